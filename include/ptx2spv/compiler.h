@@ -1,0 +1,84 @@
+/* Translating PTX. None of this needs a Vulkan driver. */
+#ifndef PTX2SPV_COMPILER_H
+#define PTX2SPV_COMPILER_H
+
+#include <ptx2spv/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One or more PTX modules, linked by their .visible, .extern and .weak names. */
+typedef struct ptx2spv_program ptx2spv_program;
+
+PTX2SPV_API ptx2spv_status ptx2spv_program_create(ptx2spv_context *context, ptx2spv_program **program);
+PTX2SPV_API void ptx2spv_program_destroy(ptx2spv_program *program);
+
+/* Copies the text. `name` appears in messages alone. A function's body is read when a kernel that reaches it is
+ * translated, so a fault in one fails no other kernel. After a failure the program can only be destroyed. */
+PTX2SPV_API ptx2spv_status ptx2spv_program_add(ptx2spv_program *program, const char *name, const char *text,
+                                               size_t size);
+
+/* Kernels are numbered from 0. For a number out of range, the queries give NULL or 0. */
+PTX2SPV_API size_t ptx2spv_program_kernel_count(const ptx2spv_program *program);
+PTX2SPV_API const char *ptx2spv_program_kernel_name(const ptx2spv_program *program, size_t kernel);
+PTX2SPV_API size_t ptx2spv_program_parameter_count(const ptx2spv_program *program, size_t kernel);
+PTX2SPV_API size_t ptx2spv_program_parameter_size(const ptx2spv_program *program, size_t kernel, size_t parameter);
+
+/* `name` is an entry's name, or a part of it that only one entry has. NULL selects a program's only kernel. */
+PTX2SPV_API ptx2spv_status ptx2spv_program_find_kernel(const ptx2spv_program *program, const char *name,
+                                                       size_t *kernel);
+
+typedef enum ptx2spv_option {
+    PTX2SPV_OPTION_OPTIMIZE = 0,   /* 0 or 1 (the default). */
+    PTX2SPV_OPTION_VALIDATE = 1,   /* 0 or 1 (the default): check the SPIR-V with SPIRV-Tools. */
+    PTX2SPV_OPTION_FAST_MATH = 2,  /* 0 (the default) or 1: allow the arithmetic that a GLSL shader gets. */
+    PTX2SPV_OPTION_REMARKS = 3,    /* 0 (the default) or 1: report each slow emulation to the message handler. */
+    PTX2SPV_OPTION_SCHEDULING = 4, /* A ptx2spv_scheduling. */
+    PTX2SPV_OPTION_STACK_BYTES = 5 /* Each thread's stack, for recursion and alloca. The default is 1,024. */
+} ptx2spv_option;
+
+typedef enum ptx2spv_scheduling {
+    PTX2SPV_SCHEDULING_AUTO = 0,
+    PTX2SPV_SCHEDULING_LOCKSTEP = 1,
+    PTX2SPV_SCHEDULING_INDEPENDENT = 2
+} ptx2spv_scheduling;
+
+/* Wherever options are taken, NULL stands for the defaults. */
+typedef struct ptx2spv_options ptx2spv_options;
+
+PTX2SPV_API ptx2spv_status ptx2spv_options_create(ptx2spv_context *context, ptx2spv_options **options);
+PTX2SPV_API void ptx2spv_options_destroy(ptx2spv_options *options);
+PTX2SPV_API ptx2spv_status ptx2spv_options_set(ptx2spv_options *options, ptx2spv_option option, uint64_t value);
+
+/* "vulkan1.2" (the default), "vulkan1.3", or an AMD processor such as "gfx1100". */
+PTX2SPV_API ptx2spv_status ptx2spv_options_set_target(ptx2spv_options *options, const char *name);
+
+/* Fixes the block size in the module. Without it the size is a specialization constant. */
+PTX2SPV_API ptx2spv_status ptx2spv_options_set_block(ptx2spv_options *options, uint32_t x, uint32_t y, uint32_t z);
+
+/* One kernel, translated. Destroy it before its program. */
+typedef struct ptx2spv_translation ptx2spv_translation;
+
+typedef enum ptx2spv_output {
+    PTX2SPV_OUTPUT_SPIRV = 0,
+    PTX2SPV_OUTPUT_SPIRV_TEXT = 1,
+    PTX2SPV_OUTPUT_REFLECTION = 2, /* JSON. */
+    PTX2SPV_OUTPUT_C_HEADER = 3,   /* The module and its reflection as C arrays. */
+    PTX2SPV_OUTPUT_IR = 4,
+    PTX2SPV_OUTPUT_DOT = 5 /* The control-flow graph, for Graphviz. */
+} ptx2spv_output;
+
+PTX2SPV_API ptx2spv_status ptx2spv_translate(const ptx2spv_program *program, size_t kernel,
+                                             const ptx2spv_options *options, ptx2spv_translation **translation);
+PTX2SPV_API void ptx2spv_translation_destroy(ptx2spv_translation *translation);
+
+/* The bytes belong to the translation. Text is followed by a NUL that `size` does not count. */
+PTX2SPV_API ptx2spv_status ptx2spv_translation_output(ptx2spv_translation *translation, ptx2spv_output kind,
+                                                      const void **bytes, size_t *size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

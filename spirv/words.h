@@ -1,0 +1,26 @@
+/* Writing SPIR-V instructions into an array of words. */
+#ifndef SPIRV_WORDS_H
+#define SPIRV_WORDS_H
+
+#include "support/array.h"
+
+#include <spirv/unified1/spirv.h>
+
+enum {
+    SPIRV_HEADER_WORDS = 5
+};
+
+/* Expands to the two arguments `const uint32_t *words, size_t count`. */
+#define SPIRV_WORDS(...) (const uint32_t[]){__VA_ARGS__}, sizeof((const uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t)
+
+void spirv_append(arena *memory, u32_array *out, const uint32_t *words, size_t count);
+void spirv_append_string(arena *memory, u32_array *out, const char *string);
+
+/* One whole instruction. */
+void spirv_write(arena *memory, u32_array *out, SpvOp op, const uint32_t *operands, size_t count);
+
+/* An instruction in pieces: spirv_begin() gives the position that spirv_end() takes. */
+uint32_t spirv_begin(arena *memory, u32_array *out, SpvOp op);
+void spirv_end(arena *memory, u32_array *out, uint32_t position);
+
+#endif

@@ -1,0 +1,65 @@
+/* The compiler as the passes and the runtime see it. Everything here fails by context_fail(). */
+#ifndef COMPILER_COMPILE_H
+#define COMPILER_COMPILE_H
+
+#include "compiler/reflection.h"
+#include "ir/ir.h"
+
+#include <ptx2spv/compiler.h>
+
+struct ptx2spv_options {
+    ptx2spv_context *context;
+    target target;
+    bool optimize;
+    bool validate;
+    bool fast_math;
+    bool remarks;
+    ptx2spv_scheduling scheduling;
+    uint32_t stack_bytes;
+    uint32_t block[3]; /* Zeros unless it is fixed. */
+    /* The runtime sets these two for a launch that needs them. */
+    bool split_grid;               /* Pass IR_HIDDEN_GRID_SIZE and IR_HIDDEN_GRID_OFFSET. */
+    uint32_t dynamic_shared_bytes; /* Counts toward the target's limit, past which shared memory moves to global. */
+};
+
+ptx2spv_options default_options(ptx2spv_context *context);
+
+/* One kernel on its way through the pipeline. It refers to its program. */
+typedef struct compilation {
+    arena *memory;
+    ptx2spv_context *context;
+    const struct ptx_program *program;
+    ptx2spv_options options;
+    ir_module *module;
+    reflection reflection;
+    u32_array spirv;
+    struct ptx_linker *linker;
+    ir_type shared_word; /* What shared memory is an array of, or IR_VOID where it has a view for each type. */
+} compilation;
+
+/* Parses, lifts and links a kernel. The result keeps PTX's meaning, and is what the interpreter runs. */
+compilation *compile_lift(arena *memory, const ptx2spv_program *program, size_t kernel, const ptx2spv_options *options);
+
+/* Optimises the kernel if the options ask for that, with no regard to the target. */
+void compile_optimize(compilation *unit);
+
+/* Lowers the optimised kernel for the target, and structurizes it. */
+void compile_lower(compilation *unit);
+
+/* Writes the lowered kernel's SPIR-V, completes the reflection, and validates if the options ask for that. */
+void compile_emit(compilation *unit);
+
+/* The index of the builtin of that name, which is linked into the module if it is not there yet. Passes that have
+ * already run do not see it. */
+uint32_t compile_link_builtin(compilation *unit, const char *name);
+
+/* Tells the user of a slow emulation, if remarks were asked for. */
+void compile_remark(compilation *unit, source_location location, const char *format, ...) PRINTF_LIKE(3);
+
+ptx2spv_context *program_context(const ptx2spv_program *program);
+const kernel_signature *program_signature(const ptx2spv_program *program, size_t kernel);
+
+/* The layout and initial contents of the program's variables. */
+const reflected_variables *program_variables(arena *memory, const ptx2spv_program *program);
+
+#endif

@@ -1,0 +1,84 @@
+/* What a host must know to launch a module. docs/module-abi.md describes its JSON form. */
+#ifndef COMPILER_REFLECTION_H
+#define COMPILER_REFLECTION_H
+
+#include "compiler/target.h"
+#include "ir/mode.h"
+#include "support/text.h"
+
+/* Specialization constants. All are 32-bit integers. */
+enum {
+    SPEC_BLOCK_X = 0,
+    SPEC_BLOCK_Y = 1,
+    SPEC_BLOCK_Z = 2,
+    SPEC_DYNAMIC_SHARED_BYTES = 3,
+    SPEC_FUSES_FMA32 = 4,
+    SPEC_FUSES_FMA64 = 5,
+    SPEC_COUNT
+};
+
+typedef struct reflected_parameter {
+    const char *name;
+    const char *type; /* PTX's, without the dot: "u64", or "b8" for a structure. */
+    uint32_t offset;
+    uint32_t size;
+    uint32_t alignment;
+} reflected_parameter;
+
+/* Once the variables have an address, `size` bytes of (that address + `target`) >> `shift` go at `offset`. */
+typedef struct reflected_relocation {
+    uint64_t offset; /* In the variable. */
+    uint64_t target;
+    uint8_t size;
+    uint8_t shift;
+} reflected_relocation;
+
+typedef struct reflected_variable {
+    const char *name;
+    uint64_t offset;
+    uint64_t size;
+    const uint8_t *initial; /* Its first `initial_size` bytes. The rest are zero. */
+    uint64_t initial_size;
+    ARRAY(reflected_relocation) relocations;
+} reflected_variable;
+
+/* A program's .global and .const variables lie in one buffer, which all of its kernels share. */
+typedef struct reflected_variables {
+    ARRAY(reflected_variable) list;
+    uint64_t size;
+    uint32_t alignment;
+} reflected_variables;
+
+/* The part of the reflection that is the same for every target. */
+typedef struct kernel_signature {
+    const char *name;
+    ARRAY(reflected_parameter) parameters;
+    uint32_t parameter_bytes;
+    uint32_t required_block[3]; /* From .reqntid, or zeros. */
+    uint32_t max_threads;       /* From .maxntid, or 0. */
+} kernel_signature;
+
+#define NOT_PASSED UINT32_MAX
+
+typedef struct reflection {
+    const kernel_signature *signature;
+    /* Push constants hold the parameters from offset 0, unless IR_HIDDEN_PARAMETERS is passed. */
+    uint32_t push_constant_bytes;
+    uint32_t hidden_offsets[IR_HIDDEN_COUNT]; /* In the push constants, or NOT_PASSED. */
+    uint32_t block[3];                        /* Zeros where the size is a specialization constant. */
+    uint32_t specializations;                 /* A bit for each SPEC_ constant that the module has. */
+    /* The dynamic part follows these. A slice of IR_HIDDEN_SHARED_SLICES is the two, rounded up to
+     * SHARED_SLICE_ALIGNMENT. */
+    uint32_t static_shared_bytes;
+    uint32_t local_bytes; /* For each thread. */
+    feature_set features;
+    const reflected_variables *variables; /* NULL unless IR_HIDDEN_VARIABLES is passed. */
+} reflection;
+
+enum {
+    SHARED_SLICE_ALIGNMENT = 16
+};
+
+void reflection_write_json(const reflection *module, const target *device, text *out);
+
+#endif

@@ -1,0 +1,65 @@
+/* What the compiler knows of the device that it compiles for. */
+#ifndef COMPILER_TARGET_H
+#define COMPILER_TARGET_H
+
+#include "ir/type.h"
+
+typedef enum feature {
+#define FEATURE(constant, name, extension, baseline) FEATURE_##constant,
+#include "compiler/features.def"
+#undef FEATURE
+    FEATURE_COUNT
+} feature;
+
+typedef uint64_t feature_set;
+
+#define FEATURE_BIT(which) ((feature_set)1 << (which))
+
+typedef struct feature_info {
+    const char *name;
+    const char *extension;
+    bool baseline;
+} feature_info;
+
+extern const feature_info feature_table[FEATURE_COUNT];
+
+typedef enum trait {
+    TRAIT_UNKNOWN,
+    TRAIT_NO,
+    TRAIT_YES
+} trait;
+
+typedef struct float_traits {
+    trait fuses_fma;       /* Unknown makes it a specialization constant. */
+    trait keeps_denormals; /* With DenormPreserve declared, where the target offers that. */
+} float_traits;
+
+enum {
+    TARGET_NAME_CAPACITY = 256
+};
+
+typedef struct target {
+    char name[TARGET_NAME_CAPACITY];
+    bool is_device;        /* Read from a device, so that a feature it lacks is PTX2SPV_ERROR_MISSING_FEATURE. */
+    uint32_t vulkan_minor; /* 2 or 3. */
+    feature_set features;
+    uint32_t min_subgroup_size; /* Both 0 where unknown. */
+    uint32_t max_subgroup_size;
+    uint32_t max_push_constant_bytes;
+    uint32_t max_shared_bytes;
+    uint32_t max_nesting;                 /* Of structured constructs. */
+    float_traits floats[IR_SCALAR_COUNT]; /* For IR_F16, IR_F32 and IR_F64. */
+} target;
+
+static inline bool target_has(const target *device, feature which)
+{
+    return device->features & FEATURE_BIT(which);
+}
+
+/* A target by the name that users give it. */
+bool target_find(const char *name, target *found);
+
+/* The names that target_find() knows, then NULL. */
+const char *target_name_at(unsigned index);
+
+#endif

@@ -1,0 +1,171 @@
+/* Blocks, the edges between them, and their order. */
+#include "ir/ir.h"
+
+ir_block ir_add_block(ir_function *function, const char *name)
+{
+    ir_block_data block = {.name = name, .merge = IR_NO_BLOCK, .continue_target = IR_NO_BLOCK};
+    array_push(function->memory, &function->blocks, block);
+    return function->blocks.count - 1;
+}
+
+ir_value ir_first_after_phis(const ir_function *function, ir_block block)
+{
+    ir_value value = ir_block_at(function, block)->first;
+    while (value && ir_op_of(function, value) == IR_PHI)
+        value = ir_at(function, value)->next;
+    return value;
+}
+
+/* A phi has no room for a capacity, so it is reallocated for each new edge. To give a block many edges in linear time,
+ * add them before its phis. */
+static void add_phi_operand(ir_function *function, ir_value value)
+{
+    ir_instruction *phi = ir_at(function, value);
+    ir_value *operands = arena_new_array(function->memory, ir_value, phi->operand_count + 1);
+    for (uint32_t i = 0; i < phi->operand_count; i++)
+        operands[i] = phi->operands[i];
+    operands[phi->operand_count++] = ir_undefined(function, phi->type);
+    phi->operands = operands;
+}
+
+static void attach(ir_function *function, ir_block from, uint32_t index, ir_block to)
+{
+    ir_edge_array *predecessors = &ir_block_at(function, to)->predecessors;
+    ir_block_at(function, from)->successors.items[index] = (ir_edge){to, predecessors->count};
+    array_push(function->memory, predecessors, (ir_edge){from, index});
+    ir_for_each_phi (function, to, phi)
+        add_phi_operand(function, phi);
+}
+
+static void detach(ir_function *function, ir_block from, uint32_t index)
+{
+    ir_edge edge = ir_block_at(function, from)->successors.items[index];
+    ir_edge_array *predecessors = &ir_block_at(function, edge.block)->predecessors;
+    ir_edge moved = array_pop(predecessors);
+    predecessors->items[edge.index] = moved;
+    ir_block_at(function, moved.block)->successors.items[moved.index].index = edge.index;
+    ir_for_each_phi (function, edge.block, value) {
+        ir_instruction *phi = ir_at(function, value);
+        phi->operands[edge.index] = phi->operands[--phi->operand_count];
+    }
+}
+
+void ir_add_edge(ir_function *function, ir_block from, ir_block to)
+{
+    ir_edge_array *successors = &ir_block_at(function, from)->successors;
+    array_push(function->memory, successors, (ir_edge){0});
+    attach(function, from, successors->count - 1, to);
+}
+
+void ir_redirect_edge(ir_function *function, ir_block from, uint32_t index, ir_block to)
+{
+    detach(function, from, index);
+    attach(function, from, index, to);
+}
+
+static void remove_successors(ir_function *function, ir_block block)
+{
+    ir_edge_array *successors = &ir_block_at(function, block)->successors;
+    for (; successors->count; successors->count--)
+        detach(function, block, successors->count - 1);
+}
+
+void ir_remove_terminator(ir_function *function, ir_block block)
+{
+    remove_successors(function, block);
+    ir_remove(function, ir_terminator(function, block));
+}
+
+static void move_tail(ir_function *function, ir_block from, ir_value first, ir_block to)
+{
+    for (ir_value value = first; value;) {
+        ir_value next = ir_at(function, value)->next;
+        ir_remove(function, value);
+        ir_insert(function, to, IR_NO_VALUE, value);
+        value = next;
+    }
+    ir_edge_array *successors = &ir_block_at(function, to)->successors;
+    *successors = ir_block_at(function, from)->successors;
+    ir_block_at(function, from)->successors = (ir_edge_array){0};
+    array_for_each (successors, edge)
+        ir_block_at(function, edge->block)->predecessors.items[edge->index].block = to;
+}
+
+ir_block ir_split_block(ir_function *function, ir_value first)
+{
+    ir_block tail = ir_add_block(function, NULL);
+    move_tail(function, ir_at(function, first)->block, first, tail);
+    return tail;
+}
+
+void ir_move_contents(ir_function *function, ir_block from, ir_block to)
+{
+    move_tail(function, from, ir_block_at(function, from)->first, to);
+}
+
+static void renumber(ir_function *function, ir_block block, const ir_block *numbers)
+{
+    ir_block_data *data = ir_block_at(function, block);
+    array_for_each (&data->predecessors, edge)
+        edge->block = numbers[edge->block];
+    array_for_each (&data->successors, edge)
+        edge->block = numbers[edge->block];
+    if (data->merge != IR_NO_BLOCK)
+        data->merge = numbers[data->merge];
+    if (data->continue_target != IR_NO_BLOCK)
+        data->continue_target = numbers[data->continue_target];
+}
+
+void ir_reorder_blocks(ir_function *function, const ir_block *order, uint32_t count)
+{
+    arena *scratch = arena_create_child(function->memory);
+    ir_block *numbers = arena_new_array(scratch, ir_block, function->blocks.count);
+    ir_for_each_block (function, block)
+        numbers[block] = IR_NO_BLOCK;
+    for (uint32_t i = 0; i < count; i++)
+        numbers[order[i]] = i;
+    ir_for_each_block (function, block) {
+        if (numbers[block] == IR_NO_BLOCK)
+            remove_successors(function, block);
+    }
+    ir_for_each_block (function, block) {
+        if (numbers[block] == block)
+            continue;
+        ir_for_each_instruction (function, block, value)
+            ir_at(function, value)->block = numbers[block];
+    }
+    const ir_block_data *old = arena_copy(scratch, function->blocks.items, function->blocks.count * sizeof *old);
+    function->blocks.count = count;
+    ir_for_each_block (function, block) {
+        function->blocks.items[block] = old[order[block]];
+        renumber(function, block, numbers);
+    }
+    arena_destroy(scratch);
+}
+
+void ir_sort_blocks(ir_function *function)
+{
+    arena *scratch = arena_create_child(function->memory);
+    uint32_t total = function->blocks.count;
+    ir_block *order = arena_new_array(scratch, ir_block, total);
+    ir_edge *path = arena_new_array(scratch, ir_edge, total); /* Each block on it, and how many successors are left. */
+    bool *seen = arena_new_array(scratch, bool, total);
+    uint32_t first = total;
+    uint32_t depth = 0;
+    seen[IR_ENTRY_BLOCK] = true;
+    path[depth++] = (ir_edge){IR_ENTRY_BLOCK, ir_block_at(function, IR_ENTRY_BLOCK)->successors.count};
+    while (depth) {
+        ir_edge *top = &path[depth - 1];
+        if (!top->index) {
+            order[--first] = path[--depth].block;
+            continue;
+        }
+        ir_block next = ir_successor(function, top->block, --top->index);
+        if (!seen[next]) {
+            seen[next] = true;
+            path[depth++] = (ir_edge){next, ir_block_at(function, next)->successors.count};
+        }
+    }
+    ir_reorder_blocks(function, order + first, total - first);
+    arena_destroy(scratch);
+}

@@ -1,0 +1,74 @@
+/* Adds instructions at a cursor. The order in which C evaluates a call's arguments depends on the compiler, and the
+ * same input must give the same module: so at most one argument of a call may build instructions. Constants float,
+ * and do not count. */
+#ifndef IR_BUILDER_H
+#define IR_BUILDER_H
+
+#include "ir/ir.h"
+
+typedef struct ir_builder {
+    ir_function *function;
+    ir_block block;
+    ir_value before; /* IR_NO_VALUE for the block's end. */
+    source_location location;
+} ir_builder;
+
+/* Expands to the two arguments `const ir_value *operands, uint32_t count`. */
+#define IR_OPERANDS(...) (const ir_value[]){__VA_ARGS__}, sizeof((const ir_value[]){__VA_ARGS__}) / sizeof(ir_value)
+
+#define IR_PLAIN ((ir_mode){0})
+
+/* What is built takes the location of `value`. */
+ir_builder ir_builder_before(ir_function *function, ir_value value);
+ir_builder ir_builder_at_end(ir_function *function, ir_block block, source_location location);
+
+ir_value ir_build(ir_builder *builder, ir_op op, ir_type type, ir_mode mode, const ir_value *operands, uint32_t count);
+
+/* Gives the value that was just built its `immediate`, and returns it. */
+ir_value ir_with_immediate(ir_builder *builder, ir_value value, uint64_t immediate);
+
+/* A copy of an instruction of the same function, with the same operands. */
+ir_value ir_build_copy(ir_builder *builder, ir_value value);
+
+/* These three have the type of `a`. */
+ir_value ir_build_unary(ir_builder *builder, ir_op op, ir_value a);
+ir_value ir_build_binary(ir_builder *builder, ir_op op, ir_value a, ir_value b);
+ir_value ir_build_with_constant(ir_builder *builder, ir_op op, ir_value a, uint64_t b);
+
+/* Of integers or of floats. `condition` is a set of ir_condition. */
+ir_value ir_build_compare(ir_builder *builder, unsigned condition, ir_value a, ir_value b);
+ir_value ir_build_compare_constant(ir_builder *builder, unsigned condition, ir_value a, uint64_t b);
+ir_value ir_build_select(ir_builder *builder, ir_value condition, ir_value if_true, ir_value if_false);
+
+/* These two build nothing when the value has the type already. */
+ir_value ir_build_bitcast(ir_builder *builder, ir_type type, ir_value value);
+ir_value ir_build_resize(ir_builder *builder, ir_type type, ir_value integer, bool is_signed);
+
+ir_value ir_build_vector(ir_builder *builder, const ir_value *lanes, uint32_t count);
+ir_value ir_build_extract(ir_builder *builder, ir_value vector, unsigned lane);
+
+/* Cuts a value into `count` equal integers, lowest first, and joins such pieces into a value of `type`. */
+void ir_build_split(ir_builder *builder, ir_value value, ir_value *pieces, uint32_t count);
+ir_value ir_build_join(ir_builder *builder, ir_type type, const ir_value *pieces, uint32_t count);
+
+ir_value ir_build_get(ir_builder *builder, uint32_t variable);
+void ir_build_set(ir_builder *builder, uint32_t variable, ir_value value);
+ir_value ir_build_special(ir_builder *builder, ir_special special, unsigned axis);
+ir_value ir_build_hidden(ir_builder *builder, ir_hidden hidden, unsigned axis);
+ir_value ir_build_load(ir_builder *builder, ir_type type, ir_mode mode, ir_value address);
+void ir_build_store(ir_builder *builder, ir_mode mode, ir_value address, ir_value value);
+
+/* A phi at the top of `block`, with every operand undefined. */
+ir_value ir_build_phi(ir_builder *builder, ir_block block, ir_type type);
+
+void ir_build_jump(ir_builder *builder, ir_block target);
+ir_value ir_build_branch(ir_builder *builder, ir_value condition, ir_block if_true, ir_block if_false);
+ir_value ir_build_switch(ir_builder *builder, ir_value index, const ir_block *targets, uint32_t count);
+
+/* Control flow in the middle of a block. ir_open_gap() leaves the cursor at the end of a block with no terminator, and
+ * returns the block that holds what followed it. ir_close_gap() jumps there, and puts the cursor after its phis. Each
+ * gap moves the rest of its block, so open those of one block from the last to the first. */
+ir_block ir_open_gap(ir_builder *builder);
+void ir_close_gap(ir_builder *builder, ir_block rest);
+
+#endif

@@ -1,0 +1,273 @@
+/* Typed SSA. A value is the index of the instruction that defines it. There are no use lists: replacing a value
+ * leaves a forward that ir_operand() follows. verify.c lists the invariants. */
+#ifndef IR_IR_H
+#define IR_IR_H
+
+#include "ir/mode.h"
+#include "support/array.h"
+#include "support/map.h"
+
+typedef uint32_t ir_value;
+typedef uint32_t ir_block;
+
+#define IR_NO_VALUE ((ir_value)0)
+#define IR_ENTRY_BLOCK ((ir_block)0)
+#define IR_NO_BLOCK UINT32_MAX
+#define IR_NO_FUNCTION UINT32_MAX
+
+typedef enum ir_op {
+#define IR_OP(constant, name, signature, effects) IR_##constant,
+#include "ir/ops.def"
+#undef IR_OP
+    IR_OP_COUNT
+} ir_op;
+
+typedef enum ir_effect {
+    IR_PURE = 0,
+    IR_COMMUTATIVE = 1 << 0,
+    IR_FLOATING = 1 << 1,
+    IR_READS = 1 << 2,
+    IR_WRITES = 1 << 3,
+    IR_COLLECTIVE = 1 << 4,
+    IR_TERMINATOR = 1 << 5
+} ir_effect;
+
+typedef struct ir_op_info {
+    const char *name;
+    const char *signature;
+    unsigned effects;
+} ir_op_info;
+
+extern const ir_op_info ir_ops[IR_OP_COUNT];
+
+typedef struct ir_instruction {
+    uint8_t op; /* ir_op */
+    ir_type type;
+    ir_mode mode;
+    uint32_t operand_count;
+    ir_value *operands; /* Read them with ir_operand(). A phi has one for each predecessor, in their order. */
+    uint64_t immediate;
+    const char *name; /* The PTX register that held it, or NULL. */
+    source_location location;
+    ir_block block; /* IR_NO_BLOCK if it floats or was removed. */
+    ir_value previous;
+    ir_value next;
+    ir_value replacement;
+} ir_instruction;
+
+/* One end of an edge: the block at the other end, and the edge's index in that block's opposite list. Two blocks may
+ * be joined by several edges. */
+typedef struct ir_edge {
+    ir_block block;
+    uint32_t index;
+} ir_edge;
+
+typedef ARRAY(ir_edge) ir_edge_array;
+typedef ARRAY(ir_type) ir_type_array;
+
+typedef struct ir_block_data {
+    const char *name; /* The PTX label, or NULL. */
+    ir_value first;
+    ir_value last;
+    ir_edge_array predecessors;
+    ir_edge_array successors;
+    ir_block merge;           /* Of the construct that the block heads in a structured function, or IR_NO_BLOCK. */
+    ir_block continue_target; /* Likewise, if the construct is a loop. */
+} ir_block_data;
+
+/* A mutable register, read by IR_GET and written by IR_SET. It starts undefined. */
+typedef struct ir_variable {
+    const char *name;
+    ir_type type;
+} ir_variable;
+
+enum {
+    IR_PAGE_SHIFT = 6 /* Instructions lie in pages, so that a pointer to one outlasts the adding of others. */
+};
+
+typedef struct ir_function {
+    struct ir_module *module;
+    arena *memory;
+    const char *name;
+    source_location location;
+    uint32_t index;   /* In the module. */
+    uint64_t address; /* What a pointer to it holds, or 0 if none is taken. */
+    ir_type_array parameters;
+    ir_type_array results;
+    ARRAY(ir_instruction *) pages;
+    uint32_t value_count;
+    ARRAY(ir_block_data) blocks;
+    ARRAY(ir_variable) variables;
+    map floating;    /* Each floating value exists once. */
+    bool structured; /* Headers name their merge blocks, and the blocks are in SPIR-V's order. */
+} ir_function;
+
+/* A piece of memory with a name. */
+typedef struct ir_symbol {
+    const char *name;
+    source_location location;
+    ir_space space;
+    uint64_t size;
+    uint32_t alignment;
+    uint64_t offset; /* Global: in the program's variables. Param: in the parameters. Otherwise unset. */
+    uint32_t owner;  /* Local: the function that has one for each of its activations. Otherwise IR_NO_FUNCTION. */
+    bool dynamic;    /* Shared: the launch gives the size. All such symbols have one address. */
+} ir_symbol;
+
+/* One kernel, which is function 0, and all that it reaches. */
+typedef struct ir_module {
+    arena *memory;
+    ptx2spv_context *context;
+    ARRAY(ir_function *) functions; /* One that was dropped is NULL. */
+    ARRAY(ir_symbol) symbols;
+    uint32_t parameter_bytes;
+} ir_module;
+
+ir_module *ir_module_create(arena *memory);
+ir_function *ir_add_function(ir_module *module, const char *name);
+void ir_drop_function(ir_function *function);
+uint32_t ir_add_symbol(ir_module *module, ir_symbol symbol);
+uint32_t ir_add_variable(ir_function *function, ir_type type, const char *name);
+
+static inline ir_function *ir_kernel(const ir_module *module)
+{
+    return module->functions.items[0];
+}
+
+/* Reading instructions. */
+
+static inline ir_instruction *ir_at(const ir_function *function, ir_value value)
+{
+    return &function->pages.items[value >> IR_PAGE_SHIFT][value & ((1U << IR_PAGE_SHIFT) - 1)];
+}
+
+/* What stands for `value` now. */
+ir_value ir_resolve(const ir_function *function, ir_value value);
+
+static inline ir_value ir_operand(const ir_function *function, ir_value value, uint32_t index)
+{
+    ir_value *operand = &ir_at(function, value)->operands[index];
+    if (ir_at(function, *operand)->replacement)
+        *operand = ir_resolve(function, *operand);
+    return *operand;
+}
+
+static inline ir_op ir_op_of(const ir_function *function, ir_value value)
+{
+    return (ir_op)ir_at(function, value)->op;
+}
+
+static inline ir_type ir_type_of(const ir_function *function, ir_value value)
+{
+    return ir_at(function, value)->type;
+}
+
+static inline bool ir_has_effect(const ir_function *function, ir_value value, unsigned effects)
+{
+    return ir_ops[ir_op_of(function, value)].effects & effects;
+}
+
+static inline bool ir_is_pure(const ir_function *function, ir_value value)
+{
+    return !ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE | IR_TERMINATOR);
+}
+
+static inline bool ir_is_constant(const ir_function *function, ir_value value)
+{
+    return ir_op_of(function, value) == IR_CONSTANT;
+}
+
+/* Floating values. A constant is a scalar; its bits are cut to the type's width. */
+
+ir_value ir_floating(ir_function *function, ir_op op, ir_type type, uint64_t immediate);
+ir_value ir_constant(ir_function *function, ir_type type, uint64_t bits);
+ir_value ir_undefined(ir_function *function, ir_type type);
+ir_value ir_argument(ir_function *function, uint32_t index);
+ir_value ir_address(ir_function *function, uint32_t symbol);
+
+/* Changing instructions. builder.h is the usual way to add one. */
+
+/* A copy of `model` and its operands, in no block yet. */
+ir_value ir_create(ir_function *function, const ir_instruction *model);
+
+/* Puts a value that is in no block before `before`, or for IR_NO_VALUE at the block's end. */
+void ir_insert(ir_function *function, ir_block block, ir_value before, ir_value value);
+void ir_remove(ir_function *function, ir_value value);
+
+/* Removes `value`, and makes its uses read `replacement`. */
+void ir_replace(ir_function *function, ir_value value, ir_value replacement);
+
+/* Blocks and edges. Phis follow their block's edges. */
+
+static inline ir_block_data *ir_block_at(const ir_function *function, ir_block block)
+{
+    return &function->blocks.items[block];
+}
+
+static inline ir_value ir_terminator(const ir_function *function, ir_block block)
+{
+    return ir_block_at(function, block)->last;
+}
+
+static inline ir_block ir_successor(const ir_function *function, ir_block block, uint32_t index)
+{
+    return ir_block_at(function, block)->successors.items[index].block;
+}
+
+static inline ir_block ir_predecessor(const ir_function *function, ir_block block, uint32_t index)
+{
+    return ir_block_at(function, block)->predecessors.items[index].block;
+}
+
+ir_block ir_add_block(ir_function *function, const char *name);
+ir_value ir_first_after_phis(const ir_function *function, ir_block block);
+
+/* The new edge is last in both lists, and gives the phis of `to` an undefined operand. */
+void ir_add_edge(ir_function *function, ir_block from, ir_block to);
+
+/* Points successor `index` of `from` at `to`, as a new edge. The old target's last predecessor takes its place. */
+void ir_redirect_edge(ir_function *function, ir_block from, uint32_t index, ir_block to);
+
+/* Removes the block's terminator and the edges out of it. */
+void ir_remove_terminator(ir_function *function, ir_block block);
+
+/* Moves `first`, what follows it and the edges out of its block to a new block. The old one has no terminator then. */
+ir_block ir_split_block(ir_function *function, ir_value first);
+
+/* Moves the instructions and outgoing edges of `from` to the end of `to`, which has no terminator. */
+void ir_move_contents(ir_function *function, ir_block from, ir_block to);
+
+/* Numbers the blocks as `order` lists them, and removes the others. */
+void ir_reorder_blocks(ir_function *function, const ir_block *order, uint32_t count);
+
+/* Puts the blocks in reverse postorder, so that a definition comes before each use but a phi's, and removes those that
+ * cannot be reached. */
+void ir_sort_blocks(ir_function *function);
+
+/* A removed instruction keeps its `next`, so a loop's body may remove or replace the instruction in hand, and add
+ * others before it. */
+#define ir_for_each_instruction(function, block, value) \
+    for (ir_value value = ir_block_at(function, block)->first; value; (value) = ir_at(function, value)->next)
+
+#define ir_for_each_phi(function, block, value)                                                                \
+    for (ir_value value = ir_block_at(function, block)->first; (value) && ir_op_of(function, value) == IR_PHI; \
+         (value) = ir_at(function, value)->next)
+
+/* Blocks that are added meanwhile are visited too. */
+#define ir_for_each_block(function, block) for (ir_block block = 0; (block) < (function)->blocks.count; (block)++)
+
+static inline ir_value ir_next_placed(const ir_function *function, ir_value value)
+{
+    while (++value < function->value_count) {
+        if (ir_at(function, value)->block != IR_NO_BLOCK)
+            return value;
+    }
+    return IR_NO_VALUE;
+}
+
+/* Every instruction that stands in a block, in the order of creation. The body may change anything, and what it adds
+ * is visited too, so a lowering may build operations that need lowering themselves. */
+#define ir_for_each_value(function, value) \
+    for (ir_value value = ir_next_placed(function, IR_NO_VALUE); value; (value) = ir_next_placed(function, value))
+
+#endif

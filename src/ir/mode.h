@@ -1,0 +1,135 @@
+/* The modifiers that an operation keeps from its PTX instruction. A zeroed mode has none. */
+#ifndef IR_MODE_H
+#define IR_MODE_H
+
+#include "ir/type.h"
+
+typedef enum ir_rounding {
+    IR_ROUND_DEFAULT, /* To nearest, and free to contract with a neighbour. */
+    IR_ROUND_NEAREST,
+    IR_ROUND_ZERO,
+    IR_ROUND_DOWN,
+    IR_ROUND_UP,
+    IR_ROUND_APPROXIMATE,
+    IR_ROUND_FULL_RANGE /* div.full */
+} ir_rounding;
+
+typedef enum ir_flag {
+    IR_NATIVE = 1 << 0, /* See ops.def. */
+    IR_FTZ = 1 << 1,
+    IR_SATURATE = 1 << 2,
+    IR_RELU = 1 << 3,
+    IR_KEEP_NAN = 1 << 4,
+    IR_SATURATE_FINITE = 1 << 5,
+    IR_READ_ONLY = 1 << 6, /* A load from memory that nothing writes during the launch. */
+    IR_UNIFORM = 1 << 7,   /* A branch marked .uni. */
+    IR_NO_UNROLL = 1 << 8  /* The terminator of a block under .pragma "nounroll". */
+} ir_flag;
+
+/* A comparison is true for the outcomes that it names. IR_UNORDERED is for floats and IR_SIGNED for integers. */
+typedef enum ir_condition {
+    IR_LESS = 1 << 0,
+    IR_EQUAL = 1 << 1,
+    IR_GREATER = 1 << 2,
+    IR_UNORDERED = 1 << 3,
+    IR_SIGNED = 1 << 4,
+    IR_NOT_EQUAL = IR_LESS | IR_GREATER,
+    IR_ORDERED = IR_LESS | IR_EQUAL | IR_GREATER
+} ir_condition;
+
+typedef enum ir_space {
+    IR_SPACE_NONE,
+    IR_SPACE_GENERIC,
+    IR_SPACE_GLOBAL, /* .const lives here too, and is loaded with IR_READ_ONLY. */
+    IR_SPACE_SHARED,
+    IR_SPACE_LOCAL, /* So do the .param variables of calls. */
+    IR_SPACE_PARAM  /* A kernel's parameters. */
+} ir_space;
+
+/* A generic address is a global one unless its high word is a window's, and then its low word is an address in that
+ * space. No device hands out such addresses: they are not canonical at 48 or at 57 bits. */
+static inline uint32_t ir_window(ir_space space)
+{
+    return UINT32_C(0x5ace0000) + ((uint32_t)space << 8);
+}
+
+static inline bool ir_space_has_window(ir_space space)
+{
+    return space >= IR_SPACE_SHARED;
+}
+
+static inline ir_type ir_address_type(ir_space space)
+{
+    return ir_space_has_window(space) ? IR_I32 : IR_I64;
+}
+
+typedef enum ir_order {
+    IR_ORDER_WEAK,
+    IR_ORDER_RELAXED, /* .volatile is this, at system scope. */
+    IR_ORDER_ACQUIRE,
+    IR_ORDER_RELEASE,
+    IR_ORDER_ACQUIRE_RELEASE,
+    IR_ORDER_SEQUENTIAL
+} ir_order;
+
+typedef enum ir_scope {
+    IR_SCOPE_NONE,
+    IR_SCOPE_BLOCK,
+    IR_SCOPE_DEVICE,
+    IR_SCOPE_SYSTEM
+} ir_scope;
+
+typedef enum ir_atomic {
+    IR_ATOMIC_EXCHANGE,
+    IR_ATOMIC_ADD,
+    IR_ATOMIC_AND,
+    IR_ATOMIC_OR,
+    IR_ATOMIC_XOR,
+    IR_ATOMIC_UMIN,
+    IR_ATOMIC_UMAX,
+    IR_ATOMIC_SMIN,
+    IR_ATOMIC_SMAX,
+    IR_ATOMIC_INCREMENT,
+    IR_ATOMIC_DECREMENT,
+    IR_ATOMIC_FADD /* To nearest. With IR_FTZ it flushes, except in shared memory. */
+} ir_atomic;
+
+typedef enum ir_special {
+    IR_SPECIAL_THREAD_ID,
+    IR_SPECIAL_BLOCK_SIZE,
+    IR_SPECIAL_BLOCK_ID,
+    IR_SPECIAL_GRID_SIZE,
+    IR_SPECIAL_STATIC_SHARED_SIZE,
+    IR_SPECIAL_DYNAMIC_SHARED_SIZE,
+    IR_SPECIAL_FUSES_FMA /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
+} ir_special;
+
+/* What the host hands a launch beside its parameters. */
+typedef enum ir_hidden {
+    IR_HIDDEN_PARAMETERS,    /* i64: the parameters, where they do not fit in push constants. */
+    IR_HIDDEN_VARIABLES,     /* i64: the program's .global and .const variables. */
+    IR_HIDDEN_SERVICES,      /* i64: the buffer for traps, printf and the heap. */
+    IR_HIDDEN_SHARED_SLICES, /* i64: shared memory that moved to global, a slice for each block of a dispatch. */
+    IR_HIDDEN_GRID_SIZE,     /* 3 x i32: the whole grid, when it is split over several dispatches. */
+    IR_HIDDEN_GRID_OFFSET,   /* 3 x i32: this dispatch's first block. */
+    IR_HIDDEN_COUNT
+} ir_hidden;
+
+/* The numbers are part of the module ABI. */
+typedef enum ir_trap {
+    IR_TRAP_NONE = 0,
+    IR_TRAP_INSTRUCTION = 1,
+    IR_TRAP_STACK_OVERFLOW = 2,
+    IR_TRAP_BAD_CALL = 3
+} ir_trap;
+
+typedef struct ir_mode {
+    uint16_t flags;   /* ir_flag */
+    uint8_t kind;     /* See ops.def. */
+    uint8_t rounding; /* ir_rounding */
+    uint8_t space;    /* ir_space */
+    uint8_t order;    /* ir_order */
+    uint8_t scope;    /* ir_scope */
+} ir_mode;
+
+#endif

@@ -1,0 +1,16 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# add_unit_test(NAME SOURCE...): a cmocka program that may use the library's internal headers.
+function(add_unit_test name)
+    add_executable(test-${name} ${ARGN})
+    set_target_properties(test-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+    target_link_libraries(test-${name} PRIVATE ptx2spv PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND test-${name})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+    get_filename_component(directory ${suite} DIRECTORY)
+    add_subdirectory(${directory})
+endforeach()
