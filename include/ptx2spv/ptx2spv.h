@@ -1,0 +1,9 @@
+/* The whole API. */
+#ifndef PTX2SPV_PTX2SPV_H
+#define PTX2SPV_PTX2SPV_H
+
+#include <ptx2spv/compiler.h>
+#include <ptx2spv/core.h>
+#include <ptx2spv/runtime.h>
+
+#endif

@@ -1,0 +1,128 @@
+/* Running kernels. A device does its work in the order in which it was given. */
+#ifndef PTX2SPV_RUNTIME_H
+#define PTX2SPV_RUNTIME_H
+
+#include <ptx2spv/compiler.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum ptx2spv_backend {
+    PTX2SPV_BACKEND_VULKAN = 0,
+    PTX2SPV_BACKEND_INTERPRETER = 1,
+    PTX2SPV_BACKEND_HIP = 2 /* Not offered yet: PTX2SPV_ERROR_UNSUPPORTED. */
+} ptx2spv_backend;
+
+typedef struct ptx2spv_device ptx2spv_device;
+
+/* A back end's devices are numbered from 0, the best first: discrete GPUs, then other GPUs, then CPUs. With none, both
+ * calls give PTX2SPV_ERROR_NO_DEVICE and the reason. One that can run no kernel at all is counted last, and opening it
+ * gives PTX2SPV_ERROR_MISSING_FEATURE. */
+PTX2SPV_API ptx2spv_status ptx2spv_device_count(ptx2spv_context *context, ptx2spv_backend backend, size_t *count);
+PTX2SPV_API ptx2spv_status ptx2spv_device_open(ptx2spv_context *context, ptx2spv_backend backend, size_t index,
+                                               ptx2spv_device **device);
+
+/* Frees the device's memory too. Destroy its modules first. */
+PTX2SPV_API void ptx2spv_device_destroy(ptx2spv_device *device);
+
+PTX2SPV_API const char *ptx2spv_device_name(const ptx2spv_device *device);
+
+/* Lines of "  topic: facts" for people: the driver, the warp mode, the limits, the arithmetic, and what the device
+ * lacks. They last as long as the device. */
+PTX2SPV_API ptx2spv_status ptx2spv_device_describe(ptx2spv_device *device, const char **description);
+
+/* Aims translations at this device. The options do not refer to it afterwards. */
+PTX2SPV_API ptx2spv_status ptx2spv_options_set_device(ptx2spv_options *options, ptx2spv_device *device);
+
+/* What a kernel sees as a global pointer. It means nothing to the host. */
+typedef uint64_t ptx2spv_address;
+
+/* The memory is aligned to 256 bytes, and its contents are undefined. A size of 0 gives the address 0. */
+PTX2SPV_API ptx2spv_status ptx2spv_allocate(ptx2spv_device *device, size_t size, ptx2spv_address *address);
+
+/* Waits until the device is idle, then frees the memory. Accepts 0. */
+PTX2SPV_API ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address address);
+
+/* Each range of device memory must lie inside one allocation, and the two of a copy must not overlap. The host's memory
+ * may be reused when the call returns. A copy to the host is also a ptx2spv_wait(). */
+PTX2SPV_API ptx2spv_status ptx2spv_copy_to_device(ptx2spv_device *device, ptx2spv_address to, const void *from,
+                                                  size_t size);
+PTX2SPV_API ptx2spv_status ptx2spv_copy_to_host(ptx2spv_device *device, void *to, ptx2spv_address from, size_t size);
+PTX2SPV_API ptx2spv_status ptx2spv_copy_on_device(ptx2spv_device *device, ptx2spv_address to, ptx2spv_address from,
+                                                  size_t size);
+PTX2SPV_API ptx2spv_status ptx2spv_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, size_t size);
+
+/* Kernels on a device, with their own copy of the program's variables. */
+typedef struct ptx2spv_module ptx2spv_module;
+
+/* Belongs to its module. */
+typedef struct ptx2spv_kernel ptx2spv_kernel;
+
+/* The program must outlast the module, and get no more PTX. A kernel is translated when it is first launched, for this
+ * device whatever the options' target. */
+PTX2SPV_API ptx2spv_status ptx2spv_module_load(ptx2spv_device *device, const ptx2spv_program *program,
+                                               const ptx2spv_options *options, ptx2spv_module **module);
+
+/* A module of one kernel that was translated earlier, or any compute shader that keeps to the module ABI. `size` is in
+ * bytes, and `reflection` is JSON with a NUL after it. Both are copied. The interpreter cannot run SPIR-V. */
+PTX2SPV_API ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spirv, size_t size,
+                                                     const char *reflection, ptx2spv_module **module);
+
+/* Waits until the device is idle. */
+PTX2SPV_API void ptx2spv_module_destroy(ptx2spv_module *module);
+
+/* `name` is as for ptx2spv_program_find_kernel(). */
+PTX2SPV_API ptx2spv_status ptx2spv_module_find_kernel(ptx2spv_module *module, const char *name,
+                                                      ptx2spv_kernel **kernel);
+
+/* A .global or .const variable, by its whole name. `size` may be NULL. */
+PTX2SPV_API ptx2spv_status ptx2spv_module_find_variable(ptx2spv_module *module, const char *name,
+                                                        ptx2spv_address *address, size_t *size);
+
+typedef struct ptx2spv_shape {
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint32_t dynamic_shared_bytes;
+} ptx2spv_shape;
+
+typedef struct ptx2spv_argument {
+    const void *bytes;
+    size_t size;
+} ptx2spv_argument;
+
+/* Queues a launch, with a copy of one argument for each parameter. A shape that CUDA would refuse, and arguments of the
+ * wrong number or size, are PTX2SPV_ERROR_USAGE. */
+PTX2SPV_API ptx2spv_status ptx2spv_launch(ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                          const ptx2spv_argument *arguments, size_t argument_count);
+
+/* Finishes the queued work, and sends what the kernels printed to the message handler. A kernel that failed since the
+ * last wait gives PTX2SPV_ERROR_KERNEL, once: the device stays usable. */
+PTX2SPV_API ptx2spv_status ptx2spv_wait(ptx2spv_device *device);
+
+/* Does the translating and compiling that a first launch of this shape would do, and runs nothing of the kernel. */
+PTX2SPV_API ptx2spv_status ptx2spv_kernel_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+
+typedef struct ptx2spv_statistic {
+    const char *name; /* The driver's, such as "Instructions". */
+    double value;
+} ptx2spv_statistic;
+
+/* What the driver made of a kernel. */
+typedef struct ptx2spv_inspection {
+    const ptx2spv_statistic *statistics;
+    size_t statistic_count;
+    uint32_t subgroup_size;
+    const char *assembly; /* Empty where the driver shows none. */
+} ptx2spv_inspection;
+
+/* Compiles the kernel for this shape, and runs nothing of it. The result belongs to the module. A driver without
+ * VK_KHR_pipeline_executable_properties gives PTX2SPV_ERROR_MISSING_FEATURE. */
+PTX2SPV_API ptx2spv_status ptx2spv_kernel_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                                  const ptx2spv_inspection **inspection);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
