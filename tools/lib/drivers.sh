@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# Installs the test drivers. Debian 12's own Mesa runs some loops wrongly, so a newer one is unpacked into .deps/,
+# where the rest of the system does not see it.
+
+# shellcheck source=tools/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+readonly oldest_mesa=25
+
+# install_once NAME FUNCTION: has FUNCTION fill .deps/NAME, unless an earlier call, here or in another process, did.
+install_once() {
+    local directory=$deps/$1 lock
+    [[ -e $directory/complete ]] && return
+    mkdir -p "$deps"
+    exec {lock}>"$directory.lock"
+    flock "$lock"
+    if [[ ! -e $directory/complete ]]; then
+        rm -rf "$directory"
+        "$2" "$directory"
+        touch "$directory/complete"
+    fi
+    exec {lock}>&-
+}
+
+# write_manifest FILE LIBRARY: the path is relative to the manifest, so that the folder can be moved.
+write_manifest() {
+    printf '{"file_format_version": "1.0.0", "ICD": {"api_version": "1.3.0", "library_path": "%s"}}\n' "$2" >"$1"
+}
+
+# The machine's own Debian mirror, as a source of backports.
+backports_source() {
+    local mirror codename
+    codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    # shellcheck disable=SC2016 # apt expands these.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $codename" 'Origin: Debian' | sed -n 1p)
+    [[ -n $mirror ]] || fail "found no Debian mirror among apt's sources; install Mesa $oldest_mesa or later"
+    echo "deb $mirror $codename-backports main"
+}
+
+unpack_mesa_backport() {
+    local directory=$1 work=$1/download package libraries
+    mkdir -p "$work/lists/partial" "$work/none"
+    backports_source >"$work/sources.list"
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/none"
+        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o Dir::State::status=/dev/null
+        -o "APT::Sandbox::User=$(id -un)")
+    local packages=(mesa-vulkan-drivers libdrm2 libdrm-amdgpu1)
+    say "unpacking Debian backports into $directory: ${packages[*]}"
+    "${apt[@]}" update >&2
+    (cd "$work" && "${apt[@]}" download "${packages[@]}" >&2)
+    for package in "$work"/*.deb; do
+        dpkg-deb -x "$package" "$work/files"
+    done
+    mv "$work"/files/usr/lib/*-linux-*/lib{vulkan_lvp,vulkan_radeon,drm*}.so* "$directory/lib/"
+    mapfile -t libraries < <(dpkg-deb -f "$work"/mesa-vulkan-drivers*.deb Depends | tr , '\n' |
+        awk '$1 !~ /^libdrm/ { print $1 }')
+    install_packages "${libraries[@]}"
+    rm -r "$work"
+}
+
+# mesa_is_recent Installed|Candidate
+mesa_is_recent() {
+    local version
+    version=$(LC_ALL=C apt-cache policy mesa-vulkan-drivers | sed -n "s/^ *$1: \([0-9]\)/\1/p")
+    dpkg --compare-versions "$version" ge "$oldest_mesa"
+}
+
+link_system_mesa() {
+    install_packages mesa-vulkan-drivers
+    dpkg-query -L mesa-vulkan-drivers | grep -E '/libvulkan_(lvp|radeon)\.so$' | xargs ln -s -t "$1/lib"
+}
+
+fill_mesa() {
+    have apt-get || fail "the test drivers come from Debian's packages; elsewhere, run the command directly"
+    mkdir -p "$1/lib"
+    mesa_is_recent Installed || update_package_lists
+    if mesa_is_recent Installed || { ! is_installed mesa-vulkan-drivers && mesa_is_recent Candidate; }; then
+        link_system_mesa "$1"
+    else
+        unpack_mesa_backport "$1"
+    fi
+    write_manifest "$1/lavapipe.json" ./lib/libvulkan_lvp.so
+    write_manifest "$1/radv.json" ./lib/libvulkan_radeon.so
+}
+
+fill_conda() {
+    local packages=('mesa-lavapipe=26' spirv-tools)
+    have micromamba || fail "lavapipe 26 comes from conda-forge, and micromamba is not installed"
+    say "installing conda-forge packages into $1: ${packages[*]}"
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${packages[@]}" >&2
+    write_manifest "$1/lavapipe.json" ./lib/libvulkan_lvp.so
+    # The driver needs its own C++ library, which has to be found before the program loads the system's.
+    mkdir "$1/runtime"
+    ln -s ../lib/libstdc++.so.6 ../lib/libgcc_s.so.1 "$1/runtime/"
+}
+
+install_mesa() {
+    install_once mesa fill_mesa
+}
+
+# Lavapipe 26, and a newer SPIRV-Tools in .deps/conda/bin.
+install_conda() {
+    install_once conda fill_conda
+}
