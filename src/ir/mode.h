@@ -11,8 +11,16 @@ typedef enum ir_rounding {
     IR_ROUND_DOWN,
     IR_ROUND_UP,
     IR_ROUND_APPROXIMATE,
-    IR_ROUND_FULL_RANGE /* div.full */
+    IR_ROUND_FULL_RANGE, /* div.full and rcp.approx */
+    IR_ROUND_AWAY        /* To nearest, with ties away from zero. */
 } ir_rounding;
+
+/* Float formats that are only converted to and from, and live in the low bits of an integer. */
+typedef enum ir_encoding {
+    IR_ENCODING_TF32,
+    IR_ENCODING_E4M3,
+    IR_ENCODING_E5M2
+} ir_encoding;
 
 typedef enum ir_flag {
     IR_NATIVE = 1 << 0, /* See ops.def. */
