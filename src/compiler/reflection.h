@@ -58,6 +58,13 @@ typedef struct kernel_signature {
     uint32_t max_threads;       /* From .maxntid, or 0. */
 } kernel_signature;
 
+/* What a kernel needs the buffer of IR_HIDDEN_SERVICES to point at. Reporting a failure needs neither. */
+typedef enum service {
+    SERVICE_PRINTF,
+    SERVICE_HEAP,
+    SERVICE_COUNT
+} service;
+
 #define NOT_PASSED UINT32_MAX
 
 typedef struct reflection {
@@ -70,15 +77,32 @@ typedef struct reflection {
     /* The dynamic part follows these. A slice of IR_HIDDEN_SHARED_SLICES is the two, rounded up to
      * SHARED_SLICE_ALIGNMENT. */
     uint32_t static_shared_bytes;
-    uint32_t local_bytes; /* For each thread. */
+    uint32_t local_bytes;   /* For each thread. */
+    uint32_t subgroup_size; /* What the pipeline must require, or 0. */
+    uint32_t services;      /* A bit for each service. */
     feature_set features;
     const reflected_variables *variables; /* NULL unless IR_HIDDEN_VARIABLES is passed. */
 } reflection;
 
 enum {
-    SHARED_SLICE_ALIGNMENT = 16
+    SHARED_SLICE_ALIGNMENT = 16,
+    REFLECTION_FORMAT = 1 /* Changes when a reader of the old form would launch a new module wrongly. */
 };
 
+/* The bytes that a hidden value takes in the push constants. */
+static inline uint32_t hidden_bytes(ir_hidden which)
+{
+    return which == IR_HIDDEN_GRID_SIZE || which == IR_HIDDEN_GRID_OFFSET ? 3 * sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+/* Their names in the JSON. */
+extern const char *const hidden_names[IR_HIDDEN_COUNT];
+extern const char *const specialization_names[SPEC_COUNT];
+extern const char *const service_names[SERVICE_COUNT];
+
 void reflection_write_json(const reflection *module, const target *device, text *out);
+
+/* Every offset in the result lies inside what it indexes. */
+const reflection *reflection_read_json(arena *memory, const char *json);
 
 #endif

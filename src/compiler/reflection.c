@@ -1,0 +1,221 @@
+/* Writes a module's reflection as JSON. Jansson's constructors give NULL when out of memory, and its containers refuse
+ * a NULL, so each function here passes that on and only the last one fails. */
+#include "compiler/reflection.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const hidden_names[IR_HIDDEN_COUNT] = {
+    [IR_HIDDEN_PARAMETERS] = "parameters", [IR_HIDDEN_VARIABLES] = "variables",
+    [IR_HIDDEN_SERVICES] = "services",     [IR_HIDDEN_SHARED_SLICES] = "shared_slices",
+    [IR_HIDDEN_GRID_SIZE] = "grid_size",   [IR_HIDDEN_GRID_OFFSET] = "grid_offset",
+};
+
+const char *const specialization_names[SPEC_COUNT] = {
+    [SPEC_BLOCK_X] = "block_x",         [SPEC_BLOCK_Y] = "block_y",
+    [SPEC_BLOCK_Z] = "block_z",         [SPEC_DYNAMIC_SHARED_BYTES] = "dynamic_shared_bytes",
+    [SPEC_FUSES_FMA32] = "fuses_fma32", [SPEC_FUSES_FMA64] = "fuses_fma64",
+};
+
+const char *const service_names[SERVICE_COUNT] = {[SERVICE_PRINTF] = "printf", [SERVICE_HEAP] = "heap"};
+
+static void append(json_t **array, json_t *item)
+{
+    if (json_array_append_new(*array, item)) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
+static void set(json_t **object, const char *key, json_t *value)
+{
+    if (json_object_set_new(*object, key, value)) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
+static void set_number(json_t **object, const char *key, uint64_t value)
+{
+    set(object, key, json_integer((json_int_t)value));
+}
+
+static void set_block(json_t **object, const char *key, const uint32_t block[3])
+{
+    if (block[0])
+        set(object, key, json_pack("[III]", (json_int_t)block[0], (json_int_t)block[1], (json_int_t)block[2]));
+}
+
+static json_t *hexadecimal(const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    char *spelled = malloc(2 * size + 1);
+    if (!spelled)
+        return NULL;
+    for (size_t i = 0; i < size; i++) {
+        spelled[2 * i] = digits[bytes[i] >> 4];
+        spelled[2 * i + 1] = digits[bytes[i] & 0xf];
+    }
+    json_t *string = json_stringn_nocheck(spelled, 2 * size);
+    free(spelled);
+    return string;
+}
+
+static json_t *describe_parameters(const kernel_signature *signature)
+{
+    json_t *list = json_array();
+    array_for_each (&signature->parameters, parameter) {
+        json_t *item = json_pack("{ss ss}", "name", parameter->name, "type", parameter->type);
+        set_number(&item, "offset", parameter->offset);
+        set_number(&item, "size", parameter->size);
+        set_number(&item, "alignment", parameter->alignment);
+        append(&list, item);
+    }
+    return list;
+}
+
+static json_t *describe_hidden(const reflection *module)
+{
+    json_t *offsets = json_object();
+    for (unsigned which = 0; which < IR_HIDDEN_COUNT; which++) {
+        if (module->hidden_offsets[which] != NOT_PASSED)
+            set_number(&offsets, hidden_names[which], module->hidden_offsets[which]);
+    }
+    return offsets;
+}
+
+static json_t *describe_specializations(const reflection *module)
+{
+    json_t *ids = json_object();
+    for (unsigned id = 0; id < SPEC_COUNT; id++) {
+        if (module->specializations >> id & 1)
+            set_number(&ids, specialization_names[id], id);
+    }
+    return ids;
+}
+
+static json_t *describe_services(const reflection *module)
+{
+    json_t *list = json_array();
+    for (unsigned which = 0; which < SERVICE_COUNT; which++) {
+        if (module->services >> which & 1)
+            append(&list, json_string(service_names[which]));
+    }
+    return list;
+}
+
+static json_t *describe_features(feature_set features)
+{
+    json_t *list = json_array();
+    for (unsigned which = 0; which < FEATURE_COUNT; which++) {
+        if (features & FEATURE_BIT(which))
+            append(&list, json_string(feature_table[which].name));
+    }
+    return list;
+}
+
+static bool lists(const json_t *list, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (strcmp(json_string_value(json_array_get(list, i)), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static json_t *describe_extensions(feature_set features)
+{
+    json_t *list = json_array();
+    for (unsigned which = 0; which < FEATURE_COUNT; which++) {
+        const char *extension = feature_table[which].extension;
+        if (features & FEATURE_BIT(which) && extension && !lists(list, extension))
+            append(&list, json_string(extension));
+    }
+    return list;
+}
+
+static json_t *describe_relocations(const reflected_variable *variable)
+{
+    json_t *list = json_array();
+    array_for_each (&variable->relocations, relocation) {
+        json_t *item = json_object();
+        set_number(&item, "offset", relocation->offset);
+        set_number(&item, "target", relocation->target);
+        set_number(&item, "size", relocation->size);
+        set_number(&item, "shift", relocation->shift);
+        append(&list, item);
+    }
+    return list;
+}
+
+static json_t *describe_variables(const reflected_variables *variables)
+{
+    json_t *list = json_array();
+    array_for_each (&variables->list, variable) {
+        json_t *item = json_pack("{ss}", "name", variable->name);
+        set_number(&item, "offset", variable->offset);
+        set_number(&item, "size", variable->size);
+        if (variable->initial_size)
+            set(&item, "initial", hexadecimal(variable->initial, variable->initial_size));
+        if (variable->relocations.count)
+            set(&item, "relocations", describe_relocations(variable));
+        append(&list, item);
+    }
+    json_t *whole = json_object();
+    set_number(&whole, "size", variables->size);
+    set_number(&whole, "alignment", variables->alignment);
+    set(&whole, "list", list);
+    return whole;
+}
+
+static json_t *describe(const reflection *module, const target *device)
+{
+    const kernel_signature *signature = module->signature;
+    json_t *root = json_pack("{si ss ss ss}", "format", REFLECTION_FORMAT, "name", signature->name, "entry_point",
+                             "main", "target", device->name);
+    set(&root, "parameters", describe_parameters(signature));
+    set_number(&root, "parameter_bytes", signature->parameter_bytes);
+    set_number(&root, "push_constant_bytes", module->push_constant_bytes);
+    set(&root, "hidden", describe_hidden(module));
+    set(&root, "specialization_constants", describe_specializations(module));
+    set_block(&root, "block", module->block);
+    set_block(&root, "required_block", signature->required_block);
+    if (signature->max_threads)
+        set_number(&root, "max_threads", signature->max_threads);
+    if (module->subgroup_size)
+        set_number(&root, "subgroup_size", module->subgroup_size);
+    set_number(&root, "static_shared_bytes", module->static_shared_bytes);
+    set_number(&root, "local_bytes", module->local_bytes);
+    set(&root, "features", describe_features(module->features));
+    set(&root, "extensions", describe_extensions(module->features));
+    set(&root, "services", describe_services(module));
+    if (module->variables)
+        set(&root, "variables", describe_variables(module->variables));
+    return root;
+}
+
+typedef struct writing {
+    char *json;
+    text *out;
+} writing;
+
+static void copy_out(void *data)
+{
+    writing *job = data;
+    text_printf(job->out, "%s\n", job->json);
+}
+
+void reflection_write_json(const reflection *module, const target *device, text *out)
+{
+    ptx2spv_context *context = arena_context(out->memory);
+    json_t *root = describe(module, device);
+    writing job = {root ? json_dumps(root, JSON_INDENT(2)) : NULL, out};
+    json_decref(root);
+    if (!job.json)
+        context_fail(context, PTX2SPV_ERROR_OUT_OF_MEMORY, NO_LOCATION, "out of memory");
+    ptx2spv_status status = context_guard(context, copy_out, &job);
+    free(job.json);
+    if (status)
+        context_rethrow(context);
+}
