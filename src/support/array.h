@@ -34,7 +34,8 @@ void *array_grow(arena *memory, void *items, uint32_t *capacity, size_t needed, 
 #define array_last(array) ((array)->items[(array)->count - 1])
 
 /* `item` points at each item in turn. The array must not grow meanwhile. */
-#define array_for_each(array, item) \
-    for (__typeof__((array)->items) item = (array)->items; (item) && (item) < (array)->items + (array)->count; (item)++)
+#define array_for_each(array, item)                                                                              \
+    for (__typeof__(*(array)->items) *item = (array)->items; (item) && (item) < (array)->items + (array)->count; \
+         (item)++)
 
 #endif
