@@ -1,0 +1,108 @@
+/* SPIRV-Tools' objects are not in an arena, so each call holds them in a session that is closed after a failure too.
+ * An older SPIRV-Tools rejects the maximal reconvergence mode outright, and is given a copy without it. */
+#include "spirv/validate.h"
+
+#include "spirv/compatibility.h"
+#include "spirv/words.h"
+
+#include <spirv-tools/libspirv.h>
+#include <string.h>
+
+typedef struct session {
+    ptx2spv_context *context;
+    const uint32_t *words;
+    size_t count;
+    text *out;
+    arena *scratch;
+    spv_context tools;
+    spv_diagnostic diagnostic;
+    spv_text listing;
+    bool mode_removed;
+} session;
+
+static bool knows_maximal_reconvergence(spv_context tools)
+{
+    static const char probe[] = "OpExecutionMode %1 MaximallyReconvergesKHR";
+    spv_binary binary = NULL;
+    spv_result_t result = spvTextToBinary(tools, probe, strlen(probe), &binary, NULL);
+    spvBinaryDestroy(binary);
+    return result == SPV_SUCCESS;
+}
+
+/* The execution mode is three words: the opcode, the entry point and the mode. */
+static void remove_unknown_modes(session *state)
+{
+    const uint32_t mode_opcode = 3U << SpvWordCountShift | SpvOpExecutionMode;
+    u32_array kept = {0};
+    size_t copied = 0;
+    for (size_t at = SPIRV_HEADER_WORDS; at + 2 < state->count && state->words[at] >> SpvWordCountShift;
+         at += state->words[at] >> SpvWordCountShift) {
+        if (state->words[at] != mode_opcode || state->words[at + 2] != SPIRV_MODE_MAXIMALLY_RECONVERGES)
+            continue;
+        if (!copied && knows_maximal_reconvergence(state->tools))
+            return;
+        spirv_append(state->scratch, &kept, state->words + copied, at - copied);
+        copied = at + 3;
+    }
+    if (!copied)
+        return;
+    spirv_append(state->scratch, &kept, state->words + copied, state->count - copied);
+    state->words = kept.items;
+    state->count = kept.count;
+    state->mode_removed = true;
+}
+
+static void check(const session *state, spv_result_t result)
+{
+    if (result != SPV_SUCCESS)
+        context_fail(state->context, PTX2SPV_ERROR_INTERNAL, NO_LOCATION, "the SPIR-V is not valid: %s",
+                     state->diagnostic ? state->diagnostic->error : "SPIRV-Tools gives no reason");
+}
+
+static void validate(void *data)
+{
+    session *state = data;
+    remove_unknown_modes(state);
+    check(state, spvValidateBinary(state->tools, state->words, state->count, &state->diagnostic));
+}
+
+static void disassemble(void *data)
+{
+    session *state = data;
+    remove_unknown_modes(state);
+    uint32_t options = SPV_BINARY_TO_TEXT_OPTION_INDENT | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES;
+    check(state,
+          spvBinaryToText(state->tools, state->words, state->count, options, &state->listing, &state->diagnostic));
+    if (state->mode_removed)
+        text_printf(state->out, "; Left out, as this SPIRV-Tools does not know it: OpExecutionMode "
+                                "MaximallyReconvergesKHR\n");
+    text_append(state->out, state->listing->str, state->listing->length);
+}
+
+static void run_session(session *state, spv_target_env environment, void (*body)(void *data))
+{
+    state->scratch = arena_create(state->context);
+    state->tools = spvContextCreate(environment);
+    ptx2spv_status status = context_guard(state->context, body, state);
+    spvTextDestroy(state->listing);
+    spvDiagnosticDestroy(state->diagnostic);
+    spvContextDestroy(state->tools);
+    arena_destroy(state->scratch);
+    if (status != PTX2SPV_OK)
+        context_rethrow(state->context);
+}
+
+void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor)
+{
+    static const spv_target_env environments[] = {SPV_ENV_VULKAN_1_0, SPV_ENV_VULKAN_1_1, SPV_ENV_VULKAN_1_2,
+                                                  SPV_ENV_VULKAN_1_3};
+    session state = {.context = context, .words = words, .count = count};
+    run_session(&state, environments[vulkan_minor < COUNT_OF(environments) ? vulkan_minor : COUNT_OF(environments) - 1],
+                validate);
+}
+
+void spirv_disassemble(const uint32_t *words, size_t count, text *out)
+{
+    session state = {.context = arena_context(out->memory), .words = words, .count = count, .out = out};
+    run_session(&state, SPV_ENV_UNIVERSAL_1_6, disassemble);
+}

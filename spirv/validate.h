@@ -1,0 +1,13 @@
+/* SPIRV-Tools' validator and disassembler. */
+#ifndef SPIRV_VALIDATE_H
+#define SPIRV_VALIDATE_H
+
+#include "support/text.h"
+
+/* Checks a module against the rules of Vulkan 1.`vulkan_minor`. A module that we wrote must pass, so a failure is
+ * PTX2SPV_ERROR_INTERNAL. */
+void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor);
+
+void spirv_disassemble(const uint32_t *words, size_t count, text *out);
+
+#endif

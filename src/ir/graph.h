@@ -1,0 +1,11 @@
+/* A function's control flow as a plain graph, for the algorithms of cfg/. */
+#ifndef IR_GRAPH_H
+#define IR_GRAPH_H
+
+#include "cfg/graph.h"
+#include "ir/ir.h"
+
+/* Node n is block n, with its successors and predecessors in the same order. Later changes are not reflected. */
+cfg_graph ir_graph(arena *memory, const ir_function *function);
+
+#endif

@@ -1,0 +1,120 @@
+/* Turns variables into SSA values. One sweep settles each read that follows a write in its own block, which most do,
+ * and cfg/ssa.h answers the others. */
+#include "cfg/ssa.h"
+#include "ir/builder.h"
+#include "ir/graph.h"
+#include "ir/ssa.h"
+
+/* What the sweep knows of a variable. */
+typedef struct holding {
+    ir_value value;
+    uint32_t known_in;   /* One more than the block in which it holds `value`. */
+    uint32_t written_in; /* One more than the latest block that wrote it. */
+    uint32_t definition; /* That block's entry among the definitions. */
+} holding;
+
+typedef struct promotion {
+    arena *scratch;
+    ir_function *function;
+    cfg_ssa_problem problem;
+    holding *holdings;
+    u32_array reads; /* The IR_GET of each use. */
+} promotion;
+
+static uint32_t undefined_value(void *user, uint32_t variable)
+{
+    ir_function *function = user;
+    return ir_undefined(function, function->variables.items[variable].type);
+}
+
+static uint32_t add_phi(void *user, uint32_t variable, uint32_t block)
+{
+    ir_function *function = user;
+    ir_value first = ir_block_at(function, block)->first;
+    ir_builder builder = ir_builder_at_end(function, block, ir_at(function, first)->location);
+    ir_value phi = ir_build_phi(&builder, block, function->variables.items[variable].type);
+    ir_at(function, phi)->name = function->variables.items[variable].name;
+    return phi;
+}
+
+static void set_operand(void *user, uint32_t phi, uint32_t index, uint32_t value)
+{
+    ir_at(user, phi)->operands[index] = value;
+}
+
+static void sweep_get(promotion *state, ir_block block, ir_value get)
+{
+    uint32_t variable = (uint32_t)ir_at(state->function, get)->immediate;
+    holding *held = &state->holdings[variable];
+    if (held->known_in == block + 1) {
+        ir_replace(state->function, get, held->value);
+        return;
+    }
+    held->known_in = block + 1;
+    held->value = get;
+    array_push(state->scratch, &state->problem.uses, (cfg_access){variable, block, IR_NO_VALUE});
+    array_push(state->scratch, &state->reads, get);
+}
+
+static void sweep_set(promotion *state, ir_block block, ir_value set)
+{
+    ir_function *function = state->function;
+    uint32_t variable = (uint32_t)ir_at(function, set)->immediate;
+    holding *held = &state->holdings[variable];
+    held->known_in = block + 1;
+    held->value = ir_operand(function, set, 0);
+    if (held->written_in != block + 1) {
+        held->written_in = block + 1;
+        held->definition = state->problem.definitions.count;
+        array_push(state->scratch, &state->problem.definitions, (cfg_access){variable, block, IR_NO_VALUE});
+    }
+    state->problem.definitions.items[held->definition].value = held->value;
+    ir_instruction *source = ir_at(function, held->value);
+    if (!source->name && source->block != IR_NO_BLOCK)
+        source->name = function->variables.items[variable].name;
+    ir_remove(function, set);
+}
+
+static void sweep(promotion *state)
+{
+    ir_for_each_block (state->function, block) {
+        ir_for_each_instruction (state->function, block, value) {
+            ir_op op = ir_op_of(state->function, value);
+            if (op == IR_GET)
+                sweep_get(state, block, value);
+            else if (op == IR_SET)
+                sweep_set(state, block, value);
+        }
+    }
+}
+
+static void answer_reads(promotion *state)
+{
+    cfg_graph graph = ir_graph(state->scratch, state->function);
+    cfg_dominators dominators = cfg_find_dominators(state->scratch, &graph, IR_ENTRY_BLOCK);
+    cfg_ssa_problem problem = state->problem;
+    problem.graph = &graph;
+    problem.dominators = &dominators;
+    cfg_build_ssa(state->scratch, &problem);
+    for (uint32_t i = 0; i < state->reads.count; i++)
+        ir_replace(state->function, state->reads.items[i], problem.uses.items[i].value);
+}
+
+bool ir_promote_variables(ir_function *function)
+{
+    if (!function->variables.count)
+        return false;
+    promotion state = {.scratch = arena_create_child(function->memory), .function = function};
+    state.holdings = arena_new_array(state.scratch, holding, function->variables.count);
+    state.problem = (cfg_ssa_problem){.variable_count = function->variables.count,
+                                      .user = function,
+                                      .undefined = undefined_value,
+                                      .add_phi = add_phi,
+                                      .set_operand = set_operand};
+    sweep(&state);
+    if (state.reads.count)
+        answer_reads(&state);
+    function->variables.count = 0;
+    arena_destroy(state.scratch);
+    return true;
+}

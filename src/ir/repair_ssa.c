@@ -1,0 +1,56 @@
+/* Mends SSA form after a change of the graph: a value that no longer dominates a use goes there through a variable. */
+#include "cfg/dominators.h"
+#include "ir/builder.h"
+#include "ir/graph.h"
+#include "ir/ssa.h"
+
+typedef struct repair {
+    ir_function *function;
+    cfg_dominators dominators;
+    uint32_t *variable_of; /* For each value, or CFG_NONE. */
+} repair;
+
+/* The write stands last in the block, where it parts neither phis nor a call from its results. That serves every
+ * read, since all are in other blocks. */
+static uint32_t variable_for(repair *state, ir_value value)
+{
+    ir_function *function = state->function;
+    if (state->variable_of[value] == CFG_NONE) {
+        const ir_instruction *definition = ir_at(function, value);
+        state->variable_of[value] = ir_add_variable(function, definition->type, definition->name);
+        ir_builder builder = ir_builder_before(function, ir_terminator(function, definition->block));
+        ir_build_set(&builder, state->variable_of[value], value);
+    }
+    return state->variable_of[value];
+}
+
+static void repair_operand(repair *state, ir_value user, uint32_t index)
+{
+    ir_function *function = state->function;
+    ir_value value = ir_operand(function, user, index);
+    ir_block home = ir_at(function, value)->block;
+    ir_block block = ir_at(function, user)->block;
+    if (ir_op_of(function, user) == IR_PHI)
+        block = ir_predecessor(function, block, index);
+    if (home == IR_NO_BLOCK || home == block || cfg_dominates(&state->dominators, home, block))
+        return;
+    uint32_t variable = variable_for(state, value);
+    ir_builder builder =
+        ir_builder_before(function, ir_op_of(function, user) == IR_PHI ? ir_terminator(function, block) : user);
+    ir_at(function, user)->operands[index] = ir_build_get(&builder, variable);
+}
+
+bool ir_repair_ssa(ir_function *function)
+{
+    arena *scratch = arena_create_child(function->memory);
+    cfg_graph graph = ir_graph(scratch, function);
+    uint32_t value_count = function->value_count;
+    repair state = {function, cfg_find_dominators(scratch, &graph, IR_ENTRY_BLOCK)};
+    state.variable_of = cfg_filled(scratch, value_count, CFG_NONE);
+    ir_for_each_value (function, user) {
+        for (uint32_t i = 0; user < value_count && i < ir_at(function, user)->operand_count; i++)
+            repair_operand(&state, user, i);
+    }
+    arena_destroy(scratch);
+    return ir_promote_variables(function);
+}
