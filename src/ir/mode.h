@@ -102,11 +102,37 @@ typedef enum ir_atomic {
     IR_ATOMIC_FADD /* To nearest. With IR_FTZ it flushes, except in shared memory. */
 } ir_atomic;
 
+enum {
+    IR_WARP_SIZE = 32,
+    IR_WARP_SHIFT = 5,
+    IR_BARRIER_NAMES = 16,
+    IR_MAX_BLOCK_THREADS = 1024
+};
+
+#define IR_FULL_WARP UINT32_MAX
+
+typedef enum ir_barrier {
+    IR_BARRIER_ALIGNED, /* A warp's threads all come by one instruction. */
+    IR_BARRIER_UNALIGNED,
+    IR_BARRIER_ARRIVE /* Waits for its own warp alone. */
+} ir_barrier;
+
+typedef enum ir_shuffle {
+    IR_SHUFFLE_INDEX,
+    IR_SHUFFLE_BUTTERFLY,
+    IR_SHUFFLE_UP,
+    IR_SHUFFLE_DOWN
+} ir_shuffle;
+
 typedef enum ir_special {
     IR_SPECIAL_THREAD_ID,
     IR_SPECIAL_BLOCK_SIZE,
     IR_SPECIAL_BLOCK_ID,
     IR_SPECIAL_GRID_SIZE,
+    IR_SPECIAL_LANE_ID,
+    IR_SPECIAL_WARP_ID,
+    IR_SPECIAL_SUBGROUP_LANE,
+    IR_SPECIAL_SUBGROUP_ID,
     IR_SPECIAL_STATIC_SHARED_SIZE,
     IR_SPECIAL_DYNAMIC_SHARED_SIZE,
     IR_SPECIAL_FUSES_FMA /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
