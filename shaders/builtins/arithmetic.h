@@ -1,0 +1,166 @@
+/* Correctly rounded fma, division and square root, for the width that WIDTH names. */
+#ifndef BUILTINS_ARITHMETIC_H
+#define BUILTINS_ARITHMETIC_H
+
+#include "unrounded.h"
+
+enum {
+    SINGLE_FRACTION_BITS = 23,
+    ESTIMATE_MARGIN = 16 /* More than the error of a quotient's or a root's estimate, in halves of the last place. */
+};
+
+static INLINE unrounded unpack_term(word magnitude)
+{
+    unrounded x = unpack(magnitude);
+    return magnitude ? x : (unrounded){0, ZERO_EXPONENT};
+}
+
+/* Something that adds and multiplies to the same infinity or NaN as `bits`, and is in no danger of being flushed. */
+static INLINE real stand_in(word bits)
+{
+    bool is_number = !is_zero_or_special(magnitude_of(bits));
+    return as_real(is_number ? (bits & SIGN_BIT) | (word)BIAS << FRACTION_BITS : bits);
+}
+
+static INLINE int double_word_leading_zeros(double_word x)
+{
+    word high = (word)(x >> WIDTH);
+    return leading_zeros(high ? high : (word)x | 1) + (high ? 0 : WIDTH);
+}
+
+/* The result has `fraction_bits` of precision, and stands at the top of the word. */
+static INLINE word multiply_add(word a, word b, word c, int fraction_bits, ir_rounding rounding)
+{
+    enum {
+        POINT = 2 * WIDTH - 4
+    };
+    unrounded x = unpack_term(magnitude_of(a));
+    unrounded y = unpack_term(magnitude_of(b));
+    unrounded z = unpack_term(magnitude_of(c));
+    double_word product = (double_word)x.significand * y.significand << (POINT - 2 * FRACTION_BITS);
+    double_word addend = (double_word)z.significand << (POINT - FRACTION_BITS);
+    int gap = x.exponent + y.exponent - z.exponent;
+    bool subtracts = (a ^ b ^ c) & SIGN_BIT;
+
+    double_word lesser = gap < 0 ? product : addend;
+    int shift = smaller(larger(gap, -gap), 2 * WIDTH - 1);
+    double_word term = lesser >> shift | (lesser >> shift << shift != lesser);
+    double_word sum = (gap < 0 ? addend : product) + (subtracts ? -term : term);
+    word borrow = (word)(sum >> WIDTH) & SIGN_BIT;
+    word sign = ((gap < 0 ? c : a ^ b) & SIGN_BIT) ^ borrow;
+    sum = borrow ? -sum : sum;
+
+    int zeros = double_word_leading_zeros(sum);
+    double_word normal = sum << zeros;
+    word significand = (word)(normal >> (2 * WIDTH - 1 - LEADING_BIT)) | (normal << (LEADING_BIT + 1) != 0);
+    unrounded exact = {significand, z.exponent + larger(gap, 0) + 2 * WIDTH - 1 - POINT - zeros};
+    word result = sign | round_to(exact, sign, EXPONENT_BITS, fraction_bits, rounding)
+                             << (FRACTION_BITS - fraction_bits);
+    if (!sum)
+        result = subtracts ? (rounding == IR_ROUND_DOWN ? SIGN_BIT : 0) : sign;
+    bool has_special =
+        magnitude_of(a) >= INFINITE_BITS || magnitude_of(b) >= INFINITE_BITS || magnitude_of(c) >= INFINITE_BITS;
+    return has_special ? bits_of(stand_in(a) * stand_in(b) + as_real(c)) : result;
+}
+
+word NAMED(fma)(word a, word b, word c, ir_rounding rounding)
+{
+    return multiply_add(a, b, c, FRACTION_BITS, rounding);
+}
+
+/* A significand, or twice one, as a number from 1 to 4. */
+static INLINE real significand_value(word significand, int doubled)
+{
+    return as_real(significand + ((word)(BIAS - 1 + doubled) << FRACTION_BITS));
+}
+
+/* The whole part of remainder / 2^FRACTION_BITS * factor, or one less. */
+static INLINE word correction(word remainder, float factor)
+{
+    float scaled = (float)(uint32_t)(remainder >> (FRACTION_BITS - SINGLE_FRACTION_BITS));
+    return (uint32_t)(scaled * factor * 0x1p-23F - 0.5F);
+}
+
+/* An estimate of an integer with one bit more than a significand, from 1 to 2, that is sure to be too low. */
+static INLINE word underestimate(real x)
+{
+    return (word)(x * (real)(HIDDEN_BIT << 1)) - ESTIMATE_MARGIN;
+}
+
+static INLINE word round_guarded(word guarded, bool inexact, int exponent, bool negative, ir_rounding rounding)
+{
+    unrounded x = {guarded << (LEADING_BIT - FRACTION_BITS - 1) | inexact, exponent};
+    return round_to(x, negative, EXPONENT_BITS, FRACTION_BITS, rounding);
+}
+
+static INLINE word special_quotient(word a, word b)
+{
+    word highest = a > b ? a : b;
+    if (highest > INFINITE_BITS || a == b)
+        return highest | QUIET_NAN_BITS;
+    return a > b ? INFINITE_BITS : 0;
+}
+
+/* The remainder of a good estimate fits in a word, so it can be found modulo the word's size. */
+INLINE word NAMED(divide)(word a, word b, ir_rounding rounding)
+{
+    word sign = (a ^ b) & SIGN_BIT;
+    unrounded x = unpack(magnitude_of(a));
+    unrounded y = unpack(magnitude_of(b));
+    int doubled = x.significand < y.significand;
+
+    real divisor = significand_value(y.significand, 0);
+    float rough = hardware_reciprocal((float)divisor);
+    real reciprocal = rough;
+    for (int step = 0; WIDTH == 64 && step < 2; step++)
+        reciprocal += reciprocal * (1 - divisor * reciprocal);
+    word quotient = underestimate(significand_value(x.significand, doubled) * reciprocal);
+
+    word dividend = x.significand << doubled << (FRACTION_BITS + 1);
+    quotient += correction(dividend - quotient * y.significand, rough);
+    word remainder = dividend - quotient * y.significand;
+    bool inexact = remainder != 0 && remainder != y.significand;
+    quotient += remainder >= y.significand;
+
+    word result = round_guarded(quotient, inexact, x.exponent - y.exponent - doubled, sign, rounding);
+    bool is_special = is_zero_or_special(magnitude_of(a)) || is_zero_or_special(magnitude_of(b));
+    return sign | (is_special ? special_quotient(magnitude_of(a), magnitude_of(b)) : result);
+}
+
+static INLINE word with_special_roots(word x, word root)
+{
+    word special = x > INFINITE_BITS && x != SIGN_BIT ? x | QUIET_NAN_BITS : x;
+    return is_zero_or_special(x) ? special : root;
+}
+
+INLINE word NAMED(square_root)(word x, ir_rounding rounding)
+{
+    unrounded y = unpack(x);
+    int doubled = y.exponent & 1;
+
+    real square = significand_value(y.significand, doubled);
+    float rough = hardware_reciprocal_root((float)square);
+    real reciprocal = rough;
+    for (int step = 0; WIDTH == 64 && step < 2; step++)
+        reciprocal += reciprocal / 2 * (1 - square * reciprocal * reciprocal);
+    word root = underestimate(square * reciprocal);
+
+    word radicand = y.significand << doubled << (FRACTION_BITS + 2);
+    root += correction(radicand - root * root, rough / 4);
+    root += radicand - root * root > 2 * root;
+    return with_special_roots(x, round_guarded(root, radicand != root * root, y.exponent >> 1, false, rounding));
+}
+
+/* With the larger term first, the error takes two steps (Dekker), and has the right sign after an overflow too. */
+word NAMED(add_directed)(word a, word b, ir_rounding rounding)
+{
+    bool in_order = magnitude_of(a) >= magnitude_of(b);
+    real greater = as_real(in_order ? a : b);
+    real lesser = as_real(in_order ? b : a);
+    real sum = greater + lesser;
+    if (rounding == IR_ROUND_DOWN && sum == 0)
+        return (a | b) & SIGN_BIT;
+    return redirect(bits_of(sum), lesser - (sum - greater), rounding);
+}
+
+#endif

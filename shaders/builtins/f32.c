@@ -1,0 +1,79 @@
+/* The exact builtins that work in 32 bits. */
+#define WIDTH 32
+#include "arithmetic.h"
+
+#define fused __builtin_fmaf
+
+static INLINE bool is_within(float x, float least, float most)
+{
+    return __builtin_fabsf(x) >= least && __builtin_fabsf(x) <= most;
+}
+
+/* Markstein's division, for operands at which no step can leave the normal range. The last correction rounds rightly
+ * if the reciprocal is correctly rounded or the divisor's significand is not very near 2. Near 2, a reciprocal lies
+ * just above a tie or far from one, and Newton's step errs low: so a slight bias makes it round correctly. */
+uint32_t divide_nearest_f32(uint32_t a, uint32_t b, int fuses)
+{
+    float x = as_f32(a);
+    float y = as_f32(b);
+    if (!fuses || !is_within(x, 0x1p-60F, 0x1p60F) || !is_within(y, 0x1p-60F, 0x1p60F))
+        return divide_f32(a, b, IR_ROUND_NEAREST);
+    float reciprocal = hardware_reciprocal(y);
+    reciprocal = fused(fused(-y, reciprocal, 1) + 0x1p-40F, reciprocal, reciprocal);
+    float quotient = x * reciprocal;
+    quotient = fused(fused(-y, quotient, x), reciprocal, quotient);
+    return f32_bits(fused(fused(-y, quotient, x), reciprocal, quotient));
+}
+
+/* One step of Goldschmidt's iteration and a correction, which the tests try on every significand and every estimate. */
+uint32_t square_root_nearest_f32(uint32_t x, int fuses)
+{
+    if (!fuses)
+        return square_root_f32(x, IR_ROUND_NEAREST);
+    unrounded y = unpack(x);
+    float square = significand_value(y.significand, y.exponent & 1);
+    float estimate = hardware_reciprocal_root(square);
+    float root = square * estimate;
+    float half_reciprocal = estimate / 2;
+    float error = fused(-root, half_reciprocal, 0.5F);
+    root = fused(root, error, root);
+    half_reciprocal = fused(half_reciprocal, error, half_reciprocal);
+    root = fused(fused(-root, root, square), half_reciprocal, root);
+    return with_special_roots(x, f32_bits(root) + ((uint32_t)(y.exponent >> 1) << FRACTION_BITS));
+}
+
+uint32_t redirect_f32(uint32_t nearest, uint32_t error, ir_rounding rounding)
+{
+    return redirect(nearest, as_f32(error), rounding);
+}
+
+/* A product of halves is exact in f32. */
+INLINE uint32_t fma_f16(uint32_t a, uint32_t b, uint32_t c)
+{
+    return add_to_odd(as_f32(a) * as_f32(b), as_f32(c));
+}
+
+/* So is a product of bf16 values, away from the ends of the range. */
+uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c)
+{
+    enum {
+        BF16_FRACTION_BITS = 7
+    };
+    bool is_exact = is_within(as_f32(a) * as_f32(b), 0x1p-90F, 0x1p120F) || !magnitude_of(a) || !magnitude_of(b);
+    return is_exact ? fma_f16(a, b, c) : multiply_add(a, b, c, BF16_FRACTION_BITS, IR_ROUND_NEAREST);
+}
+
+uint32_t e4m3_to_f16(uint32_t x)
+{
+    enum {
+        E4M3_NAN = 0x7f,
+        E4M3_SMALLEST_NORMAL = 8,
+        E4M3_TO_F16_BIAS = (15 - 7) << 10,
+        F32_TO_F16_BIAS = (127 - 15) << 10,
+        F16_NAN = 0x7fff
+    };
+    uint32_t magnitude = x & E4M3_NAN;
+    uint32_t subnormal = magnitude ? (f32_bits((float)magnitude * 0x1p-9F) >> 13) - F32_TO_F16_BIAS : 0;
+    uint32_t wide = magnitude < E4M3_SMALLEST_NORMAL ? subnormal : (magnitude << 7) + E4M3_TO_F16_BIAS;
+    return magnitude == E4M3_NAN ? F16_NAN : (x ^ magnitude) << 8 | wide;
+}

@@ -1,0 +1,92 @@
+/* PTX's .approx functions. Vulkan allows its own far larger errors: 2^-11 for a sine. The polynomials are minimax fits,
+ * with the highest power first. */
+#include "floats.h"
+
+enum {
+    FRACTION_BITS = 23,
+    BIAS = 127,
+    SMALLEST_NORMAL = 1 << FRACTION_BITS,
+    INFINITE_BITS = 0x7f800000,
+    NAN_BITS = 0x7fffffff
+};
+
+/* Adding this rounds a small number to an integer, which is then in the low bits of the sum. */
+#define ROUNDER 0x1.8p23F
+
+#define POLYNOMIAL(x, ...) \
+    polynomial(x, (const float[]){__VA_ARGS__}, sizeof((const float[]){__VA_ARGS__}) / sizeof(float))
+
+static INLINE float polynomial(float x, const float *coefficients, unsigned count)
+{
+    float sum = coefficients[0];
+    for (unsigned i = 1; i < count; i++)
+        sum = sum * x + coefficients[i];
+    return sum;
+}
+
+/* Lets a NaN through. */
+static INLINE float clamp(float x, float bound)
+{
+    return __builtin_fabsf(x) > bound ? (x < 0 ? -bound : bound) : x;
+}
+
+static INLINE float power_of_two(int exponent)
+{
+    return as_f32((uint32_t)(exponent + BIAS) << FRACTION_BITS);
+}
+
+uint32_t exp2_f32(uint32_t x)
+{
+    float bounded = clamp(as_f32(x), 160);
+    float rounded = bounded + ROUNDER;
+    float power = POLYNOMIAL(bounded - (rounded - ROUNDER), 0.000153533559F, 0.00133988771F, 0.0096184374F,
+                             0.0555033246F, 0.240226479F, 0.693147203F, 1);
+    int whole = (int16_t)f32_bits(rounded);
+    return f32_bits(power * power_of_two(whole >> 1) * power_of_two(whole - (whole >> 1)));
+}
+
+uint32_t log2_f32(uint32_t x)
+{
+    enum {
+        SQUARE_ROOT_OF_HALF = 0x3f3504f3,
+        SUBNORMAL_EXPONENT = 1 - BIAS - FRACTION_BITS
+    };
+    uint32_t normal = x < SMALLEST_NORMAL ? f32_bits((float)x) : x;
+    int exponent = (int32_t)(normal - SQUARE_ROOT_OF_HALF) >> FRACTION_BITS;
+    float excess = as_f32(normal - ((uint32_t)exponent << FRACTION_BITS)) - 1;
+    float fraction = excess * POLYNOMIAL(excess, -0.145735792F, 0.236886965F, -0.250070547F, 0.286707977F,
+                                         -0.360087126F, 0.480939424F, -0.721357151F, 1.44269477F);
+    uint32_t result = f32_bits((float)(exponent + (x < SMALLEST_NORMAL ? SUBNORMAL_EXPONENT : 0)) + fraction);
+    if (x >= INFINITE_BITS)
+        result = x == INFINITE_BITS ? x : NAN_BITS;
+    return x << 1 ? result : f32_bits(-__builtin_inff());
+}
+
+/* sin(x + phase * pi). Pi comes in two parts, of which the first has an exact product with any likely multiple. */
+static INLINE uint32_t shifted_sine(float x, float phase)
+{
+    float rounded = x * 0.318309886F + phase + ROUNDER;
+    float multiple = rounded - ROUNDER - phase;
+    float angle = clamp(x - multiple * 3.140625F - multiple * 9.67653590e-4F, 1.58F);
+    float sine = angle * POLYNOMIAL(angle * angle, 2.59827178e-06F, -0.000198058093F, 0.00833300615F, -0.166666566F, 1);
+    return f32_bits(sine) ^ f32_bits(rounded) << 31;
+}
+
+uint32_t sin_f32(uint32_t x)
+{
+    return shifted_sine(as_f32(x), 0);
+}
+
+uint32_t cos_f32(uint32_t x)
+{
+    return shifted_sine(as_f32(x), 0.5F);
+}
+
+uint32_t tanh_f32(uint32_t x)
+{
+    float twice_log2_e = 2.88539008F;
+    float magnitude = __builtin_fabsf(as_f32(x));
+    float power = hardware_exp2(magnitude * -twice_log2_e);
+    uint32_t result = f32_bits(magnitude > 10 ? 1 : (1 - power) * hardware_reciprocal(1 + power));
+    return magnitude >= 0x1p-6F ? (x & ~(uint32_t)NAN_BITS) | result : x;
+}
