@@ -32,6 +32,11 @@ typedef enum trait {
 typedef struct float_traits {
     trait fuses_fma;       /* Unknown makes it a specialization constant. */
     trait keeps_denormals; /* With DenormPreserve declared, where the target offers that. */
+    /* What Vulkan does not promise, but some drivers are known to do. */
+    bool rounds_division;    /* Division and square root round correctly, over the whole range. */
+    bool precise_functions;  /* Roots, exp2, log2, sin and cos meet PTX's bounds, and take subnormal operands. */
+    bool orders_zeros;       /* In a minimum or maximum, -0 is less than +0. */
+    bool flushes_on_request; /* DenormFlushToZero is offered for this type alone, and flushes operands too. */
 } float_traits;
 
 enum {

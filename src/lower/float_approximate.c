@@ -1,0 +1,132 @@
+/* The .approx and .full forms. Vulkan promises nothing of its own for subnormals or for huge divisors, so those are
+ * scaled into range. */
+#include "lower/float_lowering.h"
+
+enum {
+    RANGE = 126,         /* Normal f32 values, and the divisors that Vulkan answers for, lie within 2^-126 and 2^126. */
+    SUBNORMAL_SCALE = 24 /* The power of two that makes any subnormal normal. It is even, for the roots. */
+};
+
+static bool has_subnormals(const float_lowering *state, const float_operation *operation)
+{
+    return !(operation->mode.flags & IR_FTZ) && float_keeps_subnormals(state, IR_F32) != TRAIT_NO;
+}
+
+/* 2^exponent if the condition holds, or else `otherwise`. */
+static ir_value scale_if(float_lowering *state, ir_value condition, int exponent, ir_value otherwise)
+{
+    return ir_build_select(state->builder, condition, float_power_of_two(state, IR_F32, exponent), otherwise);
+}
+
+static ir_value multiply(float_lowering *state, ir_value a, ir_value b)
+{
+    return float_build(state, IR_FMUL, IR_OPERANDS(a, b));
+}
+
+static ir_value compare_magnitude(float_lowering *state, ir_condition condition, ir_value x, int exponent)
+{
+    ir_value magnitude = float_build(state, IR_FABS, &x, 1);
+    return ir_build_compare(state->builder, condition, magnitude, float_power_of_two(state, IR_F32, exponent));
+}
+
+/* For a huge divisor, div.approx acts as if the reciprocal were flushed. */
+static ir_value lower_division(float_lowering *state, const float_operation *operation)
+{
+    ir_value a = operation->operands[0];
+    ir_value b = operation->operands[1];
+    bool is_full = operation->mode.rounding == IR_ROUND_FULL_RANGE;
+    bool flushes_reciprocal =
+        is_full ? operation->mode.flags & IR_FTZ && float_is_constant_within(state, a, 0, 0) : state->flushing;
+    if (flushes_reciprocal || float_is_constant_within(state, b, -RANGE, RANGE) ||
+        (is_full && float_traits_of(state, IR_F32)->rounds_division))
+        return float_build_native(state, operation);
+
+    ir_value scale = float_power_of_two(state, IR_F32, 0);
+    if (has_subnormals(state, operation))
+        scale = scale_if(state, compare_magnitude(state, IR_LESS, b, -RANGE), SUBNORMAL_SCALE, scale);
+    ir_value is_huge = compare_magnitude(state, IR_GREATER, b, RANGE);
+    scale = scale_if(state, is_huge, -2, scale);
+    float_operation scaled = *operation;
+    scaled.operands[1] = multiply(state, b, scale);
+    if (!is_full)
+        scale = ir_build_select(state->builder, is_huge, float_constant(state, IR_F32, 0), scale);
+    scaled.operands[0] = multiply(state, a, scale);
+    return float_build_native(state, &scaled);
+}
+
+static ir_value lower_root(float_lowering *state, const float_operation *operation)
+{
+    const float_traits *traits = float_traits_of(state, IR_F32);
+    if (!has_subnormals(state, operation) || traits->rounds_division || traits->precise_functions)
+        return float_build_native(state, operation);
+    ir_value one = float_power_of_two(state, IR_F32, 0);
+    ir_value is_tiny = compare_magnitude(state, IR_LESS, operation->operands[0], -RANGE);
+    float_operation scaled = *operation;
+    scaled.operands[0] = multiply(state, operation->operands[0], scale_if(state, is_tiny, SUBNORMAL_SCALE, one));
+    ir_value root = float_build_native(state, &scaled);
+    int exponent = operation->op == IR_FSQRT ? -SUBNORMAL_SCALE / 2 : SUBNORMAL_SCALE / 2;
+    return multiply(state, root, scale_if(state, is_tiny, exponent, one));
+}
+
+/* Even a precise exp2 may flush its result. */
+static ir_value lower_exp2(float_lowering *state, const float_operation *operation)
+{
+    enum {
+        LOG2_OF_SHIFT = 6
+    };
+    if (!has_subnormals(state, operation))
+        return float_build_native(state, operation);
+    ir_value x = operation->operands[0];
+    ir_value shift = float_power_of_two(state, IR_F32, LOG2_OF_SHIFT);
+    ir_value is_tiny = ir_build_compare(state->builder, IR_LESS, x, float_build(state, IR_FNEG, &shift, 1));
+    float_operation shifted = *operation;
+    shift = ir_build_select(state->builder, is_tiny, shift, float_constant(state, IR_F32, 0));
+    shifted.operands[0] = float_build(state, IR_FADD, IR_OPERANDS(x, shift));
+    ir_value power = float_build_native(state, &shifted);
+    return multiply(state, power,
+                    scale_if(state, is_tiny, -(1 << LOG2_OF_SHIFT), float_power_of_two(state, IR_F32, 0)));
+}
+
+static ir_value lower_function(float_lowering *state, const float_operation *operation)
+{
+    static const char *const names[IR_OP_COUNT] = {[IR_FSIN] = "sin_f32",
+                                                   [IR_FCOS] = "cos_f32",
+                                                   [IR_FEXP2] = "exp2_f32",
+                                                   [IR_FLOG2] = "log2_f32",
+                                                   [IR_FTANH] = "tanh_f32"};
+    if (operation->op == IR_FTANH || !float_traits_of(state, IR_F32)->precise_functions)
+        return float_build_call(state, names[operation->op], IR_F32, operation->operands, 1);
+    return operation->op == IR_FEXP2 ? lower_exp2(state, operation) : float_build_native(state, operation);
+}
+
+/* Vulkan's exp2 is precise enough for a half. */
+static ir_value lower_half(float_lowering *state, const float_operation *operation)
+{
+    float_operation wide = {operation->op, IR_F32, IR_F32, {.rounding = IR_ROUND_APPROXIMATE}, 1};
+    wide.operands[0] = float_build_convert(state, IR_F32, IR_ROUND_DEFAULT, operation->operands[0]);
+    ir_value result = wide.op == IR_FEXP2 ? float_build_native(state, &wide) : lower_function(state, &wide);
+    return float_build_convert(state, operation->type, IR_ROUND_NEAREST, result);
+}
+
+/* The .ftz forms need 20 bits, and Vulkan's f64 has at least the precision of its f32. */
+static ir_value lower_double(float_lowering *state, const float_operation *operation)
+{
+    if (operation->mode.flags & IR_FTZ || state->fast)
+        return float_build_native(state, operation);
+    ir_value root = float_build(state, IR_FSQRT, operation->operands, 1);
+    return float_build(state, IR_FDIV, IR_OPERANDS(float_power_of_two(state, IR_F64, 0), root));
+}
+
+ir_value lower_float_approximation(float_lowering *state, const float_operation *operation)
+{
+    if (operation->type != IR_F32)
+        return operation->type == IR_F64 ? lower_double(state, operation) : lower_half(state, operation);
+    /* Drivers build their tanh from exponentials that overflow, or cancel near zero. */
+    if (state->fast && operation->op != IR_FTANH)
+        return float_build_native(state, operation);
+    if (operation->op == IR_FDIV)
+        return lower_division(state, operation);
+    if (operation->op == IR_FSQRT || operation->op == IR_FRSQRT)
+        return lower_root(state, operation);
+    return lower_function(state, operation);
+}

@@ -1,0 +1,53 @@
+#include "lower/float_lowering.h"
+
+enum {
+    MAX_BUILTIN_ARGUMENTS = 5
+};
+
+bool float_is_constant_within(const float_lowering *state, ir_value x, int least, int most)
+{
+    const ir_instruction *constant = ir_at(state->builder->function, x);
+    float_format format = format_of_type(constant->type);
+    uint64_t magnitude = constant->immediate & format_nan(format);
+    return constant->op == IR_CONSTANT && magnitude >= format_power_of_two(format, least) &&
+           magnitude <= format_power_of_two(format, most);
+}
+
+ir_value float_build_native(float_lowering *state, const float_operation *operation)
+{
+    ir_mode mode = {.flags = IR_NATIVE, .kind = operation->mode.kind, .rounding = operation->mode.rounding};
+    /* Vulkan has no way to allow a contraction but not a reassociation, which would break compensated sums. */
+    if (float_is_approximate(mode) || mode.rounding == IR_ROUND_DEFAULT)
+        mode.rounding = state->fast ? IR_ROUND_DEFAULT : IR_ROUND_NEAREST;
+    if (state->flushing && (operation->type == IR_F32 || operation->source == IR_F32))
+        mode.flags |= IR_FTZ;
+    return ir_build(state->builder, operation->op, operation->type, mode, operation->operands, operation->count);
+}
+
+ir_value float_build(float_lowering *state, ir_op op, const ir_value *operands, uint32_t count)
+{
+    ir_type type = ir_type_of(state->builder->function, operands[0]);
+    return ir_build(state->builder, op, type, (ir_mode){.rounding = IR_ROUND_NEAREST}, operands, count);
+}
+
+ir_value float_build_convert(float_lowering *state, ir_type type, ir_rounding rounding, ir_value x)
+{
+    if (ir_type_of(state->builder->function, x) == type)
+        return x;
+    return ir_build(state->builder, IR_FCONVERT, type, (ir_mode){.rounding = rounding}, &x, 1);
+}
+
+ir_value float_build_call(float_lowering *state, const char *name, ir_type type, const ir_value *operands,
+                          uint32_t count)
+{
+    ir_builder *builder = state->builder;
+    uint32_t index = compile_link_builtin(state->unit, name);
+    const ir_function *callee = state->unit->module->functions.items[index];
+    ir_value arguments[MAX_BUILTIN_ARGUMENTS];
+    for (uint32_t i = 0; i < count; i++)
+        arguments[i] =
+            ir_build_resize(builder, callee->parameters.items[i], ir_build_bits(builder, operands[i]), false);
+    ir_value call = ir_build(builder, IR_BUILTIN, callee->results.items[0], IR_PLAIN, arguments, count);
+    ir_with_immediate(builder, call, index);
+    return ir_build_bitcast(builder, type, ir_build_resize(builder, ir_integer_type(ir_type_bits(type)), call, false));
+}

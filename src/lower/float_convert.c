@@ -1,0 +1,181 @@
+/* Conversions. Vulkan's own round to nearest, or toward zero into an integer, and are undefined out of range. */
+#include "lower/float_lowering.h"
+
+static ir_value word(const float_lowering *state, uint64_t value)
+{
+    return float_constant(state, IR_I32, value);
+}
+
+static ir_value widen_to_f32(float_lowering *state, ir_value x)
+{
+    bool is_half = ir_type_bits(ir_type_of(state->builder->function, x)) == 16;
+    return is_half ? float_build_convert(state, IR_F32, IR_ROUND_DEFAULT, x) : x;
+}
+
+static ir_value round_to_integer(float_lowering *state, ir_value x, ir_rounding rounding)
+{
+    ir_type type = ir_type_of(state->builder->function, x);
+    return float_build_native(state, &(float_operation){IR_FROUND, type, type, {.rounding = rounding}, 1, {x}});
+}
+
+/* To a format with the exponent of f32, where rounding is an addition to the bits. */
+static ir_value shorten(float_lowering *state, ir_value x, float_format format, ir_rounding rounding)
+{
+    ir_builder *builder = state->builder;
+    unsigned shift = format_of_type(IR_F32).fraction_bits - format.fraction_bits;
+    ir_value bits = ir_build_bits(builder, x);
+    if (rounding == IR_ROUND_NEAREST) {
+        ir_value odd =
+            ir_build_with_constant(builder, IR_AND, ir_build_with_constant(builder, IR_USHR, bits, shift), 1);
+        bits = ir_build_binary(builder, IR_ADD, bits, odd);
+    }
+    if (rounding != IR_ROUND_ZERO)
+        bits = ir_build_with_constant(builder, IR_ADD, bits, low_mask(shift - 1) + (rounding == IR_ROUND_AWAY));
+    bits = ir_build_with_constant(builder, IR_USHR, bits, shift);
+    return ir_build_select(builder, ir_build_is_nan(builder, x), word(state, format_nan(format)), bits);
+}
+
+/* From f32 or f64, to a value of `type` that has the format's bits. */
+static ir_value narrow(float_lowering *state, ir_value x, ir_type type, float_format format, ir_rounding rounding)
+{
+    ir_builder *builder = state->builder;
+    bool is_single = ir_type_of(builder->function, x) == IR_F32;
+    if (is_single && format.exponent_bits == format_of_type(IR_F32).exponent_bits && rounding != IR_ROUND_DOWN &&
+        rounding != IR_ROUND_UP) {
+        ir_value bits = shorten(state, x, format, rounding);
+        return ir_build_bitcast(builder, type,
+                                ir_build_resize(builder, ir_integer_type(ir_type_bits(type)), bits, false));
+    }
+    ir_value limit = word(state, format_infinity(format) - format.lacks_infinity);
+    return float_build_call(state, is_single ? "narrow_f32" : "narrow_f64", type,
+                            IR_OPERANDS(x, word(state, format.exponent_bits), word(state, format.fraction_bits), limit,
+                                        word(state, rounding)));
+}
+
+/* The bits of `x` at the top of a wider float. */
+static ir_value lengthen(ir_builder *builder, ir_type type, ir_value x)
+{
+    unsigned bits = ir_type_bits(type);
+    ir_value wide = ir_build_resize(builder, ir_integer_type(bits), ir_build_bits(builder, x), false);
+    return ir_build_bitcast(builder, type, ir_build_with_constant(builder, IR_SHL, wide, bits / 2));
+}
+
+static ir_value lower_between_floats(float_lowering *state, const float_operation *operation)
+{
+    ir_type from = operation->source;
+    ir_type to = operation->type;
+    ir_value x = operation->operands[0];
+    ir_rounding rounding = float_is_directed(operation->mode) ? operation->mode.rounding : IR_ROUND_NEAREST;
+    if (from == to)
+        return x;
+    if (from == IR_BF16 && to == IR_F32)
+        return lengthen(state->builder, IR_F32, x);
+    if (ir_type_bits(from) == 16 && to != IR_F32)
+        return float_build_convert(state, to, rounding, widen_to_f32(state, x));
+    /* Drivers take f64 to f16 by way of f32, and so round twice. */
+    bool is_one_step = to != IR_BF16 && ir_type_bits(from) == 2 * ir_type_bits(to);
+    if (ir_type_bits(to) > ir_type_bits(from) || (is_one_step && rounding == IR_ROUND_NEAREST))
+        return float_build_native(state,
+                                  &(float_operation){IR_FCONVERT, to, from, {.rounding = IR_ROUND_NEAREST}, 1, {x}});
+    return narrow(state, x, to, format_of_type(to), rounding);
+}
+
+/* The largest float that is an integer below 2^bits. */
+static uint64_t largest_below(float_format format, unsigned bits)
+{
+    unsigned spare = bits <= format.fraction_bits ? format.fraction_bits + 1 - bits : 0;
+    return format_power_of_two(format, (int)bits) - (UINT64_C(1) << spare);
+}
+
+static ir_value lower_to_integer(float_lowering *state, const float_operation *operation)
+{
+    ir_builder *builder = state->builder;
+    bool is_signed = operation->op == IR_FLOAT_TO_SIGNED;
+    unsigned bits = ir_type_bits(operation->type);
+    int value_bits = (int)bits - is_signed;
+    ir_value x = widen_to_f32(state, operation->operands[0]);
+    ir_type type = ir_type_of(builder->function, x);
+    float_format format = format_of_type(type);
+    bool trusts_range = state->fast && bits >= 32;
+
+    ir_value whole =
+        operation->mode.rounding == IR_ROUND_ZERO ? x : round_to_integer(state, x, operation->mode.rounding);
+    ir_value least =
+        float_constant(state, type, is_signed ? format_sign(format) | format_power_of_two(format, value_bits) : 0);
+    if (!trusts_range || !is_signed)
+        whole = float_build_native(state, &(float_operation){IR_FMAX, type, type, IR_PLAIN, 2, {whole, least}});
+    if (!trusts_range)
+        whole = float_build(state, IR_FMIN,
+                            IR_OPERANDS(whole, float_constant(state, type, largest_below(format, value_bits))));
+    float_operation native = {operation->op, bits == 64 ? IR_I64 : IR_I32, type, {.rounding = IR_ROUND_ZERO}, 1,
+                              {whole}};
+    ir_value result = ir_build_resize(builder, operation->type, float_build_native(state, &native), false);
+    if (trusts_range)
+        return result;
+
+    if (value_bits > format.fraction_bits + 1) {
+        ir_value overflows =
+            ir_build_compare(builder, IR_GREATER | IR_EQUAL, x, float_power_of_two(state, type, value_bits));
+        result =
+            ir_build_select(builder, overflows, float_constant(state, operation->type, low_mask(value_bits)), result);
+    }
+    /* So far a NaN gives the least integer. */
+    bool nan_sets_top_bit = type == IR_F64 || bits == 64;
+    if (nan_sets_top_bit == is_signed)
+        return result;
+    ir_value nan = float_constant(state, operation->type, nan_sets_top_bit ? low_mask(bits - 1) + 1 : 0);
+    return ir_build_select(builder, ir_build_is_nan(builder, x), nan, result);
+}
+
+static ir_value lower_from_integer(float_lowering *state, const float_operation *operation)
+{
+    bool is_signed = operation->op == IR_SIGNED_TO_FLOAT;
+    unsigned bits = ir_type_bits(operation->source);
+    ir_type type = operation->type == IR_F64 ? IR_F64 : IR_F32;
+    bool is_exact = bits <= format_of_type(type).fraction_bits;
+    bool is_nearest = operation->type == type && !float_is_directed(operation->mode);
+    /* An integer that f32 has to round is far past the range of f16. */
+    if (is_exact || is_nearest || operation->type == IR_F16) {
+        ir_type source = bits == 64 ? IR_I64 : IR_I32;
+        float_operation native = {operation->op, type, source, {.rounding = IR_ROUND_NEAREST}, 1};
+        native.operands[0] = ir_build_resize(state->builder, source, operation->operands[0], is_signed);
+        return float_build_convert(state, operation->type, operation->mode.rounding,
+                                   float_build_native(state, &native));
+    }
+    float_format format = format_of_type(operation->type);
+    ir_value x = ir_build_resize(state->builder, IR_I64, operation->operands[0], is_signed);
+    ir_rounding rounding = float_is_directed(operation->mode) ? operation->mode.rounding : IR_ROUND_NEAREST;
+    return float_build_call(state, "integer_to_float", operation->type,
+                            IR_OPERANDS(x, word(state, is_signed), word(state, format.exponent_bits),
+                                        word(state, format.fraction_bits), word(state, rounding)));
+}
+
+static ir_value lower_decode(float_lowering *state, const float_operation *operation)
+{
+    if (operation->mode.kind == IR_ENCODING_E4M3)
+        return float_build_call(state, "e4m3_to_f16", IR_F16, operation->operands, 1);
+    ir_value half = lengthen(state->builder, IR_F16, operation->operands[0]);
+    return ir_build_canonical_nan(state->builder, half, half);
+}
+
+ir_value lower_float_conversion(float_lowering *state, const float_operation *operation)
+{
+    ir_value x = operation->operands[0];
+    switch (operation->op) {
+    case IR_FROUND:
+        x = round_to_integer(state, widen_to_f32(state, x), operation->mode.rounding);
+        return float_build_convert(state, operation->type, IR_ROUND_NEAREST, x);
+    case IR_FCONVERT:
+        return lower_between_floats(state, operation);
+    case IR_FLOAT_ENCODE:
+        return narrow(state, widen_to_f32(state, x), operation->type, format_of_encoding(operation->mode.kind),
+                      operation->mode.rounding);
+    case IR_FLOAT_DECODE:
+        return lower_decode(state, operation);
+    case IR_FLOAT_TO_SIGNED:
+    case IR_FLOAT_TO_UNSIGNED:
+        return lower_to_integer(state, operation);
+    default:
+        return lower_from_integer(state, operation);
+    }
+}

@@ -1,0 +1,78 @@
+/* What the files of the float lowering share. An operation that they build without IR_NATIVE is lowered in its turn. */
+#ifndef LOWER_FLOAT_LOWERING_H
+#define LOWER_FLOAT_LOWERING_H
+
+#include "compiler/compile.h"
+#include "ir/float_builder.h"
+
+typedef struct float_lowering {
+    compilation *unit;
+    ir_builder *builder;
+    bool fast;     /* --fast-math */
+    bool flushing; /* The kernel runs with f32 subnormals flushed by the device. */
+} float_lowering;
+
+/* The instruction in hand. */
+typedef struct float_operation {
+    ir_op op;
+    ir_type type;
+    ir_type source; /* The type of the operands. */
+    ir_mode mode;
+    uint32_t count;
+    ir_value operands[3];
+} float_operation;
+
+/* Each gives the operation's result. The caller sees to .ftz and to the clamps. */
+ir_value lower_float_arithmetic(float_lowering *state, const float_operation *operation);
+ir_value lower_float_approximation(float_lowering *state, const float_operation *operation);
+ir_value lower_float_conversion(float_lowering *state, const float_operation *operation);
+
+/* A short way to an fma with a directed rounding, or IR_NO_VALUE. It looks at operands that are not lowered yet. */
+ir_value lower_float_small_product(float_lowering *state, const float_operation *operation);
+
+static inline const float_traits *float_traits_of(const float_lowering *state, ir_type type)
+{
+    return &state->unit->options.target.floats[type];
+}
+
+static inline trait float_keeps_subnormals(const float_lowering *state, ir_type type)
+{
+    return state->flushing && type == IR_F32 ? TRAIT_NO : float_traits_of(state, type)->keeps_denormals;
+}
+
+static inline bool float_is_directed(ir_mode mode)
+{
+    return mode.rounding == IR_ROUND_ZERO || mode.rounding == IR_ROUND_DOWN || mode.rounding == IR_ROUND_UP;
+}
+
+static inline bool float_is_approximate(ir_mode mode)
+{
+    return mode.rounding == IR_ROUND_APPROXIMATE || mode.rounding == IR_ROUND_FULL_RANGE;
+}
+
+static inline ir_value float_constant(const float_lowering *state, ir_type type, uint64_t bits)
+{
+    return ir_constant(state->builder->function, type, bits);
+}
+
+static inline ir_value float_power_of_two(const float_lowering *state, ir_type type, int exponent)
+{
+    return ir_power_of_two(state->builder->function, type, exponent);
+}
+
+/* Whether `x` is a constant whose magnitude is from 2^least to 2^most. */
+bool float_is_constant_within(const float_lowering *state, ir_value x, int least, int most);
+
+/* The device's own instruction. */
+ir_value float_build_native(float_lowering *state, const float_operation *operation);
+
+/* An operation that has the type of its first operand, and rounds to nearest. */
+ir_value float_build(float_lowering *state, ir_op op, const ir_value *operands, uint32_t count);
+
+ir_value float_build_convert(float_lowering *state, ir_type type, ir_rounding rounding, ir_value x);
+
+/* Calls a builtin of shaders/builtins/floats.h, with floats passed and returned as its integers. */
+ir_value float_build_call(float_lowering *state, const char *name, ir_type type, const ir_value *operands,
+                          uint32_t count);
+
+#endif

@@ -1,0 +1,250 @@
+/* The float lowering's walk, and the modifiers that wrap any operation: .ftz and the clamps. */
+#include "lower/floats.h"
+
+#include "ir/evaluate.h"
+#include "lower/float_lowering.h"
+
+static bool needs_lowering(const ir_function *function, ir_value value)
+{
+    return ir_op_is_float(ir_op_of(function, value)) && !(ir_at(function, value)->mode.flags & IR_NATIVE);
+}
+
+static float_operation read_operation(const ir_function *function, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    float_operation operation = {instruction->op, instruction->type, IR_VOID, instruction->mode,
+                                 instruction->operand_count};
+    for (uint32_t i = 0; i < operation.count; i++)
+        operation.operands[i] = ir_operand(function, value, i);
+    operation.source = ir_type_of(function, operation.operands[0]);
+    return operation;
+}
+
+/* Whether flushing a subnormal operand can change the result. */
+static bool reads_subnormals(const float_operation *operation)
+{
+    bool rounds_outward = operation->mode.rounding == IR_ROUND_DOWN || operation->mode.rounding == IR_ROUND_UP;
+    switch (operation->op) {
+    case IR_FEXP2:
+    case IR_FCOS:
+        return false;
+    case IR_FCOMPARE:
+        return operation->mode.kind != IR_UNORDERED && operation->mode.kind != IR_ORDERED;
+    case IR_FROUND:
+    case IR_FLOAT_TO_SIGNED:
+    case IR_FLOAT_TO_UNSIGNED:
+        return rounds_outward;
+    case IR_FCONVERT:
+        return operation->type != IR_F16 || rounds_outward;
+    default:
+        return ir_type_is_float(operation->source);
+    }
+}
+
+/* Whether normal operands can give a subnormal result. */
+static bool makes_subnormals(const float_operation *operation)
+{
+    if (operation->op == IR_FCONVERT)
+        return operation->type == IR_F32 && (operation->source == IR_F64 || operation->source == IR_BF16);
+    return (operation->op >= IR_FADD && operation->op <= IR_FDIV) || operation->op == IR_FEXP2;
+}
+
+static bool has_f32_range(ir_type type)
+{
+    return type == IR_F32 || type == IR_BF16;
+}
+
+/* Whether the operation would go wrong on a device that flushes f32. */
+static bool needs_f32_subnormals(const float_operation *operation)
+{
+    bool is_half_conversion = operation->op == IR_FCONVERT && operation->type != operation->source &&
+                              operation->type != IR_F64 && operation->source != IR_F64;
+    bool works_on_bits = is_half_conversion || operation->op == IR_FLOAT_ENCODE || operation->op == IR_FTANH;
+    if (operation->mode.flags & IR_FTZ || works_on_bits)
+        return false;
+    return (has_f32_range(operation->source) && reads_subnormals(operation)) ||
+           (has_f32_range(operation->type) && makes_subnormals(operation));
+}
+
+/* A kernel from `nvcc -ftz=true` or `--use_fast_math` can leave all of its flushing to the device. */
+static bool can_flush_everywhere(const ir_module *module)
+{
+    bool flushes = false;
+    array_for_each (&module->functions, entry) {
+        if (!*entry)
+            continue;
+        ir_for_each_value (*entry, value) {
+            if (!needs_lowering(*entry, value))
+                continue;
+            float_operation operation = read_operation(*entry, value);
+            if (needs_f32_subnormals(&operation))
+                return false;
+            flushes |= operation.mode.flags & IR_FTZ && operation.source == IR_F32;
+        }
+    }
+    return flushes;
+}
+
+/* Whether the value passes through the device's arithmetic, where a builtin would work on its bits. */
+static bool uses_device_arithmetic(const float_lowering *state, const float_operation *operation)
+{
+    switch (operation->op) {
+    case IR_FCONVERT:
+        return operation->source == operation->type && operation->mode.flags & IR_SATURATE;
+    case IR_FDIV:
+    case IR_FSQRT:
+        return float_is_approximate(operation->mode);
+    case IR_FMA:
+        return !float_is_directed(operation->mode) && float_traits_of(state, IR_F32)->fuses_fma == TRAIT_YES;
+    case IR_FLOG2:
+        return float_traits_of(state, IR_F32)->precise_functions;
+    default:
+        return !float_is_directed(operation->mode);
+    }
+}
+
+/* Whether .ftz is left for the lowering to do, on the operands or the result. A conversion flushes f32 alone. */
+static bool must_flush(const float_lowering *state, const float_operation *operation, ir_type type)
+{
+    if (!(operation->mode.flags & IR_FTZ) || state->fast || (operation->op >= IR_FROUND && type != IR_F32))
+        return false;
+    return !state->flushing || type != IR_F32 || !uses_device_arithmetic(state, operation);
+}
+
+static ir_value flush(float_lowering *state, ir_value x)
+{
+    ir_builder *builder = state->builder;
+    ir_type type = ir_type_of(builder->function, x);
+    float_format format = format_of_type(type);
+    ir_value bits = ir_build_bits(builder, x);
+    ir_value exponent = ir_build_with_constant(builder, IR_AND, bits, format_infinity(format));
+    ir_value is_tiny = ir_build_compare_constant(builder, IR_EQUAL, exponent, 0);
+    ir_value zero = ir_build_with_constant(builder, IR_AND, bits, format_sign(format));
+    return ir_build_select(builder, is_tiny, ir_build_bitcast(builder, type, zero), x);
+}
+
+static bool is_never_subnormal(const ir_function *function, ir_value x)
+{
+    const ir_instruction *definition = ir_at(function, x);
+    float_format format = format_of_type(definition->type);
+    if (definition->op == IR_CONSTANT)
+        return definition->immediate & format_infinity(format) || !(definition->immediate & format_nan(format));
+    if (definition->op == IR_SIGNED_TO_FLOAT || definition->op == IR_UNSIGNED_TO_FLOAT || definition->op == IR_FROUND)
+        return true;
+    if (definition->op == IR_FCONVERT)
+        return definition->type == IR_F32 &&
+               (definition->mode.flags & IR_FTZ || ir_type_of(function, ir_operand(function, x, 0)) == IR_F16);
+    return ir_op_is_float(definition->op) && definition->mode.flags & IR_FTZ;
+}
+
+/* The steps that look at where an operand comes from, which lowering obscures. */
+static void prepare(float_lowering *state, ir_value value)
+{
+    ir_function *function = state->builder->function;
+    float_operation operation = read_operation(function, value);
+    bool flushes = must_flush(state, &operation, operation.source) && reads_subnormals(&operation);
+    for (uint32_t i = 0; flushes && i < operation.count; i++) {
+        if (!is_never_subnormal(function, operation.operands[i]))
+            ir_at(function, value)->operands[i] = operation.operands[i] = flush(state, operation.operands[i]);
+    }
+    ir_value shortcut = lower_float_small_product(state, &operation);
+    if (shortcut)
+        ir_replace(function, value, shortcut);
+}
+
+static ir_value saturate(float_lowering *state, ir_type type, ir_value x)
+{
+    ir_value zero = float_constant(state, type, 0);
+    ir_value one = float_power_of_two(state, type, 0);
+    if (state->fast || float_traits_of(state, type)->orders_zeros)
+        return float_build(state, IR_FMIN, IR_OPERANDS(float_build(state, IR_FMAX, IR_OPERANDS(x, zero)), one));
+    ir_value is_positive = ir_build_compare(state->builder, IR_GREATER, x, zero);
+    return ir_build_select(state->builder, is_positive, float_build(state, IR_FMIN, IR_OPERANDS(x, one)), zero);
+}
+
+/* .relu and .satfinite. They work on bits, as the result may be of a format that has no arithmetic. */
+static ir_value clamp_bits(float_lowering *state, const float_operation *operation, ir_value x)
+{
+    ir_builder *builder = state->builder;
+    float_format format =
+        operation->op == IR_FLOAT_ENCODE ? format_of_encoding(operation->mode.kind) : format_of_type(operation->type);
+    ir_value bits = ir_build_bits(builder, x);
+    ir_type type = ir_type_of(builder->function, bits);
+    ir_value magnitude = ir_build_with_constant(builder, IR_AND, bits, format_nan(format));
+    ir_value sign = ir_build_binary(builder, IR_XOR, bits, magnitude);
+    if (operation->mode.flags & IR_SATURATE_FINITE) {
+        ir_value finite = ir_build_with_constant(builder, IR_UMIN, magnitude, format_infinity(format) - 1);
+        bits = ir_build_binary(builder, IR_OR, sign, finite);
+    }
+    if (operation->mode.flags & IR_RELU) {
+        ir_value is_positive = ir_build_compare_constant(builder, IR_EQUAL, sign, 0);
+        bits = ir_build_select(builder, is_positive, bits, float_constant(state, type, 0));
+    }
+    ir_value is_nan =
+        ir_build_compare_constant(builder, IR_GREATER, magnitude, format_infinity(format) - format.lacks_infinity);
+    bits = ir_build_select(builder, is_nan, float_constant(state, type, format_nan(format)), bits);
+    return ir_build_bitcast(builder, operation->type, bits);
+}
+
+static ir_value lower_operation(float_lowering *state, const float_operation *operation)
+{
+    if (operation->op >= IR_FROUND)
+        return lower_float_conversion(state, operation);
+    if (float_is_approximate(operation->mode))
+        return lower_float_approximation(state, operation);
+    return lower_float_arithmetic(state, operation);
+}
+
+static void lower(float_lowering *state, ir_value value)
+{
+    ir_function *function = state->builder->function;
+    float_operation operation = read_operation(function, value);
+    ir_value result = lower_operation(state, &operation);
+    if (must_flush(state, &operation, operation.type) && makes_subnormals(&operation))
+        result = flush(state, result);
+    if (operation.mode.flags & IR_SATURATE)
+        result = saturate(state, operation.type, result);
+    if (operation.mode.flags & (IR_RELU | IR_SATURATE_FINITE))
+        result = clamp_bits(state, &operation, result);
+    if (!ir_at(function, result)->name && ir_at(function, result)->block != IR_NO_BLOCK)
+        ir_at(function, result)->name = ir_at(function, value)->name;
+    ir_replace(function, value, result);
+}
+
+/* The float builtins are written in the device's own instructions. */
+static void take_as_native(float_lowering *state, ir_value value)
+{
+    float_operation operation = read_operation(state->builder->function, value);
+    ir_replace(state->builder->function, value, float_build_native(state, &operation));
+}
+
+static bool visit(float_lowering *state, ir_function *function, void (*step)(float_lowering *, ir_value))
+{
+    bool found = false;
+    ir_for_each_value (function, value) {
+        if (!needs_lowering(function, value))
+            continue;
+        *state->builder = ir_builder_before(function, value);
+        step(state, value);
+        found = true;
+    }
+    return found;
+}
+
+bool lower_floats(compilation *unit)
+{
+    ir_module *module = unit->module;
+    ir_builder builder = {0};
+    float_lowering state = {unit, &builder, unit->options.fast_math};
+    state.flushing = !state.fast && float_traits_of(&state, IR_F32)->flushes_on_request && can_flush_everywhere(module);
+    bool changed = false;
+    uint32_t first_builtin = module->functions.count;
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        ir_function *function = module->functions.items[i];
+        if (function && i >= first_builtin)
+            visit(&state, function, take_as_native);
+        else if (function && visit(&state, function, prepare))
+            changed |= visit(&state, function, lower);
+    }
+    return changed;
+}

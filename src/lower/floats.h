@@ -1,0 +1,10 @@
+/* Leaves only the float operations that Vulkan has, on f16, f32 and f64, marked IR_NATIVE. If one of them has IR_FTZ,
+ * the kernel must run with f32 subnormals flushed. docs/numbers.md says what comes out exact. */
+#ifndef LOWER_FLOATS_H
+#define LOWER_FLOATS_H
+
+#include "compiler/compile.h"
+
+bool lower_floats(compilation *unit);
+
+#endif
