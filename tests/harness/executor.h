@@ -1,0 +1,79 @@
+/* Something that runs a test's kernels: a device of the library's, or NVIDIA's driver to compare it with. */
+#ifndef HARNESS_EXECUTOR_H
+#define HARNESS_EXECUTOR_H
+
+#include "test_file.h"
+
+typedef enum code_form {
+    FORM_PTX,      /* The PTX, translated for the device. */
+    FORM_PORTABLE, /* Each kernel's vulkan1.2 module. */
+    FORM_TWIN
+} code_form;
+
+/* One way of turning a test into code. */
+typedef struct subject {
+    const test_file *test;
+    const test_ptx *ptx;
+    code_form form;
+    bool optimize;
+    bool fast_math;
+    uint32_t twin_subgroup_size; /* 0 to leave it to the driver. */
+} subject;
+
+typedef struct executor executor;
+
+/* A subject on an executor. */
+typedef struct loaded_code loaded_code;
+
+typedef struct executor_calls {
+    /* Sets `code` even where it fails. */
+    ptx2spv_status (*load)(executor *self, arena *memory, const subject *what, loaded_code **code);
+    void (*unload)(executor *self, loaded_code *code);
+    ptx2spv_status (*find_variable)(executor *self, loaded_code *code, const test_run *run, const char *name,
+                                    ptx2spv_address *address);
+    ptx2spv_status (*launch)(executor *self, loaded_code *code, const test_run *run, const ptx2spv_argument *arguments);
+    ptx2spv_status (*wait)(executor *self);
+    ptx2spv_status (*allocate)(executor *self, size_t size, ptx2spv_address *address);
+    void (*release)(executor *self, ptx2spv_address address);
+    ptx2spv_status (*write)(executor *self, ptx2spv_address to, const void *from, size_t size);
+    ptx2spv_status (*read)(executor *self, void *to, ptx2spv_address from, size_t size);
+    const char *(*error)(executor *self);
+    void (*close)(executor *self);
+} executor_calls;
+
+struct executor {
+    const executor_calls *calls;
+    const char *name;
+    const char *description;
+    bool checks_bounds; /* Otherwise buffers get guard bytes. */
+    text printed;       /* What kernels have printed. */
+};
+
+/* These fail the arena's context where there is no such device. */
+executor *open_library_executor(arena *memory, ptx2spv_backend backend, size_t index);
+executor *open_cuda_executor(arena *memory);
+
+/* For the library's executors alone. */
+ptx2spv_status library_prepare(executor *self, loaded_code *code, const test_run *run);
+ptx2spv_status library_inspect(executor *self, loaded_code *code, const test_run *run,
+                               const ptx2spv_inspection **inspection);
+
+/* A subject's PTX and options as the library takes them. */
+typedef struct subject_input {
+    ptx2spv_program *program;
+    ptx2spv_options *options;
+} subject_input;
+
+/* Leaves something to destroy even where it fails. */
+ptx2spv_status subject_input_create(ptx2spv_context *context, const subject *what, subject_input *input);
+void subject_input_destroy(subject_input *input);
+
+/* Returns from the calling function if the call fails. */
+#define TRY(call)                      \
+    do {                               \
+        ptx2spv_status tried = (call); \
+        if (tried != PTX2SPV_OK)       \
+            return tried;              \
+    } while (0)
+
+#endif

@@ -1,0 +1,138 @@
+/* Runs kernel tests, in a worker process that is replaced when it crashes or hangs. */
+#include "worker.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_ALL_SKIPPED = 77, /* CTest's SKIP_RETURN_CODE. */
+    DEFAULT_SECONDS_PER_CASE = 60
+};
+
+static const char usage[] =
+    "usage: kernel-test [OPTION...] FILE_OR_FOLDER...\n"
+    "  --on MODE,...    translate, interp, vulkan, portable, twin (the default), lockstep, compile, cuda\n"
+    "  --device N       the Vulkan device\n"
+    "  --no-layer       without the Vulkan validation layer\n"
+    "  --compiled DIR   where the build left what it made from .cu files\n"
+    "  --record DIR     write each case's outputs there\n"
+    "  --timeout N      seconds for each case\n"
+    "  --in-process     with no worker process, for a debugger\n"
+    "  --verbose        list the cases that pass too\n";
+
+static const struct option options[] = {
+    {"on", required_argument, NULL, 'o'},
+    {"device", required_argument, NULL, 'd'},
+    {"no-layer", no_argument, NULL, 'n'},
+    {"compiled", required_argument, NULL, 'c'},
+    {"record", required_argument, NULL, 'r'},
+    {"timeout", required_argument, NULL, 't'},
+    {"in-process", no_argument, NULL, 'i'},
+    {"verbose", no_argument, NULL, 'v'},
+    {0},
+};
+
+static bool parse_options(int argc, char **argv, settings *asked, bool *in_process)
+{
+    for (int option; (option = getopt_long(argc, argv, "v", options, NULL)) != -1;) {
+        switch (option) {
+        case 'o':
+            asked->modes = optarg;
+            break;
+        case 'd':
+            asked->vulkan_device = strtoul(optarg, NULL, 10);
+            break;
+        case 'n':
+            asked->validation_layer = false;
+            break;
+        case 'c':
+            asked->compiled_root = optarg;
+            break;
+        case 'r':
+            asked->record_folder = optarg;
+            break;
+        case 't':
+            asked->seconds_per_case = (unsigned)strtoul(optarg, NULL, 10);
+            break;
+        case 'i':
+            *in_process = true;
+            asked->seconds_per_case = 0;
+            break;
+        case 'v':
+            asked->verbose = true;
+            break;
+        default:
+            return false;
+        }
+    }
+    return optind < argc;
+}
+
+static void supervise(const settings *asked, progress *shared)
+{
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        worker_run(asked, shared);
+        exit(EXIT_SUCCESS);
+    }
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) < 0) {
+        perror("cannot run a worker");
+        exit(EXIT_FAILURE);
+    }
+    if (status == 0)
+        return;
+    shared->failed++;
+    if (!WIFSIGNALED(status))
+        printf("FAIL %s\nthe process ended with status %d\n\n", shared->current_case, WEXITSTATUS(status));
+    else if (WTERMSIG(status) == SIGALRM)
+        printf("FAIL %s\nnot finished after %u s\n\n", shared->current_case, asked->seconds_per_case);
+    else
+        printf("FAIL %s\ncrashed: %s\n\n", shared->current_case, strsignal(WTERMSIG(status)));
+}
+
+static int run_tests(const settings *asked, bool in_process)
+{
+    progress *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) {
+        perror("cannot share memory with a worker");
+        return EXIT_FAILURE;
+    }
+    if (asked->validation_layer)
+        setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", 1);
+    if (in_process)
+        worker_run(asked, shared);
+    while (!in_process && shared->next_file < asked->files.count)
+        supervise(asked, shared);
+    fprintf(in_process ? stderr : stdout, "%u files: %u cases passed, %u failed, %u skipped\n", shared->next_file,
+            shared->passed, shared->failed, shared->skipped);
+    if (shared->failed || !asked->files.count)
+        return EXIT_FAILURE;
+    return shared->passed ? EXIT_SUCCESS : EXIT_ALL_SKIPPED;
+}
+
+int main(int argc, char **argv)
+{
+    settings asked = {"translate,interp,vulkan,portable,twin", COMPILED_KERNELS, .validation_layer = true,
+                      .seconds_per_case = DEFAULT_SECONDS_PER_CASE};
+    bool in_process = false;
+    ptx2spv_context *context = ptx2spv_context_create();
+    int status = EXIT_USAGE;
+    if (parse_options(argc, argv, &asked, &in_process) && !find_unknown_mode(context->arena, asked.modes)) {
+        for (int i = optind; i < argc; i++)
+            find_tests(context->arena, argv[i], &asked.files);
+        status = run_tests(&asked, in_process);
+    } else {
+        fputs(usage, stderr);
+    }
+    ptx2spv_context_destroy(context);
+    return status;
+}

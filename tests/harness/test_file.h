@@ -1,0 +1,93 @@
+/* A kernel test, as read from its file. docs/testing.md describes the directives. */
+#ifndef HARNESS_TEST_FILE_H
+#define HARNESS_TEST_FILE_H
+
+#include "support/text.h"
+#include "values.h"
+
+typedef struct expected_error {
+    ptx2spv_status status; /* PTX2SPV_OK where none is expected. */
+    const char *text;
+    source_location location;
+} expected_error;
+
+typedef struct assignment {
+    const char *variable;
+    value_list values;
+} assignment;
+
+typedef struct test_run {
+    source_location location;
+    const char *kernel; /* NULL for the only one. */
+    ptx2spv_shape shape;
+    ARRAY(assignment) assignments;
+    ARRAY(value_list) arguments;
+    buffer_array outputs;
+    value_list expected;
+    bool expects_reference;
+    tolerance reference_within;
+    text printed;
+    bool printed_in_any_order;
+    expected_error error;
+} test_run;
+
+/* A has: or lacks: line. */
+typedef struct text_check {
+    source_location location;
+    bool wanted;
+    const char *target;
+    const char *kind;
+    const char *text;
+} text_check;
+
+typedef struct restriction {
+    bool is_only;
+    const char *list;
+    const char *reason;
+} restriction;
+
+/* The test as one compiler left it, or as it was written. */
+typedef struct test_ptx {
+    const char *compiler; /* "ptx" for a .ptx file. */
+    const source_file *file;
+} test_ptx;
+
+typedef struct test_file {
+    arena *memory;
+    const char *path;
+    const char *name;     /* The file's, without its folder or extension. */
+    const char *compiled; /* The folder of what the build made from a .cu file. */
+    ARRAY(test_ptx) variants;
+    ARRAY(const source_file *) links;
+    const source_file *twin; /* SPIR-V, or NULL. */
+    ARRAY(test_run) runs;
+    value_scope scope;
+    expected_error error;
+    ARRAY(text_check) checks;
+    ARRAY(restriction) restrictions;
+    ARRAY(char *) environment;
+    bool fast_math;
+    ptx2spv_scheduling scheduling;
+    uint32_t stack_bytes; /* 0 for the default. */
+} test_file;
+
+typedef enum test_purpose {
+    FOR_TESTS,     /* Read the run: lines. */
+    FOR_BENCHMARKS /* Read the bench: lines. */
+} test_purpose;
+
+/* `compiled_root` holds a folder for each .cu file. A .cu file whose compilers are all missing has no variants. */
+test_file *test_file_read(arena *memory, const char *path, const char *compiled_root, test_purpose purpose);
+
+/* The reason for which the test leaves out this mode, level, compiler or driver, or NULL. `driver` may be NULL. */
+const char *test_skip_reason(const test_file *test, const char *const *tags, size_t tag_count, const char *driver);
+
+/* Fails unless a call that gave `status` and `message` did what `expected` says. */
+void check_outcome(arena *memory, const expected_error *expected, ptx2spv_status status, const char *message);
+
+typedef ARRAY(const char *) path_array;
+
+/* Adds the file, or the tests anywhere in the folder, in the order of their names. */
+void find_tests(arena *memory, const char *path, path_array *found);
+
+#endif

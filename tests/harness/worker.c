@@ -1,0 +1,265 @@
+#include "worker.h"
+
+#include "capture.h"
+#include "play.h"
+#include "translate.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef enum device_slot {
+    NO_DEVICE,
+    INTERPRETER,
+    LOCKSTEP_32,
+    LOCKSTEP_64,
+    VULKAN,
+    CUDA,
+    DEVICE_SLOT_COUNT
+} device_slot;
+
+typedef struct test_mode {
+    const char *name;
+    const char *label;
+    device_slot device;
+    code_form form;
+    bool at_both_levels;
+    bool compiles_only;
+} test_mode;
+
+static const test_mode modes[] = {
+    {"translate", "translate", NO_DEVICE, FORM_PTX, true},
+    {"interp", "interp", INTERPRETER, FORM_PTX, true},
+    {"lockstep", "lockstep32", LOCKSTEP_32, FORM_PTX, true},
+    {"lockstep", "lockstep64", LOCKSTEP_64, FORM_PTX, true},
+    {"vulkan", "vulkan", VULKAN, FORM_PTX, true},
+    {"portable", "portable", VULKAN, FORM_PORTABLE},
+    {"twin", "twin", VULKAN, FORM_TWIN},
+    {"compile", "compile", VULKAN, FORM_PTX, true, .compiles_only = true},
+    {"cuda", "cuda", CUDA, FORM_PTX},
+};
+
+typedef struct worker {
+    const settings *asked;
+    progress *shared;
+    FILE *report;
+    arena *memory;
+    ptx2spv_context *library; /* For translating with no device. */
+    executor *devices[DEVICE_SLOT_COUNT];
+    arena *file_memory;
+    const char *path;
+    test_file *test;
+} worker;
+
+/* One file, as one compiler left it, in one mode, at one level. */
+typedef struct test_case {
+    worker *owner;
+    const test_mode *mode;
+    const char *label;
+    player play;
+    const char *skip_reason;
+} test_case;
+
+const char *find_unknown_mode(arena *memory, const char *list)
+{
+    for (char *word = strtok(format_string(memory, "%s", list), ","); word; word = strtok(NULL, ",")) {
+        bool is_known = false;
+        for (size_t i = 0; i < COUNT_OF(modes); i++)
+            is_known |= strcmp(modes[i].name, word) == 0;
+        if (!is_known)
+            return word;
+    }
+    return NULL;
+}
+
+/* A layer that is named in the environment and cannot be found is left out in silence. */
+static void require_validation_layer(arena *memory)
+{
+    void *layer = dlopen("libVkLayer_khronos_validation.so", RTLD_LAZY | RTLD_NOLOAD);
+    if (!layer)
+        fail_at(memory, NO_LOCATION, "the Vulkan validation layer is missing; install it, or pass --no-layer");
+    dlclose(layer);
+}
+
+static executor *open_device(worker *self, device_slot slot)
+{
+    executor **device = &self->devices[slot];
+    if (!*device && slot == CUDA)
+        *device = open_cuda_executor(self->memory);
+    else if (!*device && slot == VULKAN)
+        *device = open_library_executor(self->memory, PTX2SPV_BACKEND_VULKAN, self->asked->vulkan_device);
+    else if (!*device && slot != NO_DEVICE)
+        *device = open_library_executor(self->memory, PTX2SPV_BACKEND_INTERPRETER, slot - INTERPRETER);
+    if (slot == VULKAN && self->asked->validation_layer)
+        require_validation_layer(self->memory);
+    return *device;
+}
+
+static const char *find_skip_reason(const test_case *current)
+{
+    const subject *what = &current->play.what;
+    array_for_each (&what->test->runs, run) {
+        if (current->mode->device == CUDA && run->error.status != PTX2SPV_OK)
+            return "it expects one of ptx2spv's errors";
+    }
+    const char *tags[] = {current->mode->name, current->mode->label, what->optimize ? "O2" : "O0", what->ptx->compiler};
+    const executor *device = current->play.device;
+    return test_skip_reason(what->test, tags, COUNT_OF(tags), device ? device->description : NULL);
+}
+
+static void record_outputs(const test_case *current)
+{
+    arena *memory = current->play.memory;
+    const char *folder = current->owner->asked->record_folder;
+    char *name = format_string(memory, "%s %s", current->owner->path, current->label);
+    for (char *separator = name; (separator = strpbrk(separator, "/ "));)
+        *separator = '+';
+    const char *path = format_string(memory, "%s/%s", folder, name);
+    const text *outputs = &current->play.outputs;
+    FILE *file = fopen(path, "wb");
+    size_t written = file ? fwrite(text_string(outputs), 1, outputs->bytes.count, file) : 0;
+    if (!file || fclose(file) != 0 || written != outputs->bytes.count)
+        fail_at(memory, NO_LOCATION, "cannot write %s", path);
+}
+
+static void play_case(void *data)
+{
+    test_case *current = data;
+    player *play = &current->play;
+    play->device = open_device(current->owner, current->mode->device);
+    current->skip_reason = find_skip_reason(current);
+    if (current->skip_reason)
+        return;
+    if (!play->device) {
+        check_translation(play->memory, current->owner->library, &play->what);
+        return;
+    }
+    player_load(play);
+    if (!current->mode->compiles_only)
+        player_create_buffers(play);
+    array_for_each (&play->what.test->runs, run)
+        (current->mode->compiles_only ? play_compile : play_run)(play, run);
+    if (current->owner->asked->record_folder)
+        record_outputs(current);
+}
+
+static void begin_case(worker *self, const char *label)
+{
+    snprintf(self->shared->current_case, CASE_NAME_CAPACITY, "%s [%s]", self->path, label);
+    alarm(self->asked->seconds_per_case);
+}
+
+/* Returns whether the step had no failure of its own, and the validation layer nothing to say. */
+static bool report_failure(worker *self, ptx2spv_status status)
+{
+    text messages = {.memory = self->memory};
+    capture_take(&messages);
+    if (status == PTX2SPV_OK && !messages.bytes.count)
+        return true;
+    self->shared->failed++;
+    fprintf(self->report, "FAIL %s\n%s%s\n", self->shared->current_case,
+            status == PTX2SPV_OK ? "" : ptx2spv_context_error(arena_context(self->memory)), text_string(&messages));
+    return false;
+}
+
+static void report_skip(worker *self, const char *reason)
+{
+    self->shared->skipped++;
+    fprintf(self->report, "skip %s: %s\n", self->shared->current_case, reason);
+}
+
+static void run_case(worker *self, const test_mode *mode, const test_ptx *ptx, bool optimize)
+{
+    arena *memory = arena_create_child(self->file_memory);
+    test_case current = {self, mode, .play = {memory, .what = {self->test, ptx, mode->form, optimize}}};
+    const char *level = !mode->at_both_levels ? "" : optimize ? " O2" : " O0";
+    current.label =
+        format_string(memory, "%s %s%s", mode->form == FORM_TWIN ? "glsl" : ptx->compiler, mode->label, level);
+    begin_case(self, current.label);
+    ptx2spv_status status = context_guard(arena_context(memory), play_case, &current);
+    player_stop(&current.play);
+    if (current.skip_reason) {
+        report_skip(self, current.skip_reason);
+    } else if (report_failure(self, status)) {
+        self->shared->passed++;
+        if (self->asked->verbose)
+            fprintf(self->report, "ok   %s\n", self->shared->current_case);
+    }
+    arena_destroy(memory);
+}
+
+static void run_mode(worker *self, const test_mode *mode)
+{
+    const test_file *test = self->test;
+    if (mode->device != NO_DEVICE && !test->runs.count)
+        return;
+    if (mode->form == FORM_TWIN) {
+        if (test->twin)
+            run_case(self, mode, &test->variants.items[0], true);
+        return;
+    }
+    array_for_each (&test->variants, ptx) {
+        if (mode->at_both_levels)
+            run_case(self, mode, ptx, false);
+        run_case(self, mode, ptx, true);
+    }
+}
+
+static void read_test(void *data)
+{
+    worker *self = data;
+    self->test = test_file_read(self->file_memory, self->path, self->asked->compiled_root, FOR_TESTS);
+}
+
+static void run_test(worker *self)
+{
+    array_for_each (&self->test->environment, setting)
+        putenv(format_string(self->memory, "%s", *setting));
+    if (!self->test->variants.count) {
+        report_skip(self, "its compiler is not installed");
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        if (list_has(self->asked->modes, modes[i].name))
+            run_mode(self, &modes[i]);
+    }
+}
+
+/* Returns whether this process can go on to another file. Drivers read the environment once, so a test that changes
+ * it has a process to itself. */
+static bool run_next_file(worker *self, bool is_first)
+{
+    self->path = self->asked->files.items[self->shared->next_file++];
+    begin_case(self, "reading");
+    if (!report_failure(self, context_guard(arena_context(self->memory), read_test, self)))
+        return true;
+    bool needs_own_process = self->test->environment.count > 0;
+    if (needs_own_process && !is_first)
+        self->shared->next_file--;
+    else
+        run_test(self);
+    return !needs_own_process;
+}
+
+void worker_run(const settings *asked, progress *shared)
+{
+    ptx2spv_context *context = ptx2spv_context_create();
+    worker self = {asked, shared, capture_start(), arena_create(context), ptx2spv_context_create()};
+    bool can_go_on = true;
+    for (bool is_first = true; can_go_on && shared->next_file < asked->files.count; is_first = false) {
+        self.file_memory = arena_create_child(self.memory);
+        can_go_on = run_next_file(&self, is_first);
+        arena_destroy(self.file_memory);
+    }
+    begin_case(&self, "closing the devices");
+    for (size_t i = 0; i < DEVICE_SLOT_COUNT; i++) {
+        if (self.devices[i])
+            self.devices[i]->calls->close(self.devices[i]);
+    }
+    report_failure(&self, PTX2SPV_OK);
+    fclose(self.report);
+    ptx2spv_context_destroy(self.library);
+    arena_destroy(self.memory);
+    ptx2spv_context_destroy(context);
+}
