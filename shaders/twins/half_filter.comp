@@ -1,0 +1,18 @@
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "common.glsl"
+
+const int TAPS = 16;
+layout(local_size_x = 128) in;
+layout(push_constant) uniform Parameters { ConstHalfPairs samples; ConstHalfPairs taps; HalfPairs result; int n; float gain; };
+
+void main()
+{
+    uint i = gl_GlobalInvocationID.x;
+    if (i >= n)
+        return;
+    f16vec2 sum = samples.at[i] * taps.at[0];
+    [[unroll]] for (int tap = 1; tap < TAPS; tap++)
+        sum = fma(samples.at[i + tap], taps.at[tap], sum);
+    result.at[i] = sum * float16_t(gain);
+}
