@@ -41,7 +41,7 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(ptx2spv STATIC ${library_sources})
 target_compile_definitions(ptx2spv PRIVATE PTX2SPV_VERSION="${PROJECT_VERSION}")
 target_include_directories(ptx2spv PUBLIC include PRIVATE src . ${XXHASH_INCLUDE_DIRS})
-target_link_libraries(ptx2spv PRIVATE SPIRV-Tools-static PkgConfig::JANSSON m)
+target_link_libraries(ptx2spv PRIVATE SPIRV-Tools-static PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 
 if(PTX2SPV_TESTS)
     enable_testing()

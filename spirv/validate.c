@@ -18,6 +18,7 @@ typedef struct session {
     spv_diagnostic diagnostic;
     spv_text listing;
     bool mode_removed;
+    bool is_input;
 } session;
 
 static bool knows_maximal_reconvergence(spv_context tools)
@@ -55,7 +56,8 @@ static void remove_unknown_modes(session *state)
 static void check(const session *state, spv_result_t result)
 {
     if (result != SPV_SUCCESS)
-        context_fail(state->context, PTX2SPV_ERROR_INTERNAL, NO_LOCATION, "the SPIR-V is not valid: %s",
+        context_fail(state->context, state->is_input ? PTX2SPV_ERROR_INPUT : PTX2SPV_ERROR_INTERNAL, NO_LOCATION,
+                     "the SPIR-V is not valid: %s",
                      state->diagnostic ? state->diagnostic->error : "SPIRV-Tools gives no reason");
 }
 
@@ -63,7 +65,12 @@ static void validate(void *data)
 {
     session *state = data;
     remove_unknown_modes(state);
-    check(state, spvValidateBinary(state->tools, state->words, state->count, &state->diagnostic));
+    spv_validator_options options = spvValidatorOptionsCreate();
+    spvValidatorOptionsSetScalarBlockLayout(options, state->is_input);
+    spv_result_t result = spvValidateWithOptions(state->tools, options,
+                                                 &(spv_const_binary_t){state->words, state->count}, &state->diagnostic);
+    spvValidatorOptionsDestroy(options);
+    check(state, result);
 }
 
 static void disassemble(void *data)
@@ -92,13 +99,22 @@ static void run_session(session *state, spv_target_env environment, void (*body)
         context_rethrow(state->context);
 }
 
-void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor)
+static void validate_for(session state, unsigned vulkan_minor)
 {
     static const spv_target_env environments[] = {SPV_ENV_VULKAN_1_0, SPV_ENV_VULKAN_1_1, SPV_ENV_VULKAN_1_2,
                                                   SPV_ENV_VULKAN_1_3};
-    session state = {.context = context, .words = words, .count = count};
     run_session(&state, environments[vulkan_minor < COUNT_OF(environments) ? vulkan_minor : COUNT_OF(environments) - 1],
                 validate);
+}
+
+void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor)
+{
+    validate_for((session){context, words, count}, vulkan_minor);
+}
+
+void spirv_validate_input(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor)
+{
+    validate_for((session){context, words, count, .is_input = true}, vulkan_minor);
 }
 
 void spirv_disassemble(const uint32_t *words, size_t count, text *out)

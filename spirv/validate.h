@@ -8,6 +8,10 @@
  * PTX2SPV_ERROR_INTERNAL. */
 void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor);
 
+/* Likewise for a module that someone else may have written: a failure is PTX2SPV_ERROR_INPUT, and scalar block layout
+ * is allowed. */
+void spirv_validate_input(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor);
+
 void spirv_disassemble(const uint32_t *words, size_t count, text *out);
 
 #endif

@@ -35,6 +35,14 @@ PTX2SPV_API ptx2spv_status ptx2spv_device_describe(ptx2spv_device *device, const
 /* Aims translations at this device. The options do not refer to it afterwards. */
 PTX2SPV_API ptx2spv_status ptx2spv_options_set_device(ptx2spv_options *options, ptx2spv_device *device);
 
+typedef enum ptx2spv_limit {
+    PTX2SPV_LIMIT_PRINTF_BYTES = 0, /* For the formats and arguments of the printf calls between two waits. */
+    PTX2SPV_LIMIT_HEAP_BYTES = 1    /* For malloc in kernels. */
+} ptx2spv_limit;
+
+/* Each is 8 MiB by default and at most 1 GiB. Set it before the first launch of a kernel that needs it. */
+PTX2SPV_API ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit limit, size_t bytes);
+
 /* What a kernel sees as a global pointer. It means nothing to the host. */
 typedef uint64_t ptx2spv_address;
 

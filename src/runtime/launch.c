@@ -1,0 +1,128 @@
+/* Launches: the checks that CUDA makes, and the gathering of what a kernel is handed. */
+#include "runtime/device.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_BLOCK_THREADS = 1024,
+    MAX_DYNAMIC_SHARED_BYTES = 227 * 1024 /* The most that any CUDA device allows. */
+};
+
+static const uint32_t max_block[3] = {1024, 1024, 64};
+static const uint32_t max_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+
+/* The arguments and results of the public calls here. */
+typedef struct call {
+    ptx2spv_kernel *kernel;
+    const ptx2spv_shape *shape;
+    const ptx2spv_argument *arguments;
+    size_t argument_count;
+    ptx2spv_inspection *inspection;
+} call;
+
+#define refuse(kernel, ...) device_fail((kernel)->module->device, PTX2SPV_ERROR_USAGE, __VA_ARGS__)
+
+static void check_extent(const ptx2spv_kernel *kernel, const char *what, const uint32_t *size, const uint32_t *limit)
+{
+    for (unsigned axis = 0; axis < 3; axis++) {
+        if (!size[axis] || size[axis] > limit[axis])
+            refuse(kernel, "the %s's size in %c must be from 1 to %" PRIu32 ", not %" PRIu32, what, "xyz"[axis],
+                   limit[axis], size[axis]);
+    }
+}
+
+static void check_fixed_block(const ptx2spv_kernel *kernel, const uint32_t *block, const uint32_t *fixed,
+                              const char *cause)
+{
+    if (fixed[0] && memcmp(block, fixed, 3 * sizeof *block) != 0)
+        refuse(kernel, "'%s' needs a block of %u,%u,%u (%s), not %u,%u,%u", kernel->signature->name, fixed[0], fixed[1],
+               fixed[2], cause, block[0], block[1], block[2]);
+}
+
+static void check_shape(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+{
+    const kernel_signature *signature = kernel->signature;
+    const ptx2spv_module *module = kernel->module;
+    check_extent(kernel, "grid", shape->grid, max_grid);
+    check_extent(kernel, "block", shape->block, max_block);
+    uint32_t threads = shape->block[0] * shape->block[1] * shape->block[2];
+    if (threads > MAX_BLOCK_THREADS)
+        refuse(kernel, "a block has at most %d threads, not %" PRIu32, MAX_BLOCK_THREADS, threads);
+    if (signature->max_threads && threads > signature->max_threads)
+        refuse(kernel, "a block of '%s' has at most %" PRIu32 " threads (its .maxntid), not %" PRIu32, signature->name,
+               signature->max_threads, threads);
+    check_fixed_block(kernel, shape->block, signature->required_block, "its .reqntid");
+    check_fixed_block(kernel, shape->block, module->stored ? module->stored->block : module->options.block,
+                      "fixed when it was translated");
+    if (shape->dynamic_shared_bytes > MAX_DYNAMIC_SHARED_BYTES)
+        refuse(kernel, "a block has at most %d bytes of dynamic shared memory, not %" PRIu32, MAX_DYNAMIC_SHARED_BYTES,
+               shape->dynamic_shared_bytes);
+}
+
+static void gather_arguments(ptx2spv_kernel *kernel, const ptx2spv_argument *arguments, size_t count)
+{
+    const kernel_signature *signature = kernel->signature;
+    if (count != signature->parameters.count)
+        refuse(kernel, "'%s' takes %" PRIu32 " argument%s, not %zu", signature->name, signature->parameters.count,
+               signature->parameters.count == 1 ? "" : "s", count);
+    for (size_t i = 0; i < count; i++) {
+        const reflected_parameter *parameter = &signature->parameters.items[i];
+        if (arguments[i].size != parameter->size)
+            refuse(kernel, "argument %zu of '%s' has %zu bytes, but the parameter (.%s %s) has %" PRIu32, i + 1,
+                   signature->name, arguments[i].size, parameter->type, parameter->name, parameter->size);
+        if (parameter->size)
+            memcpy(kernel->parameters + parameter->offset, arguments[i].bytes, parameter->size);
+    }
+}
+
+static void launch_kernel(void *data)
+{
+    call *job = data;
+    ptx2spv_kernel *kernel = job->kernel;
+    const backend *runner = kernel->module->device->backend;
+    check_shape(kernel, job->shape);
+    gather_arguments(kernel, job->arguments, job->argument_count);
+    executable *prepared = runner->prepare(kernel, job->shape);
+    launch request = {job->shape, kernel->parameters};
+    if (prepared->needs_variables)
+        request.variables = module_variables(kernel->module);
+    if (prepared->needs_services)
+        request.services = services_open(kernel, prepared);
+    runner->launch(kernel, prepared, &request);
+}
+
+ptx2spv_status ptx2spv_launch(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
+                              size_t argument_count)
+{
+    return device_call(kernel->module->device, launch_kernel, &(call){kernel, shape, arguments, argument_count});
+}
+
+static void prepare(void *data)
+{
+    call *job = data;
+    check_shape(job->kernel, job->shape);
+    job->kernel->module->device->backend->prepare(job->kernel, job->shape);
+}
+
+ptx2spv_status ptx2spv_kernel_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+{
+    return device_call(kernel->module->device, prepare, &(call){kernel, shape});
+}
+
+static void inspect(void *data)
+{
+    call *job = data;
+    check_shape(job->kernel, job->shape);
+    job->inspection = arena_new(job->kernel->module->memory, ptx2spv_inspection);
+    job->kernel->module->device->backend->inspect(job->kernel, job->shape, job->inspection);
+}
+
+ptx2spv_status ptx2spv_kernel_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                      const ptx2spv_inspection **inspection)
+{
+    call job = {kernel, shape};
+    ptx2spv_status status = device_call(kernel->module->device, inspect, &job);
+    *inspection = status ? NULL : job.inspection;
+    return status;
+}

@@ -1,0 +1,222 @@
+/* Modules: their kernels, and their variables on the device. */
+#include "runtime/device.h"
+#include "spirv/validate.h"
+#include "spirv/words.h"
+#include "support/bits.h"
+
+#include <string.h>
+
+/* The arguments and results of the public calls here. */
+typedef struct call {
+    ptx2spv_device *device;
+    arena *memory;
+    ptx2spv_module *module;
+    const ptx2spv_program *program;
+    const ptx2spv_options *options;
+    const void *spirv;
+    size_t size;
+    const char *string;
+    ptx2spv_kernel *kernel;
+    ptx2spv_address address;
+} call;
+
+static ptx2spv_module *create_module(call *job, size_t kernel_count)
+{
+    job->memory = arena_create(job->device->context);
+    ptx2spv_module *module = job->module = arena_new(job->memory, ptx2spv_module);
+    *module = (ptx2spv_module){.device = job->device, .memory = job->memory};
+    module->kernels.items = arena_new_array(job->memory, ptx2spv_kernel *, kernel_count);
+    module->kernels.count = module->kernels.capacity = (uint32_t)kernel_count;
+    return module;
+}
+
+static ptx2spv_status load(call *job, void (*body)(void *data), ptx2spv_module **module)
+{
+    ptx2spv_status status = device_call(job->device, body, job);
+    if (status)
+        arena_destroy(job->memory);
+    *module = status ? NULL : job->module;
+    return status;
+}
+
+static void load_program(void *data)
+{
+    call *job = data;
+    if (program_context(job->program) != job->device->context)
+        device_fail(job->device, PTX2SPV_ERROR_USAGE, "the program and the device belong to different contexts");
+    ptx2spv_module *module = create_module(job, ptx2spv_program_kernel_count(job->program));
+    module->program = job->program;
+    module->options = job->options ? *job->options : default_options(job->device->context);
+}
+
+ptx2spv_status ptx2spv_module_load(ptx2spv_device *device, const ptx2spv_program *program,
+                                   const ptx2spv_options *options, ptx2spv_module **module)
+{
+    return load(&(call){device, .program = program, .options = options}, load_program, module);
+}
+
+/* A driver may crash on a module that is not valid, or that does not fit the pipeline that we make for it. */
+static void check_spirv(const ptx2spv_device *device, const u32_array *spirv)
+{
+    if (spirv->count < SPIRV_HEADER_WORDS || spirv->items[0] != SpvMagicNumber)
+        device_fail(device, PTX2SPV_ERROR_INPUT, "the module is not SPIR-V in this machine's byte order");
+    spirv_validate_input(device->context, spirv->items, spirv->count, device->target.vulkan_minor);
+    bool has_main = false;
+    for (const uint32_t *at = spirv->items + SPIRV_HEADER_WORDS; at < spirv->items + spirv->count;
+         at += *at >> SpvWordCountShift) {
+        SpvOp op = *at & SpvOpCodeMask;
+        if (op == SpvOpEntryPoint && at[1] == SpvExecutionModelGLCompute)
+            has_main |= strcmp((const char *)&at[3], "main") == 0;
+        if (op == SpvOpDecorate && at[2] == SpvDecorationDescriptorSet)
+            device_fail(device, PTX2SPV_ERROR_UNSUPPORTED,
+                        "the module uses a descriptor set; pass buffers by address, in push constants");
+    }
+    if (!has_main)
+        device_fail(device, PTX2SPV_ERROR_INPUT, "the module has no compute entry point named 'main'");
+}
+
+static void load_spirv(void *data)
+{
+    call *job = data;
+    if (!job->device->backend->runs_spirv)
+        device_fail(job->device, PTX2SPV_ERROR_UNSUPPORTED, "%s cannot run SPIR-V; load the PTX instead",
+                    job->device->backend->name);
+    if (job->size % sizeof(uint32_t) || job->size > UINT32_MAX)
+        device_fail(job->device, PTX2SPV_ERROR_INPUT, "a SPIR-V module cannot have %zu bytes", job->size);
+    ptx2spv_module *module = create_module(job, 1);
+    module->stored = reflection_read_json(module->memory, job->string);
+    module->variables = module->stored->variables;
+    module->stored_spirv.items = arena_copy(module->memory, job->spirv, job->size);
+    module->stored_spirv.count = module->stored_spirv.capacity = (uint32_t)(job->size / sizeof(uint32_t));
+    check_spirv(job->device, &module->stored_spirv);
+}
+
+ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spirv, size_t size, const char *json,
+                                         ptx2spv_module **module)
+{
+    return load(&(call){device, .spirv = spirv, .size = size, .string = json}, load_spirv, module);
+}
+
+static void settle(void *device)
+{
+    device_settle(device);
+}
+
+void ptx2spv_module_destroy(ptx2spv_module *module)
+{
+    if (!module)
+        return;
+    ptx2spv_device *device = module->device;
+    device_call(device, settle, device);
+    /* A lost device leaves some behind, and they may be this module's. */
+    while (device->unchecked.count)
+        array_pop(&device->unchecked)->unchecked = NULL;
+    array_for_each (&module->kernels, kernel) {
+        if (*kernel) {
+            device->backend->release(*kernel);
+            device_free(device, (*kernel)->services);
+        }
+    }
+    device_free(device, module->variables_allocation);
+    arena_destroy(module->memory);
+}
+
+static size_t kernel_number(const ptx2spv_module *module, const char *name)
+{
+    size_t index = 0;
+    if (module->program && ptx2spv_program_find_kernel(module->program, name, &index))
+        context_rethrow(module->device->context);
+    if (module->stored && name && !strstr(module->stored->signature->name, name))
+        device_fail(module->device, PTX2SPV_ERROR_INPUT, "there is no kernel '%s'; the module has '%s'", name,
+                    module->stored->signature->name);
+    if (index >= module->kernels.count)
+        device_fail(module->device, PTX2SPV_ERROR_USAGE, "the program got more PTX after the module was loaded");
+    return index;
+}
+
+static void find_kernel(void *data)
+{
+    call *job = data;
+    ptx2spv_module *module = job->module;
+    size_t index = kernel_number(module, job->string);
+    if (!module->kernels.items[index]) {
+        ptx2spv_kernel *kernel = arena_new(module->memory, ptx2spv_kernel);
+        kernel->module = module;
+        kernel->index = index;
+        kernel->signature = module->stored ? module->stored->signature : program_signature(module->program, index);
+        kernel->parameters = arena_new_array(module->memory, uint8_t, kernel->signature->parameter_bytes);
+        module->kernels.items[index] = kernel;
+    }
+    job->kernel = module->kernels.items[index];
+}
+
+ptx2spv_status ptx2spv_module_find_kernel(ptx2spv_module *module, const char *name, ptx2spv_kernel **kernel)
+{
+    call job = {.module = module, .string = name};
+    ptx2spv_status status = device_call(module->device, find_kernel, &job);
+    *kernel = job.kernel;
+    return status;
+}
+
+static const reflected_variables *variable_layout(ptx2spv_module *module)
+{
+    static const reflected_variables none;
+    if (!module->variables && module->program)
+        module->variables = program_variables(module->memory, module->program);
+    return module->variables ? module->variables : &none;
+}
+
+static void initialize_variable(ptx2spv_device *device, const reflected_variable *variable, ptx2spv_address base)
+{
+    uint64_t size = variable->initial_size;
+    array_for_each (&variable->relocations, relocation)
+        size = max_u64(size, relocation->offset + relocation->size);
+    uint8_t *bytes = arena_new_array(device_scratch(device), uint8_t, size);
+    if (variable->initial_size)
+        memcpy(bytes, variable->initial, variable->initial_size);
+    array_for_each (&variable->relocations, relocation) {
+        uint64_t value = (base + relocation->target) >> relocation->shift;
+        memcpy(bytes + relocation->offset, &value, relocation->size);
+    }
+    device_write(device, base + variable->offset, bytes, size);
+}
+
+ptx2spv_address module_variables(ptx2spv_module *module)
+{
+    if (module->variables_address)
+        return module->variables_address;
+    const reflected_variables *layout = variable_layout(module);
+    uint64_t alignment = max_u64(layout->alignment, ALLOCATION_ALIGNMENT);
+    if (!module->variables_allocation)
+        module->variables_allocation = device_allocate(module->device, layout->size + alignment);
+    ptx2spv_address base = align_up(module->variables_allocation, alignment);
+    device_fill(module->device, base, 0, layout->size);
+    array_for_each (&layout->list, variable)
+        initialize_variable(module->device, variable, base);
+    return module->variables_address = base;
+}
+
+static void find_variable(void *data)
+{
+    call *job = data;
+    const reflected_variables *layout = variable_layout(job->module);
+    array_for_each (&layout->list, variable) {
+        if (strcmp(variable->name, job->string) == 0) {
+            job->address = module_variables(job->module) + variable->offset;
+            job->size = variable->size;
+            return;
+        }
+    }
+    device_fail(job->module->device, PTX2SPV_ERROR_INPUT, "the module has no variable '%s'", job->string);
+}
+
+ptx2spv_status ptx2spv_module_find_variable(ptx2spv_module *module, const char *name, ptx2spv_address *address,
+                                            size_t *size)
+{
+    call job = {.module = module, .string = name};
+    ptx2spv_status status = device_call(module->device, find_variable, &job);
+    *address = job.address;
+    if (size)
+        *size = job.size;
+    return status;
+}

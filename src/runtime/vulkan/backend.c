@@ -1,0 +1,92 @@
+/* The Vulkan back end: opening and closing a device, and the table of the rest. */
+#include "runtime/vulkan/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_SOUND_LAVAPIPE = 25
+};
+
+typedef struct census {
+    arena *memory;
+    vulkan_api api;
+    size_t count;
+} census;
+
+static void take_census(void *data)
+{
+    census *job = data;
+    job->count = vulkan_open_api(job->memory, &job->api).count;
+}
+
+static size_t count_devices(arena *scratch)
+{
+    census job = {scratch};
+    ptx2spv_status status = context_guard(arena_context(scratch), take_census, &job);
+    vulkan_close_api(&job.api);
+    if (status)
+        context_rethrow(arena_context(scratch));
+    return job.count;
+}
+
+/* Old lavapipe gives 0.0.1 as its driverVersion, so the version comes from the text. */
+static void warn_of_old_lavapipe(const vulkan_device *gpu)
+{
+    static const char prefix[] = "Mesa ";
+    const VkPhysicalDeviceVulkan12Properties *driver = &gpu->properties.core12;
+    if (driver->driverID != VK_DRIVER_ID_MESA_LLVMPIPE || strncmp(driver->driverInfo, prefix, strlen(prefix)) != 0)
+        return;
+    if (strtoul(driver->driverInfo + strlen(prefix), NULL, 10) < FIRST_SOUND_LAVAPIPE)
+        context_message(gpu->common->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
+                        "results on this lavapipe, of %s, may be wrong: version 22 stops loops after 65,535 "
+                        "iterations and miscompiles some; use Mesa %d or later, as 'tools/with-driver lavapipe' does",
+                        driver->driverInfo, FIRST_SOUND_LAVAPIPE);
+}
+
+static void open_device(ptx2spv_device *device, size_t index)
+{
+    vulkan_device *gpu = device->state = arena_new(device->memory, vulkan_device);
+    gpu->common = device;
+    physical_device_array found = vulkan_open_api(device_scratch(device), &gpu->vk);
+    if (index >= found.count)
+        device_fail(device, PTX2SPV_ERROR_NO_DEVICE,
+                    "there is no Vulkan device %zu: the last is %u, and 'ptx2spv devices' lists them", index,
+                    found.count - 1);
+    gpu->physical = found.items[index];
+    vulkan_create_device(gpu);
+    warn_of_old_lavapipe(gpu);
+}
+
+static void close_device(ptx2spv_device *device)
+{
+    vulkan_device *gpu = vulkan_of(device);
+    if (!gpu)
+        return;
+    if (gpu->device) {
+        vulkan_destroy_batches(gpu);
+        gpu->vk.DestroyDevice(gpu->device, NULL);
+    }
+    vulkan_close_api(&gpu->vk);
+}
+
+const backend vulkan_backend = {
+    .name = "Vulkan",
+    .runs_spirv = true,
+    .count = count_devices,
+    .open = open_device,
+    .close = close_device,
+    .probe_floats = vulkan_probe_floats,
+    .describe = vulkan_describe,
+    .allocate = vulkan_allocate,
+    .free = vulkan_free,
+    .write = vulkan_write,
+    .read = vulkan_read,
+    .copy = vulkan_copy,
+    .fill = vulkan_fill,
+    .finish = vulkan_finish,
+    .prepare = vulkan_prepare,
+    .launch = vulkan_launch,
+    .inspect = vulkan_inspect,
+    .release = vulkan_release,
+};

@@ -1,0 +1,79 @@
+/* A device in words, for 'ptx2spv devices'. */
+#include "runtime/vulkan/state.h"
+
+#include <inttypes.h>
+
+enum {
+    WARP_LANES = 32
+};
+
+static void describe_driver(const vulkan_device *gpu, text *out)
+{
+    static const char *const kinds[] = {"other device", "integrated GPU", "discrete GPU", "virtual GPU", "CPU"};
+    const VkPhysicalDeviceProperties *core = &gpu->properties.core;
+    text_printf(out, "  driver: %s, %s, Vulkan %u.%u, %s%s\n", gpu->properties.core12.driverName,
+                gpu->properties.core12.driverInfo, VK_API_VERSION_MAJOR(core->apiVersion),
+                VK_API_VERSION_MINOR(core->apiVersion),
+                kinds[core->deviceType < COUNT_OF(kinds) ? core->deviceType : 0],
+                gpu->has_no_hardware ? " (not present: it can only compile)" : "");
+}
+
+static void describe_warps(const target *device, text *out)
+{
+    const char *mode = "emulated in workgroup memory";
+    if (device->min_subgroup_size <= WARP_LANES && device->max_subgroup_size >= WARP_LANES)
+        mode = "one subgroup each";
+    else if (device->min_subgroup_size == 2 * WARP_LANES)
+        mode = "half a subgroup each";
+    text_printf(out, "  warps: %s", mode);
+    if (device->min_subgroup_size != device->max_subgroup_size)
+        text_printf(out, " (subgroups have %u to %u lanes)", device->min_subgroup_size, device->max_subgroup_size);
+    else if (device->min_subgroup_size)
+        text_printf(out, " (subgroups have %u lanes)", device->min_subgroup_size);
+    text_printf(out, "\n");
+}
+
+static void describe_floats(const target *device, text *out)
+{
+    static const struct {
+        const char *name;
+        ir_type type;
+    } types[] = {{"f16", IR_F16}, {"f32", IR_F32}, {"f64", IR_F64}};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const float_traits *traits = &device->floats[types[i].type];
+        if (traits->fuses_fma != TRAIT_UNKNOWN)
+            text_printf(out, "  %s: %s, %s\n", types[i].name,
+                        traits->fuses_fma == TRAIT_YES ? "fuses fma" : "does not fuse fma (done in software)",
+                        traits->keeps_denormals == TRAIT_YES ? "keeps denormals" : "flushes denormals");
+    }
+}
+
+/* Nothing is written where the device has them all. */
+static void list_missing(const target *device, bool baseline, const char *topic, text *out)
+{
+    bool any = false;
+    for (unsigned which = 0; which < FEATURE_COUNT; which++) {
+        if (feature_table[which].baseline == baseline && !target_has(device, which)) {
+            text_printf(out, "%s %s", any ? "," : topic, feature_table[which].name);
+            any = true;
+        }
+    }
+    if (any)
+        text_printf(out, "\n");
+}
+
+void vulkan_describe(ptx2spv_device *device, text *out)
+{
+    const vulkan_device *gpu = vulkan_of(device);
+    const target *offer = &device->target;
+    vulkan_probe_floats(device);
+    describe_driver(gpu, out);
+    describe_warps(offer, out);
+    text_printf(out,
+                "  limits: %u threads and %u bytes of shared memory for a block, %" PRIu64 " MiB in one allocation\n",
+                gpu->properties.core.limits.maxComputeWorkGroupInvocations, offer->max_shared_bytes,
+                gpu->properties.core11.maxMemoryAllocationSize >> 20);
+    describe_floats(offer, out);
+    list_missing(offer, true, "  lacks, which some kernels need:", out);
+    list_missing(offer, false, "  lacks, and does without:", out);
+}

@@ -1,0 +1,280 @@
+/* From a physical device to a target, and to a logical device that has all of the target's features. */
+#include "runtime/vulkan/state.h"
+#include "support/bits.h"
+
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    SPIRV_MAX_NESTING = 1023,
+    /* Past 80 nested constructs lavapipe ignores conditions, and it adds a few of its own. */
+    LAVAPIPE_MAX_NESTING = 72,
+    /* It can be made to report more lanes than this, but does not run them. */
+    LAVAPIPE_MAX_SUBGROUP_SIZE = 16
+};
+
+typedef struct feature_chain {
+    VkPhysicalDeviceFeatures2 core;
+    VkPhysicalDeviceVulkan11Features core11;
+    VkPhysicalDeviceVulkan12Features core12;
+    VkPhysicalDeviceMaintenance4Features maintenance4;
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_sizes;
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
+    VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR shared_layout;
+    VkPhysicalDeviceShaderClockFeaturesKHR clock;
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
+    /* Not in the chain: the float controls are properties, which need no enabling. */
+    VkPhysicalDeviceVulkan12Properties floats;
+} feature_chain;
+
+#define AT(member) offsetof(feature_chain, member)
+#define STRUCTURE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
+
+static const struct link {
+    size_t offset;
+    VkStructureType type;
+    uint32_t core_version; /* That has the structure, or 0. */
+    const char *extension;
+} links[] = {
+    {AT(core11), STRUCTURE(VULKAN_1_1_FEATURES), VK_API_VERSION_1_2},
+    {AT(core12), STRUCTURE(VULKAN_1_2_FEATURES), VK_API_VERSION_1_2},
+    {AT(maintenance4), STRUCTURE(MAINTENANCE_4_FEATURES), VK_API_VERSION_1_3, "VK_KHR_maintenance4"},
+    {AT(subgroup_sizes), STRUCTURE(SUBGROUP_SIZE_CONTROL_FEATURES), VK_API_VERSION_1_3, "VK_EXT_subgroup_size_control"},
+    {AT(atomic_float), STRUCTURE(SHADER_ATOMIC_FLOAT_FEATURES_EXT), 0, "VK_EXT_shader_atomic_float"},
+    {AT(shared_layout), STRUCTURE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR), 0,
+     "VK_KHR_workgroup_memory_explicit_layout"},
+    {AT(clock), STRUCTURE(SHADER_CLOCK_FEATURES_KHR), 0, "VK_KHR_shader_clock"},
+    {AT(executables), STRUCTURE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), 0,
+     "VK_KHR_pipeline_executable_properties"},
+};
+
+/* Where each row of features.def lies in a feature_chain. A row with no line here does not compile. */
+#define MEMBER_BUFFER_DEVICE_ADDRESS core12.bufferDeviceAddress
+#define MEMBER_MEMORY_MODEL core12.vulkanMemoryModel
+#define MEMBER_INT8 core12.shaderInt8
+#define MEMBER_INT16 core.features.shaderInt16
+#define MEMBER_INT64 core.features.shaderInt64
+#define MEMBER_FLOAT16 core12.shaderFloat16
+#define MEMBER_FLOAT64 core.features.shaderFloat64
+#define MEMBER_STORAGE8 core12.storageBuffer8BitAccess
+#define MEMBER_STORAGE16 core11.storageBuffer16BitAccess
+#define MEMBER_BUFFER_INT64_ATOMICS core12.shaderBufferInt64Atomics
+#define MEMBER_SHARED_INT64_ATOMICS core12.shaderSharedInt64Atomics
+#define MEMBER_BUFFER_FLOAT32_ATOMIC_ADD atomic_float.shaderBufferFloat32AtomicAdd
+#define MEMBER_SHARED_FLOAT32_ATOMIC_ADD atomic_float.shaderSharedFloat32AtomicAdd
+#define MEMBER_BUFFER_FLOAT64_ATOMIC_ADD atomic_float.shaderBufferFloat64AtomicAdd
+#define MEMBER_SHARED_LAYOUT shared_layout.workgroupMemoryExplicitLayout
+#define MEMBER_SHARED_LAYOUT8 shared_layout.workgroupMemoryExplicitLayout8BitAccess
+#define MEMBER_SHARED_LAYOUT16 shared_layout.workgroupMemoryExplicitLayout16BitAccess
+#define MEMBER_SUBGROUP_CLOCK clock.shaderSubgroupClock
+#define MEMBER_DENORM_PRESERVE16 floats.shaderDenormPreserveFloat16
+#define MEMBER_DENORM_PRESERVE32 floats.shaderDenormPreserveFloat32
+#define MEMBER_DENORM_PRESERVE64 floats.shaderDenormPreserveFloat64
+#define MEMBER_NAN_PRESERVE16 floats.shaderSignedZeroInfNanPreserveFloat16
+#define MEMBER_NAN_PRESERVE32 floats.shaderSignedZeroInfNanPreserveFloat32
+#define MEMBER_NAN_PRESERVE64 floats.shaderSignedZeroInfNanPreserveFloat64
+#define MEMBER_ROUND_NEAREST16 floats.shaderRoundingModeRTEFloat16
+#define MEMBER_ROUND_NEAREST32 floats.shaderRoundingModeRTEFloat32
+#define MEMBER_ROUND_NEAREST64 floats.shaderRoundingModeRTEFloat64
+
+static const size_t feature_offsets[FEATURE_COUNT] = {
+#define FEATURE(constant, name, extension, baseline) AT(MEMBER_##constant),
+#include "compiler/features.def"
+#undef FEATURE
+};
+
+/* Enabled too where they are offered: for the runtime's own use, and for shaders that others wrote. */
+static const size_t extra_offsets[] = {
+    AT(core12.vulkanMemoryModelDeviceScope),
+    AT(core12.scalarBlockLayout),
+    AT(core12.shaderSubgroupExtendedTypes),
+    AT(maintenance4.maintenance4),
+    AT(subgroup_sizes.subgroupSizeControl),
+    AT(subgroup_sizes.computeFullSubgroups),
+    AT(shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout),
+    AT(executables.pipelineExecutableInfo),
+};
+
+static VkBool32 *flag_at(feature_chain *chain, size_t offset)
+{
+    return (VkBool32 *)((char *)chain + offset);
+}
+
+bool vulkan_has_extension(const vulkan_device *gpu, const char *name)
+{
+    array_for_each (&gpu->extensions, extension) {
+        if (name && strcmp(extension->extensionName, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void link_chain(const vulkan_device *gpu, feature_chain *chain)
+{
+    *chain = (feature_chain){.core.sType = STRUCTURE(FEATURES_2)};
+    for (const struct link *link = links; link < links + COUNT_OF(links); link++) {
+        bool is_core = link->core_version && gpu->properties.core.apiVersion >= link->core_version;
+        if (is_core || vulkan_has_extension(gpu, link->extension)) {
+            VkBaseOutStructure header = {link->type, chain->core.pNext};
+            chain->core.pNext = memcpy((char *)chain + link->offset, &header, sizeof header);
+        }
+    }
+}
+
+static void read_extensions(vulkan_device *gpu)
+{
+    static const char action[] = "list the device's extensions";
+    uint32_t count = 0;
+    vulkan_try(gpu, gpu->vk.EnumerateDeviceExtensionProperties(gpu->physical, NULL, &count, NULL), action);
+    array_reserve(gpu->common->memory, &gpu->extensions, count);
+    vulkan_try(gpu, gpu->vk.EnumerateDeviceExtensionProperties(gpu->physical, NULL, &count, gpu->extensions.items),
+               action);
+    gpu->extensions.count = count;
+}
+
+static void read_properties(vulkan_device *gpu, const feature_chain *offered)
+{
+    vulkan_properties *all = &gpu->properties;
+    all->subgroup_sizes.sType = STRUCTURE(SUBGROUP_SIZE_CONTROL_PROPERTIES);
+    all->core12.sType = STRUCTURE(VULKAN_1_2_PROPERTIES);
+    all->core12.pNext = offered->subgroup_sizes.sType ? &all->subgroup_sizes : NULL;
+    all->core11.sType = STRUCTURE(VULKAN_1_1_PROPERTIES);
+    all->core11.pNext = &all->core12;
+    VkPhysicalDeviceProperties2 chain = {STRUCTURE(PROPERTIES_2), &all->core11};
+    gpu->vk.GetPhysicalDeviceProperties2(gpu->physical, &chain);
+    gpu->vk.GetPhysicalDeviceMemoryProperties(gpu->physical, &all->memory);
+    gpu->controls_subgroup_size = offered->subgroup_sizes.subgroupSizeControl &&
+                                  (all->subgroup_sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    gpu->shows_executables = offered->executables.pipelineExecutableInfo;
+    gpu->has_no_hardware = all->core12.driverID == VK_DRIVER_ID_MESA_RADV && *os_environment("RADV_FORCE_FAMILY");
+}
+
+static bool is_hidden(const char *name)
+{
+    for (const char *list = os_environment("PTX2SPV_HIDE_FEATURES"); *list; list += *list == ',') {
+        size_t length = strcspn(list, ",");
+        if (length == strlen(name) && strncmp(list, name, length) == 0)
+            return true;
+        list += length;
+    }
+    return false;
+}
+
+/* Where a float control cannot be set for each width alone, those that go together are offered together or not at
+ * all. */
+static feature_set keep_settable(feature_set features, VkShaderFloatControlsIndependence independence, feature half,
+                                 feature single, feature wide)
+{
+    feature_set together = FEATURE_BIT(half) | FEATURE_BIT(wide);
+    if (independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE)
+        together |= FEATURE_BIT(single);
+    bool is_settable = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL || (features & together) == together;
+    return is_settable ? features : features & ~together;
+}
+
+static feature_set offered_features(feature_chain *offered)
+{
+    feature_set features = 0;
+    for (unsigned which = 0; which < FEATURE_COUNT; which++) {
+        if (*flag_at(offered, feature_offsets[which]) && !is_hidden(feature_table[which].name))
+            features |= FEATURE_BIT(which);
+    }
+    features = keep_settable(features, offered->floats.denormBehaviorIndependence, FEATURE_DENORM_PRESERVE16,
+                             FEATURE_DENORM_PRESERVE32, FEATURE_DENORM_PRESERVE64);
+    return keep_settable(features, offered->floats.roundingModeIndependence, FEATURE_ROUND_NEAREST16,
+                         FEATURE_ROUND_NEAREST32, FEATURE_ROUND_NEAREST64);
+}
+
+static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
+{
+    const VkPhysicalDeviceSubgroupSizeControlProperties *range = &gpu->properties.subgroup_sizes;
+    if (gpu->controls_subgroup_size) {
+        out->min_subgroup_size = range->minSubgroupSize;
+        out->max_subgroup_size = range->maxSubgroupSize;
+    } else if (range->minSubgroupSize == range->maxSubgroupSize) {
+        out->min_subgroup_size = out->max_subgroup_size = gpu->properties.core11.subgroupSize;
+    }
+}
+
+static void fill_target(const vulkan_device *gpu, feature_chain *offered, target *out)
+{
+    const VkPhysicalDeviceProperties *core = &gpu->properties.core;
+    *out = (target){
+        .is_device = true,
+        .vulkan_minor = core->apiVersion >= VK_API_VERSION_1_3 ? 3 : 2,
+        .features = offered_features(offered),
+        .max_push_constant_bytes = (uint32_t)min_u64(core->limits.maxPushConstantsSize, MAX_PUSH_CONSTANT_BYTES),
+        .max_shared_bytes = core->limits.maxComputeSharedMemorySize,
+        .max_nesting = SPIRV_MAX_NESTING,
+    };
+    snprintf(out->name, sizeof out->name, "%s", core->deviceName);
+    read_subgroup_sizes(gpu, out);
+    if (gpu->properties.core12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
+        out->max_nesting = LAVAPIPE_MAX_NESTING;
+        if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
+            out->min_subgroup_size = out->max_subgroup_size = 0;
+    }
+}
+
+static noreturn void refuse_device(const vulkan_device *gpu, const char *lack)
+{
+    device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE, "%s can run no kernel: it lacks %s",
+                gpu->properties.core.deviceName, lack);
+}
+
+static uint32_t find_queue_family(const vulkan_device *gpu)
+{
+    uint32_t count = 0;
+    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, NULL);
+    VkQueueFamilyProperties *families = arena_new_array(device_scratch(gpu->common), VkQueueFamilyProperties, count);
+    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, families);
+    for (uint32_t family = 0; family < count; family++) {
+        if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)
+            return family;
+    }
+    refuse_device(gpu, "a compute queue");
+}
+
+static void create_logical_device(vulkan_device *gpu, feature_chain *offered)
+{
+    feature_chain enabled;
+    link_chain(gpu, &enabled);
+    for (unsigned which = 0; which < FEATURE_COUNT; which++)
+        *flag_at(&enabled, feature_offsets[which]) = target_has(&gpu->common->target, which);
+    for (size_t i = 0; i < COUNT_OF(extra_offsets); i++)
+        *flag_at(&enabled, extra_offsets[i]) = *flag_at(offered, extra_offsets[i]);
+
+    const char *extensions[COUNT_OF(links)];
+    gpu->queue_family = find_queue_family(gpu);
+    VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = gpu->queue_family,
+                                     .queueCount = 1, .pQueuePriorities = &(const float){1}};
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &enabled.core, .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue, .ppEnabledExtensionNames = extensions};
+    for (size_t i = 0; i < COUNT_OF(links); i++) {
+        if (vulkan_has_extension(gpu, links[i].extension))
+            extensions[info.enabledExtensionCount++] = links[i].extension;
+    }
+    VkDevice device;
+    vulkan_try(gpu, gpu->vk.CreateDevice(gpu->physical, &info, NULL, &device), "open the device");
+    gpu->device = device;
+    vulkan_load_device_functions(&gpu->vk, device);
+    gpu->vk.GetDeviceQueue(device, gpu->queue_family, 0, &gpu->queue);
+}
+
+void vulkan_create_device(vulkan_device *gpu)
+{
+    gpu->vk.GetPhysicalDeviceProperties(gpu->physical, &gpu->properties.core);
+    if (gpu->properties.core.apiVersion < VK_API_VERSION_1_2)
+        refuse_device(gpu, "Vulkan 1.2");
+    read_extensions(gpu);
+    feature_chain offered;
+    link_chain(gpu, &offered);
+    gpu->vk.GetPhysicalDeviceFeatures2(gpu->physical, &offered.core);
+    read_properties(gpu, &offered);
+    offered.floats = gpu->properties.core12;
+    fill_target(gpu, &offered, &gpu->common->target);
+    if (!target_has(&gpu->common->target, FEATURE_BUFFER_DEVICE_ADDRESS))
+        refuse_device(gpu, feature_table[FEATURE_BUFFER_DEVICE_ADDRESS].name);
+    create_logical_device(gpu, &offered);
+}

@@ -1,0 +1,82 @@
+/* What the driver made of a kernel, through VK_KHR_pipeline_executable_properties. A compute pipeline's first
+ * executable is its shader. */
+#include "runtime/vulkan/state.h"
+
+#include <string.h>
+
+static const char action[] = "inspect the pipeline";
+
+static double value_of(const VkPipelineExecutableStatisticKHR *statistic)
+{
+    switch (statistic->format) {
+    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_BOOL32_KHR:
+        return statistic->value.b32;
+    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR:
+        return (double)statistic->value.i64;
+    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR:
+        return (double)statistic->value.u64;
+    default:
+        return statistic->value.f64;
+    }
+}
+
+static void read_statistics(vulkan_device *gpu, const VkPipelineExecutableInfoKHR *shader, arena *memory,
+                            ptx2spv_inspection *out)
+{
+    uint32_t count = 0;
+    vulkan_try(gpu, gpu->vk.GetPipelineExecutableStatisticsKHR(gpu->device, shader, &count, NULL), action);
+    VkPipelineExecutableStatisticKHR *found =
+        arena_new_array(device_scratch(gpu->common), VkPipelineExecutableStatisticKHR, count);
+    for (uint32_t i = 0; i < count; i++)
+        found[i].sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR;
+    vulkan_try(gpu, gpu->vk.GetPipelineExecutableStatisticsKHR(gpu->device, shader, &count, found), action);
+    ptx2spv_statistic *statistics = arena_new_array(memory, ptx2spv_statistic, count);
+    for (uint32_t i = 0; i < count; i++)
+        statistics[i] =
+            (ptx2spv_statistic){arena_string(memory, found[i].name, strlen(found[i].name)), value_of(&found[i])};
+    out->statistics = statistics;
+    out->statistic_count = count;
+}
+
+/* Drivers list a shader's forms in the order of compilation, so the assembly is the last. */
+static const char *read_assembly(vulkan_device *gpu, const VkPipelineExecutableInfoKHR *shader, arena *memory)
+{
+    PFN_vkGetPipelineExecutableInternalRepresentationsKHR get = gpu->vk.GetPipelineExecutableInternalRepresentationsKHR;
+    uint32_t count = 0;
+    vulkan_try(gpu, get(gpu->device, shader, &count, NULL), action);
+    if (!count)
+        return "";
+    VkPipelineExecutableInternalRepresentationKHR *forms =
+        arena_new_array(device_scratch(gpu->common), VkPipelineExecutableInternalRepresentationKHR, count);
+    for (uint32_t i = 0; i < count; i++)
+        forms[i].sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR;
+    vulkan_try(gpu, get(gpu->device, shader, &count, forms), action);
+    VkPipelineExecutableInternalRepresentationKHR *last = &forms[count - 1];
+    if (!last->isText)
+        return "";
+    last->pData = arena_new_array(memory, char, last->dataSize + 1);
+    vulkan_try(gpu, get(gpu->device, shader, &count, forms), action);
+    return last->pData;
+}
+
+void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out)
+{
+    vulkan_device *gpu = vulkan_of(kernel->module->device);
+    if (!gpu->shows_executables)
+        device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE,
+                    "%s shows no compiled code: it lacks VK_KHR_pipeline_executable_properties",
+                    gpu->common->target.name);
+    VkPipeline pipeline = vulkan_find_pipeline(kernel, vulkan_find_variant(kernel, shape), shape,
+                                               VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
+                                                   VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR);
+    uint32_t count = 1;
+    VkPipelineInfoKHR info = {VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, NULL, pipeline};
+    VkPipelineExecutablePropertiesKHR properties = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR};
+    vulkan_try(gpu, gpu->vk.GetPipelineExecutablePropertiesKHR(gpu->device, &info, &count, &properties), action);
+    *out = (ptx2spv_inspection){.subgroup_size = properties.subgroupSize, .assembly = ""};
+    if (!count)
+        return;
+    VkPipelineExecutableInfoKHR shader = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, NULL, pipeline, 0};
+    read_statistics(gpu, &shader, kernel->module->memory, out);
+    out->assembly = read_assembly(gpu, &shader, kernel->module->memory);
+}

@@ -1,0 +1,99 @@
+/* Shader modules, and the pipelines that specialize them. */
+#include "runtime/vulkan/state.h"
+#include "support/bits.h"
+
+#include <string.h>
+
+void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t push_constant_bytes,
+                          vulkan_shader *shader)
+{
+    VkShaderModule module;
+    VkShaderModuleCreateInfo module_info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                            .codeSize = spirv->count * sizeof(uint32_t), .pCode = spirv->items};
+    vulkan_try(gpu, gpu->vk.CreateShaderModule(gpu->device, &module_info, NULL, &module), "load a shader");
+    shader->module = module;
+    shader->push_constant_bytes = (uint32_t)align_up(push_constant_bytes, sizeof(uint32_t));
+
+    VkPipelineLayout layout;
+    VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, shader->push_constant_bytes};
+    VkPipelineLayoutCreateInfo layout_info = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                              .pushConstantRangeCount = range.size != 0, .pPushConstantRanges = &range};
+    vulkan_try(gpu, gpu->vk.CreatePipelineLayout(gpu->device, &layout_info, NULL, &layout), "lay out a pipeline");
+    shader->layout = layout;
+}
+
+void vulkan_destroy_shader(vulkan_device *gpu, const vulkan_shader *shader)
+{
+    gpu->vk.DestroyPipelineLayout(gpu->device, shader->layout, NULL);
+    gpu->vk.DestroyShaderModule(gpu->device, shader->module, NULL);
+}
+
+VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shader, const pipeline_request *request)
+{
+    /* An entry for a constant that the module lacks does nothing. */
+    VkSpecializationMapEntry entries[SPEC_COUNT];
+    for (uint32_t id = 0; id < SPEC_COUNT; id++)
+        entries[id] = (VkSpecializationMapEntry){id, id * (uint32_t)sizeof(uint32_t), sizeof(uint32_t)};
+    VkSpecializationInfo constants = {SPEC_COUNT, entries, sizeof request->constants, request->constants};
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup_size = {
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, request->subgroup_size};
+    VkComputePipelineCreateInfo info = {
+        VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .flags = request->flags,
+        .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                  .module = shader->module, .pName = "main", .pSpecializationInfo = &constants},
+        .layout = shader->layout,
+    };
+    if (request->subgroup_size && gpu->controls_subgroup_size)
+        info.stage.pNext = &subgroup_size;
+    VkPipeline pipeline;
+    vulkan_try(gpu, gpu->vk.CreateComputePipelines(gpu->device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline),
+               "compile the kernel");
+    return pipeline;
+}
+
+static void check_block(const vulkan_device *gpu, const uint32_t block[3], uint32_t subgroup_size)
+{
+    const VkPhysicalDeviceLimits *limits = &gpu->properties.core.limits;
+    const uint32_t *most = limits->maxComputeWorkGroupSize;
+    uint64_t max_threads = limits->maxComputeWorkGroupInvocations;
+    if (subgroup_size && gpu->controls_subgroup_size)
+        max_threads =
+            min_u64(max_threads, (uint64_t)subgroup_size * gpu->properties.subgroup_sizes.maxComputeWorkgroupSubgroups);
+    if (block[0] > most[0] || block[1] > most[1] || block[2] > most[2] || block[0] * block[1] * block[2] > max_threads)
+        device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE,
+                    "a block of %u,%u,%u is too large for %s, which allows %u,%u,%u and %u threads in all", block[0],
+                    block[1], block[2], gpu->common->target.name, most[0], most[1], most[2], (unsigned)max_threads);
+}
+
+static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflection *module, const ptx2spv_shape *shape)
+{
+    pipeline_request request = {.subgroup_size = module->subgroup_size};
+    memcpy(&request.constants[SPEC_BLOCK_X], shape->block, sizeof shape->block);
+    /* The reflection of a shader that someone else wrote need not list its constants. */
+    if (kernel->module->stored || module->specializations >> SPEC_DYNAMIC_SHARED_BYTES & 1)
+        request.constants[SPEC_DYNAMIC_SHARED_BYTES] = shape->dynamic_shared_bytes;
+    const float_traits *floats = kernel->module->device->target.floats;
+    if (module->specializations >> SPEC_FUSES_FMA32 & 1)
+        request.constants[SPEC_FUSES_FMA32] = floats[IR_F32].fuses_fma == TRAIT_YES;
+    if (module->specializations >> SPEC_FUSES_FMA64 & 1)
+        request.constants[SPEC_FUSES_FMA64] = floats[IR_F64].fuses_fma == TRAIT_YES;
+    return request;
+}
+
+VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *variant, const ptx2spv_shape *shape,
+                                VkPipelineCreateFlags flags)
+{
+    vulkan_device *gpu = vulkan_of(kernel->module->device);
+    arena *memory = kernel->module->memory;
+    pipeline_request request = specialize(kernel, &variant->reflection, shape);
+    request.flags = flags;
+    uint32_t *number = map_slot(memory, &variant->pipeline_numbers, &request, sizeof request);
+    if (!*number) {
+        check_block(gpu, shape->block, request.subgroup_size);
+        array_reserve(memory, &variant->pipelines, variant->pipelines.count + 1);
+        array_push(memory, &variant->pipelines, vulkan_create_pipeline(gpu, &variant->shader, &request));
+        *number = variant->pipelines.count;
+    }
+    return variant->pipelines.items[*number - 1];
+}

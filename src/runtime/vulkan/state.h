@@ -1,0 +1,162 @@
+/* What the files of the Vulkan back end share. A handle is stored where closing will find it before anything else can
+ * fail. */
+#ifndef RUNTIME_VULKAN_STATE_H
+#define RUNTIME_VULKAN_STATE_H
+
+#include "runtime/device.h"
+#include "runtime/vulkan/loader.h"
+
+enum {
+    MAX_PUSH_CONSTANT_BYTES = 4096, /* We use no more, whatever the device offers. */
+    BATCH_COUNT = 2                 /* The host fills one while the device runs the other. */
+};
+
+typedef struct vulkan_buffer {
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+    VkDeviceAddress address;
+    struct vulkan_buffer *next_unused;
+} vulkan_buffer;
+
+/* Commands that are submitted together, with the host-visible memory that their copies pass through. */
+typedef struct command_batch {
+    VkCommandPool pool;
+    VkCommandBuffer commands;
+    VkFence fence;
+    uint32_t command_count; /* It is being recorded unless this is 0. */
+    bool is_submitted;
+    vulkan_buffer staging;
+    uint8_t *staged;
+    uint64_t staged_bytes;
+} command_batch;
+
+/* Device memory that one launch after another uses. */
+typedef struct launch_buffer {
+    ptx2spv_address address;
+    uint64_t size;
+} launch_buffer;
+
+typedef struct vulkan_properties {
+    VkPhysicalDeviceProperties core;
+    VkPhysicalDeviceVulkan11Properties core11;
+    VkPhysicalDeviceVulkan12Properties core12;
+    VkPhysicalDeviceSubgroupSizeControlProperties subgroup_sizes;
+    VkPhysicalDeviceMemoryProperties memory;
+} vulkan_properties;
+
+typedef struct vulkan_device {
+    ptx2spv_device *common;
+    vulkan_api vk;
+    VkPhysicalDevice physical;
+    vulkan_properties properties;
+    ARRAY(VkExtensionProperties) extensions; /* All that it offers. */
+    bool controls_subgroup_size;
+    bool shows_executables;
+    bool has_no_hardware; /* RADV, asked to compile for a processor that is not there. */
+    bool has_probed_floats;
+    VkDevice device;
+    uint32_t queue_family;
+    VkQueue queue;
+    command_batch batches[BATCH_COUNT];
+    unsigned current_batch;
+    VkResult broken; /* Once submitting or waiting fails, the queued work is in doubt, and all that follows fails. */
+    vulkan_buffer *unused_buffers;
+    launch_buffer parameters;
+    launch_buffer shared_slices;
+} vulkan_device;
+
+static inline vulkan_device *vulkan_of(const ptx2spv_device *device)
+{
+    return device->state;
+}
+
+#define vulkan_try(gpu, result, action) vulkan_check((gpu)->common->context, result, action)
+
+typedef struct vulkan_shader {
+    VkShaderModule module;
+    VkPipelineLayout layout;
+    uint32_t push_constant_bytes; /* A multiple of 4. */
+} vulkan_shader;
+
+/* One SPIR-V module of a kernel. A kernel has several when some launches need another translation. */
+typedef struct kernel_variant {
+    executable common;
+    struct kernel_variant *next;
+    reflection reflection;
+    bool splits_grid;
+    uint32_t dynamic_shared_bytes; /* What it was translated for. */
+    vulkan_shader shader;
+    ARRAY(VkPipeline) pipelines;
+    map pipeline_numbers; /* From the specialization constants, counting from 1. */
+    VkPipeline prepared;  /* For the shape that was last prepared. */
+} kernel_variant;
+
+static inline bool variant_passes(const kernel_variant *variant, ir_hidden which)
+{
+    return variant->reflection.hidden_offsets[which] != NOT_PASSED;
+}
+
+/* features.c */
+
+/* Reads the physical device's properties and features into the target, and creates a device that has them. */
+void vulkan_create_device(vulkan_device *gpu);
+bool vulkan_has_extension(const vulkan_device *gpu, const char *name);
+
+/* buffers.c */
+
+void vulkan_create_staging(vulkan_device *gpu, command_batch *batch, uint64_t size);
+void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer);
+allocation vulkan_allocate(ptx2spv_device *device, uint64_t size);
+void vulkan_free(ptx2spv_device *device, const allocation *idle);
+
+/* commands.c */
+
+/* Where to record one more command, which then follows all earlier ones and sees what they wrote. */
+VkCommandBuffer vulkan_next_command(vulkan_device *gpu);
+void vulkan_finish(ptx2spv_device *device);
+void vulkan_destroy_batches(vulkan_device *gpu);
+void vulkan_write(ptx2spv_device *device, device_range to, const void *from);
+void vulkan_read(ptx2spv_device *device, void *to, device_range from);
+void vulkan_copy(ptx2spv_device *device, device_range to, device_range from);
+void vulkan_fill(ptx2spv_device *device, device_range to, uint8_t byte);
+
+/* pipelines.c */
+
+typedef struct pipeline_request {
+    uint32_t constants[SPEC_COUNT];
+    uint32_t subgroup_size; /* Or 0 for any. */
+    VkPipelineCreateFlags flags;
+} pipeline_request;
+
+/* `shader` starts zeroed, and must be destroyed even after a failure. */
+void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t push_constant_bytes,
+                          vulkan_shader *shader);
+void vulkan_destroy_shader(vulkan_device *gpu, const vulkan_shader *shader);
+VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shader, const pipeline_request *request);
+
+/* The variant's pipeline for this shape, which is created once. */
+VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *variant, const ptx2spv_shape *shape,
+                                VkPipelineCreateFlags flags);
+
+/* variants.c */
+
+kernel_variant *vulkan_find_variant(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+void vulkan_release(ptx2spv_kernel *idle);
+
+/* dispatch.c */
+
+executable *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline pipeline, const void *constants,
+                     const uint32_t groups[3]);
+void vulkan_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request);
+
+/* inspect.c */
+void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
+
+/* probe.c */
+void vulkan_probe_floats(ptx2spv_device *device);
+
+/* describe.c */
+void vulkan_describe(ptx2spv_device *device, text *out);
+
+#endif
