@@ -62,14 +62,15 @@ uint32_t log2_f32(uint32_t x)
     return x << 1 ? result : f32_bits(-__builtin_inff());
 }
 
-/* sin(x + phase * pi). Pi comes in two parts, of which the first has an exact product with any likely multiple. */
+/* sin(x + phase * pi). Pi comes in two parts, of which the first has an exact product with any likely multiple. The
+ * polynomial overshoots a little, so that the cosine of 0 is exactly 1. */
 static INLINE uint32_t shifted_sine(float x, float phase)
 {
     float rounded = x * 0.318309886F + phase + ROUNDER;
     float multiple = rounded - ROUNDER - phase;
     float angle = clamp(x - multiple * 3.140625F - multiple * 9.67653590e-4F, 1.58F);
-    float sine = angle * POLYNOMIAL(angle * angle, 2.59827178e-06F, -0.000198058093F, 0.00833300615F, -0.166666566F, 1);
-    return f32_bits(sine) ^ f32_bits(rounded) << 31;
+    float sine = angle * POLYNOMIAL(angle * angle, 2.59827178e-06F, -0.000198058093F, 0.00833300615F, -0.166666521F, 1);
+    return f32_bits(clamp(sine, 1)) ^ f32_bits(rounded) << 31;
 }
 
 uint32_t sin_f32(uint32_t x)

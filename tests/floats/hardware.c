@@ -1,0 +1,26 @@
+#include "hardware.h"
+
+#include <math.h>
+
+int hardware_error;
+
+static float spoil(double exact)
+{
+    float rounded = (float)exact;
+    return isnormal(rounded) ? as_f32(f32_bits(rounded) + (uint32_t)hardware_error) : rounded;
+}
+
+float hardware_reciprocal(float x)
+{
+    return spoil(1.0 / x);
+}
+
+float hardware_reciprocal_root(float x)
+{
+    return spoil(1 / sqrt((double)x));
+}
+
+float hardware_exp2(float x)
+{
+    return spoil(exp2((double)x));
+}
