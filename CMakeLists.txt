@@ -43,6 +43,15 @@ target_compile_definitions(ptx2spv PRIVATE PTX2SPV_VERSION="${PROJECT_VERSION}")
 target_include_directories(ptx2spv PUBLIC include PRIVATE src . ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(ptx2spv PRIVATE SPIRV-Tools-static PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(ptx2spv-cli ${cli_sources})
+set_target_properties(ptx2spv-cli PROPERTIES OUTPUT_NAME ptx2spv)
+target_include_directories(ptx2spv-cli PRIVATE src)
+target_link_libraries(ptx2spv-cli PRIVATE ptx2spv m)
+
+install(TARGETS ptx2spv ptx2spv-cli)
+install(DIRECTORY include/ptx2spv TYPE INCLUDE)
+
 if(PTX2SPV_TESTS)
     enable_testing()
     add_subdirectory(tests)

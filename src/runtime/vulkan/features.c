@@ -197,6 +197,22 @@ static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
     }
 }
 
+/* What no Vulkan query tells. */
+static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, target *out)
+{
+    float_traits *floats = out->floats;
+    if (driver->driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
+        out->max_nesting = LAVAPIPE_MAX_NESTING;
+        if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
+            out->min_subgroup_size = out->max_subgroup_size = 0;
+        floats[IR_F32].rounds_division = floats[IR_F64].rounds_division = true;
+    } else if (driver->driverID == VK_DRIVER_ID_MESA_RADV) {
+        floats[IR_F16].orders_zeros = floats[IR_F32].orders_zeros = floats[IR_F64].orders_zeros = true;
+        floats[IR_F32].precise_functions = true;
+        floats[IR_F32].flushes_on_request = driver->shaderDenormFlushToZeroFloat32;
+    }
+}
+
 static void fill_target(const vulkan_device *gpu, feature_chain *offered, target *out)
 {
     const VkPhysicalDeviceProperties *core = &gpu->properties.core;
@@ -210,11 +226,7 @@ static void fill_target(const vulkan_device *gpu, feature_chain *offered, target
     };
     snprintf(out->name, sizeof out->name, "%s", core->deviceName);
     read_subgroup_sizes(gpu, out);
-    if (gpu->properties.core12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
-        out->max_nesting = LAVAPIPE_MAX_NESTING;
-        if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
-            out->min_subgroup_size = out->max_subgroup_size = 0;
-    }
+    add_driver_habits(&gpu->properties.core12, out);
 }
 
 static noreturn void refuse_device(const vulkan_device *gpu, const char *lack)

@@ -235,9 +235,12 @@ static void run_probe(void *data)
     device_read(device, job->slots, job->buffer, sizeof job->slots);
 }
 
-static trait trait_of(bool holds)
+static void record(target *device, const struct probed_type *type, bool fuses, bool keeps)
 {
-    return holds ? TRAIT_YES : TRAIT_NO;
+    if (is_offered(device, type)) {
+        device->floats[type->type].fuses_fma = fuses ? TRAIT_YES : TRAIT_NO;
+        device->floats[type->type].keeps_denormals = keeps ? TRAIT_YES : TRAIT_NO;
+    }
 }
 
 static void measure(vulkan_device *gpu)
@@ -256,8 +259,7 @@ static void measure(vulkan_device *gpu)
         const uint64_t *slots = job.slots[i];
         bool fuses = slots[SLOT_FMA] == slots[SLOT_LARGE] + 1;
         bool keeps = slots[SLOT_SUM] == 1 && slots[SLOT_PRODUCT] == 1 && slots[SLOT_DENORMAL_FMA] == 1;
-        if (is_offered(&device->target, &probed_types[i]))
-            device->target.floats[probed_types[i].type] = (float_traits){trait_of(fuses), trait_of(keeps)};
+        record(&device->target, &probed_types[i], fuses, keeps);
     }
 }
 
@@ -267,9 +269,7 @@ static void assume_radv(vulkan_device *gpu)
     target *device = &gpu->common->target;
     for (const struct probed_type *type = probed_types; type < probed_types + TYPE_COUNT; type++) {
         bool fuses = type->type != IR_F32 || vulkan_has_extension(gpu, "VK_KHR_fragment_shading_rate");
-        if (is_offered(device, type))
-            device->floats[type->type] =
-                (float_traits){trait_of(fuses), trait_of(target_has(device, type->preserves_denormals))};
+        record(device, type, fuses, target_has(device, type->preserves_denormals));
     }
 }
 

@@ -1,0 +1,53 @@
+/* ptx2spv check: a line for each kernel, which says that it translates or what stops it. */
+#include "cli/files.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool check_kernel(const invocation *call, const char *path, size_t kernel)
+{
+    ptx2spv_translation *translation = NULL;
+    const void *bytes;
+    size_t size;
+    ptx2spv_status status = ptx2spv_translate(call->program, kernel, call->options, &translation);
+    if (!status)
+        status = ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_SPIRV, &bytes, &size);
+    ptx2spv_translation_destroy(translation);
+    if (call->operand_count > 1)
+        printf("%s: ", input_name(path));
+    const char *verdict = status ? ptx2spv_context_error(call->context) : "ok";
+    printf("%s: %.*s\n", ptx2spv_program_kernel_name(call->program, kernel), (int)strcspn(verdict, "\n"), verdict);
+    fflush(stdout);
+    return !status;
+}
+
+static exit_status check(invocation *call)
+{
+    exit_status status = create_target_options(call);
+    if (status)
+        return status;
+    size_t total = 0;
+    size_t passed = 0;
+    for (size_t i = 0; i < call->operand_count; i++) {
+        if (load_program(call, call->operands[i])) {
+            status = EXIT_INPUT;
+            continue;
+        }
+        size_t count = ptx2spv_program_kernel_count(call->program);
+        for (size_t kernel = 0; kernel < count; kernel++)
+            passed += check_kernel(call, call->operands[i], kernel);
+        total += count;
+    }
+    printf("%zu of %zu kernels ok\n", passed, total);
+    return passed < total ? EXIT_INPUT : status;
+}
+
+const command check_command = {
+    .name = "check",
+    .synopsis = "check INPUT... [OPTION]...",
+    .summary = "Says of every kernel that it translates, or what stops it.",
+    .options = TRANSLATION_OPTIONS | OPTION_BIT(TARGET),
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = check,
+};

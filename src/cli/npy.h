@@ -1,0 +1,30 @@
+/* NumPy's .npy files: a header in Python's syntax, and then the array's bytes. */
+#ifndef CLI_NPY_H
+#define CLI_NPY_H
+
+#include "cli/files.h"
+
+enum {
+    NPY_MAX_DIMENSIONS = 64
+};
+
+typedef struct array_shape {
+    uint64_t sizes[NPY_MAX_DIMENSIONS];
+    unsigned count;
+} array_shape;
+
+/* Reads sizes with commas between them, up to and including `close`. */
+bool scan_shape(const char *text, char close, const char **end, array_shape *shape);
+
+/* False if the result is too large for a file. */
+bool shape_bytes(const array_shape *shape, uint64_t element_bytes, uint64_t *bytes);
+
+bool is_npy_path(const char *path);
+
+/* Finds where the array starts. One that a kernel would misread, such as a big-endian one, is refused. */
+exit_status npy_read_header(const char *path, const byte_buffer *file, size_t *header_size);
+
+/* `kind` is NumPy's letter: u, i or f. */
+void npy_write_header(byte_buffer *out, char kind, unsigned element_bytes, const array_shape *shape);
+
+#endif

@@ -1,0 +1,177 @@
+/* ptx2spv INPUT: one kernel to a file, or each to files in a directory. */
+#define _POSIX_C_SOURCE 200809L
+#include "cli/files.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_STEM_BYTES = 220, /* With a number and an extension, still under the 255 that file systems allow. */
+    NEW_DIRECTORY_MODE = 0777
+};
+
+/* --emit's words are also the extensions, but for a C header's. */
+static const char *const kind_names[] = {
+    [PTX2SPV_OUTPUT_SPIRV] = "spv",
+    [PTX2SPV_OUTPUT_SPIRV_TEXT] = "spvasm",
+    [PTX2SPV_OUTPUT_REFLECTION] = "json",
+    [PTX2SPV_OUTPUT_C_HEADER] = "c",
+    [PTX2SPV_OUTPUT_IR] = "ir",
+    [PTX2SPV_OUTPUT_DOT] = "dot",
+    NULL,
+};
+
+typedef struct translation_job {
+    invocation *call;
+    ptx2spv_output kind;
+    const char *path;
+    bool to_directory;
+    output_set outputs;
+} translation_job;
+
+/* A name that had to be changed or cut gets the kernel's number after a dash, which no PTX name has. */
+static void append_stem(byte_buffer *path, const char *name, size_t kernel)
+{
+    bool is_changed = strlen(name) > MAX_STEM_BYTES;
+    for (size_t i = 0; name[i] && i < MAX_STEM_BYTES; i++) {
+        bool is_plain = isalnum((unsigned char)name[i]) || name[i] == '_';
+        append_bytes(path, is_plain ? &name[i] : "_", 1);
+        is_changed |= !is_plain;
+    }
+    if (is_changed) {
+        char number[sizeof "-18446744073709551615"];
+        snprintf(number, sizeof number, "-%zu", kernel);
+        append_string(path, number);
+    }
+}
+
+static exit_status keep_output(translation_job *job, ptx2spv_translation *translation, size_t kernel,
+                               ptx2spv_output kind)
+{
+    const void *bytes;
+    size_t size;
+    exit_status status = report(job->call, ptx2spv_translation_output(translation, kind, &bytes, &size));
+    if (status)
+        return status;
+    byte_buffer path = {0};
+    append_string(&path, job->path);
+    if (job->to_directory) {
+        append_string(&path, path.bytes[path.size - 1] == '/' ? "" : "/");
+        append_stem(&path, ptx2spv_program_kernel_name(job->call->program, kernel), kernel);
+        append_string(&path, ".");
+        append_string(&path, kind == PTX2SPV_OUTPUT_C_HEADER ? "h" : kind_names[kind]);
+    }
+    append_bytes(add_output(&job->outputs, path.bytes), bytes, size);
+    free(path.bytes);
+    return EXIT_OK;
+}
+
+static exit_status translate_kernel(translation_job *job, size_t kernel)
+{
+    ptx2spv_translation *translation = NULL;
+    exit_status status =
+        report(job->call, ptx2spv_translate(job->call->program, kernel, job->call->options, &translation));
+    if (!status)
+        status = keep_output(job, translation, kernel, job->kind);
+    bool is_bare_module = job->kind == PTX2SPV_OUTPUT_SPIRV || job->kind == PTX2SPV_OUTPUT_SPIRV_TEXT;
+    if (!status && job->to_directory && is_bare_module)
+        status = keep_output(job, translation, kernel, PTX2SPV_OUTPUT_REFLECTION);
+    ptx2spv_translation_destroy(translation);
+    return status;
+}
+
+static exit_status translate_all(translation_job *job, size_t count)
+{
+    exit_status status = EXIT_OK;
+    size_t failures = 0;
+    for (size_t kernel = 0; kernel < count; kernel++) {
+        exit_status one = translate_kernel(job, kernel);
+        failures += one != EXIT_OK;
+        status = status ? status : one;
+    }
+    if (status)
+        return fail(status, "%zu of %zu kernels failed, so nothing was written; -k translates one", failures, count);
+    return EXIT_OK;
+}
+
+static exit_status translate_chosen(translation_job *job)
+{
+    const invocation *call = job->call;
+    size_t count = ptx2spv_program_kernel_count(call->program);
+    if (job->to_directory && !call->values[OPTION_KERNEL] && count > 1)
+        return translate_all(job, count);
+    size_t kernel;
+    exit_status status = report(call, ptx2spv_program_find_kernel(call->program, call->values[OPTION_KERNEL], &kernel));
+    return status ? status : translate_kernel(job, kernel);
+}
+
+static exit_status choose_output(translation_job *job)
+{
+    const invocation *call = job->call;
+    const char *word = call->values[OPTION_EMIT];
+    if (word && (strcmp(word, "hip") == 0 || strcmp(word, "hsaco") == 0))
+        return fail(EXIT_INPUT,
+                    "--emit %s is not offered yet; for an AMD GPU, make SPIR-V with a target such as gfx1100", word);
+    unsigned kind = PTX2SPV_OUTPUT_SPIRV;
+    if (option_choice(call, OPTION_EMIT, kind_names, &kind))
+        return EXIT_USAGE;
+    job->kind = kind;
+    job->path = call->values[OPTION_OUTPUT] ? call->values[OPTION_OUTPUT] : "-";
+    if (!*job->path)
+        return fail(EXIT_USAGE, "-o needs a path");
+    job->to_directory = job->path[strlen(job->path) - 1] == '/' || is_directory(job->path);
+    if (!call->values[OPTION_OUTPUT] && kind == PTX2SPV_OUTPUT_SPIRV && isatty(STDOUT_FILENO))
+        return fail(EXIT_USAGE, "SPIR-V is binary: name a file with -o, or read it with --emit spvasm");
+    if (is_same_file(job->path, call->operands[0]))
+        return fail(EXIT_USAGE, "the output '%s' is also the input", job->path);
+    return EXIT_OK;
+}
+
+static exit_status create_directories(const char *path)
+{
+    byte_buffer prefix = {0};
+    exit_status status = EXIT_OK;
+    for (const char *at = path; *at && !status; at++) {
+        append_bytes(&prefix, at, 1);
+        if (*at == '/' && !is_directory(prefix.bytes) && mkdir(prefix.bytes, NEW_DIRECTORY_MODE) != 0)
+            status = fail(EXIT_INPUT, "cannot create '%s': %s", prefix.bytes, strerror(errno));
+    }
+    free(prefix.bytes);
+    return status;
+}
+
+static exit_status translate(invocation *call)
+{
+    translation_job job = {call};
+    exit_status status = choose_output(&job);
+    if (!status)
+        status = create_target_options(call);
+    if (!status)
+        status = load_program(call, call->operands[0]);
+    if (!status)
+        status = translate_chosen(&job);
+    if (!status && job.to_directory)
+        status = create_directories(job.path);
+    if (!status)
+        status = write_outputs(&job.outputs);
+    free_outputs(&job.outputs);
+    return status;
+}
+
+const command translate_command = {
+    .name = "",
+    .synopsis = "INPUT [-k KERNEL] [-o OUTPUT] [OPTION]...",
+    .summary = "Translates a PTX kernel to Vulkan SPIR-V.",
+    .details = "An INPUT of - is standard input, and without -o the output goes to standard output.\n"
+               "With several kernels and no -k, -o DIRECTORY/ writes a module and its reflection for each.\n"
+               "Without --block, the block size is a specialization constant.\n",
+    .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(OUTPUT) | OPTION_BIT(EMIT) | OPTION_BIT(TARGET),
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = translate,
+};
