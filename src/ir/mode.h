@@ -105,6 +105,7 @@ typedef enum ir_atomic {
 enum {
     IR_WARP_SIZE = 32,
     IR_WARP_SHIFT = 5,
+    IR_SEGMENT_SHIFT = 8, /* In the c of a shuffle. */
     IR_BARRIER_NAMES = 16,
     IR_MAX_BLOCK_THREADS = 1024
 };

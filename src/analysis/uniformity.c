@@ -1,0 +1,175 @@
+/* Sweeps the linear order until nothing changes, starting from the hope that all is uniform. Divergence spreads through
+ * operands, to the phis where the sides of a branch meet, and to the uses of a value outside a loop that threads leave
+ * in different iterations (Karrenberg and Hack, 2012). */
+#include "analysis/uniformity.h"
+
+#include "analysis/value_facts.h"
+#include "support/bits.h"
+
+enum {
+    /* Bits that still change after this many sweeps are given up, so that a shift in a loop does not cost 64. */
+    PRECISE_SWEEPS = 3
+};
+
+typedef struct sweeper {
+    uniformity_analysis *analysis;
+    arena *memory;
+    uint32_t sweep;
+    bool changed;
+    u32_array open[DIVERGENT + 1]; /* For each level, the branches whose join may still lie ahead. */
+    value_facts *repeats;          /* For each loop: of the choice among its back edges. */
+} sweeper;
+
+value_facts uniformity_at(const uniformity_analysis *analysis, ir_value value, uint32_t position)
+{
+    const linear_order *order = &analysis->order;
+    value_facts facts = analysis->values[value];
+    ir_block home = ir_at(analysis->function, value)->block;
+    if (home == IR_NO_BLOCK || order->position[home] == CFG_NONE)
+        return facts;
+    for (uint32_t loop = order->forest.innermost[home]; !linear_loop_covers(order, loop, position);
+         loop = linear_outer_loop(order, loop))
+        facts = facts_chosen(facts, analysis->loops[loop]);
+    return facts;
+}
+
+static value_facts normalize(value_facts facts, ir_type type)
+{
+    if (ir_type_lanes(type) > 1)
+        facts = (value_facts){facts.level, facts.sources, facts.lane_bits, facts.varying ? UINT64_MAX : 0, UINT64_MAX};
+    facts.ones &= low_mask(ir_type_bits(type));
+    facts.varying &= facts.ones;
+    if (facts.level == DIVERGENT && facts.varying && facts.lane_bits)
+        return facts;
+    uint8_t sources = facts.sources ? FROM_SHARED_INPUT : 0;
+    return (value_facts){facts.level ? UNIFORM_IN_WARP : UNIFORM_IN_BLOCK, sources, .ones = facts.ones};
+}
+
+static bool raise_facts(value_facts *known, value_facts found)
+{
+    value_facts merged = facts_merge(*known, found);
+    bool changed = merged.level != known->level || merged.sources != known->sources ||
+                   merged.lane_bits != known->lane_bits || merged.varying != known->varying || merged.ones != known->ones;
+    *known = merged;
+    return changed;
+}
+
+/* Of the choice among the edges into `position`. Only a branch from `first` on can make it, as all paths pass there. */
+static value_facts choice_among_edges(sweeper *state, uint32_t position, uint32_t first)
+{
+    const uniformity_analysis *analysis = state->analysis;
+    value_facts choice = {0};
+    for (uniformity level = UNIFORM_IN_WARP; level <= DIVERGENT; level++) {
+        u32_array *open = &state->open[level];
+        while (open->count && analysis->joins.of_survivors[array_last(open)] < position)
+            open->count--;
+        if (open->count && array_last(open) >= first)
+            choice = facts_merge(choice, analysis->branches[array_last(open)]);
+    }
+    return choice;
+}
+
+/* The operands that come by back edges are one group, and the others another. A group with one value needs no choice. */
+static value_facts of_phi(const sweeper *state, ir_value phi, uint32_t position, value_facts entry_choice)
+{
+    const uniformity_analysis *analysis = state->analysis;
+    const ir_function *function = analysis->function;
+    ir_block block = analysis->order.block_at[position];
+    value_facts facts = {0};
+    ir_value seen[2] = {IR_NO_VALUE, IR_NO_VALUE};
+    bool differs[2] = {false, false};
+    for (uint32_t i = 0; i < ir_at(function, phi)->operand_count; i++) {
+        ir_value operand = ir_operand(function, phi, i);
+        if (ir_op_of(function, operand) == IR_UNDEFINED)
+            continue;
+        bool is_back = cfg_is_back_edge(&analysis->order.forest, ir_predecessor(function, block, i), block);
+        differs[is_back] |= seen[is_back] && seen[is_back] != operand;
+        seen[is_back] = operand;
+        facts = facts_merge(facts, uniformity_at(analysis, operand, position));
+    }
+    if (differs[false])
+        facts = facts_chosen(facts, entry_choice);
+    return differs[true] ? facts_chosen(facts, state->repeats[analysis->order.loop_at[position]]) : facts;
+}
+
+static void visit_instructions(sweeper *state, uint32_t position)
+{
+    uniformity_analysis *analysis = state->analysis;
+    const ir_function *function = analysis->function;
+    const linear_order *order = &analysis->order;
+    ir_block block = order->block_at[position];
+    uint32_t dominator = position ? order->position[order->dominators.parent[block]] : 0;
+    value_facts choice = choice_among_edges(state, position, dominator);
+    ir_for_each_instruction (function, block, value) {
+        ir_type type = ir_type_of(function, value);
+        if (type == IR_VOID)
+            continue;
+        bool is_phi = ir_op_of(function, value) == IR_PHI;
+        value_facts found = is_phi ? of_phi(state, value, position, choice) : facts_derive(analysis, value);
+        value_facts *known = &analysis->values[value];
+        if (!raise_facts(known, normalize(found, type)))
+            continue;
+        state->changed |= order->loop_at[position] != CFG_NO_LOOP;
+        if (is_phi && order->forest.is_header[block] && state->sweep > PRECISE_SWEEPS) {
+            known->ones = low_mask(ir_type_bits(type));
+            known->varying = known->varying ? known->ones : 0;
+        }
+    }
+}
+
+/* A branch that leads out of a loop inherits the loop's divergence: threads take it in different iterations. */
+static void visit_branch(sweeper *state, uint32_t position)
+{
+    uniformity_analysis *analysis = state->analysis;
+    const linear_order *order = &analysis->order;
+    ir_value terminator = ir_terminator(analysis->function, order->block_at[position]);
+    if (cfg_length(&analysis->joins.flow.successors, position) < 2)
+        return;
+    value_facts *choice = &analysis->branches[position];
+    raise_facts(choice, uniformity_at(analysis, ir_operand(analysis->function, terminator, 0), position));
+    uint32_t join = analysis->joins.of_survivors[position];
+    if (join == CFG_NONE)
+        return;
+    for (uint32_t loop = order->loop_at[position]; join > order->loop_end[loop]; loop = linear_outer_loop(order, loop)) {
+        raise_facts(choice, analysis->loops[loop]);
+        state->changed |= raise_facts(&analysis->loops[loop], *choice);
+    }
+    if (choice->level != UNIFORM_IN_BLOCK)
+        array_push(state->memory, &state->open[choice->level], position);
+}
+
+static void sweep(sweeper *state)
+{
+    const linear_order *order = &state->analysis->order;
+    state->open[UNIFORM_IN_WARP].count = state->open[DIVERGENT].count = 0;
+    for (uint32_t position = 0; position < order->count; position++) {
+        uint32_t loop = order->loop_at[position];
+        if (order->block_at[position] == IR_NO_BLOCK) {
+            value_facts choice = choice_among_edges(state, position, order->loop_start[loop]);
+            state->changed |= raise_facts(&state->repeats[loop], choice);
+        } else {
+            visit_instructions(state, position);
+            visit_branch(state, position);
+        }
+    }
+}
+
+uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape)
+{
+    uniformity_analysis analysis = {function, shape, linear_order_find(memory, function)};
+    uint32_t loop_count = analysis.order.forest.loops.count;
+    analysis.joins = joins_find(memory, function, &analysis.order);
+    analysis.values = arena_new_array(memory, value_facts, function->value_count);
+    analysis.branches = arena_new_array(memory, value_facts, analysis.order.count);
+    analysis.loops = arena_new_array(memory, value_facts, loop_count);
+    for (ir_value value = 1; value < function->value_count; value++) {
+        if (ir_has_effect(function, value, IR_FLOATING))
+            analysis.values[value] = normalize(facts_derive(&analysis, value), ir_type_of(function, value));
+    }
+    sweeper state = {&analysis, memory, .changed = true, .repeats = arena_new_array(memory, value_facts, loop_count)};
+    for (; state.changed; state.sweep++) {
+        state.changed = false;
+        sweep(&state);
+    }
+    return analysis;
+}

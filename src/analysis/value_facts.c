@@ -1,0 +1,282 @@
+/* Following single bits shows that `tid / 32` and `tid < 64` are uniform in a warp, and following the bits of the
+ * lane's number shows the same of a butterfly reduction. */
+#include "analysis/value_facts.h"
+
+#include "support/bits.h"
+
+static const value_facts own_input = {DIVERGENT, FROM_OWN_INPUT, ALL_LANE_BITS, UINT64_MAX, UINT64_MAX};
+
+static value_facts shared_input(uniformity level)
+{
+    return (value_facts){level, FROM_SHARED_INPUT, .ones = UINT64_MAX};
+}
+
+/* The bits up to the highest, or from the lowest, that is set. */
+static uint64_t bits_below(uint64_t bits)
+{
+    return bits ? UINT64_MAX >> __builtin_clzll(bits) : 0;
+}
+
+static uint64_t bits_above(uint64_t bits)
+{
+    return bits | -bits;
+}
+
+static uint64_t varying_in_thread_id(const block_shape *shape, uint64_t axis)
+{
+    if (!shape->size[0])
+        return !shape->whole_rows ? UINT64_MAX : axis ? 0 : ALL_LANE_BITS;
+    uint32_t stride = axis == 0 ? 1 : shape->size[0] * (axis == 2 ? shape->size[1] : 1);
+    if (stride % IR_WARP_SIZE == 0)
+        return 0;
+    uint32_t span = stride * shape->size[axis];
+    bool starts_aligned = IR_WARP_SIZE % stride == 0 && (span % IR_WARP_SIZE == 0 || span == shape->max_threads);
+    return starts_aligned ? IR_WARP_SIZE / stride - 1 : UINT64_MAX;
+}
+
+static value_facts of_special(const block_shape *shape, const ir_instruction *special)
+{
+    bool has_size = special->immediate < 3 && shape->size[special->immediate];
+    uint32_t size = has_size ? shape->size[special->immediate] : IR_MAX_BLOCK_THREADS;
+    switch (special->mode.kind) {
+    case IR_SPECIAL_THREAD_ID:
+        return (value_facts){size > 1 ? DIVERGENT : UNIFORM_IN_BLOCK, 0, ALL_LANE_BITS,
+                             varying_in_thread_id(shape, special->immediate), bits_below(size - 1)};
+    case IR_SPECIAL_LANE_ID:
+        return (value_facts){DIVERGENT, 0, ALL_LANE_BITS, ALL_LANE_BITS, ALL_LANE_BITS};
+    case IR_SPECIAL_WARP_ID:
+        return (value_facts){UNIFORM_IN_WARP, .ones = IR_MAX_BLOCK_THREADS / IR_WARP_SIZE - 1};
+    case IR_SPECIAL_BLOCK_SIZE: {
+        uint64_t low = shape->whole_rows && !special->immediate ? ALL_LANE_BITS : 0;
+        return (value_facts){UNIFORM_IN_BLOCK, FROM_SHARED_INPUT, .ones = has_size ? size : bits_below(size) & ~low};
+    }
+    case IR_SPECIAL_SUBGROUP_LANE:
+    case IR_SPECIAL_SUBGROUP_ID:
+        return own_input;
+    default:
+        return shared_input(UNIFORM_IN_BLOCK);
+    }
+}
+
+/* An instruction, its operands' facts, and what follows from those for any pure operation. */
+typedef struct derivation {
+    const ir_function *function;
+    ir_value value;
+    const ir_instruction *instruction;
+    value_facts operands[4];
+    value_facts result;
+} derivation;
+
+static bool constant_operand(const derivation *in, uint32_t index, uint64_t *bits)
+{
+    const ir_instruction *operand = ir_at(in->function, ir_operand(in->function, in->value, index));
+    *bits = operand->immediate;
+    return operand->op == IR_CONSTANT;
+}
+
+static value_facts with_bits(const derivation *in, uint64_t varying, uint64_t ones)
+{
+    value_facts result = in->result;
+    result.varying = varying;
+    result.ones = ones;
+    return result;
+}
+
+static value_facts of_sum(const derivation *in)
+{
+    value_facts a = in->operands[0];
+    value_facts b = in->operands[1];
+    uint64_t varying = a.varying | b.varying;
+    uint64_t carries = in->instruction->op == IR_ADD ? a.ones & b.ones : b.ones;
+    uint64_t reach = in->instruction->op == IR_ADD ? bits_below(a.ones | b.ones) << 1 | 1 : UINT64_MAX;
+    return with_bits(in, carries & bits_below(varying) ? bits_above(varying) : varying,
+                     a.ones | b.ones | (bits_above(carries) & reach));
+}
+
+static uint64_t shift_right(uint64_t bits, uint64_t count, unsigned width, bool is_signed)
+{
+    count = min_u64(count, width - 1);
+    return is_signed ? (uint64_t)(sign_extend(bits, width) >> count) : bits >> count;
+}
+
+/* Of a shift, or a product or quotient that amounts to one. */
+static value_facts of_scaling(const derivation *in)
+{
+    ir_op op = in->instruction->op;
+    value_facts a = in->operands[0];
+    unsigned width = ir_type_bits(in->instruction->type);
+    bool is_shift = op == IR_SHL || op == IR_USHR || op == IR_SSHR;
+    uint64_t count;
+    bool is_known = constant_operand(in, 1, &count) && (is_shift ? count < width : is_power_of_two(count));
+    if (op == IR_MUL && !is_known) {
+        uint64_t lowest = (a.ones & -a.ones) * (in->operands[1].ones & -in->operands[1].ones);
+        return with_bits(in, in->result.varying, bits_above(lowest));
+    }
+    if (!is_known || (op == IR_SDIV && (a.ones | count) >> (width - 1)))
+        return in->result;
+    count = is_shift ? count : (uint64_t)__builtin_ctzll(count);
+    if (op == IR_SHL || op == IR_MUL)
+        return with_bits(in, a.varying << count, a.ones << count);
+    return with_bits(in, shift_right(a.varying, count, width, op == IR_SSHR),
+                     shift_right(a.ones, count, width, op == IR_SSHR));
+}
+
+/* Whether operand `side` is below the other for all of a warp or none, because the other is a multiple of its spread. */
+static bool is_clear_cut(const derivation *in, uint32_t side, bool or_equal)
+{
+    uint64_t spread = bits_below(in->operands[side].varying);
+    uint64_t bound = in->operands[!side].ones;
+    unsigned width = ir_type_bits(ir_type_of(in->function, ir_operand(in->function, in->value, 0)));
+    if (in->operands[!side].varying || spread >> (width - 1) || (or_equal && !constant_operand(in, !side, &bound)))
+        return false;
+    return !((bound + or_equal) & spread);
+}
+
+static value_facts of_comparison(const derivation *in)
+{
+    unsigned condition = in->instruction->mode.kind & IR_ORDERED;
+    bool cuts_below = condition == IR_LESS || condition == (IR_GREATER | IR_EQUAL);
+    bool cuts_above = condition == IR_GREATER || condition == (IR_LESS | IR_EQUAL);
+    bool is_clear = (cuts_below || cuts_above) && (is_clear_cut(in, 0, cuts_above) || is_clear_cut(in, 1, cuts_below));
+    return with_bits(in, is_clear ? 0 : in->result.varying, 1);
+}
+
+static ir_value without_casts(const ir_function *function, ir_value value)
+{
+    while (ir_op_of(function, value) == IR_BITCAST)
+        value = ir_operand(function, value, 0);
+    return value;
+}
+
+static bool is_constant(const ir_function *function, ir_value value, uint32_t index, uint64_t bits)
+{
+    const ir_instruction *operand = ir_at(function, ir_operand(function, value, index));
+    return operand->op == IR_CONSTANT && operand->immediate == bits;
+}
+
+/* For x and the x of the lane whose number differs in one bit, that bit. */
+static uint8_t butterfly_bit(const derivation *in, uint32_t side)
+{
+    const ir_function *function = in->function;
+    ir_value shuffle = without_casts(function, ir_operand(function, in->value, side));
+    if (ir_op_of(function, shuffle) != IR_SHUFFLE || ir_at(function, shuffle)->mode.kind != IR_SHUFFLE_BUTTERFLY ||
+        !is_constant(function, shuffle, 2, ALL_LANE_BITS) ||
+        without_casts(function, ir_operand(function, shuffle, 0)) !=
+            without_casts(function, ir_operand(function, in->value, !side)))
+        return 0;
+    const ir_instruction *distance = ir_at(function, ir_operand(function, shuffle, 1));
+    return distance->op == IR_CONSTANT && is_power_of_two(distance->immediate) ? (uint8_t)distance->immediate : 0;
+}
+
+static value_facts of_shuffle(const derivation *in)
+{
+    uint64_t control;
+    uint64_t distance;
+    ir_shuffle kind = in->instruction->mode.kind;
+    if (in->operands[0].level != DIVERGENT)
+        return in->operands[0];
+    if (!constant_operand(in, 2, &control) || (control & ALL_LANE_BITS) != ALL_LANE_BITS)
+        return own_input;
+    value_facts result = own_input;
+    if (kind == IR_SHUFFLE_INDEX)
+        result.lane_bits = ((control >> IR_SEGMENT_SHIFT) & ALL_LANE_BITS) | in->operands[1].lane_bits;
+    if (kind == IR_SHUFFLE_BUTTERFLY && control == ALL_LANE_BITS && constant_operand(in, 1, &distance))
+        result.lane_bits = in->operands[0].lane_bits;
+    return result;
+}
+
+static bool has_local_memory(const ir_module *module)
+{
+    array_for_each (&module->symbols, symbol) {
+        if (symbol->space == IR_SPACE_LOCAL)
+            return true;
+    }
+    return false;
+}
+
+static value_facts of_load(const derivation *in)
+{
+    ir_mode mode = in->instruction->mode;
+    value_facts address = in->operands[0];
+    if (mode.space == IR_SPACE_LOCAL || (mode.space == IR_SPACE_GENERIC && has_local_memory(in->function->module)))
+        return own_input;
+    value_facts result = address.level == DIVERGENT ? own_input : shared_input(address.level);
+    result.lane_bits = address.lane_bits;
+    if (mode.order != IR_ORDER_WEAK)
+        result = (value_facts){DIVERGENT, result.sources, ALL_LANE_BITS, UINT64_MAX, UINT64_MAX};
+    return result;
+}
+
+static value_facts of_operation(const uniformity_analysis *analysis, const derivation *in)
+{
+    const ir_instruction *instruction = in->instruction;
+    value_facts a = in->operands[0];
+    value_facts b = in->operands[1];
+    uint64_t count;
+    switch (instruction->op) {
+    case IR_CONSTANT:
+    case IR_UNDEFINED:
+        return (value_facts){.ones = instruction->immediate};
+    case IR_ADDRESS:
+    case IR_HIDDEN:
+        return shared_input(UNIFORM_IN_BLOCK);
+    case IR_SPECIAL:
+        return of_special(&analysis->shape, instruction);
+    case IR_ZERO_EXTEND:
+    case IR_TRUNCATE:
+        return a;
+    case IR_SIGN_EXTEND: {
+        unsigned width = ir_type_bits(ir_type_of(in->function, ir_operand(in->function, in->value, 0)));
+        return with_bits(in, (uint64_t)sign_extend(a.varying, width), (uint64_t)sign_extend(a.ones, width));
+    }
+    case IR_AND:
+        return with_bits(in, a.varying | b.varying, a.ones & b.ones);
+    case IR_OR:
+    case IR_XOR:
+        return with_bits(in, a.varying | b.varying, a.ones | b.ones);
+    case IR_ADD:
+    case IR_SUB:
+        return of_sum(in);
+    case IR_SHL:
+    case IR_USHR:
+    case IR_SSHR:
+    case IR_MUL:
+    case IR_UDIV:
+    case IR_SDIV:
+        return of_scaling(in);
+    case IR_COMPARE:
+        return of_comparison(in);
+    case IR_SELECT:
+        return facts_chosen(facts_merge(b, in->operands[2]), a);
+    case IR_LOAD:
+        return of_load(in);
+    case IR_SHUFFLE:
+        return of_shuffle(in);
+    case IR_BALLOT:
+    case IR_WARP_REDUCE:
+    case IR_ACTIVE_MASK:
+        return b.level == DIVERGENT ? own_input : shared_input(UNIFORM_IN_WARP);
+    case IR_BARRIER_COUNT:
+        return shared_input(constant_operand(in, 1, &count) && !count ? UNIFORM_IN_BLOCK : UNIFORM_IN_WARP);
+    default:
+        return ir_is_pure(in->function, in->value) && instruction->op != IR_ARGUMENT ? in->result : own_input;
+    }
+}
+
+value_facts facts_derive(const uniformity_analysis *analysis, ir_value value)
+{
+    const ir_function *function = analysis->function;
+    derivation in = {function, value, ir_at(function, value)};
+    for (uint32_t i = 0; i < in.instruction->operand_count; i++) {
+        uint32_t position = analysis->order.position[in.instruction->block];
+        value_facts operand = uniformity_at(analysis, ir_operand(function, value, i), position);
+        in.result = facts_merge(in.result, operand);
+        if (i < COUNT_OF(in.operands))
+            in.operands[i] = operand;
+    }
+    in.result = with_bits(&in, in.result.varying ? UINT64_MAX : 0, UINT64_MAX);
+    ir_op op = in.instruction->op;
+    if (ir_has_effect(function, value, IR_COMMUTATIVE) || op == IR_FMIN || op == IR_FMAX)
+        in.result.lane_bits &= ~(butterfly_bit(&in, 0) | butterfly_bit(&in, 1));
+    return of_operation(analysis, &in);
+}

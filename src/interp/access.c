@@ -1,0 +1,120 @@
+/* Loads, stores and atomics. The host, like PTX, is little-endian. */
+#include "interp/machine.h"
+
+#include "ir/atomic.h"
+#include "ir/evaluate.h"
+#include "support/bits.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *const space_names[] = {[IR_SPACE_GLOBAL] = "global",
+                                          [IR_SPACE_SHARED] = "shared",
+                                          [IR_SPACE_LOCAL] = "local",
+                                          [IR_SPACE_PARAM] = "parameter"};
+
+static ir_space resolve_generic(uint64_t *address)
+{
+    for (ir_space space = IR_SPACE_SHARED; space <= IR_SPACE_PARAM; space++) {
+        if (*address >> 32 == ir_window(space)) {
+            *address &= UINT32_MAX;
+            return space;
+        }
+    }
+    return IR_SPACE_GLOBAL;
+}
+
+static uint8_t *find_bytes(const machine *state, const thread *self, ir_space space, uint64_t address, uint32_t size)
+{
+    switch (space) {
+    case IR_SPACE_SHARED:
+        return address + size <= state->shared_bytes ? self->block->shared + address : NULL;
+    case IR_SPACE_LOCAL:
+        return address + size <= self->storage->local.count ? self->storage->local.items + address : NULL;
+    case IR_SPACE_PARAM:
+        if (step_of(state, self)->code != IR_LOAD)
+            interp_fail(state, self, "a write to the kernel's parameters");
+        return address + size <= state->launch->module->parameter_bytes ? (uint8_t *)state->launch->parameters + address
+                                                                        : NULL;
+    default:
+        return interp_host_bytes(state->global, address, size);
+    }
+}
+
+static uint64_t add_floats(const ir_instruction *atomic, ir_space space, uint64_t a, uint64_t b)
+{
+    ir_instruction sum = {.op = IR_FADD, .type = ir_scalar_type(atomic->type), .operand_count = 2};
+    sum.mode =
+        (ir_mode){.rounding = IR_ROUND_NEAREST, .flags = space == IR_SPACE_SHARED ? 0 : atomic->mode.flags & IR_FTZ};
+    unsigned bits = ir_type_bits(sum.type);
+    uint64_t result = 0;
+    for (unsigned shift = 0; shift < ir_type_bits(atomic->type) && shift < 64; shift += bits) {
+        const uint64_t lanes[3] = {a >> shift & low_mask(bits), b >> shift & low_mask(bits)};
+        result |= ir_evaluate_float(&sum, sum.type, lanes) << shift;
+    }
+    return result;
+}
+
+static uint64_t update(const machine *state, const thread *self, ir_space space, uint64_t old, uint32_t word)
+{
+    const step *current = step_of(state, self);
+    uint64_t operand = self->slots[current->operands[1] + word];
+    if (current->code == IR_COMPARE_SWAP)
+        return old == operand ? operand_of(state, self, 2) : old;
+    switch ((ir_atomic)current->source->mode.kind) {
+    case IR_ATOMIC_EXCHANGE:
+        return operand;
+    case IR_ATOMIC_INCREMENT:
+        return old >= operand ? 0 : old + 1;
+    case IR_ATOMIC_DECREMENT:
+        return !old || old > operand ? operand : old - 1;
+    case IR_ATOMIC_FADD:
+        return add_floats(current->source, space, old, operand);
+    default:
+        return ir_evaluate_atomic(current->source->mode.kind, current->source->type, old, operand);
+    }
+}
+
+/* The sizes are spelled out so that each copy is one instruction of the host. */
+static void copy_bytes(void *to, const void *from, uint32_t size)
+{
+    if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else
+        memcpy(to, from, size);
+}
+
+void interp_access(machine *state, thread *self)
+{
+    const step *current = step_of(state, self);
+    bool is_store = current->code == IR_STORE;
+    uint32_t size = ir_type_bytes(is_store ? current->operand_type : current->source->type);
+    uint64_t address = operand_of(state, self, 0);
+    ir_space space = current->source->mode.space;
+    if (space == IR_SPACE_GENERIC)
+        space = resolve_generic(&address);
+    uint8_t *bytes = find_bytes(state, self, space, address, size);
+    if (!bytes || address & (size - 1))
+        interp_fail(state, self, "%s %s of %u bytes at %s address 0x%" PRIx64, bytes ? "misaligned" : "out-of-bounds",
+                    ir_ops[current->code].name, size, space_names[space], address);
+    uint64_t old[2] = {0};
+    uint64_t written[2] = {0};
+    copy_bytes(old, bytes, size);
+    for (uint32_t i = 0; i * sizeof *old < size; i++) {
+        if (current->code != IR_LOAD)
+            written[i] = is_store ? self->slots[current->operands[1] + i] : update(state, self, space, old[i], i);
+        if (!is_store)
+            self->slots[current->result + i] = old[i];
+    }
+    bool changes = current->code != IR_LOAD && (old[0] != written[0] || old[1] != written[1]);
+    if (changes) {
+        copy_bytes(bytes, written, size);
+        state->changes += space != IR_SPACE_LOCAL;
+    }
+    if (!is_store && (current->code != IR_LOAD || current->source->mode.order != IR_ORDER_WEAK)) {
+        state->polled = true;
+        state->budget -= state->budget > 0 ? POLL_COST : 0;
+    }
+}

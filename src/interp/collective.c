@@ -1,0 +1,280 @@
+/* What threads do together (PTX ISA, "Parallel Synchronization and Communication Instructions"). */
+#include "interp/machine.h"
+
+#include "ir/atomic.h"
+#include "support/bits.h"
+
+typedef uint64_t lane_set;
+
+#define for_each_lane(set, lane)                                                  \
+    for (uint32_t lane = 0; (lane) < MAX_GROUP_SIZE && (set) >> (lane); (lane)++) \
+        if ((set) >> (lane)&1)
+
+static lane_set lanes_in(group lanes, thread_state wanted)
+{
+    lane_set found = 0;
+    for (uint32_t lane = 0; lane < lanes.size; lane++)
+        found |= (lane_set)(lanes.lanes[lane].state == wanted) << lane;
+    return found;
+}
+
+static lane_set live_lanes(group lanes)
+{
+    return low_mask(lanes.size) & ~lanes_in(lanes, THREAD_EXITED);
+}
+
+static void resume(const machine *state, thread *self)
+{
+    const step *current = step_of(state, self);
+    self->next = current->code == IR_JUMP || current->code == STEP_REPEAT ? current->list : self->next + 1;
+    self->state = THREAD_RUNNING;
+}
+
+/* A lane whose source is out of range reads itself (PTX ISA, "shfl.sync"). */
+static uint32_t shuffle_source(ir_shuffle kind, int32_t lane, uint32_t b, uint32_t c)
+{
+    int32_t offset = (int32_t)(b % IR_WARP_SIZE);
+    int32_t segment = (int32_t)((c >> IR_SEGMENT_SHIFT) % IR_WARP_SIZE);
+    int32_t bound = (lane & segment) | ((int32_t)(c % IR_WARP_SIZE) & ~segment);
+    const int32_t sources[] = {[IR_SHUFFLE_INDEX] = (lane & segment) | (offset & ~segment),
+                               [IR_SHUFFLE_BUTTERFLY] = lane ^ offset,
+                               [IR_SHUFFLE_UP] = lane - offset,
+                               [IR_SHUFFLE_DOWN] = lane + offset};
+    bool in_range = kind == IR_SHUFFLE_UP ? sources[kind] >= bound : sources[kind] <= bound;
+    return (uint32_t)(in_range ? sources[kind] : lane);
+}
+
+static uint64_t subgroup_source(ir_shuffle kind, uint64_t lane, uint64_t b)
+{
+    const uint64_t sources[] = {[IR_SHUFFLE_INDEX] = b,
+                                [IR_SHUFFLE_BUTTERFLY] = lane ^ b,
+                                [IR_SHUFFLE_UP] = lane - b,
+                                [IR_SHUFFLE_DOWN] = lane + b};
+    return sources[kind];
+}
+
+static uint64_t shuffle(const machine *state, group lanes, lane_set members, uint32_t lane)
+{
+    const thread *self = &lanes.lanes[lane];
+    const step *current = step_of(state, self);
+    ir_shuffle kind = current->source->mode.kind;
+    uint64_t b = operand_of(state, self, 1);
+    bool is_lowered = current->code == IR_SUBGROUP_SHUFFLE;
+    uint64_t source = is_lowered
+                          ? subgroup_source(kind, lane, b)
+                          : shuffle_source(kind, (int32_t)lane, (uint32_t)b, (uint32_t)operand_of(state, self, 2));
+    if (source >= lanes.size || !(members >> source & 1)) {
+        if (is_lowered)
+            interp_poison_result(state, self);
+        return 0;
+    }
+    const thread *other = &lanes.lanes[source];
+    if (state->has_poison && !self->slots[current->operands[1] - 1])
+        self->slots[current->result - 1] = other->slots[step_of(state, other)->operands[0] - 1];
+    return operand_of(state, other, 0);
+}
+
+static uint64_t combine(const machine *state, group lanes, lane_set members, const thread *self)
+{
+    const step *current = step_of(state, self);
+    uint64_t own = operand_of(state, self, 0);
+    bool reduces = current->code == IR_WARP_REDUCE || current->code == IR_SUBGROUP_REDUCE;
+    uint64_t result = reduces ? own : 0;
+    for_each_lane (members, lane) {
+        const thread *other = &lanes.lanes[lane];
+        uint64_t value = operand_of(state, other, 0);
+        if (reduces && other != self)
+            result = ir_evaluate_atomic(current->source->mode.kind, IR_I32, result, value);
+        else if (!reduces)
+            result |= (uint64_t)(current->code == IR_MATCH ? value == own : value) << lane;
+    }
+    return result;
+}
+
+static void complete(const machine *state, group lanes, lane_set members)
+{
+    const thread *first = NULL;
+    for_each_lane (members, lane) {
+        const thread *self = &lanes.lanes[lane];
+        const step *current = step_of(state, self);
+        uint64_t *result = &self->slots[current->result];
+        if (current->code == IR_SHUFFLE || current->code == IR_SUBGROUP_SHUFFLE)
+            *result = shuffle(state, lanes, members, lane);
+        else if (current->code == IR_ACTIVE_MASK)
+            *result = members;
+        else if (current->result && first && current->code != IR_MATCH)
+            *result = first->slots[step_of(state, first)->result];
+        else if (current->result)
+            *result = combine(state, lanes, members, self);
+        first = first ? first : self;
+    }
+    for_each_lane (members, lane)
+        resume(state, &lanes.lanes[lane]);
+}
+
+/* Barriers. */
+
+static bool is_block_barrier(const step *current)
+{
+    return current->code == IR_BARRIER || current->code == IR_NAMED_BARRIER || current->code == IR_BARRIER_COUNT;
+}
+
+static uint32_t barrier_name(const machine *state, const thread *self)
+{
+    uint64_t name = step_of(state, self)->code == IR_BARRIER ? 0 : operand_of(state, self, 0);
+    if (name >= IR_BARRIER_NAMES)
+        interp_fail(state, self, "barrier %u does not exist: they are numbered up to 15", (uint32_t)name);
+    return (uint32_t)name;
+}
+
+static bool release(machine *state, thread_block *block, uint32_t name)
+{
+    barrier *own = &block->barriers[name];
+    if (!own->arrived || own->arrived < (own->expected ? own->expected : block->live_groups))
+        return false;
+    const thread *first = NULL;
+    uint32_t first_step = 0;
+    for (thread *self = block->threads; self < block->threads + state->thread_count; self++) {
+        if (self->state != THREAD_ARRIVED || barrier_name(state, self) != name)
+            continue;
+        const step *current = step_of(state, self);
+        first_step = first ? first_step : self->next;
+        first = first ? first : self;
+        if (current->source->mode.flags & IR_NATIVE &&
+            (self->next != first_step || block->live_threads < state->thread_count))
+            interp_fail(state, self, "only part of the workgroup reaches this barrier");
+        if (current->code == IR_BARRIER_COUNT)
+            self->slots[current->result] = own->count;
+        resume(state, self);
+    }
+    *own = (barrier){0};
+    return true;
+}
+
+bool interp_release_barriers(machine *state, thread_block *block)
+{
+    bool released = false;
+    for (uint32_t name = 0; name < IR_BARRIER_NAMES; name++)
+        released |= release(state, block, name);
+    return released;
+}
+
+/* A warp arrives as a whole, and counts as 32 threads however many it has. */
+static void arrive(machine *state, group lanes, lane_set members)
+{
+    thread *first = &lanes.lanes[__builtin_ctzll(members)];
+    uint32_t name = barrier_name(state, first);
+    barrier *own = &first->block->barriers[name];
+    uint32_t threads = step_of(state, first)->code == IR_BARRIER ? 0 : (uint32_t)operand_of(state, first, 1);
+    if (threads % IR_WARP_SIZE)
+        interp_fail(state, first, "a barrier's thread count, %u, is no multiple of the warp size", threads);
+    own->arrived++;
+    own->expected = threads / IR_WARP_SIZE;
+    for_each_lane (members, lane) {
+        thread *self = &lanes.lanes[lane];
+        const step *current = step_of(state, self);
+        own->count += current->code == IR_BARRIER_COUNT && operand_of(state, self, 2);
+        self->state = THREAD_ARRIVED;
+        if (current->source->mode.kind == IR_BARRIER_ARRIVE)
+            resume(state, self);
+    }
+    release(state, first->block, name);
+}
+
+/* Waiting for the members of a mask. */
+
+static lane_set awaited_lanes(const machine *state, const thread *self)
+{
+    const step *current = step_of(state, self);
+    return is_block_barrier(current) ? IR_FULL_WARP : operand_of(state, self, current->operand_count - 1U);
+}
+
+static bool waits_alike(const machine *state, const thread *a, const thread *b)
+{
+    const step *left = step_of(state, a);
+    const step *right = step_of(state, b);
+    if (is_block_barrier(left))
+        return is_block_barrier(right) && barrier_name(state, a) == barrier_name(state, b);
+    return left->code == right->code && left->source->mode.kind == right->source->mode.kind &&
+           awaited_lanes(state, a) == awaited_lanes(state, b);
+}
+
+bool interp_complete_waits(machine *state, group warp)
+{
+    lane_set waiting = lanes_in(warp, THREAD_WAITING);
+    lane_set live = waiting ? live_lanes(warp) : 0;
+    bool completed = false;
+    while (waiting) {
+        uint32_t leader = (uint32_t)__builtin_ctzll(waiting);
+        const thread *first = &warp.lanes[leader];
+        /* A lane outside its own mask is undefined in PTX, and harmless on NVIDIA's devices. It goes on alone. */
+        lane_set awaited = awaited_lanes(state, first);
+        awaited = awaited >> leader & 1 ? awaited & live : (lane_set)1 << leader;
+        lane_set present = 0;
+        for_each_lane (awaited &waiting, lane)
+            present |= (lane_set)waits_alike(state, first, &warp.lanes[lane]) << lane;
+        waiting &= ~present;
+        if (present != awaited)
+            continue;
+        if (is_block_barrier(step_of(state, first)))
+            arrive(state, warp, present);
+        else
+            complete(state, warp, present);
+        completed = true;
+    }
+    return completed;
+}
+
+/* Converging. Of the paused threads, those that are furthest behind in the linear order go on together. */
+
+static uint64_t progress_at(const machine *state, const thread *self, uint32_t depth)
+{
+    const storage *own = self->storage;
+    uint32_t index = depth + 1 < own->calls.count ? own->calls.items[depth + 1].call : self->next;
+    const step *current = &state->steps.items[index];
+    bool is_jump = current->code == IR_JUMP || current->code == STEP_REPEAT;
+    return (uint64_t)current->position << 32 | (is_jump ? 0 : index);
+}
+
+static int compare_progress(const machine *state, const thread *a, const thread *b)
+{
+    for (uint32_t depth = 0; depth < a->storage->calls.count; depth++) {
+        const routine *routines[] = {a->storage->calls.items[depth].routine, b->storage->calls.items[depth].routine};
+        if (routines[0] != routines[1])
+            return routines[0] < routines[1] ? -1 : 1;
+        uint64_t left = progress_at(state, a, depth);
+        uint64_t right = progress_at(state, b, depth);
+        if (left != right)
+            return left < right ? -1 : 1;
+    }
+    return 0;
+}
+
+static lane_set furthest_behind(const machine *state, group lanes, lane_set paused)
+{
+    lane_set behind = 0;
+    for_each_lane (paused, lane) {
+        int order = behind ? compare_progress(state, &lanes.lanes[lane], &lanes.lanes[__builtin_ctzll(behind)]) : -1;
+        if (order <= 0)
+            behind = (order ? 0 : behind) | (lane_set)1 << lane;
+    }
+    return behind;
+}
+
+bool interp_resume_paused(machine *state, group lanes, bool all)
+{
+    lane_set paused = lanes_in(lanes, THREAD_PAUSED);
+    bool resumed = paused;
+    for (; paused; paused = all ? paused : 0) {
+        lane_set members = furthest_behind(state, lanes, paused);
+        const thread *first = &lanes.lanes[__builtin_ctzll(members)];
+        if (!is_block_barrier(step_of(state, first)))
+            complete(state, lanes, members);
+        else if (members == low_mask(lanes.size))
+            arrive(state, lanes, members);
+        else
+            interp_fail(state, first, "only part of the workgroup reaches this barrier");
+        paused &= ~members;
+    }
+    return resumed;
+}

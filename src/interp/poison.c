@@ -1,0 +1,89 @@
+/* Checks lowered code against what SPIR-V leaves undefined. A value that is undefined there is poison here: it may be
+ * computed with and selected away, but the launch fails if it is stored, or decides an address or a branch. The word
+ * before a value holds 0, or the number plus 1 of the step that made the poison. */
+#include "interp/machine.h"
+
+#include "ir/evaluate.h"
+#include "support/bits.h"
+
+#include <math.h>
+#include <string.h>
+
+static uint64_t *poison_at(const thread *self, uint32_t slot)
+{
+    return &self->slots[slot - 1];
+}
+
+void interp_poison_result(const machine *state, const thread *self)
+{
+    *poison_at(self, step_of(state, self)->result) = self->next + 1;
+}
+
+static bool fits_integer(const step *current, uint64_t operand)
+{
+    ir_instruction widen = {.op = IR_FCONVERT, .type = IR_F64, .operand_count = 1};
+    uint64_t bits = ir_evaluate_float(&widen, current->operand_type, (const uint64_t[3]){operand});
+    double number;
+    memcpy(&number, &bits, sizeof number);
+    bool is_signed = current->source->op == IR_FLOAT_TO_SIGNED;
+    double limit = ldexp(1, (int)ir_type_bits(current->source->type) - is_signed);
+    return trunc(number) < limit && trunc(number) >= (is_signed ? -limit : 0);
+}
+
+static void check_division(const machine *state, const thread *self, bool is_signed)
+{
+    uint64_t ones = step_of(state, self)->immediate;
+    uint64_t divisor = operand_of(state, self, 1);
+    if (!divisor || (is_signed && divisor == ones && operand_of(state, self, 0) == ones / 2 + 1))
+        interp_fail(state, self, "a native division by zero or with overflow, which SPIR-V leaves undefined");
+}
+
+static bool makes_poison(const machine *state, const thread *self)
+{
+    const step *current = step_of(state, self);
+    ir_op op = current->source->op;
+    if (!(current->source->mode.flags & IR_NATIVE))
+        return false;
+    if (op == IR_UDIV || op == IR_UREM || op == IR_SDIV || op == IR_SREM)
+        check_division(state, self, op == IR_SDIV || op == IR_SREM);
+    if (op == IR_SHL || op == IR_USHR || op == IR_SSHR)
+        return operand_of(state, self, 1) >= ir_type_bits(current->source->type);
+    return (op == IR_FLOAT_TO_SIGNED || op == IR_FLOAT_TO_UNSIGNED) &&
+           !fits_integer(current, operand_of(state, self, 0));
+}
+
+static uint64_t inherited_poison(const step *current, const thread *self)
+{
+    if (current->code == IR_SELECT && !*poison_at(self, current->operands[0]))
+        return *poison_at(self, current->operands[self->slots[current->operands[0]] ? 1 : 2]);
+    uint64_t found = 0;
+    for (uint32_t i = 0; i < current->operand_count; i++) {
+        uint64_t poison = *poison_at(self, current->operands[i]);
+        uint64_t value = self->slots[current->operands[i]];
+        if (!poison && ((current->code == IR_AND && !value) || (current->code == IR_OR && value == current->immediate)))
+            return 0;
+        found = found ? found : poison;
+    }
+    return found;
+}
+
+static bool observes_operands(const step *current)
+{
+    ir_op op = current->source->op;
+    bool passes_on = current->code == STEP_MOVE || op == IR_RETURN || op == IR_CALL;
+    return !passes_on && ir_ops[op].effects & (IR_READS | IR_WRITES | IR_TERMINATOR);
+}
+
+void interp_track_poison(const machine *state, const thread *self)
+{
+    const step *current = step_of(state, self);
+    uint64_t poison = inherited_poison(current, self);
+    if (poison && observes_operands(current)) {
+        const ir_instruction *origin = state->steps.items[poison - 1].source;
+        interp_fail(state, self, "%s uses the result of %s on line %u, which %s", ir_ops[current->source->op].name,
+                    ir_ops[origin->op].name, origin->location.line,
+                    origin->op == IR_SUBGROUP_SHUFFLE ? "read an inactive lane" : "SPIR-V leaves undefined");
+    }
+    if (current->result)
+        *poison_at(self, current->result) = makes_poison(state, self) ? self->next + 1 : poison;
+}

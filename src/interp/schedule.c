@@ -1,0 +1,212 @@
+/* Runs a grid in rounds. In a round each resident block, and in it each warp, gets a slice of time. One block is
+ * resident until its threads poll memory in vain; then the next joins it. The order is the same in every run, so a
+ * state that comes back with no change to memory in between is a deadlock. */
+#include "interp/machine.h"
+
+#include "support/bits.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    MAX_RESIDENT_THREADS = 1 << 16,
+    /* A thread may write as it polls, so after this many rounds polling counts as in vain whatever has changed. */
+    PATIENT_ROUNDS = 64
+};
+
+typedef struct scheduler {
+    machine *state;
+    ARRAY(thread_block *) resident;
+    ARRAY(thread_block *) spare;
+    uint32_t next_id[3];
+    uint64_t round;
+    /* Brent's search for a cycle, over the rounds that changed nothing. */
+    uint64_t idle_rounds;
+    uint64_t remembered;
+} scheduler;
+
+static bool has_more_blocks(const scheduler *grid)
+{
+    return grid->next_id[2] < grid->state->launch->grid[2];
+}
+
+static thread_block *allocate_block(const machine *state)
+{
+    thread_block *block = arena_new(state->memory, thread_block);
+    block->threads = arena_new_array(state->memory, thread, state->thread_count);
+    block->shared = arena_new_array(state->memory, uint8_t, (size_t)state->shared_bytes + 1);
+    return block;
+}
+
+static void admit_block(scheduler *grid)
+{
+    machine *state = grid->state;
+    thread_block *block = grid->spare.count ? array_pop(&grid->spare) : allocate_block(state);
+    memcpy(block->id, grid->next_id, sizeof block->id);
+    memset(block->barriers, 0, sizeof block->barriers);
+    memset(block->shared, 0, state->shared_bytes);
+    block->live_threads = state->thread_count;
+    block->live_groups = (state->thread_count + state->group_size - 1) / state->group_size;
+    for (uint32_t i = 0; i < state->thread_count; i++)
+        block->threads[i] = (thread){.block = block, .index = i};
+    array_push(state->memory, &grid->resident, block);
+    for (unsigned axis = 0; axis < 3 && ++grid->next_id[axis] == state->launch->grid[axis] && axis < 2; axis++)
+        grid->next_id[axis] = 0;
+    state->changes++;
+}
+
+static bool has_exited(group lanes)
+{
+    for (uint32_t lane = 0; lane < lanes.size; lane++) {
+        if (lanes.lanes[lane].state != THREAD_EXITED)
+            return false;
+    }
+    return true;
+}
+
+/* Each lane may spend what is left of the slice, and the group is charged for the one that spent most. */
+static void run_lanes(machine *state, group lanes)
+{
+    int32_t budget = state->budget;
+    int32_t left = budget;
+    for (thread *self = lanes.lanes; self < lanes.lanes + lanes.size; self++) {
+        if (self->state != THREAD_RUNNING)
+            continue;
+        state->budget = budget;
+        interp_execute(state, self);
+        left = state->budget < left ? state->budget : left;
+    }
+    state->budget = left;
+}
+
+static void run_group(const scheduler *grid, group lanes)
+{
+    machine *state = grid->state;
+    bool polled_before = state->polled;
+    state->polled = false;
+    state->budget = SLICE_ITERATIONS;
+    for (bool can_go_on = true; can_go_on && state->budget > 0;) {
+        run_lanes(state, lanes);
+        can_go_on =
+            interp_complete_waits(state, lanes) || (state->converges && interp_resume_paused(state, lanes, false));
+    }
+    /* Lanes that poll in vain may be waiting for those that wait for them to catch up. */
+    if (state->polled && !state->launch->subgroup_size && (grid->idle_rounds || grid->round % PATIENT_ROUNDS == 0))
+        interp_resume_paused(state, lanes, true);
+    state->polled |= polled_before;
+}
+
+static void run_block(const scheduler *grid, thread_block *block)
+{
+    machine *state = grid->state;
+    for (uint32_t first = 0; first < state->thread_count; first += state->group_size) {
+        group lanes = {block->threads + first, (uint32_t)min_u64(state->group_size, state->thread_count - first)};
+        if (has_exited(lanes))
+            continue;
+        run_group(grid, lanes);
+        if (has_exited(lanes)) {
+            block->live_groups--;
+            interp_release_barriers(state, block);
+        }
+    }
+}
+
+static void run_round(scheduler *grid)
+{
+    uint32_t kept = 0;
+    array_for_each (&grid->resident, block) {
+        run_block(grid, *block);
+        if ((*block)->live_threads)
+            grid->resident.items[kept++] = *block;
+        else
+            array_push(grid->state->memory, &grid->spare, *block);
+    }
+    grid->resident.count = kept;
+}
+
+static uint64_t hash_block(const machine *state, const thread_block *block, uint64_t hash)
+{
+    hash = XXH3_64bits_withSeed(block->barriers, sizeof block->barriers, hash);
+    for (const thread *self = block->threads; self < block->threads + state->thread_count; self++) {
+        const storage *own = self->storage;
+        if (!own)
+            continue;
+        const uint32_t place[] = {self->state, self->next, self->stack_top};
+        hash = XXH3_64bits_withSeed(place, sizeof place, hash);
+        hash = XXH3_64bits_withSeed(own->calls.items, own->calls.count * sizeof *own->calls.items, hash);
+        hash = XXH3_64bits_withSeed(own->words.items, own->words.count * sizeof *own->words.items, hash);
+        hash = XXH3_64bits_withSeed(own->local.items, own->local.count, hash);
+    }
+    return hash;
+}
+
+/* Names the thread that is most likely the cause: one that loops, or else one that waits for its warp. */
+static noreturn void report_deadlock(const scheduler *grid)
+{
+    static const char *const causes[] = {[THREAD_RUNNING] = "this loop never ends",
+                                         [THREAD_PAUSED] = "this loop never ends",
+                                         [THREAD_WAITING] = "other lanes of the warp never come to this instruction",
+                                         [THREAD_ARRIVED] = "other warps never come to this barrier"};
+    const thread *threads = grid->resident.items[0]->threads;
+    const thread *culprit = threads;
+    for (const thread *self = threads; self < threads + grid->state->thread_count; self++)
+        culprit = self->state < culprit->state ? self : culprit;
+    interp_fail(grid->state, culprit, "deadlock: %s", causes[culprit->state]);
+}
+
+static void check_progress(scheduler *grid)
+{
+    uint64_t hash = 0;
+    array_for_each (&grid->resident, block)
+        hash = hash_block(grid->state, *block, hash);
+    if (grid->idle_rounds > 1 && hash == grid->remembered)
+        report_deadlock(grid);
+    if (is_power_of_two(grid->idle_rounds))
+        grid->remembered = hash;
+}
+
+static void run_grid(void *data)
+{
+    machine *state = data;
+    interp_decode(state);
+    const uint32_t *size = state->launch->block;
+    state->converges |= state->launch->subgroup_size != 0;
+    state->group_size = state->launch->subgroup_size ? state->launch->subgroup_size : IR_WARP_SIZE;
+    state->thread_count = (uint32_t)align_up(size[0] * size[1] * size[2], state->is_padded ? state->group_size : 1);
+    for (scheduler grid = {state}; grid.resident.count || has_more_blocks(&grid);) {
+        if (!grid.resident.count)
+            admit_block(&grid);
+        uint64_t changes = state->changes;
+        state->polled = false;
+        grid.round++;
+        run_round(&grid);
+        bool in_vain = state->polled && (changes == state->changes || grid.round % PATIENT_ROUNDS == 0);
+        if (in_vain && has_more_blocks(&grid) && grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS)
+            admit_block(&grid);
+        grid.idle_rounds = changes == state->changes ? grid.idle_rounds + 1 : 0;
+        if (grid.idle_rounds)
+            check_progress(&grid);
+    }
+}
+
+void interp_run(interp_memory *memory, const interp_launch *launch)
+{
+    const ir_module *module = launch->module;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        if (!launch->grid[axis] || !launch->block[axis])
+            return;
+    }
+    machine state = {arena_create_child(module->memory), module->context, memory, launch};
+    state.hidden[IR_HIDDEN_VARIABLES] = launch->variables;
+    state.hidden[IR_HIDDEN_SERVICES] = launch->services;
+    uint64_t parameters = state.hidden[IR_HIDDEN_PARAMETERS] = interp_allocate(memory, module->parameter_bytes);
+    if (module->parameter_bytes)
+        memcpy(interp_host_bytes(memory, parameters, 0), launch->parameters, module->parameter_bytes);
+    ptx2spv_status status = context_guard(module->context, run_grid, &state);
+    interp_free(memory, parameters);
+    arena_destroy(state.memory);
+    if (status != PTX2SPV_OK)
+        context_rethrow(module->context);
+}

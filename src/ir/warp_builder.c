@@ -1,0 +1,59 @@
+#include "ir/warp_builder.h"
+
+enum {
+    LAST_LANE = IR_WARP_SIZE - 1
+};
+
+ir_value ir_build_lane(ir_builder *builder)
+{
+    return ir_build_special(builder, IR_SPECIAL_LANE_ID, 0);
+}
+
+ir_value ir_build_active_mask(ir_builder *builder)
+{
+    return ir_build(builder, IR_ACTIVE_MASK, IR_I32, IR_PLAIN, NULL, 0);
+}
+
+ir_value ir_build_ballot(ir_builder *builder, ir_value predicate, ir_value mask)
+{
+    return ir_build(builder, IR_BALLOT, IR_I32, IR_PLAIN, IR_OPERANDS(predicate, mask));
+}
+
+void ir_build_warp_barrier(ir_builder *builder, ir_value mask)
+{
+    ir_build(builder, IR_WARP_BARRIER, IR_VOID, IR_PLAIN, &mask, 1);
+}
+
+ir_value ir_build_lane_bit(ir_builder *builder, ir_value lane)
+{
+    return ir_build(builder, IR_SHL, IR_I32, (ir_mode){.flags = IR_NATIVE},
+                    IR_OPERANDS(ir_constant(builder->function, IR_I32, 1), lane));
+}
+
+ir_value ir_build_lowest_lane(ir_builder *builder, ir_value set)
+{
+    ir_value negated = ir_build_binary(builder, IR_SUB, ir_constant(builder->function, IR_I32, 0), set);
+    return ir_build_unary(builder, IR_FIND_HIGHEST, ir_build_binary(builder, IR_AND, set, negated));
+}
+
+ir_value ir_build_has_lane(ir_builder *builder, ir_value set, ir_value lane)
+{
+    ir_value bit = ir_build_binary(builder, IR_AND, set, ir_build_lane_bit(builder, lane));
+    return ir_build_compare_constant(builder, IR_NOT_EQUAL, bit, 0);
+}
+
+ir_shuffle_source ir_build_shuffle_source(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c)
+{
+    static const ir_op moves[] = {[IR_SHUFFLE_BUTTERFLY] = IR_XOR, [IR_SHUFFLE_UP] = IR_SUB, [IR_SHUFFLE_DOWN] = IR_ADD};
+    ir_value lane = ir_build_lane(builder);
+    ir_value offset = ir_build_with_constant(builder, IR_AND, b, LAST_LANE);
+    ir_value segment = ir_build_with_constant(builder, IR_USHR, c, IR_SEGMENT_SHIFT);
+    ir_value first = ir_build_binary(builder, IR_AND, lane, segment);
+    ir_value within = ir_build_with_constant(builder, IR_AND, ir_build_unary(builder, IR_NOT, segment), LAST_LANE);
+    ir_value bound = ir_build_binary(builder, IR_OR, first, ir_build_binary(builder, IR_AND, c, within));
+    ir_value source = kind == IR_SHUFFLE_INDEX
+                          ? ir_build_binary(builder, IR_OR, first, ir_build_binary(builder, IR_AND, offset, within))
+                          : ir_build_binary(builder, moves[kind], lane, offset);
+    unsigned condition = IR_SIGNED | IR_EQUAL | (kind == IR_SHUFFLE_UP ? IR_GREATER : IR_LESS);
+    return (ir_shuffle_source){source, ir_build_compare(builder, condition, source, bound)};
+}

@@ -1,0 +1,25 @@
+/* Builds warp operations, and the arithmetic on lanes that goes with them. */
+#ifndef IR_WARP_BUILDER_H
+#define IR_WARP_BUILDER_H
+
+#include "ir/builder.h"
+
+ir_value ir_build_lane(ir_builder *builder);
+ir_value ir_build_active_mask(ir_builder *builder);
+ir_value ir_build_ballot(ir_builder *builder, ir_value predicate, ir_value mask);
+void ir_build_warp_barrier(ir_builder *builder, ir_value mask);
+
+/* A set of lanes is an i32 with a bit for each. */
+ir_value ir_build_lane_bit(ir_builder *builder, ir_value lane);
+ir_value ir_build_lowest_lane(ir_builder *builder, ir_value set);
+ir_value ir_build_has_lane(ir_builder *builder, ir_value set, ir_value lane);
+
+typedef struct ir_shuffle_source {
+    ir_value lane;
+    ir_value in_range; /* Where it is not, a lane reads itself. */
+} ir_shuffle_source;
+
+/* Which lane a shuffle with the operands b and c reads (PTX ISA, "shfl.sync"). */
+ir_shuffle_source ir_build_shuffle_source(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c);
+
+#endif
