@@ -12,7 +12,8 @@ static cfg_graph find_flow(arena *memory, const linear_order *order)
         cfg_for_each (&order->graph.successors, block, successor) {
             uint32_t to = linear_target(order, block, *successor);
             array_push(memory, &edges, (cfg_pair){from, to});
-            for (uint32_t loop = order->loop_at[from]; to > order->loop_end[loop]; loop = linear_outer_loop(order, loop))
+            for (uint32_t loop = order->loop_at[from]; to > order->loop_end[loop];
+                 loop = linear_outer_loop(order, loop))
                 array_push(memory, &edges, (cfg_pair){order->loop_end[loop], to});
         }
     }

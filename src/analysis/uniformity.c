@@ -49,7 +49,8 @@ static bool raise_facts(value_facts *known, value_facts found)
 {
     value_facts merged = facts_merge(*known, found);
     bool changed = merged.level != known->level || merged.sources != known->sources ||
-                   merged.lane_bits != known->lane_bits || merged.varying != known->varying || merged.ones != known->ones;
+                   merged.lane_bits != known->lane_bits || merged.varying != known->varying ||
+                   merged.ones != known->ones;
     *known = merged;
     return changed;
 }
@@ -69,7 +70,8 @@ static value_facts choice_among_edges(sweeper *state, uint32_t position, uint32_
     return choice;
 }
 
-/* The operands that come by back edges are one group, and the others another. A group with one value needs no choice. */
+/* The operands that come by back edges are one group, and the others another. A group with one value needs no choice.
+ */
 static value_facts of_phi(const sweeper *state, ir_value phi, uint32_t position, value_facts entry_choice)
 {
     const uniformity_analysis *analysis = state->analysis;
@@ -130,7 +132,8 @@ static void visit_branch(sweeper *state, uint32_t position)
     uint32_t join = analysis->joins.of_survivors[position];
     if (join == CFG_NONE)
         return;
-    for (uint32_t loop = order->loop_at[position]; join > order->loop_end[loop]; loop = linear_outer_loop(order, loop)) {
+    for (uint32_t loop = order->loop_at[position]; join > order->loop_end[loop];
+         loop = linear_outer_loop(order, loop)) {
         raise_facts(choice, analysis->loops[loop]);
         state->changed |= raise_facts(&analysis->loops[loop], *choice);
     }

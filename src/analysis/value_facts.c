@@ -121,7 +121,8 @@ static value_facts of_scaling(const derivation *in)
                      shift_right(a.ones, count, width, op == IR_SSHR));
 }
 
-/* Whether operand `side` is below the other for all of a warp or none, because the other is a multiple of its spread. */
+/* Whether operand `side` is below the other for all of a warp or none, because the other is a multiple of its spread.
+ */
 static bool is_clear_cut(const derivation *in, uint32_t side, bool or_equal)
 {
     uint64_t spread = bits_below(in->operands[side].varying);

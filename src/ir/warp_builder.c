@@ -44,7 +44,8 @@ ir_value ir_build_has_lane(ir_builder *builder, ir_value set, ir_value lane)
 
 ir_shuffle_source ir_build_shuffle_source(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c)
 {
-    static const ir_op moves[] = {[IR_SHUFFLE_BUTTERFLY] = IR_XOR, [IR_SHUFFLE_UP] = IR_SUB, [IR_SHUFFLE_DOWN] = IR_ADD};
+    static const ir_op moves[] = {
+        [IR_SHUFFLE_BUTTERFLY] = IR_XOR, [IR_SHUFFLE_UP] = IR_SUB, [IR_SHUFFLE_DOWN] = IR_ADD};
     ir_value lane = ir_build_lane(builder);
     ir_value offset = ir_build_with_constant(builder, IR_AND, b, LAST_LANE);
     ir_value segment = ir_build_with_constant(builder, IR_USHR, c, IR_SEGMENT_SHIFT);

@@ -1,4 +1,5 @@
-/* What the lanes of a warp do together (PTX ISA, "shfl.sync", "vote.sync", "match.sync", "redux.sync", "elect.sync"). */
+/* What the lanes of a warp do together (PTX ISA, "shfl.sync", "vote.sync", "match.sync", "redux.sync", "elect.sync").
+ */
 #include "ptx/lift.h"
 
 #include "ir/warp_builder.h"
@@ -57,7 +58,8 @@ static void lift_vote(lifter *state, ir_builder *builder)
         return;
     }
     ir_value all = nobody(builder, ir_build_unary(builder, IR_NOT, predicate), mask);
-    lift_write(state, 0, kind == VOTE_ALL ? all : ir_build_binary(builder, IR_OR, all, nobody(builder, predicate, mask)));
+    lift_write(state, 0,
+               kind == VOTE_ALL ? all : ir_build_binary(builder, IR_OR, all, nobody(builder, predicate, mask)));
 }
 
 static void lift_ballot(lifter *state, ir_builder *builder)
@@ -103,7 +105,8 @@ static void lift_reduce(lifter *state, ir_builder *builder)
         [PTX_SIGNED] = {{"add", IR_ATOMIC_ADD}, {"min", IR_ATOMIC_SMIN}, {"max", IR_ATOMIC_SMAX}}};
     ir_mode mode = {.kind = lift_require(state, kinds[ptx_type_category(state->type)])};
     ir_value value = lift_read(state, 1, state->type);
-    lift_write(state, 0, ir_build(builder, IR_WARP_REDUCE, IR_I32, mode, IR_OPERANDS(value, synchronized_mask(state, 2))));
+    lift_write(state, 0,
+               ir_build(builder, IR_WARP_REDUCE, IR_I32, mode, IR_OPERANDS(value, synchronized_mask(state, 2))));
 }
 
 static void lift_active_mask(lifter *state, ir_builder *builder)
