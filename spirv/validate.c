@@ -17,6 +17,7 @@ typedef struct session {
     spv_context tools;
     spv_diagnostic diagnostic;
     spv_text listing;
+    bool is_universal;
     bool mode_removed;
     bool is_input;
 } session;
@@ -53,12 +54,27 @@ static void remove_unknown_modes(session *state)
     state->mode_removed = true;
 }
 
+static const char *reason(const session *state)
+{
+    return state->diagnostic ? state->diagnostic->error : "SPIRV-Tools gives no reason";
+}
+
 static void check(const session *state, spv_result_t result)
 {
     if (result != SPV_SUCCESS)
         context_fail(state->context, state->is_input ? PTX2SPV_ERROR_INPUT : PTX2SPV_ERROR_INTERNAL, NO_LOCATION,
-                     "the SPIR-V is not valid: %s",
-                     state->diagnostic ? state->diagnostic->error : "SPIRV-Tools gives no reason");
+                     "the SPIR-V is not valid: %s", reason(state));
+}
+
+/* The status is the same for an unknown instruction or enumerant as for a broken one. Only the message differs. */
+static bool is_too_new(const session *state, spv_result_t result)
+{
+    static const char *const complaints[] = {"Invalid opcode: ", " operand: ", "Invalid extended instruction number"};
+    for (size_t i = 0; i < COUNT_OF(complaints); i++) {
+        if (result == SPV_ERROR_INVALID_BINARY && strstr(reason(state), complaints[i]))
+            return true;
+    }
+    return false;
 }
 
 static void validate(void *data)
@@ -67,10 +83,16 @@ static void validate(void *data)
     remove_unknown_modes(state);
     spv_validator_options options = spvValidatorOptionsCreate();
     spvValidatorOptionsSetScalarBlockLayout(options, state->is_input);
+    spvValidatorOptionsSetSkipBlockLayout(options, state->is_universal);
     spv_result_t result = spvValidateWithOptions(state->tools, options,
                                                  &(spv_const_binary_t){state->words, state->count}, &state->diagnostic);
     spvValidatorOptionsDestroy(options);
-    check(state, result);
+    if (state->is_universal && is_too_new(state, result))
+        context_message(state->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
+                        "the module was not validated, because it holds something that SPIRV-Tools does not know: %s",
+                        reason(state));
+    else
+        check(state, result);
 }
 
 static void disassemble(void *data)
@@ -115,6 +137,12 @@ void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t coun
 void spirv_validate_input(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor)
 {
     validate_for((session){context, words, count, .is_input = true}, vulkan_minor);
+}
+
+void spirv_validate_universal(ptx2spv_context *context, const uint32_t *words, size_t count)
+{
+    session state = {context, words, count, .is_input = true, .is_universal = true};
+    run_session(&state, SPV_ENV_UNIVERSAL_1_6, validate);
 }
 
 void spirv_disassemble(const uint32_t *words, size_t count, text *out)

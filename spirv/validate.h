@@ -12,6 +12,10 @@ void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t coun
  * is allowed. */
 void spirv_validate_input(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor);
 
+/* Checks a module of any kind against SPIR-V's own rules, which hold in every environment. A failure is
+ * PTX2SPV_ERROR_INPUT. A module that is newer than SPIRV-Tools gets a warning instead. */
+void spirv_validate_universal(ptx2spv_context *context, const uint32_t *words, size_t count);
+
 void spirv_disassemble(const uint32_t *words, size_t count, text *out);
 
 #endif

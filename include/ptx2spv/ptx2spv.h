@@ -5,5 +5,6 @@
 #include <ptx2spv/compiler.h>
 #include <ptx2spv/core.h>
 #include <ptx2spv/runtime.h>
+#include <ptx2spv/structurize.h>
 
 #endif

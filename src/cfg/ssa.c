@@ -90,6 +90,14 @@ static void index_sites(builder *state)
     close_spans(state, CFG_NONE);
 }
 
+static bool may_join(const builder *state, uint32_t node)
+{
+    if (!state->problem->is_loop_header || !state->problem->is_loop_header[node])
+        return true;
+    uint32_t header = state->problem->carried_at.items[state->variable];
+    return header == node || header == CFG_EVERY_HEADER;
+}
+
 static void place_sites(builder *state, uint32_t scope)
 {
     state->sites.count = state->work.count = 0;
@@ -105,8 +113,10 @@ static void place_sites(builder *state, uint32_t scope)
         if (!state->frontiers)
             state->frontiers = cfg_index_frontiers(state->memory, state->problem->graph, state->tree);
         const u32_array *joins = cfg_iterated_frontier(state->frontiers, state->work.items, state->work.count, scope);
-        array_for_each (joins, join)
-            add_site(state, *join)->joins = true;
+        array_for_each (joins, join) {
+            if (may_join(state, *join))
+                add_site(state, *join)->joins = true;
+        }
     }
     index_sites(state);
 }
@@ -195,7 +205,7 @@ static void build_variable(builder *state)
 {
     uint32_t scope = common_dominator(state);
     find_phis(state, scope);
-    if (state->reads_outside && !state->problem->confined && state->cycles[state->tree->rank[scope]])
+    if (state->reads_outside && !state->problem->is_loop_header && state->cycles[state->tree->rank[scope]])
         find_phis(state, state->tree->order[0]);
     write_answers(state);
 }

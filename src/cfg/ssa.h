@@ -4,6 +4,8 @@
 
 #include "cfg/dominators.h"
 
+#define CFG_EVERY_HEADER (CFG_NONE - 1)
+
 typedef struct cfg_access {
     uint32_t variable;
     uint32_t node;
@@ -18,9 +20,10 @@ typedef struct cfg_ssa_problem {
     uint32_t variable_count;
     cfg_access_array definitions; /* What a variable holds at a node's end. Of two for one node, the later counts. */
     cfg_access_array uses;        /* At a node's start. Their values are the answer. */
-    /* Promises that no variable carries a value into the common dominator of its accesses. That spares the phis
-     * which would take it around the loops outside. */
-    bool confined;
+    /* If set, this promises that a variable's value comes around a loop only to the header that `carried_at` names for
+     * it, which lies below the common dominator of its accesses. That spares the phis for paths that are never run. */
+    const bool *is_loop_header;
+    u32_array carried_at; /* A node, CFG_NONE or CFG_EVERY_HEADER. */
     void *user;
     uint32_t (*undefined)(void *user, uint32_t variable);
     uint32_t (*add_phi)(void *user, uint32_t variable, uint32_t node);

@@ -32,6 +32,7 @@ typedef enum option_id {
     OPTION_HEAP,
     OPTION_PRINTF_BUFFER,
     OPTION_REMARKS,
+    OPTION_MAX_NESTING,
     OPTION_NO_VALIDATE,
     OPTION_HELP,
     OPTION_COUNT
@@ -71,6 +72,7 @@ typedef struct command {
 extern const command translate_command;
 extern const command run_command;
 extern const command check_command;
+extern const command structurize_command;
 extern const command devices_command;
 
 /* report.c */

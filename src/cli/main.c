@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const commands[] = {&translate_command, &run_command, &check_command, &devices_command};
+static const command *const commands[] = {&translate_command, &run_command, &check_command, &structurize_command,
+                                          &devices_command};
 
 static const command *find_command(const char *word)
 {

@@ -37,6 +37,7 @@ static const struct option_row {
     [OPTION_HEAP] = {0, "heap", "BYTES", "the heap, for malloc in the kernel (default 8 MiB)"},
     [OPTION_PRINTF_BUFFER] = {0, "printf-buffer", "BYTES", "room for the kernel's printf calls (default 8 MiB)"},
     [OPTION_REMARKS] = {0, "remarks", NULL, "name each slow emulation, and what removes it"},
+    [OPTION_MAX_NESTING] = {0, "max-nesting", "DEPTH", "how deep constructs may nest (default 1023, SPIR-V's limit)"},
     [OPTION_NO_VALIDATE] = {0, "no-validate", NULL, "do not check the SPIR-V with SPIRV-Tools"},
     [OPTION_HELP] = {'h', "help", NULL, "show this help"},
 };

@@ -1,0 +1,289 @@
+/* A use is stranded where a guard has come between it and its definition. Most values then travel through phis. Logical
+ * pointers and images may not, so they are computed again before the use, from operands that can. That gives the same
+ * value: an operand dominates its instruction, and cannot have changed unless the instruction has run again too. */
+#include "spirv/rewrite.h"
+
+/* What is known of an old id of the function. */
+typedef struct passage {
+    uint32_t variable; /* One more than the variable that carries it. */
+    uint32_t copy;     /* Its latest recomputation, */
+    uint32_t copy_in;  /* and one more than the block of that. */
+} passage;
+
+typedef struct drafter {
+    spirv_rewrite *rewrite;
+    const spirv_module *module;
+    cfg_dominators old_dominators;
+    uint32_t block;
+    map passage_of; /* One more than an index into `passages`. */
+    ARRAY(passage) passages;
+    u32_array patches;    /* For each use of the problem, the offset in the code that awaits its value. */
+    u32_array unfinished; /* Instructions that wait for recomputed operands. */
+    uint32_t *listed_by;  /* For each node, the latest phi that had to have an operand from it. */
+} drafter;
+
+static passage *passage_for(drafter *state, uint32_t id)
+{
+    uint32_t *slot = map_slot(state->rewrite->scratch, &state->passage_of, &id, sizeof id);
+    if (!*slot) {
+        array_push(state->rewrite->scratch, &state->passages, (passage){0});
+        *slot = state->passages.count;
+    }
+    return &state->passages.items[*slot - 1];
+}
+
+/* The node that defines the word, if it is the id of a value in one of the function's blocks. Otherwise CFG_NONE. */
+static uint32_t home_of(const drafter *state, uint32_t word)
+{
+    const spirv_function *function = state->rewrite->function;
+    if (word >= state->module->bound || !state->module->ids[word].type)
+        return CFG_NONE;
+    uint32_t node = state->module->ids[word].block - function->first_block;
+    return node < function->block_count ? node : CFG_NONE;
+}
+
+static bool is_stranded(const drafter *state, uint32_t word, uint32_t block)
+{
+    const cfg_structure *structure = &state->rewrite->structure;
+    uint32_t home = home_of(state, word);
+    return home != CFG_NONE && (structure->block_of[home] == CFG_NONE ||
+                                !cfg_dominates(&structure->dominators, structure->block_of[home], block));
+}
+
+static bool was_in_reach(const drafter *state, uint32_t id, uint32_t block)
+{
+    return cfg_dominates(&state->old_dominators, home_of(state, id),
+                         state->rewrite->structure.blocks.items[block].node);
+}
+
+static void require_in_reach(const drafter *state, uint32_t at, uint32_t id, uint32_t block)
+{
+    if (!was_in_reach(state, id, block))
+        spirv_malformed(state->module, at, "the definition of %%%u does not dominate this use", id);
+}
+
+/* In an unknown instruction, a word that could be a stranded id is taken for one. */
+static bool is_stranded_operand(const drafter *state, uint32_t at, uint32_t index)
+{
+    const spirv_module *module = state->module;
+    uint32_t word = module->words[at + index];
+    if (!is_stranded(state, word, state->block) || module->ids[word].at == at)
+        return false;
+    const bool *is_id = spirv_id_operands(module->grammar, module->words + at);
+    if (spirv_op(module, at) == SpvOpSwitch ? index != 1 : is_id && !is_id[index])
+        return false;
+    if (!is_id && spirv_op(module, at) != SpvOpSwitch)
+        return was_in_reach(state, word, state->block);
+    require_in_reach(state, at, word, state->block);
+    return true;
+}
+
+static SpvOp innermost_type(const spirv_module *module, const spirv_definition *value)
+{
+    uint32_t at = spirv_find(module, value->at, value->type)->at;
+    while (spirv_op(module, at) == SpvOpTypeArray) {
+        uint32_t element = spirv_find(module, at, spirv_word(module, at, 2))->at;
+        if (element >= at)
+            spirv_malformed(module, at, "an array's element type is not defined before it");
+        at = element;
+    }
+    return spirv_op(module, at);
+}
+
+static bool loads_a_descriptor(const spirv_module *module, uint32_t at)
+{
+    uint32_t type = spirv_find(module, at, spirv_find(module, at, spirv_word(module, at, 3))->type)->at;
+    return spirv_word(module, type, 2) == SpvStorageClassUniformConstant;
+}
+
+static bool is_repeatable(const spirv_module *module, uint32_t at)
+{
+    static const SpvOp pure[] = {SpvOpAccessChain,
+                                 SpvOpInBoundsAccessChain,
+                                 SpvOpPtrAccessChain,
+                                 SpvOpInBoundsPtrAccessChain,
+                                 SpvOpImageTexelPointer,
+                                 SpvOpCopyObject,
+                                 SpvOpCompositeExtract,
+                                 SpvOpSelect,
+                                 SpvOpUndef,
+                                 SpvOpImage,
+                                 SpvOpSampledImage,
+                                 SpvOpConvertUToAccelerationStructureKHR};
+    for (size_t i = 0; i < COUNT_OF(pure); i++) {
+        if (spirv_op(module, at) == pure[i])
+            return true;
+    }
+    return spirv_op(module, at) == SpvOpLoad && loads_a_descriptor(module, at);
+}
+
+/* A pointer from a phi, a load or a call is a variable or a physical one already, and those may pass through phis. */
+static bool needs_recomputing(const spirv_module *module, uint32_t id)
+{
+    const spirv_definition *value = &module->ids[id];
+    SpvOp type = innermost_type(module, value);
+    bool is_opaque = type == SpvOpTypeImage || type == SpvOpTypeSampler || type == SpvOpTypeSampledImage ||
+                     type == SpvOpTypeAccelerationStructureKHR;
+    if (!is_opaque && type != SpvOpTypePointer)
+        return false;
+    if (is_opaque && spirv_op(module, value->at) != SpvOpPhi && !is_repeatable(module, value->at))
+        context_fail(arena_context(module->memory), PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
+                     "%%%u is an image, sampler or acceleration structure that comes from a call or a variable, and "
+                     "would have to pass through a phi; inline the call or promote the variable first",
+                     id);
+    return is_repeatable(module, value->at);
+}
+
+static void route_through_phis(drafter *state, uint32_t id, uint32_t block, uint32_t patch)
+{
+    spirv_rewrite *rewrite = state->rewrite;
+    passage *known = passage_for(state, id);
+    if (!known->variable) {
+        known->variable = cfg_route_value(rewrite->scratch, &rewrite->problem) + 1;
+        array_push(rewrite->scratch, &rewrite->models, id);
+        cfg_access definition = {known->variable - 1, rewrite->structure.block_of[home_of(state, id)], id};
+        array_push(rewrite->scratch, &rewrite->problem.definitions, definition);
+    }
+    array_push(rewrite->scratch, &rewrite->problem.uses, (cfg_access){known->variable - 1, block});
+    array_push(rewrite->scratch, &state->patches, patch);
+}
+
+static void warn_of_guess(const drafter *state, uint32_t at, uint32_t id)
+{
+    const spirv_module *module = state->module;
+    if (spirv_op(module, at) != SpvOpSwitch && !spirv_id_operands(module->grammar, module->words + at))
+        context_message(arena_context(module->memory), PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
+                        "the instruction at word %u (opcode %u) is unknown; its operand %u is taken for an id, and "
+                        "replaced",
+                        at, spirv_op(module, at), id);
+}
+
+/* Returns where the copy starts. The operands that need recomputing have been recomputed in this block. */
+static uint32_t copy_instruction(drafter *state, uint32_t at)
+{
+    spirv_rewrite *rewrite = state->rewrite;
+    uint32_t start = rewrite->code.count;
+    spirv_append(rewrite->scratch, &rewrite->code, state->module->words + at, spirv_length(state->module, at));
+    for (uint32_t i = 1; i < spirv_length(state->module, at); i++) {
+        if (!is_stranded_operand(state, at, i))
+            continue;
+        uint32_t id = state->module->words[at + i];
+        warn_of_guess(state, at, id);
+        if (needs_recomputing(state->module, id))
+            rewrite->code.items[start + i] = passage_for(state, id)->copy;
+        else
+            route_through_phis(state, id, state->block, start + i);
+    }
+    return start;
+}
+
+/* The definition of an operand that has yet to be recomputed in this block, or 0. */
+static uint32_t find_missing_operand(drafter *state, uint32_t at)
+{
+    const spirv_module *module = state->module;
+    for (uint32_t i = 1; i < spirv_length(module, at); i++) {
+        uint32_t id = module->words[at + i];
+        if (!is_stranded_operand(state, at, i) || !needs_recomputing(module, id))
+            continue;
+        passage *known = passage_for(state, id);
+        if (known->copy_in != state->block + 1) {
+            known->copy_in = state->block + 1;
+            known->copy = spirv_new_heir(state->rewrite->editor, id, false);
+            return module->ids[id].at;
+        }
+    }
+    return 0;
+}
+
+static uint32_t draft_instruction(drafter *state, uint32_t user)
+{
+    for (uint32_t at = user;;) {
+        uint32_t missing = find_missing_operand(state, at);
+        if (missing) {
+            array_push(state->rewrite->scratch, &state->unfinished, at);
+            at = missing;
+            continue;
+        }
+        uint32_t start = copy_instruction(state, at);
+        if (!state->unfinished.count)
+            return start;
+        state->rewrite->code.items[start + 2] = passage_for(state, state->module->words[at + 2])->copy;
+        at = array_pop(&state->unfinished);
+    }
+}
+
+static void draft_phi_operand(drafter *state, uint32_t at, uint32_t value, uint32_t from)
+{
+    spirv_rewrite *rewrite = state->rewrite;
+    uint32_t block = rewrite->structure.block_of[from];
+    if (block == CFG_NONE)
+        return;
+    spirv_find(state->module, at, value);
+    if (is_stranded(state, value, block)) {
+        require_in_reach(state, at, value, block);
+        route_through_phis(state, value, block, rewrite->code.count);
+    }
+    spirv_append(rewrite->scratch, &rewrite->code, SPIRV_WORDS(value, block));
+    array_last(&rewrite->old_phis).count++;
+}
+
+static void draft_phi(drafter *state, uint32_t node, uint32_t at)
+{
+    spirv_rewrite *rewrite = state->rewrite;
+    const spirv_module *module = state->module;
+    uint32_t id = module->words[at + 2];
+    spirv_find(module, at, module->words[at + 1]);
+    array_push(rewrite->scratch, &rewrite->old_phis, (spirv_old_phi){id, node, rewrite->code.count});
+    cfg_for_each (&rewrite->source.graph.predecessors, node, from)
+        state->listed_by[*from] = id;
+    for (uint32_t i = 3; i < spirv_length(module, at); i += 2) {
+        uint32_t label = spirv_word(module, at, i + 1);
+        uint32_t from = spirv_block_number(module, rewrite->function, label);
+        if (from == CFG_NONE || state->listed_by[from] != id)
+            spirv_malformed(module, at, "phi %%%u names %%%u, which is no predecessor or is named twice", id, label);
+        state->listed_by[from] = 0;
+        draft_phi_operand(state, at, module->words[at + i], from);
+    }
+    cfg_for_each (&rewrite->source.graph.predecessors, node, from) {
+        if (state->listed_by[*from] && rewrite->structure.block_of[*from] != CFG_NONE)
+            spirv_malformed(module, at, "phi %%%u has no value for its predecessor %%%u", id,
+                            module->words[spirv_old_block(rewrite, *from)->label + 1]);
+    }
+}
+
+static void draft_node(drafter *state, uint32_t node, spirv_draft *draft)
+{
+    const spirv_module *module = state->module;
+    const spirv_block *old = spirv_old_block(state->rewrite, node);
+    draft->label = module->words[old->label + 1];
+    spirv_for_each (module, old->label, old->terminator, at) {
+        if (spirv_op(module, at) == SpvOpPhi)
+            draft_phi(state, node, at);
+    }
+    draft->body = state->rewrite->code.count;
+    spirv_for_each (module, old->label, old->terminator, at) {
+        SpvOp op = spirv_op(module, at);
+        if (op != SpvOpLabel && op != SpvOpPhi && op != SpvOpSelectionMerge && op != SpvOpLoopMerge)
+            draft_instruction(state, at);
+    }
+    draft->terminator = draft_instruction(state, old->terminator);
+    draft->end = state->rewrite->code.count;
+}
+
+void spirv_draft_blocks(spirv_rewrite *rewrite)
+{
+    drafter state = {rewrite, rewrite->module, cfg_find_dominators(rewrite->scratch, &rewrite->source.graph, 0)};
+    state.listed_by = arena_new_array(rewrite->scratch, uint32_t, rewrite->function->block_count);
+    rewrite->drafts = arena_new_array(rewrite->scratch, spirv_draft, rewrite->structure.blocks.count);
+    spirv_start_routing(rewrite);
+    for (; state.block < rewrite->structure.blocks.count; state.block++) {
+        uint32_t node = rewrite->structure.blocks.items[state.block].node;
+        if (node == CFG_NONE)
+            rewrite->drafts[state.block].label = spirv_new_id(rewrite->editor);
+        else
+            draft_node(&state, node, &rewrite->drafts[state.block]);
+    }
+    cfg_build_ssa(rewrite->scratch, &rewrite->problem);
+    for (uint32_t i = 0; i < state.patches.count; i++)
+        rewrite->code.items[state.patches.items[i]] = spirv_routed_id(rewrite, rewrite->problem.uses.items[i].value);
+}

@@ -1,0 +1,175 @@
+#include "spirv/editor.h"
+
+enum {
+    WORD_BITS = 32
+};
+
+static uint32_t end_of_declarations(const spirv_module *module)
+{
+    return module->functions.count ? module->functions.items[0].start : module->count;
+}
+
+/* A scalar type may be declared only once, so the module's own have to be found. */
+spirv_editor spirv_edit(arena *memory, const spirv_module *module)
+{
+    spirv_editor editor = {memory, module, module->bound};
+    editor.bodies = arena_new_array(memory, u32_array, module->functions.count);
+    editor.removed = arena_new_array(memory, bool, module->bound);
+    spirv_for_each (module, SPIRV_HEADER_WORDS, end_of_declarations(module), at) {
+        SpvOp op = spirv_op(module, at);
+        if (op == SpvOpTypeBool)
+            editor.bool_type = module->words[at + 1];
+        if (op == SpvOpTypeInt && spirv_word(module, at, 2) == WORD_BITS && !spirv_word(module, at, 3))
+            editor.word_type = module->words[at + 1];
+    }
+    return editor;
+}
+
+uint32_t spirv_new_id(spirv_editor *editor)
+{
+    if (editor->bound == SPIRV_MAX_BOUND)
+        context_fail(arena_context(editor->memory), PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
+                     "the structured module would need more than the %d ids that SPIR-V allows; if many are unused, "
+                     "run spirv-opt --compact-ids first",
+                     SPIRV_MAX_BOUND);
+    return editor->bound++;
+}
+
+uint32_t spirv_new_heir(spirv_editor *editor, uint32_t model, bool is_phi)
+{
+    uint32_t id = spirv_new_id(editor);
+    array_push(editor->memory, &editor->heirs, (spirv_heir){id, model, is_phi});
+    return id;
+}
+
+uint32_t spirv_bool_type(spirv_editor *editor)
+{
+    if (!editor->bool_type) {
+        editor->bool_type = spirv_new_id(editor);
+        spirv_write(editor->memory, &editor->declarations, SpvOpTypeBool, SPIRV_WORDS(editor->bool_type));
+    }
+    return editor->bool_type;
+}
+
+uint32_t spirv_word_type(spirv_editor *editor)
+{
+    if (!editor->word_type) {
+        editor->word_type = spirv_new_id(editor);
+        spirv_write(editor->memory, &editor->declarations, SpvOpTypeInt, SPIRV_WORDS(editor->word_type, WORD_BITS, 0));
+    }
+    return editor->word_type;
+}
+
+static uint32_t declare_value(spirv_editor *editor, SpvOp op, uint32_t type, uint32_t literal)
+{
+    uint32_t key[] = {op, type, literal};
+    uint32_t *id = map_slot(editor->memory, &editor->declared, key, sizeof key);
+    if (!*id) {
+        *id = spirv_new_id(editor);
+        uint32_t operands[] = {type, *id, literal};
+        spirv_write(editor->memory, &editor->declarations, op, operands, op == SpvOpConstant ? 3 : 2);
+    }
+    return *id;
+}
+
+uint32_t spirv_bool_constant(spirv_editor *editor, bool value)
+{
+    return declare_value(editor, value ? SpvOpConstantTrue : SpvOpConstantFalse, spirv_bool_type(editor), 0);
+}
+
+uint32_t spirv_word_constant(spirv_editor *editor, uint32_t value)
+{
+    return declare_value(editor, SpvOpConstant, spirv_word_type(editor), value);
+}
+
+/* A variable pointer may be null but not undefined, and a physical one the other way around. */
+uint32_t spirv_placeholder(spirv_editor *editor, uint32_t type)
+{
+    const spirv_module *module = editor->module;
+    uint32_t at = type < module->bound ? module->ids[type].at : 0;
+    bool is_logical = at && spirv_op(module, at) == SpvOpTypePointer &&
+                      spirv_word(module, at, 2) != SpvStorageClassPhysicalStorageBuffer;
+    return declare_value(editor, is_logical ? SpvOpConstantNull : SpvOpUndef, type, 0);
+}
+
+static bool is_removed(const spirv_editor *editor, uint32_t id)
+{
+    return id < editor->module->bound && editor->removed[id];
+}
+
+static void write_decoration(const spirv_editor *editor, const cfg_lists *heirs, uint32_t at, u32_array *out)
+{
+    const spirv_module *module = editor->module;
+    uint32_t target = spirv_word(module, at, 1);
+    uint32_t decoration = spirv_word(module, at, 2);
+    if (!is_removed(editor, target))
+        spirv_append(editor->memory, out, module->words + at, spirv_length(module, at));
+    if (target >= module->bound)
+        return;
+    cfg_for_each (heirs, target, index) {
+        const spirv_heir *heir = &editor->heirs.items[*index];
+        if (heir->is_phi && decoration != SpvDecorationNonUniform && decoration != SpvDecorationRelaxedPrecision)
+            continue;
+        spirv_append(editor->memory, out, SPIRV_WORDS(module->words[at], heir->id));
+        spirv_append(editor->memory, out, module->words + at + 2, spirv_length(module, at) - 2);
+    }
+}
+
+/* What a group says is not known here, so a phi does not join it. */
+static void write_group(const spirv_editor *editor, const cfg_lists *heirs, uint32_t at, u32_array *out)
+{
+    const spirv_module *module = editor->module;
+    uint32_t position = spirv_begin(editor->memory, out, SpvOpGroupDecorate);
+    for (uint32_t i = 1; i < spirv_length(module, at); i++) {
+        uint32_t target = module->words[at + i];
+        if (!is_removed(editor, target))
+            array_push(editor->memory, out, target);
+        if (target >= module->bound)
+            continue;
+        cfg_for_each (heirs, target, index) {
+            if (!editor->heirs.items[*index].is_phi)
+                array_push(editor->memory, out, editor->heirs.items[*index].id);
+        }
+    }
+    spirv_end(editor->memory, out, position);
+}
+
+static void write_declarations(const spirv_editor *editor, u32_array *out)
+{
+    const spirv_module *module = editor->module;
+    uint32_t *models = arena_new_array(editor->memory, uint32_t, editor->heirs.count);
+    for (uint32_t i = 0; i < editor->heirs.count; i++)
+        models[i] = editor->heirs.items[i].model;
+    cfg_lists heirs = cfg_group(editor->memory, module->bound, models, editor->heirs.count);
+    spirv_for_each (module, SPIRV_HEADER_WORDS, end_of_declarations(module), at) {
+        SpvOp op = spirv_op(module, at);
+        if (op == SpvOpDecorate || op == SpvOpDecorateId || op == SpvOpDecorateString)
+            write_decoration(editor, &heirs, at, out);
+        else if (op == SpvOpGroupDecorate)
+            write_group(editor, &heirs, at, out);
+        else if (op != SpvOpName || !is_removed(editor, spirv_word(module, at, 1)))
+            spirv_append(editor->memory, out, module->words + at, spirv_length(module, at));
+    }
+    spirv_append(editor->memory, out, editor->declarations.items, editor->declarations.count);
+}
+
+u32_array spirv_write_edited(const spirv_editor *editor)
+{
+    const spirv_module *module = editor->module;
+    u32_array out = {0};
+    spirv_append(editor->memory, &out, module->words, SPIRV_HEADER_WORDS);
+    out.items[SPIRV_BOUND_WORD] = editor->bound;
+    write_declarations(editor, &out);
+    uint32_t copied = end_of_declarations(module);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const spirv_function *function = &module->functions.items[i];
+        if (!editor->bodies[i].count)
+            continue;
+        spirv_append(editor->memory, &out, module->words + copied,
+                     module->blocks.items[function->first_block].label - copied);
+        spirv_append(editor->memory, &out, editor->bodies[i].items, editor->bodies[i].count);
+        copied = function->end;
+    }
+    spirv_append(editor->memory, &out, module->words + copied, module->count - copied);
+    return out;
+}

@@ -1,0 +1,11 @@
+add_library(structurizer-support STATIC device.c graphs.c program.c spirv_program.c write_text.c)
+target_include_directories(structurizer-support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+target_link_libraries(structurizer-support PUBLIC ptx2spv)
+
+add_executable(check-graphs check_graphs.c)
+set_target_properties(check-graphs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(check-graphs PRIVATE structurizer-support)
+add_test(NAME structurizer-small-graphs COMMAND check-graphs small 3)
+add_test(NAME structurizer-random-graphs COMMAND check-graphs random 200)
+add_test(NAME structurizer-device-graphs COMMAND check-graphs device 8)
+set_tests_properties(structurizer-device-graphs PROPERTIES LABELS device)
