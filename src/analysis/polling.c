@@ -1,0 +1,219 @@
+/* Finds polls by slicing backward from the branches that decide whether a loop goes on. */
+#include "analysis/polling.h"
+
+enum {
+    MAX_PATTERN_DEPTH = 6
+};
+
+typedef struct slicer {
+    arena *memory;
+    const uniformity_analysis *analysis;
+    const ir_function *function;
+    const linear_order *order;
+    bool *is_lock_free;  /* For each loop. */
+    uint32_t *sliced_in; /* For each value: the loop whose slice last took it. */
+    u32_array accesses;  /* The strong reads that lie in loops. */
+    uint32_t loop;
+    u32_array pending;
+} slicer;
+
+static bool is_inside(const slicer *state, ir_value value)
+{
+    ir_block block = ir_at(state->function, value)->block;
+    return block != IR_NO_BLOCK && cfg_loop_contains(&state->order->forest, state->loop, block);
+}
+
+static ir_value bare_operand(const ir_function *function, ir_value user, uint32_t index)
+{
+    ir_value value = ir_operand(function, user, index);
+    while (ir_op_of(function, value) == IR_BITCAST)
+        value = ir_operand(function, value, 0);
+    return value;
+}
+
+/* Whether a swap expects just what was last seen in memory. It fails then only if another thread has got ahead. */
+static bool expects_last_seen(const slicer *state, ir_value swap)
+{
+    const ir_function *function = state->function;
+    ir_value expected = bare_operand(function, swap, 1);
+    if (!is_inside(state, expected) || ir_op_of(function, expected) != IR_PHI)
+        return is_inside(state, expected) && ir_op_of(function, expected) == IR_LOAD &&
+               ir_at(function, expected)->mode.space != IR_SPACE_LOCAL;
+    for (uint32_t i = 0; i < ir_at(function, expected)->operand_count; i++) {
+        ir_value seen = bare_operand(function, expected, i);
+        ir_block from = ir_predecessor(function, ir_at(function, expected)->block, i);
+        if (cfg_loop_contains(&state->order->forest, state->loop, from) && seen != swap &&
+            ir_op_of(function, seen) != IR_LOAD)
+            return false;
+    }
+    return true;
+}
+
+static bool tests_swap(const slicer *state, ir_value comparison, uint32_t side)
+{
+    const ir_function *function = state->function;
+    ir_value swap = bare_operand(function, comparison, side);
+    return ir_op_of(function, swap) == IR_COMPARE_SWAP && is_inside(state, swap) &&
+           bare_operand(function, swap, 1) == bare_operand(function, comparison, !side) &&
+           expects_last_seen(state, swap);
+}
+
+/* Whether the success of such a swap is enough for a predicate to be `outcome`. */
+static bool follows_from_success(const slicer *state, ir_value predicate, bool outcome, unsigned depth)
+{
+    const ir_function *function = state->function;
+    const ir_instruction *test = ir_at(function, predicate);
+    if (test->op == IR_COMPARE || test->op == IR_FCOMPARE)
+        return (bool)(test->mode.kind & IR_EQUAL) == outcome &&
+               (tests_swap(state, predicate, 0) || tests_swap(state, predicate, 1));
+    bool negates = test->op == IR_NOT;
+    for (uint32_t i = 0; depth && (negates || test->op == (outcome ? IR_OR : IR_AND)) && i < test->operand_count; i++) {
+        if (follows_from_success(state, ir_operand(function, predicate, i), outcome != negates, depth - 1))
+            return true;
+    }
+    return false;
+}
+
+static bool ends_each_iteration(const slicer *state, ir_block block)
+{
+    const linear_order *order = state->order;
+    cfg_for_each (&order->graph.predecessors, order->block_at[order->loop_start[state->loop]], latch) {
+        if (cfg_loop_contains(&order->forest, state->loop, *latch) && !cfg_dominates(&order->dominators, block, *latch))
+            return false;
+    }
+    return true;
+}
+
+static bool is_lock_free(const slicer *state)
+{
+    const ir_function *function = state->function;
+    const linear_order *order = state->order;
+    for (uint32_t position = order->loop_start[state->loop]; position < order->loop_end[state->loop]; position++) {
+        ir_block block = order->block_at[position];
+        if (block == IR_NO_BLOCK || ir_op_of(function, ir_terminator(function, block)) != IR_BRANCH)
+            continue;
+        ir_value condition = ir_operand(function, ir_terminator(function, block), 0);
+        for (uint32_t side = 0; side < 2; side++) {
+            if (!cfg_loop_contains(&order->forest, state->loop, ir_successor(function, block, side)) &&
+                follows_from_success(state, condition, side == 0, MAX_PATTERN_DEPTH) &&
+                ends_each_iteration(state, block))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a value is computed from something that the loop carries from one iteration to the next. */
+static bool moves_on(const slicer *state, ir_value value, unsigned depth)
+{
+    const ir_instruction *instruction = ir_at(state->function, value);
+    if (!is_inside(state, value) || !depth)
+        return false;
+    if (instruction->op == IR_PHI)
+        return state->order->forest.is_header[instruction->block];
+    for (uint32_t i = 0; i < instruction->operand_count; i++) {
+        if (moves_on(state, ir_operand(state->function, value, i), depth - 1))
+            return true;
+    }
+    return false;
+}
+
+/* Counting waits for nobody, unless it counts by nothing or the loop takes it back. */
+static bool only_counts(const slicer *state, ir_value value)
+{
+    const ir_function *function = state->function;
+    const ir_instruction *atomic = ir_at(function, value);
+    ir_atomic kind = atomic->mode.kind;
+    if (atomic->op != IR_ATOMIC ||
+        (kind != IR_ATOMIC_ADD && kind != IR_ATOMIC_INCREMENT && kind != IR_ATOMIC_DECREMENT))
+        return false;
+    array_for_each (&state->accesses, other) {
+        if (*other != value && is_inside(state, *other) && ir_op_of(function, *other) == IR_ATOMIC &&
+            ir_operand(function, *other, 0) == ir_operand(function, value, 0) &&
+            ir_operand(function, *other, 1) != ir_operand(function, value, 1))
+            return false;
+    }
+    const ir_instruction *amount = ir_at(function, ir_operand(function, value, 1));
+    return amount->op != IR_CONSTANT || amount->immediate;
+}
+
+static bool is_poll(const slicer *state, ir_value value)
+{
+    const ir_instruction *read = ir_at(state->function, value);
+    if (!ir_is_strong_read(read) || state->is_lock_free[state->order->forest.innermost[read->block]])
+        return false;
+    return read->op == IR_LOAD ||
+           (!only_counts(state, value) && !moves_on(state, ir_operand(state->function, value, 0), MAX_PATTERN_DEPTH));
+}
+
+static void take(slicer *state, ir_value value)
+{
+    if (state->sliced_in[value] != state->loop && is_inside(state, value)) {
+        state->sliced_in[value] = state->loop;
+        array_push(state->memory, &state->pending, value);
+    }
+}
+
+/* Takes the branches from `first` up to `end` whose threads are not together again before `join`. */
+static void take_branches(slicer *state, uint32_t first, uint32_t end, uint32_t join)
+{
+    for (uint32_t position = first; position < end; position++) {
+        ir_block block = state->order->block_at[position];
+        if (block != IR_NO_BLOCK && state->analysis->joins.of_all[position] >= join)
+            take(state, ir_terminator(state->function, block));
+    }
+}
+
+static void take_causes(slicer *state, ir_value value)
+{
+    const linear_order *order = state->order;
+    const ir_instruction *instruction = ir_at(state->function, value);
+    for (uint32_t i = 0; i < instruction->operand_count; i++)
+        take(state, ir_operand(state->function, value, i));
+    uint32_t position = order->position[instruction->block];
+    uint32_t loop = order->loop_at[position];
+    if (instruction->op == IR_PHI && order->forest.is_header[instruction->block])
+        take_branches(state, position, order->loop_end[loop], order->loop_end[loop]);
+    else if (instruction->op == IR_PHI)
+        take_branches(state, order->position[order->dominators.parent[instruction->block]], position, position);
+    /* What the loop read may have been put aside in memory. */
+    ir_space space = instruction->mode.space;
+    if (instruction->op == IR_LOAD && space != IR_SPACE_PARAM && space != IR_SPACE_GLOBAL) {
+        array_for_each (&state->accesses, read)
+            take(state, *read);
+    }
+}
+
+static void slice_loop(slicer *state, poll_array *polls)
+{
+    uint32_t end = state->order->loop_end[state->loop];
+    take_branches(state, state->order->loop_start[state->loop], end, end + 1);
+    while (state->pending.count) {
+        ir_value value = array_pop(&state->pending);
+        if (is_poll(state, value))
+            array_push(state->memory, polls, (poll){state->loop, value});
+        take_causes(state, value);
+    }
+}
+
+poll_array polls_find(arena *memory, const uniformity_analysis *analysis)
+{
+    const ir_function *function = analysis->function;
+    uint32_t loop_count = analysis->order.forest.loops.count;
+    slicer state = {memory, analysis, function, &analysis->order, arena_new_array(memory, bool, loop_count)};
+    ir_for_each_value (function, value) {
+        const ir_instruction *instruction = ir_at(function, value);
+        if (ir_is_strong_read(instruction) && analysis->order.forest.innermost[instruction->block] != CFG_NO_LOOP)
+            array_push(memory, &state.accesses, value);
+    }
+    poll_array polls = {0};
+    if (!state.accesses.count)
+        return polls;
+    state.sliced_in = cfg_filled(memory, function->value_count, CFG_NO_LOOP);
+    for (state.loop = loop_count - 1; state.loop != CFG_NO_LOOP; state.loop--) {
+        state.is_lock_free[state.loop] = is_lock_free(&state);
+        if (!state.is_lock_free[state.loop])
+            slice_loop(&state, &polls);
+    }
+    return polls;
+}
