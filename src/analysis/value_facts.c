@@ -50,6 +50,8 @@ static value_facts of_special(const block_shape *shape, const ir_instruction *sp
         uint64_t low = shape->whole_rows && !special->immediate ? ALL_LANE_BITS : 0;
         return (value_facts){UNIFORM_IN_BLOCK, FROM_SHARED_INPUT, .ones = has_size ? size : bits_below(size) & ~low};
     }
+    case IR_SPECIAL_FLAT_ID:
+        return (value_facts){DIVERGENT, 0, ALL_LANE_BITS, ALL_LANE_BITS, IR_MAX_BLOCK_THREADS - 1};
     case IR_SPECIAL_SUBGROUP_LANE:
     case IR_SPECIAL_SUBGROUP_ID:
         return own_input;

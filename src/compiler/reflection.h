@@ -77,9 +77,10 @@ typedef struct reflection {
     /* The dynamic part follows these. A slice of IR_HIDDEN_SHARED_SLICES is the two, rounded up to
      * SHARED_SLICE_ALIGNMENT. */
     uint32_t static_shared_bytes;
-    uint32_t local_bytes;   /* For each thread. */
-    uint32_t subgroup_size; /* What the pipeline must require, or 0. */
-    uint32_t services;      /* A bit for each service. */
+    uint32_t local_bytes;          /* For each thread. */
+    uint32_t subgroup_size;        /* What the pipeline must require, or 0. */
+    uint32_t block_width_multiple; /* What the block's x must be a multiple of, or 0. */
+    uint32_t services;             /* A bit for each service. */
     feature_set features;
     const reflected_variables *variables; /* NULL unless IR_HIDDEN_VARIABLES is passed. */
 } reflection;

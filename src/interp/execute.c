@@ -48,6 +48,8 @@ static uint32_t special(const machine *state, const thread *self, const ir_instr
         return self->index % IR_WARP_SIZE;
     case IR_SPECIAL_WARP_ID:
         return self->index / IR_WARP_SIZE;
+    case IR_SPECIAL_FLAT_ID:
+        return self->index;
     case IR_SPECIAL_SUBGROUP_LANE:
         return self->index % state->group_size;
     case IR_SPECIAL_SUBGROUP_ID:

@@ -132,6 +132,7 @@ typedef enum ir_special {
     IR_SPECIAL_GRID_SIZE,
     IR_SPECIAL_LANE_ID,
     IR_SPECIAL_WARP_ID,
+    IR_SPECIAL_FLAT_ID, /* The thread's number in its block. */
     IR_SPECIAL_SUBGROUP_LANE,
     IR_SPECIAL_SUBGROUP_ID,
     IR_SPECIAL_STATIC_SHARED_SIZE,

@@ -136,7 +136,8 @@ static void print_immediate(const printer *state, const ir_instruction *instruct
         text_printf(state->out, " #%%%s", state->variables[instruction->immediate]);
     else if (op == IR_CALL || op == IR_BUILTIN)
         text_printf(state->out, " #@%s", state->functions[instruction->immediate]);
-    else if (instruction->immediate || has_axis || op == IR_EXTRACT || op == IR_RESULT)
+    else if (instruction->immediate || has_axis || op == IR_EXTRACT || op == IR_RESULT || op == IR_GOTO ||
+             op == IR_JOIN)
         text_printf(state->out, " #%" PRIu64, instruction->immediate);
 }
 

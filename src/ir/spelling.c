@@ -82,6 +82,7 @@ static const modifier modifiers[] = {
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_GRID_SIZE, "grid_size"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_LANE_ID, "lane_id"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_WARP_ID, "warp_id"},
+    {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_FLAT_ID, "flat_id"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_SUBGROUP_LANE, "subgroup_lane"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_SUBGROUP_ID, "subgroup_id"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_STATIC_SHARED_SIZE, "static_shared_size"},

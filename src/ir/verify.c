@@ -13,12 +13,18 @@
  * - Types follow the signature in ops.def, and for calls, returns and variables their declarations.
  * - A result directly follows its call, or another result of it.
  *
+ * Goto and join
+ * - Each goto's mask has one join, and each join's mask has a goto.
+ * - A parked thread does nothing more: a goto is followed by a jump, and stands in no block that parked threads run.
+ * - The mask is restored at the join: a branch tests the join's result.
+ *
  * Structured functions
  * - A block is the merge of at most one header, which comes before it and dominates it.
  * - A block comes after its immediate dominator. An edge leads backward only from a continue target to its header. */
 #include "ir/verify.h"
 
 #include "cfg/dominators.h"
+#include "ir/goto_join.h"
 #include "ir/graph.h"
 
 typedef struct verifier {
@@ -41,6 +47,12 @@ static void require(const verifier *state, bool holds, const char *fault)
                  state->value ? instruction->location : function->location, "after %s, in block %u (%s) of %s: %s %s",
                  state->pass, state->block, label ? label : "no label", function->name ? function->name : "a function",
                  state->value ? ir_ops[instruction->op].name : "the block", fault);
+}
+
+static void focus(verifier *state, ir_value value)
+{
+    state->value = value;
+    state->block = ir_at(state->function, value)->block;
 }
 
 static void check_edges(const verifier *state, const ir_edge_array *edges, bool outgoing)
@@ -271,6 +283,46 @@ static void check_instruction(const verifier *state)
         check_against(state, &function->results);
 }
 
+typedef struct mask_uses {
+    uint32_t gotos;
+    uint32_t joins;
+    bool is_tested;
+} mask_uses;
+
+static void check_masks(verifier *state, arena *scratch)
+{
+    const ir_function *function = state->function;
+    ARRAY(mask_uses) masks = {0};
+    u32_array found = {0};
+    ir_for_each_value (function, value) {
+        ir_op op = ir_op_of(function, value);
+        const ir_instruction *named = ir_at(function, op == IR_BRANCH ? ir_operand(function, value, 0) : value);
+        if (named->op != IR_GOTO && named->op != IR_JOIN)
+            continue;
+        focus(state, value);
+        require(state, named->immediate < function->value_count, "names no mask");
+        while (masks.count <= named->immediate)
+            array_push(scratch, &masks, (mask_uses){0});
+        mask_uses *uses = &masks.items[named->immediate];
+        uses->gotos += op == IR_GOTO;
+        uses->joins += op == IR_JOIN;
+        uses->is_tested |= op == IR_BRANCH;
+        if (op != IR_BRANCH)
+            array_push(scratch, &found, value);
+    }
+    for (uint32_t i = 0; masks.items && i < found.count; i++) {
+        focus(state, found.items[i]);
+        const ir_instruction *instruction = ir_at(function, state->value);
+        mask_uses uses = masks.items[instruction->immediate];
+        require(state, uses.joins == 1 && uses.gotos, "has a mask without one join and a goto");
+        require(state, uses.is_tested, "has a mask that no branch restores");
+        require(state,
+                instruction->op == IR_JOIN || (ir_op_of(function, instruction->next) == IR_JUMP &&
+                                               ir_insertion_point(function, state->block) == state->value),
+                "is not the last thing that the thread does before it is parked");
+    }
+}
+
 static void check_structure(const verifier *state, bool *is_merge)
 {
     const ir_function *function = state->function;
@@ -303,11 +355,11 @@ static void check_function(const ir_function *function, const char *pass)
     cfg_graph graph = ir_graph(scratch, function);
     state.dominators = cfg_find_dominators(scratch, &graph, IR_ENTRY_BLOCK);
     ir_for_each_value (function, value) {
-        state.value = value;
-        state.block = ir_at(function, value)->block;
+        focus(&state, value);
         require(&state, state.position[value], "is not in the block that it names");
         check_instruction(&state);
     }
+    check_masks(&state, scratch);
     state.value = IR_NO_VALUE;
     bool *is_merge = arena_new_array(scratch, bool, function->blocks.count);
     for (state.block = 0; function->structured && state.block < function->blocks.count; state.block++)

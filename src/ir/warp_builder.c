@@ -42,6 +42,15 @@ ir_value ir_build_has_lane(ir_builder *builder, ir_value set, ir_value lane)
     return ir_build_compare_constant(builder, IR_NOT_EQUAL, bit, 0);
 }
 
+static bool is_always_in_range(const ir_function *function, ir_shuffle kind, ir_value b, ir_value c)
+{
+    uint64_t control = ir_at(function, c)->immediate;
+    uint64_t segment = control >> IR_SEGMENT_SHIFT & LAST_LANE;
+    uint64_t offsets = ir_is_constant(function, b) ? ir_at(function, b)->immediate : LAST_LANE;
+    return ir_is_constant(function, c) && ((control | segment) & LAST_LANE) == LAST_LANE &&
+           (kind == IR_SHUFFLE_INDEX || (kind == IR_SHUFFLE_BUTTERFLY && !(offsets & segment)));
+}
+
 ir_shuffle_source ir_build_shuffle_source(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c)
 {
     static const ir_op moves[] = {
@@ -55,6 +64,16 @@ ir_shuffle_source ir_build_shuffle_source(ir_builder *builder, ir_shuffle kind, 
     ir_value source = kind == IR_SHUFFLE_INDEX
                           ? ir_build_binary(builder, IR_OR, first, ir_build_binary(builder, IR_AND, offset, within))
                           : ir_build_binary(builder, moves[kind], lane, offset);
+    if (is_always_in_range(builder->function, kind, b, c))
+        return (ir_shuffle_source){source, ir_constant(builder->function, IR_PRED, true)};
     unsigned condition = IR_SIGNED | IR_EQUAL | (kind == IR_SHUFFLE_UP ? IR_GREATER : IR_LESS);
     return (ir_shuffle_source){source, ir_build_compare(builder, condition, source, bound)};
+}
+
+ir_value ir_build_shuffled_lane(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c)
+{
+    ir_shuffle_source source = ir_build_shuffle_source(builder, kind, b, c);
+    if (ir_is_constant(builder->function, source.in_range))
+        return source.lane;
+    return ir_build_select(builder, source.in_range, source.lane, ir_build_lane(builder));
 }

@@ -22,4 +22,7 @@ typedef struct ir_shuffle_source {
 /* Which lane a shuffle with the operands b and c reads (PTX ISA, "shfl.sync"). */
 ir_shuffle_source ir_build_shuffle_source(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c);
 
+/* The lane that it reads in the end. */
+ir_value ir_build_shuffled_lane(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c);
+
 #endif

@@ -1,0 +1,22 @@
+/* Makes a warp 32 threads on any device, and lets every thread of a workgroup reach each barrier. docs/warps.md has the
+ * method. The kernel is one function by now, and its shared memory is not laid out yet. */
+#ifndef LOWER_WARPS_H
+#define LOWER_WARPS_H
+
+#include "compiler/compile.h"
+
+typedef enum warp_mode {
+    WARP_IN_MEMORY,
+    WARP_AS_SUBGROUP,
+    WARP_AS_HALF_SUBGROUP
+} warp_mode;
+
+warp_mode warp_mode_of(const target *device);
+
+/* Leaves native barriers, subgroup operations, gotos and joins. */
+bool lower_warps(compilation *unit);
+
+/* Turns gotos and joins into plain values. */
+bool lower_resume_masks(compilation *unit);
+
+#endif

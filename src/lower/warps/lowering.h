@@ -1,0 +1,101 @@
+/* What the parts of lower_warps() share. They keep their state in variables, which are promoted at the end. */
+#ifndef LOWER_WARPS_LOWERING_H
+#define LOWER_WARPS_LOWERING_H
+
+#include "analysis/masked_regions.h"
+#include "ir/warp_builder.h"
+#include "lower/warps.h"
+
+/* A symbol in shared memory that grows as words are asked of it. */
+typedef struct shared_words {
+    const char *name;
+    ir_value address;
+} shared_words;
+
+typedef struct warp_lowering {
+    compilation *unit;
+    ir_function *function;
+    arena *scratch;
+    block_shape shape;
+    uint32_t subgroup_size; /* 0 unless warps lie in subgroups. */
+    shared_words slots;     /* Start undefined. */
+    shared_words counters;  /* Start at zero. */
+} warp_lowering;
+
+#define SHARED_WEAK ((ir_mode){.space = IR_SPACE_SHARED})
+#define SHARED_RELAXED ((ir_mode){.space = IR_SPACE_SHARED, .order = IR_ORDER_RELAXED, .scope = IR_SCOPE_BLOCK})
+
+static inline uint32_t max_warps(const warp_lowering *state)
+{
+    return (state->shape.max_threads + IR_WARP_SIZE - 1) / IR_WARP_SIZE;
+}
+
+static inline ir_value word_constant(const ir_builder *builder, uint32_t bits)
+{
+    return ir_constant(builder->function, IR_I32, bits);
+}
+
+static inline ir_value last_operand(const ir_function *function, ir_value value)
+{
+    return ir_operand(function, value, ir_at(function, value)->operand_count - 1);
+}
+
+/* Visits the instructions of the blocks that exist at the start, each block's from last to first, so that the body may
+ * open a gap at the one in hand. */
+#define for_each_backward(function, value)                                                         \
+    for (ir_block block_count = (function)->blocks.count, block = 0; block < block_count; block++) \
+        for (ir_value value = ir_terminator(function, block), earlier = 0;                         \
+             (value) && (earlier = ir_at(function, value)->previous, true); (value) = earlier)
+
+/* build.c */
+
+/* The index of the first of `count` new words. */
+uint32_t reserve_words(const warp_lowering *state, shared_words *words, uint32_t count);
+ir_value build_word_address(ir_builder *builder, const shared_words *words, uint32_t first, ir_value index);
+ir_value build_shared_atomic(ir_builder *builder, ir_atomic kind, ir_value address, ir_value operand);
+void build_native_barrier(ir_builder *builder);
+ir_value build_warp_id(ir_builder *builder);
+ir_value build_flat_id(ir_builder *builder);
+ir_value build_thread_count(const warp_lowering *state, ir_builder *builder);
+ir_value build_one_if(ir_builder *builder, ir_value condition);
+ir_value build_within_mask(ir_builder *builder, ir_value lanes, ir_value mask);
+
+/* These need the cursor at the end of a block with no terminator, and leave it so. build_if() returns the block in
+ * which both ways meet, and build_next() jumps to a block and goes on there. */
+ir_block build_if(ir_builder *builder, ir_value condition);
+ir_block build_next(ir_builder *builder, ir_block block);
+ir_block build_new_block(ir_builder *builder, const char *name);
+void build_repeat_while(ir_builder *builder, ir_value condition, ir_block header);
+
+/* A cursor at the end of a new entry block, and in `rest` the block that must follow. */
+ir_builder open_prologue(ir_function *function, ir_block *rest);
+
+/* Computes an IR_MATCH or IR_WARP_REDUCE by reading the operand of each of `lanes` in turn. Needs a gap. */
+typedef ir_value (*lane_reader)(const void *user, ir_builder *builder, ir_value value, ir_value lane);
+ir_value build_gather(ir_builder *builder, ir_value collective, ir_value lanes, lane_reader read, const void *user);
+
+void zero_counters(const warp_lowering *state);
+
+/* merge.c: makes one instruction of two that no thread runs both of, if they lie in the same loop as `branch`. */
+bool merge_collectives(const warp_lowering *state, const uniformity_analysis *analysis, ir_value first, ir_value second,
+                       uint32_t branch);
+
+/* in_subgroup.c */
+void lower_to_subgroups(const warp_lowering *state);
+
+/* in_memory.c. The first leaves IR_WARP_BARRIER, and IR_ACTIVE_MASK if it is to keep that. */
+void lower_to_memory(warp_lowering *state, bool keeps_active_mask);
+void lower_barrier_counts(warp_lowering *state, bool by_name);
+
+/* goto_join.c. Where only padding threads can miss a barrier, the votes are left out of a launch that has none. */
+void mask_regions(warp_lowering *state, const uniformity_analysis *analysis, const masked_regions *regions,
+                  bool only_padding);
+
+/* rendezvous.c: at the top of each of the blocks `yields`, a thread lets the others run. */
+void lower_to_rendezvous(warp_lowering *state, const u32_array *yields);
+
+/* thread_ids.c */
+bool add_padding_exit(const warp_lowering *state);
+bool lower_thread_ids(const warp_lowering *state);
+
+#endif
