@@ -21,6 +21,8 @@
 typedef __SIZE_TYPE__ size_t;
 
 extern "C" __device__ int printf(const char *format, ...);
+extern "C" __device__ void *malloc(__SIZE_TYPE__ size);
+extern "C" __device__ void free(void *pointer);
 
 #define INTRINSIC(signature, ...)               \
     static __device__ __forceinline__ signature \

@@ -1,0 +1,11 @@
+foreach(name translate run errors)
+    add_test(NAME cli-${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:ptx2spv-cli>)
+    set_tests_properties(cli-${name} PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILER})
+endforeach()
+set_tests_properties(cli-run PROPERTIES LABELS device)
+
+add_executable(example-launch ${PROJECT_SOURCE_DIR}/examples/launch.c)
+set_target_properties(example-launch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(example-launch PRIVATE ptx2spv)
+add_test(NAME example-launch COMMAND example-launch)
+set_tests_properties(example-launch PROPERTIES LABELS device PASS_REGULAR_EXPRESSION "squares: 1 4 9 16")
