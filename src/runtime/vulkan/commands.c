@@ -18,8 +18,10 @@ enum {
 
 static void check_queue(vulkan_device *gpu, VkResult result)
 {
-    if (result < VK_SUCCESS)
+    if (result < VK_SUCCESS) {
         gpu->broken = result;
+        gpu->vk.DeviceWaitIdle(gpu->device); /* No later wait will, and what it uses is going to be destroyed. */
+    }
     vulkan_try(gpu, gpu->broken, "run the queued work");
 }
 

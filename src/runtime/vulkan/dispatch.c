@@ -68,7 +68,7 @@ static void choose_step(const vulkan_device *gpu, const uint32_t grid[3], uint64
     for (unsigned axis = 0; axis < 3; axis++) {
         uint64_t limit = min_u64(gpu->properties.core.limits.maxComputeWorkGroupCount[axis], max_blocks);
         step[axis] = (uint32_t)min_u64(grid[axis], limit);
-        max_blocks /= step[axis];
+        max_blocks /= max_u64(step[axis], 1);
     }
 }
 
