@@ -1,11 +1,8 @@
 /* A device in words, for 'ptx2spv devices'. */
+#include "lower/warps.h"
 #include "runtime/vulkan/state.h"
 
 #include <inttypes.h>
-
-enum {
-    WARP_LANES = 32
-};
 
 static void describe_driver(const vulkan_device *gpu, text *out)
 {
@@ -20,12 +17,10 @@ static void describe_driver(const vulkan_device *gpu, text *out)
 
 static void describe_warps(const target *device, text *out)
 {
-    const char *mode = "emulated in workgroup memory";
-    if (device->min_subgroup_size <= WARP_LANES && device->max_subgroup_size >= WARP_LANES)
-        mode = "one subgroup each";
-    else if (device->min_subgroup_size == 2 * WARP_LANES)
-        mode = "half a subgroup each";
-    text_printf(out, "  warps: %s", mode);
+    static const char *const modes[] = {[WARP_IN_MEMORY] = "emulated in workgroup memory",
+                                        [WARP_AS_SUBGROUP] = "one subgroup each",
+                                        [WARP_AS_HALF_SUBGROUP] = "half a subgroup each"};
+    text_printf(out, "  warps: %s", modes[warp_mode_of(device)]);
     if (device->min_subgroup_size != device->max_subgroup_size)
         text_printf(out, " (subgroups have %u to %u lanes)", device->min_subgroup_size, device->max_subgroup_size);
     else if (device->min_subgroup_size)

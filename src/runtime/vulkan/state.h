@@ -83,8 +83,10 @@ typedef struct kernel_variant {
     executable common;
     struct kernel_variant *next;
     reflection reflection;
+    /* What it was translated for. */
     bool splits_grid;
-    uint32_t dynamic_shared_bytes; /* What it was translated for. */
+    uint32_t block[3];
+    uint32_t dynamic_shared_bytes;
     vulkan_shader shader;
     ARRAY(VkPipeline) pipelines;
     map pipeline_numbers; /* From the specialization constants, counting from 1. */

@@ -1,8 +1,10 @@
-/* Which SPIR-V a launch runs. Most kernels are translated once. A grid past the device's limit, or shared memory past
- * its limit, gets a translation of its own, so that other launches pay nothing for it. */
+/* Which SPIR-V a launch runs. Each block size gets a translation: the driver must compile for each anyway, which costs
+ * far more, and warps lower better when the size is known. So does a grid or shared memory past the device's limit, so
+ * that other launches pay nothing for it. */
 #include "runtime/vulkan/state.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static bool needs_splitting(const vulkan_device *gpu, const ptx2spv_shape *shape)
 {
@@ -18,6 +20,8 @@ static uint64_t shared_bytes(const reflection *module, const ptx2spv_shape *shap
 static bool suits(const vulkan_device *gpu, const kernel_variant *variant, const ptx2spv_shape *shape)
 {
     if (!variant->shader.layout || variant->splits_grid != needs_splitting(gpu, shape))
+        return false;
+    if (memcmp(variant->block, shape->block, sizeof variant->block) != 0)
         return false;
     if (variant->dynamic_shared_bytes == shape->dynamic_shared_bytes)
         return true;
@@ -67,6 +71,8 @@ static kernel_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *sh
     ptx2spv_options options = module->options;
     variant->splits_grid = options.split_grid = needs_splitting(vulkan_of(module->device), shape);
     variant->dynamic_shared_bytes = options.dynamic_shared_bytes = shape->dynamic_shared_bytes;
+    memcpy(variant->block, shape->block, sizeof variant->block);
+    memcpy(options.block, shape->block, sizeof options.block);
     compilation *unit = kernel_compile(device_scratch(module->device), kernel, options, &variant->common);
     compile_lower(unit);
     compile_emit(unit);
