@@ -38,7 +38,13 @@ find_package(SPIRV-Tools REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS spirv/*.c src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-add_library(ptx2spv STATIC ${library_sources})
+file(GLOB builtins CONFIGURE_DEPENDS shaders/builtins/ptx/*.ptx)
+add_custom_command(
+    OUTPUT builtin_sources.c
+    COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/shaders/builtins/ptx -DOUTPUT=builtin_sources.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed-builtins.cmake
+    DEPENDS ${builtins} cmake/embed-builtins.cmake)
+add_library(ptx2spv STATIC ${library_sources} builtin_sources.c)
 target_compile_definitions(ptx2spv PRIVATE PTX2SPV_VERSION="${PROJECT_VERSION}")
 target_include_directories(ptx2spv PUBLIC include PRIVATE src . ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(ptx2spv PRIVATE SPIRV-Tools-static PkgConfig::JANSSON m ${CMAKE_DL_LIBS})

@@ -76,6 +76,39 @@ void ir_remove_terminator(ir_function *function, ir_block block)
     ir_remove(function, ir_terminator(function, block));
 }
 
+void ir_bypass_block(ir_function *function, ir_block block)
+{
+    ir_block_data *data = ir_block_at(function, block);
+    ir_edge in = array_pop(&data->predecessors);
+    ir_edge out = array_pop(&data->successors);
+    ir_block_at(function, in.block)->successors.items[in.index] = out;
+    ir_block_at(function, out.block)->predecessors.items[out.index] = in;
+    ir_at(function, data->last)->op = IR_UNREACHABLE;
+}
+
+void ir_swap_successors(ir_function *function, ir_block block, uint32_t a, uint32_t b)
+{
+    ir_edge *successors = ir_block_at(function, block)->successors.items;
+    ir_edge first = successors[a];
+    ir_edge second = successors[b];
+    successors[a] = second;
+    successors[b] = first;
+    ir_block_at(function, first.block)->predecessors.items[first.index].index = b;
+    ir_block_at(function, second.block)->predecessors.items[second.index].index = a;
+}
+
+void ir_keep_successor(ir_function *function, ir_block block, uint32_t kept)
+{
+    ir_swap_successors(function, block, 0, kept);
+    ir_edge_array *successors = &ir_block_at(function, block)->successors;
+    for (; successors->count > 1; successors->count--)
+        detach(function, block, successors->count - 1);
+    ir_instruction *terminator = ir_at(function, ir_terminator(function, block));
+    terminator->op = IR_JUMP;
+    terminator->operand_count = 0;
+    terminator->mode.flags &= IR_NO_UNROLL;
+}
+
 static void move_tail(ir_function *function, ir_block from, ir_value first, ir_block to)
 {
     for (ir_value value = first; value;) {

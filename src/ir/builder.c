@@ -11,6 +11,13 @@ ir_builder ir_builder_at_end(ir_function *function, ir_block block, source_locat
     return (ir_builder){function, block, IR_NO_VALUE, location};
 }
 
+ir_builder ir_builder_for_operand(ir_function *function, ir_value user, uint32_t index)
+{
+    if (ir_op_of(function, user) == IR_PHI)
+        user = ir_terminator(function, ir_predecessor(function, ir_at(function, user)->block, index));
+    return ir_builder_before(function, user);
+}
+
 static ir_value place(ir_builder *builder, const ir_instruction *model)
 {
     ir_value value = ir_create(builder->function, model);
@@ -181,6 +188,12 @@ void ir_build_store(ir_builder *builder, ir_mode mode, ir_value address, ir_valu
     ir_build(builder, IR_STORE, IR_VOID, mode, IR_OPERANDS(address, value));
 }
 
+ir_value ir_build_in_window(ir_builder *builder, ir_space space, ir_value address)
+{
+    ir_value high = ir_build_resize(builder, IR_I32, ir_build_with_constant(builder, IR_USHR, address, 32), false);
+    return ir_build_compare_constant(builder, IR_EQUAL, high, ir_window(space));
+}
+
 ir_value ir_build_phi(ir_builder *builder, ir_block block, ir_type type)
 {
     ir_function *function = builder->function;
@@ -227,4 +240,14 @@ void ir_close_gap(ir_builder *builder, ir_block rest)
     ir_build_jump(builder, rest);
     builder->block = rest;
     builder->before = ir_first_after_phis(builder->function, rest);
+}
+
+u32_array ir_list_backward(arena *memory, const ir_function *function)
+{
+    u32_array values = {0};
+    ir_for_each_block (function, block) {
+        for (ir_value value = ir_terminator(function, block); value; value = ir_at(function, value)->previous)
+            array_push(memory, &values, value);
+    }
+    return values;
 }

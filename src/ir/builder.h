@@ -22,6 +22,9 @@ typedef struct ir_builder {
 ir_builder ir_builder_before(ir_function *function, ir_value value);
 ir_builder ir_builder_at_end(ir_function *function, ir_block block, source_location location);
 
+/* Where an operand of `user` is needed: just before it, or for a phi at the end of that predecessor. */
+ir_builder ir_builder_for_operand(ir_function *function, ir_value user, uint32_t index);
+
 ir_value ir_build(ir_builder *builder, ir_op op, ir_type type, ir_mode mode, const ir_value *operands, uint32_t count);
 
 /* Gives the value that was just built its `immediate`, and returns it. */
@@ -58,6 +61,9 @@ ir_value ir_build_hidden(ir_builder *builder, ir_hidden hidden, unsigned axis);
 ir_value ir_build_load(ir_builder *builder, ir_type type, ir_mode mode, ir_value address);
 void ir_build_store(ir_builder *builder, ir_mode mode, ir_value address, ir_value value);
 
+/* Whether a generic address lies in the window of `space`. */
+ir_value ir_build_in_window(ir_builder *builder, ir_space space, ir_value address);
+
 /* A phi at the top of `block`, with every operand undefined. */
 ir_value ir_build_phi(ir_builder *builder, ir_block block, ir_type type);
 
@@ -70,5 +76,8 @@ ir_value ir_build_switch(ir_builder *builder, ir_value index, const ir_block *ta
  * gap moves the rest of its block, so open those of one block from the last to the first. */
 ir_block ir_open_gap(ir_builder *builder);
 void ir_close_gap(ir_builder *builder, ir_block rest);
+
+/* The function's instructions in an order that suits gaps: each block's from the last to the first. */
+u32_array ir_list_backward(arena *memory, const ir_function *function);
 
 #endif

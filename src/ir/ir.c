@@ -3,6 +3,8 @@
 
 #include "support/bits.h"
 
+#include <string.h>
+
 const ir_op_info ir_ops[IR_OP_COUNT] = {
 #define IR_OP(constant, name, signature, effects) {name, signature, effects},
 #include "ir/ops.def"
@@ -45,6 +47,11 @@ uint32_t ir_add_variable(ir_function *function, ir_type type, const char *name)
 {
     array_push(function->memory, &function->variables, (ir_variable){name, type});
     return function->variables.count - 1;
+}
+
+bool ir_same_types(const ir_type_array *a, const ir_type_array *b)
+{
+    return a->count == b->count && (!a->count || !memcmp(a->items, b->items, a->count * sizeof(ir_type)));
 }
 
 ir_value ir_resolve(const ir_function *function, ir_value value)

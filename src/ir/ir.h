@@ -129,9 +129,18 @@ void ir_drop_function(ir_function *function);
 uint32_t ir_add_symbol(ir_module *module, ir_symbol symbol);
 uint32_t ir_add_variable(ir_function *function, ir_type type, const char *name);
 
+bool ir_same_types(const ir_type_array *a, const ir_type_array *b);
+
 static inline ir_function *ir_kernel(const ir_module *module)
 {
     return module->functions.items[0];
+}
+
+static inline ir_function *ir_next_function(const ir_module *module, uint32_t index)
+{
+    while (index < module->functions.count && !module->functions.items[index])
+        index++;
+    return index < module->functions.count ? module->functions.items[index] : NULL;
 }
 
 /* Reading instructions. */
@@ -175,6 +184,17 @@ static inline bool ir_is_pure(const ir_function *function, ir_value value)
 static inline bool ir_is_constant(const ir_function *function, ir_value value)
 {
     return ir_op_of(function, value) == IR_CONSTANT;
+}
+
+static inline bool ir_accesses_memory(const ir_function *function, ir_value value)
+{
+    return ir_op_of(function, value) >= IR_LOAD && ir_op_of(function, value) <= IR_COMPARE_SWAP;
+}
+
+/* The type that a load, store or atomic moves. */
+static inline ir_type ir_accessed_type(const ir_function *function, ir_value access)
+{
+    return ir_type_of(function, ir_op_of(function, access) == IR_STORE ? ir_operand(function, access, 1) : access);
 }
 
 /* Floating values. A constant is a scalar; its bits are cut to the type's width. */
@@ -228,6 +248,14 @@ void ir_add_edge(ir_function *function, ir_block from, ir_block to);
 /* Points successor `index` of `from` at `to`, as a new edge. The old target's last predecessor takes its place. */
 void ir_redirect_edge(ir_function *function, ir_block from, uint32_t index, ir_block to);
 
+/* Takes a block that has one predecessor, and only jumps, out of the graph. No phi changes. */
+void ir_bypass_block(ir_function *function, ir_block block);
+
+/* Ends the block with a jump along its edge `kept`, in place of a branch or switch. */
+void ir_keep_successor(ir_function *function, ir_block block, uint32_t kept);
+
+void ir_swap_successors(ir_function *function, ir_block block, uint32_t a, uint32_t b);
+
 /* Removes the block's terminator and the edges out of it. */
 void ir_remove_terminator(ir_function *function, ir_block block);
 
@@ -252,6 +280,11 @@ void ir_sort_blocks(ir_function *function);
 #define ir_for_each_phi(function, block, value)                                                                \
     for (ir_value value = ir_block_at(function, block)->first; (value) && ir_op_of(function, value) == IR_PHI; \
          (value) = ir_at(function, value)->next)
+
+/* Those that were dropped are left out. */
+#define ir_for_each_function(module, function)                                    \
+    for (ir_function *function = ir_next_function(module, 0); (function) != NULL; \
+         (function) = ir_next_function(module, (function)->index + 1))
 
 /* Blocks that are added meanwhile are visited too. */
 #define ir_for_each_block(function, block) for (ir_block block = 0; (block) < (function)->blocks.count; (block)++)

@@ -27,6 +27,7 @@ typedef struct lift_rule {
 
 /* A register's value in the block that last touched it. */
 typedef struct lift_register {
+    const char *name;
     ir_block block;
     ir_value value;
     uint32_t write;    /* In that block: an index in `writes` plus 1, or 0. */
@@ -57,6 +58,7 @@ struct lifter {
     lift_register *registers;
     ARRAY(lift_last_write) writes;
     ir_block *label_blocks;
+    map symbols;          /* Of the function's own variables. */
     uint32_t carry;       /* The IR variable for CC.CF. */
     ir_value entry_stack; /* The stack's top on entry, in a device function that uses alloca. */
     bool no_unroll;
@@ -82,6 +84,9 @@ uint32_t lift_require(lifter *state, const lift_choice *choices);
 
 /* The instruction's type at `index`, which must be in `allowed`. */
 ptx_type lift_type(lifter *state, uint32_t index, ptx_type_set allowed);
+
+/* Takes .clamp or .wrap, and limits a 32-bit count to 32 or to its low five bits. */
+ir_value lift_limited_count(lifter *state, ir_value count);
 
 /* Operands. */
 
@@ -113,8 +118,20 @@ void lift_write_extended(lifter *state, const ptx_operand *operand, ptx_type typ
 /* The width of a register operand, or 0 for another kind. */
 unsigned lift_register_bits(const lifter *state, const ptx_operand *operand);
 
+/* .pred, or the .b type of that width. */
+ptx_type lift_bit_type(unsigned bits);
+
+/* Takes .v2, .v4 or .v8, and gives its length or 1. */
+uint32_t lift_vector_length(lifter *state);
+
 /* The `count` items of a vector operand. For a count of 1 the braces are optional. */
 const ptx_operand *lift_vector_items(const lifter *state, const ptx_operand *operand, uint32_t count);
+
+/* `length` bits of an integer from bit `start`, extended to its own type. */
+ir_value lift_field(ir_builder *builder, ir_value value, unsigned start, unsigned length, bool is_signed);
+
+/* Clamps an integer, read as signed, to what `bits` bits of that signedness hold. */
+ir_value lift_saturate(ir_builder *builder, ir_value value, unsigned bits, bool is_signed);
 
 /* Memory. */
 
@@ -127,6 +144,9 @@ ir_value lift_address(lifter *state, const ptx_operand *operand, ptx_space space
 /* The address of a variable or array element in the variable's own space. */
 ir_value lift_variable_address(lifter *state, const ptx_operand *operand);
 
+/* An integer of any width, as an address in `space`. */
+ir_value lift_fit_address(lifter *state, ptx_space space, ir_value address);
+
 ir_space lift_ir_space(ptx_space space);
 ir_value lift_to_generic(ir_builder *builder, ir_space space, ir_value address);
 ir_scope lift_scope(lifter *state, ir_scope otherwise);
@@ -136,6 +156,18 @@ void lift_cache_hints(lifter *state, uint32_t operand);
 
 /* Special registers: the value of one, at its own width. */
 ir_value lift_special_register(lifter *state, const ptx_operand *operand);
+
+/* The instruction in hand as an add, sub or mad that reads or writes the carry flag. */
+void lift_add_with_carry(lifter *state, ir_op op, bool reads_carry, bool writes_carry);
+void lift_multiply_with_carry(lifter *state, bool reads_carry, bool writes_carry);
+
+/* Comparisons. */
+
+/* Takes the modifier that names one, and gives its ir_condition for operands of `type`. */
+unsigned lift_condition(lifter *state, ptx_type type);
+
+/* Takes .and, .or or .xor, and gives its operation, or IR_CONSTANT if there is none. */
+ir_op lift_boolean_operation(lifter *state);
 
 /* Control flow. */
 
@@ -147,5 +179,8 @@ void lift_start_block(lifter *state);
 /* Reads the function's arguments into its parameters, and returns its results. */
 void lift_prologue(lifter *state);
 void lift_return(lifter *state);
+
+/* Parses a function's body and lifts it into `function`, in SSA form. */
+void lift_function(struct ptx_linker *linker, const ptx_function *source, ir_function *function);
 
 #endif

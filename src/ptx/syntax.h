@@ -80,7 +80,8 @@ typedef struct ptx_variable {
     uint32_t alignment;
     uint32_t range; /* The N of name<N>, or 0. */
     bool is_range;
-    bool is_unsized; /* name[] with no initialiser. */
+    bool in_function; /* A parameter, or declared in a body and not in global memory. */
+    bool is_unsized;  /* name[] with no initialiser. */
     uint64_t size;
     uint64_t offset; /* In the program's variables, or in a kernel's parameters. */
     ARRAY(uint8_t) initial;
@@ -185,7 +186,7 @@ typedef struct ptx_statement {
 } ptx_statement;
 
 typedef struct ptx_register {
-    const char *name;
+    ptx_word name;
     ptx_type type;
 } ptx_register;
 

@@ -23,6 +23,8 @@ ptx2spv_context *ptx2spv_context_create(void)
     ptx2spv_context *context = calloc(1, sizeof *context);
     if (!context)
         return NULL;
+    context->verifies_passes = getenv("PTX2SPV_VERIFY_PASSES");
+    context->prints_passes = getenv("PTX2SPV_PRINT_PASSES");
     context->arena = arena_try_create(context);
     if (!context->arena) {
         free(context);

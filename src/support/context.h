@@ -37,7 +37,9 @@ struct ptx2spv_context {
     char error[MESSAGE_CAPACITY];
     ptx2spv_message_handler handler;
     void *handler_user;
-    struct arena *arena; /* Lasts as long as the context. */
+    bool verifies_passes; /* PTX2SPV_VERIFY_PASSES is in the environment, as it is for every test. */
+    bool prints_passes;   /* PTX2SPV_PRINT_PASSES is. */
+    struct arena *arena;  /* Lasts as long as the context. */
     const source_file **sources;
     uint32_t source_count;
     struct ptx_program *builtins; /* Read when a kernel first needs one. */

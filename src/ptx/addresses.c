@@ -1,0 +1,103 @@
+/* The addresses that a program holds: in initialisers, and of functions. */
+#include "ptx/lexer.h"
+#include "ptx/program.h"
+
+ptx_symbol ptx_relocation_target(const ptx_variable *variable, const ptx_relocation *relocation)
+{
+    ptx2spv_context *context = arena_context(variable->module->program->memory);
+    ptx_symbol referent = ptx_resolve(variable->module, relocation->name);
+    if (referent.function)
+        return referent;
+    if (!referent.variable || referent.variable->linkage == PTX_EXTERN)
+        context_fail(context, PTX2SPV_ERROR_INPUT, relocation->location, "no module defines '%.*s'",
+                     PTX_WORD_ARGUMENTS(relocation->name));
+    if (referent.variable->space != PTX_SPACE_GLOBAL && referent.variable->space != PTX_SPACE_CONST)
+        context_fail(context, PTX2SPV_ERROR_INPUT, relocation->location,
+                     "an initialiser can hold the address of a .global or .const variable only");
+    return referent;
+}
+
+/* A function's address is known now. A variable's is left for the host. */
+static void reflect_relocations(arena *memory, const ptx_variable *variable, reflected_variable *reflected)
+{
+    uint8_t *initial = arena_copy(memory, variable->initial.items, variable->initial.count);
+    reflected->initial = initial;
+    array_for_each (&variable->relocations, relocation) {
+        ptx_symbol referent = ptx_relocation_target(variable, relocation);
+        if (referent.variable) {
+            array_push(memory, &reflected->relocations,
+                       (reflected_relocation){relocation->offset, referent.variable->offset + relocation->addend,
+                                              relocation->size, relocation->shift});
+            continue;
+        }
+        uint64_t bits = (referent.function->address + relocation->addend) >> relocation->shift;
+        for (unsigned i = 0; i < relocation->size; i++)
+            initial[relocation->offset + i] = (uint8_t)(bits >> 8 * i);
+    }
+}
+
+const reflected_variables *ptx_reflect_variables(arena *memory, const ptx_program *program)
+{
+    reflected_variables *all = arena_new(memory, reflected_variables);
+    all->size = program->variable_bytes;
+    all->alignment = program->variable_alignment;
+    array_for_each (&program->variables, item) {
+        const ptx_variable *variable = *item;
+        reflected_variable reflected = {variable->name, variable->offset, variable->size, variable->initial.items,
+                                        variable->initial.count};
+        if (variable->relocations.count)
+            reflect_relocations(memory, variable, &reflected);
+        array_push(memory, &all->list, reflected);
+    }
+    return all;
+}
+
+typedef struct address_search {
+    arena *memory;
+    map seen;
+    ptx_function_array found;
+} address_search;
+
+static void note_name(address_search *search, const ptx_module *module, ptx_word name)
+{
+    const ptx_function *function = ptx_resolve(module, name).function;
+    if (!function || function->is_kernel || !function->body.cursor)
+        return;
+    uint32_t *seen = map_slot(search->memory, &search->seen, &function->address, sizeof function->address);
+    if (!*seen)
+        array_push(search->memory, &search->found, function);
+    *seen = true;
+}
+
+/* Any mention of a function outside a call takes its address. This reads tokens alone, so that a statement that is not
+ * understood fails no kernel but those that reach it. */
+static void search_body(address_search *search, const ptx_function *function)
+{
+    ptx_lexer lexer = ptx_lexer_at(arena_context(search->memory), function->module, function->body);
+    uint32_t depth = 0;
+    bool in_call = false;
+    do {
+        ptx_token token = ptx_advance(&lexer);
+        depth += (uint32_t)((token.kind == '{') - (token.kind == '}'));
+        if (token.kind == ';')
+            in_call = false;
+        else if (token.kind == PTX_TOKEN_NAME && ptx_word_is(token.word, "call") && lexer.token.kind != ':')
+            in_call = true;
+        else if (token.kind == PTX_TOKEN_NAME && !in_call)
+            note_name(search, function->module, token.word);
+    } while (depth && lexer.token.kind != PTX_TOKEN_END);
+}
+
+ptx_function_array ptx_find_addressed_functions(arena *memory, const ptx_program *program)
+{
+    address_search search = {.memory = memory};
+    array_for_each (&program->variables, variable) {
+        array_for_each (&(*variable)->relocations, relocation)
+            note_name(&search, (*variable)->module, relocation->name);
+    }
+    array_for_each (&program->functions, function) {
+        if ((*function)->body.cursor)
+            search_body(&search, *function);
+    }
+    return search.found;
+}

@@ -1,0 +1,85 @@
+/* Directives that change nothing in what a kernel computes: pragmas, attributes and debug information. */
+#include "ptx/parser.h"
+
+bool ptx_parse_pragma(ptx_lexer *lexer)
+{
+    bool no_unroll = false;
+    do
+        no_unroll |= ptx_word_is(ptx_expect(lexer, PTX_TOKEN_STRING, "a string").word, "nounroll");
+    while (ptx_accept(lexer, ','));
+    ptx_expect(lexer, ';', "';'");
+    return no_unroll;
+}
+
+/* .managed and .unified say how the host reaches a symbol. */
+void ptx_parse_attribute(ptx_lexer *lexer)
+{
+    ptx_expect(lexer, '(', "'('");
+    do {
+        if (ptx_accept_directive(lexer, "unified")) {
+            ptx_expect(lexer, '(', "'('");
+            ptx_parse_integer(lexer);
+            ptx_expect(lexer, ',', "','");
+            ptx_parse_integer(lexer);
+            ptx_expect(lexer, ')', "')'");
+        } else if (!ptx_accept_directive(lexer, "managed")) {
+            ptx_fail_expecting(lexer, ".managed or .unified");
+        }
+    } while (ptx_accept(lexer, ','));
+    ptx_expect(lexer, ')', "')'");
+}
+
+static void parse_numbers(ptx_lexer *lexer, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        ptx_expect(lexer, PTX_TOKEN_NUMBER, "a number");
+}
+
+/* LLVM may write a directory and a name. */
+static void parse_file(ptx_lexer *lexer)
+{
+    parse_numbers(lexer, 1);
+    ptx_expect(lexer, PTX_TOKEN_STRING, "a file name");
+    ptx_accept(lexer, PTX_TOKEN_STRING);
+    while (ptx_accept(lexer, ','))
+        parse_numbers(lexer, 1);
+}
+
+static void parse_loc(ptx_lexer *lexer)
+{
+    parse_numbers(lexer, 3);
+    while (ptx_accept(lexer, ',')) {
+        ptx_token key = ptx_expect(lexer, PTX_TOKEN_NAME, "function_name or inlined_at");
+        if (ptx_word_is(key.word, "inlined_at")) {
+            parse_numbers(lexer, 3);
+            continue;
+        }
+        if (!ptx_accept(lexer, PTX_TOKEN_DIRECTIVE))
+            ptx_expect(lexer, PTX_TOKEN_NAME, "a label");
+        ptx_parse_offset(lexer);
+    }
+}
+
+static void parse_section(ptx_lexer *lexer)
+{
+    if (!ptx_accept(lexer, PTX_TOKEN_NAME))
+        ptx_expect(lexer, PTX_TOKEN_DIRECTIVE, "a section's name");
+    if (lexer->token.kind != '{')
+        ptx_fail_expecting(lexer, "'{'");
+    uint32_t depth = 0;
+    if (!ptx_skip_braces(lexer, &depth))
+        ptx_fail_expecting(lexer, "debug data");
+}
+
+bool ptx_accept_debug_directive(ptx_lexer *lexer)
+{
+    if (ptx_accept_directive(lexer, "loc"))
+        parse_loc(lexer);
+    else if (ptx_accept_directive(lexer, "file"))
+        parse_file(lexer);
+    else if (ptx_accept_directive(lexer, "section"))
+        parse_section(lexer);
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,51 @@
+#include "ptx/instruction_table.h"
+
+#include <string.h>
+
+const lift_family lift_families[] = {
+#define LIFT_FAMILY(name, title) {title, lift_##name##_rules},
+#include "ptx/families.def"
+#undef LIFT_FAMILY
+    {0},
+};
+
+typedef struct candidate {
+    const lift_rule *rule;
+    uint32_t next; /* The next with the same opcode, as an index plus 1. */
+} candidate;
+
+struct ptx_opcode_index {
+    map first;
+    ARRAY(candidate) candidates;
+};
+
+const ptx_opcode_index *ptx_index_opcodes(arena *memory)
+{
+    ptx_opcode_index *index = arena_new(memory, ptx_opcode_index);
+    for (const lift_family *family = lift_families; family->rules; family++) {
+        for (const lift_rule *rule = family->rules; rule->opcode; rule++) {
+            array_push(memory, &index->candidates, (candidate){rule});
+            uint32_t *link = map_slot(memory, &index->first, rule->opcode, strlen(rule->opcode));
+            while (*link)
+                link = &index->candidates.items[*link - 1].next;
+            *link = index->candidates.count;
+        }
+    }
+    return index;
+}
+
+const lift_rule *ptx_find_rule(const ptx_opcode_index *index, const lifter *state)
+{
+    ptx_word opcode = state->statement->opcode;
+    uint32_t next = map_get(&index->first, opcode.text, opcode.length);
+    if (!next)
+        lift_unsupported(state, "there is no such instruction in PTX ISA 9.1");
+    for (; next; next = index->candidates.items[next - 1].next) {
+        const lift_rule *rule = index->candidates.items[next - 1].rule;
+        if (!rule->types || ptx_type_in(state->type, rule->types))
+            return rule;
+    }
+    if (!state->type)
+        lift_invalid(state, "it needs a type that ptx2spv knows");
+    lift_unsupported(state, "the type .%s is not supported here", ptx_type_name(state->type));
+}

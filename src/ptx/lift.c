@@ -1,0 +1,226 @@
+/* Lifts a function statement by statement, and checks that each instruction was understood whole. */
+#include "ptx/lift.h"
+
+#include "ir/ssa.h"
+#include "ptx/instruction_table.h"
+#include "ptx/linker.h"
+#include "ptx/parser.h"
+#include "support/bits.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    CAUSE_CAPACITY = 1024,
+    MAX_OPERANDS = 32
+};
+
+static noreturn void fail(const lifter *state, ptx2spv_status status, const char *cause)
+{
+    const ptx_statement *statement = state->statement;
+    context_fail(arena_context(state->scratch), status, statement->location, "%s'%.*s': %s",
+                 status == PTX2SPV_ERROR_UNSUPPORTED ? "cannot translate " : "in ",
+                 PTX_WORD_ARGUMENTS(statement->spelling), cause);
+}
+
+void lift_invalid(const lifter *state, const char *format, ...)
+{
+    char cause[CAUSE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    fail(state, PTX2SPV_ERROR_INPUT, cause);
+}
+
+void lift_unsupported(const lifter *state, const char *format, ...)
+{
+    char cause[CAUSE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    fail(state, PTX2SPV_ERROR_UNSUPPORTED, cause);
+}
+
+bool lift_accept(lifter *state, const char *modifier)
+{
+    for (uint32_t unused = state->unused_modifiers; unused; unused &= unused - 1) {
+        int index = __builtin_ctz(unused);
+        if (ptx_word_is(state->statement->modifiers[index], modifier)) {
+            state->unused_modifiers ^= 1U << index;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const lift_choice *choose(lifter *state, const lift_choice *choices)
+{
+    while (choices->modifier && !lift_accept(state, choices->modifier))
+        choices++;
+    return choices;
+}
+
+uint32_t lift_choose(lifter *state, const lift_choice *choices)
+{
+    return choose(state, choices)->value;
+}
+
+uint32_t lift_require(lifter *state, const lift_choice *choices)
+{
+    const lift_choice *chosen = choose(state, choices);
+    if (chosen->modifier)
+        return chosen->value;
+    text names = {.memory = state->scratch};
+    for (; choices->modifier; choices++)
+        text_printf(&names, " .%s", choices->modifier);
+    lift_invalid(state, "expected one of%s", text_string(&names));
+}
+
+ptx_type lift_type(lifter *state, uint32_t index, ptx_type_set allowed)
+{
+    if (index >= state->statement->type_count)
+        lift_invalid(state, "expected %u types that ptx2spv knows, found %u", index + 1, state->statement->type_count);
+    ptx_type type = state->statement->types[index];
+    if (!ptx_type_in(type, allowed))
+        lift_unsupported(state, "the type .%s is not supported here", ptx_type_name(type));
+    state->unused_types &= ~(1U << index);
+    return type;
+}
+
+static void begin_instruction(lifter *state, const ptx_statement *statement)
+{
+    state->type = statement->type_count ? statement->types[0] : PTX_NO_TYPE;
+    state->rule = ptx_find_rule(state->linker->program->opcodes, state);
+    if (state->rule->refusal)
+        lift_unsupported(state, "%s", state->rule->refusal);
+    if (statement->operand_count > MAX_OPERANDS)
+        lift_invalid(state, "too many operands");
+    state->unused_modifiers = (uint32_t)low_mask(statement->modifier_count);
+    state->unused_types = (uint32_t)low_mask(statement->type_count) & (state->rule->types ? ~1U : ~0U);
+    state->unused_operands = (uint32_t)low_mask(statement->operand_count);
+    state->unused_seconds = 0;
+    for (uint32_t i = 0; i < statement->operand_count; i++)
+        state->unused_seconds |= (uint32_t)(statement->operands[i].second != NULL) << i;
+}
+
+static void finish_instruction(const lifter *state)
+{
+    const ptx_statement *statement = state->statement;
+    if (state->unused_modifiers)
+        lift_unsupported(state, "the modifier .%.*s is not supported here",
+                         PTX_WORD_ARGUMENTS(statement->modifiers[__builtin_ctz(state->unused_modifiers)]));
+    if (state->unused_types)
+        lift_unsupported(state, "the type .%s is not supported here",
+                         ptx_type_name(statement->types[__builtin_ctz(state->unused_types)]));
+    if (state->unused_operands)
+        lift_invalid(state, "operand %d is one too many", __builtin_ctz(state->unused_operands) + 1);
+    if (state->unused_seconds)
+        lift_invalid(state, "operand %d cannot be a pair", __builtin_ctz(state->unused_seconds) + 1);
+}
+
+static ir_block label_block(lifter *state, uint32_t label)
+{
+    if (!state->label_blocks[label]) {
+        ptx_word name = state->body->labels.items[label].name;
+        ir_function *function = state->builder.function;
+        state->label_blocks[label] =
+            ir_add_block(function, arena_string(function->module->memory, name.text, name.length));
+    }
+    return state->label_blocks[label];
+}
+
+ir_block lift_label_block(lifter *state, const ptx_operand *operand)
+{
+    if (operand->kind != PTX_OPERAND_LABEL || state->body->labels.items[operand->index].kind != PTX_LABEL_CODE)
+        lift_invalid(state, "there is no label '%.*s' in scope", PTX_WORD_ARGUMENTS(operand->name));
+    return label_block(state, operand->index);
+}
+
+static void enter_block(lifter *state, ir_block block)
+{
+    ir_function *function = state->builder.function;
+    if (state->no_unroll)
+        ir_at(function, ir_terminator(function, state->builder.block))->mode.flags |= IR_NO_UNROLL;
+    state->no_unroll = false;
+    state->builder.block = block;
+}
+
+void lift_start_block(lifter *state)
+{
+    enter_block(state, ir_add_block(state->builder.function, NULL));
+}
+
+/* Any instruction but a branch is guarded by branching around it. If-conversion makes selects of the cheap ones. */
+static void lift_instruction(lifter *state, const ptx_statement *statement)
+{
+    ir_builder *builder = &state->builder;
+    begin_instruction(state, statement);
+    if (!statement->guard || ptx_word_is(statement->opcode, "bra")) {
+        state->rule->lift(state, builder);
+    } else {
+        ir_block guarded = ir_add_block(builder->function, NULL);
+        ir_block after = ir_add_block(builder->function, NULL);
+        ir_build_branch(builder, lift_read_operand(state, statement->guard, PTX_PRED), guarded, after);
+        enter_block(state, guarded);
+        state->rule->lift(state, builder);
+        ir_build_jump(builder, after);
+        enter_block(state, after);
+    }
+    finish_instruction(state);
+}
+
+static void lift_statement(lifter *state, const ptx_statement *statement)
+{
+    state->statement = statement;
+    if (state->builder.location.line)
+        state->builder.location = statement->location;
+    if (statement->kind == PTX_STATEMENT_INSTRUCTION) {
+        lift_instruction(state, statement);
+    } else if (statement->kind == PTX_STATEMENT_NO_UNROLL) {
+        state->no_unroll = true;
+    } else {
+        ir_block block = label_block(state, statement->label);
+        ir_build_jump(&state->builder, block);
+        enter_block(state, block);
+    }
+}
+
+/* A register that no block reads before writing needs no variable, and most are of that kind. */
+static void set_variables(lifter *state)
+{
+    ir_function *function = state->builder.function;
+    array_for_each (&state->writes, write) {
+        uint32_t variable = state->registers[write->index].variable;
+        if (!variable)
+            continue;
+        ir_builder builder = ir_builder_before(function, ir_terminator(function, write->block));
+        ir_value bits = ir_build_bitcast(&builder, function->variables.items[variable - 1].type, write->value);
+        ir_build_set(&builder, variable - 1, bits);
+    }
+}
+
+/* A builtin's function has no location, nor have its instructions: they take their caller's when they are inlined. */
+void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *function)
+{
+    lifter state = {.scratch = arena_create_child(linker->memory), .linker = linker, .source = source};
+    state.body = ptx_parse_body(state.scratch, source);
+    state.registers = arena_new_array(state.scratch, lift_register, state.body->registers.count);
+    state.label_blocks = arena_new_array(state.scratch, ir_block, state.body->labels.count);
+    state.builder = ir_builder_at_end(function, ir_add_block(function, NULL), function->location);
+    state.carry = ir_add_variable(function, IR_PRED, "carry");
+
+    ptx_statement header = {.location = source->location, .spelling = {".func", sizeof ".func" - 1}};
+    state.statement = &header;
+    lift_prologue(&state);
+    array_for_each (&state.body->statements, statement)
+        lift_statement(&state, statement);
+    state.statement = &header;
+    lift_return(&state);
+
+    set_variables(&state);
+    arena_destroy(state.scratch);
+    ir_sort_blocks(function);
+    ir_promote_variables(function);
+}

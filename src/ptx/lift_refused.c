@@ -1,0 +1,41 @@
+/* The instructions that are not translated, each with its reason. A rule of another family takes precedence. */
+#include "ptx/lift.h"
+
+#define NEWER_THAN_SM_89 "it needs hardware newer than sm_89; compile with -arch=sm_89 or lower"
+#define NO_WARPS "warp operations are not supported yet"
+#define NO_TEXTURES "textures and surfaces are not supported yet"
+#define NO_MATRICES "matrix instructions are not supported yet"
+
+const lift_rule lift_refused_rules[] = {
+    {"shfl", .refusal = NO_WARPS},
+    {"vote", .refusal = NO_WARPS},
+    {"match", .refusal = NO_WARPS},
+    {"redux", .refusal = NO_WARPS},
+    {"activemask", .refusal = NO_WARPS},
+    {"elect", .refusal = NO_WARPS},
+    {"mbarrier", .refusal = NO_WARPS},
+    {"nanosleep", .refusal = NO_WARPS},
+    {"tex", .refusal = NO_TEXTURES},
+    {"tld4", .refusal = NO_TEXTURES},
+    {"txq", .refusal = NO_TEXTURES},
+    {"istypep", .refusal = NO_TEXTURES},
+    {"suld", .refusal = NO_TEXTURES},
+    {"sust", .refusal = NO_TEXTURES},
+    {"sured", .refusal = NO_TEXTURES},
+    {"suq", .refusal = NO_TEXTURES},
+    {"mma", .refusal = NO_MATRICES},
+    {"wmma", .refusal = NO_MATRICES},
+    {"ldmatrix", .refusal = NO_MATRICES},
+    {"stmatrix", .refusal = NO_MATRICES},
+    {"movmatrix", .refusal = NO_MATRICES},
+    {"cp", .refusal = "asynchronous copies are not supported yet"},
+    {"wgmma", .refusal = NEWER_THAN_SM_89},
+    {"tcgen05", .refusal = NEWER_THAN_SM_89},
+    {"tensormap", .refusal = NEWER_THAN_SM_89},
+    {"multimem", .refusal = NEWER_THAN_SM_89},
+    {"mapa", .refusal = NEWER_THAN_SM_89},
+    {"getctarank", .refusal = NEWER_THAN_SM_89},
+    {"clusterlaunchcontrol", .refusal = NEWER_THAN_SM_89},
+    {"setmaxnreg", .refusal = NEWER_THAN_SM_89},
+    {0},
+};

@@ -1,0 +1,257 @@
+/* A function's body: declarations, labels and instructions. Instructions are read by their shape alone; lifting gives
+ * them a meaning. */
+#include "ptx/parser.h"
+#include "ptx/program.h"
+#include "ptx/scope.h"
+
+#include <string.h>
+
+typedef struct body_parser {
+    arena *memory;
+    ptx_lexer *lexer;
+    ptx_body *body;
+    ptx_scopes scopes;
+    ARRAY(ptx_operand) operands; /* A stack of the lists that are being read. */
+    bool in_call;
+} body_parser;
+
+/* Moves the operands from `first` on off the stack. */
+static ptx_operand *take_operands(body_parser *parser, uint32_t first, uint32_t *count)
+{
+    *count = parser->operands.count - first;
+    parser->operands.count = first;
+    return *count ? arena_copy(parser->memory, parser->operands.items + first, *count * sizeof(ptx_operand)) : NULL;
+}
+
+static ptx_operand parse_scalar(body_parser *parser)
+{
+    ptx_lexer *lexer = parser->lexer;
+    ptx_operand operand = {.kind = PTX_OPERAND_CONSTANT, .location = lexer->token.location};
+    if (ptx_at_expression(lexer)) {
+        operand.constant = ptx_parse_expression(lexer);
+        return operand;
+    }
+    operand.inverted = ptx_accept(lexer, '!');
+    operand.negated = ptx_accept(lexer, '-');
+    operand.name = ptx_expect(lexer, PTX_TOKEN_NAME, "an operand").word;
+    if (lexer->token.kind == PTX_TOKEN_DIRECTIVE)
+        operand.selector = ptx_advance(lexer).word;
+    ptx_look_up(&parser->scopes, &operand);
+    operand.offset = ptx_parse_offset(lexer);
+    return operand;
+}
+
+static ptx_operand parse_list(body_parser *parser, ptx_operand_kind kind, int closer, const char *expected,
+                              ptx_operand (*parse_item)(body_parser *))
+{
+    ptx_operand list = {.kind = kind, .location = ptx_advance(parser->lexer).location};
+    uint32_t first = parser->operands.count;
+    if (kind != PTX_OPERAND_LIST || parser->lexer->token.kind != closer) {
+        do
+            array_push(parser->memory, &parser->operands, parse_item(parser));
+        while (ptx_accept(parser->lexer, ','));
+    }
+    ptx_expect(parser->lexer, closer, expected);
+    list.items = take_operands(parser, first, &list.count);
+    return list;
+}
+
+static ptx_operand parse_value(body_parser *parser)
+{
+    if (parser->lexer->token.kind == '{')
+        return parse_list(parser, PTX_OPERAND_VECTOR, '}', "',' or '}'", parse_scalar);
+    ptx_operand operand = parse_scalar(parser);
+    if (operand.kind == PTX_OPERAND_VARIABLE && parser->lexer->token.kind == '[') {
+        ptx_operand index = parse_list(parser, PTX_OPERAND_ELEMENT, ']', "']'", parse_scalar);
+        operand.kind = PTX_OPERAND_ELEMENT;
+        operand.items = index.items;
+        operand.count = index.count;
+    }
+    return operand;
+}
+
+static ptx_operand parse_operand(body_parser *parser)
+{
+    ptx_lexer *lexer = parser->lexer;
+    if (lexer->token.kind == '(' && parser->in_call)
+        return parse_list(parser, PTX_OPERAND_LIST, ')', "',' or ')'", parse_value);
+    if (lexer->token.kind == '[') {
+        ptx_operand address = parse_list(parser, PTX_OPERAND_ADDRESS, ']', "']'", parse_value);
+        ptx_accept_directive(lexer, "unified");
+        return address;
+    }
+    ptx_operand operand = parse_value(parser);
+    if (ptx_accept(lexer, '|')) {
+        ptx_operand second = parse_scalar(parser);
+        operand.second = arena_copy(parser->memory, &second, sizeof second);
+    }
+    return operand;
+}
+
+/* Labels have names of their own, apart from variables'. */
+static ptx_operand parse_label_name(body_parser *parser)
+{
+    ptx_token name = ptx_expect(parser->lexer, PTX_TOKEN_NAME, "a label");
+    return (ptx_operand){.kind = PTX_OPERAND_NAME, .location = name.location, .name = name.word};
+}
+
+/* Operands up to a semicolon. */
+static ptx_operand *parse_operands(body_parser *parser, ptx_operand (*parse_item)(body_parser *), uint32_t *count)
+{
+    if (parser->lexer->token.kind != ';') {
+        do
+            array_push(parser->memory, &parser->operands, parse_item(parser));
+        while (ptx_accept(parser->lexer, ','));
+    }
+    ptx_expect(parser->lexer, ';', "',' or ';'");
+    ptx_operand *operands = take_operands(parser, 0, count);
+    for (uint32_t i = 0; i < *count; i++)
+        ptx_refer_to_label(&parser->scopes, &operands[i]);
+    return operands;
+}
+
+static void parse_modifiers(body_parser *parser, ptx_statement *statement)
+{
+    ptx_lexer *lexer = parser->lexer;
+    ptx_word modifiers[PTX_MAX_MODIFIERS];
+    while (lexer->token.kind == PTX_TOKEN_DIRECTIVE) {
+        if (statement->type_count == PTX_MAX_TYPES || statement->modifier_count == PTX_MAX_MODIFIERS)
+            ptx_fail(lexer, lexer->token.location, "no instruction has this many modifiers");
+        ptx_word word = ptx_advance(lexer).word;
+        ptx_type type = ptx_find_type(word.text, word.length);
+        if (type)
+            statement->types[statement->type_count++] = type;
+        else
+            modifiers[statement->modifier_count++] = word;
+        if (word.text - 1 == statement->spelling.text + statement->spelling.length)
+            statement->spelling.length += word.length + 1;
+    }
+    statement->modifiers = arena_copy(parser->memory, modifiers, statement->modifier_count * sizeof(ptx_word));
+}
+
+static void parse_instruction(body_parser *parser, ptx_token opcode, ptx_operand *guard)
+{
+    ptx_statement statement = {
+        .location = opcode.location, .opcode = opcode.word, .spelling = opcode.word, .guard = guard};
+    parse_modifiers(parser, &statement);
+    parser->in_call = ptx_word_is(opcode.word, "call");
+    statement.operands = parse_operands(parser, ptx_word_is(opcode.word, "bra") ? parse_label_name : parse_operand,
+                                        &statement.operand_count);
+    array_push(parser->memory, &parser->body->statements, statement);
+}
+
+static void parse_guarded_instruction(body_parser *parser)
+{
+    ptx_lexer *lexer = parser->lexer;
+    ptx_operand *guard = arena_new(parser->memory, ptx_operand);
+    guard->inverted = ptx_accept(lexer, '!');
+    guard->location = lexer->token.location;
+    guard->name = ptx_expect(lexer, PTX_TOKEN_NAME, "a predicate").word;
+    ptx_look_up(&parser->scopes, guard);
+    parse_instruction(parser, ptx_expect(lexer, PTX_TOKEN_NAME, "an instruction"), guard);
+}
+
+static void parse_label(body_parser *parser, ptx_token name)
+{
+    ptx_lexer *lexer = parser->lexer;
+    ptx_label label = {.kind = PTX_LABEL_CALL_TARGETS};
+    if (ptx_accept_directive(lexer, "branchtargets")) {
+        label.kind = PTX_LABEL_BRANCH_TARGETS;
+        label.targets = parse_operands(parser, parse_label_name, &label.target_count);
+    } else if (ptx_accept_directive(lexer, "calltargets")) {
+        label.targets = parse_operands(parser, parse_scalar, &label.target_count);
+        if (!label.target_count || label.targets[0].kind != PTX_OPERAND_FUNCTION)
+            ptx_fail(lexer, name.location, ".calltargets takes a list of declared functions");
+        label.prototype = label.targets[0].function;
+    } else if (ptx_accept_directive(lexer, "callprototype")) {
+        label.prototype = ptx_parse_function_header(lexer, parser->memory, false);
+        ptx_expect(lexer, ';', "';'");
+    } else {
+        label.kind = PTX_LABEL_CODE;
+    }
+    uint32_t index = ptx_bind_label(&parser->scopes, name, label);
+    if (label.kind == PTX_LABEL_CODE)
+        array_push(parser->memory, &parser->body->statements,
+                   (ptx_statement){.kind = PTX_STATEMENT_LABEL, .location = name.location, .label = index});
+}
+
+static void parse_variables(body_parser *parser, ptx_linkage linkage)
+{
+    ptx_variable_array variables = {0};
+    ptx_parse_declaration(parser->lexer, parser->memory, linkage, &variables);
+    array_for_each (&variables, item) {
+        (*item)->in_function = true;
+        const ptx_variable *variable = *item;
+        if (variable->space == PTX_SPACE_GLOBAL || variable->space == PTX_SPACE_CONST)
+            variable = ptx_find_in_body(parser->lexer->module, variable->location);
+        if (!variable)
+            ptx_refuse(parser->lexer, (*item)->location, "declare '%s' at module scope", (*item)->name);
+        ptx_bind_variable(&parser->scopes, variable);
+    }
+}
+
+static void parse_directive(body_parser *parser)
+{
+    ptx_lexer *lexer = parser->lexer;
+    source_location location = lexer->token.location;
+    if (ptx_accept_debug_directive(lexer))
+        return;
+    if (ptx_accept_directive(lexer, "pragma")) {
+        if (ptx_parse_pragma(lexer))
+            array_push(parser->memory, &parser->body->statements,
+                       (ptx_statement){.kind = PTX_STATEMENT_NO_UNROLL, .location = location});
+        return;
+    }
+    ptx_linkage linkage = ptx_parse_linkage(lexer);
+    if (!ptx_at_declaration(lexer))
+        ptx_fail_expecting(lexer, "an instruction or a declaration");
+    parse_variables(parser, linkage);
+}
+
+static void parse_statement(body_parser *parser)
+{
+    ptx_lexer *lexer = parser->lexer;
+    if (lexer->token.kind == PTX_TOKEN_NAME) {
+        ptx_token name = ptx_advance(lexer);
+        if (ptx_accept(lexer, ':'))
+            parse_label(parser, name);
+        else
+            parse_instruction(parser, name, NULL);
+    } else if (ptx_accept(lexer, '@')) {
+        parse_guarded_instruction(parser);
+    } else if (lexer->token.kind == '{') {
+        ptx_open_scope(&parser->scopes);
+        ptx_advance(lexer);
+    } else if (ptx_accept(lexer, '}')) {
+        ptx_close_scope(&parser->scopes);
+    } else if (!ptx_accept(lexer, ';')) {
+        parse_directive(parser);
+    }
+}
+
+static ptx_operand *bind_parameters(body_parser *parser, const ptx_variable_array *parameters)
+{
+    ptx_operand *operands = arena_new_array(parser->memory, ptx_operand, parameters->count);
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        const ptx_variable *parameter = parameters->items[i];
+        ptx_bind_variable(&parser->scopes, parameter);
+        operands[i].location = parameter->location;
+        operands[i].name = (ptx_word){parameter->name, (uint32_t)strlen(parameter->name)};
+        ptx_look_up(&parser->scopes, &operands[i]);
+    }
+    return operands;
+}
+
+const ptx_body *ptx_parse_body(arena *memory, const ptx_function *function)
+{
+    ptx_lexer lexer = ptx_lexer_at(arena_context(memory), function->module, function->body);
+    ptx_body *body = arena_new(memory, ptx_body);
+    body_parser parser = {memory, &lexer, body, .scopes = {memory, &lexer, body}};
+    ptx_open_scope(&parser.scopes);
+    body->results = bind_parameters(&parser, &function->results);
+    body->parameters = bind_parameters(&parser, &function->parameters);
+    do
+        parse_statement(&parser);
+    while (parser.scopes.open.count > 1);
+    return body;
+}
