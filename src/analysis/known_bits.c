@@ -1,0 +1,138 @@
+#include "analysis/known_bits.h"
+
+#include "support/bits.h"
+
+uint64_t possible_bits(const known_bits *known, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(known->function, value);
+    uint64_t all = low_mask(ir_type_bits(instruction->type));
+    if (instruction->op == IR_CONSTANT)
+        return instruction->immediate;
+    if (instruction->op == IR_ADDRESS)
+        return all & -(uint64_t)known->function->module->symbols.items[instruction->immediate].alignment;
+    return value < known->zeros.count ? all & ~known->zeros.items[value] : all;
+}
+
+static uint64_t up_to(uint64_t bound)
+{
+    return bound ? UINT64_MAX >> __builtin_clzll(bound) : 0;
+}
+
+/* Every bit from the lowest possible one up. */
+static uint64_t from_lowest(uint64_t possible)
+{
+    return possible | -possible;
+}
+
+static uint64_t of_sum(uint64_t a, uint64_t b)
+{
+    if (!(a & b))
+        return a | b;
+    return from_lowest(a | b) & (a + b < a ? UINT64_MAX : up_to(a + b));
+}
+
+static uint64_t of_product(uint64_t a, uint64_t b)
+{
+    uint64_t bound;
+    return from_lowest((a & -a) * (b & -b)) & (__builtin_mul_overflow(a, b, &bound) ? UINT64_MAX : up_to(bound));
+}
+
+/* The bounds that CUDA puts on a launch. */
+static uint64_t of_special(const ir_instruction *special)
+{
+    switch (special->mode.kind) {
+    case IR_SPECIAL_THREAD_ID:
+        return IR_MAX_BLOCK_THREADS - 1;
+    case IR_SPECIAL_BLOCK_SIZE:
+        return up_to(IR_MAX_BLOCK_THREADS);
+    case IR_SPECIAL_BLOCK_ID:
+    case IR_SPECIAL_GRID_SIZE:
+        return special->immediate ? UINT16_MAX : INT32_MAX;
+    case IR_SPECIAL_LANE_ID:
+    case IR_SPECIAL_WARP_ID:
+        return IR_WARP_SIZE - 1;
+    default:
+        return UINT32_MAX;
+    }
+}
+
+static uint64_t of_shift(const known_bits *known, ir_value value, uint64_t a)
+{
+    const ir_function *function = known->function;
+    const ir_instruction *count = ir_at(function, ir_operand(function, value, 1));
+    ir_op op = ir_op_of(function, value);
+    if (op == IR_SSHR && sign_extend(a, ir_type_bits(ir_type_of(function, value))) < 0)
+        return UINT64_MAX;
+    if (count->op != IR_CONSTANT || count->immediate >= 64)
+        return op == IR_SHL ? from_lowest(a) : up_to(a);
+    return op == IR_SHL ? a << count->immediate : a >> count->immediate;
+}
+
+static uint64_t of_choice(const known_bits *known, ir_value value, uint32_t first)
+{
+    uint64_t possible = 0;
+    for (uint32_t i = first; i < ir_at(known->function, value)->operand_count; i++)
+        possible |= possible_bits(known, ir_operand(known->function, value, i));
+    return possible;
+}
+
+static uint64_t compute(const known_bits *known, ir_value value)
+{
+    const ir_function *function = known->function;
+    const ir_instruction *instruction = ir_at(function, value);
+    uint64_t a = instruction->operand_count > 0 ? possible_bits(known, ir_operand(function, value, 0)) : 0;
+    uint64_t b = instruction->operand_count > 1 ? possible_bits(known, ir_operand(function, value, 1)) : 0;
+    switch ((ir_op)instruction->op) {
+    case IR_SPECIAL:
+        return of_special(instruction);
+    case IR_PHI:
+    case IR_SELECT:
+        return of_choice(known, value, instruction->op == IR_SELECT);
+    case IR_ZERO_EXTEND:
+    case IR_TRUNCATE:
+        return a;
+    case IR_SIGN_EXTEND:
+        return (uint64_t)sign_extend(a, ir_type_bits(ir_type_of(function, ir_operand(function, value, 0))));
+    case IR_TO_GENERIC:
+        return a | (uint64_t)ir_window(instruction->mode.space) << 32;
+    case IR_ADD:
+        return of_sum(a, b);
+    case IR_SUB:
+        return from_lowest(a | b);
+    case IR_MUL:
+        return of_product(a, b);
+    case IR_UMIN:
+        return (a | b) & up_to(min_u64(a, b));
+    case IR_AND:
+        return a & b;
+    case IR_OR:
+    case IR_XOR:
+    case IR_UMAX:
+    case IR_SMIN:
+    case IR_SMAX:
+        return a | b;
+    case IR_SHL:
+    case IR_USHR:
+    case IR_SSHR:
+        return of_shift(known, value, a);
+    case IR_UDIV:
+    case IR_UREM:
+        if (!b || !ir_is_constant(function, ir_operand(function, value, 1)))
+            return UINT64_MAX;
+        return up_to(instruction->op == IR_UDIV ? a / b : b - 1);
+    case IR_POPCOUNT:
+        return up_to((uint64_t)__builtin_popcountll(a));
+    default:
+        return UINT64_MAX;
+    }
+}
+
+void known_bits_note(known_bits *known, ir_value value)
+{
+    if (!ir_type_is_integer(ir_type_of(known->function, value)))
+        return;
+    array_reserve(known->memory, &known->zeros, known->function->value_count);
+    while (known->zeros.count < known->function->value_count)
+        known->zeros.items[known->zeros.count++] = 0;
+    known->zeros.items[value] = ~compute(known, value);
+}

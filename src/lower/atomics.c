@@ -1,0 +1,185 @@
+/* Leaves only the atomics that the target has, marked IR_NATIVE. The others become loops of compare-and-swap on the
+ * word that holds their value. */
+#include "lower/passes.h"
+#include "lower/subword.h"
+#include "support/bits.h"
+
+static ir_value add_floats(ir_builder *builder, ir_mode mode, ir_value old, ir_value operand)
+{
+    ir_mode addition = {.rounding = IR_ROUND_NEAREST, .flags = mode.space == IR_SPACE_GLOBAL ? mode.flags & IR_FTZ : 0};
+    ir_type type = ir_type_of(builder->function, old);
+    ir_value sums[IR_MAX_LANES];
+    for (unsigned lane = 0; lane < ir_type_lanes(type); lane++) {
+        ir_value a = ir_build_extract(builder, old, lane);
+        ir_value b = ir_build_extract(builder, operand, lane);
+        sums[lane] = ir_build(builder, IR_FADD, ir_scalar_type(type), addition, IR_OPERANDS(a, b));
+    }
+    return ir_build_vector(builder, sums, ir_type_lanes(type));
+}
+
+/* What the atomic leaves in memory. */
+static ir_value updated_value(ir_builder *builder, ir_value atomic, ir_value old)
+{
+    static const ir_op plain[] = {
+        [IR_ATOMIC_ADD] = IR_ADD,   [IR_ATOMIC_AND] = IR_AND,   [IR_ATOMIC_OR] = IR_OR,     [IR_ATOMIC_XOR] = IR_XOR,
+        [IR_ATOMIC_UMIN] = IR_UMIN, [IR_ATOMIC_UMAX] = IR_UMAX, [IR_ATOMIC_SMIN] = IR_SMIN, [IR_ATOMIC_SMAX] = IR_SMAX};
+    ir_function *kernel = builder->function;
+    ir_mode mode = ir_at(kernel, atomic)->mode;
+    ir_value operand = ir_operand(kernel, atomic, 1);
+    if (ir_op_of(kernel, atomic) == IR_COMPARE_SWAP)
+        return ir_build_select(builder, ir_build_compare(builder, IR_EQUAL, old, operand),
+                               ir_operand(kernel, atomic, 2), old);
+    switch (mode.kind) {
+    case IR_ATOMIC_EXCHANGE:
+        return operand;
+    case IR_ATOMIC_FADD:
+        return add_floats(builder, mode, old, operand);
+    case IR_ATOMIC_INCREMENT: {
+        ir_value is_below = ir_build_compare(builder, IR_LESS, old, operand);
+        return ir_build_select(builder, is_below, ir_build_with_constant(builder, IR_ADD, old, 1),
+                               ir_constant(kernel, IR_I32, 0));
+    }
+    case IR_ATOMIC_DECREMENT: /* Zero wraps to the largest value, so it too gives the operand. */
+        return ir_build_binary(builder, IR_UMIN, ir_build_with_constant(builder, IR_SUB, old, 1), operand);
+    default:
+        return ir_build_binary(builder, plain[mode.kind], old, operand);
+    }
+}
+
+/* No other thread can reach local memory. */
+static void lower_private(ir_function *kernel, ir_value atomic)
+{
+    ir_builder builder = ir_builder_before(kernel, atomic);
+    ir_mode mode = {.space = IR_SPACE_LOCAL};
+    ir_value address = ir_operand(kernel, atomic, 0);
+    ir_value old = ir_build_load(&builder, ir_type_of(kernel, atomic), mode, address);
+    ir_build_store(&builder, mode, address, updated_value(&builder, atomic, old));
+    ir_replace(kernel, atomic, old);
+}
+
+bool lower_private_atomics(compilation *unit)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    bool changed = false;
+    ir_for_each_value (kernel, value) {
+        ir_instruction *access = ir_at(kernel, value);
+        if (!ir_accesses_memory(kernel, value) || access->mode.order == IR_ORDER_WEAK ||
+            (access->mode.space != IR_SPACE_LOCAL && access->mode.space != IR_SPACE_PARAM))
+            continue;
+        if (access->op == IR_ATOMIC || access->op == IR_COMPARE_SWAP)
+            lower_private(kernel, value);
+        access->mode = (ir_mode){.space = access->mode.space};
+        changed = true;
+    }
+    return changed;
+}
+
+static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
+{
+    ir_builder builder = ir_builder_before(kernel, atomic);
+    const ir_instruction *instruction = ir_at(kernel, atomic);
+    ir_mode mode = {.flags = IR_NATIVE,
+                    .space = instruction->mode.space,
+                    .order = IR_ORDER_RELAXED,
+                    .scope = instruction->mode.scope};
+    subword part = subword_locate(&builder, ir_operand(kernel, atomic, 0), instruction->type, word);
+    ir_value first = ir_build_load(&builder, word, mode, part.address);
+    ir_block rest = ir_open_gap(&builder);
+    ir_block retry = ir_add_block(kernel, "retry");
+    ir_build_jump(&builder, retry);
+    builder.block = retry;
+    ir_value expected = ir_build_phi(&builder, retry, word);
+    ir_value old = subword_extract(&builder, &part, expected);
+    ir_value desired = subword_insert(&builder, &part, expected, updated_value(&builder, atomic, old));
+    mode.order = instruction->mode.order;
+    ir_value seen = ir_build(&builder, IR_COMPARE_SWAP, word, mode, IR_OPERANDS(part.address, expected, desired));
+    ir_build_branch(&builder, ir_build_compare(&builder, IR_EQUAL, seen, expected), rest, retry);
+    ir_at(kernel, expected)->operands[0] = first;
+    ir_at(kernel, expected)->operands[1] = seen;
+    ir_replace(kernel, atomic, old);
+}
+
+static bool has_float_addition(const compilation *unit, const ir_instruction *atomic)
+{
+    const target *device = &unit->options.target;
+    bool is_shared = atomic->mode.space == IR_SPACE_SHARED;
+    if (atomic->type == IR_F64)
+        return !is_shared && target_has(device, FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
+    if (atomic->type != IR_F32)
+        return false;
+    return is_shared ? !unit->shared_word && target_has(device, FEATURE_SHARED_FLOAT32_ATOMIC_ADD)
+                     : target_has(device, FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
+}
+
+static bool is_native(const compilation *unit, const ir_instruction *atomic, ir_type word)
+{
+    if (atomic->op == IR_ATOMIC && atomic->mode.kind == IR_ATOMIC_FADD)
+        return has_float_addition(unit, atomic);
+    return atomic->type == word && (atomic->op == IR_COMPARE_SWAP || atomic->mode.kind < IR_ATOMIC_INCREMENT);
+}
+
+static void lower_update(compilation *unit, ir_value value)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    ir_instruction *atomic = ir_at(kernel, value);
+    ir_type word = ir_integer_type((unsigned)max_u64(ir_type_bits(atomic->type), 32));
+    if (atomic->mode.space == IR_SPACE_SHARED && unit->shared_word)
+        word = unit->shared_word;
+    if (is_native(unit, atomic, word)) {
+        atomic->mode.flags = IR_NATIVE;
+        return;
+    }
+    compile_remark(unit, atomic->location, "this takes a compare-and-swap loop on %s; %s", unit->options.target.name,
+                   atomic->mode.space == IR_SPACE_SHARED && unit->shared_word && atomic->type != word
+                       ? "a target with explicit workgroup layout may not need one"
+                       : "it has no such atomic operation");
+    lower_to_loop(kernel, value, word);
+}
+
+/* A strong load or store is an atomic one where the target has that width. Otherwise it stays a volatile access, with a
+ * fence for its order. */
+static void lower_strong_access(compilation *unit, ir_value value)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    ir_instruction *access = ir_at(kernel, value);
+    ir_builder builder = ir_builder_before(kernel, value);
+    unsigned bits = ir_type_bits(ir_accessed_type(kernel, value));
+    feature wide = access->mode.space == IR_SPACE_SHARED ? FEATURE_SHARED_INT64_ATOMICS : FEATURE_BUFFER_INT64_ATOMICS;
+    if (bits != 32 && (bits != 64 || !target_has(&unit->options.target, wide))) {
+        builder.before = access->op == IR_LOAD ? access->next : value;
+        if (access->mode.order != IR_ORDER_RELAXED)
+            ir_build(&builder, IR_FENCE, IR_VOID, (ir_mode){.order = access->mode.order, .scope = access->mode.scope},
+                     NULL, 0);
+        access->mode.order = IR_ORDER_RELAXED;
+        return;
+    }
+    access->mode.flags |= IR_NATIVE;
+    if (access->op == IR_STORE) {
+        access->operands[1] = ir_build_bitcast(&builder, ir_integer_type(bits), ir_operand(kernel, value, 1));
+    } else {
+        ir_value loaded = ir_build_load(&builder, ir_integer_type(bits), access->mode, ir_operand(kernel, value, 0));
+        ir_replace(kernel, value, ir_build_bitcast(&builder, access->type, loaded));
+    }
+}
+
+bool lower_atomics(compilation *unit)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    arena *scratch = arena_create_child(unit->memory);
+    u32_array values = ir_list_backward(scratch, kernel);
+    bool changed = false;
+    array_for_each (&values, value) {
+        ir_instruction *access = ir_at(kernel, *value);
+        if (!ir_accesses_memory(kernel, *value) || access->mode.order == IR_ORDER_WEAK)
+            continue;
+        if (access->mode.space == IR_SPACE_SHARED && access->mode.order == IR_ORDER_RELAXED)
+            access->mode.scope = IR_SCOPE_BLOCK;
+        if (access->op == IR_LOAD || access->op == IR_STORE)
+            lower_strong_access(unit, *value);
+        else
+            lower_update(unit, *value);
+        changed = true;
+    }
+    arena_destroy(scratch);
+    return changed;
+}

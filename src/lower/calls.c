@@ -1,0 +1,177 @@
+/* Removes the calls that inlining left. SPIR-V has no recursion and no call stack, so each remaining function is
+ * copied into the kernel once, and calls and returns become jumps through one dispatching switch. A call passes the
+ * number of the place to come back to. Only recursive functions need a frame on the stack. */
+#include "analysis/call_graph.h"
+#include "ir/builder.h"
+#include "ir/clone.h"
+#include "ir/graph.h"
+#include "ir/ssa.h"
+#include "lower/frames.h"
+#include "lower/passes.h"
+
+typedef struct call_lowering {
+    compilation *unit;
+    arena *scratch;
+    ir_function *kernel;
+    ir_block dispatcher;
+    u32_array places;  /* The blocks that the dispatcher leads to. */
+    uint32_t *entries; /* For each function, its place. */
+    u32_array calls;
+    map carriers; /* From a position and type to the variable that carries such an argument or result, plus 1. */
+    uint32_t next_place;
+    uint32_t return_place;
+    uint32_t frame;
+} call_lowering;
+
+static uint32_t carrier(call_lowering *state, uint32_t position, ir_type type)
+{
+    uint32_t key[] = {position, type};
+    uint32_t *slot = map_slot(state->scratch, &state->carriers, key, sizeof key);
+    if (!*slot)
+        *slot = ir_add_variable(state->kernel, type, "passed") + 1;
+    return *slot - 1;
+}
+
+static ir_value add_place(call_lowering *state, ir_block block)
+{
+    array_push(state->scratch, &state->places, block);
+    return ir_constant(state->kernel, IR_I32, state->places.count - 1);
+}
+
+/* Ends a block after each call and its results. */
+static void isolate_calls(call_lowering *state, ir_block first)
+{
+    ir_function *kernel = state->kernel;
+    for (ir_block block = first, end = kernel->blocks.count; block < end; block++) {
+        ir_value after = ir_terminator(kernel, block);
+        for (ir_value value = after; value; value = ir_at(kernel, value)->previous) {
+            if (ir_op_of(kernel, value) == IR_CALL) {
+                ir_builder builder = ir_builder_before(kernel, after);
+                ir_build_jump(&builder, ir_open_gap(&builder));
+                array_push(state->scratch, &state->calls, value);
+            }
+            after = ir_op_of(kernel, value) == IR_RESULT ? after : value;
+        }
+    }
+}
+
+static void pass_operands(call_lowering *state, ir_builder *builder, ir_value from, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        ir_value operand = ir_operand(state->kernel, from, i);
+        ir_build_set(builder, carrier(state, i, ir_type_of(state->kernel, operand)), operand);
+    }
+}
+
+/* Leaves each return with no operands, for copy_function() to replace. */
+static void set_returns(call_lowering *state, ir_block first, ir_value place)
+{
+    ir_function *kernel = state->kernel;
+    for (ir_block block = first; block < kernel->blocks.count; block++) {
+        ir_value exit = ir_terminator(kernel, block);
+        if (ir_op_of(kernel, exit) != IR_RETURN)
+            continue;
+        ir_builder builder = ir_builder_before(kernel, exit);
+        pass_operands(state, &builder, exit, ir_at(kernel, exit)->operand_count);
+        ir_build_set(&builder, state->next_place, place);
+        ir_at(kernel, exit)->operand_count = 0;
+        ir_at(kernel, exit)->operands = NULL;
+    }
+}
+
+static void copy_function(call_lowering *state, const ir_function *function, bool is_recursive)
+{
+    ir_function *kernel = state->kernel;
+    uint32_t first_symbol = kernel->module->symbols.count;
+    ir_block entry = ir_add_block(kernel, NULL);
+    state->entries[function->index] = state->places.count;
+    add_place(state, entry);
+    ir_builder builder = ir_builder_at_end(kernel, entry, function->location);
+    ir_value place = ir_build_get(&builder, state->return_place);
+    ir_value *arguments = arena_new_array(state->scratch, ir_value, function->parameters.count);
+    for (uint32_t i = 0; i < function->parameters.count; i++)
+        arguments[i] = ir_build_get(&builder, carrier(state, i, function->parameters.items[i]));
+    ir_cloner cloner = {state->scratch, kernel};
+    ir_build_jump(&builder, ir_clone_body(&cloner, function, arguments, function->location));
+    isolate_calls(state, entry);
+    set_returns(state, entry, place);
+    if (is_recursive)
+        lower_frame(kernel, entry, kernel->blocks.count, first_symbol, state->frame);
+    for (builder.block = entry; builder.block < kernel->blocks.count; builder.block++) {
+        if (ir_op_of(kernel, ir_terminator(kernel, builder.block)) == IR_RETURN) {
+            ir_remove_terminator(kernel, builder.block);
+            ir_build_jump(&builder, state->dispatcher);
+        }
+    }
+}
+
+static void lower_call(call_lowering *state, ir_value call)
+{
+    ir_function *kernel = state->kernel;
+    ir_builder builder = ir_builder_before(kernel, call);
+    ir_block rest = ir_open_gap(&builder);
+    pass_operands(state, &builder, call, ir_at(kernel, call)->operand_count);
+    ir_build_set(&builder, state->return_place, add_place(state, rest));
+    ir_build_set(&builder, state->next_place,
+                 ir_constant(kernel, IR_I32, state->entries[ir_at(kernel, call)->immediate]));
+    ir_build_jump(&builder, state->dispatcher);
+    ir_remove(kernel, call);
+    ir_for_each_instruction (kernel, rest, value) {
+        const ir_instruction *result = ir_at(kernel, value);
+        if (result->op != IR_RESULT)
+            continue;
+        builder = ir_builder_before(kernel, value);
+        ir_replace(kernel, value, ir_build_get(&builder, carrier(state, (uint32_t)result->immediate, result->type)));
+    }
+}
+
+/* Threads go round the dispatcher different numbers of times, so those that meet at a collective inside its loop do not
+ * come there together. */
+static void schedule_collectives(call_lowering *state)
+{
+    const ir_function *kernel = state->kernel;
+    cfg_graph graph = ir_graph(state->scratch, kernel);
+    cfg_dominators after = cfg_find_dominators(state->scratch, &graph, state->dispatcher);
+    cfg_graph reversed = {graph.count, graph.predecessors, graph.successors};
+    cfg_dominators before = cfg_find_dominators(state->scratch, &reversed, state->dispatcher);
+    ir_for_each_value (kernel, value) {
+        ir_block block = ir_at(kernel, value)->block;
+        if (ir_has_effect(kernel, value, IR_COLLECTIVE) && cfg_is_reachable(&after, block) &&
+            cfg_is_reachable(&before, block))
+            state->unit->options.scheduling = PTX2SPV_SCHEDULING_INDEPENDENT;
+    }
+}
+
+bool lower_calls(compilation *unit)
+{
+    ir_module *module = unit->module;
+    ir_function *kernel = ir_kernel(module);
+    if (!ir_next_function(module, 1))
+        return false;
+    call_lowering state = {unit, arena_create_child(unit->memory), kernel};
+    call_graph graph = find_call_graph(state.scratch, kernel);
+    state.entries = arena_new_array(state.scratch, uint32_t, module->functions.count);
+    state.next_place = ir_add_variable(kernel, IR_I32, "next_place");
+    state.return_place = ir_add_variable(kernel, IR_I32, "return_place");
+    state.frame = ir_add_variable(kernel, IR_I32, "frame");
+    isolate_calls(&state, IR_ENTRY_BLOCK);
+    state.dispatcher = ir_add_block(kernel, "dispatch");
+    for (ir_function *function = ir_next_function(module, 1); function;
+         function = ir_next_function(module, function->index + 1)) {
+        compile_remark(unit, function->location, "calls of '%s' go through a dispatch loop, as %s", function->name,
+                       graph.is_recursive[function->index] ? "it is recursive"
+                                                           : "inlining them all would be too large");
+        copy_function(&state, function, graph.is_recursive[function->index]);
+        ir_drop_function(function);
+    }
+    array_for_each (&state.calls, call)
+        lower_call(&state, *call);
+    ir_builder builder = ir_builder_at_end(kernel, state.dispatcher, kernel->location);
+    ir_build_switch(&builder, ir_build_get(&builder, state.next_place), state.places.items, state.places.count);
+    schedule_collectives(&state);
+    ir_sort_blocks(kernel);
+    ir_repair_ssa(kernel);
+    ir_promote_variables(kernel);
+    arena_destroy(state.scratch);
+    return true;
+}

@@ -1,0 +1,86 @@
+/* SPIR-V for Vulkan has no generic pointers. An access whose space was not inferred tests each window that its address
+ * could be in, and is global if it is in none. */
+#include "analysis/address_spaces.h"
+#include "ir/builder.h"
+#include "lower/passes.h"
+
+static ir_value build_access(ir_builder *builder, ir_value generic, ir_space space)
+{
+    ir_function *function = builder->function;
+    ir_value address = ir_build_resize(builder, ir_address_type(space), ir_operand(function, generic, 0), false);
+    ir_value value = ir_build_copy(builder, generic);
+    ir_instruction *access = ir_at(function, value);
+    access->mode.space = space;
+    access->immediate = 0;
+    access->operands[0] = address;
+    return value;
+}
+
+static void lower_access(compilation *unit, ir_value generic, space_set windows)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    const ir_instruction *access = ir_at(kernel, generic);
+    space_set spaces = access->immediate ? (space_set)access->immediate : windows | SPACE_BIT(IR_SPACE_GLOBAL);
+    if (access->op != IR_LOAD)
+        spaces &= ~SPACE_BIT(IR_SPACE_PARAM);
+    if (!(spaces & ~SPACE_BIT(IR_SPACE_GLOBAL))) {
+        ir_at(kernel, generic)->mode.space = IR_SPACE_GLOBAL;
+        return;
+    }
+    compile_remark(unit, access->location,
+                   "this generic access tests its state space at run time; name the space to avoid that");
+    ir_builder builder = ir_builder_before(kernel, generic);
+    ir_block rest = ir_open_gap(&builder);
+    ir_value results[IR_SPACE_PARAM + 1];
+    uint32_t count = 0;
+    for (ir_space space = IR_SPACE_PARAM; spaces; space--) {
+        if (!(spaces & SPACE_BIT(space)))
+            continue;
+        spaces ^= SPACE_BIT(space);
+        ir_block other = IR_NO_BLOCK;
+        if (spaces) {
+            ir_block inside = ir_add_block(kernel, NULL);
+            other = ir_add_block(kernel, NULL);
+            ir_build_branch(&builder, ir_build_in_window(&builder, space, ir_operand(kernel, generic, 0)), inside,
+                            other);
+            builder.block = inside;
+        }
+        results[count++] = build_access(&builder, generic, space);
+        ir_build_jump(&builder, rest);
+        builder.block = other;
+    }
+    if (access->type) {
+        ir_value phi = ir_build_phi(&builder, rest, access->type);
+        for (uint32_t i = 0; i < count; i++)
+            ir_at(kernel, phi)->operands[i] = results[i];
+        ir_replace(kernel, generic, phi);
+    }
+    ir_remove(kernel, generic);
+}
+
+static void lower_conversion(ir_function *kernel, ir_value conversion)
+{
+    ir_builder builder = ir_builder_before(kernel, conversion);
+    ir_value address = ir_build_resize(&builder, IR_I64, ir_operand(kernel, conversion, 0), false);
+    uint64_t window = (uint64_t)ir_window(ir_at(kernel, conversion)->mode.space) << 32;
+    ir_replace(kernel, conversion, ir_build_with_constant(&builder, IR_ADD, address, window));
+}
+
+bool lower_generic(compilation *unit)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    space_set windows = find_windows(unit->module);
+    arena *scratch = arena_create_child(unit->memory);
+    u32_array values = ir_list_backward(scratch, kernel);
+    bool changed = windows;
+    array_for_each (&values, value) {
+        if (ir_op_of(kernel, *value) == IR_TO_GENERIC) {
+            lower_conversion(kernel, *value);
+        } else if (ir_at(kernel, *value)->mode.space == IR_SPACE_GENERIC) {
+            lower_access(unit, *value, windows);
+            changed = true;
+        }
+    }
+    arena_destroy(scratch);
+    return changed;
+}

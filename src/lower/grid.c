@@ -1,0 +1,28 @@
+/* CUDA's grids may be larger than a Vulkan dispatch. When one is split, each dispatch is told the whole grid's size and
+ * its own place in it. */
+#include "ir/builder.h"
+#include "lower/passes.h"
+
+bool lower_grid(compilation *unit)
+{
+    if (!unit->options.split_grid)
+        return false;
+    ir_function *kernel = ir_kernel(unit->module);
+    ir_for_each_value (kernel, value) {
+        const ir_instruction *special = ir_at(kernel, value);
+        if (special->op != IR_SPECIAL || special->mode.flags & IR_NATIVE)
+            continue;
+        ir_builder builder = ir_builder_before(kernel, value);
+        unsigned axis = (unsigned)special->immediate;
+        if (special->mode.kind == IR_SPECIAL_GRID_SIZE) {
+            ir_replace(kernel, value, ir_build_hidden(&builder, IR_HIDDEN_GRID_SIZE, axis));
+        } else if (special->mode.kind == IR_SPECIAL_BLOCK_ID) {
+            ir_value within = ir_build_copy(&builder, value);
+            ir_at(kernel, within)->mode.flags |= IR_NATIVE;
+            ir_replace(
+                kernel, value,
+                ir_build_binary(&builder, IR_ADD, within, ir_build_hidden(&builder, IR_HIDDEN_GRID_OFFSET, axis)));
+        }
+    }
+    return true;
+}

@@ -1,0 +1,62 @@
+/* Lays out the push constants: the kernel's parameters where they fit, and then the hidden values. From here on, the
+ * param space is the push constants. */
+#include "ir/builder.h"
+#include "lower/passes.h"
+#include "support/bits.h"
+
+static const ir_mode push_constant = {.space = IR_SPACE_PARAM, .flags = IR_READ_ONLY};
+
+static uint32_t lay_out(reflection *module, uint32_t end, const bool *is_passed)
+{
+    for (ir_hidden hidden = 0; hidden < IR_HIDDEN_COUNT; hidden++) {
+        module->hidden_offsets[hidden] = NOT_PASSED;
+        if (!is_passed[hidden])
+            continue;
+        module->hidden_offsets[hidden] =
+            (uint32_t)align_up(end, is_power_of_two(hidden_bytes(hidden)) ? hidden_bytes(hidden) : sizeof(uint32_t));
+        end = module->hidden_offsets[hidden] + hidden_bytes(hidden);
+    }
+    return (uint32_t)align_up(end, sizeof(uint32_t));
+}
+
+static void load_from_buffer(ir_function *kernel)
+{
+    ir_for_each_value (kernel, value) {
+        ir_instruction *load = ir_at(kernel, value);
+        if (load->op != IR_LOAD || load->mode.space != IR_SPACE_PARAM)
+            continue;
+        ir_builder builder = ir_builder_before(kernel, value);
+        ir_value offset = ir_build_resize(&builder, IR_I64, ir_operand(kernel, value, 0), false);
+        load->operands[0] =
+            ir_build_binary(&builder, IR_ADD, ir_build_hidden(&builder, IR_HIDDEN_PARAMETERS, 0), offset);
+        load->mode = (ir_mode){.space = IR_SPACE_GLOBAL, .flags = IR_READ_ONLY};
+    }
+}
+
+bool lower_parameters(compilation *unit)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    reflection *module = &unit->reflection;
+    bool is_passed[IR_HIDDEN_COUNT] = {0};
+    is_passed[IR_HIDDEN_GRID_SIZE] = is_passed[IR_HIDDEN_GRID_OFFSET] = unit->options.split_grid;
+    ir_for_each_value (kernel, value) {
+        if (ir_op_of(kernel, value) == IR_HIDDEN)
+            is_passed[ir_at(kernel, value)->mode.kind] = true;
+    }
+    module->push_constant_bytes = lay_out(module, unit->module->parameter_bytes, is_passed);
+    if (module->push_constant_bytes > unit->options.target.max_push_constant_bytes) {
+        is_passed[IR_HIDDEN_PARAMETERS] = true;
+        module->push_constant_bytes = lay_out(module, 0, is_passed);
+        load_from_buffer(kernel);
+    }
+    ir_for_each_value (kernel, value) {
+        const ir_instruction *hidden = ir_at(kernel, value);
+        if (hidden->op != IR_HIDDEN)
+            continue;
+        ir_builder builder = ir_builder_before(kernel, value);
+        uint64_t offset = module->hidden_offsets[hidden->mode.kind] + hidden->immediate * sizeof(uint32_t);
+        ir_replace(kernel, value,
+                   ir_build_load(&builder, hidden->type, push_constant, ir_constant(kernel, IR_I32, offset)));
+    }
+    return true;
+}

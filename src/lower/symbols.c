@@ -1,0 +1,138 @@
+/* Gives each symbol that is still used its address. Shared memory that does not fit the target moves to a slice of a
+ * global buffer. */
+#include "ir/builder.h"
+#include "lower/passes.h"
+#include "support/bits.h"
+
+enum {
+    DYNAMIC_ALIGNMENT = 16,
+    MAX_LOCAL_BYTES = 512 * 1024, /* As in CUDA. */
+    MAX_SHARED_BYTES = 1 << 24
+};
+
+typedef struct layout {
+    ir_value *addresses; /* For each symbol, its IR_ADDRESS if that is used. */
+    uint64_t ends[IR_SPACE_PARAM + 1];
+    bool has_dynamic;
+} layout;
+
+static void find_used(layout *state, const ir_function *kernel)
+{
+    ir_for_each_value (kernel, value) {
+        for (uint32_t i = 0; i < ir_at(kernel, value)->operand_count; i++) {
+            ir_value operand = ir_operand(kernel, value, i);
+            if (ir_op_of(kernel, operand) == IR_ADDRESS)
+                state->addresses[ir_at(kernel, operand)->immediate] = operand;
+        }
+    }
+}
+
+/* The dynamic part of shared memory comes after all else. */
+static void lay_out(layout *state, ir_module *module)
+{
+    uint64_t dynamic_alignment = DYNAMIC_ALIGNMENT;
+    for (uint32_t i = 0; i < module->symbols.count; i++) {
+        ir_symbol *symbol = &module->symbols.items[i];
+        if (!state->addresses[i] || (symbol->space != IR_SPACE_SHARED && symbol->space != IR_SPACE_LOCAL))
+            continue;
+        if (symbol->dynamic) {
+            state->has_dynamic = true;
+            dynamic_alignment = max_u64(dynamic_alignment, symbol->alignment);
+            continue;
+        }
+        symbol->offset = align_up(state->ends[symbol->space], symbol->alignment);
+        state->ends[symbol->space] = symbol->offset + symbol->size;
+        uint32_t limit = symbol->space == IR_SPACE_LOCAL ? MAX_LOCAL_BYTES : MAX_SHARED_BYTES;
+        if (state->ends[symbol->space] > limit)
+            context_fail(module->context, PTX2SPV_ERROR_UNSUPPORTED, symbol->location,
+                         "with '%s' the kernel needs more than %u bytes of %s memory", symbol->name, limit,
+                         symbol->space == IR_SPACE_LOCAL ? "local" : "shared");
+    }
+    if (state->has_dynamic)
+        state->ends[IR_SPACE_SHARED] = align_up(state->ends[IR_SPACE_SHARED], dynamic_alignment);
+}
+
+static void replace_addresses(const layout *state, ir_builder *at_entry)
+{
+    ir_function *kernel = at_entry->function;
+    for (uint32_t i = 0; i < kernel->module->symbols.count; i++) {
+        const ir_symbol *symbol = &kernel->module->symbols.items[i];
+        if (!state->addresses[i])
+            continue;
+        uint64_t offset = symbol->dynamic ? state->ends[IR_SPACE_SHARED] : symbol->offset;
+        ir_value address = ir_constant(kernel, ir_address_type(symbol->space), offset);
+        if (symbol->space == IR_SPACE_GLOBAL)
+            address = ir_build_binary(at_entry, IR_ADD, ir_build_hidden(at_entry, IR_HIDDEN_VARIABLES, 0), address);
+        ir_replace(kernel, state->addresses[i], address);
+    }
+    ir_for_each_value (kernel, value) {
+        if (ir_op_of(kernel, value) == IR_SPECIAL && ir_at(kernel, value)->mode.kind == IR_SPECIAL_STATIC_SHARED_SIZE)
+            ir_replace(kernel, value, ir_constant(kernel, IR_I32, state->ends[IR_SPACE_SHARED]));
+    }
+}
+
+/* Of the dispatch, which may be only a part of the grid. */
+static ir_value build_dispatch_value(ir_builder *builder, ir_special special, unsigned axis)
+{
+    ir_value value = ir_build_special(builder, special, axis);
+    ir_at(builder->function, value)->mode.flags |= IR_NATIVE;
+    return value;
+}
+
+static ir_value build_slice_address(ir_builder *builder, const layout *state)
+{
+    ir_value index = build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, 2);
+    for (unsigned axis = 2; axis--;) {
+        index = ir_build_binary(builder, IR_MUL, index, build_dispatch_value(builder, IR_SPECIAL_GRID_SIZE, axis));
+        index = ir_build_binary(builder, IR_ADD, index, build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, axis));
+    }
+    ir_value size = ir_constant(builder->function, IR_I32, state->ends[IR_SPACE_SHARED] + SHARED_SLICE_ALIGNMENT - 1);
+    if (state->has_dynamic)
+        size = ir_build_binary(builder, IR_ADD, size, ir_build_special(builder, IR_SPECIAL_DYNAMIC_SHARED_SIZE, 0));
+    size =
+        ir_build_resize(builder, IR_I64, ir_build_with_constant(builder, IR_AND, size, -SHARED_SLICE_ALIGNMENT), false);
+    ir_value offset = ir_build_binary(builder, IR_MUL, ir_build_resize(builder, IR_I64, index, false), size);
+    return ir_build_binary(builder, IR_ADD, ir_build_hidden(builder, IR_HIDDEN_SHARED_SLICES, 0), offset);
+}
+
+static void move_shared_to_global(ir_function *kernel, ir_value slice)
+{
+    ir_for_each_value (kernel, value) {
+        ir_instruction *access = ir_at(kernel, value);
+        if (!ir_accesses_memory(kernel, value) || access->mode.space != IR_SPACE_SHARED)
+            continue;
+        ir_builder builder = ir_builder_before(kernel, value);
+        ir_value offset = ir_build_resize(&builder, IR_I64, ir_operand(kernel, value, 0), false);
+        access->operands[0] = ir_build_binary(&builder, IR_ADD, slice, offset);
+        access->mode.space = IR_SPACE_GLOBAL;
+        access->mode.flags &= (uint16_t)~IR_FTZ;
+        if (access->mode.scope)
+            access->mode.scope = IR_SCOPE_BLOCK;
+    }
+}
+
+bool lower_symbols(compilation *unit)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    arena *scratch = arena_create_child(unit->memory);
+    layout state = {arena_new_array(scratch, ir_value, unit->module->symbols.count)};
+    find_used(&state, kernel);
+    lay_out(&state, unit->module);
+    ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
+    replace_addresses(&state, &builder);
+    unit->reflection.static_shared_bytes = (uint32_t)state.ends[IR_SPACE_SHARED];
+    unit->reflection.local_bytes = (uint32_t)state.ends[IR_SPACE_LOCAL];
+    unit->has_dynamic_shared = state.has_dynamic;
+
+    uint64_t shared_bytes = state.ends[IR_SPACE_SHARED] + (state.has_dynamic ? unit->options.dynamic_shared_bytes : 0);
+    if (shared_bytes > unit->options.target.max_shared_bytes) {
+        compile_remark(
+            unit, kernel->location, "%llu bytes of shared memory move to global memory, as %s offers only %u",
+            (unsigned long long)shared_bytes, unit->options.target.name, unit->options.target.max_shared_bytes);
+        builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
+        move_shared_to_global(kernel, build_slice_address(&builder, &state));
+        unit->options.split_grid = true;
+    }
+    arena_destroy(scratch);
+    return true;
+}

@@ -1,0 +1,57 @@
+/* Gives a generic access its space where only one is possible, and otherwise the list of those that are. */
+#include "analysis/address_spaces.h"
+#include "ir/builder.h"
+#include "opt/passes.h"
+#include "support/bits.h"
+
+static bool is_generic_access(const ir_function *function, ir_value value)
+{
+    return ir_accesses_memory(function, value) && ir_at(function, value)->mode.space == IR_SPACE_GENERIC;
+}
+
+static bool has_generic_access(const ir_module *module)
+{
+    ir_for_each_function (module, function) {
+        ir_for_each_value (function, value) {
+            if (is_generic_access(function, value))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool settle(const address_spaces *spaces, ir_function *function, ir_value value)
+{
+    ir_instruction *access = ir_at(function, value);
+    ir_value address = ir_operand(function, value, 0);
+    space_set possible = spaces_of_address(spaces, function, address);
+    if (access->op != IR_LOAD && possible != SPACE_BIT(IR_SPACE_PARAM))
+        possible &= ~SPACE_BIT(IR_SPACE_PARAM);
+    access->immediate = possible;
+    if (!is_power_of_two(possible) || (access->op != IR_LOAD && possible == SPACE_BIT(IR_SPACE_PARAM)))
+        return false;
+    ir_builder builder = ir_builder_before(function, value);
+    access->immediate = 0;
+    access->mode.space = (uint8_t)__builtin_ctz(possible);
+    access->operands[0] = ir_build_resize(&builder, ir_address_type(access->mode.space), address, false);
+    if (access->mode.space == IR_SPACE_PARAM)
+        access->mode.flags |= IR_READ_ONLY;
+    return true;
+}
+
+bool opt_infer_spaces(compilation *unit)
+{
+    if (!has_generic_access(unit->module))
+        return false;
+    arena *scratch = arena_create_child(unit->memory);
+    address_spaces spaces = find_address_spaces(scratch, unit->module);
+    bool changed = false;
+    ir_for_each_function (unit->module, function) {
+        ir_for_each_value (function, value) {
+            if (is_generic_access(function, value))
+                changed |= settle(&spaces, function, value);
+        }
+    }
+    arena_destroy(scratch);
+    return changed;
+}

@@ -1,0 +1,19 @@
+/* The optimisations. Each returns whether it changed anything; its file says what it does. */
+#ifndef OPT_PASSES_H
+#define OPT_PASSES_H
+
+#include "compiler/compile.h"
+
+bool opt_simplify(compilation *unit, ir_function *function);
+bool opt_simplify_blocks(compilation *unit, ir_function *function);
+bool opt_dead_code(compilation *unit, ir_function *function);
+bool opt_promote_memory(compilation *unit, ir_function *function);
+bool opt_narrow(compilation *unit, ir_function *function);
+bool opt_type_phis(compilation *unit, ir_function *function);
+bool opt_infer_spaces(compilation *unit);
+bool opt_inline(compilation *unit);
+
+/* Inlines into `root` and the functions that stay, and drops the others from `first_dropped` on. */
+bool opt_inline_from(ir_function *root, uint32_t first_dropped);
+
+#endif

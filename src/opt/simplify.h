@@ -1,0 +1,27 @@
+/* What the rules of opt_simplify() share. A rule returns the value that replaces the instruction in hand, or the
+ * instruction itself if it changed it in place, or IR_NO_VALUE. */
+#ifndef OPT_SIMPLIFY_H
+#define OPT_SIMPLIFY_H
+
+#include "analysis/known_bits.h"
+#include "ir/builder.h"
+#include "opt/passes.h"
+
+typedef struct simplifier {
+    compilation *unit;
+    ir_function *function;
+    known_bits known;
+    /* The instruction in hand, and a builder just before it. */
+    ir_builder builder;
+    ir_value value;
+    ir_instruction *instruction;
+    ir_value a; /* Its first two operands. */
+    ir_value b;
+} simplifier;
+
+ir_value simplify_integer(simplifier *state);
+
+/* Whether `value` is an `op` whose second operand is a constant, and if so its parts. */
+bool match_with_constant(const ir_function *function, ir_value value, ir_op op, ir_value *operand, uint64_t *constant);
+
+#endif

@@ -1,0 +1,90 @@
+/* Settles branches whose outcome is known, joins blocks that follow each other, and drops those that only jump. */
+#include "opt/passes.h"
+#include "support/bits.h"
+
+static bool edges_are_alike(const ir_function *function, ir_block block)
+{
+    const ir_edge *edges = ir_block_at(function, block)->successors.items;
+    if (edges[0].block != edges[1].block)
+        return false;
+    ir_for_each_phi (function, edges[0].block, phi) {
+        if (ir_operand(function, phi, edges[0].index) != ir_operand(function, phi, edges[1].index))
+            return false;
+    }
+    return true;
+}
+
+static bool settle_branch(ir_function *function, ir_block block)
+{
+    ir_value terminator = ir_terminator(function, block);
+    ir_op op = ir_op_of(function, terminator);
+    if (op != IR_BRANCH && op != IR_SWITCH)
+        return false;
+    uint32_t count = ir_block_at(function, block)->successors.count;
+    ir_value selector = ir_operand(function, terminator, 0);
+    if (ir_is_constant(function, selector)) {
+        uint64_t bits = ir_at(function, selector)->immediate;
+        ir_keep_successor(function, block, op == IR_BRANCH ? !bits : (uint32_t)min_u64(bits, count - 1));
+    } else if (count == 1 || (count == 2 && edges_are_alike(function, block))) {
+        ir_keep_successor(function, block, 0);
+    } else if (op == IR_BRANCH && ir_op_of(function, selector) == IR_NOT) {
+        ir_at(function, terminator)->operands[0] = ir_operand(function, selector, 0);
+        ir_swap_successors(function, block, 0, 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool bypass_if_empty(ir_function *function, ir_block block)
+{
+    const ir_block_data *data = ir_block_at(function, block);
+    const ir_instruction *first = ir_at(function, data->first);
+    if (first->op != IR_JUMP || first->mode.flags & IR_NO_UNROLL || data->predecessors.count != 1 ||
+        ir_predecessor(function, block, 0) == block)
+        return false;
+    ir_bypass_block(function, block);
+    return true;
+}
+
+/* The absorbed block is left empty, for the next sorting to drop. */
+static bool absorb_successor(ir_function *function, ir_block block)
+{
+    ir_value jump = ir_terminator(function, block);
+    if (!jump || ir_op_of(function, jump) != IR_JUMP)
+        return false;
+    ir_block next = ir_successor(function, block, 0);
+    if (next == block || ir_block_at(function, next)->predecessors.count != 1)
+        return false;
+    ir_for_each_phi (function, next, phi)
+        ir_replace(function, phi, ir_operand(function, phi, 0));
+    ir_at(function, ir_terminator(function, next))->mode.flags |= ir_at(function, jump)->mode.flags & IR_NO_UNROLL;
+    ir_remove_terminator(function, block);
+    ir_move_contents(function, next, block);
+    if (!ir_block_at(function, block)->name && block != IR_ENTRY_BLOCK)
+        ir_block_at(function, block)->name = ir_block_at(function, next)->name;
+    return true;
+}
+
+bool opt_simplify_blocks(compilation *unit, ir_function *function)
+{
+    (void)unit;
+    bool changed = false;
+    ir_for_each_block (function, block)
+        changed |= bypass_if_empty(function, block);
+    for (ir_block block = function->blocks.count; block--;) {
+        if (settle_branch(function, block)) {
+            bypass_if_empty(function, block);
+            changed = true;
+        }
+    }
+    ir_sort_blocks(function);
+    bool absorbed = false;
+    ir_for_each_block (function, block) {
+        while (absorb_successor(function, block))
+            absorbed = true;
+    }
+    if (absorbed)
+        ir_sort_blocks(function);
+    return changed || absorbed;
+}

@@ -1,0 +1,256 @@
+/* The rules of opt_simplify() for integers and predicates. A constant operand is kept on the right. */
+#include "opt/simplify.h"
+
+#include "ir/evaluate.h"
+#include "support/bits.h"
+
+enum {
+    MAX_FIELD_OFFSET = 4096
+};
+
+bool match_with_constant(const ir_function *function, ir_value value, ir_op op, ir_value *operand, uint64_t *constant)
+{
+    if (ir_op_of(function, value) != op || !ir_is_constant(function, ir_operand(function, value, 1)))
+        return false;
+    *operand = ir_operand(function, value, 0);
+    *constant = ir_at(function, ir_operand(function, value, 1))->immediate;
+    return true;
+}
+
+static ir_value constant(const simplifier *state, uint64_t bits)
+{
+    return ir_constant(state->function, state->instruction->type, bits);
+}
+
+static uint64_t all_bits(const simplifier *state, ir_value value)
+{
+    return low_mask(ir_type_bits(ir_type_of(state->function, value)));
+}
+
+static bool is_never_negative(const simplifier *state, ir_value value)
+{
+    return possible_bits(&state->known, value) <= all_bits(state, value) >> 1;
+}
+
+static ir_value simplify_truncation(simplifier *state)
+{
+    ir_builder *builder = &state->builder;
+    ir_type type = state->instruction->type;
+    ir_op op = ir_op_of(state->function, state->a);
+    if (op == IR_ZERO_EXTEND || op == IR_SIGN_EXTEND || op == IR_TRUNCATE || op == IR_TO_GENERIC)
+        return ir_build_resize(builder, type, ir_operand(state->function, state->a, 0), op == IR_SIGN_EXTEND);
+    ir_value base;
+    uint64_t offset;
+    if (type != IR_I32 || !match_with_constant(state->function, state->a, IR_ADD, &base, &offset))
+        return IR_NO_VALUE;
+    return ir_build_with_constant(builder, IR_ADD, ir_build_resize(builder, type, base, false), offset);
+}
+
+static ir_value simplify_extension(simplifier *state)
+{
+    ir_builder *builder = &state->builder;
+    ir_type type = state->instruction->type;
+    bool is_signed = state->instruction->op == IR_SIGN_EXTEND;
+    ir_op op = ir_op_of(state->function, state->a);
+    if (is_signed && is_never_negative(state, state->a))
+        return ir_build_resize(builder, type, state->a, false);
+    if (op == IR_ZERO_EXTEND || (op == IR_SIGN_EXTEND && is_signed))
+        return ir_build_resize(builder, type, ir_operand(state->function, state->a, 0), op == IR_SIGN_EXTEND);
+    if (op != IR_TRUNCATE || is_signed || ir_type_of(state->function, ir_operand(state->function, state->a, 0)) != type)
+        return IR_NO_VALUE;
+    return ir_build_with_constant(builder, IR_AND, ir_operand(state->function, state->a, 0), all_bits(state, state->a));
+}
+
+static ir_value simplify_not(simplifier *state)
+{
+    const ir_instruction *source = ir_at(state->function, state->a);
+    if (source->op == IR_NOT)
+        return ir_operand(state->function, state->a, 0);
+    if (source->op != IR_COMPARE)
+        return IR_NO_VALUE;
+    ir_value inverse = ir_build_copy(&state->builder, state->a);
+    ir_at(state->function, inverse)->mode.kind ^= IR_ORDERED;
+    return inverse;
+}
+
+/* A select of two constants, compared with a third, is how compilers keep a bool in a register. */
+static ir_value compare_choice(simplifier *state, uint64_t b)
+{
+    ir_function *function = state->function;
+    ir_value outcomes[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        const ir_instruction *arm = ir_at(function, ir_operand(function, state->a, 1 + i));
+        if (arm->op != IR_CONSTANT)
+            return IR_NO_VALUE;
+        outcomes[i] =
+            constant(state, ir_evaluate_integer(state->instruction, arm->type, (uint64_t[]){arm->immediate, b}));
+    }
+    return ir_build_select(&state->builder, ir_operand(function, state->a, 0), outcomes[0], outcomes[1]);
+}
+
+static ir_value simplify_compare(simplifier *state)
+{
+    unsigned condition = state->instruction->mode.kind;
+    if (state->a == state->b)
+        return constant(state, !!(condition & IR_EQUAL));
+    if (!ir_is_constant(state->function, state->b))
+        return IR_NO_VALUE;
+    uint64_t b = ir_at(state->function, state->b)->immediate;
+    if (ir_op_of(state->function, state->a) == IR_SELECT)
+        return compare_choice(state, b);
+    if (condition & IR_SIGNED && !(is_never_negative(state, state->a) && is_never_negative(state, state->b)))
+        return IR_NO_VALUE;
+    uint64_t highest = possible_bits(&state->known, state->a);
+    unsigned outcomes = (b ? IR_LESS : 0) | (b & ~highest ? 0 : IR_EQUAL) | (highest > b ? IR_GREATER : 0);
+    if (!(outcomes & condition) || !(outcomes & ~condition))
+        return constant(state, !!(outcomes & condition));
+    return IR_NO_VALUE;
+}
+
+static ir_value simplify_same_operands(simplifier *state)
+{
+    switch (state->instruction->op) {
+    case IR_SUB:
+    case IR_XOR:
+        return constant(state, 0);
+    case IR_AND:
+    case IR_OR:
+    case IR_UMIN:
+    case IR_UMAX:
+    case IR_SMIN:
+    case IR_SMAX:
+        return state->a;
+    default:
+        return IR_NO_VALUE;
+    }
+}
+
+/* (x op c) op d is x op (c op d). */
+static ir_value join_constants(simplifier *state, uint64_t b)
+{
+    ir_op op = state->instruction->op;
+    ir_value inner;
+    uint64_t first;
+    if (!match_with_constant(state->function, state->a, op, &inner, &first))
+        return IR_NO_VALUE;
+    bool is_shift = op == IR_SHL || op == IR_USHR || op == IR_SSHR;
+    uint64_t joined = is_shift
+                          ? min_u64(first + b, 64)
+                          : ir_evaluate_integer(state->instruction, state->instruction->type, (uint64_t[]){first, b});
+    return ir_build_with_constant(&state->builder, op, inner, joined);
+}
+
+/* Compilers write the address of a field in an aligned object as an or. */
+static ir_value simplify_or(simplifier *state, uint64_t b)
+{
+    uint64_t possible = possible_bits(&state->known, state->a);
+    if (!b || !(possible & ~b))
+        return b ? state->b : state->a;
+    if (b < MAX_FIELD_OFFSET && b < (possible & -possible))
+        return ir_build_binary(&state->builder, IR_ADD, state->a, state->b);
+    return join_constants(state, b);
+}
+
+static ir_value simplify_shift(simplifier *state, uint64_t count)
+{
+    unsigned bits = ir_type_bits(state->instruction->type);
+    if (!count)
+        return state->a;
+    if (state->instruction->op == IR_SSHR && is_never_negative(state, state->a))
+        return ir_build_binary(&state->builder, IR_USHR, state->a, state->b);
+    if (count < bits)
+        return join_constants(state, count);
+    return state->instruction->op == IR_SSHR ? ir_build_with_constant(&state->builder, IR_SSHR, state->a, bits - 1)
+                                             : constant(state, 0);
+}
+
+static ir_value simplify_division(simplifier *state, uint64_t b)
+{
+    ir_op op = state->instruction->op;
+    bool is_quotient = op == IR_UDIV || op == IR_SDIV;
+    if (op == IR_SDIV || op == IR_SREM) {
+        if (!is_never_negative(state, state->a) || !is_never_negative(state, state->b))
+            return IR_NO_VALUE;
+        return ir_build_binary(&state->builder, is_quotient ? IR_UDIV : IR_UREM, state->a, state->b);
+    }
+    if (!is_power_of_two(b))
+        return IR_NO_VALUE;
+    return ir_build_with_constant(&state->builder, is_quotient ? IR_USHR : IR_AND, state->a,
+                                  is_quotient ? (uint64_t)__builtin_ctzll(b) : b - 1);
+}
+
+static ir_value simplify_with_constant(simplifier *state, uint64_t b)
+{
+    ir_builder *builder = &state->builder;
+    switch (state->instruction->op) {
+    case IR_ADD:
+        return b ? join_constants(state, b) : state->a;
+    case IR_SUB:
+        return ir_build_with_constant(builder, IR_ADD, state->a, -b);
+    case IR_MUL:
+        return is_power_of_two(b) ? ir_build_with_constant(builder, IR_SHL, state->a, (uint64_t)__builtin_ctzll(b))
+                                  : join_constants(state, b);
+    case IR_AND:
+        if (!(possible_bits(&state->known, state->a) & ~b))
+            return state->a;
+        return b ? join_constants(state, b) : state->b;
+    case IR_OR:
+        return simplify_or(state, b);
+    case IR_XOR:
+        if (b == all_bits(state, state->a))
+            return ir_build_unary(builder, IR_NOT, state->a);
+        return b ? join_constants(state, b) : state->a;
+    case IR_UMIN:
+        return possible_bits(&state->known, state->a) <= b ? state->a : IR_NO_VALUE;
+    case IR_SHL:
+    case IR_USHR:
+    case IR_SSHR:
+        return simplify_shift(state, b);
+    case IR_UDIV:
+    case IR_UREM:
+    case IR_SDIV:
+    case IR_SREM:
+        return simplify_division(state, b);
+    default:
+        return IR_NO_VALUE;
+    }
+}
+
+static ir_value move_constant_right(simplifier *state)
+{
+    ir_instruction *instruction = state->instruction;
+    bool is_compare = instruction->op == IR_COMPARE;
+    if (!is_compare && !ir_has_effect(state->function, state->value, IR_COMMUTATIVE))
+        return IR_NO_VALUE;
+    instruction->operands[0] = state->b;
+    instruction->operands[1] = state->a;
+    if (is_compare && is_power_of_two(instruction->mode.kind & IR_NOT_EQUAL))
+        instruction->mode.kind ^= IR_NOT_EQUAL;
+    return state->value;
+}
+
+ir_value simplify_integer(simplifier *state)
+{
+    if (!possible_bits(&state->known, state->value))
+        return constant(state, 0);
+    switch (state->instruction->op) {
+    case IR_TRUNCATE:
+        return simplify_truncation(state);
+    case IR_ZERO_EXTEND:
+    case IR_SIGN_EXTEND:
+        return simplify_extension(state);
+    case IR_NOT:
+        return simplify_not(state);
+    default:
+        break;
+    }
+    if (!state->b)
+        return IR_NO_VALUE;
+    if (ir_is_constant(state->function, state->a))
+        return move_constant_right(state);
+    if (state->instruction->op == IR_COMPARE)
+        return simplify_compare(state);
+    if (ir_is_constant(state->function, state->b))
+        return simplify_with_constant(state, ir_at(state->function, state->b)->immediate);
+    return state->a == state->b ? simplify_same_operands(state) : IR_NO_VALUE;
+}
