@@ -16,7 +16,7 @@ PTX2SPV_API void ptx2spv_program_destroy(ptx2spv_program *program);
 
 /* Copies the text. `name` appears in messages alone. A function's body is read when a kernel that reaches it is
  * translated, so a fault in one fails no other kernel. After a failure the program can only be destroyed. */
-PTX2SPV_API ptx2spv_status ptx2spv_program_add(ptx2spv_program *program, const char *name, const char *text,
+PTX2SPV_API ptx2spv_status ptx2spv_program_add(ptx2spv_program *program, const char *name, const char *ptx,
                                                size_t size);
 
 /* Kernels are numbered from 0. For a number out of range, the queries give NULL or 0. */

@@ -24,6 +24,12 @@ struct ptx2spv_options {
 
 ptx2spv_options default_options(ptx2spv_context *context);
 
+struct ptx2spv_program {
+    ptx2spv_context *context;
+    arena *memory;
+    struct ptx_program *parsed;
+};
+
 /* One kernel on its way through the pipeline. It refers to its program. */
 typedef struct compilation {
     arena *memory;
@@ -35,6 +41,7 @@ typedef struct compilation {
     u32_array spirv;
     struct ptx_linker *linker;
     ir_type shared_word; /* What shared memory is an array of, or IR_VOID where it has a view for each type. */
+    bool has_dynamic_shared;
 } compilation;
 
 /* Parses, lifts and links a kernel. The result keeps PTX's meaning, and is what the interpreter runs. */
@@ -52,6 +59,9 @@ void compile_emit(compilation *unit);
 /* The index of the builtin of that name, which is linked into the module if it is not there yet. Passes that have
  * already run do not see it. */
 uint32_t compile_link_builtin(compilation *unit, const char *name);
+
+/* Verifies the IR, and sends it to the message handler, if the context asks for those. */
+void compile_check(compilation *unit, const char *after_pass);
 
 /* Tells the user of a slow emulation, if remarks were asked for. */
 void compile_remark(compilation *unit, source_location location, const char *format, ...) PRINTF_LIKE(3);

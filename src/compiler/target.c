@@ -1,0 +1,80 @@
+/* The targets that have a name. */
+#include "compiler/target.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "support/context.h"
+
+const feature_info feature_table[FEATURE_COUNT] = {
+#define FEATURE(constant, name, extension, baseline) {name, extension, baseline},
+#include "compiler/features.def"
+#undef FEATURE
+};
+
+enum {
+    PORTABLE_PUSH_CONSTANT_BYTES = 128, /* What Vulkan guarantees, and what AMD's own driver has offered. */
+    PORTABLE_SHARED_BYTES = 32 * 1024,
+    PORTABLE_NESTING = 72, /* Lavapipe ignores conditions past 80, and inlines builtins that have some. */
+    AMD_SHARED_BYTES = 64 * 1024,
+    SPIRV_NESTING = 1023
+};
+
+typedef struct named_target {
+    const char *name;
+    uint32_t vulkan_minor;
+    uint32_t generation; /* Of an AMD processor: 90 for gfx9.0, 103 for gfx10.3. */
+} named_target;
+
+static const named_target named_targets[] = {
+    {"vulkan1.2", 2},    {"vulkan1.3", 3},    {"gfx900", 3, 90},   {"gfx902", 3, 90},   {"gfx906", 3, 90},
+    {"gfx908", 3, 90},   {"gfx90a", 3, 90},   {"gfx90c", 3, 90},   {"gfx942", 3, 94},   {"gfx950", 3, 95},
+    {"gfx1010", 3, 101}, {"gfx1011", 3, 101}, {"gfx1012", 3, 101}, {"gfx1030", 3, 103}, {"gfx1031", 3, 103},
+    {"gfx1032", 3, 103}, {"gfx1033", 3, 103}, {"gfx1034", 3, 103}, {"gfx1035", 3, 103}, {"gfx1036", 3, 103},
+    {"gfx1100", 3, 110}, {"gfx1101", 3, 110}, {"gfx1102", 3, 110}, {"gfx1103", 3, 110}, {"gfx1150", 3, 115},
+    {"gfx1151", 3, 115}, {"gfx1152", 3, 115}, {"gfx1153", 3, 115}, {"gfx1200", 3, 120}, {"gfx1201", 3, 120},
+};
+
+const char *target_name_at(unsigned index)
+{
+    return index < COUNT_OF(named_targets) ? named_targets[index].name : NULL;
+}
+
+/* As RADV drives them. */
+static void describe_amd(target *device, uint32_t generation)
+{
+    device->features |= FEATURE_BIT(FEATURE_SHARED_LAYOUT) | FEATURE_BIT(FEATURE_SHARED_LAYOUT8) |
+                        FEATURE_BIT(FEATURE_SHARED_LAYOUT16) | FEATURE_BIT(FEATURE_SHARED_FLOAT32_ATOMIC_ADD) |
+                        FEATURE_BIT(FEATURE_DENORM_PRESERVE16) | FEATURE_BIT(FEATURE_DENORM_PRESERVE32) |
+                        FEATURE_BIT(FEATURE_DENORM_PRESERVE64);
+    if (generation >= 110)
+        device->features |= FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
+    device->min_subgroup_size = generation >= 100 ? 32 : 64;
+    device->max_subgroup_size = 64;
+    device->max_shared_bytes = AMD_SHARED_BYTES;
+    device->max_nesting = SPIRV_NESTING;
+    float_traits exact = {.fuses_fma = TRAIT_YES, .keeps_denormals = TRAIT_YES, .orders_zeros = true};
+    device->floats[IR_F16] = device->floats[IR_F32] = device->floats[IR_F64] = exact;
+    device->floats[IR_F32].fuses_fma = generation >= 103 ? TRAIT_YES : TRAIT_NO;
+    device->floats[IR_F32].precise_functions = true;
+    device->floats[IR_F32].flushes_on_request = true;
+}
+
+bool target_find(const char *name, target *found)
+{
+    const named_target *row = named_targets;
+    while (strcmp(row->name, name) != 0) {
+        if (++row == named_targets + COUNT_OF(named_targets))
+            return false;
+    }
+    *found = (target){.vulkan_minor = row->vulkan_minor,
+                      .max_push_constant_bytes = PORTABLE_PUSH_CONSTANT_BYTES,
+                      .max_shared_bytes = PORTABLE_SHARED_BYTES,
+                      .max_nesting = PORTABLE_NESTING};
+    snprintf(found->name, sizeof found->name, "%s", name);
+    for (feature which = 0; which < FEATURE_COUNT; which++)
+        found->features |= feature_table[which].baseline ? FEATURE_BIT(which) : 0;
+    if (row->generation)
+        describe_amd(found, row->generation);
+    return true;
+}

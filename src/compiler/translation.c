@@ -1,0 +1,95 @@
+/* The public API for translating a kernel. */
+#include "compiler/compile.h"
+#include "emit/c_header.h"
+#include "emit/dot.h"
+#include "ir/print.h"
+#include "spirv/validate.h"
+
+struct ptx2spv_translation {
+    arena *memory;
+    compilation *unit;
+    text outputs[PTX2SPV_OUTPUT_DOT + 1]; /* Each is made when it is first asked for. */
+};
+
+typedef struct translation_job {
+    const ptx2spv_program *program;
+    size_t kernel;
+    const ptx2spv_options *options;
+    arena *memory;
+    ptx2spv_translation *translation;
+    ptx2spv_output kind;
+} translation_job;
+
+static void translate(void *data)
+{
+    translation_job *job = data;
+    job->memory = arena_create(job->program->context);
+    compilation *unit = compile_lift(job->memory, job->program, job->kernel, job->options);
+    compile_optimize(unit);
+    compile_lower(unit);
+    compile_emit(unit);
+    job->translation = arena_copy(job->memory, &(ptx2spv_translation){job->memory, unit}, sizeof(ptx2spv_translation));
+}
+
+ptx2spv_status ptx2spv_translate(const ptx2spv_program *program, size_t kernel, const ptx2spv_options *options,
+                                 ptx2spv_translation **translation)
+{
+    translation_job job = {program, kernel, options};
+    ptx2spv_status status = context_guard(program->context, translate, &job);
+    if (status)
+        arena_destroy(job.memory);
+    *translation = job.translation;
+    return status;
+}
+
+void ptx2spv_translation_destroy(ptx2spv_translation *translation)
+{
+    if (translation)
+        arena_destroy(translation->memory);
+}
+
+static void write_output(void *data)
+{
+    const translation_job *job = data;
+    const compilation *unit = job->translation->unit;
+    text out = {.memory = unit->memory};
+    text json = out;
+    switch (job->kind) {
+    case PTX2SPV_OUTPUT_SPIRV_TEXT:
+        spirv_disassemble(unit->spirv.items, unit->spirv.count, &out);
+        break;
+    case PTX2SPV_OUTPUT_REFLECTION:
+        reflection_write_json(&unit->reflection, &unit->options.target, &out);
+        break;
+    case PTX2SPV_OUTPUT_C_HEADER:
+        reflection_write_json(&unit->reflection, &unit->options.target, &json);
+        emit_c_header(unit->reflection.signature->name, &unit->spirv, text_string(&json), &out);
+        break;
+    case PTX2SPV_OUTPUT_IR:
+        ir_print(unit->module, &out);
+        break;
+    default:
+        emit_dot(ir_kernel(unit->module), &out);
+    }
+    job->translation->outputs[job->kind] = out;
+}
+
+ptx2spv_status ptx2spv_translation_output(ptx2spv_translation *translation, ptx2spv_output kind, const void **bytes,
+                                          size_t *size)
+{
+    const compilation *unit = translation->unit;
+    if ((unsigned)kind >= COUNT_OF(translation->outputs))
+        return context_error(unit->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "there is no output of kind %d",
+                             (int)kind);
+    if (kind == PTX2SPV_OUTPUT_SPIRV) {
+        *bytes = unit->spirv.items;
+        *size = unit->spirv.count * sizeof(uint32_t);
+        return PTX2SPV_OK;
+    }
+    const text *out = &translation->outputs[kind];
+    translation_job job = {.translation = translation, .kind = kind};
+    ptx2spv_status status = out->memory ? PTX2SPV_OK : context_guard(unit->context, write_output, &job);
+    *bytes = text_string(out);
+    *size = out->bytes.count;
+    return status;
+}

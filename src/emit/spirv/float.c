@@ -1,0 +1,128 @@
+/* Float operations, and the execution modes that they run under. */
+#include "emit/spirv/emitter.h"
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+typedef struct float_form {
+    SpvOp op;
+    enum GLSLstd450 extended;
+    bool can_contract;
+} float_form;
+
+static const float_form forms[IR_OP_COUNT] = {
+    [IR_FADD] = {SpvOpFAdd, .can_contract = true},
+    [IR_FSUB] = {SpvOpFSub, .can_contract = true},
+    [IR_FMUL] = {SpvOpFMul, .can_contract = true},
+    [IR_FMA] = {.extended = GLSLstd450Fma, .can_contract = true},
+    [IR_FDIV] = {SpvOpFDiv, .can_contract = true},
+    [IR_FSQRT] = {.extended = GLSLstd450Sqrt, .can_contract = true},
+    [IR_FRSQRT] = {.extended = GLSLstd450InverseSqrt},
+    [IR_FNEG] = {SpvOpFNegate},
+    [IR_FABS] = {.extended = GLSLstd450FAbs},
+    [IR_FMIN] = {.extended = GLSLstd450NMin},
+    [IR_FMAX] = {.extended = GLSLstd450NMax},
+    [IR_FSIN] = {.extended = GLSLstd450Sin},
+    [IR_FCOS] = {.extended = GLSLstd450Cos},
+    [IR_FEXP2] = {.extended = GLSLstd450Exp2},
+    [IR_FLOG2] = {.extended = GLSLstd450Log2},
+    [IR_FTANH] = {.extended = GLSLstd450Tanh},
+    [IR_FCONVERT] = {SpvOpFConvert, .can_contract = true},
+    [IR_FLOAT_TO_UNSIGNED] = {SpvOpConvertFToU},
+    [IR_FLOAT_TO_SIGNED] = {SpvOpConvertFToS},
+    [IR_UNSIGNED_TO_FLOAT] = {SpvOpConvertUToF},
+    [IR_SIGNED_TO_FLOAT] = {SpvOpConvertSToF},
+};
+
+static void write_order_test(emitter *out, bool is_ordered)
+{
+    spirv_id first = emit_value(out, SpvOpIsNan, out->result_type, &out->operands[0], 1);
+    spirv_id second = emit_value(out, SpvOpIsNan, out->result_type, &out->operands[1], 1);
+    if (!is_ordered) {
+        emit_result(out, SpvOpLogicalOr, SPIRV_WORDS(first, second));
+        return;
+    }
+    spirv_id either = emit_value(out, SpvOpLogicalOr, out->result_type, SPIRV_WORDS(first, second));
+    emit_result(out, SpvOpLogicalNot, &either, 1);
+}
+
+static void write_compare(emitter *out)
+{
+    static const SpvOp compares[][2] = {
+        [IR_LESS] = {SpvOpFOrdLessThan, SpvOpFUnordLessThan},
+        [IR_EQUAL] = {SpvOpFOrdEqual, SpvOpFUnordEqual},
+        [IR_LESS | IR_EQUAL] = {SpvOpFOrdLessThanEqual, SpvOpFUnordLessThanEqual},
+        [IR_GREATER] = {SpvOpFOrdGreaterThan, SpvOpFUnordGreaterThan},
+        [IR_NOT_EQUAL] = {SpvOpFOrdNotEqual, SpvOpFUnordNotEqual},
+        [IR_GREATER | IR_EQUAL] = {SpvOpFOrdGreaterThanEqual, SpvOpFUnordGreaterThanEqual},
+    };
+    unsigned condition = out->instruction->mode.kind;
+    if (condition == IR_ORDERED || condition == IR_UNORDERED)
+        write_order_test(out, condition == IR_ORDERED);
+    else
+        emit_direct(out, compares[condition & IR_ORDERED][!!(condition & IR_UNORDERED)]);
+}
+
+static void write_round(emitter *out)
+{
+    static const enum GLSLstd450 directions[] = {[IR_ROUND_DEFAULT] = GLSLstd450RoundEven,
+                                                 [IR_ROUND_NEAREST] = GLSLstd450RoundEven,
+                                                 [IR_ROUND_ZERO] = GLSLstd450Trunc,
+                                                 [IR_ROUND_DOWN] = GLSLstd450Floor,
+                                                 [IR_ROUND_UP] = GLSLstd450Ceil};
+    emit_extended(out, directions[out->instruction->mode.rounding]);
+}
+
+void emit_float(emitter *out)
+{
+    const ir_instruction *instruction = out->instruction;
+    const float_form *form = &forms[instruction->op];
+    out->float_types |=
+        1U << instruction->type | 1U << ir_type_of(out->function, ir_operand(out->function, out->value, 0));
+    out->flushes_denormals |= instruction->mode.flags & IR_FTZ;
+    if (!(instruction->mode.flags & IR_NATIVE))
+        emit_fail_unlowered(out);
+    if (instruction->op == IR_FCOMPARE)
+        write_compare(out);
+    else if (instruction->op == IR_FROUND)
+        write_round(out);
+    else if (form->extended)
+        emit_extended(out, form->extended);
+    else if (form->op)
+        emit_direct(out, form->op);
+    else
+        emit_fail_unlowered(out);
+    if (form->can_contract && instruction->mode.rounding == IR_ROUND_NEAREST)
+        emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(out->result, SpvDecorationNoContraction));
+}
+
+static void declare_mode(emitter *out, spirv_id entry, SpvCapability capability, SpvExecutionMode mode, unsigned bits)
+{
+    emit_capability(out, capability);
+    emit_to(out, SECTION_MODES, SpvOpExecutionMode, SPIRV_WORDS(entry, mode, bits));
+}
+
+/* A device may need the widths to agree on rounding and on subnormals, so a mode is declared for all that offer it. */
+void emit_float_modes(emitter *out, spirv_id entry)
+{
+    static const struct {
+        SpvCapability capability;
+        SpvExecutionMode mode;
+        feature at_16_bits; /* Those for 32 and 64 follow it. */
+    } controls[] = {
+        {SpvCapabilitySignedZeroInfNanPreserve, SpvExecutionModeSignedZeroInfNanPreserve, FEATURE_NAN_PRESERVE16},
+        {SpvCapabilityRoundingModeRTE, SpvExecutionModeRoundingModeRTE, FEATURE_ROUND_NEAREST16},
+        {SpvCapabilityDenormPreserve, SpvExecutionModeDenormPreserve, FEATURE_DENORM_PRESERVE16},
+    };
+    if (!out->float_types || out->unit->options.fast_math)
+        return;
+    for (size_t i = 0; i < COUNT_OF(controls); i++) {
+        for (unsigned bits = 16, which = controls[i].at_16_bits; bits <= 64; bits *= 2, which++) {
+            if (which == FEATURE_DENORM_PRESERVE32 && out->flushes_denormals) {
+                declare_mode(out, entry, SpvCapabilityDenormFlushToZero, SpvExecutionModeDenormFlushToZero, bits);
+            } else if (target_has(&out->unit->options.target, which)) {
+                emit_require(out, which);
+                declare_mode(out, entry, controls[i].capability, controls[i].mode, bits);
+            }
+        }
+    }
+}

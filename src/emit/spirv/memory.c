@@ -1,0 +1,118 @@
+/* Loads, stores, atomics, fences and barriers, in Vulkan's memory model. Every access to global or shared memory is
+ * non-private, so that fences and barriers order it, and these make writes available and visible themselves. */
+#include "emit/spirv/emitter.h"
+
+enum {
+    ORDERED_STORAGE = SpvMemorySemanticsUniformMemoryMask | SpvMemorySemanticsWorkgroupMemoryMask,
+    ACQUIRES = SpvMemorySemanticsMakeVisibleMask | ORDERED_STORAGE,
+    RELEASES = SpvMemorySemanticsMakeAvailableMask | ORDERED_STORAGE
+};
+
+/* A launch runs on one queue, so its family is as wide as the device, and needs no further feature. */
+static spirv_id scope_id(emitter *out, ir_scope scope)
+{
+    return emit_word(out, scope == IR_SCOPE_BLOCK ? SpvScopeWorkgroup : SpvScopeQueueFamily);
+}
+
+/* Vulkan has nothing stronger than acquire and release together. */
+static uint32_t semantics_of(ir_order order)
+{
+    if (order == IR_ORDER_ACQUIRE)
+        return SpvMemorySemanticsAcquireMask | ACQUIRES;
+    if (order == IR_ORDER_RELEASE)
+        return SpvMemorySemanticsReleaseMask | RELEASES;
+    return order > IR_ORDER_RELEASE ? SpvMemorySemanticsAcquireReleaseMask | ACQUIRES | RELEASES : 0;
+}
+
+static void write_plain_access(emitter *out, spirv_id pointer, ir_type type)
+{
+    ir_mode mode = out->instruction->mode;
+    bool is_store = out->instruction->op == IR_STORE;
+    uint32_t words[5] = {pointer, out->operands[1]};
+    uint32_t count = is_store ? 2 : 1;
+    uint32_t *mask = &words[count++];
+    *mask = 0;
+    if (mode.space == IR_SPACE_GLOBAL) {
+        *mask |= SpvMemoryAccessAlignedMask;
+        words[count++] = ir_type_bytes(type);
+    }
+    if (mode.space == IR_SPACE_SHARED || (mode.space == IR_SPACE_GLOBAL && !(mode.flags & IR_READ_ONLY)))
+        *mask |= SpvMemoryAccessNonPrivatePointerMask;
+    if (mode.order != IR_ORDER_WEAK) {
+        *mask |= SpvMemoryAccessVolatileMask |
+                 (is_store ? SpvMemoryAccessMakePointerAvailableMask : SpvMemoryAccessMakePointerVisibleMask);
+        words[count++] = scope_id(out, mode.scope);
+    }
+    count -= !*mask;
+    if (is_store)
+        emit_to(out, SECTION_CODE, SpvOpStore, words, count);
+    else
+        emit_result(out, SpvOpLoad, words, count);
+}
+
+static void require_atomic_type(emitter *out, ir_type type)
+{
+    bool is_shared = out->instruction->mode.space == IR_SPACE_SHARED;
+    if (type == IR_I64) {
+        emit_require(out, is_shared ? FEATURE_SHARED_INT64_ATOMICS : FEATURE_BUFFER_INT64_ATOMICS);
+        emit_capability(out, SpvCapabilityInt64Atomics);
+    } else if (type != IR_I32) {
+        feature single = is_shared ? FEATURE_SHARED_FLOAT32_ATOMIC_ADD : FEATURE_BUFFER_FLOAT32_ATOMIC_ADD;
+        emit_require(out, type == IR_F32 ? single : FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
+        emit_extension(out, "SPV_EXT_shader_atomic_float_add");
+        emit_capability(out, type == IR_F32 ? SpvCapabilityAtomicFloat32AddEXT : SpvCapabilityAtomicFloat64AddEXT);
+    }
+}
+
+static void write_atomic(emitter *out, spirv_id pointer)
+{
+    static const SpvOp updates[] = {[IR_ATOMIC_EXCHANGE] = SpvOpAtomicExchange, [IR_ATOMIC_ADD] = SpvOpAtomicIAdd,
+                                    [IR_ATOMIC_AND] = SpvOpAtomicAnd,           [IR_ATOMIC_OR] = SpvOpAtomicOr,
+                                    [IR_ATOMIC_XOR] = SpvOpAtomicXor,           [IR_ATOMIC_UMIN] = SpvOpAtomicUMin,
+                                    [IR_ATOMIC_UMAX] = SpvOpAtomicUMax,         [IR_ATOMIC_SMIN] = SpvOpAtomicSMin,
+                                    [IR_ATOMIC_SMAX] = SpvOpAtomicSMax,         [IR_ATOMIC_FADD] = SpvOpAtomicFAddEXT};
+    ir_mode mode = out->instruction->mode;
+    spirv_id scope = scope_id(out, mode.scope);
+    spirv_id semantics = emit_word(out, semantics_of(mode.order));
+    if (out->instruction->op == IR_LOAD) {
+        emit_result(out, SpvOpAtomicLoad, SPIRV_WORDS(pointer, scope, semantics));
+    } else if (out->instruction->op == IR_STORE) {
+        emit_to(out, SECTION_CODE, SpvOpAtomicStore, SPIRV_WORDS(pointer, scope, semantics, out->operands[1]));
+    } else if (out->instruction->op == IR_ATOMIC) {
+        emit_result(out, updates[mode.kind], SPIRV_WORDS(pointer, scope, semantics, out->operands[1]));
+    } else {
+        bool acquires = mode.order == IR_ORDER_ACQUIRE || mode.order > IR_ORDER_RELEASE;
+        spirv_id on_failure = emit_word(out, acquires ? semantics_of(IR_ORDER_ACQUIRE) : 0);
+        emit_result(out, SpvOpAtomicCompareExchange,
+                    SPIRV_WORDS(pointer, scope, semantics, on_failure, out->operands[2], out->operands[1]));
+    }
+}
+
+void emit_access(emitter *out)
+{
+    const ir_instruction *access = out->instruction;
+    ir_type type = ir_accessed_type(out->function, out->value);
+    spirv_id pointer = emit_pointer(out, type);
+    if (access->mode.flags & IR_NATIVE) {
+        require_atomic_type(out, type);
+        write_atomic(out, pointer);
+    } else if ((access->op == IR_LOAD || access->op == IR_STORE) && access->mode.order <= IR_ORDER_RELAXED) {
+        write_plain_access(out, pointer, type);
+    } else {
+        emit_fail_unlowered(out);
+    }
+}
+
+void emit_fence(emitter *out)
+{
+    spirv_id scope = scope_id(out, out->instruction->mode.scope);
+    spirv_id semantics = emit_word(out, semantics_of(out->instruction->mode.order));
+    emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
+}
+
+void emit_barrier(emitter *out)
+{
+    spirv_id scope = scope_id(out, IR_SCOPE_BLOCK);
+    spirv_id semantics = emit_word(out, semantics_of(IR_ORDER_ACQUIRE_RELEASE));
+    emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, scope, semantics));
+}

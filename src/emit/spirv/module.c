@@ -1,0 +1,62 @@
+/* The module around the functions: its header, memory model and entry point. */
+#include "emit/spirv/emit.h"
+
+#include "emit/spirv/emitter.h"
+
+enum {
+    VERSION_1_5 = 0x00010500, /* Vulkan 1.2's. */
+    MAX_ID_BOUND = 4194303    /* SPIR-V, "Universal Limits". */
+};
+
+static void write_entry_point(emitter *out, spirv_id entry)
+{
+    emit_to(out, SECTION_ENTRY, SpvOpMemoryModel,
+            SPIRV_WORDS(SpvAddressingModelPhysicalStorageBuffer64, SpvMemoryModelVulkan));
+    u32_array *section = &out->sections[SECTION_ENTRY];
+    uint32_t start = spirv_begin(out->memory, section, SpvOpEntryPoint);
+    spirv_append(out->memory, section, SPIRV_WORDS(SpvExecutionModelGLCompute, entry));
+    spirv_append_string(out->memory, section, "main");
+    spirv_append(out->memory, section, out->interface.items, out->interface.count);
+    spirv_end(out->memory, section, start);
+}
+
+static void assemble(emitter *out)
+{
+    compilation *unit = out->unit;
+    if (out->bound > MAX_ID_BOUND)
+        context_fail(unit->context, PTX2SPV_ERROR_UNSUPPORTED, ir_kernel(unit->module)->location,
+                     "this kernel needs %u ids, and SPIR-V allows %d", out->bound, MAX_ID_BOUND);
+    size_t total = SPIRV_HEADER_WORDS;
+    for (spirv_section section = 0; section < SECTION_COUNT; section++)
+        total += out->sections[section].count;
+    array_reserve(unit->memory, &unit->spirv, total);
+    spirv_append(unit->memory, &unit->spirv, SPIRV_WORDS(SpvMagicNumber, VERSION_1_5, 0, out->bound, 0));
+    for (spirv_section section = 0; section < SECTION_COUNT; section++)
+        spirv_append(unit->memory, &unit->spirv, out->sections[section].items, out->sections[section].count);
+}
+
+void emit_spirv(compilation *unit)
+{
+    const ir_module *module = unit->module;
+    emitter out = {unit, arena_create_child(unit->memory), .bound = 1};
+    emit_require(&out, FEATURE_BUFFER_DEVICE_ADDRESS);
+    emit_require(&out, FEATURE_MEMORY_MODEL);
+    emit_capability(&out, SpvCapabilityShader);
+    emit_capability(&out, SpvCapabilityPhysicalStorageBufferAddresses);
+    emit_capability(&out, SpvCapabilityVulkanMemoryModel);
+
+    out.function_ids = arena_new_array(out.memory, spirv_id, module->functions.count);
+    spirv_id entry = out.function_ids[0] = emit_new_id(&out);
+    emit_function(&out, ir_kernel(module));
+    /* Only the kernel calls builtins, and it has given an id to each that it does. */
+    ir_for_each_function (module, function) {
+        if (function->index && out.function_ids[function->index])
+            emit_function(&out, function);
+    }
+    out.instruction = NULL;
+    emit_workgroup_size(&out, entry);
+    emit_float_modes(&out, entry);
+    write_entry_point(&out, entry);
+    assemble(&out);
+    arena_destroy(out.memory);
+}

@@ -1,0 +1,102 @@
+/* What a thread knows of its launch: built-in variables and specialization constants. */
+#include "emit/spirv/emitter.h"
+
+enum {
+    AXES = 3
+};
+
+spirv_id emit_specialization(emitter *out, uint32_t number, uint32_t default_value)
+{
+    spirv_id id = emit_recall(out, KEY_SPECIALIZATION, number);
+    if (id)
+        return id;
+    spirv_id type = emit_type(out, IR_I32);
+    id = emit_new_id(out);
+    emit_to(out, SECTION_GLOBALS, SpvOpSpecConstant, SPIRV_WORDS(type, id, default_value));
+    emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(id, SpvDecorationSpecId, number));
+    emit_name(out, id, specialization_names[number]);
+    out->unit->reflection.specializations |= 1U << number;
+    return emit_remember(out, KEY_SPECIALIZATION, number, id);
+}
+
+spirv_id emit_load_built_in(emitter *out, SpvBuiltIn built_in, ir_type type)
+{
+    spirv_id type_id = emit_type(out, type);
+    spirv_id variable = emit_recall(out, KEY_BUILT_IN, built_in);
+    if (!variable) {
+        variable = emit_remember(out, KEY_BUILT_IN, built_in, emit_variable(out, SpvStorageClassInput, type_id, NULL));
+        emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(variable, SpvDecorationBuiltIn, built_in));
+    }
+    return emit_value(out, SpvOpLoad, type_id, &variable, 1);
+}
+
+static spirv_id block_size(emitter *out, unsigned axis)
+{
+    uint32_t fixed = out->unit->options.block[axis];
+    return fixed ? emit_word(out, fixed) : emit_specialization(out, SPEC_BLOCK_X + axis, 1);
+}
+
+/* The WorkgroupSize decoration overrides LocalSize, and needs no feature as LocalSizeId would. */
+void emit_workgroup_size(emitter *out, spirv_id entry)
+{
+    const uint32_t *block = out->unit->options.block;
+    if (block[0]) {
+        emit_to(out, SECTION_MODES, SpvOpExecutionMode,
+                SPIRV_WORDS(entry, SpvExecutionModeLocalSize, block[0], block[1], block[2]));
+        return;
+    }
+    emit_to(out, SECTION_MODES, SpvOpExecutionMode, SPIRV_WORDS(entry, SpvExecutionModeLocalSize, 1, 1, 1));
+    spirv_id sizes[AXES];
+    for (unsigned axis = 0; axis < AXES; axis++)
+        sizes[axis] = block_size(out, axis);
+    spirv_id size =
+        emit_unique(out, SpvOpSpecConstantComposite, emit_type(out, ir_vector_type(IR_I32, AXES)), sizes, AXES);
+    emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(size, SpvDecorationBuiltIn, SpvBuiltInWorkgroupSize));
+}
+
+static void write_axis(emitter *out, SpvBuiltIn built_in)
+{
+    spirv_id vector = emit_load_built_in(out, built_in, ir_vector_type(IR_I32, AXES));
+    emit_result(out, SpvOpCompositeExtract, SPIRV_WORDS(vector, (uint32_t)out->instruction->immediate));
+}
+
+static void write_copy(emitter *out, spirv_id id)
+{
+    emit_result(out, SpvOpCopyObject, &id, 1);
+}
+
+void emit_special(emitter *out)
+{
+    uint64_t detail = out->instruction->immediate;
+    switch (out->instruction->mode.kind) {
+    case IR_SPECIAL_THREAD_ID:
+        write_axis(out, SpvBuiltInLocalInvocationId);
+        break;
+    case IR_SPECIAL_BLOCK_ID:
+        write_axis(out, SpvBuiltInWorkgroupId);
+        break;
+    case IR_SPECIAL_GRID_SIZE:
+        write_axis(out, SpvBuiltInNumWorkgroups);
+        break;
+    case IR_SPECIAL_BLOCK_SIZE:
+        write_copy(out, block_size(out, (unsigned)detail));
+        break;
+    case IR_SPECIAL_DYNAMIC_SHARED_SIZE:
+        write_copy(out, emit_specialization(out, SPEC_DYNAMIC_SHARED_BYTES, 0));
+        break;
+    case IR_SPECIAL_FUSES_FMA:
+        write_copy(out, emit_specialization(out, detail == IR_F64 ? SPEC_FUSES_FMA64 : SPEC_FUSES_FMA32, true));
+        break;
+    default:
+        emit_fail_unlowered(out);
+    }
+}
+
+void emit_clock(emitter *out)
+{
+    emit_require(out, FEATURE_SUBGROUP_CLOCK);
+    emit_extension(out, "SPV_KHR_shader_clock");
+    emit_capability(out, SpvCapabilityShaderClockKHR);
+    spirv_id scope = emit_word(out, SpvScopeSubgroup);
+    emit_result(out, SpvOpReadClockKHR, &scope, 1);
+}
