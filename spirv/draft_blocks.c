@@ -17,9 +17,11 @@ typedef struct drafter {
     uint32_t block;
     map passage_of; /* One more than an index into `passages`. */
     ARRAY(passage) passages;
-    u32_array patches;    /* For each use of the problem, the offset in the code that awaits its value. */
+    cfg_ssa_problem problem;
+    u32_array carried;    /* The id that each of its variables carries. */
+    u32_array patches;    /* For each of its uses, the offset in the code that awaits the answer. */
     u32_array unfinished; /* Instructions that wait for recomputed operands. */
-    uint32_t *listed_by;  /* For each node, the latest phi that had to have an operand from it. */
+    uint32_t *incoming;   /* For each predecessor of the phi in hand, its operand or 0; for other nodes CFG_NONE. */
 } drafter;
 
 static passage *passage_for(drafter *state, uint32_t id)
@@ -139,12 +141,13 @@ static void route_through_phis(drafter *state, uint32_t id, uint32_t block, uint
     spirv_rewrite *rewrite = state->rewrite;
     passage *known = passage_for(state, id);
     if (!known->variable) {
-        known->variable = cfg_route_value(rewrite->scratch, &rewrite->problem) + 1;
-        array_push(rewrite->scratch, &rewrite->models, id);
-        cfg_access definition = {known->variable - 1, rewrite->structure.block_of[home_of(state, id)], id};
-        array_push(rewrite->scratch, &rewrite->problem.definitions, definition);
+        uint32_t variable = state->problem.variable_count++;
+        known->variable = variable + 1;
+        array_push(rewrite->scratch, &state->carried, id);
+        cfg_access definition = {variable, rewrite->structure.block_of[home_of(state, id)], variable};
+        array_push(rewrite->scratch, &state->problem.definitions, definition);
     }
-    array_push(rewrite->scratch, &rewrite->problem.uses, (cfg_access){known->variable - 1, block});
+    array_push(rewrite->scratch, &state->problem.uses, (cfg_access){known->variable - 1, block});
     array_push(rewrite->scratch, &state->patches, patch);
 }
 
@@ -212,43 +215,73 @@ static uint32_t draft_instruction(drafter *state, uint32_t user)
     }
 }
 
-static void draft_phi_operand(drafter *state, uint32_t at, uint32_t value, uint32_t from)
+static void draft_phi_operand(drafter *state, uint32_t at, uint32_t from)
 {
     spirv_rewrite *rewrite = state->rewrite;
     uint32_t block = rewrite->structure.block_of[from];
-    if (block == CFG_NONE)
-        return;
-    spirv_find(state->module, at, value);
-    if (is_stranded(state, value, block)) {
+    uint32_t value = state->incoming[from];
+    if (block != CFG_NONE && !value)
+        spirv_malformed(state->module, at, "a phi has no value for its predecessor %%%u",
+                        state->module->words[spirv_old_block(rewrite, from)->label + 1]);
+    if (block != CFG_NONE && is_stranded(state, value, block)) {
         require_in_reach(state, at, value, block);
         route_through_phis(state, value, block, rewrite->code.count);
     }
-    spirv_append(rewrite->scratch, &rewrite->code, SPIRV_WORDS(value, block));
-    array_last(&rewrite->old_phis).count++;
+    array_push(rewrite->scratch, &rewrite->code, value);
 }
 
 static void draft_phi(drafter *state, uint32_t node, uint32_t at)
 {
     spirv_rewrite *rewrite = state->rewrite;
     const spirv_module *module = state->module;
-    uint32_t id = module->words[at + 2];
+    const cfg_lists *predecessors = &rewrite->source.graph.predecessors;
     spirv_find(module, at, module->words[at + 1]);
-    array_push(rewrite->scratch, &rewrite->old_phis, (spirv_old_phi){id, node, rewrite->code.count});
-    cfg_for_each (&rewrite->source.graph.predecessors, node, from)
-        state->listed_by[*from] = id;
+    array_push(rewrite->scratch, &rewrite->old_phis, (spirv_old_phi){module->words[at + 2], node, rewrite->code.count});
+    cfg_for_each (predecessors, node, from)
+        state->incoming[*from] = 0;
     for (uint32_t i = 3; i < spirv_length(module, at); i += 2) {
         uint32_t label = spirv_word(module, at, i + 1);
         uint32_t from = spirv_block_number(module, rewrite->function, label);
-        if (from == CFG_NONE || state->listed_by[from] != id)
-            spirv_malformed(module, at, "phi %%%u names %%%u, which is no predecessor or is named twice", id, label);
-        state->listed_by[from] = 0;
-        draft_phi_operand(state, at, module->words[at + i], from);
+        if (from == CFG_NONE || state->incoming[from])
+            spirv_malformed(module, at, "a phi names %%%u, which is no predecessor or is named twice", label);
+        spirv_find(module, at, module->words[at + i]);
+        state->incoming[from] = module->words[at + i];
     }
-    cfg_for_each (&rewrite->source.graph.predecessors, node, from) {
-        if (state->listed_by[*from] && rewrite->structure.block_of[*from] != CFG_NONE)
-            spirv_malformed(module, at, "phi %%%u has no value for its predecessor %%%u", id,
-                            module->words[spirv_old_block(rewrite, *from)->label + 1]);
+    cfg_for_each (predecessors, node, from)
+        draft_phi_operand(state, at, *from);
+    cfg_for_each (predecessors, node, from)
+        state->incoming[*from] = CFG_NONE;
+}
+
+static bool is_replaced(SpvOp op)
+{
+    return op == SpvOpLabel || op == SpvOpPhi || op == SpvOpSelectionMerge || op == SpvOpLoopMerge;
+}
+
+static bool may_be_stranded(const drafter *state, uint32_t at)
+{
+    for (uint32_t i = 1; i < spirv_length(state->module, at); i++) {
+        if (is_stranded(state, state->module->words[at + i], state->block))
+            return true;
     }
+    return false;
+}
+
+/* Most instructions stay as they are, and are copied in runs. */
+static void draft_body(drafter *state, const spirv_block *old)
+{
+    const spirv_module *module = state->module;
+    spirv_rewrite *rewrite = state->rewrite;
+    uint32_t copied = old->label;
+    spirv_for_each (module, old->label, old->terminator, at) {
+        if (!is_replaced(spirv_op(module, at)) && !may_be_stranded(state, at))
+            continue;
+        spirv_append(rewrite->scratch, &rewrite->code, module->words + copied, at - copied);
+        copied = at + spirv_length(module, at);
+        if (!is_replaced(spirv_op(module, at)))
+            draft_instruction(state, at);
+    }
+    spirv_append(rewrite->scratch, &rewrite->code, module->words + copied, old->terminator - copied);
 }
 
 static void draft_node(drafter *state, uint32_t node, spirv_draft *draft)
@@ -261,21 +294,31 @@ static void draft_node(drafter *state, uint32_t node, spirv_draft *draft)
             draft_phi(state, node, at);
     }
     draft->body = state->rewrite->code.count;
-    spirv_for_each (module, old->label, old->terminator, at) {
-        SpvOp op = spirv_op(module, at);
-        if (op != SpvOpLabel && op != SpvOpPhi && op != SpvOpSelectionMerge && op != SpvOpLoopMerge)
-            draft_instruction(state, at);
-    }
+    draft_body(state, old);
     draft->terminator = draft_instruction(state, old->terminator);
     draft->end = state->rewrite->code.count;
+}
+
+static void patch_uses(drafter *state)
+{
+    spirv_rewrite *rewrite = state->rewrite;
+    spirv_phi_writer writer = spirv_start_phis(rewrite, cfg_build_ssa(rewrite->scratch, &state->problem));
+    writer.values = state->carried.items;
+    for (uint32_t variable = 0; variable < state->carried.count; variable++)
+        spirv_write_phis(&writer, variable, state->carried.items[variable], CFG_UNDEFINED);
+    for (uint32_t i = 0; i < state->patches.count; i++) {
+        uint32_t *word = &rewrite->code.items[state->patches.items[i]];
+        *word = spirv_answer_id(&writer, state->problem.uses.items[i].value, state->module->ids[*word].type);
+    }
 }
 
 void spirv_draft_blocks(spirv_rewrite *rewrite)
 {
     drafter state = {rewrite, rewrite->module, cfg_find_dominators(rewrite->scratch, &rewrite->source.graph, 0)};
-    state.listed_by = arena_new_array(rewrite->scratch, uint32_t, rewrite->function->block_count);
+    state.problem = cfg_stranding_problem(&rewrite->structure);
+    state.incoming = cfg_filled(rewrite->scratch, rewrite->function->block_count, CFG_NONE);
     rewrite->drafts = arena_new_array(rewrite->scratch, spirv_draft, rewrite->structure.blocks.count);
-    spirv_start_routing(rewrite);
+    array_reserve(rewrite->scratch, &rewrite->code, rewrite->function->end - rewrite->function->start);
     for (; state.block < rewrite->structure.blocks.count; state.block++) {
         uint32_t node = rewrite->structure.blocks.items[state.block].node;
         if (node == CFG_NONE)
@@ -283,7 +326,6 @@ void spirv_draft_blocks(spirv_rewrite *rewrite)
         else
             draft_node(&state, node, &rewrite->drafts[state.block]);
     }
-    cfg_build_ssa(rewrite->scratch, &rewrite->problem);
-    for (uint32_t i = 0; i < state.patches.count; i++)
-        rewrite->code.items[state.patches.items[i]] = spirv_routed_id(rewrite, rewrite->problem.uses.items[i].value);
+    if (state.patches.count)
+        patch_uses(&state);
 }

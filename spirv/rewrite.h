@@ -14,18 +14,15 @@ typedef struct spirv_draft {
     uint32_t flag; /* What its guard tests. */
 } spirv_draft;
 
-/* An old phi. In `code`, it has just the operands that come from reachable blocks, each with its new block's number. */
 typedef struct spirv_old_phi {
     uint32_t id;
     uint32_t node;
-    uint32_t operands; /* An offset into `code`. */
-    uint32_t count;
-    uint32_t value; /* What stands for it now. */
+    uint32_t operands; /* An offset into `code`, which has an id there for each of the node's predecessors. */
+    uint32_t value;    /* What stands for it now. */
 } spirv_old_phi;
 
 typedef struct spirv_new_phi {
-    uint32_t id;    /* 0 until something refers to it. */
-    uint32_t model; /* The old id whose value it carries; 0 for a flag. */
+    uint32_t id;
     uint32_t type;
     uint32_t block;
     uint32_t operands; /* An offset into `phi_operands`. */
@@ -44,8 +41,6 @@ typedef struct spirv_rewrite {
     ARRAY(spirv_new_phi) new_phis;
     u32_array phi_operands;
     uint32_t *assigned; /* For each of the structure's assignments, the id of the value. */
-    cfg_ssa_problem problem;
-    u32_array models; /* For each variable of the problem, the old id that it carries; 0 for a flag. */
 } spirv_rewrite;
 
 /* Copies the blocks' instructions into drafts, and mends the uses that their definitions no longer dominate. */
@@ -56,11 +51,21 @@ void spirv_route_phis_and_flags(spirv_rewrite *rewrite);
 
 void spirv_write_blocks(const spirv_rewrite *rewrite, u32_array *out);
 
-/* Starts `problem` afresh, so that the phis that it asks for go into `new_phis`. */
-void spirv_start_routing(spirv_rewrite *rewrite);
+/* Adds the phis that cfg_build_ssa() asks for to `new_phis`. */
+typedef struct spirv_phi_writer {
+    spirv_rewrite *rewrite;
+    cfg_ssa ssa;
+    uint32_t *ids;          /* What was last added for each of the result's phis. */
+    const uint32_t *values; /* The value of each definition is an index into this. The caller sets it. */
+} spirv_phi_writer;
 
-/* The id for a value that the problem has answered with. */
-uint32_t spirv_routed_id(spirv_rewrite *rewrite, uint32_t value);
+spirv_phi_writer spirv_start_phis(spirv_rewrite *rewrite, cfg_ssa ssa);
+
+/* Adds the phis of a variable that carries the old id `model`. The one that `successor` answers with, if any, takes
+ * that id itself. */
+void spirv_write_phis(spirv_phi_writer *writer, uint32_t variable, uint32_t model, uint32_t successor);
+
+uint32_t spirv_answer_id(const spirv_phi_writer *writer, uint32_t answer, uint32_t type);
 
 static inline const spirv_block *spirv_old_block(const spirv_rewrite *rewrite, uint32_t node)
 {

@@ -1,61 +1,45 @@
-/* The new phis of a rewritten function. While a problem is being solved, a phi is known by its place among them, marked
- * so that it is no id. One that turns out to stand for an old phi then takes that one's id, name and decorations. */
+/* The new phis of a rewritten function. One that stands for an old phi takes its id, and so its name and decorations.
+ */
 #include "spirv/rewrite.h"
 
-#define UNNAMED_PHI (UINT32_C(1) << 31)
-
-static uint32_t type_of(const spirv_rewrite *rewrite, uint32_t variable)
+spirv_phi_writer spirv_start_phis(spirv_rewrite *rewrite, cfg_ssa ssa)
 {
-    uint32_t model = rewrite->models.items[variable];
-    if (model)
-        return rewrite->module->ids[model].type;
-    return variable == CFG_SELECTOR ? spirv_word_type(rewrite->editor) : spirv_bool_type(rewrite->editor);
+    return (spirv_phi_writer){rewrite, ssa, arena_new_array(rewrite->scratch, uint32_t, ssa.phis.count)};
 }
 
-static uint32_t undefined_value(void *user, uint32_t variable)
+uint32_t spirv_answer_id(const spirv_phi_writer *writer, uint32_t answer, uint32_t type)
 {
-    const spirv_rewrite *rewrite = user;
-    return spirv_placeholder(rewrite->editor, type_of(rewrite, variable));
+    if (answer == CFG_UNDEFINED)
+        return spirv_placeholder(writer->rewrite->editor, type);
+    return answer >= CFG_PHI ? writer->ids[answer - CFG_PHI] : writer->values[answer];
 }
 
-static uint32_t add_phi(void *user, uint32_t variable, uint32_t block)
+/* The variable's phis have their ids. */
+static void add_phis(const spirv_phi_writer *writer, uint32_t variable, uint32_t type)
 {
-    spirv_rewrite *rewrite = user;
-    u32_array *operands = &rewrite->phi_operands;
-    spirv_new_phi phi = {0, rewrite->models.items[variable], type_of(rewrite, variable), block, operands->count};
-    array_push(rewrite->scratch, &rewrite->new_phis, phi);
-    for (uint32_t i = 0; i < cfg_length(&rewrite->structure.graph.predecessors, block); i++)
-        array_push(rewrite->scratch, operands, 0);
-    return UNNAMED_PHI | (rewrite->new_phis.count - 1);
+    spirv_rewrite *rewrite = writer->rewrite;
+    const cfg_ssa *ssa = &writer->ssa;
+    for (uint32_t index = ssa->first_phi[variable]; index < ssa->first_phi[variable + 1]; index++) {
+        cfg_phi planned = ssa->phis.items[index];
+        const uint32_t *answers = ssa->operands.items + planned.first_operand;
+        array_push(rewrite->scratch, &rewrite->new_phis,
+                   (spirv_new_phi){writer->ids[index], type, planned.node, rewrite->phi_operands.count});
+        for (uint32_t i = 0; i < cfg_length(&rewrite->structure.graph.predecessors, planned.node); i++)
+            array_push(rewrite->scratch, &rewrite->phi_operands, spirv_answer_id(writer, answers[i], type));
+    }
 }
 
-static spirv_new_phi *find_phi(const spirv_rewrite *rewrite, uint32_t value)
+void spirv_write_phis(spirv_phi_writer *writer, uint32_t variable, uint32_t model, uint32_t successor)
 {
-    return value & UNNAMED_PHI ? &rewrite->new_phis.items[value & ~UNNAMED_PHI] : NULL;
+    for (uint32_t index = writer->ssa.first_phi[variable]; index < writer->ssa.first_phi[variable + 1]; index++)
+        writer->ids[index] =
+            successor == CFG_PHI + index ? model : spirv_new_heir(writer->rewrite->editor, model, true);
+    add_phis(writer, variable, writer->rewrite->module->ids[model].type);
 }
 
-static void set_operand(void *user, uint32_t phi, uint32_t index, uint32_t value)
+static uint32_t flag_type(spirv_editor *editor, uint32_t flag)
 {
-    spirv_rewrite *rewrite = user;
-    rewrite->phi_operands.items[find_phi(rewrite, phi)->operands + index] = value;
-}
-
-void spirv_start_routing(spirv_rewrite *rewrite)
-{
-    rewrite->models.count = 0;
-    rewrite->problem = cfg_routing_problem(&rewrite->structure);
-    rewrite->problem.user = rewrite;
-    rewrite->problem.undefined = undefined_value;
-    rewrite->problem.add_phi = add_phi;
-    rewrite->problem.set_operand = set_operand;
-}
-
-uint32_t spirv_routed_id(spirv_rewrite *rewrite, uint32_t value)
-{
-    spirv_new_phi *phi = find_phi(rewrite, value);
-    if (phi && !phi->id)
-        phi->id = phi->model ? spirv_new_heir(rewrite->editor, phi->model, true) : spirv_new_id(rewrite->editor);
-    return phi ? phi->id : value;
+    return flag == CFG_SELECTOR ? spirv_word_type(editor) : spirv_bool_type(editor);
 }
 
 /* A value that is neither a constant nor the condition itself is computed by spirv_write_blocks(). */
@@ -70,41 +54,37 @@ static uint32_t assigned_value(const spirv_rewrite *rewrite, const cfg_assignmen
     return spirv_new_id(rewrite->editor);
 }
 
-static void add_phi_variable(spirv_rewrite *rewrite, const spirv_old_phi *phi)
+static void route_flags(spirv_phi_writer *writer, const uint32_t *answers)
 {
-    cfg_ssa_problem *problem = &rewrite->problem;
-    uint32_t variable = cfg_route_phi(rewrite->scratch, problem, &rewrite->structure, phi->node);
-    array_push(rewrite->scratch, &rewrite->models, phi->id);
-    const uint32_t *operand = rewrite->code.items + phi->operands;
-    for (uint32_t i = 0; i < phi->count; i++, operand += 2)
-        array_push(rewrite->scratch, &problem->definitions, (cfg_access){variable, operand[1], operand[0]});
-    array_push(rewrite->scratch, &problem->uses, (cfg_access){variable, rewrite->structure.block_of[phi->node]});
+    spirv_rewrite *rewrite = writer->rewrite;
+    const cfg_structure *structure = &rewrite->structure;
+    const uint32_t *first_phi = writer->ssa.first_phi;
+    writer->values = rewrite->assigned = arena_new_array(rewrite->scratch, uint32_t, structure->assignments.count);
+    for (uint32_t i = 0; i < structure->assignments.count; i++)
+        rewrite->assigned[i] = assigned_value(rewrite, &structure->assignments.items[i]);
+    for (uint32_t index = 0; index < first_phi[structure->flag_count]; index++)
+        writer->ids[index] = spirv_new_id(rewrite->editor);
+    for (uint32_t flag = 0; flag < structure->flag_count; flag++) {
+        if (first_phi[flag] < first_phi[flag + 1])
+            add_phis(writer, flag, flag_type(rewrite->editor, flag));
+    }
+    for (uint32_t block = 0; block < structure->blocks.count; block++) {
+        const cfg_block *plan = &structure->blocks.items[block];
+        if (plan->ending == CFG_END_GUARD)
+            rewrite->drafts[block].flag =
+                spirv_answer_id(writer, answers[block], flag_type(rewrite->editor, plan->guard.flag));
+    }
 }
 
 void spirv_route_phis_and_flags(spirv_rewrite *rewrite)
 {
-    cfg_ssa_problem *problem = &rewrite->problem;
-    spirv_start_routing(rewrite);
-    cfg_route_flags(rewrite->scratch, problem, &rewrite->structure);
-    while (rewrite->models.count < problem->variable_count)
-        array_push(rewrite->scratch, &rewrite->models, 0);
-    rewrite->assigned = arena_new_array(rewrite->scratch, uint32_t, problem->definitions.count);
-    for (uint32_t i = 0; i < problem->definitions.count; i++) {
-        rewrite->assigned[i] = assigned_value(rewrite, &rewrite->structure.assignments.items[i]);
-        problem->definitions.items[i].value = rewrite->assigned[i];
+    cfg_webs webs = cfg_find_webs(rewrite->scratch, &rewrite->source, &rewrite->structure);
+    spirv_phi_writer writer = spirv_start_phis(rewrite, webs.ssa);
+    route_flags(&writer, webs.answers);
+    array_for_each (&rewrite->old_phis, phi) {
+        uint32_t answer = webs.answers[rewrite->structure.block_of[phi->node]];
+        writer.values = rewrite->code.items + phi->operands;
+        spirv_write_phis(&writer, rewrite->structure.flag_count + phi->node, phi->id, answer);
+        phi->value = spirv_answer_id(&writer, answer, rewrite->module->ids[phi->id].type);
     }
-    uint32_t guard_count = problem->uses.count;
-    array_for_each (&rewrite->old_phis, phi)
-        add_phi_variable(rewrite, phi);
-    cfg_build_ssa(rewrite->scratch, problem);
-    for (uint32_t i = 0; i < guard_count; i++)
-        rewrite->drafts[problem->uses.items[i].node].flag = spirv_routed_id(rewrite, problem->uses.items[i].value);
-    for (uint32_t i = 0; i < rewrite->old_phis.count; i++) {
-        uint32_t value = problem->uses.items[guard_count + i].value;
-        if (find_phi(rewrite, value))
-            find_phi(rewrite, value)->id = rewrite->old_phis.items[i].id;
-        rewrite->old_phis.items[i].value = spirv_routed_id(rewrite, value);
-    }
-    array_for_each (&rewrite->phi_operands, operand)
-        *operand = spirv_routed_id(rewrite, *operand);
 }

@@ -60,6 +60,7 @@ static const cfg_node_traits *describe_blocks(const spirv_rewrite *rewrite)
         traits[node].is_switch = spirv_op(module, block->terminator) == SpvOpSwitch;
         spirv_for_each (module, block->label, block->terminator, at) {
             traits[node].cost += spirv_op(module, at) != SpvOpLine;
+            traits[node].has_phis |= spirv_op(module, at) == SpvOpPhi;
             traits[node].is_collective |= is_collective(spirv_op(module, at));
         }
     }

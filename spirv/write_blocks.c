@@ -33,11 +33,15 @@ static uint32_t successor_label(const writer *state, uint32_t block, uint32_t in
 static void write_phi(const writer *state, const spirv_new_phi *phi)
 {
     const uint32_t *value = state->rewrite->phi_operands.items + phi->operands;
-    uint32_t position = spirv_begin(state->editor->memory, state->out, SpvOpPhi);
-    append_words(state, SPIRV_WORDS(phi->type, phi->id));
-    cfg_for_each (&state->rewrite->structure.graph.predecessors, phi->block, predecessor)
-        append_words(state, SPIRV_WORDS(*value++, label_of(state, *predecessor)));
-    spirv_end(state->editor->memory, state->out, position);
+    arena *memory = state->editor->memory;
+    uint32_t position = spirv_begin(memory, state->out, SpvOpPhi);
+    array_push(memory, state->out, phi->type);
+    array_push(memory, state->out, phi->id);
+    cfg_for_each (&state->rewrite->structure.graph.predecessors, phi->block, predecessor) {
+        array_push(memory, state->out, *value++);
+        array_push(memory, state->out, label_of(state, *predecessor));
+    }
+    spirv_end(memory, state->out, position);
 }
 
 /* An old phi that has a single value left becomes a copy of it, so that its id lives on. */

@@ -7,19 +7,24 @@
 
 #include <stdlib.h>
 
+enum {
+    FEW_SITES = 16
+};
+
 /* A node at which the variable may change. */
 typedef struct site {
     uint32_t position; /* In the dominator tree's preorder. */
     uint32_t node;
     uint32_t definition;
-    uint32_t phi;
+    uint32_t phi; /* As an answer; 0 until something needs it. */
     bool defines;
     bool joins;
-    bool needs_phi;
 } site;
 
 typedef struct builder {
     arena *memory;
+    arena *result_memory;
+    cfg_ssa result;
     cfg_ssa_problem *problem;
     const cfg_dominators *tree;
     cfg_frontiers *frontiers;
@@ -34,12 +39,6 @@ typedef struct builder {
     u32_array work;
     bool reads_outside; /* A path from a use met no site. */
 } builder;
-
-/* Where a value comes from: the phi or the definition of a site, or nowhere. */
-typedef struct origin {
-    site *at;
-    bool is_phi;
-} origin;
 
 static site *find_site(const builder *state, uint32_t node)
 {
@@ -61,6 +60,22 @@ static int compare_sites(const void *a, const void *b)
     return ((const site *)a)->position < ((const site *)b)->position ? -1 : 1;
 }
 
+/* Most variables have a few sites, for which the call to qsort() would cost more than all the rest. */
+static void sort_sites(site *sites, uint32_t count)
+{
+    if (count > FEW_SITES) {
+        qsort(sites, count, sizeof *sites, compare_sites);
+        return;
+    }
+    for (uint32_t sorted = 1; sorted < count; sorted++) {
+        site next = sites[sorted];
+        uint32_t at = sorted;
+        for (; at && sites[at - 1].position > next.position; at--)
+            sites[at] = sites[at - 1];
+        sites[at] = next;
+    }
+}
+
 static void close_spans(builder *state, uint32_t position)
 {
     u32_array *open = &state->work;
@@ -76,8 +91,7 @@ static void close_spans(builder *state, uint32_t position)
 
 static void index_sites(builder *state)
 {
-    if (state->sites.count > 1)
-        qsort(state->sites.items, state->sites.count, sizeof(site), compare_sites);
+    sort_sites(state->sites.items, state->sites.count);
     state->spans.count = state->work.count = 0;
     array_push(state->memory, &state->spans, (cfg_pair){0, CFG_NONE});
     for (uint32_t i = 0; i < state->sites.count; i++) {
@@ -94,7 +108,7 @@ static bool may_join(const builder *state, uint32_t node)
 {
     if (!state->problem->is_loop_header || !state->problem->is_loop_header[node])
         return true;
-    uint32_t header = state->problem->carried_at.items[state->variable];
+    uint32_t header = state->problem->carried_at ? state->problem->carried_at[state->variable] : CFG_NONE;
     return header == node || header == CFG_EVERY_HEADER;
 }
 
@@ -121,71 +135,52 @@ static void place_sites(builder *state, uint32_t scope)
     index_sites(state);
 }
 
-static origin origin_at_end(const builder *state, uint32_t node)
+static uint32_t phi_of(builder *state, site *at)
+{
+    if (!at->phi) {
+        at->phi = CFG_PHI + state->result.phis.count;
+        array_push(state->result_memory, &state->result.phis, (cfg_phi){at->node});
+    }
+    return at->phi;
+}
+
+static uint32_t value_at_end(builder *state, uint32_t node)
 {
     if (node == CFG_NONE || !cfg_is_reachable(state->tree, node))
-        return (origin){0};
+        return CFG_UNDEFINED;
     const cfg_pair *span = state->spans.items;
     for (uint32_t count = state->spans.count; count > 1; count -= count / 2) {
         if (span[count / 2].from <= state->tree->first[node])
             span += count / 2;
     }
-    if (span->to == CFG_NONE)
-        return (origin){0};
-    return (origin){&state->sites.items[span->to], !state->sites.items[span->to].defines};
+    if (span->to == CFG_NONE) {
+        state->reads_outside = true;
+        return CFG_UNDEFINED;
+    }
+    site *nearest = &state->sites.items[span->to];
+    return nearest->defines ? nearest->definition : phi_of(state, nearest);
 }
 
-static origin origin_at_start(const builder *state, uint32_t node)
+static uint32_t value_at_start(builder *state, uint32_t node)
 {
     site *own = find_site(state, node);
-    return own && own->joins ? (origin){own, true} : origin_at_end(state, state->tree->parent[node]);
+    return own && own->joins ? phi_of(state, own) : value_at_end(state, state->tree->parent[node]);
 }
 
-static void demand(builder *state, origin source)
+static void answer_uses(builder *state, uint32_t scope)
 {
-    if (!source.at) {
-        state->reads_outside = true;
-    } else if (source.is_phi && !source.at->needs_phi) {
-        source.at->needs_phi = true;
-        array_push(state->memory, &state->work, source.at->node);
-    }
-}
-
-/* Leaves the nodes that need a phi in `work`. */
-static void find_phis(builder *state, uint32_t scope)
-{
+    cfg_ssa *result = &state->result;
     place_sites(state, scope);
     state->reads_outside = false;
-    cfg_for_each (&state->uses, state->variable, index)
-        demand(state, origin_at_start(state, state->problem->uses.items[*index].node));
-    for (uint32_t i = 0; i < state->work.count; i++) {
-        cfg_for_each (&state->problem->graph->predecessors, state->work.items[i], predecessor)
-            demand(state, origin_at_end(state, *predecessor));
-    }
-}
-
-static uint32_t value_of(const builder *state, origin source)
-{
-    if (!source.at)
-        return state->problem->undefined(state->problem->user, state->variable);
-    return source.is_phi ? source.at->phi : source.at->definition;
-}
-
-static void write_answers(builder *state)
-{
-    cfg_ssa_problem *problem = state->problem;
-    const cfg_lists *predecessors = &problem->graph->predecessors;
-    array_for_each (&state->work, node)
-        add_site(state, *node)->phi = problem->add_phi(problem->user, state->variable, *node);
-    array_for_each (&state->work, node) {
-        for (uint32_t i = 0; i < cfg_length(predecessors, *node); i++) {
-            uint32_t value = value_of(state, origin_at_end(state, cfg_list(predecessors, *node)[i]));
-            problem->set_operand(problem->user, add_site(state, *node)->phi, i, value);
-        }
-    }
     cfg_for_each (&state->uses, state->variable, index) {
-        cfg_access *use = &problem->uses.items[*index];
-        use->value = value_of(state, origin_at_start(state, use->node));
+        cfg_access *use = &state->problem->uses.items[*index];
+        use->value = value_at_start(state, use->node);
+    }
+    for (uint32_t phi = result->first_phi[state->variable]; phi < result->phis.count; phi++) {
+        uint32_t node = result->phis.items[phi].node;
+        result->phis.items[phi].first_operand = result->operands.count;
+        cfg_for_each (&state->problem->graph->predecessors, node, predecessor)
+            array_push(state->result_memory, &result->operands, value_at_end(state, *predecessor));
     }
 }
 
@@ -204,10 +199,13 @@ static uint32_t common_dominator(const builder *state)
 static void build_variable(builder *state)
 {
     uint32_t scope = common_dominator(state);
-    find_phis(state, scope);
-    if (state->reads_outside && !state->problem->is_loop_header && state->cycles[state->tree->rank[scope]])
-        find_phis(state, state->tree->order[0]);
-    write_answers(state);
+    uint32_t operand_count = state->result.operands.count;
+    answer_uses(state, scope);
+    if (!state->reads_outside || state->problem->is_loop_header || !state->cycles[state->tree->rank[scope]])
+        return;
+    state->result.phis.count = state->result.first_phi[state->variable];
+    state->result.operands.count = operand_count;
+    answer_uses(state, state->tree->order[0]);
 }
 
 static uint32_t *count_spanning_edges(arena *memory, const cfg_graph *graph, const cfg_dominators *tree)
@@ -236,20 +234,22 @@ static cfg_lists group_reachable(const builder *state, const cfg_access_array *a
     return cfg_group(state->memory, state->problem->variable_count, keys, accesses->count);
 }
 
-void cfg_build_ssa(arena *memory, cfg_ssa_problem *problem)
+cfg_ssa cfg_build_ssa(arena *memory, cfg_ssa_problem *problem)
 {
-    builder state = {.memory = arena_create_child(memory), .problem = problem, .tree = problem->dominators};
-    state.cycles = count_spanning_edges(state.memory, problem->graph, state.tree);
+    builder state = {arena_create_child(memory), memory, .problem = problem, .tree = problem->dominators};
+    state.result.first_phi = arena_new_array(memory, uint32_t, problem->variable_count + 1);
+    if (!problem->is_loop_header)
+        state.cycles = count_spanning_edges(state.memory, problem->graph, state.tree);
     state.site_of = cfg_filled(state.memory, problem->graph->count, CFG_NONE);
     state.definitions = group_reachable(&state, &problem->definitions);
     state.uses = group_reachable(&state, &problem->uses);
+    array_for_each (&problem->uses, use)
+        use->value = CFG_UNDEFINED;
     for (; state.variable < problem->variable_count; state.variable++) {
         if (cfg_length(&state.uses, state.variable))
             build_variable(&state);
-    }
-    array_for_each (&problem->uses, use) {
-        if (!cfg_is_reachable(state.tree, use->node))
-            use->value = problem->undefined(problem->user, use->variable);
+        state.result.first_phi[state.variable + 1] = state.result.phis.count;
     }
     arena_destroy(state.memory);
+    return state.result;
 }

@@ -9,8 +9,9 @@
 #define CFG_SPIRV_MAX_DEPTH 1023U /* SPIR-V, "Universal Limits". */
 
 typedef struct cfg_node_traits {
-    uint32_t cost;      /* About how many instructions it has. */
-    bool is_switch;     /* Any other node has at most two successors, of which the first is for true. */
+    uint32_t cost;  /* About how many instructions it has. */
+    bool is_switch; /* Any other node has at most two successors, of which the first is for true. */
+    bool has_phis;
     bool is_collective; /* What it does depends on which threads run it together. */
 } cfg_node_traits;
 
@@ -72,20 +73,18 @@ typedef struct cfg_structure {
 
 cfg_structure cfg_structurize(arena *memory, const cfg_source *source);
 
-/* The new blocks come between definitions and their uses, and between phis and their predecessors. The caller mends
- * that with variables, which these functions add to a problem on the structure's blocks. */
+/* The new blocks come between phis and their predecessors, so a phi may become a web of them, as a flag does. All phis
+ * of one node become webs of one shape. */
+typedef struct cfg_webs {
+    /* Variable f is flag f, whose values are indices of assignments. Variable flag_count + n is any phi of node n,
+     * whose values are indices of the node's predecessors. */
+    cfg_ssa ssa;
+    uint32_t *answers; /* For each block: what its guard tests, or what stands for a phi of its node. */
+} cfg_webs;
 
-/* Starts a problem with no variables. The caller supplies the callbacks. */
-cfg_ssa_problem cfg_routing_problem(const cfg_structure *structure);
+cfg_webs cfg_find_webs(arena *memory, const cfg_source *source, const cfg_structure *structure);
 
-/* A variable for a value whose definition no longer dominates a use. */
-uint32_t cfg_route_value(arena *memory, cfg_ssa_problem *problem);
-
-/* A variable for a phi of `node`. Define it in the block of each old predecessor, and use it in the node's own. */
-uint32_t cfg_route_phi(arena *memory, cfg_ssa_problem *problem, const cfg_structure *structure, uint32_t node);
-
-/* Makes the flags the first variables, and each guard, in the blocks' order, one of the first uses. Assignment i is
- * definition i, whose value the caller fills in. */
-void cfg_route_flags(arena *memory, cfg_ssa_problem *problem, const cfg_structure *structure);
+/* Guards also come between definitions and their uses. This is the problem that mends those, with no variables yet. */
+cfg_ssa_problem cfg_stranding_problem(const cfg_structure *structure);
 
 #endif

@@ -1,8 +1,7 @@
 /* Turns variables into SSA values. One sweep settles each read that follows a write in its own block, which most do,
  * and cfg/ssa.h answers the others. */
-#include "cfg/ssa.h"
-#include "ir/builder.h"
 #include "ir/graph.h"
+#include "ir/phi_writer.h"
 #include "ir/ssa.h"
 
 /* What the sweep knows of a variable. */
@@ -18,29 +17,9 @@ typedef struct promotion {
     ir_function *function;
     cfg_ssa_problem problem;
     holding *holdings;
-    u32_array reads; /* The IR_GET of each use. */
+    u32_array written; /* The value of each definition. */
+    u32_array reads;   /* The IR_GET of each use. */
 } promotion;
-
-static uint32_t undefined_value(void *user, uint32_t variable)
-{
-    ir_function *function = user;
-    return ir_undefined(function, function->variables.items[variable].type);
-}
-
-static uint32_t add_phi(void *user, uint32_t variable, uint32_t block)
-{
-    ir_function *function = user;
-    ir_value first = ir_block_at(function, block)->first;
-    ir_builder builder = ir_builder_at_end(function, block, ir_at(function, first)->location);
-    ir_value phi = ir_build_phi(&builder, block, function->variables.items[variable].type);
-    ir_at(function, phi)->name = function->variables.items[variable].name;
-    return phi;
-}
-
-static void set_operand(void *user, uint32_t phi, uint32_t index, uint32_t value)
-{
-    ir_at(user, phi)->operands[index] = value;
-}
 
 static void sweep_get(promotion *state, ir_block block, ir_value get)
 {
@@ -52,7 +31,7 @@ static void sweep_get(promotion *state, ir_block block, ir_value get)
     }
     held->known_in = block + 1;
     held->value = get;
-    array_push(state->scratch, &state->problem.uses, (cfg_access){variable, block, IR_NO_VALUE});
+    array_push(state->scratch, &state->problem.uses, (cfg_access){variable, block});
     array_push(state->scratch, &state->reads, get);
 }
 
@@ -66,9 +45,10 @@ static void sweep_set(promotion *state, ir_block block, ir_value set)
     if (held->written_in != block + 1) {
         held->written_in = block + 1;
         held->definition = state->problem.definitions.count;
-        array_push(state->scratch, &state->problem.definitions, (cfg_access){variable, block, IR_NO_VALUE});
+        array_push(state->scratch, &state->problem.definitions, (cfg_access){variable, block, held->definition});
+        array_push(state->scratch, &state->written, IR_NO_VALUE);
     }
-    state->problem.definitions.items[held->definition].value = held->value;
+    state->written.items[held->definition] = held->value;
     ir_instruction *source = ir_at(function, held->value);
     if (!source->name && source->block != IR_NO_BLOCK)
         source->name = function->variables.items[variable].name;
@@ -90,14 +70,20 @@ static void sweep(promotion *state)
 
 static void answer_reads(promotion *state)
 {
-    cfg_graph graph = ir_graph(state->scratch, state->function);
+    ir_function *function = state->function;
+    cfg_graph graph = ir_graph(state->scratch, function);
     cfg_dominators dominators = cfg_find_dominators(state->scratch, &graph, IR_ENTRY_BLOCK);
     cfg_ssa_problem problem = state->problem;
     problem.graph = &graph;
     problem.dominators = &dominators;
-    cfg_build_ssa(state->scratch, &problem);
-    for (uint32_t i = 0; i < state->reads.count; i++)
-        ir_replace(state->function, state->reads.items[i], problem.uses.items[i].value);
+    ir_phi_writer writer = ir_start_phis(state->scratch, function, cfg_build_ssa(state->scratch, &problem));
+    writer.values = state->written.items;
+    for (uint32_t variable = 0; variable < function->variables.count; variable++)
+        ir_write_phis(&writer, variable, function->variables.items[variable]);
+    for (uint32_t i = 0; i < state->reads.count; i++) {
+        ir_value get = state->reads.items[i];
+        ir_replace(function, get, ir_answer_value(&writer, problem.uses.items[i].value, ir_type_of(function, get)));
+    }
 }
 
 bool ir_promote_variables(ir_function *function)
@@ -106,11 +92,7 @@ bool ir_promote_variables(ir_function *function)
         return false;
     promotion state = {.scratch = arena_create_child(function->memory), .function = function};
     state.holdings = arena_new_array(state.scratch, holding, function->variables.count);
-    state.problem = (cfg_ssa_problem){.variable_count = function->variables.count,
-                                      .user = function,
-                                      .undefined = undefined_value,
-                                      .add_phi = add_phi,
-                                      .set_operand = set_operand};
+    state.problem.variable_count = function->variables.count;
     sweep(&state);
     if (state.reads.count)
         answer_reads(&state);

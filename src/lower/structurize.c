@@ -1,10 +1,11 @@
-/* Applies cfg/structurize.h to the IR. The blocks are rebuilt around the old instructions. Then values that lost their
- * dominance, the old phis and the flags all become variables, from which cfg/ssa.h makes the new phis. */
+/* Applies cfg/structurize.h to the IR. The blocks are rebuilt around the old instructions. Then new phis carry the
+ * values that lost their dominance, the flags, and the operands of the old phis. */
 #include "lower/structurize.h"
 
 #include "cfg/structurize.h"
 #include "ir/builder.h"
 #include "ir/graph.h"
+#include "ir/phi_writer.h"
 #include "ir/ssa.h"
 
 typedef struct rewrite {
@@ -13,10 +14,7 @@ typedef struct rewrite {
     cfg_source source;
     cfg_structure structure;
     const ir_block_data *old_blocks;
-    u32_array phis;   /* The old ones, whose operands follow the old edges until they are replaced. */
-    u32_array owners; /* The old block of each. */
-    cfg_ssa_problem problem;
-    ARRAY(ir_variable) variables; /* The problem's. */
+    u32_array phis; /* The old ones, whose operands follow the old edges until they are replaced. */
 } rewrite;
 
 static const cfg_node_traits *describe_blocks(arena *memory, const ir_function *function)
@@ -24,6 +22,7 @@ static const cfg_node_traits *describe_blocks(arena *memory, const ir_function *
     cfg_node_traits *traits = arena_new_array(memory, cfg_node_traits, function->blocks.count);
     ir_for_each_block (function, block) {
         traits[block].is_switch = ir_op_of(function, ir_terminator(function, block)) == IR_SWITCH;
+        traits[block].has_phis = ir_op_of(function, ir_block_at(function, block)->first) == IR_PHI;
         ir_for_each_instruction (function, block, value) {
             ir_op op = ir_op_of(function, value);
             traits[block].cost++;
@@ -34,40 +33,9 @@ static const cfg_node_traits *describe_blocks(arena *memory, const ir_function *
     return traits;
 }
 
-static uint32_t undefined_value(void *user, uint32_t variable)
+static ir_variable variable_like(const ir_function *function, ir_value value)
 {
-    const rewrite *state = user;
-    return ir_undefined(state->function, state->variables.items[variable].type);
-}
-
-static uint32_t add_phi(void *user, uint32_t variable, uint32_t block)
-{
-    const rewrite *state = user;
-    ir_builder builder = ir_builder_before(state->function, ir_block_at(state->function, block)->first);
-    ir_value phi = ir_build_phi(&builder, block, state->variables.items[variable].type);
-    ir_at(state->function, phi)->name = state->variables.items[variable].name;
-    return phi;
-}
-
-static void set_operand(void *user, uint32_t phi, uint32_t index, uint32_t value)
-{
-    ir_at(((const rewrite *)user)->function, phi)->operands[index] = value;
-}
-
-static void start_problem(rewrite *state)
-{
-    state->variables.count = 0;
-    state->problem = cfg_routing_problem(&state->structure);
-    state->problem.user = state;
-    state->problem.undefined = undefined_value;
-    state->problem.add_phi = add_phi;
-    state->problem.set_operand = set_operand;
-}
-
-static void describe_variable(rewrite *state, ir_value model)
-{
-    const ir_instruction *instruction = ir_at(state->function, model);
-    array_push(state->scratch, &state->variables, (ir_variable){instruction->name, instruction->type});
+    return (ir_variable){ir_at(function, value)->name, ir_type_of(function, value)};
 }
 
 /* The old terminator stays for now even where the block will jump, since a flag may need its condition. */
@@ -80,10 +48,8 @@ static void adopt_node(rewrite *state, ir_block block, uint32_t node)
     data->last = state->old_blocks[node].last;
     ir_for_each_instruction (function, block, value)
         ir_at(function, value)->block = block;
-    ir_for_each_phi (function, block, phi) {
+    ir_for_each_phi (function, block, phi)
         array_push(state->scratch, &state->phis, phi);
-        array_push(state->scratch, &state->owners, node);
-    }
 }
 
 /* A guard's condition is filled in once the flags have values. */
@@ -130,12 +96,15 @@ static void rebuild_blocks(rewrite *state)
     }
 }
 
-typedef struct stranded_uses {
+/* The uses that their definitions no longer dominate. Variable v carries values[v]. */
+typedef struct stranding {
+    cfg_ssa_problem problem;
     uint32_t *variable_of; /* For each value, or CFG_NONE. */
-    ARRAY(ir_value *) operands;
-} stranded_uses;
+    u32_array values;
+    ARRAY(ir_value *) operands; /* Of each use. */
+} stranding;
 
-static void check_operand(rewrite *state, stranded_uses *stranded, ir_value user, uint32_t index, ir_block block)
+static void check_operand(const rewrite *state, stranding *stranded, ir_value user, uint32_t index, ir_block block)
 {
     ir_value value = ir_operand(state->function, user, index);
     ir_block home = ir_at(state->function, value)->block;
@@ -143,44 +112,55 @@ static void check_operand(rewrite *state, stranded_uses *stranded, ir_value user
         return;
     uint32_t *variable = &stranded->variable_of[value];
     if (*variable == CFG_NONE) {
-        *variable = cfg_route_value(state->scratch, &state->problem);
-        describe_variable(state, value);
-        array_push(state->scratch, &state->problem.definitions, (cfg_access){*variable, home, value});
+        *variable = stranded->problem.variable_count++;
+        array_push(state->scratch, &stranded->values, value);
+        array_push(state->scratch, &stranded->problem.definitions, (cfg_access){*variable, home, *variable});
     }
-    array_push(state->scratch, &state->problem.uses, (cfg_access){*variable, block});
+    array_push(state->scratch, &stranded->problem.uses, (cfg_access){*variable, block});
     array_push(state->scratch, &stranded->operands, &ir_at(state->function, user)->operands[index]);
 }
 
-/* The block that an old phi's operand comes from. */
-static ir_block incoming_block(const rewrite *state, uint32_t node, uint32_t index)
+static void find_stranded_uses(const rewrite *state, stranding *stranded)
 {
-    return state->structure.block_of[state->old_blocks[node].predecessors.items[index].block];
-}
-
-static void route_values(rewrite *state)
-{
-    ir_function *function = state->function;
-    stranded_uses stranded = {cfg_filled(state->scratch, function->value_count, CFG_NONE)};
-    start_problem(state);
+    const ir_function *function = state->function;
     ir_for_each_block (function, block) {
         uint32_t node = state->structure.blocks.items[block].node;
         ir_for_each_instruction (function, block, user) {
-            bool is_phi = ir_op_of(function, user) == IR_PHI;
+            const uint32_t *from =
+                ir_op_of(function, user) == IR_PHI ? cfg_list(&state->source.graph.predecessors, node) : NULL;
             for (uint32_t i = 0; i < ir_at(function, user)->operand_count; i++)
-                check_operand(state, &stranded, user, i, is_phi ? incoming_block(state, node, i) : block);
+                check_operand(state, stranded, user, i, from ? state->structure.block_of[from[i]] : block);
         }
     }
-    if (!stranded.operands.count)
-        return;
-    cfg_build_ssa(state->scratch, &state->problem);
-    for (uint32_t i = 0; i < stranded.operands.count; i++)
-        *stranded.operands.items[i] = state->problem.uses.items[i].value;
 }
 
-static ir_value assigned_value(rewrite *state, const cfg_assignment *assignment)
+static void mend_stranded_uses(const rewrite *state)
 {
     ir_function *function = state->function;
-    ir_type type = state->variables.items[assignment->flag].type;
+    stranding stranded = {cfg_stranding_problem(&state->structure),
+                          cfg_filled(state->scratch, function->value_count, CFG_NONE)};
+    find_stranded_uses(state, &stranded);
+    if (!stranded.values.count)
+        return;
+    ir_phi_writer writer = ir_start_phis(state->scratch, function, cfg_build_ssa(state->scratch, &stranded.problem));
+    writer.values = stranded.values.items;
+    for (uint32_t variable = 0; variable < stranded.values.count; variable++)
+        ir_write_phis(&writer, variable, variable_like(function, stranded.values.items[variable]));
+    for (uint32_t i = 0; i < stranded.operands.count; i++) {
+        ir_value *operand = stranded.operands.items[i];
+        *operand = ir_answer_value(&writer, stranded.problem.uses.items[i].value, ir_type_of(function, *operand));
+    }
+}
+
+static ir_variable flag_variable(uint32_t flag)
+{
+    return flag == CFG_SELECTOR ? (ir_variable){"next", IR_I32} : (ir_variable){"go", IR_PRED};
+}
+
+static ir_value assigned_value(const rewrite *state, const cfg_assignment *assignment)
+{
+    ir_function *function = state->function;
+    ir_type type = flag_variable(assignment->flag).type;
     ir_value if_true = ir_constant(function, type, assignment->if_true);
     if (assignment->if_true == assignment->if_false)
         return if_true;
@@ -192,7 +172,7 @@ static ir_value assigned_value(rewrite *state, const cfg_assignment *assignment)
     return ir_build_select(&builder, condition, if_true, ir_constant(function, type, assignment->if_false));
 }
 
-static void complete_guard(rewrite *state, ir_block block, ir_value flag)
+static void complete_guard(const rewrite *state, ir_block block, ir_value flag)
 {
     cfg_guard guard = state->structure.blocks.items[block].guard;
     ir_value branch = ir_terminator(state->function, block);
@@ -206,35 +186,35 @@ static void complete_guard(rewrite *state, ir_block block, ir_value flag)
     ir_at(state->function, branch)->operands[0] = flag;
 }
 
-static void add_phi_variable(rewrite *state, ir_value phi, uint32_t node)
+static void write_flags(const rewrite *state, ir_phi_writer *writer, const uint32_t *answers)
 {
-    uint32_t variable = cfg_route_phi(state->scratch, &state->problem, &state->structure, node);
-    describe_variable(state, phi);
-    for (uint32_t i = 0; i < ir_at(state->function, phi)->operand_count; i++) {
-        cfg_access definition = {variable, incoming_block(state, node, i), ir_operand(state->function, phi, i)};
-        array_push(state->scratch, &state->problem.definitions, definition);
+    const cfg_structure *structure = &state->structure;
+    ir_value *assigned = arena_new_array(state->scratch, ir_value, structure->assignments.count);
+    for (uint32_t i = 0; i < structure->assignments.count; i++)
+        assigned[i] = assigned_value(state, &structure->assignments.items[i]);
+    writer->values = assigned;
+    for (uint32_t flag = 0; flag < structure->flag_count; flag++)
+        ir_write_phis(writer, flag, flag_variable(flag));
+    ir_for_each_block (state->function, block) {
+        const cfg_block *plan = &structure->blocks.items[block];
+        if (plan->ending == CFG_END_GUARD)
+            complete_guard(state, block, ir_answer_value(writer, answers[block], flag_variable(plan->guard.flag).type));
     }
-    array_push(state->scratch, &state->problem.uses, (cfg_access){variable, state->structure.block_of[node]});
 }
 
-static void route_phis_and_flags(rewrite *state)
+static void write_flags_and_phis(const rewrite *state)
 {
-    cfg_ssa_problem *problem = &state->problem;
-    start_problem(state);
-    cfg_route_flags(state->scratch, problem, &state->structure);
-    for (uint32_t flag = 0; flag < state->structure.flag_count; flag++)
-        array_push(state->scratch, &state->variables,
-                   flag == CFG_SELECTOR ? (ir_variable){"next", IR_I32} : (ir_variable){"go", IR_PRED});
-    for (uint32_t i = 0; i < problem->definitions.count; i++)
-        problem->definitions.items[i].value = assigned_value(state, &state->structure.assignments.items[i]);
-    uint32_t guard_count = problem->uses.count;
-    for (uint32_t i = 0; i < state->phis.count; i++)
-        add_phi_variable(state, state->phis.items[i], state->owners.items[i]);
-    cfg_build_ssa(state->scratch, problem);
-    for (uint32_t i = 0; i < guard_count; i++)
-        complete_guard(state, problem->uses.items[i].node, problem->uses.items[i].value);
-    for (uint32_t i = 0; i < state->phis.count; i++)
-        ir_replace(state->function, state->phis.items[i], problem->uses.items[guard_count + i].value);
+    ir_function *function = state->function;
+    cfg_webs webs = cfg_find_webs(state->scratch, &state->source, &state->structure);
+    ir_phi_writer writer = ir_start_phis(state->scratch, function, webs.ssa);
+    write_flags(state, &writer, webs.answers);
+    array_for_each (&state->phis, phi) {
+        const ir_instruction *old = ir_at(function, *phi);
+        uint32_t node = state->structure.blocks.items[old->block].node;
+        writer.values = old->operands;
+        ir_write_phis(&writer, state->structure.flag_count + node, variable_like(function, *phi));
+        ir_replace(function, *phi, ir_answer_value(&writer, webs.answers[old->block], old->type));
+    }
 }
 
 static void turn_folded_branches_into_jumps(const rewrite *state)
@@ -264,8 +244,8 @@ static uint32_t structurize_within(ir_function *function, uint32_t max_depth)
                      "loops and branches nest more than %u deep here, which is the most that the target allows",
                      max_depth);
     rebuild_blocks(&state);
-    route_values(&state);
-    route_phis_and_flags(&state);
+    mend_stranded_uses(&state);
+    write_flags_and_phis(&state);
     turn_folded_branches_into_jumps(&state);
     function->structured = true;
     arena_destroy(state.scratch);

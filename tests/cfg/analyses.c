@@ -12,8 +12,7 @@ enum {
     MAX_NODES = 24,
     VARIABLES = 4,
     WALK_STEPS = 200,
-    UNDEFINED = 0,
-    FIRST_PHI = 1000
+    DEFINITIONS = 12
 };
 
 typedef uint32_t node_set;
@@ -116,43 +115,16 @@ static void check_loops(arena *memory, const cfg_graph *graph, uint64_t *seed)
     assert_int_equal(cfg_find_loops(memory, graph, 0, limit).too_deep != CFG_NONE, deepest > limit);
 }
 
-/* Phi number FIRST_PHI + i is phis[i]. */
-typedef struct phi {
-    uint32_t variable;
-    uint32_t node;
-    uint32_t operands[MAX_NODES * 2];
-    uint32_t held;
-} phi;
-
 typedef struct program {
-    phi phis[VARIABLES * MAX_NODES];
-    uint32_t phi_count;
+    cfg_ssa ssa;
+    uint32_t held[VARIABLES * MAX_NODES]; /* By each phi. */
     node_set defining[VARIABLES];
     node_set reading[VARIABLES];
 } program;
 
-static uint32_t undefined_value(void *user, uint32_t variable)
+static uint32_t value_now(const program *built, uint32_t answer)
 {
-    assert_non_null(user);
-    assert_in_range(variable, 0, VARIABLES - 1);
-    return UNDEFINED;
-}
-
-static uint32_t add_phi(void *user, uint32_t variable, uint32_t node)
-{
-    program *built = user;
-    built->phis[built->phi_count] = (phi){variable, node};
-    return FIRST_PHI + built->phi_count++;
-}
-
-static void set_operand(void *user, uint32_t number, uint32_t index, uint32_t value)
-{
-    ((program *)user)->phis[number - FIRST_PHI].operands[index] = value;
-}
-
-static uint32_t value_now(const program *built, uint32_t value)
-{
-    return value >= FIRST_PHI ? built->phis[value - FIRST_PHI].held : value;
+    return answer >= CFG_PHI && answer != CFG_UNDEFINED ? built->held[answer - CFG_PHI] : answer;
 }
 
 static void take_edge(const cfg_graph *graph, program *built, uint32_t from, uint32_t to)
@@ -161,16 +133,17 @@ static void take_edge(const cfg_graph *graph, program *built, uint32_t from, uin
     while (cfg_list(&graph->predecessors, to)[index] != from)
         index++;
     program before = *built;
-    for (uint32_t i = 0; i < built->phi_count; i++) {
-        if (built->phis[i].node == to)
-            built->phis[i].held = value_now(&before, built->phis[i].operands[index]);
+    for (uint32_t i = 0; i < built->ssa.phis.count; i++) {
+        cfg_phi phi = built->ssa.phis.items[i];
+        if (phi.node == to)
+            built->held[i] = value_now(&before, built->ssa.operands.items[phi.first_operand + index]);
     }
 }
 
 static void walk(const cfg_ssa_problem *problem, program *built, uint64_t *seed)
 {
     const cfg_lists *successors = &problem->graph->successors;
-    uint32_t held[VARIABLES] = {UNDEFINED};
+    uint32_t held[VARIABLES] = {CFG_UNDEFINED, CFG_UNDEFINED, CFG_UNDEFINED, CFG_UNDEFINED};
     for (uint32_t step = 0, node = 0; step < WALK_STEPS; step++) {
         array_for_each (&problem->uses, use) {
             if (use->node == node)
@@ -204,9 +177,8 @@ static void check_ssa(arena *memory, const cfg_graph *graph, uint64_t *seed)
 {
     cfg_dominators tree = cfg_find_dominators(memory, graph, 0);
     program *built = arena_new(memory, program);
-    cfg_ssa_problem problem = {graph,   &tree,      VARIABLES, .user = built, .undefined = undefined_value,
-                               add_phi, set_operand};
-    for (uint32_t value = 1; value <= VARIABLES * 3; value++) {
+    cfg_ssa_problem problem = {graph, &tree, VARIABLES};
+    for (uint32_t value = 1; value <= DEFINITIONS; value++) {
         cfg_access definition = {random_below(seed, VARIABLES), 0, value};
         definition.node = random_below(seed, graph->count);
         cfg_access use = {random_below(seed, VARIABLES)};
@@ -216,9 +188,11 @@ static void check_ssa(arena *memory, const cfg_graph *graph, uint64_t *seed)
         built->defining[definition.variable] |= 1U << definition.node;
         built->reading[use.variable] |= 1U << use.node;
     }
-    cfg_build_ssa(memory, &problem);
-    for (uint32_t i = 0; i < built->phi_count; i++)
-        assert_true(is_live(graph, built, built->phis[i].variable, built->phis[i].node));
+    built->ssa = cfg_build_ssa(memory, &problem);
+    for (uint32_t variable = 0; variable < VARIABLES; variable++) {
+        for (uint32_t i = built->ssa.first_phi[variable]; i < built->ssa.first_phi[variable + 1]; i++)
+            assert_true(is_live(graph, built, variable, built->ssa.phis.items[i].node));
+    }
     walk(&problem, built, seed);
 }
 

@@ -21,6 +21,7 @@
 enum {
     THREADS = 32,
     MAX_BLOCKS = 200,
+    MAX_DEVICE_BLOCKS = 64, /* A driver takes seconds to compile the largest. */
     VULKAN_MINOR = 2
 };
 
@@ -90,7 +91,7 @@ static void check_spirv(run *state, const program *subject)
             "a block is lost or copied");
     check_left_alone(state, words, count);
     outcome outcomes[THREADS];
-    run_spirv(state->memory, words, count, state->seeds, THREADS, outcomes);
+    run_spirv(subject, words, count, state->seeds, THREADS, outcomes);
     for (uint32_t i = 0; i < THREADS; i++)
         require(state,
                 outcomes[i].word == state->expected[i].word && outcomes[i].finished == state->expected[i].finished,
@@ -195,7 +196,8 @@ static void check_seed(run *state, uint32_t seed)
     uint64_t choices = seed;
     random_below(&choices, 1);
     graph_family family = random_below(&choices, seed % 16 ? RANDOM_FAMILIES : FAMILY_COUNT);
-    uint32_t size = 2 + random_below(&choices, MAX_BLOCKS - 1);
+    uint32_t limit = 1 + random_below(&choices, (state->device ? MAX_DEVICE_BLOCKS : MAX_BLOCKS) - 1);
+    uint32_t size = 2 + random_below(&choices, limit);
     arena *memory = arena_create(state->context);
     cfg_graph graph = generate_graph(memory, family, size, seed);
     uint32_t failed = state->failed;

@@ -7,7 +7,8 @@
 enum {
     REGISTERS = 4,
     HASH = REGISTERS, /* The variable after them. */
-    CHOICE_SHIFT = 16
+    CHOICE_SHIFT = 16,
+    STEPS_PER_NODE = 4
 };
 
 /* A node computes register[sum] = register[a] + hash, and copies register[b] to register[a]. */
@@ -33,7 +34,7 @@ outcome run_graph(const program *subject, uint32_t seed)
     uint32_t *sums = arena_new_array(scratch, uint32_t, subject->graph->count);
     uint32_t registers[REGISTERS] = {0, 1, 2, 3};
     outcome result = {seed, false};
-    for (uint32_t step = 0, node = 0; step < MAX_STEPS && !result.finished; step++) {
+    for (uint32_t step = 0, node = 0; step < subject->max_steps && !result.finished; step++) {
         recipe how = recipe_of(node);
         sums[node] = registers[how.a] + result.word;
         registers[how.a] = registers[how.b];
@@ -96,7 +97,8 @@ program build_program(arena *memory, const cfg_graph *graph)
 {
     ir_module *module = ir_module_create(memory);
     module->parameter_bytes = sizeof(uint64_t);
-    program subject = {memory, graph, cfg_find_dominators(memory, graph, 0), ir_add_function(module, "walk")};
+    program subject = {memory, graph, cfg_find_dominators(memory, graph, 0), STEPS_PER_NODE * graph->count,
+                       ir_add_function(module, "walk")};
     for (uint32_t node = 0; node < graph->count; node++)
         ir_add_block(subject.function, NULL);
     ir_builder builder = ir_builder_at_end(subject.function, IR_ENTRY_BLOCK, NO_LOCATION);

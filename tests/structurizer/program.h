@@ -12,6 +12,7 @@ typedef struct program {
     arena *memory;
     const cfg_graph *graph;
     cfg_dominators dominators;
+    uint32_t max_steps;    /* Nodes that a thread runs before its word is compared anyway. */
     ir_function *function; /* Block n is node n. It has variables until the caller promotes them. */
     ir_value seed;         /* The instructions before this one only find the thread's word. */
 } program;
@@ -20,10 +21,6 @@ typedef struct outcome {
     uint32_t word;
     bool finished;
 } outcome;
-
-enum {
-    MAX_STEPS = 300 /* Nodes that a thread runs before its word is compared anyway. */
-};
 
 program build_program(arena *memory, const cfg_graph *graph);
 
@@ -41,7 +38,7 @@ void write_llvm(const program *subject, text *out);
 u32_array write_spirv(const program *subject);
 
 /* Runs what write_spirv() gave, or its structured form, once for each seed. */
-void run_spirv(arena *memory, const uint32_t *words, size_t count, const uint32_t *seeds, uint32_t seed_count,
+void run_spirv(const program *subject, const uint32_t *words, size_t count, const uint32_t *seeds, uint32_t seed_count,
                outcome *outcomes);
 
 #endif

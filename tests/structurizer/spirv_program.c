@@ -179,7 +179,7 @@ typedef struct machine {
     uint32_t *values;
     uint32_t *incoming; /* For each phi, while its block is being entered. */
     uint32_t label;
-    uint32_t stores;
+    uint32_t steps_left;
     outcome result;
 } machine;
 
@@ -262,7 +262,7 @@ static uint32_t execute(machine *state, uint32_t at)
         state->result.finished = true;
         return 0;
     case SpvOpStore:
-        if (state->stores++ == MAX_STEPS)
+        if (!state->steps_left--)
             return 0;
         state->result.word = state->values[words[2]];
         break;
@@ -288,19 +288,20 @@ static void set_constants(machine *state)
 }
 
 /* Between two stores no instruction runs more than twice, so a thread that takes longer is lost among the guards. */
-void run_spirv(arena *memory, const uint32_t *words, size_t count, const uint32_t *seeds, uint32_t seed_count,
+void run_spirv(const program *subject, const uint32_t *words, size_t count, const uint32_t *seeds, uint32_t seed_count,
                outcome *outcomes)
 {
+    arena *memory = subject->memory;
     spirv_grammar grammar = {memory};
     spirv_module module = spirv_read(memory, &grammar, words, count * sizeof *words);
     spirv_grammar_close(&grammar);
     machine state = {&module, cfg_filled(memory, module.bound, POISON), cfg_filled(memory, module.bound, POISON)};
     set_constants(&state);
     for (uint32_t i = 0; i < seed_count; i++) {
-        state.stores = 0;
+        state.steps_left = subject->max_steps;
         state.result = (outcome){seeds[i], false};
         uint32_t at = enter(&state, words[module.blocks.items[0].label + 1]);
-        for (size_t budget = 2 * count * MAX_STEPS; at; budget--) {
+        for (size_t budget = 2 * count * subject->max_steps; at; budget--) {
             if (!budget)
                 spirv_malformed(&module, at, "a thread loops without running any node");
             at = execute(&state, at);
