@@ -42,11 +42,14 @@ static inline uint32_t skip_taken(uint32_t unit, uint32_t word, uint32_t taken)
     return next_word(unit) - (free_above ? 1 + __builtin_clz(free_above & -free_above) : 0);
 }
 
-/* Takes the units and gives 0, or takes none and gives the next start that is worth trying. */
+/* Takes the units and gives 0, or takes none and gives the next start that is worth trying. Words are taken from the
+ * top down, so a thread that meets another's unfinished claim moves above it, and cannot spoil it. */
 static inline uint32_t claim(GLOBAL heap_control *heap, uint32_t start, uint32_t end)
 {
     KEEP_ROLLED
-    for (uint32_t unit = start; unit < end; unit = next_word(unit)) {
+    for (uint32_t held = end, unit; held > start; held = unit) {
+        unit = next_word(held - 1) - HEAP_UNITS_PER_WORD;
+        unit = unit > start ? unit : start;
         uint32_t wanted = bits_of(unit, end);
         uint32_t word = peek(word_of(heap, unit));
         if (!(word & wanted)) {
@@ -55,7 +58,7 @@ static inline uint32_t claim(GLOBAL heap_control *heap, uint32_t start, uint32_t
                 continue;
             __sync_fetch_and_and(word_of(heap, unit), word | ~wanted);
         }
-        release(heap, start, unit);
+        release(heap, held, end);
         return skip_taken(unit, word, word & wanted);
     }
     return 0;
