@@ -4,6 +4,7 @@
 #include "lower/floats.h"
 #include "lower/passes.h"
 #include "lower/structurize.h"
+#include "lower/warps.h"
 #include "opt/passes.h"
 
 #include <string.h>
@@ -24,6 +25,8 @@
     FUNCTION(lower_indirect_calls) \
     MODULE(lower_calls)            \
     MODULE(lower_stack)            \
+    MODULE(lower_warps)            \
+    MODULE(lower_resume_masks)     \
     MODULE(lower_exits)            \
     MODULE(lower_generic)          \
     MODULE(lower_private_atomics)  \
@@ -112,6 +115,8 @@ void compile_lower(compilation *unit)
     }
     RUN(lower_calls);
     RUN(lower_stack);
+    if (RUN(lower_warps))
+        RUN(lower_resume_masks);
     RUN(lower_exits);
     RUN(lower_generic);
     RUN(lower_private_atomics);

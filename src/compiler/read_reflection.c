@@ -227,6 +227,7 @@ static void read_module(void *data)
     read_push_constants(in);
     read_block(in, "block", module->block);
     module->specializations = read_specializations(in);
+    module->block_width_multiple = number_or(in, in->root, "block_width_multiple", 0);
     module->subgroup_size = number_or(in, in->root, "subgroup_size", 0);
     module->static_shared_bytes = number_or(in, in->root, "static_shared_bytes", 0);
     module->local_bytes = number_or(in, in->root, "local_bytes", 0);

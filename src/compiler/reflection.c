@@ -2,6 +2,8 @@
  * a NULL, so each function here passes that on and only the last one fails. */
 #include "compiler/reflection.h"
 
+#include "support/bits.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,6 +171,14 @@ static json_t *describe_variables(const reflected_variables *variables)
     return whole;
 }
 
+void workgroup_size(const reflection *module, const uint32_t block[3], uint32_t size[3])
+{
+    for (unsigned axis = 0; axis < 3; axis++)
+        size[axis] = runs_flat(module) ? 1 : block[axis];
+    if (runs_flat(module))
+        size[0] = (uint32_t)align_up((uint64_t)block[0] * block[1] * block[2], module->subgroup_size);
+}
+
 static json_t *describe(const reflection *module, const target *device)
 {
     const kernel_signature *signature = module->signature;
@@ -183,8 +193,13 @@ static json_t *describe(const reflection *module, const target *device)
     set_block(&root, "required_block", signature->required_block);
     if (signature->max_threads)
         set_number(&root, "max_threads", signature->max_threads);
+    if (module->block_width_multiple)
+        set_number(&root, "block_width_multiple", module->block_width_multiple);
     if (module->subgroup_size)
         set_number(&root, "subgroup_size", module->subgroup_size);
+    uint32_t workgroup[3];
+    workgroup_size(module, module->block, workgroup);
+    set_block(&root, "workgroup", workgroup);
     set_number(&root, "static_shared_bytes", module->static_shared_bytes);
     set_number(&root, "local_bytes", module->local_bytes);
     set(&root, "features", describe_features(module->features));

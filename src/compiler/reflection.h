@@ -96,6 +96,15 @@ static inline uint32_t hidden_bytes(ir_hidden which)
     return which == IR_HIDDEN_GRID_SIZE || which == IR_HIDDEN_GRID_OFFSET ? 3 * sizeof(uint32_t) : sizeof(uint64_t);
 }
 
+/* A module whose warps lie in subgroups runs as one row of whole subgroups. */
+static inline bool runs_flat(const reflection *module)
+{
+    return module->subgroup_size && module->features & FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
+}
+
+/* The size of the Vulkan workgroup that runs a block. */
+void workgroup_size(const reflection *module, const uint32_t block[3], uint32_t size[3]);
+
 /* Their names in the JSON. */
 extern const char *const hidden_names[IR_HIDDEN_COUNT];
 extern const char *const specialization_names[SPEC_COUNT];

@@ -49,6 +49,8 @@ static void describe_amd(target *device, uint32_t generation)
                         FEATURE_BIT(FEATURE_DENORM_PRESERVE64);
     if (generation >= 110)
         device->features |= FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
+    device->features |= FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL) | FEATURE_BIT(FEATURE_FULL_SUBGROUPS) |
+                        FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE);
     device->min_subgroup_size = generation >= 100 ? 32 : 64;
     device->max_subgroup_size = 64;
     device->max_shared_bytes = AMD_SHARED_BYTES;

@@ -13,6 +13,7 @@ enum {
 typedef struct decoder {
     machine *state;
     uint64_t *addresses; /* For each symbol. A local one's is from the start of its owner's activation. */
+    bool *is_used;
     bool *in_activation;
     /* Of the function in hand. */
     const ir_function *function;
@@ -46,9 +47,11 @@ static bool survey(decoder *decoding, const ir_function *function)
         uses_stack |= instruction->op == IR_STACK_TOP;
         for (uint32_t i = 0; i < instruction->operand_count; i++) {
             const ir_instruction *operand = ir_at(function, ir_operand(function, value, i));
-            if (operand->op == IR_ADDRESS &&
-                function->module->symbols.items[operand->immediate].owner != function->index)
-                decoding->in_activation[operand->immediate] = false;
+            if (operand->op != IR_ADDRESS)
+                continue;
+            decoding->is_used[operand->immediate] = true;
+            decoding->in_activation[operand->immediate] &=
+                function->module->symbols.items[operand->immediate].owner == function->index;
         }
     }
     return uses_stack;
@@ -74,7 +77,11 @@ static void lay_out_memory(const decoder *decoding, bool uses_stack)
     machine *state = decoding->state;
     const ir_module *module = state->launch->module;
     uint32_t dynamic_alignment = 1;
+    state->static_shared_bytes = state->launch->static_shared_bytes;
+    state->stack_base = state->launch->local_bytes;
     for (uint32_t i = 0; i < module->symbols.count; i++) {
+        if (!decoding->is_used[i])
+            continue;
         decoding->addresses[i] = place_symbol(decoding, i);
         if (module->symbols.items[i].dynamic)
             dynamic_alignment = (uint32_t)max_u64(dynamic_alignment, module->symbols.items[i].alignment);
@@ -119,7 +126,7 @@ static uint32_t place_floating(const decoder *decoding, const ir_instruction *va
         return add_constant(decoding, value->type, value->immediate);
     uint64_t address = decoding->addresses[value->immediate];
     uint32_t slot = add_constant(decoding, value->type, address);
-    if (decoding->in_activation[value->immediate])
+    if (decoding->is_used[value->immediate] && decoding->in_activation[value->immediate])
         add_step(decoding, (step){.code = STEP_FRAME_ADDRESS, .result = slot, .immediate = address, .source = value});
     return slot;
 }
@@ -309,6 +316,7 @@ void interp_decode(machine *state)
 {
     const ir_module *module = state->launch->module;
     decoder decoding = {state, arena_new_array(state->memory, uint64_t, module->symbols.count),
+                        arena_new_array(state->memory, bool, module->symbols.count),
                         arena_new_array(state->memory, bool, module->symbols.count)};
     state->routines = arena_new_array(state->memory, routine, module->functions.count);
     for (uint32_t i = 0; i < module->symbols.count; i++)

@@ -33,6 +33,9 @@ typedef struct interp_launch {
     /* With 0, threads are scheduled independently. Otherwise the kernel is lowered and structured, and runs in
      * lockstep subgroups of this many lanes. */
     uint32_t subgroup_size;
+    /* What the lowering has laid out, if it has replaced the symbols by numbers. */
+    uint32_t static_shared_bytes;
+    uint32_t local_bytes;
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

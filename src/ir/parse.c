@@ -252,7 +252,7 @@ static pending declare_instruction(parser *state, ir_block block)
         state->next++;
     }
     parse_opcode(state, &model);
-    model.type = has_result ? parse_type(state) : IR_VOID;
+    model.type = has_result && *ir_ops[model.op].signature != '-' ? parse_type(state) : IR_VOID;
     pending instruction = {ir_create(state->function, &model), block, state->next};
     parse_successors(state, block);
     return instruction;

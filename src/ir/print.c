@@ -53,6 +53,13 @@ static const char *unique_name(namer *names, const char *wanted)
     return arena_string(name->memory, name->bytes.items, name->bytes.count);
 }
 
+/* A call has no value, but its results name it. */
+static bool needs_name(const ir_function *function, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    return instruction->type != IR_VOID || ir_op_of(function, instruction->next) == IR_RESULT;
+}
+
 static void name_function(printer *state, arena *memory)
 {
     const ir_function *function = state->function;
@@ -67,7 +74,7 @@ static void name_function(printer *state, arena *memory)
         const char *name = ir_block_at(function, block)->name;
         state->blocks[block] = unique_name(&blocks, name || block != IR_ENTRY_BLOCK ? name : "entry");
         ir_for_each_instruction (function, block, value) {
-            if (ir_type_of(function, value) != IR_VOID)
+            if (needs_name(function, value))
                 state->values[value] = unique_name(&values, ir_at(function, value)->name);
         }
     }
@@ -146,7 +153,7 @@ static void print_instruction(const printer *state, ir_value value)
     const ir_instruction *instruction = ir_at(state->function, value);
     text *out = state->out;
     text_printf(out, "    ");
-    if (instruction->type != IR_VOID)
+    if (state->values[value])
         text_printf(out, "%%%s = ", state->values[value]);
     text_printf(out, "%s", ir_ops[instruction->op].name);
     ir_spell_mode(instruction->op, instruction->mode, out);

@@ -13,6 +13,8 @@ enum {
 
 warp_mode warp_mode_of(const target *device)
 {
+    if (!target_has(device, FEATURE_FULL_SUBGROUPS))
+        return WARP_IN_MEMORY;
     if (device->min_subgroup_size == 2 * IR_WARP_SIZE)
         return WARP_AS_HALF_SUBGROUP;
     return device->min_subgroup_size <= IR_WARP_SIZE && device->max_subgroup_size >= IR_WARP_SIZE ? WARP_AS_SUBGROUP
@@ -270,6 +272,15 @@ static void lower_waits(warp_lowering *state, const survey *found)
     ir_repair_ssa(state->function);
 }
 
+static void require_subgroups(compilation *unit, uint32_t size)
+{
+    const target *device = &unit->options.target;
+    feature_set wanted = FEATURE_BIT(FEATURE_FULL_SUBGROUPS) | FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) |
+                         FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL);
+    unit->reflection.subgroup_size = size;
+    unit->reflection.features |= wanted & device->features;
+}
+
 bool lower_warps(compilation *unit)
 {
     warp_lowering state = {unit,           ir_kernel(unit->module), arena_create_child(unit->memory),
@@ -279,7 +290,8 @@ bool lower_warps(compilation *unit)
     if (waits)
         lower_waits(&state, &found);
     bool changed = lower_thread_ids(&state) || waits;
-    unit->reflection.subgroup_size = state.subgroup_size;
+    if (state.subgroup_size)
+        require_subgroups(unit, state.subgroup_size);
     arena_destroy(state.scratch);
     return changed;
 }

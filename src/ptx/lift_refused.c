@@ -2,19 +2,10 @@
 #include "ptx/lift.h"
 
 #define NEWER_THAN_SM_89 "it needs hardware newer than sm_89; compile with -arch=sm_89 or lower"
-#define NO_WARPS "warp operations are not supported yet"
 #define NO_TEXTURES "textures and surfaces are not supported yet"
 #define NO_MATRICES "matrix instructions are not supported yet"
 
 const lift_rule lift_refused_rules[] = {
-    {"shfl", .refusal = NO_WARPS},
-    {"vote", .refusal = NO_WARPS},
-    {"match", .refusal = NO_WARPS},
-    {"redux", .refusal = NO_WARPS},
-    {"activemask", .refusal = NO_WARPS},
-    {"elect", .refusal = NO_WARPS},
-    {"mbarrier", .refusal = NO_WARPS},
-    {"nanosleep", .refusal = NO_WARPS},
     {"tex", .refusal = NO_TEXTURES},
     {"tld4", .refusal = NO_TEXTURES},
     {"txq", .refusal = NO_TEXTURES},

@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-    WARP_SIZE = 32,
     MAX_WARPS = 32,
     AXES = 3
 };
@@ -39,28 +38,12 @@ static ir_value false_value(ir_builder *builder, uint32_t variant, unsigned axis
     return ir_constant(builder->function, IR_PRED, false);
 }
 
-static ir_value linear_thread_id(ir_builder *builder)
-{
-    ir_value id = ir_build_special(builder, IR_SPECIAL_THREAD_ID, AXES - 1);
-    for (unsigned axis = AXES - 1; axis--;) {
-        id = ir_build_binary(builder, IR_MUL, id, ir_build_special(builder, IR_SPECIAL_BLOCK_SIZE, axis));
-        id = ir_build_binary(builder, IR_ADD, id, ir_build_special(builder, IR_SPECIAL_THREAD_ID, axis));
-    }
-    return id;
-}
-
-static ir_value warp_position(ir_builder *builder, uint32_t op, unsigned axis)
-{
-    (void)axis;
-    return ir_build_with_constant(builder, op, linear_thread_id(builder), WARP_SIZE);
-}
-
 /* The lanes whose number compares so with this thread's. */
 static ir_value lane_mask(ir_builder *builder, uint32_t condition, unsigned axis)
 {
     static const uint32_t seeds[] = {
         [IR_EQUAL] = 1, [IR_GREATER] = ~1U, [IR_GREATER | IR_EQUAL] = ~0U, [IR_LESS] = ~0U, [IR_LESS | IR_EQUAL] = ~1U};
-    ir_value lane = warp_position(builder, IR_UREM, axis);
+    ir_value lane = launch_value(builder, IR_SPECIAL_LANE_ID, axis);
     ir_value mask = ir_build_binary(builder, IR_SHL, ir_constant(builder->function, IR_I32, seeds[condition]), lane);
     return condition & IR_LESS ? ir_build_unary(builder, IR_NOT, mask) : mask;
 }
@@ -86,8 +69,8 @@ static const special_register specials[] = {
     {"%ntid", WITH_AXIS, launch_value, IR_SPECIAL_BLOCK_SIZE},
     {"%ctaid", WITH_AXIS, launch_value, IR_SPECIAL_BLOCK_ID},
     {"%nctaid", WITH_AXIS, launch_value, IR_SPECIAL_GRID_SIZE},
-    {"%laneid", PLAIN, warp_position, IR_UREM},
-    {"%warpid", PLAIN, warp_position, IR_UDIV},
+    {"%laneid", PLAIN, launch_value, IR_SPECIAL_LANE_ID},
+    {"%warpid", PLAIN, launch_value, IR_SPECIAL_WARP_ID},
     {"%nwarpid", PLAIN, fixed_value, MAX_WARPS},
     {"%lanemask_eq", PLAIN, lane_mask, IR_EQUAL},
     {"%lanemask_le", PLAIN, lane_mask, IR_LESS | IR_EQUAL},

@@ -5,24 +5,34 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Device 0 runs a kernel as PTX means it. The others run what the lowering makes of it, in lockstep. */
+static const uint32_t subgroup_sizes[] = {0, IR_WARP_SIZE, 2 * IR_WARP_SIZE};
+
 typedef struct interpreted_kernel {
     executable common;
-    const ir_module *module;
+    const compilation *unit;
+    struct interpreted_kernel *next; /* For another size of block. */
 } interpreted_kernel;
 
 static size_t count(arena *scratch)
 {
     (void)scratch;
-    return 1;
+    return COUNT_OF(subgroup_sizes);
 }
 
 static void open_device(ptx2spv_device *device, size_t index)
 {
-    if (index)
-        device_fail(device, PTX2SPV_ERROR_NO_DEVICE, "there is no device %zu: the interpreter is device 0", index);
+    if (index >= COUNT_OF(subgroup_sizes))
+        device_fail(device, PTX2SPV_ERROR_NO_DEVICE, "there is no device %zu: the interpreter has devices 0 to %zu",
+                    index, COUNT_OF(subgroup_sizes) - 1);
     device->state = interp_memory_create(device->memory);
-    device->target = default_options(device->context).target;
-    snprintf(device->target.name, sizeof device->target.name, "reference interpreter");
+    target *own = &device->target;
+    *own = default_options(device->context).target;
+    snprintf(own->name, sizeof own->name, index ? "lockstep interpreter, %u lanes" : "reference interpreter",
+             subgroup_sizes[index]);
+    own->min_subgroup_size = own->max_subgroup_size = subgroup_sizes[index];
+    own->features |= index ? FEATURE_BIT(FEATURE_FULL_SUBGROUPS) : 0;
+    own->max_shared_bytes = UINT32_MAX;
 }
 
 /* Its state lies in arenas, and its arithmetic does not depend on a target. */
@@ -33,9 +43,14 @@ static void do_nothing(ptx2spv_device *device)
 
 static void describe(ptx2spv_device *device, text *out)
 {
-    (void)device;
-    text_printf(out, "  warps: 32 threads, scheduled independently\n"
-                     "  checks: bounds, alignment and deadlock\n");
+    if (device->target.max_subgroup_size)
+        text_printf(out,
+                    "  warps: lowered for subgroups of %u lanes\n"
+                    "  checks: bounds, alignment, deadlock, and what SPIR-V leaves undefined\n",
+                    device->target.max_subgroup_size);
+    else
+        text_printf(out, "  warps: 32 threads, scheduled independently\n"
+                         "  checks: bounds, alignment and deadlock\n");
 }
 
 static allocation allocate(ptx2spv_device *device, uint64_t size)
@@ -75,15 +90,23 @@ static void fill(ptx2spv_device *device, device_range to, uint8_t byte)
 
 static executable *prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
-    (void)shape;
-    if (!kernel->state) {
-        ptx2spv_module *module = kernel->module;
-        interpreted_kernel *prepared = arena_new(module->memory, interpreted_kernel);
-        arena *memory = arena_create_child(module->memory);
-        prepared->module = kernel_compile(memory, kernel, module->options, &prepared->common)->module;
-        kernel->state = prepared;
+    ptx2spv_module *module = kernel->module;
+    bool lowers = module->device->target.max_subgroup_size;
+    for (interpreted_kernel *known = kernel->state; known; known = known->next) {
+        if (!lowers || memcmp(known->unit->options.block, shape->block, sizeof shape->block) == 0)
+            return &known->common;
     }
-    return kernel->state;
+    interpreted_kernel *prepared = arena_new(module->memory, interpreted_kernel);
+    ptx2spv_options options = module->options;
+    if (lowers)
+        memcpy(options.block, shape->block, sizeof options.block);
+    compilation *unit = kernel_compile(arena_create_child(module->memory), kernel, options, &prepared->common);
+    if (lowers)
+        compile_lower(unit);
+    prepared->unit = unit;
+    prepared->next = kernel->state;
+    kernel->state = prepared;
+    return &prepared->common;
 }
 
 typedef struct run {
@@ -100,14 +123,18 @@ static void interpret(void *data)
 static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const launch *request)
 {
     ptx2spv_device *device = kernel->module->device;
+    const compilation *unit = ((const interpreted_kernel *)prepared)->unit;
     run job = {device->state,
                {
-                   .module = ((const interpreted_kernel *)prepared)->module,
+                   .module = unit->module,
                    .dynamic_shared_bytes = request->shape->dynamic_shared_bytes,
                    .stack_bytes = kernel->module->options.stack_bytes,
                    .parameters = request->parameters,
                    .variables = request->variables,
                    .services = request->services,
+                   .subgroup_size = device->target.max_subgroup_size,
+                   .static_shared_bytes = unit->reflection.static_shared_bytes,
+                   .local_bytes = unit->reflection.local_bytes,
                }};
     memcpy(job.launch.grid, request->shape->grid, sizeof job.launch.grid);
     memcpy(job.launch.block, request->shape->block, sizeof job.launch.block);

@@ -55,6 +55,10 @@ static void check_shape(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape
     check_fixed_block(kernel, shape->block, signature->required_block, "its .reqntid");
     check_fixed_block(kernel, shape->block, module->stored ? module->stored->block : module->options.block,
                       "fixed when it was translated");
+    uint32_t multiple = module->stored ? module->stored->block_width_multiple : 0;
+    if (multiple && shape->block[0] % multiple)
+        refuse(kernel, "this module of '%s' needs a block whose width is a multiple of %" PRIu32 ", not %" PRIu32,
+               signature->name, multiple, shape->block[0]);
     if (shape->dynamic_shared_bytes > MAX_DYNAMIC_SHARED_BYTES)
         refuse(kernel, "a block has at most %d bytes of dynamic shared memory, not %" PRIu32, MAX_DYNAMIC_SHARED_BYTES,
                shape->dynamic_shared_bytes);

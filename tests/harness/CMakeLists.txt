@@ -41,9 +41,30 @@ target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(harness PUBLIC ptx2spv m ${CMAKE_DL_LIBS})
 
 # The target kernel-test is the program with all that it reads. kernel-test-program alone is enough for .ptx tests.
-add_executable(kernel-test-program EXCLUDE_FROM_ALL kernel_test.c translate.c worker.c)
+add_executable(kernel-test-program kernel_test.c translate.c worker.c)
 set_target_properties(kernel-test-program PROPERTIES OUTPUT_NAME kernel-test RUNTIME_OUTPUT_DIRECTORY
                                                      ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(kernel-test-program PRIVATE harness)
-add_custom_target(kernel-test)
+add_custom_target(kernel-test ALL)
 add_dependencies(kernel-test kernel-test-program compiled-kernels)
+
+add_executable(kernel-bench bench_run_time.c bench_statistics.c bench_translation.c kernel_bench.c)
+set_target_properties(kernel-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(kernel-bench PRIVATE harness)
+add_dependencies(kernel-bench compiled-kernels)
+
+add_test(NAME harness COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/self-test $<TARGET_FILE:kernel-test-program>)
+
+find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include)
+if(CUDA_HEADERS)
+    add_library(mock-cuda MODULE mock_cuda.c)
+    set_target_properties(mock-cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY
+                                               ${PROJECT_BINARY_DIR}/tests/mock)
+    target_include_directories(mock-cuda SYSTEM PRIVATE ${CUDA_HEADERS})
+    target_link_libraries(mock-cuda PRIVATE ptx2spv)
+    add_test(NAME harness-cuda COMMAND kernel-test-program --on cuda shaders/kernels WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(harness-cuda PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/mock)
+else()
+    add_test(NAME harness-cuda COMMAND ${CMAKE_COMMAND} -E echo "skipped: the mock libcuda needs the toolkit's cuda.h")
+    set_tests_properties(harness-cuda PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()

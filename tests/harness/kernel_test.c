@@ -106,6 +106,7 @@ static int run_tests(const settings *asked, bool in_process)
         perror("cannot share memory with a worker");
         return EXIT_FAILURE;
     }
+    setenv("PTX2SPV_VERIFY_PASSES", "1", 0);
     if (asked->validation_layer)
         setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", 1);
     if (in_process)

@@ -147,12 +147,18 @@ static void compare_with_reference(player *self, const test_run *run, const buff
     }
 }
 
-/* Brings the buffer's mirror up to date, checking first what the mirror already says of the result. */
-static void read_back(player *self, const test_run *run, buffer *block)
+static const uint8_t *read_back(player *self, const buffer *block)
 {
-    size_t size = block->initial.bytes.count;
     uint8_t *found = arena_allocate(self->memory, guarded_size(self, block), 1);
     player_require(self, self->device->calls->read(self->device, found, block->address, guarded_size(self, block)));
+    return found;
+}
+
+/* Checks the buffer against what its mirror says of the result, and then brings the mirror up to date. */
+static void check_buffer(player *self, const test_run *run, buffer *block)
+{
+    size_t size = block->initial.bytes.count;
+    const uint8_t *found = read_back(self, block);
     source_location place = block->initial.spans.count ? block->initial.spans.items[0].location : run->location;
     if (memcmp(found + size, block->mirror + size, guarded_size(self, block) - size) != 0)
         fail_at(self->memory, place, "the run of line %u wrote past the end of this buffer", run->location.line);
@@ -165,11 +171,11 @@ static void read_back(player *self, const test_run *run, buffer *block)
 
 static void check_outputs(player *self, const test_run *run)
 {
-    array_for_each (&self->what.test->scope.buffers, entry)
-        read_back(self, run, *entry);
     size_t start = self->outputs.bytes.count;
     array_for_each (&run->outputs, output)
-        text_append(&self->outputs, (const char *)(*output)->mirror, (*output)->initial.bytes.count);
+        text_append(&self->outputs, (const char *)read_back(self, *output), (*output)->initial.bytes.count);
+    array_for_each (&self->what.test->scope.buffers, entry)
+        check_buffer(self, run, *entry);
     const uint8_t *expected = values_resolve(self->memory, &run->expected, DEVICE_ADDRESSES);
     array_for_each (&run->expected.spans, span)
         values_compare(self->memory, span, expected, (const uint8_t *)self->outputs.bytes.items + start, "output");

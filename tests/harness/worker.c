@@ -108,8 +108,9 @@ static const char *find_skip_reason(const test_case *current)
     return test_skip_reason(what->test, tags, COUNT_OF(tags), device ? device->description : NULL);
 }
 
-static void record_outputs(const test_case *current)
+static void record_outputs(void *data)
 {
+    const test_case *current = data;
     arena *memory = current->play.memory;
     const char *folder = current->owner->asked->record_folder;
     char *name = format_string(memory, "%s %s", current->owner->path, current->label);
@@ -140,8 +141,6 @@ static void play_case(void *data)
         player_create_buffers(play);
     array_for_each (&play->what.test->runs, run)
         (current->mode->compiles_only ? play_compile : play_run)(play, run);
-    if (current->owner->asked->record_folder)
-        record_outputs(current);
 }
 
 static void begin_case(worker *self, const char *label)
@@ -178,6 +177,9 @@ static void run_case(worker *self, const test_mode *mode, const test_ptx *ptx, b
         format_string(memory, "%s %s%s", mode->form == FORM_TWIN ? "glsl" : ptx->compiler, mode->label, level);
     begin_case(self, current.label);
     ptx2spv_status status = context_guard(arena_context(memory), play_case, &current);
+    if (self->asked->record_folder && current.play.outputs.bytes.count &&
+        context_guard(arena_context(memory), record_outputs, &current) != PTX2SPV_OK)
+        status = PTX2SPV_ERROR_INPUT;
     player_stop(&current.play);
     if (current.skip_reason) {
         report_skip(self, current.skip_reason);

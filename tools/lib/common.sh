@@ -52,7 +52,7 @@ update_package_lists() {
 apt_get() {
     update_package_lists
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 \
-        "$@" >&2
+        "$@" >/dev/null
 }
 
 # is_installed PACKAGE: also true where another package provides it.

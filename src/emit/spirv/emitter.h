@@ -120,4 +120,14 @@ spirv_id emit_specialization(emitter *out, uint32_t number, uint32_t default_val
 spirv_id emit_load_built_in(emitter *out, SpvBuiltIn built_in, ir_type type);
 void emit_workgroup_size(emitter *out, spirv_id entry);
 
+/* subgroup.c. The first four write the instruction in hand. */
+void emit_subgroup_shuffle(emitter *out);
+void emit_subgroup_ballot(emitter *out);
+void emit_subgroup_reduce(emitter *out);
+void emit_subgroup_id(emitter *out);
+void emit_subgroup_modes(emitter *out, spirv_id entry);
+
+/* Turns the constants of a block's size into those of one row of whole subgroups. */
+void emit_flatten_workgroup(emitter *out, spirv_id sizes[3]);
+
 #endif

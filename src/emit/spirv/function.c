@@ -179,11 +179,24 @@ static void write_extract(emitter *out)
 }
 
 static void (*const writers[IR_OP_COUNT])(emitter *) = {
-    [IR_PHI] = write_phi,        [IR_SELECT] = write_select,        [IR_BITCAST] = write_bitcast,
-    [IR_VECTOR] = write_vector,  [IR_EXTRACT] = write_extract,      [IR_SPECIAL] = emit_special,
-    [IR_CLOCK] = emit_clock,     [IR_LOAD] = emit_access,           [IR_STORE] = emit_access,
-    [IR_ATOMIC] = emit_access,   [IR_COMPARE_SWAP] = emit_access,   [IR_FENCE] = emit_fence,
-    [IR_BARRIER] = emit_barrier, [IR_BUILTIN] = write_builtin_call,
+    [IR_PHI] = write_phi,
+    [IR_SELECT] = write_select,
+    [IR_BITCAST] = write_bitcast,
+    [IR_VECTOR] = write_vector,
+    [IR_EXTRACT] = write_extract,
+    [IR_SPECIAL] = emit_special,
+    [IR_CLOCK] = emit_clock,
+    [IR_LOAD] = emit_access,
+    [IR_STORE] = emit_access,
+    [IR_ATOMIC] = emit_access,
+    [IR_COMPARE_SWAP] = emit_access,
+    [IR_FENCE] = emit_fence,
+    [IR_BARRIER] = emit_barrier,
+    [IR_SUBGROUP_BARRIER] = emit_barrier,
+    [IR_SUBGROUP_SHUFFLE] = emit_subgroup_shuffle,
+    [IR_SUBGROUP_BALLOT] = emit_subgroup_ballot,
+    [IR_SUBGROUP_REDUCE] = emit_subgroup_reduce,
+    [IR_BUILTIN] = write_builtin_call,
 };
 
 static void write_instruction(emitter *out, ir_value value)

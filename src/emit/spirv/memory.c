@@ -112,7 +112,10 @@ void emit_fence(emitter *out)
 
 void emit_barrier(emitter *out)
 {
-    spirv_id scope = scope_id(out, IR_SCOPE_BLOCK);
+    bool is_subgroup = out->instruction->op == IR_SUBGROUP_BARRIER;
+    if (!is_subgroup && !(out->instruction->mode.flags & IR_NATIVE))
+        emit_fail_unlowered(out);
+    spirv_id scope = emit_word(out, is_subgroup ? SpvScopeSubgroup : SpvScopeWorkgroup);
     spirv_id semantics = emit_word(out, semantics_of(IR_ORDER_ACQUIRE_RELEASE));
     emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, scope, semantics));
 }

@@ -56,6 +56,7 @@ void emit_spirv(compilation *unit)
     out.instruction = NULL;
     emit_workgroup_size(&out, entry);
     emit_float_modes(&out, entry);
+    emit_subgroup_modes(&out, entry);
     write_entry_point(&out, entry);
     assemble(&out);
     arena_destroy(out.memory);

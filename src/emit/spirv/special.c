@@ -39,8 +39,9 @@ static spirv_id block_size(emitter *out, unsigned axis)
 /* The WorkgroupSize decoration overrides LocalSize, and needs no feature as LocalSizeId would. */
 void emit_workgroup_size(emitter *out, spirv_id entry)
 {
-    const uint32_t *block = out->unit->options.block;
-    if (block[0]) {
+    if (out->unit->options.block[0]) {
+        uint32_t block[AXES];
+        workgroup_size(&out->unit->reflection, out->unit->options.block, block);
         emit_to(out, SECTION_MODES, SpvOpExecutionMode,
                 SPIRV_WORDS(entry, SpvExecutionModeLocalSize, block[0], block[1], block[2]));
         return;
@@ -49,6 +50,8 @@ void emit_workgroup_size(emitter *out, spirv_id entry)
     spirv_id sizes[AXES];
     for (unsigned axis = 0; axis < AXES; axis++)
         sizes[axis] = block_size(out, axis);
+    if (runs_flat(&out->unit->reflection))
+        emit_flatten_workgroup(out, sizes);
     spirv_id size =
         emit_unique(out, SpvOpSpecConstantComposite, emit_type(out, ir_vector_type(IR_I32, AXES)), sizes, AXES);
     emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(size, SpvDecorationBuiltIn, SpvBuiltInWorkgroupSize));
@@ -80,6 +83,10 @@ void emit_special(emitter *out)
         break;
     case IR_SPECIAL_BLOCK_SIZE:
         write_copy(out, block_size(out, (unsigned)detail));
+        break;
+    case IR_SPECIAL_SUBGROUP_LANE:
+    case IR_SPECIAL_SUBGROUP_ID:
+        emit_subgroup_id(out);
         break;
     case IR_SPECIAL_DYNAMIC_SHARED_SIZE:
         write_copy(out, emit_specialization(out, SPEC_DYNAMIC_SHARED_BYTES, 0));

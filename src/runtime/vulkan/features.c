@@ -14,12 +14,22 @@ enum {
     LAVAPIPE_MAX_SUBGROUP_SIZE = 16
 };
 
+/* Newer than the oldest supported Vulkan headers. */
+#define MAXIMAL_RECONVERGENCE_STRUCTURE ((VkStructureType)1000434000)
+
+typedef struct maximal_reconvergence_features {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 shaderMaximalReconvergence;
+} maximal_reconvergence_features;
+
 typedef struct feature_chain {
     VkPhysicalDeviceFeatures2 core;
     VkPhysicalDeviceVulkan11Features core11;
     VkPhysicalDeviceVulkan12Features core12;
     VkPhysicalDeviceMaintenance4Features maintenance4;
     VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_sizes;
+    maximal_reconvergence_features reconvergence;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
     VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR shared_layout;
     VkPhysicalDeviceShaderClockFeaturesKHR clock;
@@ -41,6 +51,7 @@ static const struct link {
     {AT(core12), STRUCTURE(VULKAN_1_2_FEATURES), VK_API_VERSION_1_2},
     {AT(maintenance4), STRUCTURE(MAINTENANCE_4_FEATURES), VK_API_VERSION_1_3, "VK_KHR_maintenance4"},
     {AT(subgroup_sizes), STRUCTURE(SUBGROUP_SIZE_CONTROL_FEATURES), VK_API_VERSION_1_3, "VK_EXT_subgroup_size_control"},
+    {AT(reconvergence), MAXIMAL_RECONVERGENCE_STRUCTURE, 0, "VK_KHR_shader_maximal_reconvergence"},
     {AT(atomic_float), STRUCTURE(SHADER_ATOMIC_FLOAT_FEATURES_EXT), 0, "VK_EXT_shader_atomic_float"},
     {AT(shared_layout), STRUCTURE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR), 0,
      "VK_KHR_workgroup_memory_explicit_layout"},
@@ -68,6 +79,9 @@ static const struct link {
 #define MEMBER_SHARED_LAYOUT8 shared_layout.workgroupMemoryExplicitLayout8BitAccess
 #define MEMBER_SHARED_LAYOUT16 shared_layout.workgroupMemoryExplicitLayout16BitAccess
 #define MEMBER_SUBGROUP_CLOCK clock.shaderSubgroupClock
+#define MEMBER_SUBGROUP_SIZE_CONTROL subgroup_sizes.subgroupSizeControl
+#define MEMBER_FULL_SUBGROUPS subgroup_sizes.computeFullSubgroups
+#define MEMBER_MAXIMAL_RECONVERGENCE reconvergence.shaderMaximalReconvergence
 #define MEMBER_DENORM_PRESERVE16 floats.shaderDenormPreserveFloat16
 #define MEMBER_DENORM_PRESERVE32 floats.shaderDenormPreserveFloat32
 #define MEMBER_DENORM_PRESERVE64 floats.shaderDenormPreserveFloat64
@@ -90,8 +104,6 @@ static const size_t extra_offsets[] = {
     AT(core12.scalarBlockLayout),
     AT(core12.shaderSubgroupExtendedTypes),
     AT(maintenance4.maintenance4),
-    AT(subgroup_sizes.subgroupSizeControl),
-    AT(subgroup_sizes.computeFullSubgroups),
     AT(shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout),
     AT(executables.pipelineExecutableInfo),
 };
@@ -195,6 +207,11 @@ static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
     } else if (range->minSubgroupSize == range->maxSubgroupSize) {
         out->min_subgroup_size = out->max_subgroup_size = gpu->properties.core11.subgroupSize;
     }
+    /* Without these operations a subgroup cannot stand for a warp. */
+    const VkSubgroupFeatureFlags needed =
+        VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
+    if (needed & ~gpu->properties.core11.subgroupSupportedOperations)
+        out->features &= ~FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
 }
 
 /* What no Vulkan query tells. */

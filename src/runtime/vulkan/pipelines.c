@@ -46,21 +46,26 @@ VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shade
     };
     if (request->subgroup_size && gpu->controls_subgroup_size)
         info.stage.pNext = &subgroup_size;
+    if (request->full_subgroups)
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     VkPipeline pipeline;
     vulkan_try(gpu, gpu->vk.CreateComputePipelines(gpu->device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline),
                "compile the kernel");
     return pipeline;
 }
 
-static void check_block(const vulkan_device *gpu, const uint32_t block[3], uint32_t subgroup_size)
+static void check_block(const vulkan_device *gpu, const uint32_t block[3], const reflection *module)
 {
+    uint32_t subgroup_size = module->subgroup_size;
+    uint32_t size[3];
+    workgroup_size(module, block, size);
     const VkPhysicalDeviceLimits *limits = &gpu->properties.core.limits;
     const uint32_t *most = limits->maxComputeWorkGroupSize;
     uint64_t max_threads = limits->maxComputeWorkGroupInvocations;
     if (subgroup_size && gpu->controls_subgroup_size)
         max_threads =
             min_u64(max_threads, (uint64_t)subgroup_size * gpu->properties.subgroup_sizes.maxComputeWorkgroupSubgroups);
-    if (block[0] > most[0] || block[1] > most[1] || block[2] > most[2] || block[0] * block[1] * block[2] > max_threads)
+    if (size[0] > most[0] || size[1] > most[1] || size[2] > most[2] || size[0] * size[1] * size[2] > max_threads)
         device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE,
                     "a block of %u,%u,%u is too large for %s, which allows %u,%u,%u and %u threads in all", block[0],
                     block[1], block[2], gpu->common->target.name, most[0], most[1], most[2], (unsigned)max_threads);
@@ -68,7 +73,7 @@ static void check_block(const vulkan_device *gpu, const uint32_t block[3], uint3
 
 static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflection *module, const ptx2spv_shape *shape)
 {
-    pipeline_request request = {.subgroup_size = module->subgroup_size};
+    pipeline_request request = {.subgroup_size = module->subgroup_size, .full_subgroups = runs_flat(module)};
     memcpy(&request.constants[SPEC_BLOCK_X], shape->block, sizeof shape->block);
     /* The reflection of a shader that someone else wrote need not list its constants. */
     if (kernel->module->stored || module->specializations >> SPEC_DYNAMIC_SHARED_BYTES & 1)
@@ -90,7 +95,7 @@ VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *va
     request.flags = flags;
     uint32_t *number = map_slot(memory, &variant->pipeline_numbers, &request, sizeof request);
     if (!*number) {
-        check_block(gpu, shape->block, request.subgroup_size);
+        check_block(gpu, shape->block, &variant->reflection);
         array_reserve(memory, &variant->pipelines, variant->pipelines.count + 1);
         array_push(memory, &variant->pipelines, vulkan_create_pipeline(gpu, &variant->shader, &request));
         *number = variant->pipelines.count;

@@ -127,6 +127,7 @@ void vulkan_fill(ptx2spv_device *device, device_range to, uint8_t byte);
 typedef struct pipeline_request {
     uint32_t constants[SPEC_COUNT];
     uint32_t subgroup_size; /* Or 0 for any. */
+    VkBool32 full_subgroups;
     VkPipelineCreateFlags flags;
 } pipeline_request;
 

@@ -71,6 +71,19 @@ INTRINSIC(int atomicCAS(int *to, int old, int value), __nvvm_atom_cas_gen_i(to, 
 INTRINSIC(void __threadfence(), __nvvm_membar_gl())
 INTRINSIC(void __threadfence_block(), __nvvm_membar_cta())
 
+INTRINSIC(int __shfl_sync(unsigned mask, int value, int lane), __nvvm_shfl_sync_idx_i32(mask, value, lane, 31))
+INTRINSIC(int __shfl_xor_sync(unsigned mask, int value, int bits), __nvvm_shfl_sync_bfly_i32(mask, value, bits, 31))
+INTRINSIC(float __shfl_xor_sync(unsigned mask, float value, int bits), __nvvm_shfl_sync_bfly_f32(mask, value, bits, 31))
+INTRINSIC(int __shfl_down_sync(unsigned mask, int value, int by), __nvvm_shfl_sync_down_i32(mask, value, by, 31))
+INTRINSIC(float __shfl_down_sync(unsigned mask, float value, int by), __nvvm_shfl_sync_down_f32(mask, value, by, 31))
+INTRINSIC(unsigned __ballot_sync(unsigned mask, bool predicate), __nvvm_vote_ballot_sync(mask, predicate))
+INTRINSIC(void __syncwarp(unsigned mask = 0xffffffff), __nvvm_bar_warp_sync(mask))
+INTRINSIC(unsigned __activemask(), ({
+              unsigned lanes;
+              asm volatile("activemask.b32 %0;" : "=r"(lanes));
+              lanes;
+          }))
+
 /* Declared as in cuda_fp16.h, which a test includes for nvcc alone. */
 typedef _Float16 __half2 __attribute__((ext_vector_type(2)));
 INTRINSIC(__half2 __hfma2(__half2 a, __half2 b, __half2 c), ({

@@ -1,0 +1,65 @@
+// Loops on atomics that never wait for a thread of their own block, and so must not cost the rendezvous.
+// run: -k lock_free --grid 2 --block 64 inout:{s32 1 0}
+// expect: s32 4033 63
+// run: -k table_and_tickets --block 64 out:s32[1] out:s32[8] out:s32[100]
+// expect: s32 164 ?*8 1*100
+// run: -k earlier_block --grid 6 --block 64 inout:{s32 1 0*6} out:s32[384]
+// expect: s32 1..7 1*64 2*64 3*64 4*64 5*64 6*64
+// run: -k lock_between_blocks --grid 4 --block 64 out:s32[1] out:s32[1]
+// expect: s32 0 6
+// lacks: gfx1100 remarks rendezvous
+// lacks: vulkan1.2 remarks rendezvous
+// environment: LP_NUM_THREADS=1
+#ifndef HOST_REFERENCE
+__global__ void lock_free(int *words)
+{
+    int seen = words[0];
+    int expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(&words[0], expected, expected + threadIdx.x);
+    } while (seen != expected);
+
+    for (seen = *(volatile int *)&words[1]; seen < (int)threadIdx.x;) {
+        expected = seen;
+        seen = atomicCAS(&words[1], expected, threadIdx.x);
+        if (seen == expected)
+            break;
+    }
+}
+
+__global__ void table_and_tickets(int *next, int *table, int *visits)
+{
+    int key = threadIdx.x % 7 + 1;
+    for (int slot = key % 3;; slot = (slot + 1) % 8) {
+        int found = atomicCAS(&table[slot], 0, key);
+        if (!found || found == key)
+            break;
+    }
+    for (int ticket; (ticket = atomicAdd(next, 1)) < 100;)
+        visits[ticket]++;
+}
+
+__global__ void earlier_block(volatile int *flags, int *out)
+{
+    int value;
+    do
+        value = flags[blockIdx.x];
+    while (!value);
+    out[blockIdx.x * blockDim.x + threadIdx.x] = value;
+    if (threadIdx.x == 5)
+        flags[blockIdx.x + 1] = value + 1;
+}
+
+__global__ void lock_between_blocks(int *lock, volatile int *total)
+{
+    if (threadIdx.x == 0) {
+        while (atomicCAS(lock, 0, 1)) {
+        }
+        __threadfence();
+        *total = *total + blockIdx.x;
+        __threadfence();
+        atomicExch(lock, 0);
+    }
+}
+#endif
