@@ -26,6 +26,7 @@ typedef ARRAY(site) site_array;
 typedef struct finder {
     arena *memory;
     const uniformity_analysis *analysis;
+    bool trusts_bounds;
     site_array sites;     /* In the linear order. */
     uint32_t *first_site; /* For each position, and one past the last. */
     uint32_t *next_up; /* For each position: the families that a thread can reach from there with no barrier between. */
@@ -182,25 +183,28 @@ static void search_before_join(finder *state, uint32_t branch)
     }
 }
 
-/* An aligned barrier is exempt: only threads that exit may miss it. */
-static bool needs_everyone(const ir_function *function, const site *candidate)
+static bool is_suspect(const finder *state, const site *candidate)
 {
-    if (!candidate->mask)
-        return ir_at(function, candidate->value)->mode.kind != IR_BARRIER_ALIGNED;
-    return ir_is_constant(function, candidate->mask) && ir_at(function, candidate->mask)->immediate == IR_FULL_WARP;
+    const ir_function *function = state->analysis->function;
+    const ir_instruction *mask = ir_at(function, candidate->mask);
+    if (candidate->mask && (mask->op != IR_CONSTANT || mask->immediate != IR_FULL_WARP))
+        return false;
+    /* PTX promises that all threads agree on the conditions around an aligned barrier. */
+    bool is_aligned = !candidate->mask && ir_at(function, candidate->value)->mode.kind == IR_BARRIER_ALIGNED;
+    bool tests_bounds = state->analysis->branches[state->found.branch].sources == FROM_SHARED_INPUT;
+    return is_at_risk(state, candidate) && !(tests_bounds && (is_aligned || state->trusts_bounds));
 }
 
 static void search_after_join(finder *state, uint32_t first, uint32_t join)
 {
     for (uint32_t i = state->first_site[first]; i < state->first_site[join] && !state->found.first; i++) {
         const site *candidate = &state->sites.items[i];
-        if (is_at_risk(state, candidate) && needs_everyone(state->analysis->function, candidate) &&
-            state->next_up[join] >> candidate->family & 1)
+        if (state->next_up[join] >> candidate->family & 1 && is_suspect(state, candidate))
             state->found.first = candidate->value;
     }
 }
 
-static void search_branch(finder *state, uint32_t branch, bool trusts_bounds)
+static void search_branch(finder *state, uint32_t branch)
 {
     const linear_order *order = &state->analysis->order;
     value_facts choice = state->analysis->branches[branch];
@@ -214,8 +218,7 @@ static void search_branch(finder *state, uint32_t branch, bool trusts_bounds)
         return;
     state->found.branch = branch;
     search_before_join(state, branch);
-    if (!trusts_bounds || choice.sources != FROM_SHARED_INPUT)
-        search_after_join(state, first, join);
+    search_after_join(state, first, join);
 }
 
 split_collective find_split_collective(arena *memory, const uniformity_analysis *analysis, bool trusts_bounds)
@@ -223,6 +226,7 @@ split_collective find_split_collective(arena *memory, const uniformity_analysis 
     uint32_t count = analysis->order.count;
     finder state = {memory,
                     analysis,
+                    trusts_bounds,
                     .first_site = cfg_filled(memory, count + 1, 0),
                     .next_up = cfg_filled(memory, count, 0),
                     .labels = cfg_filled(memory, count, CFG_NONE),
@@ -230,6 +234,6 @@ split_collective find_split_collective(arena *memory, const uniformity_analysis 
     list_sites(&state);
     find_next_up(&state);
     for (uint32_t branch = 0; branch < count && !state.found.first; branch++)
-        search_branch(&state, branch, trusts_bounds);
+        search_branch(&state, branch);
     return state.found;
 }

@@ -70,21 +70,28 @@ static survey survey_kernel(const warp_lowering *state)
     return found;
 }
 
-/* The analysis needs a reducible graph, and goto and join an entry block that is in no region. */
+/* The analysis needs a reducible graph. */
 static void prepare_graph(const warp_lowering *state)
 {
     ir_function *function = state->function;
     ir_promote_variables(function);
     ir_sort_blocks(function);
-    if (!linear_order_find(state->scratch, function).is_reducible) {
+    linear_order order = linear_order_find(state->scratch, function);
+    if (!order.is_reducible) {
         ir_structurize(function);
         function->structured = false;
         ir_for_each_block (function, block)
             ir_block_at(function, block)->merge = ir_block_at(function, block)->continue_target = IR_NO_BLOCK;
         ir_sort_blocks(function);
+        return;
     }
+    if (nest_loops(state, &order, true))
+        order = linear_order_find(state->scratch, function);
+    nest_loops(state, &order, false);
+    ir_promote_variables(function);
 }
 
+/* Goto and join need an entry block that is in no region. */
 static uniformity_analysis analyze(const warp_lowering *state, arena *memory)
 {
     if (ir_op_of(state->function, ir_terminator(state->function, IR_ENTRY_BLOCK)) != IR_JUMP) {

@@ -85,7 +85,9 @@ void lower_to_memory(warp_lowering *state, bool keeps_active_mask)
 {
     ir_function *function = state->function;
     exchange words = {state, {NOT_RESERVED, NOT_RESERVED}, NOT_RESERVED};
-    for_each_backward (function, value) {
+    u32_array values = ir_list_backward(state->scratch, function);
+    array_for_each (&values, each) {
+        ir_value value = *each;
         ir_op op = ir_op_of(function, value);
         ir_builder builder = ir_builder_before(function, value);
         if (op == IR_SHUFFLE)

@@ -68,7 +68,9 @@ static ir_value gather(const warp_lowering *state, ir_builder *builder, ir_value
 void lower_to_subgroups(const warp_lowering *state)
 {
     ir_function *function = state->function;
-    for_each_backward (function, value) {
+    u32_array values = ir_list_backward(state->scratch, function);
+    array_for_each (&values, each) {
+        ir_value value = *each;
         ir_builder builder = ir_builder_before(function, value);
         switch (ir_op_of(function, value)) {
         case IR_WARP_BARRIER:

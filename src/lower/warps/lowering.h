@@ -40,13 +40,6 @@ static inline ir_value last_operand(const ir_function *function, ir_value value)
     return ir_operand(function, value, ir_at(function, value)->operand_count - 1);
 }
 
-/* Visits the instructions of the blocks that exist at the start, each block's from last to first, so that the body may
- * open a gap at the one in hand. */
-#define for_each_backward(function, value)                                                         \
-    for (ir_block block_count = (function)->blocks.count, block = 0; block < block_count; block++) \
-        for (ir_value value = ir_terminator(function, block), earlier = 0;                         \
-             (value) && (earlier = ir_at(function, value)->previous, true); (value) = earlier)
-
 /* build.c */
 
 /* The index of the first of `count` new words. */
@@ -75,6 +68,9 @@ typedef ir_value (*lane_reader)(const void *user, ir_builder *builder, ir_value 
 ir_value build_gather(ir_builder *builder, ir_value collective, ir_value lanes, lane_reader read, const void *user);
 
 void zero_counters(const warp_lowering *state);
+
+/* nest_loops.c: gives the back edges that pass no barrier, or no collective at all, an inner loop. */
+bool nest_loops(const warp_lowering *state, const linear_order *order, bool only_barriers);
 
 /* merge.c: makes one instruction of two that no thread runs both of, if they lie in the same loop as `branch`. */
 bool merge_collectives(const warp_lowering *state, const uniformity_analysis *analysis, ir_value first, ir_value second,

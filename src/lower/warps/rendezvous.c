@@ -196,6 +196,15 @@ static void lower_wait(scheduler *state, ir_value value)
     ir_close_gap(&builder, rest);
 }
 
+static void yield_at(scheduler *state, ir_block block)
+{
+    ir_function *function = state->lowering->function;
+    ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, block));
+    ir_block rest = ir_open_gap(&builder);
+    wait_for(state, &builder, REQUEST_TURN, IR_NO_VALUE);
+    ir_close_gap(&builder, rest);
+}
+
 static ir_value is_request(ir_builder *builder, ir_value asked, request kind)
 {
     return ir_build_compare_constant(builder, IR_EQUAL, asked, kind);
@@ -305,21 +314,17 @@ void lower_to_rendezvous(warp_lowering *lowering, const u32_array *yields)
     state.totals = reserve_words(lowering, &lowering->counters, TOTAL_COUNT);
     state.exits = reserve_words(lowering, &lowering->counters, state.counted_names ? max_warps(lowering) : 0);
     state.barriers = reserve_words(lowering, &lowering->counters, state.counted_names ? IR_BARRIER_NAMES : 0);
-    u32_array waits = {0};
-    for_each_backward (function, value) {
-        ir_op op = ir_op_of(function, value);
-        if (ir_has_effect(function, value, IR_COLLECTIVE) || op == IR_RETURN || op == IR_EXIT || op == IR_TRAP)
-            array_push(lowering->scratch, &waits, value);
-    }
+    u32_array values = ir_list_backward(lowering->scratch, function);
     state.round = ir_add_block(function, "scheduler");
-    array_for_each (&waits, wait)
-        lower_wait(&state, *wait);
-    array_for_each (yields, header) {
-        ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, *header));
-        ir_block rest = ir_open_gap(&builder);
-        wait_for(&state, &builder, REQUEST_TURN, IR_NO_VALUE);
-        ir_close_gap(&builder, rest);
+    array_for_each (&values, value) {
+        ir_op op = ir_op_of(function, *value);
+        if (ir_has_effect(function, *value, IR_COLLECTIVE) || op == IR_RETURN || op == IR_EXIT || op == IR_TRAP)
+            lower_wait(&state, *value);
     }
+    array_for_each (yields, header)
+        yield_at(&state, *header);
+    /* So the scheduler heads the one loop around everything, and all threads start each round together. */
+    yield_at(&state, IR_ENTRY_BLOCK);
     ir_builder builder = ir_builder_at_end(function, state.round, function->location);
     build_scheduler(&state, &builder);
 }
