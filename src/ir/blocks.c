@@ -76,6 +76,17 @@ void ir_remove_terminator(ir_function *function, ir_block block)
     ir_remove(function, ir_terminator(function, block));
 }
 
+ir_block ir_split_edge(ir_function *function, ir_block from, uint32_t index)
+{
+    ir_block middle = ir_add_block(function, NULL);
+    ir_edge *out = &ir_block_at(function, from)->successors.items[index];
+    ir_edge *in = &ir_block_at(function, out->block)->predecessors.items[out->index];
+    array_push(function->memory, &ir_block_at(function, middle)->predecessors, *in);
+    array_push(function->memory, &ir_block_at(function, middle)->successors, *out);
+    *in = *out = (ir_edge){middle, 0};
+    return middle;
+}
+
 void ir_bypass_block(ir_function *function, ir_block block)
 {
     ir_block_data *data = ir_block_at(function, block);

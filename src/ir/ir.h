@@ -248,6 +248,9 @@ void ir_add_edge(ir_function *function, ir_block from, ir_block to);
 /* Points successor `index` of `from` at `to`, as a new edge. The old target's last predecessor takes its place. */
 void ir_redirect_edge(ir_function *function, ir_block from, uint32_t index, ir_block to);
 
+/* Puts a new block, with no terminator yet, on successor `index` of `from`. No phi changes. */
+ir_block ir_split_edge(ir_function *function, ir_block from, uint32_t index);
+
 /* Takes a block that has one predecessor, and only jumps, out of the graph. No phi changes. */
 void ir_bypass_block(ir_function *function, ir_block block);
 

@@ -229,11 +229,43 @@ static void turn_folded_branches_into_jumps(const rewrite *state)
     }
 }
 
+static bool phis_differ(const ir_function *function, ir_block block, uint32_t edge, uint32_t other_edge)
+{
+    ir_for_each_phi (function, block, phi) {
+        if (ir_operand(function, phi, edge) != ir_operand(function, phi, other_edge))
+            return true;
+    }
+    return false;
+}
+
+/* The structurizer, like SPIR-V, takes all edges from one block to another for the same. Ours may bring phis different
+ * values, and then need blocks of their own. */
+static void separate_parallel_edges(arena *scratch, ir_function *function)
+{
+    uint32_t count = function->blocks.count;
+    uint32_t *latest_source = cfg_filled(scratch, count, CFG_NONE);
+    uint32_t *its_first_edge = arena_new_array(scratch, uint32_t, count);
+    for (ir_block block = 0; block < count; block++) {
+        for (uint32_t i = 0; i < ir_block_at(function, block)->successors.count; i++) {
+            ir_edge edge = ir_block_at(function, block)->successors.items[i];
+            if (latest_source[edge.block] != block) {
+                latest_source[edge.block] = block;
+                its_first_edge[edge.block] = edge.index;
+            } else if (phis_differ(function, edge.block, edge.index, its_first_edge[edge.block])) {
+                source_location location = ir_at(function, ir_terminator(function, block))->location;
+                ir_builder builder = ir_builder_at_end(function, ir_split_edge(function, block, i), location);
+                ir_build(&builder, IR_JUMP, IR_VOID, IR_PLAIN, NULL, 0);
+            }
+        }
+    }
+}
+
 static uint32_t structurize_within(ir_function *function, uint32_t max_depth)
 {
-    ir_promote_variables(function);
-    ir_sort_blocks(function);
     rewrite state = {arena_create_child(function->memory), function};
+    ir_promote_variables(function);
+    separate_parallel_edges(state.scratch, function);
+    ir_sort_blocks(function);
     state.source.graph = ir_graph(state.scratch, function);
     state.source.traits = describe_blocks(state.scratch, function);
     state.source.max_depth = max_depth;
