@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+    MAX_LAYERS = 16,
     SPIRV_MAX_NESTING = 1023,
     /* Past 80 nested constructs lavapipe ignores conditions, and it adds a few of its own. */
     LAVAPIPE_MAX_NESTING = 72,
@@ -15,6 +16,7 @@ enum {
 };
 
 /* Newer than the oldest supported Vulkan headers. */
+#define MAXIMAL_RECONVERGENCE_VERSION VK_MAKE_API_VERSION(0, 1, 3, 276)
 #define MAXIMAL_RECONVERGENCE_STRUCTURE ((VkStructureType)1000434000)
 
 typedef struct maximal_reconvergence_features {
@@ -134,6 +136,20 @@ static void link_chain(const vulkan_device *gpu, feature_chain *chain)
     }
 }
 
+/* A validation layer that is older than an extension takes its structure, and the modules that use it, for errors. */
+static bool is_validated_before(const vulkan_device *gpu, uint32_t version)
+{
+    VkLayerProperties layers[MAX_LAYERS];
+    uint32_t count = MAX_LAYERS;
+    if (gpu->vk.EnumerateDeviceLayerProperties(gpu->physical, &count, layers) < VK_SUCCESS)
+        return false;
+    for (uint32_t i = 0; i < count; i++) {
+        if (strcmp(layers[i].layerName, "VK_LAYER_KHRONOS_validation") == 0)
+            return layers[i].specVersion < version;
+    }
+    return false;
+}
+
 static void read_extensions(vulkan_device *gpu)
 {
     static const char action[] = "list the device's extensions";
@@ -142,7 +158,12 @@ static void read_extensions(vulkan_device *gpu)
     array_reserve(gpu->common->memory, &gpu->extensions, count);
     vulkan_try(gpu, gpu->vk.EnumerateDeviceExtensionProperties(gpu->physical, NULL, &count, gpu->extensions.items),
                action);
-    gpu->extensions.count = count;
+    bool hides_reconvergence = is_validated_before(gpu, MAXIMAL_RECONVERGENCE_VERSION);
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = gpu->extensions.items[i].extensionName;
+        if (!hides_reconvergence || strcmp(name, feature_table[FEATURE_MAXIMAL_RECONVERGENCE].extension) != 0)
+            gpu->extensions.items[gpu->extensions.count++] = gpu->extensions.items[i];
+    }
 }
 
 static void read_properties(vulkan_device *gpu, const feature_chain *offered)

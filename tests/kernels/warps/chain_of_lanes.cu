@@ -2,7 +2,6 @@
 // run: --block 40 inout:{s32 0*40 1}
 // expect: s32 41..1
 // has: gfx1100 remarks rendezvous
-#ifndef HOST_REFERENCE
 __global__ void chain_of_lanes(volatile int *links)
 {
     int value;
@@ -11,4 +10,3 @@ __global__ void chain_of_lanes(volatile int *links)
     while (!value);
     links[threadIdx.x] = value + 1;
 }
-#endif

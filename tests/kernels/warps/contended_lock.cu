@@ -3,7 +3,6 @@
 // expect: s32 0 1560
 // has: gfx1100 remarks may wait for a thread of its own block
 // compilers: clang nvcc nvcc-G
-#ifndef HOST_REFERENCE
 __global__ void contended_lock(int *lock, volatile int *total)
 {
     while (atomicCAS(lock, 0, 1)) {
@@ -13,4 +12,3 @@ __global__ void contended_lock(int *lock, volatile int *total)
     __threadfence();
     atomicExch(lock, 0);
 }
-#endif

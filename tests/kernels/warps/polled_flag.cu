@@ -4,7 +4,6 @@
 // expect: s32 2544*32
 // has: vulkan1.2 remarks may wait for a thread of its own block
 // lacks: gfx1100 remarks rendezvous
-#ifndef HOST_REFERENCE
 __global__ void polled_flag(int *out)
 {
     __shared__ volatile int flag;
@@ -23,4 +22,3 @@ __global__ void polled_flag(int *out)
             flag = sum;
     }
 }
-#endif

@@ -10,7 +10,6 @@
 // lacks: gfx1100 remarks rendezvous
 // lacks: vulkan1.2 remarks rendezvous
 // environment: LP_NUM_THREADS=1
-#ifndef HOST_REFERENCE
 __global__ void lock_free(int *words)
 {
     int seen = words[0];
@@ -62,4 +61,3 @@ __global__ void lock_between_blocks(int *lock, volatile int *total)
         atomicExch(lock, 0);
     }
 }
-#endif
