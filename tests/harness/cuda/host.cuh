@@ -13,7 +13,7 @@
 #define __constant__
 #define __device__
 
-static uint3 gridDim, blockDim;
+[[maybe_unused]] static uint3 gridDim, blockDim;
 
 template <typename Parameter> Parameter unpack_argument(const ptx2spv_argument &argument)
 {
