@@ -36,6 +36,7 @@
     MODULE(lower_words)            \
     MODULE(lower_atomics)          \
     MODULE(lower_floats)           \
+    MODULE(lower_guarded_loads)    \
     FUNCTION(lower_integers)       \
     MODULE(lower_structurize)
 
@@ -128,6 +129,7 @@ void compile_lower(compilation *unit)
     RUN(lower_floats);
     if (unit->options.optimize)
         clean_up(unit);
+    RUN(lower_guarded_loads);
     RUN(lower_integers);
     RUN(lower_structurize);
 }

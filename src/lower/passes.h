@@ -16,6 +16,7 @@ bool lower_parameters(compilation *unit);
 bool lower_private_atomics(compilation *unit);
 bool lower_words(compilation *unit);
 bool lower_atomics(compilation *unit);
+bool lower_guarded_loads(compilation *unit);
 bool lower_integers(compilation *unit, ir_function *function);
 
 #endif

@@ -25,6 +25,9 @@ typedef struct maximal_reconvergence_features {
     VkBool32 shaderMaximalReconvergence;
 } maximal_reconvergence_features;
 
+/* 25.0 masks every load and 26.2 does not. The versions between are taken for the worse. */
+#define LAVAPIPE_FIRST_SCALAR_VERSION VK_MAKE_API_VERSION(0, 25, 1, 0)
+
 typedef struct feature_chain {
     VkPhysicalDeviceFeatures2 core;
     VkPhysicalDeviceVulkan11Features core11;
@@ -236,11 +239,12 @@ static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
 }
 
 /* What no Vulkan query tells. */
-static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, target *out)
+static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, uint32_t version, target *out)
 {
     float_traits *floats = out->floats;
     if (driver->driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
         out->max_nesting = LAVAPIPE_MAX_NESTING;
+        out->runs_untaken_loads = version >= LAVAPIPE_FIRST_SCALAR_VERSION;
         if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
             out->min_subgroup_size = out->max_subgroup_size = 0;
         floats[IR_F32].rounds_division = floats[IR_F64].rounds_division = true;
@@ -264,7 +268,7 @@ static void fill_target(const vulkan_device *gpu, feature_chain *offered, target
     };
     snprintf(out->name, sizeof out->name, "%s", core->deviceName);
     read_subgroup_sizes(gpu, out);
-    add_driver_habits(&gpu->properties.core12, out);
+    add_driver_habits(&gpu->properties.core12, core->driverVersion, out);
 }
 
 static noreturn void refuse_device(const vulkan_device *gpu, const char *lack)

@@ -1,0 +1,30 @@
+/* Newer lavapipe loads once from an address that all lanes share, even where no lane is active, so a null pointer
+ * behind a test crashes it. Adding a zero that it takes to differ between lanes makes it mask the load. */
+#include "ir/builder.h"
+#include "lower/passes.h"
+
+enum {
+    PAST_ANY_LANE = 16 /* A shift that leaves nothing of a lane's number. */
+};
+
+bool lower_guarded_loads(compilation *unit)
+{
+    if (!unit->options.target.runs_untaken_loads)
+        return false;
+    ir_function *kernel = ir_kernel(unit->module);
+    ir_builder entry = ir_builder_before(kernel, ir_terminator(kernel, IR_ENTRY_BLOCK));
+    ir_value zero = IR_NO_VALUE;
+    ir_for_each_value (kernel, value) {
+        ir_instruction *load = ir_at(kernel, value);
+        bool is_unchecked = load->mode.space == IR_SPACE_GLOBAL || load->mode.space == IR_SPACE_SHARED;
+        if (load->op != IR_LOAD || !is_unchecked || load->block == IR_ENTRY_BLOCK)
+            continue;
+        if (!zero)
+            zero = ir_build_with_constant(&entry, IR_USHR, ir_build_special(&entry, IR_SPECIAL_SUBGROUP_LANE, 0),
+                                          PAST_ANY_LANE);
+        ir_builder builder = ir_builder_before(kernel, value);
+        ir_value offset = ir_build_resize(&builder, ir_address_type(load->mode.space), zero, false);
+        load->operands[0] = ir_build_binary(&builder, IR_ADD, ir_operand(kernel, value, 0), offset);
+    }
+    return zero;
+}
