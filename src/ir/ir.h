@@ -217,6 +217,10 @@ void ir_remove(ir_function *function, ir_value value);
 /* Removes `value`, and makes its uses read `replacement`. */
 void ir_replace(ir_function *function, ir_value value, ir_value replacement);
 
+/* Renumbers the values without the gaps that removed ones leave, so that passes touch less memory. Every value that the
+ * caller holds is void afterwards. */
+void ir_compact(ir_function *function);
+
 /* Blocks and edges. Phis follow their block's edges. */
 
 static inline ir_block_data *ir_block_at(const ir_function *function, ir_block block)

@@ -223,4 +223,5 @@ void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *
     arena_destroy(state.scratch);
     ir_sort_blocks(function);
     ir_promote_variables(function);
+    ir_compact(function);
 }

@@ -2,7 +2,8 @@
  *        structurizer-benchmark ptx|spv|ll FAMILY BLOCKS    writes a generated program to standard output
  *        structurizer-benchmark translate|structurize FILE   prints milliseconds, peak KiB, and the blocks written
  *
- * The time is processor time, the least of several runs, without validation. */
+ * The time is processor time, without validation. A translation runs once, so that every size pays for fresh memory.
+ * Structurizing runs many times, and the least counts. */
 #include "graphs.h"
 #include "ir/ssa.h"
 #include "program.h"
@@ -16,8 +17,7 @@
 #include <time.h>
 
 enum {
-    MIN_RUNS = 3,
-    MIN_CLOCKS = CLOCKS_PER_SEC / 5,
+    STRUCTURIZE_RUNS = 30,
     READ_BYTES = 65536
 };
 
@@ -75,7 +75,8 @@ static long peak_kibibytes(void)
 }
 
 /* The memory is what the first run adds to the process, with the input. */
-static bool measure(ptx2spv_context *context, const char *path, uint32_t (*work)(ptx2spv_context *, const text *))
+static bool measure(ptx2spv_context *context, const char *path, unsigned run_count,
+                    uint32_t (*work)(ptx2spv_context *, const text *))
 {
     long before = peak_kibibytes();
     FILE *file = fopen(path, "rb");
@@ -89,11 +90,10 @@ static bool measure(ptx2spv_context *context, const char *path, uint32_t (*work)
     long peak = 0;
     uint32_t blocks = 0;
     clock_t least = 0;
-    for (clock_t runs = 0, total = 0; runs < MIN_RUNS || total < MIN_CLOCKS; runs++) {
+    for (unsigned runs = 0; runs < run_count; runs++) {
         clock_t start = clock();
         blocks = work(context, &input);
         clock_t taken = clock() - start;
-        total += taken;
         least = !runs || taken < least ? taken : least;
         peak = runs ? peak : peak_kibibytes() - before;
     }
@@ -101,26 +101,38 @@ static bool measure(ptx2spv_context *context, const char *path, uint32_t (*work)
     return true;
 }
 
-static bool write_program(arena *memory, const char *format, const char *name, uint32_t size)
+typedef struct order {
+    arena *memory;
+    const char *format;
+    cfg_graph graph;
+    text out;
+} order;
+
+static void spell_program(void *data)
+{
+    order *asked = data;
+    program subject = build_program(asked->memory, &asked->graph);
+    if (strcmp(asked->format, "ptx") == 0)
+        write_ptx(&subject, &asked->out);
+    ir_promote_variables(subject.function);
+    if (strcmp(asked->format, "ll") == 0)
+        write_llvm(&subject, &asked->out);
+    if (strcmp(asked->format, "spv") == 0) {
+        u32_array words = write_spirv(&subject);
+        text_append(&asked->out, (const char *)words.items, words.count * sizeof *words.items);
+    }
+}
+
+static bool write_program(ptx2spv_context *context, const char *format, const char *name, uint32_t size)
 {
     graph_family family = 0;
     while (family < FAMILY_COUNT && strcmp(family_names[family], name) != 0)
         family++;
     if (family == FAMILY_COUNT || !size)
         return false;
-    cfg_graph graph = generate_graph(memory, family, size, 1);
-    program subject = build_program(memory, &graph);
-    text out = {memory};
-    if (strcmp(format, "ptx") == 0)
-        write_ptx(&subject, &out);
-    ir_promote_variables(subject.function);
-    if (strcmp(format, "ll") == 0)
-        write_llvm(&subject, &out);
-    if (strcmp(format, "spv") == 0) {
-        u32_array words = write_spirv(&subject);
-        text_append(&out, (const char *)words.items, words.count * sizeof *words.items);
-    }
-    return out.bytes.count && fwrite(out.bytes.items, out.bytes.count, 1, stdout);
+    order asked = {context->arena, format, generate_graph(context->arena, family, size, 1), {context->arena}};
+    check(context, context_guard(context, spell_program, &asked));
+    return asked.out.bytes.count && fwrite(asked.out.bytes.items, asked.out.bytes.count, 1, stdout);
 }
 
 int main(int argc, char **argv)
@@ -130,11 +142,11 @@ int main(int argc, char **argv)
     for (graph_family family = 0; done && family < FAMILY_COUNT; family++)
         puts(family_names[family]);
     if (argc == 3 && strcmp(argv[1], "translate") == 0)
-        done = measure(context, argv[2], translate);
+        done = measure(context, argv[2], 1, translate);
     if (argc == 3 && strcmp(argv[1], "structurize") == 0)
-        done = measure(context, argv[2], structurize);
+        done = measure(context, argv[2], STRUCTURIZE_RUNS, structurize);
     if (argc == 4)
-        done = write_program(context->arena, argv[1], argv[2], (uint32_t)strtoul(argv[3], NULL, 10));
+        done = write_program(context, argv[1], argv[2], (uint32_t)strtoul(argv[3], NULL, 10));
     if (!done)
         fputs("usage: structurizer-benchmark families | ptx|spv|ll FAMILY BLOCKS | translate|structurize FILE\n",
               stderr);
