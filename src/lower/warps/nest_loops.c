@@ -57,6 +57,23 @@ static void add_outer_header(ir_function *function, ir_block header, const ir_ed
     }
 }
 
+/* A phi that the inner loop leaves as it is would seem to depend on the iteration in which a thread leaves. */
+static void remove_idle_phis(ir_function *function, ir_block header)
+{
+    ir_for_each_phi (function, header, phi) {
+        ir_value incoming = IR_NO_VALUE;
+        uint32_t others = 0;
+        for (uint32_t i = 0; i < ir_at(function, phi)->operand_count; i++) {
+            if (ir_operand(function, phi, i) != phi) {
+                incoming = ir_operand(function, phi, i);
+                others++;
+            }
+        }
+        if (others == 1)
+            ir_replace(function, phi, incoming);
+    }
+}
+
 static bool nest_loop(const warp_lowering *state, const linear_order *order, uint32_t loop, bool only_barriers,
                       bool *waited)
 {
@@ -77,6 +94,7 @@ static bool nest_loop(const warp_lowering *state, const linear_order *order, uin
     add_outer_header(state->function, header,
                      arena_copy(state->scratch, ways_in->items, ways_in->count * sizeof(ir_edge)), inner,
                      ways_in->count);
+    remove_idle_phis(state->function, header);
     return true;
 }
 
