@@ -34,8 +34,7 @@ static uint8_t *find_bytes(const machine *state, const thread *self, ir_space sp
     case IR_SPACE_PARAM:
         if (step_of(state, self)->code != IR_LOAD)
             interp_fail(state, self, "a write to the kernel's parameters");
-        return address + size <= state->launch->module->parameter_bytes ? (uint8_t *)state->launch->parameters + address
-                                                                        : NULL;
+        return address + size <= state->parameter_bytes ? state->parameters + address : NULL;
     default:
         return interp_host_bytes(state->global, address, size);
     }

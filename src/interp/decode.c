@@ -78,7 +78,7 @@ static void lay_out_memory(const decoder *decoding, bool uses_stack)
     const ir_module *module = state->launch->module;
     uint32_t dynamic_alignment = 1;
     state->static_shared_bytes = state->launch->static_shared_bytes;
-    state->stack_base = state->launch->local_bytes;
+    state->stack_base = (uint32_t)align_up(state->launch->local_bytes, sizeof(uint32_t));
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         if (!decoding->is_used[i])
             continue;
@@ -88,6 +88,8 @@ static void lay_out_memory(const decoder *decoding, bool uses_stack)
     }
     state->shared_bytes = state->static_shared_bytes;
     uint32_t dynamic = reserve(state, &state->shared_bytes, state->launch->dynamic_shared_bytes, dynamic_alignment);
+    if (state->launch->subgroup_size) /* Lowered code moves whole words. */
+        state->shared_bytes = (uint32_t)align_up(state->shared_bytes, sizeof(uint64_t));
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         if (module->symbols.items[i].dynamic)
             decoding->addresses[i] = dynamic;

@@ -36,6 +36,8 @@ typedef struct interp_launch {
     /* What the lowering has laid out, if it has replaced the symbols by numbers. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;
+    uint32_t push_constant_bytes;
+    const uint32_t *hidden_offsets; /* In the push constants, for each ir_hidden. Past their end if it is not passed. */
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

@@ -104,6 +104,8 @@ typedef struct machine {
     interp_memory *global;
     const interp_launch *launch;
     uint64_t hidden[IR_HIDDEN_COUNT];
+    uint8_t *parameters; /* The param space, which in a lowered kernel is the push constants. */
+    uint32_t parameter_bytes;
 
     /* From decoding. */
     ARRAY(step) steps;

@@ -191,6 +191,20 @@ static void run_grid(void *data)
     }
 }
 
+static void fill_param_space(machine *state)
+{
+    const interp_launch *launch = state->launch;
+    uint32_t own_bytes = launch->module->parameter_bytes;
+    state->parameter_bytes = launch->hidden_offsets ? launch->push_constant_bytes : own_bytes;
+    state->parameters = arena_allocate(state->memory, state->parameter_bytes, 1);
+    if (own_bytes && own_bytes <= state->parameter_bytes)
+        memcpy(state->parameters, launch->parameters, own_bytes);
+    for (ir_hidden which = 0; launch->hidden_offsets && which <= IR_HIDDEN_SERVICES; which++) {
+        if (launch->hidden_offsets[which] < state->parameter_bytes)
+            memcpy(state->parameters + launch->hidden_offsets[which], &state->hidden[which], sizeof(uint64_t));
+    }
+}
+
 void interp_run(interp_memory *memory, const interp_launch *launch)
 {
     const ir_module *module = launch->module;
@@ -204,6 +218,7 @@ void interp_run(interp_memory *memory, const interp_launch *launch)
     uint64_t parameters = state.hidden[IR_HIDDEN_PARAMETERS] = interp_allocate(memory, module->parameter_bytes);
     if (module->parameter_bytes)
         memcpy(interp_host_bytes(memory, parameters, 0), launch->parameters, module->parameter_bytes);
+    fill_param_space(&state);
     ptx2spv_status status = context_guard(module->context, run_grid, &state);
     interp_free(memory, parameters);
     arena_destroy(state.memory);

@@ -101,8 +101,10 @@ static executable *prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
     if (lowers)
         memcpy(options.block, shape->block, sizeof options.block);
     compilation *unit = kernel_compile(arena_create_child(module->memory), kernel, options, &prepared->common);
-    if (lowers)
+    if (lowers) {
         compile_lower(unit);
+        prepared->common.needs_services |= unit->reflection.hidden_offsets[IR_HIDDEN_SERVICES] != NOT_PASSED;
+    }
     prepared->unit = unit;
     prepared->next = kernel->state;
     kernel->state = prepared;
@@ -135,6 +137,8 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
                    .subgroup_size = device->target.max_subgroup_size,
                    .static_shared_bytes = unit->reflection.static_shared_bytes,
                    .local_bytes = unit->reflection.local_bytes,
+                   .push_constant_bytes = unit->reflection.push_constant_bytes,
+                   .hidden_offsets = device->target.max_subgroup_size ? unit->reflection.hidden_offsets : NULL,
                }};
     memcpy(job.launch.grid, request->shape->grid, sizeof job.launch.grid);
     memcpy(job.launch.block, request->shape->block, sizeof job.launch.block);

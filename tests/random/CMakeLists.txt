@@ -1,0 +1,8 @@
+add_executable(test-random arithmetic.c control.c emit.c generator.c memory.c random.c)
+set_target_properties(test-random PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(test-random PRIVATE test-runner)
+
+add_test(NAME random-host COMMAND test-random --count 400 interp lockstep32 lockstep64-O0)
+add_test(NAME random-vulkan COMMAND test-random --first 1000 --count 16 vulkan)
+add_test(NAME random-vulkan-O0 COMMAND test-random --first 2000 --count 4 vulkan-O0 portable)
+set_tests_properties(random-vulkan random-vulkan-O0 PROPERTIES LABELS device)

@@ -1,0 +1,115 @@
+/* A seeded generator of PTX programs whose result does not depend on the device or on the order of threads.
+ *
+ * A program is a kernel `random(in, out)` and the functions that it calls. Each function has the same pools of
+ * registers, all set before its first statement. A statement may change any of them, and must leave these true:
+ *   - a float register holds a whole number below 2^40, so that no NaN or subnormal arises;
+ *   - a pointer register holds the generic address, aligned to 16, of POINTER_BYTES that no other thread touches;
+ *   - it ends, and reads no temporary (t0.., a0.., q0.., x0..) that it did not write. */
+#ifndef TESTS_RANDOM_GENERATOR_H
+#define TESTS_RANDOM_GENERATOR_H
+
+#include "support/text.h"
+
+enum {
+    REGION_BYTES = 64, /* What a thread owns of each local array, of shared memory and of global memory. */
+    POINTER_BYTES = 32,
+    INPUT_BYTES = 1024,
+    COUNTER_BYTES = 64,     /* For atomics. `out` starts with these, and then has a slice for each thread. */
+    THREAD_OUT_BYTES = 192, /* Its region, and then its registers. */
+    MAX_DEPTH = 4,
+    MAX_REMEMBERED = 8
+};
+
+/* A program has a random subset, as programs of one kind go deeper than programs of everything. */
+#define PROGRAM_TOPICS(X)       \
+    X(ARITHMETIC, "arithmetic") \
+    X(FLOATS, "floats")         \
+    X(BRANCHES, "branches")     \
+    X(LOOPS, "loops")           \
+    X(GOTOS, "gotos")           \
+    X(EXITS, "exits")           \
+    X(MEMORY, "memory")         \
+    X(POINTERS, "pointers")     \
+    X(ATOMICS, "atomics")       \
+    X(BARRIERS, "barriers")     \
+    X(CALLS, "calls")           \
+    X(RECURSION, "recursion")
+
+typedef enum topic {
+#define TOPIC_CONSTANT(constant, name) TOPIC_##constant,
+    PROGRAM_TOPICS(TOPIC_CONSTANT) TOPIC_COUNT
+#undef TOPIC_CONSTANT
+} topic;
+
+typedef struct random_program {
+    const char *ptx;
+    uint32_t block;
+    uint32_t grid;
+    uint32_t in[INPUT_BYTES / 4];
+} random_program;
+
+/* `topics` has a bit for each topic that the program may have. */
+random_program generate_program(arena *memory, uint64_t seed, uint32_t topics);
+
+/* For the files that write statements. */
+
+typedef struct generator generator;
+typedef void statement_writer(generator *state);
+
+typedef struct remembered_statement {
+    statement_writer *write;
+    uint64_t seed;
+} remembered_statement;
+
+struct generator {
+    text out;
+    uint64_t seed;
+    uint64_t destination_seed; /* Apart, so that a statement can be written again with other destinations. */
+    uint32_t topics;
+    uint32_t block;
+    uint32_t label_count;
+    uint32_t function_count; /* Those that are finished, and so may be called. */
+    bool in_kernel;
+    bool is_converged; /* Every thread of the block that has not exited gets here, equally often. */
+    int budget;        /* Statements left for this function. */
+    uint32_t depth;
+    uint32_t loop_count;
+    uint32_t loops[MAX_DEPTH]; /* The labels of the enclosing loops that a thread may leave by itself. */
+    uint32_t remembered_count;
+    remembered_statement remembered[MAX_REMEMBERED];
+};
+
+uint32_t pick(generator *state, uint32_t limit);
+
+static inline bool has_topic(const generator *state, topic which)
+{
+    return state->topics >> which & 1;
+}
+
+/* Formats as printf does, puts each instruction on its own line, and makes these random choices:
+ *   <a|b|c>                 one of the texts
+ *   $w $d $h $f $p $g       a word, double word, half word, float, predicate or pointer register to read
+ *   $W $D $H $F $P $G       one to write; the first of each pool never is, and so is invariant in every loop
+ *   #w #d #h                a register to read, or a constant
+ *   $?                      a guard, or nothing */
+void emit(generator *state, const char *format, ...) PRINTF_LIKE(2);
+
+/* Declares the pools, and sets them from the registers `first` and `second`. */
+void write_registers(generator *state);
+
+/* Makes most registers seen: the kernel stores them, and a function folds them into `sum`. */
+void write_register_checksum(generator *state);
+
+void write_statements(generator *state, uint32_t count);
+
+statement_writer write_integer, write_comparison, write_float, write_checksum;
+
+/* Declare and fill a function's memory, and fold it into `sum`. */
+statement_writer write_memory_setup, write_memory_checksum;
+statement_writer write_load, write_store, write_table_load, write_pointer_change, write_own_atomic, write_counter,
+    write_exchange;
+
+statement_writer write_if, write_switch, write_loop, write_uniform_loop, write_loop_exit, write_tangle, write_exit,
+    write_call;
+
+#endif
