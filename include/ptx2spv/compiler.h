@@ -54,6 +54,9 @@ PTX2SPV_API ptx2spv_status ptx2spv_options_set(ptx2spv_options *options, ptx2spv
 /* "vulkan1.2" (the default), "vulkan1.3", or an AMD processor such as "gfx1100". */
 PTX2SPV_API ptx2spv_status ptx2spv_options_set_target(ptx2spv_options *options, const char *name);
 
+/* Turns off optimisations, by the names that docs/optimizer.md lists, with commas between them. */
+PTX2SPV_API ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *options, const char *names);
+
 /* Fixes the block size in the module. Without it the size is a specialization constant. */
 PTX2SPV_API ptx2spv_status ptx2spv_options_set_block(ptx2spv_options *options, uint32_t x, uint32_t y, uint32_t z);
 

@@ -144,3 +144,11 @@ uint32_t cfg_common_dominator(const cfg_dominators *tree, uint32_t a, uint32_t b
         a = cfg_dominates(tree, tree->jump[a], b) ? tree->parent[a] : tree->jump[a];
     return a;
 }
+
+uint32_t *cfg_preorder(arena *memory, const cfg_dominators *tree)
+{
+    uint32_t *nodes = arena_new_array(memory, uint32_t, tree->count);
+    for (uint32_t i = 0; i < tree->count; i++)
+        nodes[tree->first[tree->order[i]]] = tree->order[i];
+    return nodes;
+}

@@ -18,6 +18,9 @@ typedef struct cfg_dominators {
 
 cfg_dominators cfg_find_dominators(arena *memory, const cfg_graph *graph, uint32_t root);
 
+/* The reachable nodes by their `first`. */
+uint32_t *cfg_preorder(arena *memory, const cfg_dominators *tree);
+
 static inline bool cfg_is_reachable(const cfg_dominators *tree, uint32_t node)
 {
     return tree->rank[node] != CFG_NONE;

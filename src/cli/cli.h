@@ -27,6 +27,7 @@ typedef enum option_id {
     OPTION_LINK,
     OPTION_OPTIMIZE,
     OPTION_FAST_MATH,
+    OPTION_DISABLE_PASS,
     OPTION_SCHEDULING,
     OPTION_STACK,
     OPTION_HEAP,
@@ -43,7 +44,8 @@ typedef enum option_id {
 /* Those of every command that translates. */
 #define TRANSLATION_OPTIONS                                                                                     \
     (OPTION_BIT(BLOCK) | OPTION_BIT(DEVICE) | OPTION_BIT(LINK) | OPTION_BIT(OPTIMIZE) | OPTION_BIT(FAST_MATH) | \
-     OPTION_BIT(SCHEDULING) | OPTION_BIT(STACK) | OPTION_BIT(REMARKS) | OPTION_BIT(NO_VALIDATE))
+     OPTION_BIT(DISABLE_PASS) | OPTION_BIT(SCHEDULING) | OPTION_BIT(STACK) | OPTION_BIT(REMARKS) |              \
+     OPTION_BIT(NO_VALIDATE))
 
 /* One use of a command, and what has been made for it. main() destroys those. */
 typedef struct invocation {

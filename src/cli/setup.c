@@ -57,6 +57,8 @@ exit_status create_options(invocation *call)
         if (call->values[settings[i].given])
             status = ptx2spv_options_set(call->options, settings[i].option, settings[i].value);
     }
+    if (!status && call->values[OPTION_DISABLE_PASS])
+        status = ptx2spv_options_disable_passes(call->options, call->values[OPTION_DISABLE_PASS]);
     return report(call, status);
 }
 

@@ -7,6 +7,7 @@
 #include "lower/warps.h"
 #include "opt/passes.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define MODULE_PASS(function) [PASS_##function] = {#function, function, NULL},
@@ -20,6 +21,11 @@
     FUNCTION(opt_simplify_blocks)  \
     FUNCTION(opt_dead_code)        \
     FUNCTION(opt_promote_memory)   \
+    FUNCTION(opt_forward_loads)    \
+    FUNCTION(opt_dead_stores)      \
+    FUNCTION(opt_redundancy)       \
+    FUNCTION(opt_if_convert)       \
+    FUNCTION(opt_sink_stores)      \
     FUNCTION(opt_narrow)           \
     FUNCTION(opt_type_phis)        \
     FUNCTION(lower_indirect_calls) \
@@ -48,7 +54,9 @@ enum {
 static const pass passes[] = {PASSES(MODULE_PASS, FUNCTION_PASS)};
 
 enum {
-    MAX_MEMORY_ROUNDS = 16 /* Each follows pointers through one more level of local memory. */
+    MAX_PASS_NAME = 64,
+    MAX_MEMORY_ROUNDS = 16, /* Each follows pointers through one more level of local memory. */
+    MAX_FORWARDING_ROUNDS = 2
 };
 
 const pass *pipeline_find_pass(const char *name)
@@ -62,12 +70,33 @@ const pass *pipeline_find_pass(const char *name)
 
 bool pipeline_run_pass(compilation *unit, const pass *which)
 {
+    if (unit->options.disabled_passes >> (which - passes) & 1)
+        return false;
     bool changed = which->run && which->run(unit);
     ir_for_each_function (unit->module, function)
         changed |= which->run_on_function && which->run_on_function(unit, function);
     if (changed)
         compile_check(unit, which->name);
     return changed;
+}
+
+ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *options, const char *names)
+{
+    static const char prefix[] = "opt_";
+    uint64_t disabled = 0;
+    do {
+        char name[MAX_PASS_NAME];
+        size_t length = strcspn(names, ",");
+        snprintf(name, sizeof name, "%.*s", (int)length, names);
+        const pass *found = pipeline_find_pass(name);
+        if (!found || strncmp(name, prefix, strlen(prefix)) != 0 || found == &passes[PASS_opt_inline])
+            return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
+                                 "'%s' is no optimisation that can be turned off; docs/optimizer.md lists them", name);
+        disabled |= UINT64_C(1) << (found - passes);
+        names += length;
+    } while (*names++);
+    options->disabled_passes |= disabled;
+    return PTX2SPV_OK;
 }
 
 static void clean_up(compilation *unit)
@@ -78,13 +107,17 @@ static void clean_up(compilation *unit)
         RUN(opt_dead_code);
 }
 
-static void promote_memory(compilation *unit)
+/* Each step can uncover work for the others: a pointer that comes out of memory has a space, and an access that has a
+ * space can come out of memory. */
+static void optimize_memory(compilation *unit)
 {
     for (int round = 0; round < MAX_MEMORY_ROUNDS; round++) {
         if (RUN(opt_infer_spaces)) {
             RUN(opt_simplify);
             RUN(opt_dead_code);
         }
+        if (RUN(opt_narrow))
+            clean_up(unit);
         if (!RUN(opt_promote_memory))
             return;
         clean_up(unit);
@@ -96,16 +129,25 @@ void compile_optimize(compilation *unit)
     if (!unit->options.optimize)
         return;
     clean_up(unit);
-    promote_memory(unit);
+    optimize_memory(unit);
     RUN(lower_indirect_calls);
     if (RUN(opt_inline)) {
         clean_up(unit);
-        promote_memory(unit);
+        optimize_memory(unit);
     }
-    bool changed = RUN(opt_narrow);
+    RUN(opt_redundancy);
+    for (int round = 0; round < MAX_FORWARDING_ROUNDS && RUN(opt_forward_loads); round++) {
+        RUN(opt_dead_stores);
+        clean_up(unit);
+        optimize_memory(unit);
+        RUN(opt_redundancy);
+    }
+    bool changed = RUN(opt_dead_stores);
+    changed |= RUN(opt_if_convert);
     changed |= RUN(opt_type_phis);
     if (changed)
         clean_up(unit);
+    RUN(opt_sink_stores);
 }
 
 void compile_lower(compilation *unit)
@@ -127,10 +169,15 @@ void compile_lower(compilation *unit)
     RUN(lower_words);
     RUN(lower_atomics);
     RUN(lower_floats);
-    if (unit->options.optimize)
+    if (unit->options.optimize) {
         clean_up(unit);
+        if (RUN(opt_if_convert))
+            clean_up(unit);
+    }
     RUN(lower_guarded_loads);
     RUN(lower_integers);
+    if (unit->options.optimize && RUN(opt_redundancy))
+        RUN(opt_dead_code);
     RUN(lower_structurize);
 }
 

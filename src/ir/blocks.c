@@ -147,6 +147,24 @@ void ir_move_contents(ir_function *function, ir_block from, ir_block to)
     move_tail(function, from, ir_block_at(function, from)->first, to);
 }
 
+bool ir_absorb_successor(ir_function *function, ir_block block)
+{
+    ir_value jump = ir_terminator(function, block);
+    if (!jump || ir_op_of(function, jump) != IR_JUMP)
+        return false;
+    ir_block next = ir_successor(function, block, 0);
+    if (next == block || ir_block_at(function, next)->predecessors.count != 1)
+        return false;
+    ir_for_each_phi (function, next, phi)
+        ir_replace(function, phi, ir_operand(function, phi, 0));
+    ir_at(function, ir_terminator(function, next))->mode.flags |= ir_at(function, jump)->mode.flags & IR_NO_UNROLL;
+    ir_remove_terminator(function, block);
+    ir_move_contents(function, next, block);
+    if (!ir_block_at(function, block)->name && block != IR_ENTRY_BLOCK)
+        ir_block_at(function, block)->name = ir_block_at(function, next)->name;
+    return true;
+}
+
 static void renumber(ir_function *function, ir_block block, const ir_block *numbers)
 {
     ir_block_data *data = ir_block_at(function, block);

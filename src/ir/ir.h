@@ -272,6 +272,10 @@ ir_block ir_split_block(ir_function *function, ir_value first);
 /* Moves the instructions and outgoing edges of `from` to the end of `to`, which has no terminator. */
 void ir_move_contents(ir_function *function, ir_block from, ir_block to);
 
+/* If the block jumps to one that nothing else leads to, takes that one's contents, and leaves it empty for the next
+ * sorting to drop. */
+bool ir_absorb_successor(ir_function *function, ir_block block);
+
 /* Numbers the blocks as `order` lists them, and removes the others. */
 void ir_reorder_blocks(ir_function *function, const ir_block *order, uint32_t count);
 

@@ -36,7 +36,7 @@ static bool find_place(const ir_function *function, ir_value address, place *fou
     return is_own_address(function, address);
 }
 
-static bool is_plain_access(const ir_function *function, ir_value value, place at)
+static bool is_promotable(const ir_function *function, ir_value value, place at)
 {
     ir_op op = ir_op_of(function, value);
     if ((op != IR_LOAD && op != IR_STORE) || ir_at(function, value)->mode.space != IR_SPACE_LOCAL)
@@ -71,7 +71,7 @@ static void survey(promoter *state, ir_value value)
         ir_value operand = ir_operand(function, value, i);
         if (ir_type_of(function, operand) != IR_I32 || !find_place(function, operand, &at))
             continue;
-        if (!i && is_plain_access(function, value, at))
+        if (!i && is_promotable(function, value, at))
             note_access(state, at, ir_accessed_type(function, value));
         else
             *map_slot(state->scratch, &state->escaped, &at.symbol, sizeof at.symbol) = true;

@@ -47,25 +47,6 @@ static bool bypass_if_empty(ir_function *function, ir_block block)
     return true;
 }
 
-/* The absorbed block is left empty, for the next sorting to drop. */
-static bool absorb_successor(ir_function *function, ir_block block)
-{
-    ir_value jump = ir_terminator(function, block);
-    if (!jump || ir_op_of(function, jump) != IR_JUMP)
-        return false;
-    ir_block next = ir_successor(function, block, 0);
-    if (next == block || ir_block_at(function, next)->predecessors.count != 1)
-        return false;
-    ir_for_each_phi (function, next, phi)
-        ir_replace(function, phi, ir_operand(function, phi, 0));
-    ir_at(function, ir_terminator(function, next))->mode.flags |= ir_at(function, jump)->mode.flags & IR_NO_UNROLL;
-    ir_remove_terminator(function, block);
-    ir_move_contents(function, next, block);
-    if (!ir_block_at(function, block)->name && block != IR_ENTRY_BLOCK)
-        ir_block_at(function, block)->name = ir_block_at(function, next)->name;
-    return true;
-}
-
 bool opt_simplify_blocks(compilation *unit, ir_function *function)
 {
     (void)unit;
@@ -81,7 +62,7 @@ bool opt_simplify_blocks(compilation *unit, ir_function *function)
     ir_sort_blocks(function);
     bool absorbed = false;
     ir_for_each_block (function, block) {
-        while (absorb_successor(function, block))
+        while (ir_absorb_successor(function, block))
             absorbed = true;
     }
     if (absorbed)

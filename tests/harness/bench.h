@@ -48,6 +48,7 @@ typedef struct bench_kind {
 
 extern const bench_kind run_time_benchmark;
 extern const bench_kind statistics_benchmark;
+extern const bench_kind passes_benchmark;
 extern const bench_kind translation_benchmark;
 
 /* Whether the PTX is optimised, as that of a benchmark should be. */

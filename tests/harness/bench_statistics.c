@@ -1,4 +1,4 @@
-/* Compares what RADV reports of each kernel with what it reports of its twin. */
+/* Compares what RADV reports of each kernel with what it reports of its twin, or of the kernel without one pass. */
 #include "bench.h"
 
 #include <string.h>
@@ -75,5 +75,40 @@ const bench_kind statistics_benchmark = {
         [FAST_REGISTERS] = {"VGPRs", 2, true},
         [SCRATCH] = {"scratch"},
         [TWIN_SCRATCH] = {"twin's scratch"},
+    },
+};
+
+static const char *const measured_passes[] = {"opt_promote_memory,opt_forward_loads,opt_dead_stores", "opt_redundancy",
+                                              "opt_if_convert", "opt_sink_stores"};
+
+/* Every compiler's PTX counts here, with a twin or without. */
+static void measure_passes(bench *self, const test_file *test)
+{
+    array_for_each (&test->variants, ptx) {
+        subject what = {test, ptx, FORM_PTX, .optimize = true, .fast_math = true};
+        const ptx2spv_inspection *on = inspect(self, what);
+        double *values = bench_add_row(self, test, ptx);
+        for (size_t i = 0; i < COUNT_OF(measured_passes); i++) {
+            what.disabled_passes = measured_passes[i];
+            const ptx2spv_inspection *off = inspect(self, what);
+            values[2 * i] = ratio(self, on, off, "Latency");
+            values[2 * i + 1] = ratio(self, on, off, "Instructions");
+        }
+    }
+}
+
+const bench_kind passes_benchmark = {
+    "passes",
+    .needs_device = true,
+    measure_passes,
+    {
+        {"memory: Latency", 2, true},
+        {"Instructions", 2, true},
+        {"redundancy: Latency", 2, true},
+        {"Instructions", 2, true},
+        {"if-conversion: Latency", 2, true},
+        {"Instructions", 2, true},
+        {"sinking: Latency", 2, true},
+        {"Instructions", 2, true},
     },
 };

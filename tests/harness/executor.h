@@ -17,6 +17,7 @@ typedef struct subject {
     code_form form;
     bool optimize;
     bool fast_math;
+    const char *disabled_passes;
     uint32_t twin_subgroup_size; /* 0 to leave it to the driver. */
 } subject;
 

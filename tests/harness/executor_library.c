@@ -34,6 +34,8 @@ ptx2spv_status subject_input_create(ptx2spv_context *context, const subject *wha
     *input = (subject_input){0};
     TRY(ptx2spv_options_create(context, &input->options));
     TRY(ptx2spv_options_set(input->options, PTX2SPV_OPTION_OPTIMIZE, what->optimize));
+    if (what->disabled_passes)
+        TRY(ptx2spv_options_disable_passes(input->options, what->disabled_passes));
     TRY(ptx2spv_options_set(input->options, PTX2SPV_OPTION_FAST_MATH, what->fast_math || test->fast_math));
     TRY(ptx2spv_options_set(input->options, PTX2SPV_OPTION_SCHEDULING, test->scheduling));
     if (test->stack_bytes)

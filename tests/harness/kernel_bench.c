@@ -12,7 +12,7 @@ enum {
 };
 
 static const char usage[] =
-    "usage: kernel-bench time|statistics|translation [OPTION...] FILE_OR_FOLDER...\n"
+    "usage: kernel-bench time|statistics|passes|translation [OPTION...] FILE_OR_FOLDER...\n"
     "  --device N       the Vulkan device\n"
     "  --compiled DIR   where the build left what it made from .cu files\n"
     "  --cpu-time       time: count this process's CPU time, for a driver that runs on the CPU\n"
@@ -25,7 +25,8 @@ static const struct option options[] = {
     {"assembly", no_argument, NULL, 'a'},     {0},
 };
 
-static const bench_kind *const kinds[] = {&run_time_benchmark, &statistics_benchmark, &translation_benchmark};
+static const bench_kind *const kinds[] = {&run_time_benchmark, &statistics_benchmark, &passes_benchmark,
+                                          &translation_benchmark};
 static const char *const compilers[MAX_COMPILERS] = {"clang", "nvcc"};
 
 bool is_benchmarked(const test_ptx *ptx)

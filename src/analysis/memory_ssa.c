@@ -1,0 +1,216 @@
+#include "analysis/memory_ssa.h"
+
+#include "cfg/ssa.h"
+#include "ir/graph.h"
+
+enum {
+    GLOBAL_VARIABLE,
+    OTHER_SHARED,
+    MAX_SHARED_VARIABLES = 8, /* Each barrier has a node for each, so further symbols share these. */
+    OTHER_LOCAL = OTHER_SHARED + 1 + MAX_SHARED_VARIABLES,
+    FIRST_LOCAL_SYMBOL
+};
+
+/* Until the phis are placed, this marks a version as the index of a question to cfg_build_ssa(). */
+#define FROM_ABOVE (UINT32_C(1) << 31)
+
+typedef struct variable_state {
+    ir_block block; /* Where it was last touched. */
+    uint32_t version;
+    bool is_touched;
+    bool is_accessed;
+} variable_state;
+
+typedef struct ssa_builder {
+    arena *memory;
+    memory_ssa ssa;
+    pointer_roots pointers;
+    bool has_unknown_shared;
+    map symbols; /* To a variable. */
+    uint32_t shared_symbol_count;
+    ARRAY(variable_state) variables;
+    cfg_ssa_problem problem;
+    uint32_t first_phi;
+    u32_array used; /* Versions. */
+} ssa_builder;
+
+bool is_plain_access(const ir_function *function, ir_value value)
+{
+    const ir_instruction *access = ir_at(function, value);
+    return (access->op == IR_LOAD || access->op == IR_STORE) && access->mode.order == IR_ORDER_WEAK &&
+           access->mode.space != IR_SPACE_GENERIC;
+}
+
+memory_range memory_range_of(const ir_function *function, ir_value access)
+{
+    address_parts parts = split_address(function, ir_operand(function, access, 0));
+    return (memory_range){parts.base, parts.offset, ir_type_bytes(ir_accessed_type(function, access))};
+}
+
+bool memory_may_overlap(memory_range a, memory_range b)
+{
+    uint64_t distance = (uint64_t)a.offset - (uint64_t)b.offset;
+    return a.base != b.base || (uint32_t)distance < b.size || (uint32_t)-distance < a.size;
+}
+
+bool memory_covers(memory_range outer, memory_range inner)
+{
+    return outer.base == inner.base && inner.size <= outer.size &&
+           (uint64_t)inner.offset - (uint64_t)outer.offset <= outer.size - inner.size;
+}
+
+static uint32_t variable_of(ssa_builder *state, ir_value access)
+{
+    const ir_function *function = state->ssa.function;
+    ir_space space = ir_at(function, access)->mode.space;
+    if (space != IR_SPACE_SHARED && space != IR_SPACE_LOCAL)
+        return GLOBAL_VARIABLE;
+    uint32_t index = pointer_root(&state->pointers, ir_operand(function, access, 0));
+    const ir_symbol *symbol = index == NO_SYMBOL ? NULL : &function->module->symbols.items[index];
+    if (space == IR_SPACE_SHARED && (!symbol || symbol->dynamic || state->has_unknown_shared))
+        return OTHER_SHARED;
+    if (space == IR_SPACE_LOCAL && (!symbol || symbol->owner != function->index))
+        return OTHER_LOCAL;
+    uint32_t *variable = map_slot(state->memory, &state->symbols, &index, sizeof index);
+    if (!*variable && space == IR_SPACE_SHARED) {
+        *variable = OTHER_SHARED + 1 + state->shared_symbol_count++ % MAX_SHARED_VARIABLES;
+    } else if (!*variable) {
+        *variable = state->variables.count;
+        array_push(state->memory, &state->variables, (variable_state){0});
+    }
+    return *variable;
+}
+
+static uint32_t current_version(ssa_builder *state, uint32_t variable, ir_block block)
+{
+    variable_state *known = &state->variables.items[variable];
+    if (!known->is_touched || known->block != block) {
+        *known = (variable_state){block, FROM_ABOVE | state->problem.uses.count, true, known->is_accessed};
+        array_push(state->memory, &state->problem.uses, (cfg_access){variable, block});
+    }
+    return known->version;
+}
+
+static uint32_t use(ssa_builder *state, uint32_t variable, ir_block block)
+{
+    array_push(state->memory, &state->used, current_version(state, variable, block));
+    return array_last(&state->used);
+}
+
+static bool is_private(const ssa_builder *state, uint32_t variable)
+{
+    return variable >= FIRST_LOCAL_SYMBOL || (variable == OTHER_LOCAL && !state->ssa.function->index);
+}
+
+static void define(ssa_builder *state, uint32_t variable, memory_node_kind kind, ir_value instruction)
+{
+    ir_block block = ir_at(state->ssa.function, instruction)->block;
+    uint32_t previous = kind == MEMORY_BARRIER ? use(state, variable, block) : current_version(state, variable, block);
+    uint32_t node = state->variables.items[variable].version = state->ssa.nodes.count;
+    array_push(state->memory, &state->ssa.nodes,
+               (memory_node){kind, block, instruction, previous, .is_private = is_private(state, variable)});
+    array_push(state->memory, &state->problem.definitions, (cfg_access){variable, block, node});
+}
+
+static void add_barrier(ssa_builder *state, ir_value value, uint32_t end)
+{
+    for (uint32_t variable = 0; variable < end; variable++) {
+        if (state->variables.items[variable].is_accessed)
+            define(state, variable, MEMORY_BARRIER, value);
+    }
+}
+
+static void add_instruction(ssa_builder *state, ir_value value)
+{
+    const ir_function *function = state->ssa.function;
+    const ir_instruction *instruction = ir_at(function, value);
+    if (instruction->mode.flags & IR_READ_ONLY || !ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE))
+        return;
+    if (is_plain_access(function, value) && instruction->op == IR_LOAD) {
+        state->ssa.versions[value] = use(state, variable_of(state, value), instruction->block);
+    } else if (is_plain_access(function, value)) {
+        define(state, variable_of(state, value), MEMORY_DEF, value);
+    } else if (instruction->op == IR_LOAD && instruction->mode.order == IR_ORDER_WEAK) {
+        for (uint32_t variable = 0; variable <= OTHER_LOCAL; variable++)
+            use(state, variable, instruction->block);
+    } else if (ir_accesses_memory(function, value) && instruction->mode.space == IR_SPACE_LOCAL) {
+        define(state, variable_of(state, value), MEMORY_BARRIER, value);
+    } else {
+        bool spares_local = ir_has_effect(function, value, IR_COLLECTIVE) || instruction->op == IR_FENCE ||
+                            (ir_accesses_memory(function, value) && instruction->mode.space != IR_SPACE_GENERIC);
+        add_barrier(state, value, spares_local ? OTHER_LOCAL : OTHER_LOCAL + 1);
+    }
+}
+
+/* An address that is derived from no symbol, such as a literal one, could be anywhere in shared memory. */
+static void find_variables(ssa_builder *state)
+{
+    const ir_function *function = state->ssa.function;
+    for (uint32_t i = 0; i < FIRST_LOCAL_SYMBOL; i++)
+        array_push(state->memory, &state->variables, (variable_state){0});
+    ir_for_each_value (function, value) {
+        ir_space space = ir_at(function, value)->mode.space;
+        if (ir_accesses_memory(function, value) &&
+            (space == IR_SPACE_SHARED || (space == IR_SPACE_GENERIC && function->index)))
+            state->has_unknown_shared |= pointer_root(&state->pointers, ir_operand(function, value, 0)) == NO_SYMBOL;
+    }
+    ir_for_each_value (function, value) {
+        if (is_plain_access(function, value) && !(ir_at(function, value)->mode.flags & IR_READ_ONLY)) {
+            uint32_t variable = variable_of(state, value);
+            state->variables.items[variable].is_accessed = true;
+        }
+    }
+}
+
+static uint32_t node_of_answer(const ssa_builder *state, uint32_t answer)
+{
+    if (answer == CFG_UNDEFINED)
+        return 0;
+    return answer & CFG_PHI ? state->first_phi + (answer ^ CFG_PHI) : answer;
+}
+
+static void add_phis(ssa_builder *state)
+{
+    state->problem.variable_count = state->variables.count;
+    cfg_ssa built = cfg_build_ssa(state->memory, &state->problem);
+    state->first_phi = state->ssa.nodes.count;
+    array_for_each (&built.operands, operand)
+        *operand = node_of_answer(state, *operand);
+    for (uint32_t variable = 0; variable < state->variables.count; variable++) {
+        for (uint32_t i = built.first_phi[variable]; i < built.first_phi[variable + 1]; i++) {
+            array_push(state->memory, &state->ssa.nodes,
+                       (memory_node){MEMORY_PHI, built.phis.items[i].node,
+                                     .operands = built.operands.items + built.phis.items[i].first_operand,
+                                     .is_private = is_private(state, variable)});
+        }
+    }
+}
+
+static uint32_t settle(const ssa_builder *state, uint32_t version)
+{
+    return version & FROM_ABOVE ? node_of_answer(state, state->problem.uses.items[version ^ FROM_ABOVE].value)
+                                : version;
+}
+
+memory_ssa build_memory_ssa(arena *memory, const ir_function *function)
+{
+    ssa_builder state = {memory, {function, ir_graph(memory, function)}, find_pointer_roots(memory, function)};
+    memory_ssa *ssa = &state.ssa;
+    ssa->dominators = cfg_find_dominators(memory, &ssa->graph, IR_ENTRY_BLOCK);
+    ssa->versions = arena_new_array(memory, uint32_t, function->value_count);
+    array_push(memory, &ssa->nodes, (memory_node){MEMORY_ENTRY});
+    state.problem = (cfg_ssa_problem){&ssa->graph, &ssa->dominators};
+    find_variables(&state);
+    ir_for_each_block (function, block) {
+        ir_for_each_instruction (function, block, value)
+            add_instruction(&state, value);
+    }
+    add_phis(&state);
+    array_for_each (&ssa->nodes, node)
+        node->previous = settle(&state, node->previous);
+    ir_for_each_value (function, value)
+        ssa->versions[value] = settle(&state, ssa->versions[value]);
+    array_for_each (&state.used, version)
+        ssa->nodes.items[settle(&state, *version)].is_used = true;
+    return state.ssa;
+}

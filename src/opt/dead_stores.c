@@ -1,0 +1,64 @@
+/* Removes a store that its block overwrites before anything can read it, and a store to local memory that no load can
+ * come after. */
+#include "analysis/memory_ssa.h"
+#include "opt/passes.h"
+
+enum {
+    MAX_STEPS = 64
+};
+
+static bool *find_read_versions(arena *scratch, const memory_ssa *ssa)
+{
+    bool *is_read = arena_new_array(scratch, bool, ssa->nodes.count);
+    u32_array stack = {0};
+    for (uint32_t i = 0; i < ssa->nodes.count; i++) {
+        if (ssa->nodes.items[i].is_used && ssa->nodes.items[i].is_private)
+            array_push(scratch, &stack, i);
+    }
+    while (stack.count) {
+        uint32_t index = array_pop(&stack);
+        const memory_node *node = &ssa->nodes.items[index];
+        if (is_read[index])
+            continue;
+        is_read[index] = true;
+        array_push(scratch, &stack, node->previous);
+        for (uint32_t i = 0; node->operands && i < cfg_length(&ssa->graph.predecessors, node->block); i++)
+            array_push(scratch, &stack, node->operands[i]);
+    }
+    return is_read;
+}
+
+static void mark_overwritten(const memory_ssa *ssa, const memory_node *later, bool *is_dead)
+{
+    memory_range range = memory_range_of(ssa->function, later->instruction);
+    uint32_t index = later->previous;
+    for (uint32_t steps = 0; steps < MAX_STEPS; steps++) {
+        const memory_node *earlier = &ssa->nodes.items[index];
+        if (earlier->kind != MEMORY_DEF || earlier->block != later->block || earlier->is_used)
+            return;
+        is_dead[index] |= memory_covers(range, memory_range_of(ssa->function, earlier->instruction));
+        index = earlier->previous;
+    }
+}
+
+bool opt_dead_stores(compilation *unit, ir_function *function)
+{
+    arena *scratch = arena_create_child(unit->memory);
+    ir_sort_blocks(function);
+    memory_ssa ssa = build_memory_ssa(scratch, function);
+    const bool *is_read = find_read_versions(scratch, &ssa);
+    bool *is_dead = arena_new_array(scratch, bool, ssa.nodes.count);
+    bool changed = false;
+    for (uint32_t i = ssa.nodes.count; i--;) {
+        const memory_node *node = &ssa.nodes.items[i];
+        if (node->kind != MEMORY_DEF)
+            continue;
+        mark_overwritten(&ssa, node, is_dead);
+        if (is_dead[i] || (node->is_private && !is_read[i])) {
+            ir_remove(function, node->instruction);
+            changed = true;
+        }
+    }
+    arena_destroy(scratch);
+    return changed;
+}

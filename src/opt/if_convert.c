@@ -1,0 +1,191 @@
+/* Turns a branch around a few pure instructions into selects, so that the loads on either side of it land in one block
+ * and the driver can overlap them. Likewise it makes one branch of two that share a target, as && and || give, which
+ * spares the structurizer a flag. */
+#include "ir/builder.h"
+#include "ir/evaluate.h"
+#include "opt/passes.h"
+
+enum {
+    MAX_SPECULATED_COST = 12, /* About what a divergent branch and its join cost. */
+    TOO_COSTLY = MAX_SPECULATED_COST + 1,
+    SLOW_FLOAT_COST = 4,
+    MAX_ARM_LENGTH = 48
+};
+
+/* Until floats are lowered, any but the simplest may yet become a long routine. */
+static uint32_t float_cost(const ir_function *function, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    ir_op op = instruction->op;
+    uint32_t unit = ir_type_of(function, ir_operand(function, value, 0)) == IR_F64 ? SLOW_FLOAT_COST : 1;
+    if (op == IR_FNEG || op == IR_FABS || op == IR_FCOMPARE)
+        return unit;
+    if (!(instruction->mode.flags & IR_NATIVE) || op == IR_FLOAT_TO_SIGNED || op == IR_FLOAT_TO_UNSIGNED)
+        return TOO_COSTLY;
+    bool is_slow = op == IR_FDIV || op == IR_FSQRT || op == IR_FRSQRT || (op >= IR_FSIN && op <= IR_FTANH);
+    return is_slow ? unit * SLOW_FLOAT_COST : unit;
+}
+
+static uint32_t speculation_cost(const ir_function *function, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    ir_op op = instruction->op;
+    if (ir_op_is_float(op))
+        return float_cost(function, value);
+    if (!ir_is_pure(function, value) || instruction->mode.flags & IR_NATIVE || op == IR_PHI || op == IR_BUILTIN ||
+        (op >= IR_UDIV && op <= IR_SREM))
+        return TOO_COSTLY;
+    if (op == IR_BITCAST || op == IR_EXTRACT || op == IR_VECTOR || op == IR_TRUNCATE || op == IR_SPECIAL)
+        return 0;
+    return (instruction->type == IR_I64 ? 2 : 1) * (op >= IR_MUL && op <= IR_SMUL_HIGH ? 2 : 1);
+}
+
+static uint32_t arm_cost(const ir_function *function, ir_block arm)
+{
+    if (ir_block_at(function, arm)->predecessors.count != 1)
+        return TOO_COSTLY;
+    uint32_t cost = 0;
+    uint32_t length = 0;
+    for (ir_value value = ir_block_at(function, arm)->first; value != ir_terminator(function, arm);
+         value = ir_at(function, value)->next) {
+        cost += speculation_cost(function, value);
+        if (cost > MAX_SPECULATED_COST || ++length > MAX_ARM_LENGTH)
+            return TOO_COSTLY;
+    }
+    return cost;
+}
+
+static ir_edge edge_from(const ir_function *function, ir_block block, uint32_t index)
+{
+    return ir_block_at(function, block)->successors.items[index];
+}
+
+/* Of the selects that two edges into one block would need. */
+static uint32_t select_cost(const ir_function *function, ir_edge a, ir_edge b)
+{
+    uint32_t cost = 0;
+    ir_for_each_phi (function, a.block, phi) {
+        if (ir_operand(function, phi, a.index) != ir_operand(function, phi, b.index))
+            cost += (ir_type_bits(ir_type_of(function, phi)) + 31) / 32;
+    }
+    return cost;
+}
+
+static void hoist(ir_builder *builder, ir_block arm)
+{
+    ir_function *function = builder->function;
+    for (ir_value value; (value = ir_block_at(function, arm)->first) != ir_terminator(function, arm);) {
+        ir_remove(function, value);
+        ir_insert(function, builder->block, builder->before, value);
+    }
+}
+
+/* Gives the phis, on the edge `kept`, what they had on the edge that the condition chooses. */
+static void select_operands(ir_builder *builder, ir_value condition, const ir_edge *edges, ir_edge kept)
+{
+    ir_function *function = builder->function;
+    ir_for_each_phi (function, kept.block, phi) {
+        ir_value if_true = ir_operand(function, phi, edges[0].index);
+        ir_value if_false = ir_operand(function, phi, edges[1].index);
+        if (if_true != if_false)
+            ir_at(function, phi)->operands[kept.index] = ir_build_select(builder, condition, if_true, if_false);
+    }
+}
+
+static bool is_short(const ir_function *function, ir_block block)
+{
+    uint32_t length = 0;
+    ir_for_each_instruction (function, block, value) {
+        if (++length > MAX_ARM_LENGTH)
+            return false;
+    }
+    return true;
+}
+
+/* An arm is a block that only this branch leads to, and that jumps to the join. `has_arm` says which sides have one. */
+static bool convert_diamond(ir_function *function, ir_block block, unsigned has_arm)
+{
+    ir_edge edges[2];
+    uint32_t cost = 0;
+    for (uint32_t side = 0; side < 2; side++) {
+        edges[side] = edge_from(function, block, side);
+        if (!(has_arm >> side & 1))
+            continue;
+        if (ir_op_of(function, ir_terminator(function, edges[side].block)) != IR_JUMP)
+            return false;
+        cost += arm_cost(function, edges[side].block);
+        edges[side] = edge_from(function, edges[side].block, 0);
+    }
+    if (edges[0].block != edges[1].block || cost > MAX_SPECULATED_COST ||
+        cost + select_cost(function, edges[0], edges[1]) > MAX_SPECULATED_COST)
+        return false;
+    ir_builder builder = ir_builder_before(function, ir_terminator(function, block));
+    for (uint32_t side = 0; side < 2; side++) {
+        ir_block arm = ir_successor(function, block, side);
+        if (has_arm >> side & 1) {
+            hoist(&builder, arm);
+            ir_bypass_block(function, arm);
+        }
+    }
+    select_operands(&builder, ir_operand(function, builder.before, 0), edges, edges[0]);
+    ir_keep_successor(function, block, 0);
+    /* So that this block can be an arm in turn. A long join is left, or a chain of them would be moved again and again.
+     */
+    if (is_short(function, edges[0].block))
+        ir_absorb_successor(function, block);
+    return true;
+}
+
+/* The branch on `side` leads to a second one, which shares the first one's other target. */
+static bool merge_branches(ir_function *function, ir_block block, uint32_t side)
+{
+    ir_block second = ir_successor(function, block, side);
+    ir_value inner = ir_terminator(function, second);
+    ir_edge edges[2];
+    edges[!side] = edge_from(function, block, !side);
+    if (ir_op_of(function, inner) != IR_BRANCH || second == block || second == edges[!side].block)
+        return false;
+    uint32_t shared = ir_successor(function, second, 1) == edges[!side].block;
+    edges[side] = edge_from(function, second, shared);
+    if (edges[0].block != edges[1].block ||
+        arm_cost(function, second) + select_cost(function, edges[0], edges[1]) > MAX_SPECULATED_COST)
+        return false;
+    ir_builder builder = ir_builder_before(function, ir_terminator(function, block));
+    ir_value condition = ir_operand(function, builder.before, 0);
+    hoist(&builder, second);
+    select_operands(&builder, condition, edges, edges[side]);
+    if (side == shared)
+        condition = ir_build_unary(&builder, IR_NOT, condition);
+    ir_at(function, inner)->operands[0] =
+        ir_build_binary(&builder, shared ? IR_AND : IR_OR, condition, ir_operand(function, inner, 0));
+    ir_at(function, inner)->mode.flags &= ir_at(function, builder.before)->mode.flags | IR_NO_UNROLL;
+    ir_keep_successor(function, block, side);
+    ir_absorb_successor(function, block);
+    return true;
+}
+
+static bool convert(ir_function *function, ir_block block)
+{
+    ir_value branch = ir_terminator(function, block);
+    if (!branch || ir_op_of(function, branch) != IR_BRANCH)
+        return false;
+    for (unsigned has_arm = 0; has_arm < 4; has_arm++) {
+        if (convert_diamond(function, block, has_arm))
+            return true;
+    }
+    return merge_branches(function, block, 0) || merge_branches(function, block, 1);
+}
+
+bool opt_if_convert(compilation *unit, ir_function *function)
+{
+    (void)unit;
+    bool changed = false;
+    ir_sort_blocks(function);
+    for (ir_block block = function->blocks.count; block--;) {
+        while (convert(function, block))
+            changed = true;
+    }
+    if (changed)
+        ir_sort_blocks(function);
+    return changed;
+}

@@ -1,0 +1,295 @@
+/* Global value numbering with partial redundancy elimination (VanDrunen and Hosking, 2004).
+ *
+ * Numbering removes each instruction that an equal one dominates. Then a backward flow finds the expressions that every
+ * path from a block's top computes, translating them through phis. Where such an expression is already there on all
+ * edges into a join but one, it is put on that edge and joined by a phi. A loop's invariant is the case where the
+ * other edges are back edges. Only pure instructions move, and never onto a path that did not compute them. */
+#include "analysis/pressure.h"
+#include "ir/builder.h"
+#include "ir/goto_join.h"
+#include "opt/passes.h"
+#include "opt/value_table.h"
+
+enum {
+    MAX_ANTICIPATED = 32, /* In a set. This and the next keep the pass linear. */
+    MAX_ROUNDS = 3,
+    MAX_JOIN_EDGES = 8
+};
+
+/* Value numbers in rising order, so operands come first. */
+typedef struct number_set {
+    uint32_t count;
+    uint32_t items[MAX_ANTICIPATED];
+} number_set;
+
+typedef struct eliminator {
+    arena *scratch;
+    ir_function *function;
+    linear_order order;
+    value_table table;
+    u32_array *anticipated; /* For each block. */
+    uint32_t *pressure;
+} eliminator;
+
+static uint32_t position_in(const uint32_t *items, uint32_t count, uint32_t number)
+{
+    uint32_t position = count;
+    while (position && items[position - 1] >= number)
+        position--;
+    return position;
+}
+
+static bool contains(const uint32_t *items, uint32_t count, uint32_t number)
+{
+    uint32_t position = position_in(items, count, number);
+    return position < count && items[position] == number;
+}
+
+static void add(number_set *set, uint32_t number)
+{
+    if (set->count == MAX_ANTICIPATED || contains(set->items, set->count, number))
+        return;
+    uint32_t position = set->count++;
+    for (; position && set->items[position - 1] > number; position--)
+        set->items[position] = set->items[position - 1];
+    set->items[position] = number;
+}
+
+static uint32_t operand_count(const eliminator *state, uint32_t number)
+{
+    return ir_at(state->function, state->table.classes.items[number].model)->operand_count;
+}
+
+/* The phi of `block` that stands for a number, if one does. */
+static ir_value phi_for(const eliminator *state, uint32_t number, ir_block block)
+{
+    ir_value leader = value_leader(&state->table, number, block);
+    const ir_instruction *instruction = ir_at(state->function, leader);
+    return instruction->op == IR_PHI && instruction->block == block ? leader : IR_NO_VALUE;
+}
+
+static bool is_known_at_top(const eliminator *state, uint32_t number, ir_block block)
+{
+    ir_value leader = value_leader(&state->table, number, block);
+    return leader && (ir_at(state->function, leader)->block != block || ir_op_of(state->function, leader) == IR_PHI);
+}
+
+/* What a block's anticipated expressions are called at the end of one predecessor. */
+static void translate(eliminator *state, ir_block block, uint32_t edge, uint32_t *translated)
+{
+    const u32_array *set = &state->anticipated[block];
+    bool has_phis = ir_op_of(state->function, ir_block_at(state->function, block)->first) == IR_PHI;
+    for (uint32_t i = 0; i < set->count; i++) {
+        value_class expression = state->table.classes.items[set->items[i]];
+        bool differs = false;
+        for (uint32_t k = 0; has_phis && k < operand_count(state, set->items[i]); k++) {
+            uint32_t operand = expression.operands[k];
+            ir_value phi = state->table.classes.items[operand].is_leaf ? phi_for(state, operand, block) : IR_NO_VALUE;
+            if (phi)
+                expression.operands[k] = value_number(&state->table, ir_operand(state->function, phi, edge));
+            else if (contains(set->items, i, operand))
+                expression.operands[k] = translated[position_in(set->items, i, operand)];
+            differs |= expression.operands[k] != operand;
+        }
+        translated[i] =
+            differs ? value_number_with(&state->table, expression.model, expression.operands) : set->items[i];
+    }
+}
+
+static number_set anticipated_after(eliminator *state, ir_block block)
+{
+    number_set common = {0};
+    const ir_edge_array *successors = &ir_block_at(state->function, block)->successors;
+    array_for_each (successors, edge) {
+        if (!state->anticipated[edge->block].count)
+            return common;
+    }
+    array_for_each (successors, edge) {
+        uint32_t translated[MAX_ANTICIPATED];
+        translate(state, edge->block, edge->index, translated);
+        number_set kept = {0};
+        for (uint32_t i = 0; i < state->anticipated[edge->block].count; i++) {
+            if (edge == successors->items || contains(common.items, common.count, translated[i]))
+                add(&kept, translated[i]);
+        }
+        common = kept;
+    }
+    return common;
+}
+
+/* Adds an expression that could be computed at the block's top, and is not there already. */
+static void offer(const eliminator *state, number_set *set, uint32_t number, ir_block block)
+{
+    const value_class *expression = &state->table.classes.items[number];
+    if (!number || expression->is_leaf || set->count == MAX_ANTICIPATED)
+        return;
+    for (uint32_t i = 0; i < operand_count(state, number); i++) {
+        if (!contains(set->items, set->count, expression->operands[i]) &&
+            !is_known_at_top(state, expression->operands[i], block))
+            return;
+    }
+    if (!is_known_at_top(state, number, block))
+        add(set, number);
+}
+
+static bool update_anticipated(eliminator *state, ir_block block)
+{
+    number_set after = anticipated_after(state, block);
+    number_set set = {0};
+    ir_for_each_instruction (state->function, block, value)
+        offer(state, &set, state->table.numbers.items[value], block);
+    for (uint32_t i = 0; i < after.count; i++)
+        offer(state, &set, after.items[i], block);
+    u32_array *known = &state->anticipated[block];
+    if (set.count <= known->count)
+        return false;
+    *known = (u32_array){arena_copy(state->scratch, set.items, set.count * sizeof(uint32_t)), set.count};
+    return true;
+}
+
+/* The sets start empty and grow, so stopping short of the fixed point only loses chances. In this order a second round
+ * is needed only if something came round a loop. */
+static void find_anticipated(eliminator *state)
+{
+    state->anticipated = arena_new_array(state->scratch, u32_array, state->function->blocks.count);
+    bool grew = true;
+    for (int round = 0; grew && round < MAX_ROUNDS; round++) {
+        grew = false;
+        for (uint32_t i = state->order.dominators.count; --i;) {
+            ir_block block = state->order.dominators.order[i];
+            grew |= update_anticipated(state, block) && state->order.forest.is_header[block];
+        }
+    }
+}
+
+/* A phi costs a register and a move, so it does not pay for what a driver folds into the use, nor for a predicate. */
+static bool is_worth_a_phi(const ir_function *function, ir_value model)
+{
+    const ir_instruction *instruction = ir_at(function, model);
+    if (instruction->op == IR_ADD && ir_is_constant(function, ir_operand(function, model, 1)))
+        return false;
+    return instruction->type != IR_PRED && instruction->operand_count && instruction->op != IR_BITCAST &&
+           instruction->op != IR_EXTRACT && instruction->op != IR_VECTOR && instruction->op != IR_TRUNCATE &&
+           instruction->op != IR_ZERO_EXTEND && instruction->op != IR_FNEG && instruction->op != IR_FABS;
+}
+
+static ir_value compute_at_end(eliminator *state, uint32_t number, ir_block block)
+{
+    ir_function *function = state->function;
+    const value_class *expression = &state->table.classes.items[number];
+    ir_value point = ir_insertion_point(function, block);
+    if (!point || ir_block_at(function, block)->successors.count > 1)
+        return IR_NO_VALUE;
+    ir_value operands[MAX_NUMBERED_OPERANDS];
+    ir_instruction model = *ir_at(function, expression->model);
+    model.operands = operands;
+    for (uint32_t i = 0; i < model.operand_count; i++) {
+        operands[i] = value_leader(&state->table, expression->operands[i], block);
+        if (!operands[i])
+            return IR_NO_VALUE;
+    }
+    ir_value value = ir_create(function, &model);
+    ir_insert(function, block, point, value);
+    value_add_leader(&state->table, number, value);
+    return value;
+}
+
+/* `translated` has the expression's number on each edge. */
+static bool join_expression(eliminator *state, ir_block block, uint32_t number, const uint32_t *translated)
+{
+    ir_function *function = state->function;
+    uint32_t count = ir_block_at(function, block)->predecessors.count;
+    ir_value values[MAX_JOIN_EDGES];
+    uint32_t missing = count;
+    bool is_invariant = state->order.forest.is_header[block];
+    for (uint32_t i = 0; i < count; i++) {
+        ir_block from = ir_predecessor(function, block, i);
+        values[i] = value_leader(&state->table, translated[i], from);
+        is_invariant &= translated[i] == number;
+        if (values[i])
+            continue;
+        if (missing < count || cfg_is_back_edge(&state->order.forest, from, block))
+            return false;
+        missing = i;
+    }
+    ir_value model = state->table.classes.items[number].model;
+    uint32_t words = register_words(ir_type_of(function, model));
+    if ((!is_invariant && !is_worth_a_phi(function, model)) || state->pressure[block] + words > FULL_OCCUPANCY_WORDS)
+        return false;
+    if (missing < count &&
+        !(values[missing] = compute_at_end(state, translated[missing], ir_predecessor(function, block, missing))))
+        return false;
+    state->pressure[block] += words;
+    if (is_known_at_top(state, number, block))
+        return true;
+    ir_builder builder = ir_builder_at_end(function, block, ir_at(function, model)->location);
+    ir_value phi = ir_build_phi(&builder, block, ir_type_of(function, model));
+    for (uint32_t i = 0; i < count; i++)
+        ir_at(function, phi)->operands[i] = values[i];
+    value_add_leader(&state->table, number, phi);
+    return true;
+}
+
+static bool join_expressions(eliminator *state, ir_block block)
+{
+    uint32_t count = ir_block_at(state->function, block)->predecessors.count;
+    const u32_array *set = &state->anticipated[block];
+    if (count < 2 || count > MAX_JOIN_EDGES || !set->count)
+        return false;
+    uint32_t translated[MAX_JOIN_EDGES][MAX_ANTICIPATED];
+    for (uint32_t edge = 0; edge < count; edge++)
+        translate(state, block, edge, translated[edge]);
+    bool changed = false;
+    for (uint32_t i = 0; i < set->count; i++) {
+        uint32_t on_edges[MAX_JOIN_EDGES];
+        for (uint32_t edge = 0; edge < count; edge++)
+            on_edges[edge] = translated[edge][i];
+        if (!is_known_at_top(state, set->items[i], block))
+            changed |= join_expression(state, block, set->items[i], on_edges);
+    }
+    return changed;
+}
+
+static void split_critical_edges(ir_function *function)
+{
+    ir_for_each_block (function, block) {
+        uint32_t count = ir_block_at(function, block)->predecessors.count;
+        for (uint32_t i = 0; count > 1 && count <= MAX_JOIN_EDGES && i < count; i++) {
+            ir_edge edge = ir_block_at(function, block)->predecessors.items[i];
+            if (ir_block_at(function, edge.block)->successors.count == 1)
+                continue;
+            ir_builder builder =
+                ir_builder_at_end(function, ir_split_edge(function, edge.block, edge.index), NO_LOCATION);
+            ir_build(&builder, IR_JUMP, IR_VOID, IR_PLAIN, NULL, 0);
+        }
+    }
+}
+
+static void rejoin_empty_edges(ir_function *function, ir_block first)
+{
+    for (ir_block block = first; block < function->blocks.count; block++) {
+        if (ir_block_at(function, block)->first == ir_terminator(function, block))
+            ir_bypass_block(function, block);
+    }
+    ir_sort_blocks(function);
+}
+
+bool opt_redundancy(compilation *unit, ir_function *function)
+{
+    eliminator state = {arena_create_child(unit->memory), function};
+    ir_sort_blocks(function);
+    ir_block first_split = function->blocks.count;
+    split_critical_edges(function);
+    state.order = linear_order_find(state.scratch, function);
+    state.table = value_table_build(state.scratch, function, &state.order.dominators);
+    bool changed = state.table.removed_any;
+    if (state.order.is_reducible && function->blocks.count > 1) {
+        state.pressure = estimate_pressure(state.scratch, function, &state.order);
+        find_anticipated(&state);
+        for (uint32_t i = 0; i < state.order.dominators.count; i++)
+            changed |= join_expressions(&state, state.order.dominators.order[i]);
+    }
+    rejoin_empty_edges(function, first_split);
+    arena_destroy(state.scratch);
+    return changed;
+}

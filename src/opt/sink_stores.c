@@ -1,0 +1,113 @@
+/* Moves shared and local stores down to just before the next thing that can observe them, keeping their order. A store
+ * waits for the load that feeds it, so in "load, store, load, store" the second load starts only when the first has
+ * ended. With the stores sunk, the loads issue together, even where each stands under its own bounds check. */
+#include "analysis/memory_ssa.h"
+#include "analysis/pressure.h"
+#include "opt/passes.h"
+
+enum {
+    MAX_PENDING_WORDS = 24, /* Each store keeps its address and value in registers while it waits. */
+    MAX_REGION_BLOCKS = 8
+};
+
+typedef struct sinker {
+    ir_function *function;
+    ir_value pending[MAX_PENDING_WORDS];
+    uint32_t count;
+    uint32_t words;
+    uint32_t passed; /* How many of them have a global load below them. */
+    bool changed;
+} sinker;
+
+static bool is_global_load(const ir_function *function, ir_value value)
+{
+    return ir_op_of(function, value) == IR_LOAD && ir_at(function, value)->mode.space == IR_SPACE_GLOBAL;
+}
+
+static bool can_sink(const ir_function *function, ir_value value)
+{
+    ir_space space = ir_at(function, value)->mode.space;
+    return ir_op_of(function, value) == IR_STORE && is_plain_access(function, value) && ir_space_has_window(space);
+}
+
+static bool can_observe(const ir_function *function, ir_value value)
+{
+    ir_space space = ir_at(function, value)->mode.space;
+    if (is_plain_access(function, value))
+        return space == IR_SPACE_SHARED || space == IR_SPACE_LOCAL;
+    return ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE);
+}
+
+/* Nothing moves unless some store has a load to get past. */
+static void flush(sinker *state, ir_value before)
+{
+    for (uint32_t i = 0; state->passed && i < state->count; i++) {
+        ir_remove(state->function, state->pending[i]);
+        ir_insert(state->function, ir_at(state->function, before)->block, before, state->pending[i]);
+        state->changed = true;
+    }
+    state->count = state->words = state->passed = 0;
+}
+
+static void visit(sinker *state, ir_value value)
+{
+    const ir_function *function = state->function;
+    if (can_sink(function, value)) {
+        uint32_t words = 1 + register_words(ir_accessed_type(function, value));
+        if (state->words + words > MAX_PENDING_WORDS)
+            flush(state, value);
+        state->pending[state->count++] = value;
+        state->words += words;
+    } else if (can_observe(function, value)) {
+        flush(state, value);
+    } else if (is_global_load(function, value)) {
+        state->passed = state->count;
+    }
+}
+
+/* The block that runs exactly when `block` has, if only a few blocks lie between them and none can observe a store.
+ * In reverse postorder those are the next blocks, up to the first that all open edges lead to. */
+static ir_block find_continuation(sinker *state, ir_block block)
+{
+    const ir_function *function = state->function;
+    uint32_t open = ir_block_at(function, block)->successors.count;
+    bool has_load = false;
+    for (ir_block next = block + 1; open && next < function->blocks.count && next - block <= MAX_REGION_BLOCKS;
+         next++) {
+        const ir_block_data *data = ir_block_at(function, next);
+        array_for_each (&data->predecessors, edge) {
+            if (edge->block < block || edge->block >= next)
+                return IR_NO_BLOCK;
+        }
+        open -= data->predecessors.count;
+        if (!open) {
+            state->passed = has_load ? state->count : state->passed;
+            return next;
+        }
+        ir_for_each_instruction (function, next, value) {
+            if (can_observe(function, value))
+                return IR_NO_BLOCK;
+            has_load |= is_global_load(function, value);
+        }
+        if (!data->successors.count)
+            return IR_NO_BLOCK;
+        open += data->successors.count;
+    }
+    return IR_NO_BLOCK;
+}
+
+bool opt_sink_stores(compilation *unit, ir_function *function)
+{
+    (void)unit;
+    sinker state = {function};
+    ir_sort_blocks(function);
+    for (ir_block block = 0; block < function->blocks.count;) {
+        ir_for_each_instruction (function, block, value)
+            visit(&state, value);
+        ir_block next = state.count ? find_continuation(&state, block) : IR_NO_BLOCK;
+        if (next == IR_NO_BLOCK)
+            flush(&state, ir_terminator(function, block));
+        block = next == IR_NO_BLOCK ? block + 1 : next;
+    }
+    return state.changed;
+}

@@ -1,0 +1,132 @@
+#include "opt/value_table.h"
+
+#include <string.h>
+
+static bool is_expression(const ir_function *function, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    return ir_is_pure(function, value) && instruction->block != IR_NO_BLOCK && instruction->op != IR_PHI &&
+           instruction->op != IR_RESULT && instruction->operand_count <= MAX_NUMBERED_OPERANDS;
+}
+
+static uint32_t *number_slot(value_table *table, ir_value value)
+{
+    while (table->numbers.count <= value)
+        array_push(table->memory, &table->numbers, 0);
+    return &table->numbers.items[value];
+}
+
+uint32_t value_number(value_table *table, ir_value value)
+{
+    uint32_t *number = number_slot(table, value);
+    if (!*number) {
+        *number = table->classes.count;
+        array_push(table->memory, &table->classes, (value_class){value, .is_leaf = true});
+    }
+    return *number;
+}
+
+uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *operands)
+{
+    const ir_instruction *instruction = ir_at(table->function, model);
+    value_class members = {model};
+    memcpy(members.operands, operands, instruction->operand_count * sizeof *operands);
+    bool swaps = ir_has_effect(table->function, model, IR_COMMUTATIVE) && operands[0] > operands[1];
+    const ir_mode *mode = &instruction->mode;
+    uint64_t key[] = {
+        instruction->immediate,
+        instruction->op | instruction->type << 8 | (uint64_t)mode->flags << 16 | (uint64_t)mode->kind << 32 |
+            (uint64_t)mode->rounding << 40 | (uint64_t)mode->space << 48,
+        (uint64_t)members.operands[swaps] << 32 | members.operands[!swaps],
+        (uint64_t)members.operands[2] << 32 | members.operands[3],
+    };
+    uint32_t *number = map_slot(table->memory, &table->expressions, key, sizeof key);
+    if (!*number) {
+        *number = table->classes.count;
+        array_push(table->memory, &table->classes, members);
+    }
+    return *number;
+}
+
+static uint32_t place_of(const value_table *table, ir_value value)
+{
+    return table->dominators->first[ir_at(table->function, value)->block];
+}
+
+/* How many leaders come before a place in the preorder. */
+static uint32_t count_before(const value_table *table, const u32_array *leaders, uint32_t place)
+{
+    uint32_t low = 0;
+    for (uint32_t high = leaders->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (place_of(table, leaders->items[middle]) < place)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+ir_value value_leader(const value_table *table, uint32_t number, ir_block block)
+{
+    const value_class *members = &table->classes.items[number];
+    ir_value leader = members->model;
+    if (!members->is_leaf) {
+        uint32_t count = count_before(table, &members->leaders, table->dominators->first[block] + 1);
+        if (!count)
+            return IR_NO_VALUE;
+        leader = members->leaders.items[count - 1];
+    }
+    ir_block home = ir_at(table->function, leader)->block;
+    return home == IR_NO_BLOCK || cfg_dominates(table->dominators, home, block) ? leader : IR_NO_VALUE;
+}
+
+void value_add_leader(value_table *table, uint32_t number, ir_value value)
+{
+    *number_slot(table, value) = number;
+    u32_array *leaders = &table->classes.items[number].leaders;
+    ir_block block = ir_at(table->function, value)->block;
+    uint32_t first = count_before(table, leaders, place_of(table, value));
+    uint32_t end = count_before(table, leaders, place_of(table, value) + table->dominators->size[block]);
+    for (uint32_t i = first; i < end; i++)
+        ir_replace(table->function, leaders->items[i], value);
+    array_reserve(table->memory, leaders, leaders->count + 1);
+    memmove(leaders->items + first + 1, leaders->items + end, (leaders->count - end) * sizeof(ir_value));
+    leaders->items[first] = value;
+    leaders->count += 1 - (end - first);
+}
+
+static void number_expression(value_table *table, ir_value value)
+{
+    ir_function *function = table->function;
+    uint32_t operands[MAX_NUMBERED_OPERANDS] = {0};
+    for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++)
+        operands[i] = value_number(table, ir_operand(function, value, i));
+    uint32_t number = value_number_with(table, value, operands);
+    u32_array *leaders = &table->classes.items[number].leaders;
+    if (leaders->count &&
+        cfg_dominates(table->dominators, ir_at(function, array_last(leaders))->block, ir_at(function, value)->block)) {
+        ir_replace(function, value, array_last(leaders));
+        table->removed_any = true;
+        return;
+    }
+    array_push(table->memory, leaders, value);
+    *number_slot(table, value) = number;
+}
+
+value_table value_table_build(arena *memory, ir_function *function, const cfg_dominators *dominators)
+{
+    value_table table = {memory, function, dominators};
+    array_reserve(memory, &table.classes, function->value_count / 2);
+    array_push(memory, &table.classes, (value_class){0});
+    table.numbers = (u32_array){arena_new_array(memory, uint32_t, function->value_count), function->value_count,
+                                function->value_count};
+    const uint32_t *preorder = cfg_preorder(memory, dominators);
+    for (uint32_t i = 0; i < dominators->count; i++) {
+        ir_for_each_instruction (function, preorder[i], value) {
+            if (is_expression(function, value))
+                number_expression(&table, value);
+        }
+    }
+    return table;
+}
