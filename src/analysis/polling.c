@@ -140,7 +140,8 @@ static bool only_counts(const slicer *state, ir_value value)
 static bool is_poll(const slicer *state, ir_value value)
 {
     const ir_instruction *read = ir_at(state->function, value);
-    if (!ir_is_strong_read(read) || state->is_lock_free[state->order->forest.innermost[read->block]])
+    if (!ir_is_strong_read(read) || read->mode.flags & IR_NEVER_POLLS ||
+        state->is_lock_free[state->order->forest.innermost[read->block]])
         return false;
     return read->op == IR_LOAD ||
            (!only_counts(state, value) && !moves_on(state, ir_operand(state->function, value, 0), MAX_PATTERN_DEPTH));

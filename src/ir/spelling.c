@@ -133,6 +133,7 @@ static const modifier modifiers[] = {
     {ANY_OP, FLAGS, IR_SATURATE_FINITE, IR_SATURATE_FINITE, "satfinite"},
     {ANY_OP, FLAGS, IR_READ_ONLY, IR_READ_ONLY, "read_only"},
     {ANY_OP, FLAGS, IR_UNIFORM, IR_UNIFORM, "uniform"},
+    {ANY_OP, FLAGS, IR_NEVER_POLLS, IR_NEVER_POLLS, "never_polls"},
     {ANY_OP, FLAGS, IR_NO_UNROLL, IR_NO_UNROLL, "no_unroll"},
     {ANY_OP, FLAGS, IR_NATIVE, IR_NATIVE, "native"},
 };

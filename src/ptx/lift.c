@@ -201,6 +201,16 @@ static void set_variables(lifter *state)
     }
 }
 
+/* No builtin waits for another thread, though the loops of printf and malloc look as if they might. */
+static void mark_builtin_reads(ir_function *function)
+{
+    ir_for_each_value (function, value) {
+        ir_instruction *instruction = ir_at(function, value);
+        if (instruction->mode.order != IR_ORDER_WEAK && instruction->type)
+            instruction->mode.flags |= IR_NEVER_POLLS;
+    }
+}
+
 /* A builtin's function has no location, nor have its instructions: they take their caller's when they are inlined. */
 void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *function)
 {
@@ -219,6 +229,8 @@ void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *
     state.statement = &header;
     lift_return(&state);
 
+    if (!function->location.line)
+        mark_builtin_reads(function);
     set_variables(&state);
     arena_destroy(state.scratch);
     ir_sort_blocks(function);
