@@ -84,21 +84,21 @@ fill_mesa() {
 }
 
 fill_conda() {
-    local packages=('mesa-lavapipe=26' spirv-tools)
+    local packages=('mesa-lavapipe=26' spirv-tools vulkan-validation-layers)
     have micromamba || fail "lavapipe 26 comes from conda-forge, and micromamba is not installed"
     say "installing conda-forge packages into $1: ${packages[*]}"
     micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${packages[@]}" >&2
     write_manifest "$1/lavapipe.json" ./lib/libvulkan_lvp.so
-    # The driver needs its own C++ library, which has to be found before the program loads the system's.
+    # These have to be found before the system's, and the rest of conda-forge's libraries must not be.
     mkdir "$1/runtime"
-    ln -s ../lib/libstdc++.so.6 ../lib/libgcc_s.so.1 "$1/runtime/"
+    ln -s ../lib/libstdc++.so.6 ../lib/libgcc_s.so.1 ../lib/libVkLayer_khronos_validation.so "$1/runtime/"
 }
 
 install_mesa() {
     install_once mesa fill_mesa
 }
 
-# Lavapipe 26, and a newer SPIRV-Tools in .deps/conda/bin.
+# Lavapipe 26, a newer validation layer, and a newer SPIRV-Tools in .deps/conda/bin.
 install_conda() {
     install_once conda fill_conda
 }
