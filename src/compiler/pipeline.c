@@ -44,7 +44,8 @@
     MODULE(lower_floats)           \
     MODULE(lower_guarded_loads)    \
     FUNCTION(lower_integers)       \
-    MODULE(lower_structurize)
+    MODULE(lower_structurize)      \
+    FUNCTION(lower_wrapping_loops)
 
 #define PASS_NUMBER(function) PASS_##function,
 enum {
@@ -179,6 +180,7 @@ void compile_lower(compilation *unit)
     if (unit->options.optimize && RUN(opt_redundancy))
         RUN(opt_dead_code);
     RUN(lower_structurize);
+    RUN(lower_wrapping_loops);
 }
 
 void pipeline_prepare_builtin(compilation *unit, ir_function *builtin, uint32_t first)

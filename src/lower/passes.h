@@ -18,5 +18,6 @@ bool lower_words(compilation *unit);
 bool lower_atomics(compilation *unit);
 bool lower_guarded_loads(compilation *unit);
 bool lower_integers(compilation *unit, ir_function *function);
+bool lower_wrapping_loops(compilation *unit, ir_function *function);
 
 #endif

@@ -1,0 +1,52 @@
+/* Keeps drivers from unrolling loops whose counter may wrap. Where a counter starts at an unknown value and is
+ * compared, unsigned, with a constant, Mesa 26 bounds the loop's turns by counting from zero, and drops the rest. LLVM
+ * makes such loops of `for (i = tid; i < 324; i += 256)`, by starting the counter at tid - 256. The function is
+ * structured. */
+#include "lower/passes.h"
+
+static bool is_unsigned_order(const ir_instruction *instruction)
+{
+    unsigned condition = instruction->mode.kind;
+    return instruction->op == IR_COMPARE && !(condition & IR_SIGNED) &&
+           !(condition & IR_LESS) != !(condition & IR_GREATER);
+}
+
+/* Returns whether that changed anything. */
+static bool keep_rolled_if_counter(const ir_function *function, ir_value value)
+{
+    const ir_instruction *phi = ir_at(function, value);
+    if (phi->op != IR_PHI || ir_block_at(function, phi->block)->continue_target == IR_NO_BLOCK)
+        return false;
+    bool starts_at_constant = true;
+    for (uint32_t i = 0; i < phi->operand_count; i++) {
+        if (ir_predecessor(function, phi->block, i) < phi->block)
+            starts_at_constant &= ir_is_constant(function, ir_operand(function, value, i));
+    }
+    if (!starts_at_constant)
+        ir_at(function, ir_terminator(function, phi->block))->mode.flags |= IR_NO_UNROLL;
+    return !starts_at_constant;
+}
+
+/* The comparison may be of the counter itself or of its next value. */
+static bool keep_rolled(const ir_function *function, ir_value compared)
+{
+    if (ir_op_of(function, compared) == IR_PHI)
+        return keep_rolled_if_counter(function, compared);
+    bool changed = false;
+    for (uint32_t i = 0; i < ir_at(function, compared)->operand_count && ir_is_pure(function, compared); i++)
+        changed |= keep_rolled_if_counter(function, ir_operand(function, compared, i));
+    return changed;
+}
+
+bool lower_wrapping_loops(compilation *unit, ir_function *function)
+{
+    (void)unit;
+    bool changed = false;
+    ir_for_each_value (function, value) {
+        for (uint32_t side = 0; side < 2 && is_unsigned_order(ir_at(function, value)); side++) {
+            if (ir_is_constant(function, ir_operand(function, value, side)))
+                changed |= keep_rolled(function, ir_operand(function, value, 1 - side));
+        }
+    }
+    return changed;
+}
