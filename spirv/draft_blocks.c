@@ -13,7 +13,7 @@ typedef struct passage {
 typedef struct drafter {
     spirv_rewrite *rewrite;
     const spirv_module *module;
-    cfg_dominators old_dominators;
+    cfg_dominators old_dominators; /* Found when they are first needed. */
     uint32_t block;
     map passage_of; /* One more than an index into `passages`. */
     ARRAY(passage) passages;
@@ -35,7 +35,7 @@ static passage *passage_for(drafter *state, uint32_t id)
 }
 
 /* The node that defines the word, if it is the id of a value in one of the function's blocks. Otherwise CFG_NONE. */
-static uint32_t home_of(const drafter *state, uint32_t word)
+static inline uint32_t home_of(const drafter *state, uint32_t word)
 {
     const spirv_function *function = state->rewrite->function;
     if (word >= state->module->bound || !state->module->ids[word].type)
@@ -44,7 +44,7 @@ static uint32_t home_of(const drafter *state, uint32_t word)
     return node < function->block_count ? node : CFG_NONE;
 }
 
-static bool is_stranded(const drafter *state, uint32_t word, uint32_t block)
+static inline bool is_stranded(const drafter *state, uint32_t word, uint32_t block)
 {
     const cfg_structure *structure = &state->rewrite->structure;
     uint32_t home = home_of(state, word);
@@ -52,20 +52,22 @@ static bool is_stranded(const drafter *state, uint32_t word, uint32_t block)
                                 !cfg_dominates(&structure->dominators, structure->block_of[home], block));
 }
 
-static bool was_in_reach(const drafter *state, uint32_t id, uint32_t block)
+static bool was_in_reach(drafter *state, uint32_t id, uint32_t block)
 {
+    if (!state->old_dominators.count)
+        state->old_dominators = cfg_find_dominators(state->rewrite->scratch, &state->rewrite->source.graph, 0);
     return cfg_dominates(&state->old_dominators, home_of(state, id),
                          state->rewrite->structure.blocks.items[block].node);
 }
 
-static void require_in_reach(const drafter *state, uint32_t at, uint32_t id, uint32_t block)
+static void require_in_reach(drafter *state, uint32_t at, uint32_t id, uint32_t block)
 {
     if (!was_in_reach(state, id, block))
         spirv_malformed(state->module, at, "the definition of %%%u does not dominate this use", id);
 }
 
 /* In an unknown instruction, a word that could be a stranded id is taken for one. */
-static bool is_stranded_operand(const drafter *state, uint32_t at, uint32_t index)
+static bool is_stranded_operand(drafter *state, uint32_t at, uint32_t index)
 {
     const spirv_module *module = state->module;
     uint32_t word = module->words[at + index];
@@ -314,7 +316,7 @@ static void patch_uses(drafter *state)
 
 void spirv_draft_blocks(spirv_rewrite *rewrite)
 {
-    drafter state = {rewrite, rewrite->module, cfg_find_dominators(rewrite->scratch, &rewrite->source.graph, 0)};
+    drafter state = {rewrite, rewrite->module};
     state.problem = cfg_stranding_problem(&rewrite->structure);
     state.incoming = cfg_filled(rewrite->scratch, rewrite->function->block_count, CFG_NONE);
     rewrite->drafts = arena_new_array(rewrite->scratch, spirv_draft, rewrite->structure.blocks.count);

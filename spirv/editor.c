@@ -153,23 +153,26 @@ static void write_declarations(const spirv_editor *editor, u32_array *out)
     spirv_append(editor->memory, out, editor->declarations.items, editor->declarations.count);
 }
 
-u32_array spirv_write_edited(const spirv_editor *editor)
+u32_array spirv_write_edited(arena *memory, const spirv_editor *editor)
 {
     const spirv_module *module = editor->module;
+    u32_array head = {0};
+    spirv_append(editor->memory, &head, module->words, SPIRV_HEADER_WORDS);
+    head.items[SPIRV_BOUND_WORD] = editor->bound;
+    write_declarations(editor, &head);
     u32_array out = {0};
-    spirv_append(editor->memory, &out, module->words, SPIRV_HEADER_WORDS);
-    out.items[SPIRV_BOUND_WORD] = editor->bound;
-    write_declarations(editor, &out);
+    spirv_append(memory, &out, head.items, head.count);
     uint32_t copied = end_of_declarations(module);
     for (uint32_t i = 0; i < module->functions.count; i++) {
         const spirv_function *function = &module->functions.items[i];
-        if (!editor->bodies[i].count)
+        const u32_array *body = &editor->bodies[i];
+        if (!body->count)
             continue;
-        spirv_append(editor->memory, &out, module->words + copied,
-                     module->blocks.items[function->first_block].label - copied);
-        spirv_append(editor->memory, &out, editor->bodies[i].items, editor->bodies[i].count);
+        spirv_append(memory, &out, module->words + copied, module->blocks.items[function->first_block].label - copied);
+        array_reserve(memory, &out, (size_t)out.count + body->count + (module->count - function->end));
+        spirv_append(memory, &out, body->items, body->count);
         copied = function->end;
     }
-    spirv_append(editor->memory, &out, module->words + copied, module->count - copied);
+    spirv_append(memory, &out, module->words + copied, module->count - copied);
     return out;
 }

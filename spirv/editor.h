@@ -39,6 +39,6 @@ uint32_t spirv_word_constant(spirv_editor *editor, uint32_t value);
 /* A value of the type that a phi may take on a path where it does not matter. */
 uint32_t spirv_placeholder(spirv_editor *editor, uint32_t type);
 
-u32_array spirv_write_edited(const spirv_editor *editor);
+u32_array spirv_write_edited(arena *memory, const spirv_editor *editor);
 
 #endif

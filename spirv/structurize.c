@@ -26,7 +26,8 @@ enum {
     FIRST_EXTENSION_OPCODE = 4096
 };
 
-/* The instructions that may depend on neighbouring threads. Those of extensions are too many to tell apart. */
+/* The instructions that may depend on neighbouring threads, in order. Those of extensions are too many to tell apart.
+ */
 static const struct {
     unsigned first;
     unsigned last;
@@ -44,11 +45,10 @@ static const struct {
 
 static bool is_collective(unsigned op)
 {
-    for (size_t i = 0; i < COUNT_OF(collective_opcodes); i++) {
-        if (op >= collective_opcodes[i].first && op <= collective_opcodes[i].last)
-            return true;
-    }
-    return false;
+    size_t i = 0;
+    while (op > collective_opcodes[i].last)
+        i++;
+    return op >= collective_opcodes[i].first;
 }
 
 static const cfg_node_traits *describe_blocks(const spirv_rewrite *rewrite)
@@ -164,13 +164,12 @@ static void structurize_module(void *data)
     spirv_editor editor = spirv_edit(scratch, &module);
     for (uint32_t i = 0; i < module.functions.count; i++)
         structurize_function(&editor, i, asked->max_depth);
-    u32_array words = spirv_write_edited(&editor);
+    u32_array words = spirv_write_edited(asked->memory, &editor);
     if (!(asked->flags & PTX2SPV_STRUCTURIZE_NO_VALIDATE))
         spirv_validate_universal(asked->context, words.items, words.count);
-    const uint32_t *kept = arena_copy(asked->memory, words.items, words.count * sizeof *words.items);
     arena_destroy(scratch);
     asked->binary =
-        arena_copy(asked->memory, &(ptx2spv_binary){asked->memory, kept, words.count}, sizeof(ptx2spv_binary));
+        arena_copy(asked->memory, &(ptx2spv_binary){asked->memory, words.items, words.count}, sizeof(ptx2spv_binary));
 }
 
 ptx2spv_status ptx2spv_structurize(ptx2spv_context *context, const void *spirv, size_t size, unsigned flags,

@@ -167,6 +167,7 @@ void spirv_write_blocks(const spirv_rewrite *rewrite, u32_array *out)
 {
     const cfg_structure *structure = &rewrite->structure;
     writer state = {rewrite, rewrite->editor, out};
+    array_reserve(rewrite->editor->memory, out, rewrite->function->end - rewrite->function->start);
     u32_array blocks = {0};
     array_for_each (&rewrite->new_phis, phi)
         array_push(rewrite->scratch, &blocks, phi->block);

@@ -258,8 +258,22 @@ static bool check(arena *memory, checker *state, uint32_t max_depth)
     return !has_stray_cycle(state) && follows_dominators(memory, state->graph);
 }
 
+/* A quick answer for a graph that has no merge blocks at all: its first choice is not declared. */
+static bool starts_undeclared(const cfg_graph *graph, const cfg_declaration *declared)
+{
+    for (uint32_t node = 0, steps = 0; steps < graph->count && declared[node].merge == CFG_NONE; steps++) {
+        const uint32_t *next = cfg_list(&graph->successors, node);
+        if (cfg_length(&graph->successors, node) != 1)
+            return cfg_length(&graph->successors, node) && next[0] != next[1];
+        node = next[0];
+    }
+    return false;
+}
+
 bool cfg_is_nested(arena *memory, const cfg_graph *graph, const cfg_declaration *declared, uint32_t max_depth)
 {
+    if (starts_undeclared(graph, declared))
+        return false;
     arena *scratch = arena_create_child(memory);
     checker state = {graph, declared, .nodes = arena_new_array(scratch, facts, graph->count)};
     scope function = {SCOPE_BODY, CFG_NONE, CFG_NONE, CFG_NONE, CFG_NONE};

@@ -31,6 +31,12 @@ static void write_block(const ir_function *function, ir_block block, text *out)
         text_printf(out, "b%u", block);
     if (work)
         text_printf(out, "\\n%u instruction%s", work, work == 1 ? "" : "s");
+    const char *condition =
+        data->successors.count > 1 ? ir_at(function, ir_operand(function, data->last, 0))->name : NULL;
+    if (condition) {
+        text_printf(out, "\\non ");
+        write_escaped(out, condition);
+    }
     if (!data->successors.count)
         text_printf(out, "\\n%s", ir_ops[ir_op_of(function, data->last)].name);
     text_printf(out, "\"%s];\n", data->name || work ? "" : ", shape=ellipse, fontsize=9, height=0.25, width=0.4");
