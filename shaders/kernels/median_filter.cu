@@ -20,7 +20,9 @@ __global__ void median_filter(const float *__restrict__ in, float *__restrict__ 
 #pragma unroll
     for (int i = 0; i < 5; i++) {
 #pragma unroll
-        for (int j = i + 1; j < 9; j++) {
+        for (int j = 1; j < 9; j++) {
+            if (j <= i)
+                continue;
             float low = fminf(window[i], window[j]);
             window[j] = fmaxf(window[i], window[j]);
             window[i] = low;

@@ -11,8 +11,10 @@ void main()
     uint i = gl_GlobalInvocationID.x;
     if (i >= n)
         return;
-    f16vec2 sum = samples.at[i] * taps.at[0];
+    // Constant offsets from one address let the driver merge the loads.
+    ConstHalfPairs window = ConstHalfPairs(uint64_t(samples) + 4 * uint64_t(i));
+    f16vec2 sum = window.at[0] * taps.at[0];
     [[unroll]] for (int tap = 1; tap < TAPS; tap++)
-        sum = fma(samples.at[i + tap], taps.at[tap], sum);
+        sum = fma(window.at[tap], taps.at[tap], sum);
     result.at[i] = sum * float16_t(gain);
 }

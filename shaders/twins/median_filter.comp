@@ -16,7 +16,9 @@ void main()
         window[i] = source.at[from.y * width + from.x];
     }
     [[unroll]] for (int i = 0; i < 5; i++) {
-        [[unroll]] for (int j = i + 1; j < 9; j++) {
+        [[unroll]] for (int j = 1; j < 9; j++) {
+            if (j <= i)
+                continue;
             float low = min(window[i], window[j]);
             window[j] = max(window[i], window[j]);
             window[i] = low;
