@@ -17,15 +17,29 @@ static uint32_t *count_barriers(arena *memory, const uniformity_analysis *analys
     return before;
 }
 
-/* The first position that threads may run again, or for the first time, between a branch and its join. */
-static uint32_t first_affected(const uniformity_analysis *analysis, uint32_t branch)
+/* For each position, the first barrier's that a thread can reach from it. Reaching a loop's end, it can reach all that
+ * the loop holds, and that counts as lying at the end. */
+static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *analysis, const uint32_t *before)
 {
     const linear_order *order = &analysis->order;
-    uint32_t first = branch + 1;
-    for (uint32_t loop = order->loop_at[branch]; analysis->joins.of_all[branch] > order->loop_end[loop];
-         loop = linear_outer_loop(order, loop))
-        first = order->loop_start[loop];
-    return first;
+    uint32_t *next = cfg_filled(memory, order->count, CFG_NONE);
+    for (uint32_t position = order->count; position--;) {
+        uint32_t first = order->block_at[position] == IR_NO_BLOCK ? order->loop_start[order->loop_at[position]] : position;
+        if (before[first] != before[position + 1])
+            next[position] = position;
+        cfg_for_each (&analysis->joins.flow.successors, position, successor)
+            next[position] = (uint32_t)min_u64(next[position], next[*successor]);
+    }
+    return next;
+}
+
+static bool may_miss_barrier(const uniformity_analysis *analysis, const uint32_t *next_barriers, uint32_t branch)
+{
+    cfg_for_each (&analysis->joins.flow.successors, branch, side) {
+        if (next_barriers[*side] < analysis->joins.of_all[branch])
+            return analysis->branches[branch].level != UNIFORM_IN_BLOCK;
+    }
+    return false;
 }
 
 /* Widens a region so that nothing at `position` leads out of it, nor has its loop cut in two. */
@@ -56,10 +70,9 @@ static masked_region close_region(const uniformity_analysis *analysis, masked_re
 masked_regions masked_regions_find(arena *memory, const uniformity_analysis *analysis)
 {
     masked_regions found = {.barriers_before = count_barriers(memory, analysis)};
+    const uint32_t *next_barriers = find_next_barriers(memory, analysis, found.barriers_before);
     for (uint32_t branch = 0; branch < analysis->order.count; branch++) {
-        if (analysis->branches[branch].level == UNIFORM_IN_BLOCK || analysis->joins.is_doomed[branch] ||
-            found.barriers_before[first_affected(analysis, branch)] ==
-                found.barriers_before[analysis->joins.of_all[branch]])
+        if (!may_miss_barrier(analysis, next_barriers, branch))
             continue;
         array_push(memory, &found.list, close_region(analysis, &found, branch));
         branch = array_last(&found.list).end - 1;

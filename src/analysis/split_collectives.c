@@ -195,11 +195,15 @@ static bool is_suspect(const finder *state, const site *candidate)
     return is_at_risk(state, candidate) && !(tests_bounds && (is_aligned || state->trusts_bounds));
 }
 
+/* Between a branch and its join the order may hold blocks that the branch does not lead to. They have no label. */
 static void search_after_join(finder *state, uint32_t first, uint32_t join)
 {
+    const uniformity_analysis *analysis = state->analysis;
     for (uint32_t i = state->first_site[first]; i < state->first_site[join] && !state->found.first; i++) {
         const site *candidate = &state->sites.items[i];
-        if (state->next_up[join] >> candidate->family & 1 && is_suspect(state, candidate))
+        uint32_t position = analysis->order.position[ir_at(analysis->function, candidate->value)->block];
+        bool is_reached = first <= state->found.branch || state->labelled_by[position] == state->found.branch;
+        if (is_reached && state->next_up[join] >> candidate->family & 1 && is_suspect(state, candidate))
             state->found.first = candidate->value;
     }
 }

@@ -129,17 +129,32 @@ static ir_value find_starving_poll(arena *memory, const plan *draft, warp_mode m
     return IR_NO_VALUE;
 }
 
+static source_location branch_location(const uniformity_analysis *analysis, uint32_t position)
+{
+    return ir_at(analysis->function, ir_terminator(analysis->function, analysis->order.block_at[position]))->location;
+}
+
+static const char *describe_split(const warp_lowering *state, const uniformity_analysis *analysis, uint32_t branch)
+{
+    text reason = {state->scratch};
+    text_printf(&reason, "threads that part on line %u may have to meet here with others at a different instruction",
+                branch_location(analysis, branch).line);
+    return text_string(&reason);
+}
+
 static plan plan_lockstep(const warp_lowering *state, warp_mode mode)
 {
-    plan result = {.reason = "threads may have to meet here with others that are at a different instruction"};
+    plan result = {0};
     for (unsigned merges = 0;; merges++) {
         arena *memory = arena_create_child(state->scratch);
         result.analysis = analyze(state, memory);
         split_collective split = find_split_collective(memory, &result.analysis, mode != WARP_IN_MEMORY);
-        result.obstacle = split.first;
         if (!split.second || merges == MAX_MERGES ||
-            !merge_collectives(state, &result.analysis, split.first, split.second, split.branch))
+            !merge_collectives(state, &result.analysis, split.first, split.second, split.branch)) {
+            result.obstacle = split.first;
+            result.reason = split.first ? describe_split(state, &result.analysis, split.branch) : NULL;
             break;
+        }
         arena_destroy(memory);
     }
     result.polls = polls_find(state->scratch, &result.analysis);
@@ -209,11 +224,8 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
     masked_regions regions = masked_regions_find(state->scratch, &analysis);
     bool only_padding = !regions.list.count;
     if (regions.list.count)
-        compile_remark(
-            state->unit,
-            ir_at(state->function, ir_terminator(state->function, analysis.order.block_at[regions.list.items[0].first]))
-                ->location,
-            "threads may part here and miss a barrier, so what follows runs under an execution mask");
+        compile_remark(state->unit, branch_location(&analysis, regions.list.items[0].first),
+"threads may part here and miss a barrier, so what follows runs under an execution mask");
     if (state->subgroup_size && add_padding_exit(state) && has_barriers) {
         if (only_padding)
             compile_remark(state->unit, state->function->location,

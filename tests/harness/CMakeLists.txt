@@ -20,7 +20,7 @@ foreach(source ${cuda_sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME family)
     set(twin ${PROJECT_SOURCE_DIR}/shaders/twins/${name}.comp)
-    if(NOT family STREQUAL "kernels" OR NOT twin IN_LIST twins)
+    if(NOT family MATCHES "^(kernels|warps)$" OR NOT twin IN_LIST twins)
         set(twin "")
     endif()
     add_custom_command(
