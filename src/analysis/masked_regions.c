@@ -24,7 +24,8 @@ static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *an
     const linear_order *order = &analysis->order;
     uint32_t *next = cfg_filled(memory, order->count, CFG_NONE);
     for (uint32_t position = order->count; position--;) {
-        uint32_t first = order->block_at[position] == IR_NO_BLOCK ? order->loop_start[order->loop_at[position]] : position;
+        uint32_t first =
+            order->block_at[position] == IR_NO_BLOCK ? order->loop_start[order->loop_at[position]] : position;
         if (before[first] != before[position + 1])
             next[position] = position;
         cfg_for_each (&analysis->joins.flow.successors, position, successor)

@@ -225,7 +225,7 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
     bool only_padding = !regions.list.count;
     if (regions.list.count)
         compile_remark(state->unit, branch_location(&analysis, regions.list.items[0].first),
-"threads may part here and miss a barrier, so what follows runs under an execution mask");
+                       "threads may part here and miss a barrier, so what follows runs under an execution mask");
     if (state->subgroup_size && add_padding_exit(state) && has_barriers) {
         if (only_padding)
             compile_remark(state->unit, state->function->location,
