@@ -2,6 +2,8 @@
  * graph has no cycle, so one backward sweep is enough. */
 #include "analysis/joins.h"
 
+#include "ir/collective.h"
+
 static cfg_graph find_flow(arena *memory, const linear_order *order)
 {
     cfg_pair_array edges = {0};
@@ -20,15 +22,6 @@ static cfg_graph find_flow(arena *memory, const linear_order *order)
     return cfg_graph_from_edges(memory, order->count, edges.items, edges.count);
 }
 
-static bool has_collective(const ir_function *function, ir_block block)
-{
-    ir_for_each_instruction (function, block, value) {
-        if (ir_has_effect(function, value, IR_COLLECTIVE))
-            return true;
-    }
-    return false;
-}
-
 static bool is_doomed(const ir_function *function, const linear_order *order, const joins *found, uint32_t position)
 {
     cfg_for_each (&found->flow.successors, position, next) {
@@ -38,13 +31,13 @@ static bool is_doomed(const ir_function *function, const linear_order *order, co
     ir_block block = order->block_at[position];
     if (block == IR_NO_BLOCK) {
         for (uint32_t inside = order->loop_start[order->loop_at[position]]; inside < position; inside++) {
-            if (order->block_at[inside] != IR_NO_BLOCK && has_collective(function, order->block_at[inside]))
+            if (order->block_at[inside] != IR_NO_BLOCK && ir_block_waits(function, order->block_at[inside], false))
                 return false;
         }
         return cfg_length(&found->flow.successors, position);
     }
     ir_op last = ir_op_of(function, ir_terminator(function, block));
-    return last != IR_EXIT && last != IR_RETURN && !has_collective(function, block);
+    return last != IR_EXIT && last != IR_RETURN && !ir_block_waits(function, block, false);
 }
 
 static uint32_t intersect(const uint32_t *join, uint32_t a, uint32_t b)

@@ -1,6 +1,6 @@
 #include "analysis/masked_regions.h"
 
-#include "analysis/split_collectives.h"
+#include "ir/collective.h"
 #include "support/bits.h"
 
 static uint32_t *count_barriers(arena *memory, const uniformity_analysis *analysis)

@@ -3,6 +3,8 @@
  * the same label. */
 #include "analysis/split_collectives.h"
 
+#include "ir/collective.h"
+
 /* Collectives meet only within a family (PTX ISA: "with the same qualifiers"). */
 typedef enum family {
     FAMILY_BARRIER,

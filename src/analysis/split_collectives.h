@@ -14,9 +14,4 @@ typedef struct split_collective {
  * is not suspected where the branch only compares the thread's place with inputs that all lanes share. */
 split_collective find_split_collective(arena *memory, const uniformity_analysis *analysis, bool trusts_bounds);
 
-static inline bool ir_op_is_block_barrier(ir_op op)
-{
-    return op == IR_BARRIER || op == IR_NAMED_BARRIER || op == IR_BARRIER_COUNT;
-}
-
 #endif

@@ -2,12 +2,19 @@
  * No thread passes a barrier while another polls, so barriers bound the search. */
 #include "analysis/polling.h"
 
-#include "analysis/split_collectives.h"
 #include "analysis/thread_alias.h"
+#include "ir/collective.h"
+#include "support/bits.h"
 
 enum {
     MAX_PATTERN_DEPTH = 8
 };
+
+typedef enum audience {
+    ANYBODY,
+    FIRST_WARP,
+    FIRST_THREAD
+} audience;
 
 typedef struct search {
     arena *memory;
@@ -15,7 +22,7 @@ typedef struct search {
     const linear_order *order;
     thread_pairs pairs;
     poll poll;
-    bool only_first_thread_polls;
+    audience pollers; /* Their own writes are left out, unless they are anybody. */
     bool *seen;
     u32_array pending;
     bool found;
@@ -46,10 +53,33 @@ static unsigned axes_at_zero(const ir_function *function, ir_value value, bool o
     return test->op == IR_MUL && second->op == IR_SPECIAL && second->mode.kind == IR_SPECIAL_BLOCK_SIZE ? left : 0;
 }
 
-static bool is_for_first_thread(const search *state, ir_value value)
+static bool is_thread_x(const ir_function *function, ir_value value)
+{
+    const ir_instruction *special = ir_at(function, value);
+    return special->op == IR_SPECIAL && special->mode.kind == IR_SPECIAL_THREAD_ID && !special->immediate;
+}
+
+/* Whether a predicate is `outcome` only where %tid.x is below 32. */
+static bool picks_first_warp(const ir_function *function, ir_value predicate, bool outcome)
+{
+    if (ir_op_of(function, predicate) != IR_COMPARE || !ir_is_constant(function, ir_operand(function, predicate, 1)))
+        return false;
+    unsigned condition = (ir_at(function, predicate)->mode.kind ^ (outcome ? 0 : IR_ORDERED)) & IR_ORDERED;
+    uint64_t bound = ir_at(function, ir_operand(function, predicate, 1))->immediate + (condition & IR_EQUAL ? 1 : 0);
+    ir_value tested = ir_operand(function, predicate, 0);
+    if (ir_op_of(function, tested) == IR_USHR && ir_is_constant(function, ir_operand(function, tested, 1))) {
+        bound <<= min_u64(ir_at(function, ir_operand(function, tested, 1))->immediate, IR_WARP_SIZE);
+        tested = ir_operand(function, tested, 0);
+    }
+    return !(condition & IR_GREATER) && bound && bound <= IR_WARP_SIZE && is_thread_x(function, tested);
+}
+
+/* Who can get past the branches before an instruction. */
+static audience audience_of(const search *state, ir_value value)
 {
     const ir_function *function = state->function;
     unsigned axes = 0;
+    bool is_first_warp = false;
     for (ir_block block = ir_at(function, value)->block; block != IR_ENTRY_BLOCK;
          block = state->order->dominators.parent[block]) {
         ir_value branch = ir_terminator(function, state->order->dominators.parent[block]);
@@ -61,10 +91,12 @@ static bool is_for_first_thread(const search *state, ir_value value)
                 entries++;
             }
         }
-        if (entries == 1 && ir_op_of(function, branch) == IR_BRANCH)
-            axes |= axes_at_zero(function, ir_operand(function, branch, 0), entry.index == 0, MAX_PATTERN_DEPTH);
+        if (entries > 1 || ir_op_of(function, branch) != IR_BRANCH)
+            continue;
+        axes |= axes_at_zero(function, ir_operand(function, branch, 0), entry.index == 0, MAX_PATTERN_DEPTH);
+        is_first_warp |= picks_first_warp(function, ir_operand(function, branch, 0), entry.index == 0);
     }
-    return !(state->pairs.axes & ~axes);
+    return !(state->pairs.axes & ~axes) ? FIRST_THREAD : is_first_warp && state->pairs.axes == 1 ? FIRST_WARP : ANYBODY;
 }
 
 static bool may_be_awaited(const search *state, ir_value value)
@@ -72,7 +104,7 @@ static bool may_be_awaited(const search *state, ir_value value)
     ir_op op = ir_op_of(state->function, value);
     return (op == IR_STORE || op == IR_ATOMIC || op == IR_COMPARE_SWAP) && value != state->poll.read &&
            threads_may_alias(&state->pairs, state->poll.read, value) &&
-           !(state->only_first_thread_polls && is_for_first_thread(state, value));
+           (state->pollers == ANYBODY || audience_of(state, value) < state->pollers);
 }
 
 static void reach(search *state, ir_block block)
@@ -133,15 +165,18 @@ static void start_where_lanes_wait(search *state, ir_block header)
         if (order->block_at[position] != IR_NO_BLOCK)
             state->seen[order->block_at[position]] = true;
     }
-    for (uint32_t position = 0; position < order->count; position++) {
+    /* For each position: the first on the way from it at which a thread enters the loop, or repeats it or one around
+     * it. */
+    uint32_t *entering = cfg_filled(state->memory, order->count, CFG_NONE);
+    for (uint32_t position = order->count; position--;) {
+        uint32_t ahead = CFG_NONE;
+        cfg_for_each (&analysis->joins.flow.successors, position, next)
+            ahead = (uint32_t)min_u64(ahead, entering[*next]);
+        bool repeats = order->block_at[position] == IR_NO_BLOCK &&
+                       linear_loop_covers(order, order->loop_at[position], order->loop_start[loop]);
+        entering[position] = repeats || position == order->loop_start[loop] ? position : ahead;
         uint32_t join = analysis->joins.of_survivors[position];
-        uint32_t first = position;
-        if (analysis->branches[position].level != DIVERGENT || join == CFG_NONE || join <= order->loop_end[loop])
-            continue;
-        for (uint32_t left = order->loop_at[position]; join > order->loop_end[left];
-             left = linear_outer_loop(order, left))
-            first = order->loop_start[left];
-        if (first > order->loop_start[loop])
+        if (analysis->branches[position].level != DIVERGENT || join == CFG_NONE || ahead >= join)
             continue;
         cfg_for_each (&order->graph.successors, order->block_at[position], side) {
             if (!cfg_dominates(&order->dominators, *side, header))
@@ -150,15 +185,14 @@ static void start_where_lanes_wait(search *state, ir_block header)
     }
 }
 
-/* A barrier that each iteration passes lets everybody run. */
-static bool passes_barrier(const search *state, ir_block header)
+static bool waits_in_each_iteration(const search *state, ir_block header, bool only_barriers)
 {
     const linear_order *order = state->order;
     cfg_for_each (&order->graph.predecessors, header, latch) {
         ir_block block = *latch;
         if (!cfg_is_back_edge(&order->forest, block, header))
             continue;
-        for (; !last_barrier(state->function, block); block = order->dominators.parent[block]) {
+        for (; !ir_block_waits(state->function, block, only_barriers); block = order->dominators.parent[block]) {
             if (block == header)
                 return false;
         }
@@ -166,18 +200,27 @@ static bool passes_barrier(const search *state, ir_block header)
     return true;
 }
 
-bool poll_may_starve(arena *memory, const uniformity_analysis *analysis, poll which, bool coupled)
+static bool search_from(search state, void (*start)(search *, ir_block), ir_block header)
 {
-    arena *scratch = arena_create_child(memory);
-    search state = {scratch, analysis->function, &analysis->order,
-                    thread_pairs_of(analysis, coupled ? UNIFORM_IN_BLOCK : UNIFORM_IN_WARP), which};
-    state.only_first_thread_polls = is_for_first_thread(&state, which.read);
-    state.seen = arena_new_array(scratch, bool, analysis->function->blocks.count);
-    ir_block header = analysis->order.block_at[analysis->order.loop_start[which.loop]];
-    if (!passes_barrier(&state, header))
-        (coupled ? start_since_barriers : start_where_lanes_wait)(&state, header);
+    state.seen = arena_new_array(state.memory, bool, state.function->blocks.count);
+    start(&state, header);
     while (state.pending.count && !state.found)
         scan_from(&state, ir_block_at(state.function, array_pop(&state.pending))->first);
-    arena_destroy(scratch);
     return state.found;
+}
+
+bool poll_may_starve(arena *memory, const uniformity_analysis *analysis, poll which, bool coupled)
+{
+    search in_warp = {memory, analysis->function, &analysis->order, thread_pairs_of(analysis, UNIFORM_IN_WARP), which};
+    ir_block header = analysis->order.block_at[analysis->order.loop_start[which.loop]];
+    if (waits_in_each_iteration(&in_warp, header, true))
+        return false;
+    audience pollers = audience_of(&in_warp, which.read);
+    search in_block = in_warp;
+    in_block.pairs.together = UNIFORM_IN_BLOCK;
+    in_warp.pollers = pollers == FIRST_THREAD ? FIRST_THREAD : ANYBODY;
+    /* A collective in each iteration keeps a warp in step however it is lowered. */
+    in_block.pollers = waits_in_each_iteration(&in_warp, header, false) ? pollers : in_warp.pollers;
+    return search_from(in_warp, start_where_lanes_wait, header) ||
+           (coupled && search_from(in_block, start_since_barriers, header));
 }

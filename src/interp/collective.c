@@ -2,6 +2,7 @@
 #include "interp/machine.h"
 
 #include "ir/atomic.h"
+#include "ir/collective.h"
 #include "support/bits.h"
 
 typedef uint64_t lane_set;
@@ -116,7 +117,7 @@ static void complete(const machine *state, group lanes, lane_set members)
 
 static bool is_block_barrier(const step *current)
 {
-    return current->code == IR_BARRIER || current->code == IR_NAMED_BARRIER || current->code == IR_BARRIER_COUNT;
+    return ir_op_is_block_barrier(current->source->op);
 }
 
 static uint32_t barrier_name(const machine *state, const thread *self)

@@ -3,6 +3,7 @@
 
 #include "analysis/polling.h"
 #include "analysis/split_collectives.h"
+#include "ir/collective.h"
 #include "ir/ssa.h"
 #include "lower/structurize.h"
 #include "support/bits.h"
@@ -123,7 +124,10 @@ static ir_value find_starving_poll(arena *memory, const plan *draft, warp_mode m
     masked_regions regions = masked_regions_find(memory, &draft->analysis);
     array_for_each (&draft->polls, each) {
         bool coupled = mode != WARP_AS_SUBGROUP || is_masked(&regions, draft->analysis.order.loop_start[each->loop]);
-        if (poll_may_starve(memory, &draft->analysis, *each, coupled))
+        arena *scratch = arena_create_child(memory);
+        bool may_starve = poll_may_starve(scratch, &draft->analysis, *each, coupled);
+        arena_destroy(scratch);
+        if (may_starve)
             return each->read;
     }
     return IR_NO_VALUE;

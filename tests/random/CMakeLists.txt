@@ -1,4 +1,4 @@
-add_executable(test-random arithmetic.c control.c emit.c generator.c memory.c random.c)
+add_executable(test-random arithmetic.c control.c emit.c generator.c memory.c random.c warps.c)
 set_target_properties(test-random PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(test-random PRIVATE test-runner)
 

@@ -1,20 +1,26 @@
 /* Statements that branch, loop and call. */
 #include "generator.h"
 
-static uint32_t new_labels(generator *state, uint32_t count)
+#include <string.h>
+
+uint32_t new_labels(generator *state, uint32_t count)
 {
     state->label_count += count;
     return state->label_count - count;
 }
 
-static void write_nested(generator *state, bool stays_converged, uint32_t most)
+void write_nested(generator *state, bool stays_converged, const char *team, uint32_t most)
 {
+    char outer_team[TEAM_CAPACITY];
+    memcpy(outer_team, state->team, sizeof outer_team);
+    memmove(state->team, team, strlen(team) + 1);
     bool was_converged = state->is_converged;
     state->is_converged &= stays_converged;
     state->depth++;
     write_statements(state, 1 + pick(state, most));
     state->depth--;
     state->is_converged = was_converged;
+    memcpy(state->team, outer_team, sizeof outer_team);
 }
 
 static void write_branch(generator *state, uint32_t label)
@@ -30,13 +36,13 @@ void write_if(generator *state)
         emit(state, "and.b32 t0, uniform, <1|2|4|8>; setp.eq.u32 q0, t0, 0; @q0 bra<.uni|> L%u;", label);
     else
         write_branch(state, label);
-    write_nested(state, is_uniform, 4);
+    write_nested(state, is_uniform, is_uniform ? state->team : "", 4);
     bool has_else = pick(state, 2);
     if (has_else)
         emit(state, "bra L%u;", label + 1);
     emit(state, "L%u:\n", label);
     if (has_else)
-        write_nested(state, is_uniform, 4);
+        write_nested(state, is_uniform, is_uniform ? state->team : "", 4);
     emit(state, "L%u:\n", label + 1);
 }
 
@@ -54,7 +60,7 @@ void write_switch(generator *state)
     emit(state, "and.b32 t0, $w, %d; brx.idx t0, T%u;", CASES - 1, label);
     for (uint32_t i = 0; i < ARMS; i++) {
         emit(state, "L%u:\n", label + i);
-        write_nested(state, false, 2);
+        write_nested(state, false, "", 2);
         emit(state, "<bra L%u;|bra L%u;|>", label + ARMS, label + ARMS);
     }
     emit(state, "L%u:\n", label + ARMS);
@@ -72,7 +78,7 @@ static void write_counted_loop(generator *state, bool is_uniform)
     emit(state, "<|add.u32 $W, $w, n%u;>", label);
     if (!is_uniform)
         state->loops[state->loop_count++] = label;
-    write_nested(state, is_uniform, 6);
+    write_nested(state, is_uniform, is_uniform ? state->team : "", 6);
     state->loop_count -= !is_uniform;
     emit(state, "L%u:\nsub.s32 n%u, n%u, 1;", label + 1, label, label);
     if (!tests_first)
@@ -106,7 +112,7 @@ void write_tangle(generator *state)
     write_branch(state, label + pick(state, count));
     for (uint32_t i = 0; i < count; i++) {
         emit(state, "L%u:\n", label + i);
-        write_nested(state, false, 2);
+        write_nested(state, false, "", 2);
         uint32_t target = pick(state, count + 1);
         if (target > i)
             write_branch(state, label + target);

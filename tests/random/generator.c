@@ -1,6 +1,8 @@
 /* The kinds of statement, and the kernel and functions around them. */
 #include "generator.h"
 
+#include <string.h>
+
 enum {
     KERNEL_STATEMENTS = 50,
     FUNCTION_STATEMENTS = 10,
@@ -13,7 +15,8 @@ typedef enum statement_flag {
     IN_KERNEL = 4,
     CONVERGED = 8,
     IN_LOOP = 16,
-    CALLS = 32
+    CALLS = 32,
+    IN_TEAM = 64
 } statement_flag;
 
 static statement_writer write_again;
@@ -43,6 +46,13 @@ static const struct statement_kind {
     {write_own_atomic, TOPIC_ATOMICS, 2, REPEATS | IN_KERNEL},
     {write_counter, TOPIC_ATOMICS, 2, REPEATS | IN_KERNEL},
     {write_exchange, TOPIC_BARRIERS, 5, CONVERGED},
+    {write_barrier_count, TOPIC_BARRIERS, 1, CONVERGED},
+    {write_vote, TOPIC_WARPS, 8, IN_TEAM},
+    {write_shuffle, TOPIC_WARPS, 5, IN_TEAM},
+    {write_team_if, TOPIC_WARPS, 6, IN_TEAM | NESTS},
+    {write_team_loop, TOPIC_WARPS, 3, IN_TEAM | NESTS},
+    {write_warp_loop, TOPIC_WARPS, 3, IN_TEAM | NESTS},
+    {write_meeting, TOPIC_MEETINGS, 2, IN_TEAM | NESTS},
     {write_call, TOPIC_CALLS, 4, CALLS},
 };
 
@@ -63,8 +73,8 @@ static uint32_t weight_here(const generator *state, const struct statement_kind 
 {
     bool has_callee = state->function_count || (!state->in_kernel && has_topic(state, TOPIC_RECURSION));
     unsigned allowed = REPEATS | (state->depth < MAX_DEPTH ? NESTS : 0) | (state->in_kernel ? IN_KERNEL : 0) |
-                       (state->is_converged ? CONVERGED : 0) | (state->loop_count ? IN_LOOP : 0) |
-                       (has_callee && state->depth < MAX_DEPTH - 1 ? CALLS : 0);
+                       (state->is_converged ? CONVERGED : 0) | (*state->team ? IN_TEAM : 0) |
+                       (state->loop_count ? IN_LOOP : 0) | (has_callee && state->depth < MAX_DEPTH - 1 ? CALLS : 0);
     return has_topic(state, kind->topic) && !(kind->flags & ~allowed) ? kind->weight : 0;
 }
 
@@ -118,6 +128,7 @@ static void write_function(generator *state)
 static void write_kernel(generator *state)
 {
     state->in_kernel = state->is_converged = true;
+    memcpy(state->team, "-1", sizeof "-1");
     emit(state, ".entry random(.param .u64 in, .param .u64 out)\n");
     open_body(state);
     emit(state, ".shared .align 16 .b8 slices[%u]; .shared .u32 mailboxes[%u]; .shared .u32 counters[%d];",

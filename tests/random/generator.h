@@ -16,6 +16,7 @@ enum {
     INPUT_BYTES = 1024,
     COUNTER_BYTES = 64,     /* For atomics. `out` starts with these, and then has a slice for each thread. */
     THREAD_OUT_BYTES = 192, /* Its region, and then its registers. */
+    TEAM_CAPACITY = 16,
     MAX_DEPTH = 4,
     MAX_REMEMBERED = 8
 };
@@ -32,6 +33,8 @@ enum {
     X(POINTERS, "pointers")     \
     X(ATOMICS, "atomics")       \
     X(BARRIERS, "barriers")     \
+    X(WARPS, "warps")           \
+    X(MEETINGS, "meetings")     \
     X(CALLS, "calls")           \
     X(RECURSION, "recursion")
 
@@ -70,8 +73,9 @@ struct generator {
     uint32_t label_count;
     uint32_t function_count; /* Those that are finished, and so may be called. */
     bool in_kernel;
-    bool is_converged; /* Every thread of the block that has not exited gets here, equally often. */
-    int budget;        /* Statements left for this function. */
+    bool is_converged;        /* Every thread of the block that has not exited gets here, equally often. */
+    char team[TEAM_CAPACITY]; /* A member mask of which the same is true, or nothing. */
+    int budget;               /* Statements left for this function. */
     uint32_t depth;
     uint32_t loop_count;
     uint32_t loops[MAX_DEPTH]; /* The labels of the enclosing loops that a thread may leave by itself. */
@@ -102,6 +106,12 @@ void write_register_checksum(generator *state);
 
 void write_statements(generator *state, uint32_t count);
 
+/* The first of `count` unused numbers. */
+uint32_t new_labels(generator *state, uint32_t count);
+
+/* Writes up to `most` statements one level deeper, for `team`. */
+void write_nested(generator *state, bool stays_converged, const char *team, uint32_t most);
+
 statement_writer write_integer, write_comparison, write_float, write_checksum;
 
 /* Declare and fill a function's memory, and fold it into `sum`. */
@@ -111,5 +121,8 @@ statement_writer write_load, write_store, write_table_load, write_pointer_change
 
 statement_writer write_if, write_switch, write_loop, write_uniform_loop, write_loop_exit, write_tangle, write_exit,
     write_call;
+
+statement_writer write_vote, write_shuffle, write_team_if, write_team_loop, write_warp_loop, write_meeting,
+    write_barrier_count;
 
 #endif

@@ -3,17 +3,7 @@
  * edges get a loop of their own, inside. */
 #include "lower/warps/lowering.h"
 
-#include "analysis/split_collectives.h"
-
-static bool has_wait(const ir_function *function, ir_block block, bool only_barriers)
-{
-    ir_for_each_instruction (function, block, value) {
-        if (only_barriers ? ir_op_is_block_barrier(ir_op_of(function, value))
-                          : ir_has_effect(function, value, IR_COLLECTIVE))
-            return true;
-    }
-    return false;
-}
+#include "ir/collective.h"
 
 /* For each position of a loop: whether a thread may have waited between the header and its end. */
 static void find_waited(const ir_function *function, const linear_order *order, uint32_t loop, bool only_barriers,
@@ -25,7 +15,7 @@ static void find_waited(const ir_function *function, const linear_order *order, 
         ir_block block = order->block_at[position];
         if (block == IR_NO_BLOCK)
             continue;
-        waited[position] |= has_wait(function, block, only_barriers);
+        waited[position] |= ir_block_waits(function, block, only_barriers);
         cfg_for_each (&order->graph.successors, block, next)
             waited[linear_target(order, block, *next)] |= waited[position];
     }

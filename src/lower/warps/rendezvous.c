@@ -3,7 +3,7 @@
  * the same requests, and the threads that wait for each other go on in the same round. */
 #include "lower/warps/lowering.h"
 
-#include "analysis/split_collectives.h"
+#include "ir/collective.h"
 
 typedef enum request {
     REQUEST_EXIT, /* Granted when all have asked. */
