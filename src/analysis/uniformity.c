@@ -160,6 +160,8 @@ static void sweep(sweeper *state)
 uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape)
 {
     uniformity_analysis analysis = {function, shape, linear_order_find(memory, function)};
+    if (!analysis.order.is_reducible)
+        return analysis;
     uint32_t loop_count = analysis.order.forest.loops.count;
     analysis.joins = joins_find(memory, function, &analysis.order);
     analysis.values = arena_new_array(memory, value_facts, function->value_count);

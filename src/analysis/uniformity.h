@@ -40,8 +40,8 @@ typedef struct uniformity_analysis {
     value_facts *loops;    /* For each loop: of the iteration in which a thread leaves it other than to exit. */
 } uniformity_analysis;
 
-/* The function is a reducible kernel with no calls. It is taken to be free of data races, so that a weak load gives the
- * same to all threads that make it from one address. */
+/* The function is a kernel with no calls. If it is irreducible, the result has only its `order`. It is taken to be free
+ * of data races, so that a weak load gives the same to all threads that make it from one address. */
 uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape);
 
 /* A value as it is seen from `position`. Outside its loop that is from the thread's own last iteration. */

@@ -26,6 +26,8 @@
     FUNCTION(opt_redundancy)       \
     FUNCTION(opt_if_convert)       \
     FUNCTION(opt_sink_stores)      \
+    FUNCTION(opt_unroll)           \
+    MODULE(opt_barriers)           \
     FUNCTION(opt_narrow)           \
     FUNCTION(opt_type_phis)        \
     FUNCTION(lower_indirect_calls) \
@@ -119,7 +121,7 @@ static void optimize_memory(compilation *unit)
         }
         if (RUN(opt_narrow))
             clean_up(unit);
-        if (!RUN(opt_promote_memory))
+        if (!RUN(opt_promote_memory) && !RUN(opt_unroll))
             return;
         clean_up(unit);
     }
@@ -144,11 +146,9 @@ void compile_optimize(compilation *unit)
         RUN(opt_redundancy);
     }
     bool changed = RUN(opt_dead_stores);
-    changed |= RUN(opt_if_convert);
     changed |= RUN(opt_type_phis);
     if (changed)
         clean_up(unit);
-    RUN(opt_sink_stores);
 }
 
 void compile_lower(compilation *unit)
@@ -174,11 +174,15 @@ void compile_lower(compilation *unit)
         clean_up(unit);
         if (RUN(opt_if_convert))
             clean_up(unit);
+        if (RUN(opt_sink_stores))
+            RUN(opt_dead_code);
     }
     RUN(lower_guarded_loads);
     RUN(lower_integers);
-    if (unit->options.optimize && RUN(opt_redundancy))
-        RUN(opt_dead_code);
+    if (unit->options.optimize) {
+        RUN(opt_redundancy);
+        RUN(opt_barriers);
+    }
     RUN(lower_structurize);
     RUN(lower_wrapping_loops);
 }

@@ -29,10 +29,12 @@ typedef enum ir_flag {
     IR_RELU = 1 << 3,
     IR_KEEP_NAN = 1 << 4,
     IR_SATURATE_FINITE = 1 << 5,
-    IR_READ_ONLY = 1 << 6,  /* A load from memory that nothing writes during the launch. */
-    IR_UNIFORM = 1 << 7,    /* A branch marked .uni. */
-    IR_NO_UNROLL = 1 << 8,  /* The terminator of a block under .pragma "nounroll". */
-    IR_NEVER_POLLS = 1 << 9 /* A read that no loop repeats until another thread has written. */
+    IR_READ_ONLY = 1 << 6,    /* A load from memory that nothing writes during the launch. */
+    IR_UNIFORM = 1 << 7,      /* A branch marked .uni. */
+    IR_NO_UNROLL = 1 << 8,    /* The terminator of a block under .pragma "nounroll". */
+    IR_NEVER_POLLS = 1 << 9,  /* A read that no loop repeats until another thread has written. */
+    IR_SHARED_ONLY = 1 << 10, /* A barrier that no access to global memory precedes. */
+    IR_AFTER_READS = 1 << 11  /* A barrier that only reads of global memory precede. */
 } ir_flag;
 
 /* A comparison is true for the outcomes that it names. IR_UNORDERED is for floats and IR_SIGNED for integers. */

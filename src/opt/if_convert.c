@@ -1,18 +1,55 @@
 /* Turns a branch around a few pure instructions into selects, so that the loads on either side of it land in one block
  * and the driver can overlap them. Likewise it makes one branch of two that share a target, as && and || give, which
  * spares the structurizer a flag. */
+#include "analysis/uniformity.h"
 #include "ir/builder.h"
 #include "ir/evaluate.h"
 #include "opt/passes.h"
 
 enum {
     MAX_SPECULATED_COST = 12, /* About what a divergent branch and its join cost. */
+    MAX_UNIFORM_COST = 3,     /* One that a whole warp takes is a scalar jump. */
     TOO_COSTLY = MAX_SPECULATED_COST + 1,
     SLOW_FLOAT_COST = 4,
     MAX_ARM_LENGTH = 48
 };
 
-/* Until floats are lowered, any but the simplest may yet become a long routine. */
+typedef struct converter {
+    compilation *unit;
+    arena *scratch;
+    ir_function *function;
+    bool *is_uniform; /* For each block's branch. It is found when first needed, which is before any change. */
+} converter;
+
+static bool branches_uniformly(converter *state, ir_block block)
+{
+    const ir_function *function = state->function;
+    if (state->is_uniform)
+        return state->is_uniform[block];
+    state->is_uniform = arena_new_array(state->scratch, bool, function->blocks.count);
+    if (function->index)
+        return false;
+    const uint32_t *size = state->unit->options.block;
+    block_shape shape = {{size[0], size[1], size[2]}, size[0] ? size[0] * size[1] * size[2] : IR_MAX_BLOCK_THREADS};
+    uniformity_analysis analysis = uniformity_analyze(state->scratch, function, shape);
+    for (ir_block each = 0; analysis.branches && each < function->blocks.count; each++)
+        state->is_uniform[each] = analysis.branches[analysis.order.position[each]].level != DIVERGENT;
+    return state->is_uniform[block];
+}
+
+static bool is_worthwhile(converter *state, ir_block block, uint32_t cost)
+{
+    return cost <= MAX_SPECULATED_COST && (!branches_uniformly(state, block) || cost <= MAX_UNIFORM_COST);
+}
+
+static void absorb_successor(converter *state, ir_block block)
+{
+    bool is_uniform = state->is_uniform[ir_successor(state->function, block, 0)];
+    if (ir_absorb_successor(state->function, block))
+        state->is_uniform[block] = is_uniform;
+}
+
+/* A float operation that is not native may yet become a long routine. */
 static uint32_t float_cost(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
@@ -103,8 +140,9 @@ static bool is_short(const ir_function *function, ir_block block)
 }
 
 /* An arm is a block that only this branch leads to, and that jumps to the join. `has_arm` says which sides have one. */
-static bool convert_diamond(ir_function *function, ir_block block, unsigned has_arm)
+static bool convert_diamond(converter *state, ir_block block, unsigned has_arm)
 {
+    ir_function *function = state->function;
     ir_edge edges[2];
     uint32_t cost = 0;
     for (uint32_t side = 0; side < 2; side++) {
@@ -117,7 +155,7 @@ static bool convert_diamond(ir_function *function, ir_block block, unsigned has_
         edges[side] = edge_from(function, edges[side].block, 0);
     }
     if (edges[0].block != edges[1].block || cost > MAX_SPECULATED_COST ||
-        cost + select_cost(function, edges[0], edges[1]) > MAX_SPECULATED_COST)
+        !is_worthwhile(state, block, cost + select_cost(function, edges[0], edges[1])))
         return false;
     ir_builder builder = ir_builder_before(function, ir_terminator(function, block));
     for (uint32_t side = 0; side < 2; side++) {
@@ -132,13 +170,14 @@ static bool convert_diamond(ir_function *function, ir_block block, unsigned has_
     /* So that this block can be an arm in turn. A long join is left, or a chain of them would be moved again and again.
      */
     if (is_short(function, edges[0].block))
-        ir_absorb_successor(function, block);
+        absorb_successor(state, block);
     return true;
 }
 
 /* The branch on `side` leads to a second one, which shares the first one's other target. */
-static bool merge_branches(ir_function *function, ir_block block, uint32_t side)
+static bool merge_branches(converter *state, ir_block block, uint32_t side)
 {
+    ir_function *function = state->function;
     ir_block second = ir_successor(function, block, side);
     ir_value inner = ir_terminator(function, second);
     ir_edge edges[2];
@@ -148,7 +187,8 @@ static bool merge_branches(ir_function *function, ir_block block, uint32_t side)
     uint32_t shared = ir_successor(function, second, 1) == edges[!side].block;
     edges[side] = edge_from(function, second, shared);
     if (edges[0].block != edges[1].block ||
-        arm_cost(function, second) + select_cost(function, edges[0], edges[1]) > MAX_SPECULATED_COST)
+        !is_worthwhile(state, block, arm_cost(function, second) + select_cost(function, edges[0], edges[1])) ||
+        branches_uniformly(state, block) != branches_uniformly(state, second))
         return false;
     ir_builder builder = ir_builder_before(function, ir_terminator(function, block));
     ir_value condition = ir_operand(function, builder.before, 0);
@@ -160,32 +200,34 @@ static bool merge_branches(ir_function *function, ir_block block, uint32_t side)
         ir_build_binary(&builder, shared ? IR_AND : IR_OR, condition, ir_operand(function, inner, 0));
     ir_at(function, inner)->mode.flags &= ir_at(function, builder.before)->mode.flags | IR_NO_UNROLL;
     ir_keep_successor(function, block, side);
-    ir_absorb_successor(function, block);
+    absorb_successor(state, block);
     return true;
 }
 
-static bool convert(ir_function *function, ir_block block)
+static bool convert(converter *state, ir_block block)
 {
+    const ir_function *function = state->function;
     ir_value branch = ir_terminator(function, block);
     if (!branch || ir_op_of(function, branch) != IR_BRANCH)
         return false;
     for (unsigned has_arm = 0; has_arm < 4; has_arm++) {
-        if (convert_diamond(function, block, has_arm))
+        if (convert_diamond(state, block, has_arm))
             return true;
     }
-    return merge_branches(function, block, 0) || merge_branches(function, block, 1);
+    return merge_branches(state, block, 0) || merge_branches(state, block, 1);
 }
 
 bool opt_if_convert(compilation *unit, ir_function *function)
 {
-    (void)unit;
+    converter state = {unit, arena_create_child(unit->memory), function};
     bool changed = false;
     ir_sort_blocks(function);
     for (ir_block block = function->blocks.count; block--;) {
-        while (convert(function, block))
+        while (convert(&state, block))
             changed = true;
     }
     if (changed)
         ir_sort_blocks(function);
+    arena_destroy(state.scratch);
     return changed;
 }

@@ -13,9 +13,11 @@ bool opt_dead_stores(compilation *unit, ir_function *function);
 bool opt_redundancy(compilation *unit, ir_function *function);
 bool opt_if_convert(compilation *unit, ir_function *function);
 bool opt_sink_stores(compilation *unit, ir_function *function);
+bool opt_unroll(compilation *unit, ir_function *function);
 bool opt_narrow(compilation *unit, ir_function *function);
 bool opt_type_phis(compilation *unit, ir_function *function);
 bool opt_infer_spaces(compilation *unit);
+bool opt_barriers(compilation *unit);
 bool opt_inline(compilation *unit);
 
 /* Inlines into `root` and the functions that stay, and drops the others from `first_dropped` on. */

@@ -3,9 +3,11 @@
  * Numbering removes each instruction that an equal one dominates. Then a backward flow finds the expressions that every
  * path from a block's top computes, translating them through phis. Where such an expression is already there on all
  * edges into a join but one, it is put on that edge and joined by a phi. A loop's invariant is the case where the
- * other edges are back edges. Only pure instructions move, and never onto a path that did not compute them. */
+ * other edges are back edges. Only pure instructions move, and onto no path that did not compute them but that of
+ * a loop's early exit. */
 #include "analysis/pressure.h"
 #include "ir/builder.h"
+#include "ir/evaluate.h"
 #include "ir/goto_join.h"
 #include "opt/passes.h"
 #include "opt/value_table.h"
@@ -96,23 +98,44 @@ static void translate(eliminator *state, ir_block block, uint32_t edge, uint32_t
     }
 }
 
+static bool leaves_loop(const eliminator *state, ir_block from, ir_block to)
+{
+    return !cfg_loop_contains(&state->order.forest, state->order.forest.innermost[from], to);
+}
+
+/* A native operation counts on the test that guards it. */
+static bool can_speculate(const eliminator *state, uint32_t number)
+{
+    const ir_instruction *model = ir_at(state->function, state->table.classes.items[number].model);
+    bool is_total = ir_op_is_float(model->op) && model->op != IR_FLOAT_TO_SIGNED && model->op != IR_FLOAT_TO_UNSIGNED;
+    return model->op != IR_BUILTIN && (is_total || !(model->mode.flags & IR_NATIVE));
+}
+
+/* A loop is expected to go round, so its exits do not count, or nothing would move out of a loop that tests first. */
 static number_set anticipated_after(eliminator *state, ir_block block)
 {
     number_set common = {0};
     const ir_edge_array *successors = &ir_block_at(state->function, block)->successors;
+    bool has_exit = false;
     array_for_each (successors, edge) {
-        if (!state->anticipated[edge->block].count)
+        has_exit |= leaves_loop(state, block, edge->block);
+        if (!leaves_loop(state, block, edge->block) && !state->anticipated[edge->block].count)
             return common;
     }
+    bool is_first = true;
     array_for_each (successors, edge) {
+        if (leaves_loop(state, block, edge->block))
+            continue;
         uint32_t translated[MAX_ANTICIPATED];
         translate(state, edge->block, edge->index, translated);
         number_set kept = {0};
         for (uint32_t i = 0; i < state->anticipated[edge->block].count; i++) {
-            if (edge == successors->items || contains(common.items, common.count, translated[i]))
+            if (is_first ? !has_exit || can_speculate(state, translated[i])
+                         : contains(common.items, common.count, translated[i]))
                 add(&kept, translated[i]);
         }
         common = kept;
+        is_first = false;
     }
     return common;
 }

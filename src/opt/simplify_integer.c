@@ -216,6 +216,29 @@ static ir_value simplify_with_constant(simplifier *state, uint64_t b)
     }
 }
 
+static ir_value narrow_operand(const simplifier *state, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(state->function, value);
+    if (instruction->op == IR_CONSTANT)
+        return ir_constant(state->function, IR_I32, instruction->immediate);
+    ir_value source = instruction->op == IR_ZERO_EXTEND ? ir_operand(state->function, value, 0) : value;
+    return ir_type_of(state->function, source) == IR_I32 ? source : IR_NO_VALUE;
+}
+
+/* An offset that is known to fit 32 bits is computed in them. A GPU adds such an offset to a uniform base for free. A
+ * constant term stays outside, where it becomes the access's immediate. */
+static ir_value narrow_offset(simplifier *state)
+{
+    ir_op op = state->instruction->op;
+    if (state->instruction->type != IR_I64 || possible_bits(&state->known, state->value) > UINT32_MAX ||
+        (op != IR_SHL && op != IR_MUL && (op != IR_ADD || ir_is_constant(state->function, state->b))))
+        return IR_NO_VALUE;
+    ir_value a = narrow_operand(state, state->a);
+    ir_value b = a ? narrow_operand(state, state->b) : IR_NO_VALUE;
+    return b ? ir_build_resize(&state->builder, IR_I64, ir_build_binary(&state->builder, op, a, b), false)
+             : IR_NO_VALUE;
+}
+
 static ir_value move_constant_right(simplifier *state)
 {
     ir_instruction *instruction = state->instruction;
@@ -250,6 +273,9 @@ ir_value simplify_integer(simplifier *state)
         return move_constant_right(state);
     if (state->instruction->op == IR_COMPARE)
         return simplify_compare(state);
+    ir_value narrowed = narrow_offset(state);
+    if (narrowed)
+        return narrowed;
     if (ir_is_constant(state->function, state->b))
         return simplify_with_constant(state, ir_at(state->function, state->b)->immediate);
     return state->a == state->b ? simplify_same_operands(state) : IR_NO_VALUE;

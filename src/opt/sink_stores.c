@@ -3,6 +3,7 @@
  * ended. With the stores sunk, the loads issue together, even where each stands under its own bounds check. */
 #include "analysis/memory_ssa.h"
 #include "analysis/pressure.h"
+#include "ir/builder.h"
 #include "opt/passes.h"
 
 enum {
@@ -38,12 +39,55 @@ static bool can_observe(const ir_function *function, ir_value value)
     return ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE);
 }
 
+/* The branch that alone decides whether `arm` or the other of two edges leads to `join`, or IR_NO_VALUE. */
+static ir_value guard_of(const ir_function *function, ir_block join, uint32_t edge)
+{
+    ir_block arm = ir_predecessor(function, join, edge);
+    ir_block header = ir_predecessor(function, join, !edge);
+    bool is_triangle =
+        ir_block_at(function, arm)->predecessors.count == 1 && ir_predecessor(function, arm, 0) == header;
+    return is_triangle && ir_op_of(function, ir_terminator(function, header)) == IR_BRANCH
+               ? ir_terminator(function, header)
+               : IR_NO_VALUE;
+}
+
+/* A guarded load has a default, and putting that in the same register would wait for the load all the same. So the
+ * choice between the two sinks with the store. */
+static ir_value sink_default(ir_builder *builder, ir_value value)
+{
+    ir_function *function = builder->function;
+    const ir_instruction *phi = ir_at(function, value);
+    for (uint32_t edge = 0; phi->op == IR_PHI && phi->operand_count == 2 && edge < 2; edge++) {
+        ir_value loaded = ir_operand(function, value, edge);
+        ir_value otherwise = ir_operand(function, value, !edge);
+        ir_value guard = guard_of(function, phi->block, edge);
+        if (!guard || !is_global_load(function, loaded) || !ir_is_constant(function, otherwise))
+            continue;
+        ir_value bare = ir_build_phi(builder, phi->block, phi->type);
+        ir_at(function, bare)->operands[edge] = loaded;
+        bool loads_if = ir_successor(function, ir_at(function, guard)->block, 0) != phi->block;
+        return ir_build_select(builder, ir_operand(function, guard, 0), loads_if ? bare : otherwise,
+                               loads_if ? otherwise : bare);
+    }
+    return value;
+}
+
+static void sink(ir_function *function, ir_value store, ir_value before)
+{
+    ir_remove(function, store);
+    ir_insert(function, ir_at(function, before)->block, before, store);
+    ir_builder builder = ir_builder_before(function, store);
+    ir_value stored = ir_operand(function, store, 1);
+    ir_value source = ir_op_of(function, stored) == IR_BITCAST ? ir_operand(function, stored, 0) : stored;
+    ir_at(function, store)->operands[1] =
+        ir_build_bitcast(&builder, ir_type_of(function, stored), sink_default(&builder, source));
+}
+
 /* Nothing moves unless some store has a load to get past. */
 static void flush(sinker *state, ir_value before)
 {
     for (uint32_t i = 0; state->passed && i < state->count; i++) {
-        ir_remove(state->function, state->pending[i]);
-        ir_insert(state->function, ir_at(state->function, before)->block, before, state->pending[i]);
+        sink(state->function, state->pending[i], before);
         state->changed = true;
     }
     state->count = state->words = state->passed = 0;

@@ -110,12 +110,25 @@ void emit_fence(emitter *out)
     emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
 }
 
+/* A write after a read needs the two in order, but nothing made available or visible. */
+static void order_global_accesses(emitter *out, spirv_id scope, SpvMemorySemanticsMask order)
+{
+    spirv_id semantics = emit_word(out, order | SpvMemorySemanticsUniformMemoryMask);
+    emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
+}
+
 void emit_barrier(emitter *out)
 {
     bool is_subgroup = out->instruction->op == IR_SUBGROUP_BARRIER;
     if (!is_subgroup && !(out->instruction->mode.flags & IR_NATIVE))
         emit_fail_unlowered(out);
     spirv_id scope = emit_word(out, is_subgroup ? SpvScopeSubgroup : SpvScopeWorkgroup);
-    spirv_id semantics = emit_word(out, semantics_of(IR_ORDER_ACQUIRE_RELEASE));
+    unsigned flags = out->instruction->mode.flags;
+    uint32_t left_out = flags & (IR_SHARED_ONLY | IR_AFTER_READS) ? SpvMemorySemanticsUniformMemoryMask : 0;
+    spirv_id semantics = emit_word(out, semantics_of(IR_ORDER_ACQUIRE_RELEASE) & ~left_out);
+    if (flags & IR_AFTER_READS)
+        order_global_accesses(out, scope, SpvMemorySemanticsReleaseMask);
     emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, scope, semantics));
+    if (flags & IR_AFTER_READS)
+        order_global_accesses(out, scope, SpvMemorySemanticsAcquireMask);
 }

@@ -1,0 +1,64 @@
+/* PTX's barriers order global memory too, and a driver makes every load after such a barrier bypass its first cache.
+ * Most kernels write global memory only at their end, so this narrows each barrier that no global write can precede. */
+#include "opt/passes.h"
+
+typedef enum global_history {
+    UNTOUCHED,
+    ONLY_READ,
+    WRITTEN /* Or another block's writes were acquired, which the barrier must pass on. */
+} global_history;
+
+static global_history after(const ir_function *function, ir_value value, global_history before)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    if (instruction->op == IR_FENCE ||
+        (ir_accesses_memory(function, value) && instruction->mode.order > IR_ORDER_RELAXED))
+        return WRITTEN;
+    if (!ir_accesses_memory(function, value) || instruction->mode.space != IR_SPACE_GLOBAL ||
+        instruction->mode.flags & IR_READ_ONLY)
+        return before;
+    return instruction->op == IR_LOAD && instruction->mode.order == IR_ORDER_WEAK && before != WRITTEN ? ONLY_READ
+                                                                                                       : WRITTEN;
+}
+
+static global_history *find_histories(arena *scratch, const ir_function *kernel)
+{
+    global_history *at_top = arena_new_array(scratch, global_history, kernel->blocks.count);
+    u32_array work = {0};
+    for (ir_block block = kernel->blocks.count; block--;)
+        array_push(scratch, &work, block);
+    while (work.count) {
+        ir_block block = array_pop(&work);
+        global_history history = at_top[block];
+        ir_for_each_instruction (kernel, block, value)
+            history = after(kernel, value, history);
+        array_for_each (&ir_block_at(kernel, block)->successors, edge) {
+            if (at_top[edge->block] < history) {
+                at_top[edge->block] = history;
+                array_push(scratch, &work, edge->block);
+            }
+        }
+    }
+    return at_top;
+}
+
+bool opt_barriers(compilation *unit)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    arena *scratch = arena_create_child(unit->memory);
+    const global_history *at_top = find_histories(scratch, kernel);
+    bool changed = false;
+    ir_for_each_block (kernel, block) {
+        global_history history = at_top[block];
+        ir_for_each_instruction (kernel, block, value) {
+            ir_instruction *barrier = ir_at(kernel, value);
+            history = after(kernel, value, history);
+            if ((barrier->op != IR_BARRIER && barrier->op != IR_SUBGROUP_BARRIER) || history == WRITTEN)
+                continue;
+            barrier->mode.flags |= history == UNTOUCHED ? IR_SHARED_ONLY : IR_AFTER_READS;
+            changed = true;
+        }
+    }
+    arena_destroy(scratch);
+    return changed;
+}
