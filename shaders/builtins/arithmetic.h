@@ -47,7 +47,7 @@ static INLINE word multiply_add(word a, word b, word c, int fraction_bits, ir_ro
     double_word term = lesser >> shift | (lesser >> shift << shift != lesser);
     double_word sum = (gap < 0 ? addend : product) + (subtracts ? -term : term);
     word borrow = (word)(sum >> WIDTH) & SIGN_BIT;
-    word sign = ((gap < 0 ? c : a ^ b) & SIGN_BIT) ^ borrow;
+    word sign = ((a ^ b) & SIGN_BIT) ^ (word)(subtracts && gap < 0) << (WIDTH - 1) ^ borrow;
     sum = borrow ? -sum : sum;
 
     int zeros = double_word_leading_zeros(sum);

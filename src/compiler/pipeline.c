@@ -44,6 +44,7 @@
     MODULE(lower_words)            \
     MODULE(lower_atomics)          \
     MODULE(lower_floats)           \
+    FUNCTION(lower_float_choices)  \
     MODULE(lower_guarded_loads)    \
     FUNCTION(lower_integers)       \
     MODULE(lower_structurize)      \
@@ -184,6 +185,7 @@ void compile_lower(compilation *unit)
         RUN(opt_barriers);
     }
     RUN(lower_structurize);
+    RUN(lower_float_choices);
     RUN(lower_wrapping_loops);
 }
 

@@ -18,6 +18,7 @@ const char *const specialization_names[SPEC_COUNT] = {
     [SPEC_BLOCK_X] = "block_x",         [SPEC_BLOCK_Y] = "block_y",
     [SPEC_BLOCK_Z] = "block_z",         [SPEC_DYNAMIC_SHARED_BYTES] = "dynamic_shared_bytes",
     [SPEC_FUSES_FMA32] = "fuses_fma32", [SPEC_FUSES_FMA64] = "fuses_fma64",
+    [SPEC_FUSES_FMA16] = "fuses_fma16",
 };
 
 const char *const service_names[SERVICE_COUNT] = {[SERVICE_PRINTF] = "printf", [SERVICE_HEAP] = "heap"};

@@ -35,11 +35,15 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
     ir_value a = operation->operands[0];
     ir_value b = operation->operands[1];
     bool is_full = operation->mode.rounding == IR_ROUND_FULL_RANGE;
-    bool flushes_reciprocal =
-        is_full ? operation->mode.flags & IR_FTZ && float_is_constant_within(state, a, 0, 0) : state->flushing;
-    if (flushes_reciprocal || float_is_constant_within(state, b, -RANGE, RANGE) ||
+    bool is_flushed_reciprocal = is_full && operation->mode.flags & IR_FTZ && float_is_constant_within(state, a, 0, 0);
+    if (is_flushed_reciprocal || float_is_constant_within(state, b, -RANGE, RANGE) ||
         (is_full && float_traits_of(state, IR_F32)->rounds_division))
         return float_build_native(state, operation);
+    if (!is_full && state->flushing) {
+        float_operation reciprocal = *operation;
+        reciprocal.operands[0] = float_power_of_two(state, IR_F32, 0);
+        return multiply(state, a, float_build_native(state, &reciprocal));
+    }
 
     ir_value scale = float_power_of_two(state, IR_F32, 0);
     if (has_subnormals(state, operation))

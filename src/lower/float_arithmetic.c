@@ -13,11 +13,6 @@ static ir_value rounding_of(const float_lowering *state, const float_operation *
                           float_is_directed(operation->mode) ? operation->mode.rounding : IR_ROUND_NEAREST);
 }
 
-static bool is_constant(const float_lowering *state, ir_value x, uint64_t bits)
-{
-    return ir_is_constant(state->builder->function, x) && ir_at(state->builder->function, x)->immediate == bits;
-}
-
 /* An i32 that is nonzero if the device's fma rounds once. */
 static ir_value fuses(float_lowering *state, ir_type type)
 {
@@ -52,6 +47,33 @@ static ir_value call_fma(float_lowering *state, const float_operation *operation
                             IR_OPERANDS(a, b, c, rounding_of(state, operation)));
 }
 
+/* lavapipe 25 drops a constant +0 from a sum, so that -0 would stay as it is. */
+static ir_value add_zero(float_lowering *state, ir_value x)
+{
+    ir_builder *builder = state->builder;
+    ir_type type = ir_type_of(builder->function, x);
+    ir_value is_negative_zero =
+        ir_build_compare_constant(builder, IR_EQUAL, ir_build_bits(builder, x), format_sign(format_of_type(type)));
+    return ir_build_select(builder, is_negative_zero, float_constant(state, type, 0), x);
+}
+
+/* The sum of a constant zero and anything, or IR_NO_VALUE where the usual way gives it the right sign. */
+static ir_value sum_with_zero(float_lowering *state, const float_operation *operation)
+{
+    if ((operation->op != IR_FADD && operation->op != IR_FSUB) || operation->mode.rounding == IR_ROUND_DOWN ||
+        state->fast)
+        return IR_NO_VALUE;
+    bool subtracts = operation->op == IR_FSUB;
+    ir_value other = operation->operands[1];
+    if (float_is_constant(state, other, subtracts ? format_sign(format_of_type(operation->type)) : 0))
+        other = operation->operands[0];
+    else if (!float_is_constant(state, operation->operands[0], 0))
+        return IR_NO_VALUE;
+    else if (subtracts)
+        other = float_build(state, IR_FNEG, &other, 1);
+    return add_zero(state, other);
+}
+
 static ir_value software_fma(float_lowering *state, const float_operation *operation)
 {
     const ir_value *operands = operation->operands;
@@ -68,22 +90,35 @@ static ir_value software_fma(float_lowering *state, const float_operation *opera
     return call_fma(state, operation, operands[0], operands[1], operands[2]);
 }
 
+/* The builtins' sums are as open to the loss of a constant +0. */
+static ir_value signed_software_fma(float_lowering *state, const float_operation *operation)
+{
+    ir_builder *builder = state->builder;
+    ir_value result = software_fma(state, operation);
+    if (!float_is_constant(state, operation->operands[2], 0))
+        return result;
+    ir_value first = ir_build_compare_constant(builder, IR_EQUAL, operation->operands[0], 0);
+    ir_value has_zero_factor =
+        ir_build_binary(builder, IR_OR, first, ir_build_compare_constant(builder, IR_EQUAL, operation->operands[1], 0));
+    return ir_build_select(builder, has_zero_factor, add_zero(state, result), result);
+}
+
 static ir_value lower_nearest_fma(float_lowering *state, const float_operation *operation)
 {
     const ir_value *operands = operation->operands;
     float_format format = format_of_type(operation->type);
     /* Before sm_90, these two are how bf16 values are added and multiplied. */
-    if (is_constant(state, operands[1], format_power_of_two(format, 0)))
+    if (float_is_constant(state, operands[1], format_power_of_two(format, 0)))
         return float_build(state, IR_FADD, IR_OPERANDS(operands[0], operands[2]));
-    if (is_constant(state, operands[2], format_sign(format)))
+    if (float_is_constant(state, operands[2], format_sign(format)))
         return float_build(state, IR_FMUL, operands, 2);
     if (operation->type == IR_BF16)
-        return state->fast ? through_f32(state, operation) : software_fma(state, operation);
+        return state->fast ? through_f32(state, operation) : signed_software_fma(state, operation);
 
     trait known = float_traits_of(state, operation->type)->fuses_fma;
     if (state->fast || known == TRAIT_YES)
         return float_build_native(state, operation);
-    ir_value software = software_fma(state, operation);
+    ir_value software = signed_software_fma(state, operation);
     if (known == TRAIT_NO) {
         compile_remark(state->unit, state->builder->location,
                        "fma is done in software, as this target does not fuse it; --fast-math, or gfx1030 and later, "
@@ -156,7 +191,7 @@ static ir_value lower_quotient_or_root(float_lowering *state, const float_operat
                                             {"divide_nearest_f32", "divide_f32", "divide_f64"}};
     ir_type type = operation->type;
     bool is_directed = float_is_directed(operation->mode);
-    bool is_enough = float_traits_of(state, type)->rounds_division &&
+    bool is_enough = float_traits_of(state, type)->rounds_division && !float_has_constant_zero(state, operation) &&
                      (float_keeps_subnormals(state, type) == TRAIT_YES || operation->mode.flags & IR_FTZ);
     if (!is_directed && (state->fast || is_enough))
         return float_build_native(state, operation);
@@ -170,10 +205,14 @@ static ir_value lower_quotient_or_root(float_lowering *state, const float_operat
     return float_build_call(state, name, type, arguments, operation->count + 1);
 }
 
-static bool is_nonzero_constant(const float_lowering *state, ir_value x)
+/* Of a constant and anything. Mesa 26 takes a constant -0 for +0 in its own minimum and maximum. */
+static ir_value extreme_by_comparing(float_lowering *state, const float_operation *operation)
 {
-    const ir_instruction *constant = ir_at(state->builder->function, x);
-    return constant->op == IR_CONSTANT && constant->immediate & format_nan(format_of_type(constant->type));
+    bool is_first_constant = ir_is_constant(state->builder->function, operation->operands[0]);
+    ir_value x = operation->operands[is_first_constant];
+    ir_value constant = operation->operands[!is_first_constant];
+    ir_value wins = ir_build_compare(state->builder, operation->op == IR_FMIN ? IR_LESS : IR_GREATER, x, constant);
+    return ir_build_select(state->builder, wins, x, constant);
 }
 
 /* Vulkan's minimum of two zeros may be either. Equal numbers differ at most in that sign, so their bits can be merged.
@@ -183,9 +222,12 @@ static ir_value lower_extreme(float_lowering *state, const float_operation *oper
     ir_builder *builder = state->builder;
     ir_value a = operation->operands[0];
     ir_value b = operation->operands[1];
-    ir_value result = float_build_native(state, operation);
-    if (!state->fast && !float_traits_of(state, operation->type)->orders_zeros && !is_nonzero_constant(state, a) &&
-        !is_nonzero_constant(state, b)) {
+    uint64_t negative_zero = format_sign(format_of_type(operation->type));
+    bool has_constant = ir_is_constant(builder->function, a) || ir_is_constant(builder->function, b);
+    bool may_be_zeros = !has_constant || float_has_constant_zero(state, operation);
+    bool has_negative_zero = float_is_constant(state, a, negative_zero) || float_is_constant(state, b, negative_zero);
+    ir_value result = has_negative_zero ? extreme_by_comparing(state, operation) : float_build_native(state, operation);
+    if (!state->fast && may_be_zeros && (has_negative_zero || !float_traits_of(state, operation->type)->orders_zeros)) {
         ir_value a_bits = ir_build_bits(builder, a);
         ir_value merged =
             ir_build_binary(builder, operation->op == IR_FMIN ? IR_OR : IR_AND, a_bits, ir_build_bits(builder, b));
@@ -214,6 +256,9 @@ ir_value lower_float_arithmetic(float_lowering *state, const float_operation *op
 {
     if (operation->op == IR_FDIV || operation->op == IR_FSQRT)
         return lower_quotient_or_root(state, operation);
+    ir_value sum = sum_with_zero(state, operation);
+    if (sum)
+        return sum;
     if (float_is_directed(operation->mode))
         return lower_directed(state, operation);
     if (operation->op == IR_FMA)

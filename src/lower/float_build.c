@@ -13,6 +13,16 @@ bool float_is_constant_within(const float_lowering *state, ir_value x, int least
            magnitude <= format_power_of_two(format, most);
 }
 
+bool float_has_constant_zero(const float_lowering *state, const float_operation *operation)
+{
+    for (uint32_t i = 0; i < operation->count; i++) {
+        const ir_instruction *operand = ir_at(state->builder->function, operation->operands[i]);
+        if (operand->op == IR_CONSTANT && !(operand->immediate & format_nan(format_of_type(operand->type))))
+            return true;
+    }
+    return false;
+}
+
 ir_value float_build_native(float_lowering *state, const float_operation *operation)
 {
     ir_mode mode = {.flags = IR_NATIVE, .kind = operation->mode.kind, .rounding = operation->mode.rounding};

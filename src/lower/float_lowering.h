@@ -60,8 +60,15 @@ static inline ir_value float_power_of_two(const float_lowering *state, ir_type t
     return ir_power_of_two(state->builder->function, type, exponent);
 }
 
+static inline bool float_is_constant(const float_lowering *state, ir_value x, uint64_t bits)
+{
+    return ir_is_constant(state->builder->function, x) && ir_at(state->builder->function, x)->immediate == bits;
+}
+
 /* Whether `x` is a constant whose magnitude is from 2^least to 2^most. */
 bool float_is_constant_within(const float_lowering *state, ir_value x, int least, int most);
+
+bool float_has_constant_zero(const float_lowering *state, const float_operation *operation);
 
 /* The device's own instruction. */
 ir_value float_build_native(float_lowering *state, const float_operation *operation);

@@ -91,11 +91,18 @@ static bool uses_device_arithmetic(const float_lowering *state, const float_oper
     switch (operation->op) {
     case IR_FCONVERT:
         return operation->source == operation->type && operation->mode.flags & IR_SATURATE;
+    case IR_FADD:
+    case IR_FSUB:
+        return !float_is_directed(operation->mode) && !float_has_constant_zero(state, operation);
     case IR_FDIV:
     case IR_FSQRT:
-        return float_is_approximate(operation->mode);
+        return float_is_approximate(operation->mode) && !float_has_constant_zero(state, operation);
     case IR_FMA:
+        if (float_is_constant_within(state, operation->operands[1], 0, 0) && float_has_constant_zero(state, operation))
+            return false;
         return !float_is_directed(operation->mode) && float_traits_of(state, IR_F32)->fuses_fma == TRAIT_YES;
+    case IR_FMIN:
+        return !float_has_constant_zero(state, operation);
     case IR_FLOG2:
         return float_traits_of(state, IR_F32)->precise_functions;
     default:
@@ -190,7 +197,9 @@ static ir_value lower_operation(float_lowering *state, const float_operation *op
 {
     if (operation->op >= IR_FROUND)
         return lower_float_conversion(state, operation);
-    if (float_is_approximate(operation->mode))
+    /* lavapipe 25 gives nonsense for a quotient with a constant zero in it, so that takes the exact way. */
+    if (float_is_approximate(operation->mode) &&
+        !(operation->op == IR_FDIV && float_has_constant_zero(state, operation)))
         return lower_float_approximation(state, operation);
     return lower_float_arithmetic(state, operation);
 }

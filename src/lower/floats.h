@@ -7,4 +7,7 @@
 
 bool lower_floats(compilation *unit);
 
+/* Hides a choice of constants that drivers get wrong. It keeps the structure, and nothing may simplify after it. */
+bool lower_float_choices(compilation *unit, ir_function *function);
+
 #endif

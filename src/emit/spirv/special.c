@@ -30,6 +30,9 @@ spirv_id emit_load_built_in(emitter *out, SpvBuiltIn built_in, ir_type type)
     return emit_value(out, SpvOpLoad, type_id, &variable, 1);
 }
 
+static const unsigned fusing_constants[IR_SCALAR_COUNT] = {
+    [IR_F16] = SPEC_FUSES_FMA16, [IR_F32] = SPEC_FUSES_FMA32, [IR_F64] = SPEC_FUSES_FMA64};
+
 static spirv_id block_size(emitter *out, unsigned axis)
 {
     uint32_t fixed = out->unit->options.block[axis];
@@ -92,7 +95,7 @@ void emit_special(emitter *out)
         write_copy(out, emit_specialization(out, SPEC_DYNAMIC_SHARED_BYTES, 0));
         break;
     case IR_SPECIAL_FUSES_FMA:
-        write_copy(out, emit_specialization(out, detail == IR_F64 ? SPEC_FUSES_FMA64 : SPEC_FUSES_FMA32, true));
+        write_copy(out, emit_specialization(out, fusing_constants[detail], true));
         break;
     default:
         emit_fail_unlowered(out);

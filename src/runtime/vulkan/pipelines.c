@@ -79,6 +79,8 @@ static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflectio
     if (kernel->module->stored || module->specializations >> SPEC_DYNAMIC_SHARED_BYTES & 1)
         request.constants[SPEC_DYNAMIC_SHARED_BYTES] = shape->dynamic_shared_bytes;
     const float_traits *floats = kernel->module->device->target.floats;
+    if (module->specializations >> SPEC_FUSES_FMA16 & 1)
+        request.constants[SPEC_FUSES_FMA16] = floats[IR_F16].fuses_fma == TRAIT_YES;
     if (module->specializations >> SPEC_FUSES_FMA32 & 1)
         request.constants[SPEC_FUSES_FMA32] = floats[IR_F32].fuses_fma == TRAIT_YES;
     if (module->specializations >> SPEC_FUSES_FMA64 & 1)

@@ -57,7 +57,7 @@ static void complete(ptx2spv_kernel *kernel, kernel_variant *variant, const refl
     variant->common.needs_variables = variant_passes(variant, IR_HIDDEN_VARIABLES);
     variant->common.needs_services = variant_passes(variant, IR_HIDDEN_SERVICES);
     variant->common.services = module->services;
-    if (module->specializations & (1U << SPEC_FUSES_FMA32 | 1U << SPEC_FUSES_FMA64))
+    if (module->specializations & (1U << SPEC_FUSES_FMA16 | 1U << SPEC_FUSES_FMA32 | 1U << SPEC_FUSES_FMA64))
         vulkan_probe_floats(device);
     variant->next = kernel->state;
     kernel->state = variant;
