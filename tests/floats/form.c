@@ -11,6 +11,7 @@ enum {
 #define ROUNDED "{.rn|.rz|.rm|.rp}"
 #define WHOLE "{.rni|.rzi|.rmi|.rpi}"
 #define INTEGER "{.u8|.s8|.u16|.s16|.u32|.s32|.u64|.s64}"
+#define CONSTANTS "0|-0|1|-1|2|inf|nan"
 #define EXTREME "{min|max}{|.NaN}{|.xorsign.abs}"
 
 /* Braces hold alternatives. */
@@ -36,6 +37,16 @@ static const char *const patterns[] = {
     "{min|max|copysign}.f64",
     "copysign.f32",
     "testp{.finite|.infinite|.number|.notanumber|.normal|.subnormal}{.f32|.f64}",
+
+    /* These tempt a driver, and the translator, to simplify. */
+    "{add.rn|sub.rn|mul.rn|min|max}{.f16|.f32|.f64} a {a|" CONSTANTS "}",
+    "{sub.rn.f16|sub.rn.f32|sub.rn.f64|div.rn.f32|div.rn.f64} {" CONSTANTS "} a",
+    "{div.rn.f32|div.rn.f64|add.rz.f32|add.rm.f32|sub.rp.f64|mul.rm.f32} a {a|" CONSTANTS "}",
+    "{div.full.f32|div.approx.ftz.f32|add.ftz.f32|min.ftz.f32|max.ftz.f32} {a 0|0 a|a -0|a 3}",
+    "fma.rn.ftz.f32 {a b 0|a b -0|a 1 c|0 1 c}",
+    "fma.rn{.f16|.bf16|.f32|.f64} a b {" CONSTANTS "}",
+    "fma.rn{.f16|.bf16|.f32|.f64} a {0|1|-1|2} c",
+    "fma.rn{.f16|.bf16|.f32|.f64} a a {a|1|-1}",
 
     "cvt" INTEGER INTEGER,
     "cvt.sat{.u8|.s8}{.u16|.s16|.u32|.s32|.u64|.s64}",
@@ -128,11 +139,22 @@ static unsigned count_sources(const form *parsed)
                : 1;
 }
 
-form parse_form(const char *spelling)
+static void read_operands(form *parsed, const char *text)
 {
-    form parsed = {.direction = 'n'};
-    snprintf(parsed.spelling, sizeof parsed.spelling, "%s", spelling);
-    snprintf(parsed.opcode, sizeof parsed.opcode, "%.*s", (int)strcspn(spelling, "."), spelling);
+    for (unsigned i = 0; text && i < MAX_SOURCES; i++, text = strchr(text + 1, ' ')) {
+        parsed->operands[i] = strchr("abc", text[1]) ? text[1] : 0;
+        parsed->constants[i] = strtod(text, NULL);
+    }
+}
+
+form parse_form(const char *text)
+{
+    form parsed = {.operands = {'a', 'b', 'c'}, .direction = 'n'};
+    const char *spelling = parsed.spelling;
+    snprintf(parsed.text, sizeof parsed.text, "%s", text);
+    snprintf(parsed.spelling, sizeof parsed.spelling, "%.*s", (int)strcspn(text, " "), text);
+    read_operands(&parsed, strchr(text, ' '));
+    snprintf(parsed.opcode, sizeof parsed.opcode, "%.*s", (int)strcspn(text, "."), text);
     for (const char *dot = strchr(spelling, '.'); dot; dot = strchr(dot + 1, '.')) {
         char word[MAX_SPELLING] = "";
         snprintf(word, sizeof word, "%.*s", (int)strcspn(dot + 1, "."), dot + 1);
@@ -169,9 +191,7 @@ static int compare_forms(const void *left, const void *right)
     const form *b = right;
     if (a->source != b->source)
         return a->source < b->source ? -1 : 1;
-    if (a->source_count != b->source_count)
-        return (int)a->source_count - (int)b->source_count;
-    return a->ftz != b->ftz ? a->ftz - b->ftz : strcmp(a->spelling, b->spelling);
+    return a->ftz != b->ftz ? a->ftz - b->ftz : strcmp(a->text, b->text);
 }
 
 form *list_forms(size_t *count)

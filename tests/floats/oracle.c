@@ -242,9 +242,9 @@ static uint64_t answer_integer(const form *instruction, mpfr_t *sources, const u
 {
     const number_type *type = instruction->result;
     if (instruction->pack) {
-        uint64_t rest = instruction->source_count == 3 ? bits[2] << 2 * type->bits : 0;
-        return (uint32_t)(rest | saturated_integer(type, sources[0]) << type->bits |
-                          saturated_integer(type, sources[1]));
+        uint64_t fields = ones(type->bits) + 1;
+        uint64_t high = bits[2] * fields + saturated_integer(type, sources[0]);
+        return (uint32_t)(high * fields + saturated_integer(type, sources[1]));
     }
     if (mpfr_nan_p(sources[0]))
         return instruction->source->bits == 64 || type->bits == 64 ? ones(type->bits - 1) + 1 : 0;
@@ -316,8 +316,11 @@ answer ask_oracle(const form *instruction, const uint64_t *sources)
         if (instruction->result->lanes > type->lanes) {
             bits[0] = sources[1 - lane];
         } else {
-            for (unsigned i = 0; i < instruction->source_count; i++)
-                bits[i] = sources[i] >> lane * type->bits & ones(type->bits);
+            for (unsigned i = 0; i < instruction->source_count; i++) {
+                char operand = instruction->operands[i];
+                bits[i] = operand ? sources[operand - 'a'] >> lane * type->bits & ones(type->bits)
+                                  : nearest_float(type, instruction->constants[i]);
+            }
         }
         expected.lanes[lane] = answer_lane(instruction, bits);
     }
