@@ -34,7 +34,8 @@ typedef enum ir_flag {
     IR_NO_UNROLL = 1 << 8,    /* The terminator of a block under .pragma "nounroll". */
     IR_NEVER_POLLS = 1 << 9,  /* A read that no loop repeats until another thread has written. */
     IR_SHARED_ONLY = 1 << 10, /* A barrier that no access to global memory precedes. */
-    IR_AFTER_READS = 1 << 11  /* A barrier that only reads of global memory precede. */
+    IR_AFTER_READS = 1 << 11, /* A barrier that only reads of global memory precede. */
+    IR_SPACE_TESTED = 1 << 12 /* One arm of a generic access: where it is not taken, its address is wild. */
 } ir_flag;
 
 /* A comparison is true for the outcomes that it names. IR_UNORDERED is for floats and IR_SIGNED for integers. */

@@ -11,6 +11,7 @@ static ir_value build_access(ir_builder *builder, ir_value generic, ir_space spa
     ir_value value = ir_build_copy(builder, generic);
     ir_instruction *access = ir_at(function, value);
     access->mode.space = space;
+    access->mode.flags |= IR_SPACE_TESTED;
     access->immediate = 0;
     access->operands[0] = address;
     return value;

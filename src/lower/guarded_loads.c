@@ -1,5 +1,6 @@
 /* Newer lavapipe loads once from an address that all lanes share, even where no lane is active, so a null pointer
- * behind a test crashes it. Adding a zero that it takes to differ between lanes makes it mask the load. */
+ * behind a test crashes it. Adding a zero that it takes to differ between lanes makes it mask the load. That slows
+ * such loads on a GPU, so a portable module gets it only on generic ones, whose wild addresses are our own doing. */
 #include "ir/builder.h"
 #include "lower/passes.h"
 
@@ -9,7 +10,9 @@ enum {
 
 bool lower_guarded_loads(compilation *unit)
 {
-    if (!unit->options.target.runs_untaken_loads)
+    const target *device = &unit->options.target;
+    bool is_portable = !device->is_device && !device->max_subgroup_size;
+    if (!device->runs_untaken_loads && !is_portable)
         return false;
     ir_function *kernel = ir_kernel(unit->module);
     ir_builder entry = ir_builder_before(kernel, ir_terminator(kernel, IR_ENTRY_BLOCK));
@@ -18,6 +21,8 @@ bool lower_guarded_loads(compilation *unit)
         ir_instruction *load = ir_at(kernel, value);
         bool is_unchecked = load->mode.space == IR_SPACE_GLOBAL || load->mode.space == IR_SPACE_SHARED;
         if (load->op != IR_LOAD || !is_unchecked || load->block == IR_ENTRY_BLOCK)
+            continue;
+        if (is_portable && !(load->mode.flags & IR_SPACE_TESTED))
             continue;
         if (!zero)
             zero = ir_build_with_constant(&entry, IR_USHR, ir_build_special(&entry, IR_SPECIAL_SUBGROUP_LANE, 0),
