@@ -32,7 +32,7 @@ static const struct option_row {
     [OPTION_LINK] = {0, "link", "FILE", "more PTX, which defines .extern names; may be repeated"},
     [OPTION_OPTIMIZE] = {'O', "optimize", "LEVEL", "-O0 or -O2 (default)"},
     [OPTION_FAST_MATH] = {0, "fast-math", NULL, "allow the arithmetic that a GLSL shader gets"},
-    [OPTION_DISABLE_PASS] = {0, "disable-pass", "NAME[,NAME]", "turn off optimisations, such as opt_if_convert"},
+    [OPTION_DISABLE_PASS] = {0, "disable-pass", "NAMES", "turn off optimisations, such as opt_if_convert"},
     [OPTION_SCHEDULING] = {0, "scheduling", "MODE", "auto (default), lockstep or independent"},
     [OPTION_STACK] = {0, "stack", "BYTES", "each thread's stack, for recursion and alloca (default 1024)"},
     [OPTION_HEAP] = {0, "heap", "BYTES", "the heap, for malloc in the kernel (default 8 MiB)"},
