@@ -23,7 +23,8 @@ typedef struct request {
 } request;
 
 enum {
-    FIRST_EXTENSION_OPCODE = 4096
+    FIRST_EXTENSION_OPCODE = 4096,
+    FIRST_VERSION_WITH_DISTINCT_LABELS = 0x10600
 };
 
 /* The instructions that may depend on neighbouring threads, in order. Those of extensions are too many to tell apart.
@@ -93,11 +94,19 @@ static bool read_declaration(const spirv_rewrite *rewrite, uint32_t node, cfg_de
     return true;
 }
 
+static bool has_forbidden_branch(const spirv_rewrite *rewrite, uint32_t node)
+{
+    const spirv_module *module = rewrite->module;
+    uint32_t at = spirv_old_block(rewrite, node)->terminator;
+    return module->words[SPIRV_VERSION_WORD] >= FIRST_VERSION_WITH_DISTINCT_LABELS &&
+           spirv_op(module, at) == SpvOpBranchConditional && module->words[at + 2] == module->words[at + 3];
+}
+
 static bool is_structured(const spirv_rewrite *rewrite)
 {
     cfg_declaration *declared = arena_new_array(rewrite->scratch, cfg_declaration, rewrite->function->block_count);
     for (uint32_t node = 0; node < rewrite->function->block_count; node++) {
-        if (!read_declaration(rewrite, node, &declared[node]))
+        if (!read_declaration(rewrite, node, &declared[node]) || has_forbidden_branch(rewrite, node))
             return false;
     }
     return cfg_is_nested(rewrite->scratch, &rewrite->source.graph, declared, rewrite->source.max_depth);

@@ -83,13 +83,17 @@ static void sweep(cfg_pending *pending, cfg_mark mark)
 static void assign(cfg_pending *pending, const cfg_trip *trip, uint32_t flag, uint32_t value)
 {
     cfg_structure *structure = pending->structure;
-    cfg_assignment *last = structure->assignments.count ? &array_last(&structure->assignments) : NULL;
-    if (!last || last->block != trip->block || last->flag != flag)
+    uint32_t count = structure->assignments.count;
+    if (!count || array_last(&structure->assignments).block != trip->block ||
+        array_last(&structure->assignments).flag != flag) {
         array_push(pending->memory, &structure->assignments, (cfg_assignment){trip->block, flag, value, value});
-    else if (trip->link == pending->regions->first_link[pending->regions->links.items[trip->link].source])
-        last->if_true = value;
+        return;
+    }
+    cfg_assignment *shared = &structure->assignments.items[count - 1];
+    if (trip->link == pending->regions->first_link[pending->regions->links.items[trip->link].source])
+        shared->if_true = value;
     else
-        last->if_false = value;
+        shared->if_false = value;
 }
 
 static bool can_have_flag(cfg_pending *pending, cfg_mark mark)

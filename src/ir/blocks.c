@@ -180,6 +180,11 @@ static void renumber(ir_function *function, ir_block block, const ir_block *numb
 
 void ir_reorder_blocks(ir_function *function, const ir_block *order, uint32_t count)
 {
+    uint32_t in_place = 0;
+    while (in_place < count && order[in_place] == in_place)
+        in_place++;
+    if (in_place == function->blocks.count)
+        return;
     arena *scratch = arena_create_child(function->memory);
     ir_block *numbers = arena_new_array(scratch, ir_block, function->blocks.count);
     ir_for_each_block (function, block)

@@ -5,7 +5,8 @@
 static bool is_kept(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
-    return instruction->block != IR_NO_BLOCK || (ir_has_effect(function, value, IR_FLOATING) && !instruction->replacement);
+    return instruction->block != IR_NO_BLOCK ||
+           (ir_has_effect(function, value, IR_FLOATING) && !instruction->replacement);
 }
 
 /* A replaced value gets its heir's number. */

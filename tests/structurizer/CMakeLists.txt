@@ -15,7 +15,7 @@ add_test(NAME structurizer-small-graphs COMMAND check-graphs small 3)
 add_test(NAME structurizer-random-graphs COMMAND check-graphs random 500)
 add_test(NAME structurizer-device-graphs COMMAND check-graphs device 12)
 
-foreach(name shapes damage)
+foreach(name shapes damage translation)
     add_unit_test(structurizer-${name} ${name}.c)
     target_link_libraries(test-structurizer-${name} PRIVATE structurizer-support)
 endforeach()

@@ -92,6 +92,15 @@ static void either_byte_order_gives_the_same(void **state)
     assert_memory_equal(swapped.items, native.items, native.count * sizeof(uint32_t));
 }
 
+static void version_1_6_gets_no_branch_with_equal_labels(void **state)
+{
+    (void)state;
+    static const cfg_pair edges[] = {{0, 1}, {0, 1}};
+    u32_array words = module_of(context->arena, cfg_graph_from_edges(context->arena, 2, edges, COUNT_OF(edges)));
+    words.items[SPIRV_VERSION_WORD] = 0x10600;
+    assert_int_equal(structurize(context->arena, &words, 0), PTX2SPV_OK);
+}
+
 static void loops_past_the_limit_are_refused(void **state)
 {
     (void)state;
@@ -163,6 +172,7 @@ int main(void)
         cmocka_unit_test(a_module_that_is_cut_short_is_refused),
         cmocka_unit_test(a_changed_word_is_refused_or_passed_on),
         cmocka_unit_test(either_byte_order_gives_the_same),
+        cmocka_unit_test(version_1_6_gets_no_branch_with_equal_labels),
         cmocka_unit_test(loops_past_the_limit_are_refused),
         cmocka_unit_test(only_wrong_merges_are_replaced),
     };
