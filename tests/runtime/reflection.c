@@ -36,6 +36,7 @@ static void every_key_comes_back(void **state)
         " 'parameter_bytes': 8, 'push_constant_bytes': 36, 'hidden': {'variables': 8, 'services': 16, 'grid_size': 24},"
         " 'specialization_constants': {'dynamic_shared_bytes': 3, 'fuses_fma64': 5},"
         " 'block': [4, 2, 1], 'required_block': [4, 2, 1], 'max_threads': 8, 'subgroup_size': 32,"
+        " 'workgroup': [4, 2, 1],"
         " 'static_shared_bytes': 64, 'local_bytes': 12, 'services': ['heap'],"
         " 'features': ['shaderInt64', 'shaderBufferFloat32AtomicAdd', 'shaderSharedFloat32AtomicAdd'],"
         " 'extensions': ['VK_EXT_shader_atomic_float'],"
