@@ -41,7 +41,7 @@ static bool survey(decoder *decoding, const ir_function *function)
     bool uses_stack = false;
     ir_for_each_value (function, value) {
         const ir_instruction *instruction = ir_at(function, value);
-        state->converges |= instruction->op == IR_ACTIVE_MASK;
+        state->converges |= instruction->op == IR_ACTIVE_MASK || instruction->op == IR_SUBGROUP_BARRIER;
         state->is_padded |= instruction->op == IR_SPECIAL && instruction->mode.kind == IR_SPECIAL_SUBGROUP_ID;
         state->has_poison |= instruction->mode.flags & IR_NATIVE || instruction->op == IR_SUBGROUP_SHUFFLE;
         uses_stack |= instruction->op == IR_STACK_TOP;

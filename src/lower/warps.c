@@ -213,7 +213,8 @@ static bool unify_barriers(const warp_lowering *state)
     bool changed = false;
     ir_for_each_value (state->function, value) {
         ir_instruction *barrier = ir_at(state->function, value);
-        if (barrier->op == IR_NAMED_BARRIER || (barrier->op == IR_WARP_BARRIER && !state->subgroup_size)) {
+        bool is_of_warp = barrier->op == IR_WARP_BARRIER || barrier->op == IR_SUBGROUP_BARRIER;
+        if (barrier->op == IR_NAMED_BARRIER || (is_of_warp && !state->subgroup_size)) {
             barrier->op = IR_BARRIER;
             barrier->mode = IR_PLAIN;
             barrier->operand_count = 0;

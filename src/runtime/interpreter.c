@@ -6,11 +6,12 @@
 #include <string.h>
 
 /* Device 0 runs a kernel as PTX means it. The others run what the lowering makes of it, in lockstep. */
-static const uint32_t subgroup_sizes[] = {0, IR_WARP_SIZE, 2 * IR_WARP_SIZE};
+static const uint32_t subgroup_sizes[] = {0, IR_WARP_SIZE, 2 * IR_WARP_SIZE, IR_WARP_SIZE / 4};
 
 typedef struct interpreted_kernel {
     executable common;
     const compilation *unit;
+    uint32_t block[3];
     struct interpreted_kernel *next; /* For another size of block. */
 } interpreted_kernel;
 
@@ -88,24 +89,35 @@ static void fill(ptx2spv_device *device, device_range to, uint8_t byte)
     memset(bytes_of(device, to), byte, to.size);
 }
 
+static const compilation *translate(const ptx2spv_kernel *kernel, interpreted_kernel *prepared, bool fixes_block)
+{
+    ptx2spv_module *module = kernel->module;
+    ptx2spv_options options = module->options;
+    if (fixes_block)
+        memcpy(options.block, prepared->block, sizeof options.block);
+    compilation *unit = kernel_compile(arena_create_child(module->memory), kernel, options, &prepared->common);
+    if (module->device->target.max_subgroup_size) {
+        compile_lower(unit);
+        prepared->common.needs_services |= unit->reflection.hidden_offsets[IR_HIDDEN_SERVICES] != NOT_PASSED;
+    }
+    return unit;
+}
+
 static executable *prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     ptx2spv_module *module = kernel->module;
     bool lowers = module->device->target.max_subgroup_size;
     for (interpreted_kernel *known = kernel->state; known; known = known->next) {
-        if (!lowers || memcmp(known->unit->options.block, shape->block, sizeof shape->block) == 0)
+        if (!lowers || memcmp(known->block, shape->block, sizeof shape->block) == 0)
             return &known->common;
     }
     interpreted_kernel *prepared = arena_new(module->memory, interpreted_kernel);
-    ptx2spv_options options = module->options;
-    if (lowers)
-        memcpy(options.block, shape->block, sizeof options.block);
-    compilation *unit = kernel_compile(arena_create_child(module->memory), kernel, options, &prepared->common);
-    if (lowers) {
-        compile_lower(unit);
-        prepared->common.needs_services |= unit->reflection.hidden_offsets[IR_HIDDEN_SERVICES] != NOT_PASSED;
-    }
-    prepared->unit = unit;
+    memcpy(prepared->block, shape->block, sizeof prepared->block);
+    /* At -O0 the block's size is left open, so that the code for that case is run too. */
+    prepared->unit = translate(kernel, prepared, lowers && module->options.optimize);
+    uint32_t multiple = prepared->unit->reflection.block_width_multiple;
+    if (multiple && shape->block[0] % multiple)
+        prepared->unit = translate(kernel, prepared, true);
     prepared->next = kernel->state;
     kernel->state = prepared;
     return &prepared->common;

@@ -14,6 +14,7 @@ typedef enum device_slot {
     INTERPRETER,
     LOCKSTEP_32,
     LOCKSTEP_64,
+    LOCKSTEP_8,
     VULKAN,
     CUDA,
     DEVICE_SLOT_COUNT
@@ -33,6 +34,7 @@ static const test_mode modes[] = {
     {"interp", "interp", INTERPRETER, FORM_PTX, true},
     {"lockstep", "lockstep32", LOCKSTEP_32, FORM_PTX, true},
     {"lockstep", "lockstep64", LOCKSTEP_64, FORM_PTX, true},
+    {"lockstep", "lockstep8", LOCKSTEP_8, FORM_PTX, true},
     {"vulkan", "vulkan", VULKAN, FORM_PTX, true},
     {"portable", "portable", VULKAN, FORM_PORTABLE},
     {"twin", "twin", VULKAN, FORM_TWIN},

@@ -15,8 +15,9 @@ enum {
 };
 
 static const char usage[] =
-    "usage: test-random [--first SEED] [--count N] [--without TOPIC]... [--print] RUNNER...\n"
-    "A runner is interp, lockstep32, lockstep64, vulkan or portable, with -O0 after it or not.\n"
+    "usage: test-random [--first SEED] [--count N] [--without TOPIC]... [--independent] [--print] RUNNER...\n"
+    "A runner is interp, lockstep8, lockstep32, lockstep64, vulkan or portable, with -O0 after it or not.\n"
+    "--independent sends each program that waits through the rendezvous.\n"
     "--print writes the first program as a kernel test, and compares nothing.\n";
 
 typedef struct session {
@@ -24,6 +25,7 @@ typedef struct session {
     uint64_t count;
     uint32_t topics;
     bool prints;
+    ptx2spv_scheduling scheduling;
     runner reference;
     runner runners[MAX_RUNNERS];
     int runner_count;
@@ -103,11 +105,10 @@ static bool remove_topic(session *all, const char *name)
 
 static bool read_options(session *all, int count, char **arguments)
 {
-    static const struct option options[] = {{"first", required_argument, NULL, 'f'},
-                                            {"count", required_argument, NULL, 'c'},
-                                            {"without", required_argument, NULL, 'w'},
-                                            {"print", no_argument, NULL, 'p'},
-                                            {0}};
+    static const struct option options[] = {
+        {"first", required_argument, NULL, 'f'},   {"count", required_argument, NULL, 'c'},
+        {"without", required_argument, NULL, 'w'}, {"print", no_argument, NULL, 'p'},
+        {"independent", no_argument, NULL, 'i'},   {0}};
     for (int option; (option = getopt_long(count, arguments, "", options, NULL)) != -1;) {
         if (option == 'f')
             all->first = strtoull(optarg, NULL, 0);
@@ -115,6 +116,8 @@ static bool read_options(session *all, int count, char **arguments)
             all->count = strtoull(optarg, NULL, 0);
         else if (option == 'p')
             all->prints = true;
+        else if (option == 'i')
+            all->scheduling = PTX2SPV_SCHEDULING_INDEPENDENT;
         else if (option != 'w' || !remove_topic(all, optarg))
             return false;
     }
@@ -132,6 +135,8 @@ int main(int count, char **arguments)
     all.reference = runner_open("interp-O0");
     while (optind < count)
         all.runners[all.runner_count++] = runner_open(arguments[optind++]);
+    for (int i = 0; i < all.runner_count; i++)
+        ptx2spv_options_set(all.runners[i].options, PTX2SPV_OPTION_SCHEDULING, all.scheduling);
     uint64_t done = 0;
     unsigned failures = 0;
     for (; done < all.count && failures < MAX_FAILURES; done++) {

@@ -17,8 +17,8 @@ static const struct named_device {
     size_t index;
 } devices[] = {
     {"interp", PTX2SPV_BACKEND_INTERPRETER, 0},     {"lockstep32", PTX2SPV_BACKEND_INTERPRETER, 1},
-    {"lockstep64", PTX2SPV_BACKEND_INTERPRETER, 2}, {"vulkan", PTX2SPV_BACKEND_VULKAN, 0},
-    {"portable", PTX2SPV_BACKEND_VULKAN, 0},
+    {"lockstep64", PTX2SPV_BACKEND_INTERPRETER, 2}, {"lockstep8", PTX2SPV_BACKEND_INTERPRETER, 3},
+    {"vulkan", PTX2SPV_BACKEND_VULKAN, 0},          {"portable", PTX2SPV_BACKEND_VULKAN, 0},
 };
 
 static void exit_on_failure(const runner *where, ptx2spv_status status)

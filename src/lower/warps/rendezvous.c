@@ -185,6 +185,8 @@ static void lower_wait(scheduler *state, ir_value value)
         ir_replace(function, value, ir_build_get(&builder, state->partners));
     } else if (ir_op_of(function, value) == IR_WARP_BARRIER) {
         wait_for(state, &builder, REQUEST_WARP, ir_operand(function, value, 0));
+    } else if (ir_op_of(function, value) == IR_SUBGROUP_BARRIER) {
+        wait_for(state, &builder, REQUEST_TURN, IR_NO_VALUE);
     } else if (ir_op_is_block_barrier(ir_op_of(function, value))) {
         block_barrier(state, &builder, value);
     } else {
