@@ -127,12 +127,6 @@ INLINE word NAMED(divide)(word a, word b, ir_rounding rounding)
     return sign | (is_special ? special_quotient(magnitude_of(a), magnitude_of(b)) : result);
 }
 
-static INLINE word with_special_roots(word x, word root)
-{
-    word special = x > INFINITE_BITS && x != SIGN_BIT ? x | QUIET_NAN_BITS : x;
-    return is_zero_or_special(x) ? special : root;
-}
-
 INLINE word NAMED(square_root)(word x, ir_rounding rounding)
 {
     unrounded y = unpack(x);
@@ -148,7 +142,9 @@ INLINE word NAMED(square_root)(word x, ir_rounding rounding)
     word radicand = y.significand << doubled << (FRACTION_BITS + 2);
     root += correction(radicand - root * root, rough / 4);
     root += radicand - root * root > 2 * root;
-    return with_special_roots(x, round_guarded(root, radicand != root * root, y.exponent >> 1, false, rounding));
+    word result = round_guarded(root, radicand != root * root, y.exponent >> 1, false, rounding);
+    word special = x > INFINITE_BITS && x != SIGN_BIT ? x | QUIET_NAN_BITS : x;
+    return is_zero_or_special(x) ? special : result;
 }
 
 /* With the larger term first, the error takes two steps (Dekker), and has the right sign after an overflow too. */

@@ -30,8 +30,8 @@ uint32_t square_root_nearest_f32(uint32_t x, int fuses)
 {
     if (!fuses)
         return square_root_f32(x, IR_ROUND_NEAREST);
-    unrounded y = unpack(x);
-    float square = significand_value(y.significand, y.exponent & 1);
+    bool is_small = x < f32_bits(0x1p-60F);
+    float square = x < HIDDEN_BIT ? (float)x * 0x1p-49F : as_f32(x) * (is_small ? 0x1p100F : 1);
     float estimate = hardware_reciprocal_root(square);
     float root = square * estimate;
     float half_reciprocal = estimate / 2;
@@ -39,7 +39,7 @@ uint32_t square_root_nearest_f32(uint32_t x, int fuses)
     root = fused(root, error, root);
     half_reciprocal = fused(half_reciprocal, error, half_reciprocal);
     root = fused(fused(-root, root, square), half_reciprocal, root);
-    return with_special_roots(x, f32_bits(root) + ((uint32_t)(y.exponent >> 1) << FRACTION_BITS));
+    return !magnitude_of(x) || x == INFINITE_BITS ? x : f32_bits(root * (is_small ? 0x1p-50F : 1));
 }
 
 uint32_t redirect_f32(uint32_t nearest, uint32_t error, ir_rounding rounding)

@@ -9,7 +9,7 @@
 
 #include "ir/mode.h"
 
-/* All in integers but for a first estimate, so exact on any device. */
+/* No subnormal meets float arithmetic in these, so they are exact on any device. */
 uint32_t fma_f32(uint32_t a, uint32_t b, uint32_t c, ir_rounding rounding);
 uint64_t fma_f64(uint64_t a, uint64_t b, uint64_t c, ir_rounding rounding);
 uint32_t divide_f32(uint32_t a, uint32_t b, ir_rounding rounding);

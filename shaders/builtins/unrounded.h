@@ -7,6 +7,7 @@
 #if WIDTH == 32
 typedef float real;
 typedef uint32_t word;
+typedef int32_t signed_word;
 typedef uint64_t double_word;
 #define EXPONENT_BITS 8
 #define NAMED(stem) stem##_f32
@@ -14,6 +15,7 @@ typedef uint64_t double_word;
 #else
 typedef double real;
 typedef uint64_t word;
+typedef int64_t signed_word;
 __extension__ typedef unsigned __int128 double_word;
 #define EXPONENT_BITS 11
 #define NAMED(stem) stem##_f64
@@ -61,12 +63,13 @@ static INLINE bool is_zero_or_special(word magnitude)
     return magnitude - 1 >= INFINITE_BITS - 1;
 }
 
-/* Puts the leading bit at FRACTION_BITS, a subnormal's too. */
+/* Puts the leading bit at FRACTION_BITS. A subnormal's fraction is read as an integer, which a subtraction of normal
+ * numbers normalises. */
 static INLINE unrounded unpack(word magnitude)
 {
-    int shift = larger(leading_zeros(magnitude | 1) - EXPONENT_BITS, 0);
-    word normal = magnitude << shift;
-    return (unrounded){(normal & ONES(FRACTION_BITS)) | HIDDEN_BIT, (int)(normal >> FRACTION_BITS) - shift - BIAS};
+    word whole = bits_of(as_real(magnitude | bits_of((real)HIDDEN_BIT)) - (real)HIDDEN_BIT);
+    word normal = magnitude < HIDDEN_BIT ? whole - ((word)(BIAS - 1 + FRACTION_BITS) << FRACTION_BITS) : magnitude;
+    return (unrounded){(normal & ONES(FRACTION_BITS)) | HIDDEN_BIT, (int)((signed_word)normal >> FRACTION_BITS) - BIAS};
 }
 
 static INLINE bool truncates(ir_rounding rounding, bool negative)

@@ -25,7 +25,6 @@ static const float_form forms[IR_OP_COUNT] = {
     [IR_FCOS] = {.extended = GLSLstd450Cos},
     [IR_FEXP2] = {.extended = GLSLstd450Exp2},
     [IR_FLOG2] = {.extended = GLSLstd450Log2},
-    [IR_FTANH] = {.extended = GLSLstd450Tanh},
     [IR_FCONVERT] = {SpvOpFConvert, .can_contract = true},
     [IR_FLOAT_TO_UNSIGNED] = {SpvOpConvertFToU},
     [IR_FLOAT_TO_SIGNED] = {SpvOpConvertFToS},

@@ -39,7 +39,8 @@ static void describe_floats(const target *device, text *out)
         if (traits->fuses_fma != TRAIT_UNKNOWN)
             text_printf(out, "  %s: %s, %s\n", types[i].name,
                         traits->fuses_fma == TRAIT_YES ? "fuses fma" : "does not fuse fma (done in software)",
-                        traits->keeps_denormals == TRAIT_YES ? "keeps denormals" : "flushes denormals");
+                        traits->keeps_denormals == TRAIT_YES ? "keeps denormals"
+                                                             : "flushes denormals, so is not exact for them");
     }
 }
 
