@@ -23,6 +23,7 @@
     FUNCTION(opt_promote_memory)   \
     FUNCTION(opt_forward_loads)    \
     FUNCTION(opt_dead_stores)      \
+    FUNCTION(opt_value_numbers)    \
     FUNCTION(opt_redundancy)       \
     FUNCTION(opt_if_convert)       \
     FUNCTION(opt_sink_stores)      \
@@ -72,13 +73,21 @@ const pass *pipeline_find_pass(const char *name)
     return NULL;
 }
 
+static bool is_optimization(const pass *which)
+{
+    static const char prefix[] = "opt_";
+    return !strncmp(which->name, prefix, strlen(prefix));
+}
+
 bool pipeline_run_pass(compilation *unit, const pass *which)
 {
     if (unit->options.disabled_passes >> (which - passes) & 1)
         return false;
     bool changed = which->run && which->run(unit);
-    ir_for_each_function (unit->module, function)
-        changed |= which->run_on_function && which->run_on_function(unit, function);
+    ir_for_each_function (unit->module, function) {
+        if (which->run_on_function && !(function->is_optimized && is_optimization(which)))
+            changed |= which->run_on_function(unit, function);
+    }
     if (changed)
         compile_check(unit, which->name);
     return changed;
@@ -86,14 +95,13 @@ bool pipeline_run_pass(compilation *unit, const pass *which)
 
 ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *options, const char *names)
 {
-    static const char prefix[] = "opt_";
     uint64_t disabled = 0;
     do {
         char name[MAX_PASS_NAME];
         size_t length = strcspn(names, ",");
         snprintf(name, sizeof name, "%.*s", (int)length, names);
         const pass *found = pipeline_find_pass(name);
-        if (!found || strncmp(name, prefix, strlen(prefix)) != 0 || found == &passes[PASS_opt_inline])
+        if (!found || !is_optimization(found) || found == &passes[PASS_opt_inline])
             return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
                                  "'%s' is no optimisation that can be turned off; docs/optimizer.md lists them", name);
         disabled |= UINT64_C(1) << (found - passes);
@@ -120,8 +128,10 @@ static void optimize_memory(compilation *unit)
             RUN(opt_simplify);
             RUN(opt_dead_code);
         }
-        if (RUN(opt_narrow))
-            clean_up(unit);
+        if (RUN(opt_narrow)) {
+            RUN(opt_simplify);
+            RUN(opt_dead_code);
+        }
         if (!RUN(opt_promote_memory) && !RUN(opt_unroll))
             return;
         clean_up(unit);
@@ -139,12 +149,12 @@ void compile_optimize(compilation *unit)
         clean_up(unit);
         optimize_memory(unit);
     }
-    RUN(opt_redundancy);
+    RUN(opt_value_numbers);
     for (int round = 0; round < MAX_FORWARDING_ROUNDS && RUN(opt_forward_loads); round++) {
         RUN(opt_dead_stores);
         clean_up(unit);
         optimize_memory(unit);
-        RUN(opt_redundancy);
+        RUN(opt_value_numbers);
     }
     bool changed = RUN(opt_dead_stores);
     changed |= RUN(opt_type_phis);
@@ -196,4 +206,5 @@ void pipeline_prepare_builtin(compilation *unit, ir_function *builtin, uint32_t 
     opt_simplify_blocks(unit, builtin);
     opt_simplify(unit, builtin);
     opt_dead_code(unit, builtin);
+    builtin->is_optimized = true;
 }

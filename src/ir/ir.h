@@ -98,8 +98,9 @@ typedef struct ir_function {
     uint32_t value_count;
     ARRAY(ir_block_data) blocks;
     ARRAY(ir_variable) variables;
-    map floating;    /* Each floating value exists once. */
-    bool structured; /* Headers name their merge blocks, and the blocks are in SPIR-V's order. */
+    map floating;      /* Each floating value exists once. */
+    bool is_optimized; /* A builtin, which its compiler has left nothing more to do for. */
+    bool structured;   /* Headers name their merge blocks, and the blocks are in SPIR-V's order. */
 } ir_function;
 
 /* A piece of memory with a name. */

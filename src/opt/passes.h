@@ -10,6 +10,7 @@ bool opt_dead_code(compilation *unit, ir_function *function);
 bool opt_promote_memory(compilation *unit, ir_function *function);
 bool opt_forward_loads(compilation *unit, ir_function *function);
 bool opt_dead_stores(compilation *unit, ir_function *function);
+bool opt_value_numbers(compilation *unit, ir_function *function);
 bool opt_redundancy(compilation *unit, ir_function *function);
 bool opt_if_convert(compilation *unit, ir_function *function);
 bool opt_sink_stores(compilation *unit, ir_function *function);

@@ -155,12 +155,17 @@ static void offer(const eliminator *state, number_set *set, uint32_t number, ir_
         add(set, number);
 }
 
+/* An expression that is computed in one place, and only once there, is left out. */
 static bool update_anticipated(eliminator *state, ir_block block)
 {
     number_set after = anticipated_after(state, block);
     number_set set = {0};
-    ir_for_each_instruction (state->function, block, value)
-        offer(state, &set, state->table.numbers.items[value], block);
+    bool is_in_loop = state->order.forest.innermost[block] != CFG_NO_LOOP;
+    ir_for_each_instruction (state->function, block, value) {
+        uint32_t number = state->table.numbers.items[value];
+        if (is_in_loop || state->table.classes.items[number].leaders.count > 1)
+            offer(state, &set, number, block);
+    }
     for (uint32_t i = 0; i < after.count; i++)
         offer(state, &set, after.items[i], block);
     u32_array *known = &state->anticipated[block];

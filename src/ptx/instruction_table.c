@@ -14,12 +14,12 @@ typedef struct candidate {
     uint32_t next; /* The next with the same opcode, as an index plus 1. */
 } candidate;
 
-struct ptx_opcode_index {
+typedef struct ptx_opcode_index {
     map first;
     ARRAY(candidate) candidates;
-};
+} ptx_opcode_index;
 
-const ptx_opcode_index *ptx_index_opcodes(arena *memory)
+static const ptx_opcode_index *index_opcodes(arena *memory)
 {
     ptx_opcode_index *index = arena_new(memory, ptx_opcode_index);
     for (const lift_family *family = lift_families; family->rules; family++) {
@@ -34,8 +34,12 @@ const ptx_opcode_index *ptx_index_opcodes(arena *memory)
     return index;
 }
 
-const lift_rule *ptx_find_rule(const ptx_opcode_index *index, const lifter *state)
+const lift_rule *ptx_find_rule(const lifter *state)
 {
+    ptx2spv_context *context = arena_context(state->scratch);
+    if (!context->opcodes)
+        context->opcodes = index_opcodes(context->arena);
+    const ptx_opcode_index *index = context->opcodes;
     ptx_word opcode = state->statement->opcode;
     uint32_t next = map_get(&index->first, opcode.text, opcode.length);
     if (!next)

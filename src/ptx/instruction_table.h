@@ -12,11 +12,7 @@ typedef struct lift_family {
 /* Ends with a zeroed family. */
 extern const lift_family lift_families[];
 
-typedef struct ptx_opcode_index ptx_opcode_index;
-
-const ptx_opcode_index *ptx_index_opcodes(arena *memory);
-
 /* The rule for the instruction in hand. Fails if there is none. */
-const lift_rule *ptx_find_rule(const ptx_opcode_index *index, const lifter *state);
+const lift_rule *ptx_find_rule(const lifter *state);
 
 #endif

@@ -251,37 +251,28 @@ ptx_token ptx_expect(ptx_lexer *lexer, int kind, const char *expected)
     return ptx_advance(lexer);
 }
 
-/* As a modifier, .global or .const follows its opcode on the same line. */
-static bool starts_module_variable(const ptx_position *position)
+static bool at_module_variable(const char *cursor)
 {
-    const char *cursor = position->cursor;
-    if (is_name_part(cursor[-1]) || (!starts_with(cursor, ".global") && !starts_with(cursor, ".const")))
-        return false;
-    while (cursor > position->line_start && is_blank(cursor[-1]))
-        cursor--;
-    return cursor == position->line_start || strchr(";{}/", cursor[-1]);
+    return cursor[0] == '.' && (starts_with(cursor, ".global") || starts_with(cursor, ".const"));
 }
 
+/* It stops wherever a statement can start. As a modifier, .global or .const follows its opcode on the same line. */
 bool ptx_skip_braces(ptx_lexer *lexer, uint32_t *depth)
 {
-    static const bool notable[256] = {
-        ['\0'] = true, ['\n'] = true, ['{'] = true, ['}'] = true, ['/'] = true, ['"'] = true, ['.'] = true};
     ptx_position *position = &lexer->position;
     *position = lexer->token.start;
     do {
-        while (!notable[(unsigned char)*position->cursor])
-            position->cursor++;
+        skip_blanks(lexer);
+        if (at_module_variable(position->cursor))
+            break;
+        position->cursor += strcspn(position->cursor, "\n;{}/\"");
         char c = *position->cursor;
-        if (c == '/' && (position->cursor[1] == '/' || position->cursor[1] == '*')) {
-            skip_blanks(lexer);
-        } else if (c == '"') {
+        if (c == '"') {
             position->cursor = skip_string(lexer);
         } else if (!c) {
             scan(lexer);
             ptx_fail_expecting(lexer, "'}'");
-        } else if (c == '.' && starts_module_variable(position)) {
-            break;
-        } else {
+        } else if (c != '/' || (position->cursor[1] != '/' && position->cursor[1] != '*')) {
             *depth += (uint32_t)((c == '{') - (c == '}'));
             step(position);
         }

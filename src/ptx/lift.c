@@ -93,7 +93,7 @@ ptx_type lift_type(lifter *state, uint32_t index, ptx_type_set allowed)
 static void begin_instruction(lifter *state, const ptx_statement *statement)
 {
     state->type = statement->type_count ? statement->types[0] : PTX_NO_TYPE;
-    state->rule = ptx_find_rule(state->linker->program->opcodes, state);
+    state->rule = ptx_find_rule(state);
     if (state->rule->refusal)
         lift_unsupported(state, "%s", state->rule->refusal);
     if (statement->operand_count > MAX_OPERANDS)

@@ -1,6 +1,5 @@
 #include "ptx/program.h"
 
-#include "ptx/instruction_table.h"
 #include "ptx/parser.h"
 #include "support/bits.h"
 
@@ -16,7 +15,6 @@ ptx_program *ptx_program_create(arena *memory)
     ptx_program *program = arena_new(memory, ptx_program);
     program->memory = memory;
     program->variable_alignment = 1;
-    program->opcodes = ptx_index_opcodes(memory);
     return program;
 }
 

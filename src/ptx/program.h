@@ -17,7 +17,6 @@ typedef struct ptx_program {
     uint64_t constant_bytes;      /* The .const variables come first. */
     uint64_t variable_bytes;
     uint32_t variable_alignment;
-    const struct ptx_opcode_index *opcodes;
 } ptx_program;
 
 ptx_program *ptx_program_create(arena *memory);

@@ -42,6 +42,7 @@ struct ptx2spv_context {
     struct arena *arena;  /* Lasts as long as the context. */
     const source_file **sources;
     uint32_t source_count;
+    const struct ptx_opcode_index *opcodes;
     struct ptx_program *builtins; /* Read when a kernel first needs one. */
 };
 

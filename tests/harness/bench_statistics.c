@@ -78,8 +78,8 @@ const bench_kind statistics_benchmark = {
     },
 };
 
-static const char *const measured_passes[] = {"opt_promote_memory,opt_forward_loads,opt_dead_stores", "opt_redundancy",
-                                              "opt_if_convert", "opt_sink_stores"};
+static const char *const measured_passes[] = {"opt_promote_memory,opt_forward_loads,opt_dead_stores",
+                                              "opt_value_numbers,opt_redundancy", "opt_if_convert", "opt_sink_stores"};
 
 /* Every compiler's PTX counts here, with a twin or without. */
 static void measure_passes(bench *self, const test_file *test)

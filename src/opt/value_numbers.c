@@ -1,0 +1,14 @@
+/* Removes each pure instruction that an equal one dominates, so that equal addresses are one value. */
+#include "ir/graph.h"
+#include "opt/passes.h"
+#include "opt/value_table.h"
+
+bool opt_value_numbers(compilation *unit, ir_function *function)
+{
+    arena *scratch = arena_create_child(unit->memory);
+    cfg_graph graph = ir_graph(scratch, function);
+    cfg_dominators dominators = cfg_find_dominators(scratch, &graph, IR_ENTRY_BLOCK);
+    bool changed = value_table_build(scratch, function, &dominators).removed_any;
+    arena_destroy(scratch);
+    return changed;
+}
