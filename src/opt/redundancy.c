@@ -155,16 +155,25 @@ static void offer(const eliminator *state, number_set *set, uint32_t number, ir_
         add(set, number);
 }
 
-/* An expression that is computed in one place, and only once there, is left out. */
+/* Whether the value may be computed twice: in a loop, in another place, or from a phi's operand. */
+static bool may_repeat(const eliminator *state, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(state->function, value);
+    for (uint32_t i = 0; i < instruction->operand_count; i++) {
+        if (ir_op_of(state->function, ir_operand(state->function, value, i)) == IR_PHI)
+            return true;
+    }
+    return state->order.forest.innermost[instruction->block] != CFG_NO_LOOP ||
+           state->table.classes.items[state->table.numbers.items[value]].leaders.count > 1;
+}
+
 static bool update_anticipated(eliminator *state, ir_block block)
 {
     number_set after = anticipated_after(state, block);
     number_set set = {0};
-    bool is_in_loop = state->order.forest.innermost[block] != CFG_NO_LOOP;
     ir_for_each_instruction (state->function, block, value) {
-        uint32_t number = state->table.numbers.items[value];
-        if (is_in_loop || state->table.classes.items[number].leaders.count > 1)
-            offer(state, &set, number, block);
+        if (may_repeat(state, value))
+            offer(state, &set, state->table.numbers.items[value], block);
     }
     for (uint32_t i = 0; i < after.count; i++)
         offer(state, &set, after.items[i], block);
