@@ -256,17 +256,21 @@ static bool at_module_variable(const char *cursor)
     return cursor[0] == '.' && (starts_with(cursor, ".global") || starts_with(cursor, ".const"));
 }
 
-/* It stops wherever a statement can start. As a modifier, .global or .const follows its opcode on the same line. */
+/* It stops wherever a statement can start. Inside an instruction, .global and .const are modifiers. */
 bool ptx_skip_braces(ptx_lexer *lexer, uint32_t *depth)
 {
     ptx_position *position = &lexer->position;
     *position = lexer->token.start;
+    bool in_instruction = false;
     do {
         skip_blanks(lexer);
-        if (at_module_variable(position->cursor))
+        if (!in_instruction && at_module_variable(position->cursor))
             break;
-        position->cursor += strcspn(position->cursor, "\n;{}/\"");
+        in_instruction |= *position->cursor == '@' || (*position->cursor >= 'a' && *position->cursor <= 'z');
+        position->cursor += strcspn(position->cursor, "\n;:{}/\"");
         char c = *position->cursor;
+        if (c == ';' || (c == ':' && position->cursor[-1] != ':' && position->cursor[1] != ':'))
+            in_instruction = false;
         if (c == '"') {
             position->cursor = skip_string(lexer);
         } else if (!c) {

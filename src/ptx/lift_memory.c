@@ -87,9 +87,9 @@ static memory_access read_access(lifter *state, bool is_store)
 {
     memory_access parts = {.mode = access_mode(state, is_store), .count = lift_vector_length(state)};
     unsigned bits = ptx_type_bits(state->type) * parts.count;
-    if (parts.count > 1 && (state->type == PTX_B128 || (parts.count == MAX_ELEMENTS && bits != 2 * IR_MAX_TYPE_BITS)))
+    if (parts.count > 1 && (state->type == PTX_B128 || bits > 2 * IR_MAX_TYPE_BITS))
         lift_invalid(state, "no vector of this length has this type");
-    parts.lanes = bits > IR_MAX_TYPE_BITS ? parts.count / 2 : parts.count;
+    parts.lanes = bits > IR_MAX_TYPE_BITS || parts.count > IR_MAX_LANES ? parts.count / 2 : parts.count;
     parts.address = lift_address(state, lift_operand(state, !is_store), lift_space(state), &parts.mode);
     parts.elements = lift_vector_items(state, lift_operand(state, is_store), parts.count);
     lift_cache_hints(state, 2);
