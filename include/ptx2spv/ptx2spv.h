@@ -6,5 +6,6 @@
 #include <ptx2spv/core.h>
 #include <ptx2spv/runtime.h>
 #include <ptx2spv/structurize.h>
+#include <ptx2spv/textures.h>
 
 #endif
