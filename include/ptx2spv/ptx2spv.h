@@ -5,6 +5,7 @@
 #include <ptx2spv/compiler.h>
 #include <ptx2spv/core.h>
 #include <ptx2spv/runtime.h>
+#include <ptx2spv/stream.h>
 #include <ptx2spv/structurize.h>
 #include <ptx2spv/textures.h>
 

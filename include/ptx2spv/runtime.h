@@ -1,4 +1,5 @@
-/* Running kernels. A device does its work in the order in which it was given. */
+/* Running kernels. The calls here that take no stream use the device's own: see stream.h. Any thread may use a device
+ * and what was made from it, at any time until it is destroyed. */
 #ifndef PTX2SPV_RUNTIME_H
 #define PTX2SPV_RUNTIME_H
 
@@ -23,7 +24,7 @@ PTX2SPV_API ptx2spv_status ptx2spv_device_count(ptx2spv_context *context, ptx2sp
 PTX2SPV_API ptx2spv_status ptx2spv_device_open(ptx2spv_context *context, ptx2spv_backend backend, size_t index,
                                                ptx2spv_device **device);
 
-/* Frees the device's memory too. Destroy its modules first. */
+/* Frees the device's memory too. Destroy its modules, streams and events first. */
 PTX2SPV_API void ptx2spv_device_destroy(ptx2spv_device *device);
 
 PTX2SPV_API const char *ptx2spv_device_name(const ptx2spv_device *device);
@@ -31,6 +32,26 @@ PTX2SPV_API const char *ptx2spv_device_name(const ptx2spv_device *device);
 /* Lines of "  topic: facts" for people: the driver, the warp mode, the limits, the arithmetic, and what the device
  * lacks. They last as long as the device. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_describe(ptx2spv_device *device, const char **description);
+
+/* The numbers are stable. Each property is 0 where the device does not tell. */
+typedef enum ptx2spv_property {
+    PTX2SPV_PROPERTY_MEMORY_BYTES = 0,
+    PTX2SPV_PROPERTY_FREE_MEMORY_BYTES = 1, /* An estimate. */
+    PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES = 2,
+    PTX2SPV_PROPERTY_MAX_BLOCK_THREADS = 3,
+    PTX2SPV_PROPERTY_SHARED_BYTES = 4,      /* For a block, in hardware. A launch may ask for more, and is then slow. */
+    PTX2SPV_PROPERTY_PROCESSORS = 5,        /* Multiprocessors, compute units or CPU cores. */
+    PTX2SPV_PROPERTY_IS_INTEGRATED = 6,     /* 1 if its memory is the host's. */
+    PTX2SPV_PROPERTY_UNIFIED_ADDRESSES = 7, /* 1 if the address of ptx2spv_allocate_host() equals the pointer. */
+    PTX2SPV_PROPERTY_MAPS_HOST_MEMORY = 8,  /* 1 if ptx2spv_map_host() works. */
+    PTX2SPV_PROPERTY_TIMES_EVENTS = 9,      /* 1 if ptx2spv_event_elapsed() works. */
+    PTX2SPV_PROPERTY_VENDOR_ID = 10,
+    PTX2SPV_PROPERTY_DEVICE_ID = 11,
+    PTX2SPV_PROPERTY_UUID_LOW = 12, /* Its first eight bytes, as they lie in memory. */
+    PTX2SPV_PROPERTY_UUID_HIGH = 13
+} ptx2spv_property;
+
+PTX2SPV_API ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value);
 
 /* Aims translations at this device. The options do not refer to it afterwards. */
 PTX2SPV_API ptx2spv_status ptx2spv_options_set_device(ptx2spv_options *options, ptx2spv_device *device);
@@ -49,8 +70,36 @@ typedef uint64_t ptx2spv_address;
 /* The memory is aligned to 256 bytes, and its contents are undefined. A size of 0 gives the address 0. */
 PTX2SPV_API ptx2spv_status ptx2spv_allocate(ptx2spv_device *device, size_t size, ptx2spv_address *address);
 
-/* Waits until the device is idle, then frees the memory. Accepts 0. */
+/* Pinned host memory, which kernels can also reach, at `address`. Each side sees what the other wrote once a wait or a
+ * launch lies between them. */
+PTX2SPV_API ptx2spv_status ptx2spv_allocate_host(ptx2spv_device *device, size_t size, void **host,
+                                                 ptx2spv_address *address);
+
+/* Makes memory that the caller owns behave like that of ptx2spv_allocate_host(), until its address is freed. */
+PTX2SPV_API ptx2spv_status ptx2spv_map_host(ptx2spv_device *device, void *host, size_t size, ptx2spv_address *address);
+
+/* Waits until the device is idle, then frees memory of any of those three kinds. Accepts 0. */
 PTX2SPV_API ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address address);
+
+typedef enum ptx2spv_memory_kind {
+    PTX2SPV_MEMORY_NONE = 0,    /* The device knows nothing of it. */
+    PTX2SPV_MEMORY_DEVICE = 1,  /* From ptx2spv_allocate(). */
+    PTX2SPV_MEMORY_HOST = 2,    /* From ptx2spv_allocate_host(). */
+    PTX2SPV_MEMORY_MAPPED = 3,  /* From ptx2spv_map_host(). */
+    PTX2SPV_MEMORY_ADOPTED = 4, /* From ptx2spv_vulkan_adopt_buffer(). */
+    PTX2SPV_MEMORY_INTERNAL = 5 /* A module's variables, or the heap of malloc. */
+} ptx2spv_memory_kind;
+
+typedef struct ptx2spv_memory {
+    ptx2spv_address address; /* Of its first byte. */
+    void *host;              /* Of its first byte, or NULL if the host cannot reach it. */
+    size_t size;
+} ptx2spv_memory;
+
+/* The allocation that an address or a pointer lies in. `memory` may be NULL. */
+PTX2SPV_API ptx2spv_memory_kind ptx2spv_find_address(ptx2spv_device *device, ptx2spv_address address,
+                                                     ptx2spv_memory *memory);
+PTX2SPV_API ptx2spv_memory_kind ptx2spv_find_pointer(ptx2spv_device *device, const void *host, ptx2spv_memory *memory);
 
 /* Each range of device memory must lie inside one allocation, and the two of a copy must not overlap. The host's memory
  * may be reused when the call returns. A copy to the host is also a ptx2spv_wait(). */
@@ -84,9 +133,33 @@ PTX2SPV_API void ptx2spv_module_destroy(ptx2spv_module *module);
 PTX2SPV_API ptx2spv_status ptx2spv_module_find_kernel(ptx2spv_module *module, const char *name,
                                                       ptx2spv_kernel **kernel);
 
+/* Kernels have the numbers that they have in the program. */
+PTX2SPV_API size_t ptx2spv_module_kernel_count(const ptx2spv_module *module);
+PTX2SPV_API ptx2spv_status ptx2spv_module_get_kernel(ptx2spv_module *module, size_t index, ptx2spv_kernel **kernel);
+
 /* A .global or .const variable, by its whole name. `size` may be NULL. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_find_variable(ptx2spv_module *module, const char *name,
                                                         ptx2spv_address *address, size_t *size);
+
+PTX2SPV_API const char *ptx2spv_kernel_name(const ptx2spv_kernel *kernel);
+
+/* Where a parameter lies in the packed parameters, in PTX's layout. For a number out of range, both give 0. */
+PTX2SPV_API size_t ptx2spv_kernel_parameter_offset(const ptx2spv_kernel *kernel, size_t parameter);
+PTX2SPV_API size_t ptx2spv_kernel_parameter_size(const ptx2spv_kernel *kernel, size_t parameter);
+
+/* The numbers are stable. */
+typedef enum ptx2spv_attribute {
+    PTX2SPV_ATTRIBUTE_PARAMETER_COUNT = 0,
+    PTX2SPV_ATTRIBUTE_PARAMETER_BYTES = 1,
+    PTX2SPV_ATTRIBUTE_MAX_BLOCK_THREADS = 2,
+    PTX2SPV_ATTRIBUTE_ARCHITECTURE = 3,   /* 80 for PTX with '.target sm_80'. 0 for stored SPIR-V. */
+    PTX2SPV_ATTRIBUTE_CONSTANT_BYTES = 4, /* Of the module's .const variables. */
+    /* These two cost a translation, once. */
+    PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES = 5,
+    PTX2SPV_ATTRIBUTE_LOCAL_BYTES = 6 /* For each thread. */
+} ptx2spv_attribute;
+
+PTX2SPV_API ptx2spv_status ptx2spv_kernel_get(ptx2spv_kernel *kernel, ptx2spv_attribute attribute, uint64_t *value);
 
 typedef struct ptx2spv_shape {
     uint32_t grid[3];
@@ -104,9 +177,21 @@ typedef struct ptx2spv_argument {
 PTX2SPV_API ptx2spv_status ptx2spv_launch(ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
                                           const ptx2spv_argument *arguments, size_t argument_count);
 
-/* Finishes the queued work, and sends what the kernels printed to the message handler. A kernel that failed since the
- * last wait gives PTX2SPV_ERROR_KERNEL, once: the device stays usable. */
+/* Finishes the work of all streams, and sends what the kernels printed to the message handler. A kernel that failed
+ * since the last wait gives PTX2SPV_ERROR_KERNEL, once: the device stays usable. */
 PTX2SPV_API ptx2spv_status ptx2spv_wait(ptx2spv_device *device);
+
+/* The numbers are stable. */
+typedef enum ptx2spv_failure {
+    PTX2SPV_FAILURE_NONE = 0,
+    PTX2SPV_FAILURE_TRAP = 1, /* Also a bad indirect call, and a bad free. */
+    PTX2SPV_FAILURE_ASSERTION = 2,
+    PTX2SPV_FAILURE_STACK_OVERFLOW = 3,
+    PTX2SPV_FAILURE_OTHER = 4 /* What only the interpreter finds, such as a bad access or a deadlock. */
+} ptx2spv_failure;
+
+/* What lay behind the device's latest PTX2SPV_ERROR_KERNEL. */
+PTX2SPV_API ptx2spv_failure ptx2spv_device_failure(ptx2spv_device *device);
 
 /* Does the translating and compiling that a first launch of this shape would do, and runs nothing of the kernel. */
 PTX2SPV_API ptx2spv_status ptx2spv_kernel_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);

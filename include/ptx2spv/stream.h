@@ -1,0 +1,94 @@
+/* Streams and events. A stream does its work in order, and the work of different streams may overlap. The device's own
+ * stream is ordered with all the others, like CUDA's legacy default stream. Work starts without being waited for. */
+#ifndef PTX2SPV_STREAM_H
+#define PTX2SPV_STREAM_H
+
+#include <ptx2spv/runtime.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ptx2spv_stream ptx2spv_stream;
+
+/* It belongs to the device, so destroying it does nothing. */
+PTX2SPV_API ptx2spv_stream *ptx2spv_device_stream(ptx2spv_device *device);
+
+PTX2SPV_API ptx2spv_status ptx2spv_stream_create(ptx2spv_device *device, ptx2spv_stream **stream);
+
+/* Work that is queued still runs. */
+PTX2SPV_API void ptx2spv_stream_destroy(ptx2spv_stream *stream);
+
+/* As ptx2spv_wait(), for the work of one stream. It reports a failed kernel of any stream. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_wait(ptx2spv_stream *stream);
+
+/* Sets `is_done` to 1 or 0, and does not wait. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done);
+
+/* As ptx2spv_launch(). */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_launch(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
+                                                 const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
+                                                 size_t argument_count);
+
+/* The same, from a copy of all the arguments at their ptx2spv_kernel_parameter_offset(). `size` is at least
+ * PTX2SPV_ATTRIBUTE_PARAMETER_BYTES. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_launch_packed(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
+                                                        const ptx2spv_shape *shape, const void *parameters,
+                                                        size_t size);
+
+/* The bytes of a copy or a fill, in up to three dimensions. `(ptx2spv_region){size}` is a plain run of bytes. */
+typedef struct ptx2spv_region {
+    size_t row_bytes;
+    size_t rows;   /* 0 counts as 1. */
+    size_t slices; /* 0 counts as 1. */
+    /* From the start of one row or slice to the start of the next. 0 leaves no gap. */
+    size_t to_row_pitch;
+    size_t to_slice_pitch;
+    size_t from_row_pitch;
+    size_t from_slice_pitch;
+} ptx2spv_region;
+
+/* Pinned or mapped host memory is read or written when the stream gets there. Any other is done with when the call
+ * returns, so a copy to it is also a ptx2spv_stream_wait(). */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_to_device(ptx2spv_stream *stream, ptx2spv_address to, const void *from,
+                                                         const ptx2spv_region *region);
+PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_to_host(ptx2spv_stream *stream, void *to, ptx2spv_address from,
+                                                       const ptx2spv_region *region);
+PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_on_device(ptx2spv_stream *stream, ptx2spv_address to,
+                                                         ptx2spv_address from, const ptx2spv_region *region);
+
+/* Repeats the low 1, 2 or 4 bytes of `value`. The address, the rows and the pitches are multiples of that size. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_fill(ptx2spv_stream *stream, ptx2spv_address to, uint32_t value,
+                                               size_t value_bytes, const ptx2spv_region *region);
+
+typedef void (*ptx2spv_callback)(void *user);
+
+/* Calls the function once, after the stream's earlier work and before its later work, even if the device is lost. It
+ * may run on any thread, may hold up other streams, and must not use the device. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_call(ptx2spv_stream *stream, ptx2spv_callback function, void *user);
+
+/* A point in a stream. One that was never recorded counts as reached. */
+typedef struct ptx2spv_event ptx2spv_event;
+
+PTX2SPV_API ptx2spv_status ptx2spv_event_create(ptx2spv_device *device, ptx2spv_event **event);
+PTX2SPV_API void ptx2spv_event_destroy(ptx2spv_event *event);
+
+/* Moves the event to the end of what the stream has been given. */
+PTX2SPV_API ptx2spv_status ptx2spv_event_record(ptx2spv_event *event, ptx2spv_stream *stream);
+
+/* The stream's later work starts after the point where the event now is. The event may be another device's, and the
+ * call then waits for it. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_follow(ptx2spv_stream *stream, ptx2spv_event *event);
+
+/* As ptx2spv_stream_wait() and ptx2spv_stream_query(), for the work before the event. */
+PTX2SPV_API ptx2spv_status ptx2spv_event_wait(ptx2spv_event *event);
+PTX2SPV_API ptx2spv_status ptx2spv_event_query(ptx2spv_event *event, int *is_done);
+
+/* Waits for two recorded events of one device, and gives the time from one to the other on the device's clock. */
+PTX2SPV_API ptx2spv_status ptx2spv_event_elapsed(ptx2spv_event *start, ptx2spv_event *end, double *seconds);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
