@@ -3,6 +3,7 @@
 #define PTX2SPV_PTX2SPV_H
 
 #include <ptx2spv/compiler.h>
+#include <ptx2spv/container.h>
 #include <ptx2spv/core.h>
 #include <ptx2spv/runtime.h>
 #include <ptx2spv/stream.h>

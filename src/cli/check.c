@@ -1,5 +1,5 @@
 /* ptx2spv check: a line for each kernel, which says that it translates or what stops it. */
-#include "cli/files.h"
+#include "cli/input.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -21,25 +21,42 @@ static bool check_kernel(const invocation *call, const char *path, size_t kernel
     return !status;
 }
 
+typedef struct tally {
+    size_t total;
+    size_t passed;
+} tally;
+
+static bool check_input(invocation *call, const char *path, tally *kernels)
+{
+    input_file input;
+    bool is_open = !open_input(call, path, &input);
+    bool is_usable = is_open;
+    for (size_t unit = 0; is_open && (unit == 0 || unit < input.unit_count); unit++) {
+        if (load_unit(call, &input, unit)) {
+            is_usable = false;
+            continue;
+        }
+        size_t count = ptx2spv_program_kernel_count(call->program);
+        for (size_t kernel = 0; kernel < count; kernel++)
+            kernels->passed += check_kernel(call, path, kernel);
+        kernels->total += count;
+    }
+    close_input(&input);
+    return is_usable;
+}
+
 static exit_status check(invocation *call)
 {
     exit_status status = create_target_options(call);
     if (status)
         return status;
-    size_t total = 0;
-    size_t passed = 0;
+    tally kernels = {0};
     for (size_t i = 0; i < call->operand_count; i++) {
-        if (load_program(call, call->operands[i])) {
+        if (!check_input(call, call->operands[i], &kernels))
             status = EXIT_INPUT;
-            continue;
-        }
-        size_t count = ptx2spv_program_kernel_count(call->program);
-        for (size_t kernel = 0; kernel < count; kernel++)
-            passed += check_kernel(call, call->operands[i], kernel);
-        total += count;
     }
-    printf("%zu of %zu kernels ok\n", passed, total);
-    return passed < total ? EXIT_INPUT : status;
+    printf("%zu of %zu kernels ok\n", kernels.passed, kernels.total);
+    return kernels.passed < kernels.total ? EXIT_INPUT : status;
 }
 
 const command check_command = {

@@ -112,7 +112,4 @@ exit_status open_device(invocation *call);
 exit_status create_options(invocation *call);
 exit_status create_target_options(invocation *call);
 
-/* Makes `call->program`, in place of an earlier one, of this file and those of --link. */
-exit_status load_program(invocation *call, const char *path);
-
 #endif

@@ -1,6 +1,7 @@
 /* ptx2spv run: one launch, with buffers from and to files. */
 #define _POSIX_C_SOURCE 200809L
 #include "cli/arguments.h"
+#include "cli/input.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,8 +1,6 @@
-/* From options and files to the library's objects. */
+/* From options to the library's objects. */
 #include "cli/cli.h"
-#include "cli/files.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 exit_status choose_backend(const invocation *call, ptx2spv_backend *backend)
@@ -83,26 +81,4 @@ exit_status create_target_options(invocation *call)
     if (!status && block[0])
         status = report(call, ptx2spv_options_set_block(call->options, block[0], block[1], block[2]));
     return status ? status : set_target(call);
-}
-
-static exit_status add_file(invocation *call, const char *path)
-{
-    byte_buffer contents;
-    exit_status status = read_file(path, &contents);
-    if (!status)
-        status = report(call, ptx2spv_program_add(call->program, input_name(path), contents.bytes, contents.size));
-    free(contents.bytes);
-    return status;
-}
-
-exit_status load_program(invocation *call, const char *path)
-{
-    ptx2spv_program_destroy(call->program);
-    call->program = NULL;
-    exit_status status = report(call, ptx2spv_program_create(call->context, &call->program));
-    if (!status)
-        status = add_file(call, path);
-    for (size_t i = 0; i < call->link_count && !status; i++)
-        status = add_file(call, call->links[i]);
-    return status;
 }

@@ -1,6 +1,6 @@
 /* ptx2spv INPUT: one kernel to a file, or each to files in a directory. */
 #define _POSIX_C_SOURCE 200809L
-#include "cli/files.h"
+#include "cli/input.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -32,12 +32,31 @@ typedef struct translation_job {
     const char *path;
     bool to_directory;
     output_set outputs;
+    size_t earlier_kernels;    /* In the units before this one. */
+    byte_buffer earlier_names; /* Theirs, each between two spaces. */
 } translation_job;
 
-/* A name that had to be changed or cut gets the kernel's number after a dash, which no PTX name has. */
-static void append_stem(byte_buffer *path, const char *name, size_t kernel)
+static void append_word(byte_buffer *words, const char *word)
 {
-    bool is_changed = strlen(name) > MAX_STEM_BYTES;
+    append_string(words, " ");
+    append_string(words, word);
+    append_string(words, " ");
+}
+
+static bool is_in_earlier_unit(const translation_job *job, const char *name)
+{
+    byte_buffer word = {0};
+    append_word(&word, name);
+    bool is_found = job->earlier_names.size && strstr(job->earlier_names.bytes, word.bytes);
+    free(word.bytes);
+    return is_found;
+}
+
+/* A name that is taken, or had to be changed or cut, gets the kernel's number after a dash, which no PTX name has. */
+static void append_stem(byte_buffer *path, const translation_job *job, size_t kernel)
+{
+    const char *name = ptx2spv_program_kernel_name(job->call->program, kernel);
+    bool is_changed = strlen(name) > MAX_STEM_BYTES || is_in_earlier_unit(job, name);
     for (size_t i = 0; name[i] && i < MAX_STEM_BYTES; i++) {
         bool is_plain = isalnum((unsigned char)name[i]) || name[i] == '_';
         append_bytes(path, is_plain ? &name[i] : "_", 1);
@@ -45,7 +64,7 @@ static void append_stem(byte_buffer *path, const char *name, size_t kernel)
     }
     if (is_changed) {
         char number[sizeof "-18446744073709551615"];
-        snprintf(number, sizeof number, "-%zu", kernel);
+        snprintf(number, sizeof number, "-%zu", job->earlier_kernels + kernel);
         append_string(path, number);
     }
 }
@@ -62,7 +81,7 @@ static exit_status keep_output(translation_job *job, ptx2spv_translation *transl
     append_string(&path, job->path);
     if (job->to_directory) {
         append_string(&path, path.bytes[path.size - 1] == '/' ? "" : "/");
-        append_stem(&path, ptx2spv_program_kernel_name(job->call->program, kernel), kernel);
+        append_stem(&path, job, kernel);
         append_string(&path, ".");
         append_string(&path, kind == PTX2SPV_OUTPUT_C_HEADER ? "h" : kind_names[kind]);
     }
@@ -85,28 +104,52 @@ static exit_status translate_kernel(translation_job *job, size_t kernel)
     return status;
 }
 
-static exit_status translate_all(translation_job *job, size_t count)
+/* Gives the number of kernels that failed, and keeps the first failure in `status`. */
+static size_t translate_unit(translation_job *job, exit_status *status)
 {
-    exit_status status = EXIT_OK;
+    size_t count = ptx2spv_program_kernel_count(job->call->program);
     size_t failures = 0;
     for (size_t kernel = 0; kernel < count; kernel++) {
         exit_status one = translate_kernel(job, kernel);
         failures += one != EXIT_OK;
-        status = status ? status : one;
+        *status = *status ? *status : one;
     }
-    if (status)
-        return fail(status, "%zu of %zu kernels failed, so nothing was written; -k translates one", failures, count);
-    return EXIT_OK;
+    for (size_t kernel = 0; kernel < count; kernel++)
+        append_word(&job->earlier_names, ptx2spv_program_kernel_name(job->call->program, kernel));
+    job->earlier_kernels += count;
+    return failures;
+}
+
+static exit_status translate_all(translation_job *job)
+{
+    input_file input;
+    exit_status reading = open_input(job->call, job->call->operands[0], &input);
+    exit_status status = EXIT_OK;
+    size_t failures = 0;
+    for (size_t unit = 0; !reading && (unit == 0 || unit < input.unit_count); unit++) {
+        reading = load_unit(job->call, &input, unit);
+        failures += reading ? 0 : translate_unit(job, &status);
+    }
+    close_input(&input);
+    if (reading)
+        return reading;
+    if (!job->earlier_kernels)
+        return fail(EXIT_INPUT, "the PTX has no kernel (no .entry)");
+    if (status && job->earlier_kernels > 1)
+        return fail(status, "%zu of %zu kernels failed, so nothing was written; -k translates one", failures,
+                    job->earlier_kernels);
+    return status;
 }
 
 static exit_status translate_chosen(translation_job *job)
 {
-    const invocation *call = job->call;
-    size_t count = ptx2spv_program_kernel_count(call->program);
-    if (job->to_directory && !call->values[OPTION_KERNEL] && count > 1)
-        return translate_all(job, count);
-    size_t kernel;
-    exit_status status = report(call, ptx2spv_program_find_kernel(call->program, call->values[OPTION_KERNEL], &kernel));
+    invocation *call = job->call;
+    if (job->to_directory && !call->values[OPTION_KERNEL])
+        return translate_all(job);
+    size_t kernel = 0;
+    exit_status status = load_program(call, call->operands[0]);
+    if (!status)
+        status = report(call, ptx2spv_program_find_kernel(call->program, call->values[OPTION_KERNEL], &kernel));
     return status ? status : translate_kernel(job, kernel);
 }
 
@@ -152,14 +195,13 @@ static exit_status translate(invocation *call)
     if (!status)
         status = create_target_options(call);
     if (!status)
-        status = load_program(call, call->operands[0]);
-    if (!status)
         status = translate_chosen(&job);
     if (!status && job.to_directory)
         status = create_directories(job.path);
     if (!status)
         status = write_outputs(&job.outputs);
     free_outputs(&job.outputs);
+    free(job.earlier_names.bytes);
     return status;
 }
 
@@ -167,7 +209,8 @@ const command translate_command = {
     .name = "",
     .synopsis = "INPUT [-k KERNEL] [-o OUTPUT] [OPTION]...",
     .summary = "Translates a PTX kernel to Vulkan SPIR-V.",
-    .details = "An INPUT of - is standard input, and without -o the output goes to standard output.\n"
+    .details = "INPUT is PTX, or a fatbin, object, library or executable that holds PTX.\n"
+               "An INPUT of - is standard input, and without -o the output goes to standard output.\n"
                "With several kernels and no -k, -o DIRECTORY/ writes a module and its reflection for each.\n"
                "Without --block, the block size is a specialization constant.\n",
     .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(OUTPUT) | OPTION_BIT(EMIT) | OPTION_BIT(TARGET),

@@ -56,8 +56,8 @@ static void refuse_other_formats(ptx2spv_context *context, source_file source)
     } formats[] = {
         {"\xff\xfe", "UTF-16 text; save it as UTF-8"},
         {"\xfe\xff", "UTF-16 text; save it as UTF-8"},
-        {"\177ELF", "a binary; get its PTX with 'cuobjdump -ptx', or compile the source with 'nvcc -ptx'"},
-        {"\x50\xed\x55\xba", "a fatbin; get its PTX with 'cuobjdump -ptx'"},
+        {"\177ELF", "a binary; open it with ptx2spv_container_read()"},
+        {"\x50\xed\x55\xba", "a fatbin; open it with ptx2spv_container_read()"},
         {"\x03\x02\x23\x07", "SPIR-V"},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
