@@ -98,8 +98,9 @@ static space_set transfer(const flow *state, ir_value value)
     case IR_SIGN_EXTEND:
         return NUMBER;
     case IR_ADDRESS:
-    case IR_HIDDEN:
         return GLOBAL;
+    case IR_HIDDEN:
+        return instruction->mode.kind == IR_HIDDEN_LAUNCH_NUMBER ? NUMBER : GLOBAL;
     case IR_TO_GENERIC:
         return SPACE_BIT(instruction->mode.space);
     case IR_LOAD:

@@ -90,8 +90,9 @@ static bool are_equal(const ir_function *function, ir_value a, ir_value b, unsig
 static bool is_base(const ir_function *function, term candidate)
 {
     const ir_instruction *value = ir_at(function, candidate.value);
+    bool is_buffer = value->op == IR_HIDDEN && value->mode.kind != IR_HIDDEN_LAUNCH_NUMBER;
     return candidate.factor == 1 &&
-           (value->op == IR_ADDRESS || (value->type == IR_I64 && (is_parameter(value) || value->op == IR_HIDDEN)));
+           (value->op == IR_ADDRESS || (value->type == IR_I64 && (is_parameter(value) || is_buffer)));
 }
 
 static bool is_dynamic_shared(const ir_function *function, ir_value value)

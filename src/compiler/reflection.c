@@ -9,9 +9,10 @@
 #include <string.h>
 
 const char *const hidden_names[IR_HIDDEN_COUNT] = {
-    [IR_HIDDEN_PARAMETERS] = "parameters", [IR_HIDDEN_VARIABLES] = "variables",
-    [IR_HIDDEN_SERVICES] = "services",     [IR_HIDDEN_SHARED_SLICES] = "shared_slices",
-    [IR_HIDDEN_GRID_SIZE] = "grid_size",   [IR_HIDDEN_GRID_OFFSET] = "grid_offset",
+    [IR_HIDDEN_PARAMETERS] = "parameters",       [IR_HIDDEN_VARIABLES] = "variables",
+    [IR_HIDDEN_SERVICES] = "services",           [IR_HIDDEN_SHARED_SLICES] = "shared_slices",
+    [IR_HIDDEN_GRID_SIZE] = "grid_size",         [IR_HIDDEN_GRID_OFFSET] = "grid_offset",
+    [IR_HIDDEN_LAUNCH_NUMBER] = "launch_number",
 };
 
 const char *const specialization_names[SPEC_COUNT] = {

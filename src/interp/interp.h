@@ -27,6 +27,7 @@ typedef struct interp_launch {
     uint32_t dynamic_shared_bytes;
     uint32_t stack_bytes;   /* For each thread. */
     const void *parameters; /* As many bytes as the module says. */
+    uint64_t number;        /* IR_HIDDEN_LAUNCH_NUMBER */
     /* Addresses from interp_allocate(), or 0 where the kernel needs none. The interpreter provides the others. */
     uint64_t variables; /* IR_HIDDEN_VARIABLES */
     uint64_t services;  /* IR_HIDDEN_SERVICES */

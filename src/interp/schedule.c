@@ -214,6 +214,7 @@ void interp_run(interp_memory *memory, const interp_launch *launch)
     }
     machine state = {arena_create_child(module->memory), module->context, memory, launch};
     state.hidden[IR_HIDDEN_VARIABLES] = launch->variables;
+    state.hidden[IR_HIDDEN_LAUNCH_NUMBER] = launch->number;
     state.hidden[IR_HIDDEN_SERVICES] = launch->services;
     uint64_t parameters = state.hidden[IR_HIDDEN_PARAMETERS] = interp_allocate(memory, module->parameter_bytes);
     if (module->parameter_bytes)

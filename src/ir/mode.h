@@ -148,6 +148,7 @@ typedef enum ir_special {
 typedef enum ir_hidden {
     IR_HIDDEN_PARAMETERS,    /* i64: the parameters, where they do not fit in push constants. */
     IR_HIDDEN_VARIABLES,     /* i64: the program's .global and .const variables. */
+    IR_HIDDEN_LAUNCH_NUMBER, /* i64: %gridid. */
     IR_HIDDEN_SERVICES,      /* i64: the buffer for traps, printf and the heap. */
     IR_HIDDEN_SHARED_SLICES, /* i64: shared memory that moved to global, a slice for each block of a dispatch. */
     IR_HIDDEN_GRID_SIZE,     /* 3 x i32: the whole grid, when it is split over several dispatches. */

@@ -90,6 +90,7 @@ static const modifier modifiers[] = {
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_FUSES_FMA, "fuses_fma"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_PARAMETERS, "parameters"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_VARIABLES, "variables"},
+    {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_LAUNCH_NUMBER, "launch_number"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_SERVICES, "services"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_SHARED_SLICES, "shared_slices"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_GRID_SIZE, "grid_size"},

@@ -26,6 +26,11 @@ static ir_value launch_value(ir_builder *builder, uint32_t special, unsigned axi
     return ir_build_special(builder, special, axis);
 }
 
+static ir_value hidden_value(ir_builder *builder, uint32_t hidden, unsigned axis)
+{
+    return ir_build_hidden(builder, hidden, axis);
+}
+
 static ir_value fixed_value(ir_builder *builder, uint32_t value, unsigned axis)
 {
     (void)axis;
@@ -99,7 +104,7 @@ static const special_register specials[] = {
     {"%current_graph_exec", PLAIN, fixed_value, 0},
     {"%envreg", NUMBERED, fixed_value, 0},
     {"%pm", NUMBERED, fixed_value, 0},
-    {"%gridid", PLAIN},
+    {"%gridid", PLAIN, hidden_value, IR_HIDDEN_LAUNCH_NUMBER},
 };
 
 static bool has_name(const special_register *special, ptx_word name)
@@ -118,8 +123,6 @@ ir_value lift_special_register(lifter *state, const ptx_operand *operand)
         if (++special == specials + COUNT_OF(specials))
             lift_invalid(state, "'%.*s' is not declared", PTX_WORD_ARGUMENTS(operand->name));
     }
-    if (!special->build)
-        lift_unsupported(state, "%s is not supported", special->name);
     static const char axes[] = "xyzw";
     const char *axis = operand->selector.length == 1 ? strchr(axes, operand->selector.text[0]) : NULL;
     if (operand->offset || (special->shape == WITH_AXIS ? !axis : operand->selector.length))

@@ -38,6 +38,7 @@ typedef struct executable {
 typedef struct launch {
     const ptx2spv_shape *shape;
     const uint8_t *parameters;
+    uint64_t number; /* Among the device's launches, from 1. */
     ptx2spv_address variables;
     ptx2spv_address services;
 } launch;
@@ -84,6 +85,7 @@ struct ptx2spv_device {
     const backend *backend;
     void *state;
     target target;
+    uint64_t launch_count;
     ARRAY(allocation) allocations; /* By address. */
     service_buffer services[SERVICE_COUNT];
     ARRAY(ptx2spv_kernel *) unchecked; /* Launched with services since those were last collected. */

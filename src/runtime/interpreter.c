@@ -144,6 +144,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
                    .dynamic_shared_bytes = request->shape->dynamic_shared_bytes,
                    .stack_bytes = kernel->module->options.stack_bytes,
                    .parameters = request->parameters,
+                   .number = request->number,
                    .variables = request->variables,
                    .services = request->services,
                    .subgroup_size = device->target.max_subgroup_size,

@@ -88,7 +88,7 @@ static void launch_kernel(void *data)
     check_shape(kernel, job->shape);
     gather_arguments(kernel, job->arguments, job->argument_count);
     executable *prepared = runner->prepare(kernel, job->shape);
-    launch request = {job->shape, kernel->parameters};
+    launch request = {job->shape, kernel->parameters, ++kernel->module->device->launch_count};
     if (prepared->needs_variables)
         request.variables = module_variables(kernel->module);
     if (prepared->needs_services)

@@ -1,5 +1,6 @@
 /* Tries each builtin that has one 32-bit input on all of them, against the host's FPU in each rounding mode, and its
- * maths library in double precision. `test-float-exhaustive STRIDE` takes every STRIDE-th input. */
+ * maths library in double precision. `test-float-exhaustive STRIDE [NAME]` takes every STRIDE-th input, of all the
+ * builtins or of one. */
 #include "hardware.h"
 #include "oracle.h"
 
@@ -7,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     CHUNK = 1 << 12,
@@ -149,8 +151,12 @@ int main(int count, char **arguments)
 #define LIST_SWEEP(name, modes, host, builtin, tolerance) {#name, modes, expected_##name, actual_##name, tolerance},
     static const sweep sweeps[] = {SWEEPS(LIST_SWEEP)};
     uint64_t stride = count > 1 ? strtoul(arguments[1], NULL, 0) : 1;
-    if (!stride) {
-        fprintf(stderr, "usage: %s [STRIDE]\n", arguments[0]);
+    size_t first = 0;
+    size_t end = sizeof sweeps / sizeof *sweeps;
+    while (count > 2 && first < end && strcmp(sweeps[first].name, arguments[2]) != 0)
+        first++;
+    if (!stride || first == end) {
+        fprintf(stderr, "usage: %s [STRIDE [NAME]]\n", arguments[0]);
         return 2;
     }
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
@@ -159,7 +165,7 @@ int main(int count, char **arguments)
             formats[i].values[bits] = (float)decode_float(formats[i].type, bits);
     }
     bool failed = false;
-    for (size_t i = 0; i < sizeof sweeps / sizeof *sweeps; i++) {
+    for (size_t i = first; i < (count > 2 ? first + 1 : end); i++) {
         uint64_t faults = 0;
         for (unsigned mode = 0; mode < sweeps[i].mode_count; mode++)
             faults += count_faults(&sweeps[i], mode, stride);

@@ -95,6 +95,7 @@ void vulkan_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *r
     memset(constants.bytes, 0, variant->shader.push_constant_bytes);
     pass_parameters(device, &constants, request->parameters);
     pass(&constants, IR_HIDDEN_VARIABLES, &request->variables);
+    pass(&constants, IR_HIDDEN_LAUNCH_NUMBER, &request->number);
     pass(&constants, IR_HIDDEN_SERVICES, &request->services);
     pass(&constants, IR_HIDDEN_GRID_SIZE, grid);
 
