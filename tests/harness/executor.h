@@ -54,7 +54,8 @@ struct executor {
 executor *open_library_executor(arena *memory, ptx2spv_backend backend, size_t index);
 executor *open_cuda_executor(arena *memory);
 
-/* For the library's executors alone. */
+/* For the library's executors alone. The options may be changed until the code is first used. */
+ptx2spv_options *library_options(loaded_code *code);
 ptx2spv_status library_prepare(executor *self, loaded_code *code, const test_run *run);
 ptx2spv_status library_inspect(executor *self, loaded_code *code, const test_run *run,
                                const ptx2spv_inspection **inspection);

@@ -158,6 +158,11 @@ static ptx2spv_status launch(executor *self, loaded_code *code, const test_run *
     return ptx2spv_launch(kernel, &run->shape, arguments, run->arguments.count);
 }
 
+ptx2spv_options *library_options(loaded_code *code)
+{
+    return code->input.options;
+}
+
 ptx2spv_status library_prepare(executor *self, loaded_code *code, const test_run *run)
 {
     ptx2spv_kernel *kernel;

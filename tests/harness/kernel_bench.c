@@ -143,7 +143,7 @@ static void measure_file(void *data)
 {
     const job *work = data;
     const test_file *test = test_file_read(work->memory, work->path, work->owner->compiled_root, FOR_BENCHMARKS);
-    if (test->runs.count > 1)
+    if (test->runs.count > 1 && work->kind != &translation_benchmark)
         fail_at(work->memory, test->runs.items[1].location, "a file has one benchmark");
     if (test->runs.count && test->variants.count)
         work->kind->measure(work->owner, test);

@@ -22,6 +22,11 @@
 // run: -k DeviceRadixSortOnesweepKernel --grid 2 --block 256 first=out:s32[512] tickets=out:s32[2] u64:0 @bins half=out:u32[10000] @keys u64:0 u64:0 s32:10000 s32:0 s32:8 u8:0
 // run: -k DeviceRadixSortOnesweepKernel --grid 2 --block 256 second=out:s32[512] @tickets+4 u64:0 @bins+1024 out:u32[10000] @half u64:0 u64:0 s32:10000 s32:8 s32:8 u8:0
 // expect: u32 ?*512 0..9999
+//
+// For the time that translating takes:
+// bench: -k RadixSortSingleTile --block 256
+// bench: -k RadixSortHistogram --block 256
+// bench: -k RadixSortOnesweep --block 256
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
