@@ -131,8 +131,10 @@ void known_bits_note(known_bits *known, ir_value value)
 {
     if (!ir_type_is_integer(ir_type_of(known->function, value)))
         return;
-    array_reserve(known->memory, &known->zeros, known->function->value_count);
-    while (known->zeros.count < known->function->value_count)
-        known->zeros.items[known->zeros.count++] = 0;
+    if (value >= known->zeros.count) {
+        array_reserve(known->memory, &known->zeros, known->function->value_count);
+        while (known->zeros.count < known->function->value_count)
+            known->zeros.items[known->zeros.count++] = 0;
+    }
     known->zeros.items[value] = ~compute(known, value);
 }

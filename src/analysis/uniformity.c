@@ -1,6 +1,6 @@
-/* Sweeps the linear order until nothing changes, starting from the hope that all is uniform. Divergence spreads through
- * operands, to the phis where the sides of a branch meet, and to the uses of a value outside a loop that threads leave
- * in different iterations (Karrenberg and Hack, 2012). */
+/* Sweeps each outermost loop until nothing changes, starting from the hope that all is uniform. Divergence spreads
+ * through operands, to the phis where the sides of a branch meet, and to the uses of a value outside a loop that
+ * threads leave in different iterations (Karrenberg and Hack, 2012). */
 #include "analysis/uniformity.h"
 
 #include "analysis/value_facts.h"
@@ -15,9 +15,13 @@ typedef struct sweeper {
     uniformity_analysis *analysis;
     arena *memory;
     uint32_t sweep;
+    uint32_t first_sweep; /* Of the outermost loop in hand. */
     bool changed;
-    u32_array open[DIVERGENT + 1]; /* For each level, the branches whose join may still lie ahead. */
-    value_facts *repeats;          /* For each loop: of the choice among its back edges. */
+    u32_array open[DIVERGENT + 1];       /* For each level, the branches whose join may still lie ahead. */
+    uint32_t open_before[DIVERGENT + 1]; /* How many of them come before that loop. They stay for its next sweep. */
+    uint32_t *changed_in;                /* For each value: the last sweep that raised it. */
+    uint32_t loops_changed_in;           /* The last that raised the facts of any loop. */
+    value_facts *repeats;                /* For each loop: of the choice among its back edges. */
 } sweeper;
 
 value_facts uniformity_at(const uniformity_analysis *analysis, ir_value value, uint32_t position)
@@ -55,15 +59,21 @@ static bool raise_facts(value_facts *known, value_facts found)
     return changed;
 }
 
+static void close_branches(sweeper *state, uniformity level, uint32_t position)
+{
+    u32_array *open = &state->open[level];
+    while (open->count > state->open_before[level] && state->analysis->joins.of_survivors[array_last(open)] < position)
+        open->count--;
+}
+
 /* Of the choice among the edges into `position`. Only a branch from `first` on can make it, as all paths pass there. */
 static value_facts choice_among_edges(sweeper *state, uint32_t position, uint32_t first)
 {
     const uniformity_analysis *analysis = state->analysis;
     value_facts choice = {0};
     for (uniformity level = UNIFORM_IN_WARP; level <= DIVERGENT; level++) {
-        u32_array *open = &state->open[level];
-        while (open->count && analysis->joins.of_survivors[array_last(open)] < position)
-            open->count--;
+        const u32_array *open = &state->open[level];
+        close_branches(state, level, position);
         if (open->count && array_last(open) >= first)
             choice = facts_merge(choice, analysis->branches[array_last(open)]);
     }
@@ -94,6 +104,19 @@ static value_facts of_phi(const sweeper *state, ir_value phi, uint32_t position,
     return differs[true] ? facts_chosen(facts, state->repeats[analysis->order.loop_at[position]]) : facts;
 }
 
+/* A value that is no phi follows from its operands and the loops that they leave, which all come before it. */
+static bool is_up_to_date(const sweeper *state, ir_value value)
+{
+    const ir_function *function = state->analysis->function;
+    if (state->loops_changed_in == state->sweep)
+        return false;
+    for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++) {
+        if (state->changed_in[ir_operand(function, value, i)] == state->sweep)
+            return false;
+    }
+    return true;
+}
+
 static void visit_instructions(sweeper *state, uint32_t position)
 {
     uniformity_analysis *analysis = state->analysis;
@@ -104,15 +127,16 @@ static void visit_instructions(sweeper *state, uint32_t position)
     value_facts choice = choice_among_edges(state, position, dominator);
     ir_for_each_instruction (function, block, value) {
         ir_type type = ir_type_of(function, value);
-        if (type == IR_VOID)
-            continue;
         bool is_phi = ir_op_of(function, value) == IR_PHI;
+        if (type == IR_VOID || (!is_phi && is_up_to_date(state, value)))
+            continue;
         value_facts found = is_phi ? of_phi(state, value, position, choice) : facts_derive(analysis, value);
         value_facts *known = &analysis->values[value];
         if (!raise_facts(known, normalize(found, type)))
             continue;
+        state->changed_in[value] = state->sweep;
         state->changed |= order->loop_at[position] != CFG_NO_LOOP;
-        if (is_phi && order->forest.is_header[block] && state->sweep > PRECISE_SWEEPS) {
+        if (is_phi && order->forest.is_header[block] && state->sweep - state->first_sweep > PRECISE_SWEEPS) {
             known->ones = low_mask(ir_type_bits(type));
             known->varying = known->varying ? known->ones : 0;
         }
@@ -135,17 +159,21 @@ static void visit_branch(sweeper *state, uint32_t position)
     for (uint32_t loop = order->loop_at[position]; join > order->loop_end[loop];
          loop = linear_outer_loop(order, loop)) {
         raise_facts(choice, analysis->loops[loop]);
-        state->changed |= raise_facts(&analysis->loops[loop], *choice);
+        if (raise_facts(&analysis->loops[loop], *choice)) {
+            state->changed = true;
+            state->loops_changed_in = state->sweep;
+        }
     }
     if (choice->level != UNIFORM_IN_BLOCK)
         array_push(state->memory, &state->open[choice->level], position);
 }
 
-static void sweep(sweeper *state)
+static void sweep(sweeper *state, uint32_t first, uint32_t last)
 {
     const linear_order *order = &state->analysis->order;
-    state->open[UNIFORM_IN_WARP].count = state->open[DIVERGENT].count = 0;
-    for (uint32_t position = 0; position < order->count; position++) {
+    state->sweep++;
+    state->changed = false;
+    for (uint32_t position = first; position <= last; position++) {
         uint32_t loop = order->loop_at[position];
         if (order->block_at[position] == IR_NO_BLOCK) {
             value_facts choice = choice_among_edges(state, position, order->loop_start[loop]);
@@ -155,6 +183,25 @@ static void sweep(sweeper *state)
             visit_branch(state, position);
         }
     }
+}
+
+/* Settles an outermost loop, or one block outside loops. Returns the position after it. */
+static uint32_t settle(sweeper *state, uint32_t first)
+{
+    const linear_order *order = &state->analysis->order;
+    uint32_t last = order->loop_at[first] == CFG_NO_LOOP ? first : order->loop_end[order->loop_at[first]];
+    for (uniformity level = UNIFORM_IN_WARP; level <= DIVERGENT; level++) {
+        state->open_before[level] = 0;
+        close_branches(state, level, first);
+        state->open_before[level] = state->open[level].count;
+    }
+    state->first_sweep = state->loops_changed_in = state->sweep + 1;
+    do {
+        for (uniformity level = UNIFORM_IN_WARP; level <= DIVERGENT; level++)
+            state->open[level].count = state->open_before[level];
+        sweep(state, first, last);
+    } while (state->changed);
+    return last + 1;
 }
 
 uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape)
@@ -171,10 +218,9 @@ uniformity_analysis uniformity_analyze(arena *memory, const ir_function *functio
         if (ir_has_effect(function, value, IR_FLOATING))
             analysis.values[value] = normalize(facts_derive(&analysis, value), ir_type_of(function, value));
     }
-    sweeper state = {&analysis, memory, .changed = true, .repeats = arena_new_array(memory, value_facts, loop_count)};
-    for (; state.changed; state.sweep++) {
-        state.changed = false;
-        sweep(&state);
-    }
+    sweeper state = {&analysis, memory, .repeats = arena_new_array(memory, value_facts, loop_count),
+                     .changed_in = arena_new_array(memory, uint32_t, function->value_count)};
+    for (uint32_t position = 0; position < analysis.order.count;)
+        position = settle(&state, position);
     return analysis;
 }

@@ -121,21 +121,25 @@ static void clean_up(compilation *unit)
 
 /* Each step can uncover work for the others: a pointer that comes out of memory has a space, and an access that has a
  * space can come out of memory. */
-static void optimize_memory(compilation *unit)
+static bool optimize_memory(compilation *unit)
 {
+    bool changed = false;
     for (int round = 0; round < MAX_MEMORY_ROUNDS; round++) {
         if (RUN(opt_infer_spaces)) {
             RUN(opt_simplify);
             RUN(opt_dead_code);
+            changed = true;
         }
         if (RUN(opt_narrow)) {
             RUN(opt_simplify);
             RUN(opt_dead_code);
         }
         if (!RUN(opt_promote_memory) && !RUN(opt_unroll))
-            return;
+            break;
         clean_up(unit);
+        changed = true;
     }
+    return changed;
 }
 
 void compile_optimize(compilation *unit)
@@ -149,16 +153,15 @@ void compile_optimize(compilation *unit)
         clean_up(unit);
         optimize_memory(unit);
     }
-    RUN(opt_value_numbers);
-    for (int round = 0; round < MAX_FORWARDING_ROUNDS && RUN(opt_forward_loads); round++) {
-        RUN(opt_dead_stores);
-        clean_up(unit);
-        optimize_memory(unit);
+    for (int round = 0; round < MAX_FORWARDING_ROUNDS; round++) {
         RUN(opt_value_numbers);
+        bool forwarded = RUN(opt_forward_loads);
+        if (RUN(opt_dead_stores) || forwarded)
+            RUN(opt_dead_code);
+        if (!forwarded || !optimize_memory(unit))
+            break;
     }
-    bool changed = RUN(opt_dead_stores);
-    changed |= RUN(opt_type_phis);
-    if (changed)
+    if (RUN(opt_type_phis))
         clean_up(unit);
 }
 

@@ -140,11 +140,26 @@ static number_set anticipated_after(eliminator *state, ir_block block)
     return common;
 }
 
+/* Whether the expression may be computed twice: in a loop, in another place, or from a phi's operand. */
+static bool may_repeat(const eliminator *state, const value_class *expression, ir_block block)
+{
+    if (state->order.forest.innermost[block] != CFG_NO_LOOP)
+        return true;
+    if (expression->leaders.count &&
+        !cfg_dominates(&state->order.dominators, block, ir_at(state->function, expression->leaders.items[0])->block))
+        return true;
+    for (uint32_t i = 0; expression->leaders.count && i < MAX_NUMBERED_OPERANDS; i++) {
+        if (ir_op_of(state->function, state->table.classes.items[expression->operands[i]].model) == IR_PHI)
+            return true;
+    }
+    return false;
+}
+
 /* Adds an expression that could be computed at the block's top, and is not there already. */
 static void offer(const eliminator *state, number_set *set, uint32_t number, ir_block block)
 {
     const value_class *expression = &state->table.classes.items[number];
-    if (!number || expression->is_leaf || set->count == MAX_ANTICIPATED)
+    if (!number || expression->is_leaf || set->count == MAX_ANTICIPATED || !may_repeat(state, expression, block))
         return;
     for (uint32_t i = 0; i < operand_count(state, number); i++) {
         if (!contains(set->items, set->count, expression->operands[i]) &&
@@ -155,26 +170,12 @@ static void offer(const eliminator *state, number_set *set, uint32_t number, ir_
         add(set, number);
 }
 
-/* Whether the value may be computed twice: in a loop, in another place, or from a phi's operand. */
-static bool may_repeat(const eliminator *state, ir_value value)
-{
-    const ir_instruction *instruction = ir_at(state->function, value);
-    for (uint32_t i = 0; i < instruction->operand_count; i++) {
-        if (ir_op_of(state->function, ir_operand(state->function, value, i)) == IR_PHI)
-            return true;
-    }
-    return state->order.forest.innermost[instruction->block] != CFG_NO_LOOP ||
-           state->table.classes.items[state->table.numbers.items[value]].leaders.count > 1;
-}
-
 static bool update_anticipated(eliminator *state, ir_block block)
 {
     number_set after = anticipated_after(state, block);
     number_set set = {0};
-    ir_for_each_instruction (state->function, block, value) {
-        if (may_repeat(state, value))
-            offer(state, &set, state->table.numbers.items[value], block);
-    }
+    ir_for_each_instruction (state->function, block, value)
+        offer(state, &set, state->table.numbers.items[value], block);
     for (uint32_t i = 0; i < after.count; i++)
         offer(state, &set, after.items[i], block);
     u32_array *known = &state->anticipated[block];

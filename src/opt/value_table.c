@@ -26,26 +26,65 @@ uint32_t value_number(value_table *table, ir_value value)
     return *number;
 }
 
+static bool same_operation(const ir_instruction *a, const ir_instruction *b)
+{
+    return a->op == b->op && a->type == b->type && a->immediate == b->immediate && a->mode.flags == b->mode.flags &&
+           a->mode.kind == b->mode.kind && a->mode.rounding == b->mode.rounding && a->mode.space == b->mode.space;
+}
+
+/* Operands that may commute are hashed and compared in either order. */
+static uint32_t hash_of(const ir_instruction *model, const uint32_t *operands)
+{
+    static const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    uint64_t hash = (model->immediate * IR_OP_COUNT + model->op) * golden_ratio + (uint64_t)operands[0] * operands[1];
+    hash = hash * golden_ratio + operands[0] + operands[1] + ((uint64_t)(operands[2] ^ operands[3]) << 16);
+    return (uint32_t)(hash * golden_ratio >> 32);
+}
+
+static bool same_expression(const ir_function *function, const value_class *a, const value_class *b)
+{
+    bool has_operands = !memcmp(a->operands, b->operands, sizeof a->operands) ||
+                        (ir_has_effect(function, a->model, IR_COMMUTATIVE) && a->operands[0] == b->operands[1] &&
+                         a->operands[1] == b->operands[0]);
+    return has_operands && same_operation(ir_at(function, a->model), ir_at(function, b->model));
+}
+
+static value_slot *find_slot(const value_table *table, uint32_t hash, const value_class *sought)
+{
+    for (uint32_t index = hash;; index++) {
+        value_slot *slot = &table->slots[index & (table->slot_count - 1)];
+        if (!slot->number ||
+            (slot->hash == hash && same_expression(table->function, &table->classes.items[slot->number], sought)))
+            return slot;
+    }
+}
+
+static void make_slots(value_table *table, uint32_t class_count)
+{
+    const value_slot *old = table->slots;
+    uint32_t old_count = table->slot_count;
+    for (table->slot_count = 1; table->slot_count <= class_count;)
+        table->slot_count *= 2;
+    table->slots = arena_new_array(table->memory, value_slot, table->slot_count);
+    for (uint32_t i = 0; i < old_count; i++) {
+        if (old[i].number)
+            *find_slot(table, old[i].hash, &table->classes.items[old[i].number]) = old[i];
+    }
+}
+
 uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *operands)
 {
-    const ir_instruction *instruction = ir_at(table->function, model);
+    if (table->classes.count >= table->slot_count / 4 * 3)
+        make_slots(table, 2 * table->classes.count);
     value_class members = {model};
-    memcpy(members.operands, operands, instruction->operand_count * sizeof *operands);
-    bool swaps = ir_has_effect(table->function, model, IR_COMMUTATIVE) && operands[0] > operands[1];
-    const ir_mode *mode = &instruction->mode;
-    uint64_t key[] = {
-        instruction->immediate,
-        instruction->op | instruction->type << 8 | (uint64_t)mode->flags << 16 | (uint64_t)mode->kind << 32 |
-            (uint64_t)mode->rounding << 40 | (uint64_t)mode->space << 48,
-        (uint64_t)members.operands[swaps] << 32 | members.operands[!swaps],
-        (uint64_t)members.operands[2] << 32 | members.operands[3],
-    };
-    uint32_t *number = map_slot(table->memory, &table->expressions, key, sizeof key);
-    if (!*number) {
-        *number = table->classes.count;
+    memcpy(members.operands, operands, ir_at(table->function, model)->operand_count * sizeof *operands);
+    uint32_t hash = hash_of(ir_at(table->function, model), members.operands);
+    value_slot *slot = find_slot(table, hash, &members);
+    if (!slot->number) {
+        *slot = (value_slot){hash, table->classes.count};
         array_push(table->memory, &table->classes, members);
     }
-    return *number;
+    return slot->number;
 }
 
 static uint32_t place_of(const value_table *table, ir_value value)
@@ -119,6 +158,7 @@ value_table value_table_build(arena *memory, ir_function *function, const cfg_do
     value_table table = {memory, function, dominators};
     array_reserve(memory, &table.classes, function->value_count / 2);
     array_push(memory, &table.classes, (value_class){0});
+    make_slots(&table, function->value_count);
     table.numbers = (u32_array){arena_new_array(memory, uint32_t, function->value_count), function->value_count,
                                 function->value_count};
     const uint32_t *preorder = cfg_preorder(memory, dominators);

@@ -18,13 +18,19 @@ typedef struct value_class {
     u32_array leaders;
 } value_class;
 
+typedef struct value_slot {
+    uint32_t hash;
+    uint32_t number;
+} value_slot;
+
 typedef struct value_table {
     arena *memory;
     ir_function *function;
     const cfg_dominators *dominators;
     ARRAY(value_class) classes; /* Number 0 is not used. */
     u32_array numbers;          /* For each value, or 0. */
-    map expressions;
+    value_slot *slots;          /* The expressions' numbers, hashed. The classes are the keys, so this is no `map`. */
+    uint32_t slot_count;        /* A power of two. */
     bool removed_any;
 } value_table;
 

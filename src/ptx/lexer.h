@@ -53,6 +53,11 @@ noreturn void ptx_fail_expecting(const ptx_lexer *lexer, const char *expected);
 #define ptx_refuse(lexer, location, ...) \
     context_fail((lexer)->context, PTX2SPV_ERROR_UNSUPPORTED, location, __VA_ARGS__)
 
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 /* Passes over text within braces, from the current token, much faster than token by token. It stops after the brace
  * that brings `*depth` to 0 and returns true, or returns false at a .global or .const declaration. */
 bool ptx_skip_braces(ptx_lexer *lexer, uint32_t *depth);

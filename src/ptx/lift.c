@@ -225,8 +225,11 @@ void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *
     ptx_statement header = {.location = source->location, .spelling = {".func", sizeof ".func" - 1}};
     state.statement = &header;
     lift_prologue(&state);
-    array_for_each (&state.body->statements, statement)
-        lift_statement(&state, statement);
+    for (uint32_t done = 0; done < state.body->statements.count;) {
+        lift_statement(&state, &state.body->statements.items[done]);
+        if (++done % PTX_BATCH_STATEMENTS == 0)
+            arena_destroy(state.body->batches.items[done / PTX_BATCH_STATEMENTS - 1]);
+    }
     state.statement = &header;
     lift_return(&state);
 

@@ -8,6 +8,7 @@
 
 typedef struct body_parser {
     arena *memory;
+    arena *parts; /* For the operands and modifiers of the statement in hand. */
     ptx_lexer *lexer;
     ptx_body *body;
     ptx_scopes scopes;
@@ -20,7 +21,7 @@ static ptx_operand *take_operands(body_parser *parser, uint32_t first, uint32_t 
 {
     *count = parser->operands.count - first;
     parser->operands.count = first;
-    return *count ? arena_copy(parser->memory, parser->operands.items + first, *count * sizeof(ptx_operand)) : NULL;
+    return *count ? arena_copy(parser->parts, parser->operands.items + first, *count * sizeof(ptx_operand)) : NULL;
 }
 
 static ptx_operand parse_scalar(body_parser *parser)
@@ -83,7 +84,7 @@ static ptx_operand parse_operand(body_parser *parser)
     ptx_operand operand = parse_value(parser);
     if (ptx_accept(lexer, '|')) {
         ptx_operand second = parse_scalar(parser);
-        operand.second = arena_copy(parser->memory, &second, sizeof second);
+        operand.second = arena_copy(parser->parts, &second, sizeof second);
     }
     return operand;
 }
@@ -126,7 +127,7 @@ static void parse_modifiers(body_parser *parser, ptx_statement *statement)
         if (word.text - 1 == statement->spelling.text + statement->spelling.length)
             statement->spelling.length += word.length + 1;
     }
-    statement->modifiers = arena_copy(parser->memory, modifiers, statement->modifier_count * sizeof(ptx_word));
+    statement->modifiers = arena_copy(parser->parts, modifiers, statement->modifier_count * sizeof(ptx_word));
 }
 
 static void parse_instruction(body_parser *parser, ptx_token opcode, ptx_operand *guard)
@@ -143,7 +144,7 @@ static void parse_instruction(body_parser *parser, ptx_token opcode, ptx_operand
 static void parse_guarded_instruction(body_parser *parser)
 {
     ptx_lexer *lexer = parser->lexer;
-    ptx_operand *guard = arena_new(parser->memory, ptx_operand);
+    ptx_operand *guard = arena_new(parser->parts, ptx_operand);
     guard->inverted = ptx_accept(lexer, '!');
     guard->location = lexer->token.location;
     guard->name = ptx_expect(lexer, PTX_TOKEN_NAME, "a predicate").word;
@@ -155,6 +156,7 @@ static void parse_label(body_parser *parser, ptx_token name)
 {
     ptx_lexer *lexer = parser->lexer;
     ptx_label label = {.kind = PTX_LABEL_CALL_TARGETS};
+    parser->parts = parser->memory; /* Any statement may name a list of targets. */
     if (ptx_accept_directive(lexer, "branchtargets")) {
         label.kind = PTX_LABEL_BRANCH_TARGETS;
         label.targets = parse_operands(parser, parse_label_name, &label.target_count);
@@ -211,6 +213,10 @@ static void parse_directive(body_parser *parser)
 static void parse_statement(body_parser *parser)
 {
     ptx_lexer *lexer = parser->lexer;
+    ptx_body *body = parser->body;
+    if (body->statements.count == body->batches.count * PTX_BATCH_STATEMENTS)
+        array_push(parser->memory, &body->batches, arena_create_child(parser->memory));
+    parser->parts = array_last(&body->batches);
     if (lexer->token.kind == PTX_TOKEN_NAME) {
         ptx_token name = ptx_advance(lexer);
         if (ptx_accept(lexer, ':'))
@@ -246,7 +252,7 @@ const ptx_body *ptx_parse_body(arena *memory, const ptx_function *function)
 {
     ptx_lexer lexer = ptx_lexer_at(arena_context(memory), function->module, function->body);
     ptx_body *body = arena_new(memory, ptx_body);
-    body_parser parser = {memory, &lexer, body, .scopes = {memory, &lexer, body}};
+    body_parser parser = {memory, memory, &lexer, body, .scopes = {memory, &lexer, body}};
     ptx_open_scope(&parser.scopes);
     body->results = bind_parameters(&parser, &function->results);
     body->parameters = bind_parameters(&parser, &function->parameters);

@@ -52,6 +52,7 @@ void ptx_bind_variable(ptx_scopes *scopes, const ptx_variable *variable)
     ptx_binding binding = {.name = {variable->name, (uint32_t)strlen(variable->name)},
                            .table = variable->is_range ? &scopes->ranges : &scopes->variables,
                            .variable = variable};
+    scopes->has_numbered_prefix |= variable->is_range && is_digit(variable->name[binding.name.length - 1]);
     if (variable->space == PTX_SPACE_REG) {
         uint32_t count = variable->is_range ? variable->range : 1;
         scopes->declared_registers += count;
@@ -86,10 +87,11 @@ static uint32_t find_binding(const ptx_scopes *scopes, ptx_word name, uint32_t *
     uint32_t weight = 1;
     for (uint32_t digits = 1; digits < name.length && digits <= MAX_INDEX_DIGITS; digits++, weight *= 10) {
         char digit = name.text[name.length - digits];
-        if (digit < '0' || digit > '9')
+        if (!is_digit(digit))
             break;
         number += (uint32_t)(digit - '0') * weight;
-        if (digit == '0' && digits > 1)
+        bool is_prefix_numbered = is_digit(name.text[name.length - digits - 1]);
+        if ((digit == '0' && digits > 1) || (is_prefix_numbered && !scopes->has_numbered_prefix))
             continue;
         uint32_t found = map_get(&scopes->ranges, name.text, name.length - digits);
         while (found > best && number >= scopes->bindings.items[found - 1].variable->range)

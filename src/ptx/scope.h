@@ -26,6 +26,7 @@ typedef struct ptx_scopes {
     map variables;
     map ranges; /* By the prefix of name<N>. */
     map labels;
+    bool has_numbered_prefix; /* Whether any range has been declared like %r1<3>. */
     ARRAY(ptx_binding) bindings;
     ARRAY(ptx_operand *) references; /* Names that may yet be defined as labels. */
     ARRAY(ptx_scope_start) open;

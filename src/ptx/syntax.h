@@ -204,8 +204,14 @@ typedef struct ptx_label {
     const ptx_function *prototype; /* For calls. */
 } ptx_label;
 
+enum {
+    PTX_BATCH_STATEMENTS = 1024
+};
+
 typedef struct ptx_body {
     ARRAY(ptx_statement) statements;
+    ARRAY(arena *)
+    batches; /* Each holds the parts of that many statements, so that lifting can free them as it goes. */
     ARRAY(ptx_register) registers;
     ARRAY(ptx_label) labels;
     ptx_operand *parameters; /* The function's parameters and results, as its instructions would name them. */
