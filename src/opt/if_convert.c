@@ -174,7 +174,8 @@ static bool convert_diamond(converter *state, ir_block block, unsigned has_arm)
     return true;
 }
 
-/* The branch on `side` leads to a second one, which shares the first one's other target. */
+/* The branch on `side` leads to a second one, which shares the first one's other target. If the phis there tell the two
+ * apart, as after a loop's two exits, selects would run in every iteration for one use. */
 static bool merge_branches(converter *state, ir_block block, uint32_t side)
 {
     ir_function *function = state->function;
@@ -186,14 +187,13 @@ static bool merge_branches(converter *state, ir_block block, uint32_t side)
         return false;
     uint32_t shared = ir_successor(function, second, 1) == edges[!side].block;
     edges[side] = edge_from(function, second, shared);
-    if (edges[0].block != edges[1].block ||
-        !is_worthwhile(state, block, arm_cost(function, second) + select_cost(function, edges[0], edges[1])) ||
+    if (edges[0].block != edges[1].block || select_cost(function, edges[0], edges[1]) ||
+        !is_worthwhile(state, block, arm_cost(function, second)) ||
         branches_uniformly(state, block) != branches_uniformly(state, second))
         return false;
     ir_builder builder = ir_builder_before(function, ir_terminator(function, block));
     ir_value condition = ir_operand(function, builder.before, 0);
     hoist(&builder, second);
-    select_operands(&builder, condition, edges, edges[side]);
     if (side == shared)
         condition = ir_build_unary(&builder, IR_NOT, condition);
     ir_at(function, inner)->operands[0] =

@@ -103,12 +103,12 @@ static bool leaves_loop(const eliminator *state, ir_block from, ir_block to)
     return !cfg_loop_contains(&state->order.forest, state->order.forest.innermost[from], to);
 }
 
-/* A native operation counts on the test that guards it. */
+/* A builtin, or a native conversion to an integer, counts on the branch that guards it. */
 static bool can_speculate(const eliminator *state, uint32_t number)
 {
     const ir_instruction *model = ir_at(state->function, state->table.classes.items[number].model);
-    bool is_total = ir_op_is_float(model->op) && model->op != IR_FLOAT_TO_SIGNED && model->op != IR_FLOAT_TO_UNSIGNED;
-    return model->op != IR_BUILTIN && (is_total || !(model->mode.flags & IR_NATIVE));
+    bool is_partial = model->op == IR_FLOAT_TO_SIGNED || model->op == IR_FLOAT_TO_UNSIGNED;
+    return model->op != IR_BUILTIN && !(is_partial && model->mode.flags & IR_NATIVE);
 }
 
 /* A loop is expected to go round, so its exits do not count, or nothing would move out of a loop that tests first. */
