@@ -35,7 +35,7 @@ typedef enum ptx2spv_option {
     PTX2SPV_OPTION_FAST_MATH = 2,  /* 0 (the default) or 1: allow the arithmetic that a GLSL shader gets. */
     PTX2SPV_OPTION_REMARKS = 3,    /* 0 (the default) or 1: report each slow emulation to the message handler. */
     PTX2SPV_OPTION_SCHEDULING = 4, /* A ptx2spv_scheduling. */
-    PTX2SPV_OPTION_STACK_BYTES = 5 /* Each thread's stack, for recursion and alloca. The default is 1,024. */
+    PTX2SPV_OPTION_STACK_BYTES = 5 /* Each thread's stack, for recursion and alloca. The default is 4,096. */
 } ptx2spv_option;
 
 typedef enum ptx2spv_scheduling {

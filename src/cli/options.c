@@ -34,7 +34,7 @@ static const struct option_row {
     [OPTION_FAST_MATH] = {0, "fast-math", NULL, "allow the arithmetic that a GLSL shader gets"},
     [OPTION_DISABLE_PASS] = {0, "disable-pass", "NAMES", "turn off optimisations, such as opt_if_convert"},
     [OPTION_SCHEDULING] = {0, "scheduling", "MODE", "auto (default), lockstep or independent"},
-    [OPTION_STACK] = {0, "stack", "BYTES", "each thread's stack, for recursion and alloca (default 1024)"},
+    [OPTION_STACK] = {0, "stack", "BYTES", "each thread's stack, for recursion and alloca (default 4096)"},
     [OPTION_HEAP] = {0, "heap", "BYTES", "the heap, for malloc in the kernel (default 8 MiB)"},
     [OPTION_PRINTF_BUFFER] = {0, "printf-buffer", "BYTES", "room for the kernel's printf calls (default 8 MiB)"},
     [OPTION_REMARKS] = {0, "remarks", NULL, "name each slow emulation, and what removes it"},

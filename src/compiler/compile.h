@@ -43,6 +43,7 @@ typedef struct compilation {
     struct ptx_linker *linker;
     ir_type shared_word; /* What shared memory is an array of, or IR_VOID where it has a view for each type. */
     bool has_dynamic_shared;
+    ir_value dispatched_collective; /* One in the loop that lower_calls() makes, or IR_NO_VALUE. */
 } compilation;
 
 /* Parses, lifts and links a kernel. The result keeps PTX's meaning, and is what the interpreter runs. */

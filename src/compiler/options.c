@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    DEFAULT_STACK_BYTES = 1024, /* As in CUDA. */
+    DEFAULT_STACK_BYTES = 4096, /* CUDA has 1,024, but its frames are smaller. */
     MAX_STACK_BYTES = 512 * 1024,
     MAX_BLOCK_DEPTH = 64
 };

@@ -34,6 +34,7 @@
     FUNCTION(lower_indirect_calls) \
     MODULE(lower_calls)            \
     MODULE(lower_stack)            \
+    FUNCTION(lower_warps_in_step)  \
     MODULE(lower_warps)            \
     MODULE(lower_resume_masks)     \
     MODULE(lower_exits)            \
@@ -142,10 +143,8 @@ static bool optimize_memory(compilation *unit)
     return changed;
 }
 
-void compile_optimize(compilation *unit)
+static void optimize(compilation *unit)
 {
-    if (!unit->options.optimize)
-        return;
     clean_up(unit);
     optimize_memory(unit);
     RUN(lower_indirect_calls);
@@ -165,11 +164,23 @@ void compile_optimize(compilation *unit)
         clean_up(unit);
 }
 
+void compile_optimize(compilation *unit)
+{
+    if (unit->options.optimize)
+        optimize(unit);
+    RUN(lower_warps_in_step);
+}
+
 void compile_lower(compilation *unit)
 {
     if (!unit->options.optimize) {
         RUN(lower_indirect_calls);
         RUN(opt_inline);
+        if (warps_need_registers(unit->module)) {
+            clean_up(unit);
+            optimize_memory(unit);
+            RUN(lower_warps_in_step);
+        }
     }
     RUN(lower_calls);
     RUN(lower_stack);

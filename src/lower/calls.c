@@ -138,7 +138,7 @@ static void schedule_collectives(call_lowering *state)
         ir_block block = ir_at(kernel, value)->block;
         if (ir_has_effect(kernel, value, IR_COLLECTIVE) && cfg_is_reachable(&after, block) &&
             cfg_is_reachable(&before, block))
-            state->unit->options.scheduling = PTX2SPV_SCHEDULING_INDEPENDENT;
+            state->unit->dispatched_collective = value;
     }
 }
 

@@ -22,6 +22,20 @@ warp_mode warp_mode_of(const target *device)
                                                                                                   : WARP_IN_MEMORY;
 }
 
+bool warps_need_registers(const ir_module *module)
+{
+    bool may_wait = false;
+    bool uses_local_memory = false;
+    ir_for_each_function (module, function) {
+        ir_for_each_value (function, value) {
+            const ir_instruction *instruction = ir_at(function, value);
+            may_wait |= ir_is_strong_read(instruction) || ir_has_effect(function, value, IR_COLLECTIVE);
+            uses_local_memory |= instruction->mode.space == IR_SPACE_LOCAL;
+        }
+    }
+    return may_wait && uses_local_memory;
+}
+
 static block_shape shape_of(const compilation *unit)
 {
     const kernel_signature *signature = unit->reflection.signature;
@@ -270,9 +284,10 @@ static void lower_waits(warp_lowering *state, const survey *found)
     warp_mode mode = warp_mode_of(&unit->options.target);
     prepare_graph(state);
     plan chosen = found->counted_barrier ? plan_lockstep(state, mode) : plan_kernel(state, mode);
-    if (found->counted_barrier) {
-        chosen.obstacle = found->counted_barrier;
-        chosen.reason = "only some of the block's warps wait at this barrier";
+    if (found->counted_barrier || unit->dispatched_collective) {
+        chosen.obstacle = found->counted_barrier ? found->counted_barrier : unit->dispatched_collective;
+        chosen.reason = found->counted_barrier ? "only some of the block's warps wait at this barrier"
+                                               : "threads come here through the dispatch loop of calls";
         if (scheduling == PTX2SPV_SCHEDULING_LOCKSTEP)
             context_fail(unit->context, PTX2SPV_ERROR_UNSUPPORTED, ir_at(state->function, chosen.obstacle)->location,
                          "%s, which lockstep cannot run; use --scheduling auto", chosen.reason);

@@ -13,6 +13,12 @@ typedef enum warp_mode {
 
 warp_mode warp_mode_of(const target *device);
 
+/* Whether lower_warps() could mistake how the kernel waits, because a poll's or a collective's operands may pass
+ * through local memory. */
+bool warps_need_registers(const ir_module *module);
+
+bool lower_warps_in_step(compilation *unit, ir_function *function);
+
 /* Leaves native barriers, subgroup operations, gotos and joins. */
 bool lower_warps(compilation *unit);
 

@@ -36,7 +36,9 @@ static void choose_shared_word(word_lowering *state)
         narrowest = min_u64(narrowest, bits);
         if (ir_op_of(state->kernel, value) != IR_LOAD)
             narrowest_store = min_u64(narrowest_store, bits);
-        needs_wide |= bits == 64 && ir_at(state->kernel, value)->mode.order != IR_ORDER_WEAK;
+        bool can_split =
+            ir_op_of(state->kernel, value) <= IR_STORE && !target_has(device, FEATURE_SHARED_INT64_ATOMICS);
+        needs_wide |= bits == 64 && ir_at(state->kernel, value)->mode.order != IR_ORDER_WEAK && !can_split;
     }
     state->unit->shared_word = needs_wide || narrowest >= 64 ? IR_I64 : IR_I32;
     state->has_partial_shared_stores = narrowest_store < ir_type_bits(state->unit->shared_word);

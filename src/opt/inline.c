@@ -21,17 +21,22 @@ static uint64_t count_instructions(const ir_function *function)
     return count;
 }
 
-/* The size of the whole after inlining. With `limits`, each large function that has several calls is kept. */
+/* The size of the whole after inlining. With `limits`, a function that has several calls is kept if it is large, or if
+ * it calls one that is kept: each copy of such a call adds values that drivers must carry around the dispatch loop. */
 static uint64_t measure(arena *scratch, const ir_module *module, const call_graph *graph, bool *is_kept, bool limits)
 {
     uint64_t *sizes = arena_new_array(scratch, uint64_t, module->functions.count);
+    bool *dispatches = arena_new_array(scratch, bool, module->functions.count);
     uint64_t total = 0;
     for (uint32_t i = graph->reach.count; i--;) {
         uint32_t index = graph->reach.order[i];
         sizes[index] = count_instructions(module->functions.items[index]);
-        cfg_for_each (&graph->calls.successors, index, callee)
+        cfg_for_each (&graph->calls.successors, index, callee) {
             sizes[index] = min_u64(sizes[index] + (is_kept[*callee] ? 0 : sizes[*callee]), UINT32_MAX);
-        is_kept[index] |= limits && sizes[index] > SMALL_FUNCTION && cfg_length(&graph->calls.predecessors, index) > 1;
+            dispatches[index] |= is_kept[*callee] || dispatches[*callee];
+        }
+        bool is_costly = sizes[index] > SMALL_FUNCTION || dispatches[index];
+        is_kept[index] |= limits && is_costly && cfg_length(&graph->calls.predecessors, index) > 1;
         total += is_kept[index] ? sizes[index] : 0;
     }
     return total;

@@ -5,7 +5,6 @@
 #include "ptx/instruction_table.h"
 #include "ptx/linker.h"
 #include "ptx/parser.h"
-#include "ptx/warp_synchronous.h"
 #include "support/bits.h"
 
 #include <stdarg.h>
@@ -239,6 +238,5 @@ void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *
     arena_destroy(state.scratch);
     ir_sort_blocks(function);
     ir_promote_variables(function);
-    ptx_keep_warps_in_step(function);
     ir_compact(function);
 }

@@ -64,6 +64,12 @@ static ir_symbol make_symbol(lifter *state, const ptx_variable *variable)
 
 static ir_value symbol_address(lifter *state, const ptx_variable *variable)
 {
+    if (variable->space == PTX_SPACE_PARAM && variable->is_unsized) {
+        const ptx_variable_array *parameters = &state->source->parameters;
+        if (!parameters->count || variable != array_last(parameters))
+            lift_invalid(state, "'%s' needs a size, as it is not the function's last parameter", variable->name);
+        return ir_argument(state->builder.function, state->builder.function->parameters.count - 1);
+    }
     ptx_linker *linker = state->linker;
     uintptr_t key = (uintptr_t)variable;
     uint32_t *slot = variable->in_function ? map_slot(state->scratch, &state->symbols, &key, sizeof key)
@@ -115,6 +121,8 @@ ir_value lift_fit_address(lifter *state, ptx_space space, ir_value address)
 {
     ir_builder *builder = &state->builder;
     ir_type type = ir_address_type(lift_ir_space(space));
+    if (space == PTX_SPACE_CONST && ir_op_of(builder->function, address) == IR_ZERO_EXTEND)
+        address = ir_operand(builder->function, address, 0);
     if (ir_type_bits(ir_type_of(builder->function, address)) >= ir_type_bits(type) || type == IR_I32)
         return ir_build_resize(builder, type, address, false);
     if (space != PTX_SPACE_CONST)

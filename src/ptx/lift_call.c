@@ -1,5 +1,5 @@
 /* Calls and the stack. A .param variable is local memory, and crosses a call as a few integers, so that promoting
- * memory to registers leaves plain values. */
+ * memory to registers leaves plain values. An array of no fixed size crosses as its address. */
 #include "ptx/lift.h"
 #include "ptx/linker.h"
 #include "ptx/parser.h"
@@ -50,6 +50,12 @@ static ir_value piece_address(lifter *state, const ptx_operand *operand, ir_type
 static void read_pieces(lifter *state, const ptx_operand *operand, const ptx_variable *parameter, value_array *values)
 {
     ir_builder *builder = &state->builder;
+    if (parameter && parameter->is_unsized) {
+        if (!is_parameter_variable(operand))
+            lift_invalid(state, "an array is passed in a .param variable");
+        array_push(state->scratch, values, lift_variable_address(state, operand));
+        return;
+    }
     ptx_variable shape = shape_of(state, operand, parameter);
     uint32_t count;
     ir_type piece = ptx_passing_type(&shape, &count);
@@ -104,6 +110,11 @@ static bool uses_alloca(const ptx_body *body)
     return false;
 }
 
+static bool is_variadic(const ptx_function *function)
+{
+    return function && function->parameters.count && array_last(&function->parameters)->is_unsized;
+}
+
 void lift_prologue(lifter *state)
 {
     if (state->source->is_kernel)
@@ -112,7 +123,7 @@ void lift_prologue(lifter *state)
     ir_value *arguments = arena_new_array(state->scratch, ir_value, function->parameters.count);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         arguments[i] = ir_argument(function, i);
-    for (uint32_t i = 0; i < state->source->parameters.count; i++)
+    for (uint32_t i = 0; i < state->source->parameters.count - is_variadic(state->source); i++)
         arguments += write_pieces(state, &state->body->parameters[i], state->source->parameters.items[i], arguments);
     if (uses_alloca(state->body))
         state->entry_stack = ir_build(&state->builder, IR_STACK_TOP, IR_I32, IR_PLAIN, NULL, 0);
@@ -132,8 +143,17 @@ typedef struct call_site {
     const ptx_operand *results; /* Lists, which may be empty. */
     const ptx_operand *arguments;
     const ptx_operand *callee;
-    const ptx_function *prototype; /* NULL for a call through a table. */
+    const ptx_function *prototype; /* NULL for a call through a table that is filled at run time. */
+    bool omits_array;
 } call_site;
+
+static const ptx_function *first_in_table(const lifter *state, const ptx_operand *table)
+{
+    if (table->kind != PTX_OPERAND_VARIABLE)
+        lift_invalid(state, "expected a table of functions, or the label of a .callprototype or .calltargets");
+    const ptx_variable *variable = table->variable;
+    return variable->relocations.count ? ptx_relocation_target(variable, variable->relocations.items).function : NULL;
+}
 
 static call_site read_call_site(lifter *state)
 {
@@ -153,8 +173,11 @@ static call_site read_call_site(lifter *state)
         lift_invalid(state, "'%.*s' is not declared", PTX_WORD_ARGUMENTS(site.callee->name));
     } else if (lift_operand(state, next)->kind == PTX_OPERAND_LABEL) {
         site.prototype = state->body->labels.items[lift_operand(state, next)->index].prototype;
+    } else {
+        site.prototype = first_in_table(state, lift_operand(state, next));
     }
-    if (site.prototype && (site.prototype->parameters.count != site.arguments->count ||
+    site.omits_array = is_variadic(site.prototype) && site.arguments->count == site.prototype->parameters.count - 1;
+    if (site.prototype && (site.prototype->parameters.count != site.arguments->count + site.omits_array ||
                            site.prototype->results.count != site.results->count))
         lift_invalid(state, "'%s' takes %u arguments and gives %u results", site.prototype->name,
                      site.prototype->parameters.count, site.prototype->results.count);
@@ -185,6 +208,8 @@ static ir_value build_call(lifter *state, const call_site *site, const ir_type_a
     for (uint32_t i = 0; i < site->arguments->count; i++)
         read_pieces(state, &site->arguments->items[i], site->prototype ? site->prototype->parameters.items[i] : NULL,
                     &operands);
+    if (site->omits_array)
+        array_push(state->scratch, &operands, ir_constant(builder->function, IR_I32, 0));
     ir_type_array parameters = {0};
     for (uint32_t i = !is_direct; i < operands.count; i++)
         array_push(state->scratch, &parameters, ir_type_of(builder->function, operands.items[i]));

@@ -16,13 +16,13 @@ static const char *const system_calls[] = {"vprintf", "malloc", "free", "__asser
 
 ir_type ptx_passing_type(const ptx_variable *variable, uint32_t *count)
 {
-    if (variable->type == PTX_PRED) {
+    if (variable->type == PTX_PRED || variable->is_unsized) {
         *count = 1;
-        return IR_PRED;
+        return variable->is_unsized ? ir_address_type(IR_SPACE_LOCAL) : IR_PRED;
     }
-    if (variable->is_unsized || variable->size > MAX_PASSED_BYTES)
+    if (variable->size > MAX_PASSED_BYTES)
         context_fail(arena_context(variable->module->program->memory), PTX2SPV_ERROR_UNSUPPORTED, variable->location,
-                     "a function's parameter must have a known size of at most %d bytes", MAX_PASSED_BYTES);
+                     "a function's parameter may have at most %d bytes", MAX_PASSED_BYTES);
     uint32_t piece = MAX_PIECE_BYTES;
     while (variable->size % piece)
         piece /= 2;
@@ -81,10 +81,6 @@ ir_function *ptx_link_function(ptx_linker *linker, const ptx_function *function,
 
 static bool passes_as(arena *memory, const ptx_variable_array *variables, const ir_type_array *expected)
 {
-    array_for_each (variables, variable) {
-        if ((*variable)->is_unsized)
-            return false;
-    }
     ir_type_array types = passing_types(memory, variables);
     return ir_same_types(&types, expected);
 }

@@ -124,7 +124,12 @@ static ptx2spv_output output_kind(arena *memory, const text_check *check)
 
 static void check_text(arena *memory, ptx2spv_context *library, const subject *what, const text_check *check)
 {
-    harvest result = translate_for(memory, library, what, check->target, output_kind(memory, check));
+    const char *suffix = strstr(check->target, "-O0");
+    if (what->optimize != !suffix)
+        return;
+    int length = (int)(suffix ? (size_t)(suffix - check->target) : strlen(check->target));
+    const char *target = format_string(memory, "%.*s", length, check->target);
+    harvest result = translate_for(memory, library, what, target, output_kind(memory, check));
     bool is_there = false;
     if (result.kind == PTX2SPV_OUTPUT_SPIRV) {
         is_there = strstr(text_string(&result.remarks), check->text);
@@ -146,8 +151,6 @@ void check_translation(arena *memory, ptx2spv_context *library, const subject *w
                 fail_at(memory, NO_LOCATION, "%s does not pass %s for %s", validator, module->name, targets[i]);
         }
     }
-    array_for_each (&what->test->checks, check) {
-        if (what->optimize)
-            check_text(memory, library, what, check);
-    }
+    array_for_each (&what->test->checks, check)
+        check_text(memory, library, what, check);
 }

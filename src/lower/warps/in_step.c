@@ -1,4 +1,7 @@
-#include "ptx/warp_synchronous.h"
+/* Older kernels pass values between lanes through volatile shared memory, and count on the warp to run in step. PTX no
+ * longer promises that, but NVIDIA's devices still do it. So a barrier of the active lanes goes on both sides of each
+ * volatile store to shared memory whose block also has such a load from somewhere else. */
+#include "lower/warps.h"
 
 #include "ir/builder.h"
 
@@ -25,7 +28,7 @@ static void add_barrier_before(ir_function *function, ir_value value)
     ir_build(&builder, IR_SUBGROUP_BARRIER, IR_VOID, IR_PLAIN, NULL, 0);
 }
 
-static void keep_block_in_step(ir_function *function, ir_block block)
+static bool keep_block_in_step(ir_function *function, ir_block block)
 {
     ir_value first_load = IR_NO_VALUE;
     bool loads_differ = false;
@@ -35,18 +38,25 @@ static void keep_block_in_step(ir_function *function, ir_block block)
             loads_differ |= !have_one_address(function, first_load, value);
         }
     }
+    bool changed = false;
     for (ir_value value = first_load ? ir_block_at(function, block)->first : IR_NO_VALUE; value;
          value = ir_at(function, value)->next) {
         if (is_volatile_shared(function, value, IR_STORE) &&
+            ir_op_of(function, ir_at(function, value)->next) != IR_SUBGROUP_BARRIER &&
             (loads_differ || !have_one_address(function, first_load, value))) {
             add_barrier_before(function, value);
             add_barrier_before(function, ir_at(function, value)->next);
+            changed = true;
         }
     }
+    return changed;
 }
 
-void ptx_keep_warps_in_step(ir_function *function)
+bool lower_warps_in_step(compilation *unit, ir_function *function)
 {
+    (void)unit;
+    bool changed = false;
     ir_for_each_block (function, block)
-        keep_block_in_step(function, block);
+        changed |= keep_block_in_step(function, block);
+    return changed;
 }
