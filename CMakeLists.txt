@@ -45,6 +45,13 @@ add_custom_command(
     COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/shaders/builtins/ptx -DOUTPUT=builtin_sources.c
             -P ${PROJECT_SOURCE_DIR}/cmake/embed-builtins.cmake
     DEPENDS ${builtins} cmake/embed-builtins.cmake)
+file(GLOB hip_prelude CONFIGURE_DEPENDS shaders/hip/*.cuh)
+add_custom_command(
+    OUTPUT hip_prelude.c
+    COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/shaders/hip -DOUTPUT=hip_prelude.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed-hip-prelude.cmake
+    DEPENDS ${hip_prelude} cmake/embed-hip-prelude.cmake)
+list(APPEND library_sources hip_prelude.c)
 add_library(ptx2spv STATIC ${library_sources} builtin_sources.c)
 target_compile_definitions(ptx2spv PRIVATE PTX2SPV_VERSION="${PROJECT_VERSION}")
 target_include_directories(ptx2spv PUBLIC include PRIVATE src . ${XXHASH_INCLUDE_DIRS})

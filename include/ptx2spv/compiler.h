@@ -30,12 +30,13 @@ PTX2SPV_API ptx2spv_status ptx2spv_program_find_kernel(const ptx2spv_program *pr
                                                        size_t *kernel);
 
 typedef enum ptx2spv_option {
-    PTX2SPV_OPTION_OPTIMIZE = 0,   /* 0 or 1 (the default). */
-    PTX2SPV_OPTION_VALIDATE = 1,   /* 0 or 1 (the default): check the SPIR-V with SPIRV-Tools. */
-    PTX2SPV_OPTION_FAST_MATH = 2,  /* 0 (the default) or 1: allow the arithmetic that a GLSL shader gets. */
-    PTX2SPV_OPTION_REMARKS = 3,    /* 0 (the default) or 1: report each slow emulation to the message handler. */
-    PTX2SPV_OPTION_SCHEDULING = 4, /* A ptx2spv_scheduling. */
-    PTX2SPV_OPTION_STACK_BYTES = 5 /* Each thread's stack, for recursion and alloca. The default is 4,096. */
+    PTX2SPV_OPTION_OPTIMIZE = 0,    /* 0 or 1 (the default). */
+    PTX2SPV_OPTION_VALIDATE = 1,    /* 0 or 1 (the default): check the SPIR-V with SPIRV-Tools. */
+    PTX2SPV_OPTION_FAST_MATH = 2,   /* 0 (the default) or 1: allow the arithmetic that a GLSL shader gets. */
+    PTX2SPV_OPTION_REMARKS = 3,     /* 0 (the default) or 1: report each slow emulation to the message handler. */
+    PTX2SPV_OPTION_SCHEDULING = 4,  /* A ptx2spv_scheduling. */
+    PTX2SPV_OPTION_STACK_BYTES = 5, /* Each thread's stack, for recursion and alloca. The default is 4,096. */
+    PTX2SPV_OPTION_HIP = 6 /* 0 (the default) or 1: translate to HIP, not SPIR-V. A module's device decides for it. */
 } ptx2spv_option;
 
 typedef enum ptx2spv_scheduling {
@@ -69,7 +70,11 @@ typedef enum ptx2spv_output {
     PTX2SPV_OUTPUT_REFLECTION = 2, /* JSON. */
     PTX2SPV_OUTPUT_C_HEADER = 3,   /* The module and its reflection as C arrays. */
     PTX2SPV_OUTPUT_IR = 4,
-    PTX2SPV_OUTPUT_DOT = 5 /* The control-flow graph, for Graphviz. */
+    PTX2SPV_OUTPUT_DOT = 5, /* The control-flow graph, for Graphviz. */
+    /* Under PTX2SPV_OPTION_HIP these two take the place of SPIR-V and the C header. The second needs an AMD processor
+     * as the target, and hiprtc or clang: docs/hip.md. */
+    PTX2SPV_OUTPUT_HIP = 6,
+    PTX2SPV_OUTPUT_CODE_OBJECT = 7
 } ptx2spv_output;
 
 PTX2SPV_API ptx2spv_status ptx2spv_translate(const ptx2spv_program *program, size_t kernel,

@@ -7,11 +7,7 @@
 static bool check_kernel(const invocation *call, const char *path, size_t kernel)
 {
     ptx2spv_translation *translation = NULL;
-    const void *bytes;
-    size_t size;
     ptx2spv_status status = ptx2spv_translate(call->program, kernel, call->options, &translation);
-    if (!status)
-        status = ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_SPIRV, &bytes, &size);
     ptx2spv_translation_destroy(translation);
     if (call->operand_count > 1)
         printf("%s: ", input_name(path));
@@ -63,7 +59,7 @@ const command check_command = {
     .name = "check",
     .synopsis = "check INPUT... [OPTION]...",
     .summary = "Says of every kernel that it translates, or what stops it.",
-    .options = TRANSLATION_OPTIONS | OPTION_BIT(TARGET),
+    .options = TRANSLATION_OPTIONS | OPTION_BIT(TARGET) | OPTION_BIT(BACKEND),
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = check,

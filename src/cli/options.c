@@ -22,9 +22,9 @@ static const struct option_row {
 } rows[OPTION_COUNT] = {
     [OPTION_KERNEL] = {'k', "kernel", "NAME", "the entry, or a part of its name that no other has"},
     [OPTION_OUTPUT] = {'o', "output", "PATH", "where to write; - is standard output"},
-    [OPTION_EMIT] = {0, "emit", "KIND", "spv (default), spvasm, json, c, ir or dot"},
+    [OPTION_EMIT] = {0, "emit", "KIND", "spv (default), spvasm, json, c, ir, dot, hip or hsaco"},
     [OPTION_TARGET] = {0, "target", "TARGET", "vulkan1.2 (default), vulkan1.3, device, or gfx1100 and the like"},
-    [OPTION_BACKEND] = {0, "backend", "NAME", "vulkan (default) or interp"},
+    [OPTION_BACKEND] = {0, "backend", "NAME", "vulkan (default), hip or interp"},
     [OPTION_DEVICE] = {0, "device", "N", "a number from 'ptx2spv devices'; 0, the default, is the best"},
     [OPTION_GRID] = {0, "grid", "X[,Y,Z]", "the number of blocks"},
     [OPTION_BLOCK] = {0, "block", "X[,Y,Z]", "the number of threads in a block"},

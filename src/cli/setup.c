@@ -75,9 +75,14 @@ static exit_status set_target(invocation *call)
 exit_status create_target_options(invocation *call)
 {
     uint32_t block[3] = {0};
+    ptx2spv_backend backend;
+    if (choose_backend(call, &backend))
+        return EXIT_USAGE;
     exit_status status = option_extent(call, OPTION_BLOCK, block);
     if (!status)
         status = create_options(call);
+    if (!status)
+        status = report(call, ptx2spv_options_set(call->options, PTX2SPV_OPTION_HIP, backend == PTX2SPV_BACKEND_HIP));
     if (!status && block[0])
         status = report(call, ptx2spv_options_set_block(call->options, block[0], block[1], block[2]));
     return status ? status : set_target(call);

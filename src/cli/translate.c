@@ -23,6 +23,8 @@ static const char *const kind_names[] = {
     [PTX2SPV_OUTPUT_C_HEADER] = "c",
     [PTX2SPV_OUTPUT_IR] = "ir",
     [PTX2SPV_OUTPUT_DOT] = "dot",
+    [PTX2SPV_OUTPUT_HIP] = "hip",
+    [PTX2SPV_OUTPUT_CODE_OBJECT] = "hsaco",
     NULL,
 };
 
@@ -97,7 +99,8 @@ static exit_status translate_kernel(translation_job *job, size_t kernel)
         report(job->call, ptx2spv_translate(job->call->program, kernel, job->call->options, &translation));
     if (!status)
         status = keep_output(job, translation, kernel, job->kind);
-    bool is_bare_module = job->kind == PTX2SPV_OUTPUT_SPIRV || job->kind == PTX2SPV_OUTPUT_SPIRV_TEXT;
+    bool is_bare_module =
+        job->kind == PTX2SPV_OUTPUT_SPIRV || job->kind == PTX2SPV_OUTPUT_SPIRV_TEXT || job->kind >= PTX2SPV_OUTPUT_HIP;
     if (!status && job->to_directory && is_bare_module)
         status = keep_output(job, translation, kernel, PTX2SPV_OUTPUT_REFLECTION);
     ptx2spv_translation_destroy(translation);
@@ -156,13 +159,16 @@ static exit_status translate_chosen(translation_job *job)
 static exit_status choose_output(translation_job *job)
 {
     const invocation *call = job->call;
-    const char *word = call->values[OPTION_EMIT];
-    if (word && (strcmp(word, "hip") == 0 || strcmp(word, "hsaco") == 0))
-        return fail(EXIT_INPUT,
-                    "--emit %s is not offered yet; for an AMD GPU, make SPIR-V with a target such as gfx1100", word);
-    unsigned kind = PTX2SPV_OUTPUT_SPIRV;
+    ptx2spv_backend backend;
+    if (choose_backend(call, &backend))
+        return EXIT_USAGE;
+    unsigned kind = backend == PTX2SPV_BACKEND_HIP ? PTX2SPV_OUTPUT_HIP : PTX2SPV_OUTPUT_SPIRV;
     if (option_choice(call, OPTION_EMIT, kind_names, &kind))
         return EXIT_USAGE;
+    if (kind >= PTX2SPV_OUTPUT_HIP && call->values[OPTION_BACKEND] && backend != PTX2SPV_BACKEND_HIP)
+        return fail(EXIT_USAGE, "--emit %s goes with --backend hip", kind_names[kind]);
+    if (kind >= PTX2SPV_OUTPUT_HIP)
+        job->call->values[OPTION_BACKEND] = "hip";
     job->kind = kind;
     job->path = call->values[OPTION_OUTPUT] ? call->values[OPTION_OUTPUT] : "-";
     if (!*job->path)
@@ -170,6 +176,8 @@ static exit_status choose_output(translation_job *job)
     job->to_directory = job->path[strlen(job->path) - 1] == '/' || is_directory(job->path);
     if (!call->values[OPTION_OUTPUT] && kind == PTX2SPV_OUTPUT_SPIRV && isatty(STDOUT_FILENO))
         return fail(EXIT_USAGE, "SPIR-V is binary: name a file with -o, or read it with --emit spvasm");
+    if (!call->values[OPTION_OUTPUT] && kind == PTX2SPV_OUTPUT_CODE_OBJECT && isatty(STDOUT_FILENO))
+        return fail(EXIT_USAGE, "a code object is binary: name a file with -o, or read its source with --emit hip");
     if (is_same_file(job->path, call->operands[0]))
         return fail(EXIT_USAGE, "the output '%s' is also the input", job->path);
     return EXIT_OK;
@@ -208,12 +216,13 @@ static exit_status translate(invocation *call)
 const command translate_command = {
     .name = "",
     .synopsis = "INPUT [-k KERNEL] [-o OUTPUT] [OPTION]...",
-    .summary = "Translates a PTX kernel to Vulkan SPIR-V.",
+    .summary = "Translates a PTX kernel to Vulkan SPIR-V, or to HIP.",
     .details = "INPUT is PTX, or a fatbin, object, library or executable that holds PTX.\n"
                "An INPUT of - is standard input, and without -o the output goes to standard output.\n"
                "With several kernels and no -k, -o DIRECTORY/ writes a module and its reflection for each.\n"
                "Without --block, the block size is a specialization constant.\n",
-    .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(OUTPUT) | OPTION_BIT(EMIT) | OPTION_BIT(TARGET),
+    .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(OUTPUT) | OPTION_BIT(EMIT) | OPTION_BIT(TARGET) |
+               OPTION_BIT(BACKEND),
     .min_operands = 1,
     .max_operands = 1,
     .run = translate,

@@ -2,6 +2,7 @@
 #include "compiler/compile.h"
 
 #include "compiler/pipeline.h"
+#include "emit/hip/emit.h"
 #include "emit/spirv/emit.h"
 #include "ir/print.h"
 #include "ir/verify.h"
@@ -54,6 +55,8 @@ compilation *compile_lift(arena *memory, const ptx2spv_program *program, size_t 
     unit->context = program->context;
     unit->program = program->parsed;
     unit->options = options ? *options : default_options(program->context);
+    if (unit->options.hip || unit->options.target.is_hip)
+        target_use_hip(&unit->options.target, unit->options.fast_math);
     unit->reflection.signature = &entry->signature;
     check_block(unit, entry);
     unit->linker = ptx_link_kernel(memory, program->parsed, entry);
@@ -74,10 +77,11 @@ uint32_t compile_link_builtin(compilation *unit, const char *name)
 
 void compile_emit(compilation *unit)
 {
-    emit_spirv(unit);
+    bool is_hip = unit->options.target.is_hip;
+    (is_hip ? emit_hip : emit_spirv)(unit);
     if (unit->reflection.hidden_offsets[IR_HIDDEN_VARIABLES] != NOT_PASSED)
         unit->reflection.variables = ptx_reflect_variables(unit->memory, unit->program);
-    if (unit->options.validate)
+    if (unit->options.validate && !is_hip)
         spirv_validate(unit->context, unit->spirv.items, unit->spirv.count, unit->options.target.vulkan_minor);
 }
 

@@ -14,6 +14,7 @@ struct ptx2spv_options {
     bool validate;
     bool fast_math;
     bool remarks;
+    bool hip;
     ptx2spv_scheduling scheduling;
     uint32_t stack_bytes;
     uint64_t disabled_passes; /* A bit for each, in the order of pipeline.c. */
@@ -40,6 +41,7 @@ typedef struct compilation {
     ir_module *module;
     reflection reflection;
     u32_array spirv;
+    text hip_source; /* In its place, where the target is HIP. */
     struct ptx_linker *linker;
     ir_type shared_word; /* What shared memory is an array of, or IR_VOID where it has a view for each type. */
     bool has_dynamic_shared;
@@ -55,7 +57,7 @@ void compile_optimize(compilation *unit);
 /* Lowers the optimised kernel for the target, and structurizes it. */
 void compile_lower(compilation *unit);
 
-/* Writes the lowered kernel's SPIR-V, completes the reflection, and validates if the options ask for that. */
+/* Writes the lowered kernel's SPIR-V or HIP, completes the reflection, and validates if the options ask for that. */
 void compile_emit(compilation *unit);
 
 /* The index of the builtin of that name, which is linked into the module if it is not there yet. Passes that have

@@ -40,6 +40,8 @@ ptx2spv_status ptx2spv_options_set(ptx2spv_options *options, ptx2spv_option opti
                         [PTX2SPV_OPTION_REMARKS] = &options->remarks};
     if ((unsigned)option < COUNT_OF(switches) && value <= 1)
         *switches[option] = value;
+    else if (option == PTX2SPV_OPTION_HIP && value <= 1)
+        options->hip = value;
     else if (option == PTX2SPV_OPTION_SCHEDULING && value <= PTX2SPV_SCHEDULING_INDEPENDENT)
         options->scheduling = (ptx2spv_scheduling)value;
     else if (option == PTX2SPV_OPTION_STACK_BYTES && value <= MAX_STACK_BYTES)

@@ -209,6 +209,8 @@ void compile_lower(compilation *unit)
         RUN(opt_barriers);
     }
     RUN(lower_structurize);
+    if (unit->options.target.is_hip)
+        return;
     RUN(lower_float_choices);
     RUN(lower_wrapping_loops);
 }

@@ -9,9 +9,13 @@
 #include <string.h>
 
 const char *const hidden_names[IR_HIDDEN_COUNT] = {
-    [IR_HIDDEN_PARAMETERS] = "parameters",       [IR_HIDDEN_VARIABLES] = "variables",
-    [IR_HIDDEN_SERVICES] = "services",           [IR_HIDDEN_SHARED_SLICES] = "shared_slices",
-    [IR_HIDDEN_GRID_SIZE] = "grid_size",         [IR_HIDDEN_GRID_OFFSET] = "grid_offset",
+    [IR_HIDDEN_PARAMETERS] = "parameters",
+    [IR_HIDDEN_VARIABLES] = "variables",
+    [IR_HIDDEN_SERVICES] = "services",
+    [IR_HIDDEN_SHARED_SLICES] = "shared_slices",
+    [IR_HIDDEN_GRID_SIZE] = "grid_size",
+    [IR_HIDDEN_GRID_OFFSET] = "grid_offset",
+    [IR_HIDDEN_DYNAMIC_SHARED_SIZE] = "dynamic_shared_bytes",
     [IR_HIDDEN_LAUNCH_NUMBER] = "launch_number",
 };
 
@@ -185,7 +189,7 @@ static json_t *describe(const reflection *module, const target *device)
 {
     const kernel_signature *signature = module->signature;
     json_t *root = json_pack("{si ss ss ss}", "format", REFLECTION_FORMAT, "name", signature->name, "entry_point",
-                             "main", "target", device->name);
+                             device->is_hip ? signature->name : "main", "target", device->name);
     set(&root, "parameters", describe_parameters(signature));
     set_number(&root, "parameter_bytes", signature->parameter_bytes);
     set_number(&root, "push_constant_bytes", module->push_constant_bytes);

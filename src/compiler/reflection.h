@@ -94,6 +94,8 @@ enum {
 /* The bytes that a hidden value takes in the push constants. */
 static inline uint32_t hidden_bytes(ir_hidden which)
 {
+    if (which == IR_HIDDEN_DYNAMIC_SHARED_SIZE)
+        return sizeof(uint32_t);
     return which == IR_HIDDEN_GRID_SIZE || which == IR_HIDDEN_GRID_OFFSET ? 3 * sizeof(uint32_t) : sizeof(uint64_t);
 }
 

@@ -17,6 +17,8 @@ enum {
     PORTABLE_SHARED_BYTES = 32 * 1024,
     PORTABLE_NESTING = 72, /* Lavapipe ignores conditions past 80, and inlines builtins that have some. */
     AMD_SHARED_BYTES = 64 * 1024,
+    HIP_PARAMETER_BYTES = 4096,
+    HIP_NESTING = 120, /* clang allows 256 open brackets, and a switch opens two. */
     SPIRV_NESTING = 1023
 };
 
@@ -76,7 +78,38 @@ bool target_find(const char *name, target *found)
     snprintf(found->name, sizeof found->name, "%s", name);
     for (feature which = 0; which < FEATURE_COUNT; which++)
         found->features |= feature_table[which].baseline ? FEATURE_BIT(which) : 0;
-    if (row->generation)
+    if (row->generation) {
+        snprintf(found->processor, sizeof found->processor, "%s", name);
         describe_amd(found, row->generation);
+    }
     return true;
+}
+
+/* The compiler's atomic sum of floats keeps subnormals, which PTX flushes in global memory. */
+void target_use_hip(target *device, bool fast_math)
+{
+    device->is_hip = true;
+    device->features = FEATURE_BIT(FEATURE_FLOAT64) | FEATURE_BIT(FEATURE_FULL_SUBGROUPS) |
+                       FEATURE_BIT(FEATURE_SHARED_LAYOUT) | FEATURE_BIT(FEATURE_SHARED_LAYOUT8) |
+                       FEATURE_BIT(FEATURE_SHARED_LAYOUT16) | FEATURE_BIT(FEATURE_BUFFER_INT64_ATOMICS) |
+                       FEATURE_BIT(FEATURE_SHARED_INT64_ATOMICS) | FEATURE_BIT(FEATURE_SHARED_FLOAT32_ATOMIC_ADD) |
+                       FEATURE_BIT(FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
+    if (fast_math)
+        device->features |= FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
+    if (!device->processor[0]) {
+        snprintf(device->name, sizeof device->name, "HIP");
+        device->min_subgroup_size = 64;
+        device->max_shared_bytes = AMD_SHARED_BYTES;
+    }
+    device->max_subgroup_size = device->min_subgroup_size;
+    device->max_push_constant_bytes = HIP_PARAMETER_BYTES;
+    device->max_nesting = HIP_NESTING;
+    device->runs_untaken_loads = false;
+    float_traits exact = {.fuses_fma = TRAIT_YES,
+                          .keeps_denormals = TRAIT_YES,
+                          .rounds_division = true,
+                          .precise_functions = true,
+                          .orders_zeros = true,
+                          .has_estimates = true};
+    device->floats[IR_F16] = device->floats[IR_F32] = device->floats[IR_F64] = exact;
 }

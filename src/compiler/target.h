@@ -36,15 +36,19 @@ typedef struct float_traits {
     bool rounds_division;    /* Division and square root round correctly, over the whole range. */
     bool precise_functions;  /* Roots, exp2, log2, sin and cos meet PTX's bounds, and take subnormal operands. */
     bool orders_zeros;       /* In a minimum or maximum, -0 is less than +0. */
+    bool has_estimates;      /* Approximate quotients and roots are instructions of their own, with no subnormals. */
     bool flushes_on_request; /* DenormFlushToZero is offered for this type alone, and flushes operands too. */
 } float_traits;
 
 enum {
-    TARGET_NAME_CAPACITY = 256
+    TARGET_NAME_CAPACITY = 256,
+    PROCESSOR_NAME_CAPACITY = 32
 };
 
 typedef struct target {
     char name[TARGET_NAME_CAPACITY];
+    char processor[PROCESSOR_NAME_CAPACITY]; /* Such as "gfx1100", or empty. */
+    bool is_hip;
     bool is_device;        /* Read from a device, so that a feature it lacks is PTX2SPV_ERROR_MISSING_FEATURE. */
     uint32_t vulkan_minor; /* 2 or 3. */
     feature_set features;
@@ -64,6 +68,9 @@ static inline bool target_has(const target *device, feature which)
 
 /* A target by the name that users give it. */
 bool target_find(const char *name, target *found);
+
+/* Turns a target into the same processor under HIP. With no processor, the code suits waves of 32 lanes and of 64. */
+void target_use_hip(target *device, bool fast_math);
 
 /* The names that target_find() knows, then NULL. */
 const char *target_name_at(unsigned index);

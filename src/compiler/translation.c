@@ -2,13 +2,14 @@
 #include "compiler/compile.h"
 #include "emit/c_header.h"
 #include "emit/dot.h"
+#include "emit/hip/emit.h"
 #include "ir/print.h"
 #include "spirv/validate.h"
 
 struct ptx2spv_translation {
     arena *memory;
     compilation *unit;
-    text outputs[PTX2SPV_OUTPUT_DOT + 1]; /* Each is made when it is first asked for. */
+    text outputs[PTX2SPV_OUTPUT_CODE_OBJECT + 1]; /* Each is made when it is first asked for. */
 };
 
 typedef struct translation_job {
@@ -68,6 +69,12 @@ static void write_output(void *data)
     case PTX2SPV_OUTPUT_IR:
         ir_print(unit->module, &out);
         break;
+    case PTX2SPV_OUTPUT_HIP:
+        out = unit->hip_source;
+        break;
+    case PTX2SPV_OUTPUT_CODE_OBJECT:
+        out = hip_compile(unit->memory, &unit->hip_source, unit->options.target.processor);
+        break;
     default:
         emit_dot(ir_kernel(unit->module), &out);
     }
@@ -81,6 +88,11 @@ ptx2spv_status ptx2spv_translation_output(ptx2spv_translation *translation, ptx2
     if ((unsigned)kind >= COUNT_OF(translation->outputs))
         return context_error(unit->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "there is no output of kind %d",
                              (int)kind);
+    bool is_shared = kind == PTX2SPV_OUTPUT_REFLECTION || kind == PTX2SPV_OUTPUT_IR || kind == PTX2SPV_OUTPUT_DOT;
+    if (!is_shared && (kind >= PTX2SPV_OUTPUT_HIP) != unit->options.target.is_hip)
+        return context_error(unit->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "%s",
+                             unit->options.target.is_hip ? "a translation for HIP has no SPIR-V"
+                                                         : "this output needs a translation with PTX2SPV_OPTION_HIP");
     if (kind == PTX2SPV_OUTPUT_SPIRV) {
         *bytes = unit->spirv.items;
         *size = unit->spirv.count * sizeof(uint32_t);

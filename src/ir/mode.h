@@ -146,13 +146,14 @@ typedef enum ir_special {
 
 /* What the host hands a launch beside its parameters. */
 typedef enum ir_hidden {
-    IR_HIDDEN_PARAMETERS,    /* i64: the parameters, where they do not fit in push constants. */
-    IR_HIDDEN_VARIABLES,     /* i64: the program's .global and .const variables. */
-    IR_HIDDEN_LAUNCH_NUMBER, /* i64: %gridid. */
-    IR_HIDDEN_SERVICES,      /* i64: the buffer for traps, printf and the heap. */
-    IR_HIDDEN_SHARED_SLICES, /* i64: shared memory that moved to global, a slice for each block of a dispatch. */
-    IR_HIDDEN_GRID_SIZE,     /* 3 x i32: the whole grid, when it is split over several dispatches. */
-    IR_HIDDEN_GRID_OFFSET,   /* 3 x i32: this dispatch's first block. */
+    IR_HIDDEN_PARAMETERS,          /* i64: the parameters, where they do not fit in push constants. */
+    IR_HIDDEN_VARIABLES,           /* i64: the program's .global and .const variables. */
+    IR_HIDDEN_LAUNCH_NUMBER,       /* i64: %gridid. */
+    IR_HIDDEN_SERVICES,            /* i64: the buffer for traps, printf and the heap. */
+    IR_HIDDEN_SHARED_SLICES,       /* i64: shared memory that moved to global, a slice for each block of a dispatch. */
+    IR_HIDDEN_GRID_SIZE,           /* 3 x i32: the whole grid, when it is split over several dispatches. */
+    IR_HIDDEN_GRID_OFFSET,         /* 3 x i32: this dispatch's first block. */
+    IR_HIDDEN_DYNAMIC_SHARED_SIZE, /* i32: for HIP, which has no specialization constants. */
     IR_HIDDEN_COUNT
 } ir_hidden;
 

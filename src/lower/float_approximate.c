@@ -12,6 +12,12 @@ static bool has_subnormals(const float_lowering *state, const float_operation *o
     return !(operation->mode.flags & IR_FTZ) && float_keeps_subnormals(state, IR_F32) != TRAIT_NO;
 }
 
+static bool takes_whole_range(const float_lowering *state)
+{
+    const float_traits *traits = float_traits_of(state, IR_F32);
+    return traits->rounds_division && !traits->has_estimates;
+}
+
 /* 2^exponent if the condition holds, or else `otherwise`. */
 static ir_value scale_if(float_lowering *state, ir_value condition, int exponent, ir_value otherwise)
 {
@@ -37,7 +43,7 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
     bool is_full = operation->mode.rounding == IR_ROUND_FULL_RANGE;
     bool is_flushed_reciprocal = is_full && operation->mode.flags & IR_FTZ && float_is_constant_within(state, a, 0, 0);
     if (is_flushed_reciprocal || float_is_constant_within(state, b, -RANGE, RANGE) ||
-        (is_full && float_traits_of(state, IR_F32)->rounds_division))
+        (is_full && takes_whole_range(state)))
         return float_build_native(state, operation);
     if (!is_full && state->flushing) {
         float_operation reciprocal = *operation;
@@ -61,7 +67,8 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
 static ir_value lower_root(float_lowering *state, const float_operation *operation)
 {
     const float_traits *traits = float_traits_of(state, IR_F32);
-    if (!has_subnormals(state, operation) || traits->rounds_division || traits->precise_functions)
+    if (!has_subnormals(state, operation) || takes_whole_range(state) ||
+        (traits->precise_functions && !traits->has_estimates))
         return float_build_native(state, operation);
     ir_value one = float_power_of_two(state, IR_F32, 0);
     ir_value is_tiny = compare_magnitude(state, IR_LESS, operation->operands[0], -RANGE);

@@ -27,7 +27,9 @@ ir_value float_build_native(float_lowering *state, const float_operation *operat
 {
     ir_mode mode = {.flags = IR_NATIVE, .kind = operation->mode.kind, .rounding = operation->mode.rounding};
     /* Vulkan has no way to allow a contraction but not a reassociation, which would break compensated sums. */
-    if (float_is_approximate(mode) || mode.rounding == IR_ROUND_DEFAULT)
+    if (float_is_approximate(mode) && float_traits_of(state, IR_F32)->has_estimates)
+        mode.rounding = IR_ROUND_APPROXIMATE;
+    else if (float_is_approximate(mode) || mode.rounding == IR_ROUND_DEFAULT)
         mode.rounding = state->fast ? IR_ROUND_DEFAULT : IR_ROUND_NEAREST;
     if (state->flushing && (operation->type == IR_F32 || operation->source == IR_F32))
         mode.flags |= IR_FTZ;

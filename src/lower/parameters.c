@@ -40,8 +40,14 @@ bool lower_parameters(compilation *unit)
     bool is_passed[IR_HIDDEN_COUNT] = {0};
     is_passed[IR_HIDDEN_GRID_SIZE] = is_passed[IR_HIDDEN_GRID_OFFSET] = unit->options.split_grid;
     ir_for_each_value (kernel, value) {
-        if (ir_op_of(kernel, value) == IR_HIDDEN)
-            is_passed[ir_at(kernel, value)->mode.kind] = true;
+        ir_instruction *read = ir_at(kernel, value);
+        if (unit->options.target.is_hip && read->op == IR_SPECIAL &&
+            read->mode.kind == IR_SPECIAL_DYNAMIC_SHARED_SIZE) {
+            read->op = IR_HIDDEN;
+            read->mode.kind = IR_HIDDEN_DYNAMIC_SHARED_SIZE;
+        }
+        if (read->op == IR_HIDDEN)
+            is_passed[read->mode.kind] = true;
     }
     module->push_constant_bytes = lay_out(module, unit->module->parameter_bytes, is_passed);
     if (module->push_constant_bytes > unit->options.target.max_push_constant_bytes) {

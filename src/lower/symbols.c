@@ -14,6 +14,7 @@ typedef struct layout {
     ir_value *addresses; /* For each symbol, its IR_ADDRESS if that is used. */
     uint64_t ends[IR_SPACE_PARAM + 1];
     bool has_dynamic;
+    bool keeps_shared; /* HIP declares each shared symbol by its name. */
 } layout;
 
 static void find_used(layout *state, const ir_function *kernel)
@@ -57,7 +58,7 @@ static void replace_addresses(const layout *state, ir_builder *at_entry)
     ir_function *kernel = at_entry->function;
     for (uint32_t i = 0; i < kernel->module->symbols.count; i++) {
         const ir_symbol *symbol = &kernel->module->symbols.items[i];
-        if (!state->addresses[i])
+        if (!state->addresses[i] || (state->keeps_shared && symbol->space == IR_SPACE_SHARED))
             continue;
         uint64_t offset = symbol->dynamic ? state->ends[IR_SPACE_SHARED] : symbol->offset;
         ir_value address = ir_constant(kernel, ir_address_type(symbol->space), offset);
@@ -118,13 +119,14 @@ bool lower_symbols(compilation *unit)
     layout state = {arena_new_array(scratch, ir_value, unit->module->symbols.count)};
     find_used(&state, kernel);
     lay_out(&state, unit->module);
+    uint64_t shared_bytes = state.ends[IR_SPACE_SHARED] + (state.has_dynamic ? unit->options.dynamic_shared_bytes : 0);
+    state.keeps_shared = unit->options.target.is_hip && shared_bytes <= unit->options.target.max_shared_bytes;
     ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
     replace_addresses(&state, &builder);
     unit->reflection.static_shared_bytes = (uint32_t)state.ends[IR_SPACE_SHARED];
     unit->reflection.local_bytes = (uint32_t)state.ends[IR_SPACE_LOCAL];
     unit->has_dynamic_shared = state.has_dynamic;
 
-    uint64_t shared_bytes = state.ends[IR_SPACE_SHARED] + (state.has_dynamic ? unit->options.dynamic_shared_bytes : 0);
     if (shared_bytes > unit->options.target.max_shared_bytes) {
         compile_remark(
             unit, kernel->location, "%llu bytes of shared memory move to global memory, as %s offers only %u",

@@ -245,7 +245,7 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
     if (regions.list.count)
         compile_remark(state->unit, branch_location(&analysis, regions.list.items[0].first),
                        "threads may part here and miss a barrier, so what follows runs under an execution mask");
-    if (state->subgroup_size && add_padding_exit(state) && has_barriers) {
+    if (state->subgroup_size && !state->unit->options.target.is_hip && add_padding_exit(state) && has_barriers) {
         if (only_padding)
             compile_remark(state->unit, state->function->location,
                            "the kernel runs under an execution mask, in case its last subgroup is not full; "
@@ -263,9 +263,10 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
 
 static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey *found, const plan *chosen)
 {
+    bool is_hip = state->unit->options.target.is_hip;
     /* A poll that was cleared because warps run apart needs them to be subgroups. */
     if (found->warp_operation ? mode != WARP_IN_MEMORY : chosen->polls.count && mode == WARP_AS_SUBGROUP)
-        state->subgroup_size = mode == WARP_AS_SUBGROUP ? IR_WARP_SIZE : 2 * IR_WARP_SIZE;
+        state->subgroup_size = mode == WARP_AS_SUBGROUP || is_hip ? IR_WARP_SIZE : 2 * IR_WARP_SIZE;
     else if (found->warp_operation)
         lower_to_memory(state, false);
     lower_barrier_counts(state, false);
@@ -275,6 +276,11 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
     mask_barriers(state, changed ? analyze(state, state->scratch) : chosen->analysis, found->barrier);
     if (state->subgroup_size)
         lower_to_subgroups(state);
+    /* HIP ties lanes to thread IDs, and its prelude finds the warp in a wave of either size. Only a poll can tell. */
+    if (is_hip) {
+        state->unit->reflection.subgroup_size = chosen->polls.count && mode == WARP_AS_SUBGROUP ? IR_WARP_SIZE : 0;
+        state->subgroup_size = 0;
+    }
 }
 
 static void lower_waits(warp_lowering *state, const survey *found)

@@ -108,7 +108,7 @@ bool lower_words(compilation *unit)
             continue;
         ir_type word = access->mode.space == IR_SPACE_SHARED ? unit->shared_word : IR_I32;
         ir_type type = ir_accessed_type(kernel, value);
-        if (!word || type == word)
+        if (!word || type == word || (access->mode.space == IR_SPACE_PARAM && unit->options.target.is_hip))
             continue;
         ir_builder builder = ir_builder_before(kernel, value);
         if (ir_type_bits(type) >= ir_type_bits(word))

@@ -30,6 +30,7 @@ compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv
     ptx2spv_module *module = kernel->module;
     ptx2spv_device *device = module->device;
     options.target = device->target;
+    options.hip = false;
     compilation *unit = compile_lift(memory, module->program, kernel->index, &options);
     compile_optimize(unit);
 
@@ -41,7 +42,7 @@ compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv
     array_for_each (&unit->module->symbols, symbol)
         prepared->needs_variables |= symbol->space == IR_SPACE_GLOBAL;
     prepared->services = unit->reflection.services;
-    if (found.has_floats) {
+    if (found.has_floats && device->backend->probe_floats) {
         device->backend->probe_floats(device);
         unit->options.target = device->target;
     }

@@ -1,0 +1,10 @@
+# Writes OUTPUT, a C file that holds each .cuh file of DIRECTORY as a string, for src/emit/hip/prelude.c.
+file(GLOB files ${DIRECTORY}/*.cuh)
+set(arrays "")
+foreach(file ${files})
+    get_filename_component(name ${file} NAME_WE)
+    file(READ ${file} hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+    string(APPEND arrays "const char hip_prelude_${name}[] = {${bytes}0};\n")
+endforeach()
+file(WRITE ${OUTPUT} "${arrays}")

@@ -1,0 +1,43 @@
+template <class T> DEVICE T min(T a, T b) { return a < b ? a : b; }
+
+template <class T> DEVICE T max(T a, T b) { return a > b ? a : b; }
+
+template <class Signed, class T> DEVICE T abs(T x) { return Signed(x) < 0 ? T(-x) : x; }
+
+template <class T> DEVICE bool unordered(T a, T b) { return (a != a) | (b != b); }
+
+template <class T> DEVICE T load(const u8 *from)
+{
+    typedef __attribute__((may_alias)) T any;
+    return *(const any *)from;
+}
+
+template <class T> DEVICE void store(u8 *to, T value)
+{
+    typedef __attribute__((may_alias)) T any;
+    *(any *)to = value;
+}
+
+template <class T, class Whole> DEVICE T field(const Whole &whole, u32 offset)
+{
+    T part;
+    __builtin_memcpy(&part, (const u8 *)&whole + offset, sizeof part);
+    return part;
+}
+
+// Over the active lanes of the warp.
+template <class Combine> DEVICE u32 warp_reduce(u32 x, Combine combine)
+{
+    u32 lanes = ballot(true);
+    if (lanes == ~0u) {
+        x = combine(x, butterfly<1>(x));
+        x = combine(x, butterfly<2>(x));
+        x = combine(x, butterfly<4>(x));
+        x = combine(x, butterfly<8>(x));
+        return combine(x, butterfly<16>(x));
+    }
+    u32 result = shuffle(x, find_highest(lanes));
+    while (lanes ^= 1u << find_highest(lanes))
+        result = combine(result, shuffle(x, find_highest(lanes)));
+    return result;
+}

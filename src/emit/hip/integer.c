@@ -1,0 +1,64 @@
+/* Integer and predicate operations. */
+#include "emit/hip/emitter.h"
+
+typedef struct integer_form {
+    const char *pattern;
+    const char *narrow; /* Below 32 bits, where C++ would compute in int. */
+    const char *on_predicates;
+    bool needs_lowering;
+} integer_form;
+
+static const integer_form forms[IR_OP_COUNT] = {
+    [IR_ZERO_EXTEND] = {"$T(#0)"},
+    [IR_SIGN_EXTEND] = {"$T($S(#0))"},
+    [IR_TRUNCATE] = {"$T(#0)"},
+    [IR_ADD] = {"$0 + $1", "$T($0 + $1)"},
+    [IR_SUB] = {"$0 - $1", "$T($0 - $1)"},
+    [IR_MUL] = {"$0 * $1", "$T(u32(#0) * $1)"},
+    [IR_UMUL_HIGH] = {"u32(u64(#0) * $1 >> 32)", .needs_lowering = true},
+    [IR_SMUL_HIGH] = {"u32(s64(s32(#0)) * s32(#1) >> 32)", .needs_lowering = true},
+    [IR_UDIV] = {"$0 / $1", "$T($0 / $1)", .needs_lowering = true},
+    [IR_SDIV] = {"$T($S(#0) / $S(#1))", .needs_lowering = true},
+    [IR_UREM] = {"$0 % $1", "$T($0 % $1)", .needs_lowering = true},
+    [IR_ABS] = {"abs<$S>(#0)"},
+    [IR_UMIN] = {"min(#0, #1)"},
+    [IR_UMAX] = {"max(#0, #1)"},
+    [IR_SMIN] = {"$T(min<$S>(#0, #1))"},
+    [IR_SMAX] = {"$T(max<$S>(#0, #1))"},
+    [IR_AND] = {"$0 & $1", "$T($0 & $1)", "bool($0 & $1)"},
+    [IR_OR] = {"$0 | $1", "$T($0 | $1)", "bool($0 | $1)"},
+    [IR_XOR] = {"$0 ^ $1", "$T($0 ^ $1)", "$0 != $1"},
+    [IR_NOT] = {"~$0", "$T(~$0)", "!$0"},
+    [IR_SHL] = {"$0 << $1", "$T(u32(#0) << $1)", .needs_lowering = true},
+    [IR_USHR] = {"$0 >> $1", "$T($0 >> $1)", .needs_lowering = true},
+    [IR_SSHR] = {"$T($S(#0) >> $1)", .needs_lowering = true},
+    [IR_POPCOUNT] = {"popcount(#0)", .needs_lowering = true},
+    [IR_FIND_HIGHEST] = {"find_highest(#0)", .needs_lowering = true},
+    [IR_REVERSE_BITS] = {"reverse_bits(#0)", .needs_lowering = true},
+};
+
+static const char *comparison(hip_emitter *out)
+{
+    static const char *const operators[IR_ORDERED + 1] = {
+        [IR_LESS] = "<",    [IR_EQUAL] = "==",     [IR_LESS | IR_EQUAL] = "<=",
+        [IR_GREATER] = ">", [IR_NOT_EQUAL] = "!=", [IR_GREATER | IR_EQUAL] = ">="};
+    unsigned condition = out->instruction->mode.kind;
+    const char *name = operators[condition & IR_ORDERED];
+    if (!name)
+        hip_fail_unlowered(out);
+    bool needs_sign = condition & IR_SIGNED && !(condition & IR_LESS) != !(condition & IR_GREATER);
+    return hip_expand(out, needs_sign ? hip_string(out, "$S(#0) %s $S(#1)", name) : hip_string(out, "$0 %s $1", name));
+}
+
+const char *hip_integer(hip_emitter *out)
+{
+    const ir_instruction *instruction = out->instruction;
+    const integer_form *form = &forms[instruction->op];
+    if (instruction->op == IR_COMPARE)
+        return comparison(out);
+    if (form->needs_lowering && !(instruction->mode.flags & IR_NATIVE))
+        hip_fail_unlowered(out);
+    if (instruction->type == IR_PRED)
+        return hip_expand(out, form->on_predicates);
+    return hip_expand(out, form->narrow && ir_type_bits(instruction->type) < 32 ? form->narrow : form->pattern);
+}

@@ -1,0 +1,77 @@
+/* Loads, stores, atomics and fences. Addresses stay integers until they are used. Local memory is an array of words,
+ * which the compiler can keep in registers even where it is indexed at run time. */
+#include "emit/hip/emitter.h"
+
+static const char *order_and_scope(hip_emitter *out)
+{
+    static const char *const orders[] = {
+        [IR_ORDER_WEAK] = "relaxed",    [IR_ORDER_RELAXED] = "relaxed",         [IR_ORDER_ACQUIRE] = "acquire",
+        [IR_ORDER_RELEASE] = "release", [IR_ORDER_ACQUIRE_RELEASE] = "acq_rel", [IR_ORDER_SEQUENTIAL] = "seq_cst"};
+    static const char *const scopes[] = {
+        [IR_SCOPE_NONE] = "gpu", [IR_SCOPE_BLOCK] = "cta", [IR_SCOPE_DEVICE] = "gpu", [IR_SCOPE_SYSTEM] = "sys"};
+    return hip_string(out, "%s, %s", orders[out->instruction->mode.order], scopes[out->instruction->mode.scope]);
+}
+
+const char *hip_fence(hip_emitter *out)
+{
+    return hip_string(out, "fence<%s>()", order_and_scope(out));
+}
+
+static const char *pointer(const hip_emitter *out)
+{
+    ir_mode mode = out->instruction->mode;
+    if (mode.space == IR_SPACE_SHARED)
+        return "shared(#0)";
+    if (mode.space != IR_SPACE_GLOBAL)
+        hip_fail_unlowered(out);
+    return mode.flags & IR_READ_ONLY && mode.order == IR_ORDER_WEAK ? "constant(#0)" : "global(#0)";
+}
+
+static const char *local_access(hip_emitter *out)
+{
+    const ir_instruction *address = ir_at(out->function, ir_operand(out->function, out->value, 0));
+    if (ir_accessed_type(out->function, out->value) != IR_I32 || out->function->index)
+        hip_fail_unlowered(out);
+    out->uses_local = true;
+    const char *index = address->op == IR_CONSTANT
+                            ? hip_string(out, "%u", (unsigned)(address->immediate / sizeof(uint32_t)))
+                            : "$0 / 4";
+    return hip_expand(out, hip_string(out, "local[%s]%s", index, out->instruction->op == IR_STORE ? " = #1" : ""));
+}
+
+static const char *atomic_access(hip_emitter *out)
+{
+    static const char *const updates[] = {
+        [IR_ATOMIC_EXCHANGE] = "atomic_swap", [IR_ATOMIC_ADD] = "atomic_add",  [IR_ATOMIC_AND] = "atomic_and",
+        [IR_ATOMIC_OR] = "atomic_or",         [IR_ATOMIC_XOR] = "atomic_xor",  [IR_ATOMIC_UMIN] = "atomic_min",
+        [IR_ATOMIC_UMAX] = "atomic_max",      [IR_ATOMIC_SMIN] = "atomic_min", [IR_ATOMIC_SMAX] = "atomic_max",
+        [IR_ATOMIC_FADD] = "atomic_add"};
+    static const char *const others[] = {
+        [IR_LOAD] = "atomic_load", [IR_STORE] = "atomic_store", [IR_COMPARE_SWAP] = "compare_swap"};
+    static const char *const operands[] = {[1] = "", [2] = ", #1", [3] = ", #1, #2"};
+    const ir_instruction *access = out->instruction;
+    ir_atomic kind = access->mode.kind;
+    ir_type type = ir_accessed_type(out->function, out->value);
+    bool is_signed = access->op == IR_ATOMIC && (kind == IR_ATOMIC_SMIN || kind == IR_ATOMIC_SMAX);
+    return hip_expand(out,
+                      hip_string(out, "%s<%s, %s>(%s%s)", access->op == IR_ATOMIC ? updates[kind] : others[access->op],
+                                 is_signed ? hip_string(out, "s%u", ir_type_bits(type)) : hip_type(out, type),
+                                 order_and_scope(out), pointer(out), operands[access->operand_count]));
+}
+
+const char *hip_access(hip_emitter *out)
+{
+    const ir_instruction *access = out->instruction;
+    if (access->mode.flags & IR_NATIVE)
+        return atomic_access(out);
+    if ((access->op != IR_LOAD && access->op != IR_STORE) || access->mode.order > IR_ORDER_RELAXED)
+        hip_fail_unlowered(out);
+    if (access->mode.space == IR_SPACE_PARAM)
+        return hip_parameter_load(out);
+    if (access->mode.space == IR_SPACE_LOCAL)
+        return local_access(out);
+    const char *strength = access->mode.order == IR_ORDER_WEAK ? "" : "_volatile";
+    if (access->op == IR_STORE)
+        return hip_expand(out, hip_string(out, "store%s(%s, #1)", strength, pointer(out)));
+    return hip_expand(out, hip_string(out, "load%s<$T>(%s)", strength, pointer(out)));
+}

@@ -1,0 +1,127 @@
+/* The file around the functions: a comment that says how to launch the kernel, the prelude, the builtins, and the
+ * kernel's declarations. */
+#include "emit/hip/emit.h"
+
+#include "emit/hip/emitter.h"
+#include "support/bits.h"
+
+#include <string.h>
+
+enum {
+    DYNAMIC_ALIGNMENT = 16
+};
+
+static bool is_passed(const hip_emitter *out, ir_hidden which)
+{
+    return out->unit->reflection.hidden_offsets[which] != NOT_PASSED;
+}
+
+static void write_comment(hip_emitter *out, text *source)
+{
+    const reflection *module = &out->unit->reflection;
+    text_printf(source,
+                "// %s, translated from PTX by ptx2spv. It needs no headers, and C++17.\n"
+                "// Compile it with hipcc, hiprtc, clang 18 or later (-x hip -nogpuinc -nogpulib), or nvcc (-x cu).\n",
+                hip_escaped(out, module->signature->name));
+    if (module->block[0])
+        text_printf(source, "// Launch it with blocks of %u,%u,%u threads.\n", module->block[0], module->block[1],
+                    module->block[2]);
+    for (ir_hidden which = 0; which < IR_HIDDEN_COUNT; which++) {
+        if (is_passed(out, which))
+            text_printf(source, "// It takes the hidden value '%s': see docs/module-abi.md in ptx2spv.\n",
+                        hidden_names[which]);
+    }
+    if (!out->unit->options.fast_math)
+        text_printf(source, "#ifdef __clang__\n#pragma clang fp contract(off)\n#endif\n");
+    if (module->subgroup_size)
+        text_printf(source, "#ifdef __GFX9__\n#error \"this kernel needs waves of 32 lanes; translate it again with no "
+                            "--target, or with this processor's\"\n#endif\n");
+}
+
+static void write_builtin(hip_emitter *out, const ir_function *function, text *code)
+{
+    text_printf(code, "\nDEVICE %s %s(", hip_type(out, function->results.items[0]),
+                out->function_names[function->index]);
+    for (uint32_t i = 0; i < function->parameters.count; i++)
+        text_printf(code, "%s%s Argument%u", i ? ", " : "", hip_type(out, function->parameters.items[i]), i);
+    text_printf(code, ")\n{\n%s}\n", hip_body(out, function));
+}
+
+static void declare_memory(hip_emitter *out, text *code)
+{
+    const ir_module *module = out->unit->module;
+    uint64_t dynamic_alignment = DYNAMIC_ALIGNMENT;
+    for (uint32_t i = 0; i < module->symbols.count; i++) {
+        const ir_symbol *symbol = &module->symbols.items[i];
+        if (symbol->dynamic)
+            dynamic_alignment = max_u64(dynamic_alignment, symbol->alignment);
+        else if (out->symbol_names[i])
+            text_printf(code, "    __shared__ __attribute__((aligned(%u))) u8 %s[%u];\n", symbol->alignment,
+                        out->symbol_names[i], (unsigned)max_u64(symbol->size, 1));
+    }
+    if (out->dynamic_shared)
+        text_printf(code, "    extern __shared__ __attribute__((aligned(%u))) u8 %s[];\n", (unsigned)dynamic_alignment,
+                    out->dynamic_shared);
+    if (out->uses_local)
+        text_printf(
+            code, "    u32 local[%u];\n",
+            (unsigned)max_u64(align_up(out->unit->reflection.local_bytes, sizeof(uint32_t)) / sizeof(uint32_t), 1));
+}
+
+static bool is_identifier(const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        if (!hip_is_word_character(*at))
+            return false;
+    }
+    return strncmp(name, "__", 2) != 0;
+}
+
+/* A kernel whose name C++ cannot use keeps it as its symbol. */
+static void write_kernel(hip_emitter *out, const char *name, const char *body, text *code)
+{
+    const reflection *module = &out->unit->reflection;
+    const kernel_signature *signature = module->signature;
+    uint32_t fixed = module->block[0] * module->block[1] * module->block[2];
+    uint32_t most =
+        (uint32_t)min_u64(signature->max_threads ? signature->max_threads : UINT32_MAX, IR_MAX_BLOCK_THREADS);
+    const char *head = hip_string(out, "extern \"C\" __global__ BLOCK_THREADS(%u, %u) void %s(%s)", fixed ? fixed : 1,
+                                  fixed ? fixed : most, name, hip_parameter_list(out));
+    if (strcmp(name, signature->name) != 0)
+        text_printf(code, "\n%s __asm__(\"%s\");\n", head, hip_escaped(out, signature->name));
+    text_printf(code, "\n%s\n{\n", head);
+    declare_memory(out, code);
+    if (module->block_width_multiple)
+        text_printf(code, "    if (block_size_x() %% %u) // Translating with --block lifts this.\n        trap();\n",
+                    module->block_width_multiple);
+    text_printf(code, "%s}\n", body);
+}
+
+void emit_hip(compilation *unit)
+{
+    const ir_module *module = unit->module;
+    hip_emitter out = {unit, arena_create_child(unit->memory)};
+    out.symbol_names = arena_new_array(out.memory, const char *, module->symbols.count);
+    out.function_names = arena_new_array(out.memory, const char *, module->functions.count);
+    hip_read_prelude(&out);
+    hip_reserve_names(&out);
+    const char *name = unit->reflection.signature->name;
+    if (!is_identifier(name) || !hip_take_name(&out, name))
+        name = hip_new_name(&out, hip_string(&out, "%s_kernel", name));
+    hip_find_parameters(&out);
+
+    /* Only the kernel calls builtins. */
+    const char *body = hip_body(&out, ir_kernel(module));
+    text code = {out.memory};
+    for (uint32_t i = 0; i < out.called.count; i++)
+        write_builtin(&out, module->functions.items[out.called.items[i]], &code);
+    write_kernel(&out, name, body, &code);
+
+    text *source = &unit->hip_source;
+    *source = (text){unit->memory};
+    write_comment(&out, source);
+    text_printf(source, "\nnamespace ptx {\n\n");
+    hip_write_prelude(&out, text_string(&code), source);
+    text_printf(source, "%s\n} // namespace ptx\n", text_string(&code));
+    arena_destroy(out.memory);
+}
