@@ -1,17 +1,23 @@
 /* Special registers (PTX ISA, "Special Registers"). */
 #include "ptx/lift.h"
+#include "ptx/linker.h"
 
 #include <string.h>
 
 enum {
     MAX_WARPS = 32,
-    AXES = 3
+    AXES = 3,
+    /* Cooperative groups keep the state of tiles wider than a warp in 288 bytes at %reserved_smem_offset_1. */
+    RESERVED_ALIGNMENT = 16,
+    RESERVED_SECOND_PART = 32,
+    RESERVED_BYTES = RESERVED_SECOND_PART + 288
 };
 
 typedef enum special_shape {
     PLAIN,
     WITH_AXIS,
-    NUMBERED /* The name is a prefix. */
+    NUMBERED, /* The name is a prefix. */
+    RESERVED  /* An offset in the shared memory that the system keeps for itself. */
 } special_shape;
 
 typedef struct special_register {
@@ -93,7 +99,11 @@ static const special_register specials[] = {
     {"%dynamic_smem_size", PLAIN, launch_value, IR_SPECIAL_DYNAMIC_SHARED_SIZE},
     {"%total_smem_size", PLAIN, total_shared_size},
     {"%aggr_smem_size", PLAIN, total_shared_size},
-    {"%reserved_smem_offset_", NUMBERED, fixed_value, 0},
+    {"%reserved_smem_offset_begin", RESERVED, fixed_value, 0},
+    {"%reserved_smem_offset_0", RESERVED, fixed_value, 0},
+    {"%reserved_smem_offset_1", RESERVED, fixed_value, RESERVED_SECOND_PART},
+    {"%reserved_smem_offset_end", RESERVED, fixed_value, RESERVED_BYTES},
+    {"%reserved_smem_offset_cap", PLAIN, fixed_value, RESERVED_BYTES},
     {"%clusterid", WITH_AXIS, launch_value, IR_SPECIAL_BLOCK_ID},
     {"%nclusterid", WITH_AXIS, launch_value, IR_SPECIAL_GRID_SIZE},
     {"%cluster_ctaid", WITH_AXIS, fixed_value, 0},
@@ -113,7 +123,16 @@ static bool has_name(const special_register *special, ptx_word name)
     if (special->shape != NUMBERED || name.length <= length)
         return special->shape != NUMBERED && ptx_word_is(name, special->name);
     bool is_number = name.text[length] >= '0' && name.text[length] <= '9';
-    return !strncmp(name.text, special->name, length) && (is_number || special->name[length - 1] == '_');
+    return !strncmp(name.text, special->name, length) && is_number;
+}
+
+static ir_value reserved_address(lifter *state)
+{
+    ptx_linker *linker = state->linker;
+    ir_symbol region = {"reserved", NO_LOCATION, IR_SPACE_SHARED, RESERVED_BYTES, RESERVED_ALIGNMENT, .owner = IR_NO_FUNCTION};
+    if (!linker->reserved_shared)
+        linker->reserved_shared = ir_add_symbol(linker->module, region) + 1;
+    return ir_address(state->builder.function, linker->reserved_shared - 1);
 }
 
 ir_value lift_special_register(lifter *state, const ptx_operand *operand)
@@ -129,5 +148,6 @@ ir_value lift_special_register(lifter *state, const ptx_operand *operand)
         lift_invalid(state, "%s takes %s", special->name, special->shape == WITH_AXIS ? ".x, .y or .z" : "no suffix");
     if (axis == axes + AXES)
         return ir_constant(state->builder.function, IR_I32, 0);
-    return special->build(&state->builder, special->variant, axis ? (unsigned)(axis - axes) : 0);
+    ir_value value = special->build(&state->builder, special->variant, axis ? (unsigned)(axis - axes) : 0);
+    return special->shape == RESERVED ? ir_build_binary(&state->builder, IR_ADD, reserved_address(state), value) : value;
 }

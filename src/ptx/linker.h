@@ -14,6 +14,7 @@ typedef struct ptx_linker {
     ptx_function_array waiting; /* Those that have an index but no body yet. */
     ptx_function_array addressed;
     bool found_addressed;
+    uint32_t reserved_shared; /* The symbol behind %reserved_smem_offset_begin, plus 1. */
 } ptx_linker;
 
 /* The kernel becomes function 0 of the linker's module. */
