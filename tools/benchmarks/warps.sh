@@ -1,0 +1,31 @@
+# shellcheck shell=bash disable=SC2154
+# Shuffle reductions beside their twins, on gfx1100 and emulated on lavapipe, and the kernels that take the rendezvous.
+
+build "$build_directory" kernel-bench ptx2spv-cli
+reductions=("$root"/tests/kernels/warps/{shuffle,butterfly}_reduction.cu)
+"$root/tools/with-driver" radv-gfx1100 "$build_directory/tests/kernel-bench" statistics "${reductions[@]}"
+LP_NUM_THREADS=1 "$root/tools/with-driver" lavapipe \
+    "$build_directory/tests/kernel-bench" time --cpu-time "${reductions[@]}"
+
+# print_fallbacks TITLE PTX...: a row with the number of kernels, and of those that take the rendezvous on each target.
+print_fallbacks() {
+    local title=$1 target report counts=
+    shift
+    if [[ ! -f $1 ]]; then
+        say "skipped $title, which needs nvcc"
+        return
+    fi
+    for target in gfx1100 gfx900 vulkan1.2; do
+        report=$("$build_directory/bin/ptx2spv" check --no-validate --remarks --target "$target" "$@" 2>&1)
+        counts+=" $(grep -c 'remark: the kernel takes the rendezvous' <<<"$report" || true) |"
+    done
+    echo "| $title | $(grep -c ': ok$' <<<"$report") |$counts"
+}
+
+echo "| PTX | kernels | rendezvous on gfx1100 | on gfx900 | on vulkan1.2 |"
+echo "|---|--:|--:|--:|--:|"
+compiled=$build_directory/kernels
+print_fallbacks "ordinary kernels" "$compiled"/kernels/*/*.ptx
+print_fallbacks CUB "$compiled"/libraries/cub_*/nvcc.ptx
+print_fallbacks "cooperative groups" "$compiled"/libraries/{cooperative_groups,wide_tiles}/nvcc.ptx
+print_fallbacks "warp tests" "$compiled"/warps/*/*.ptx
