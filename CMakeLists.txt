@@ -36,6 +36,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(COMPRESSION REQUIRED IMPORTED_TARGET libzstd liblz4)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 find_package(SPIRV-Tools REQUIRED)
+find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS spirv/*.c src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|cuda|cuda/driver|cuda/runtime)/[^/]*$")
@@ -55,7 +56,8 @@ list(APPEND library_sources hip_prelude.c)
 add_library(ptx2spv STATIC ${library_sources} builtin_sources.c)
 target_compile_definitions(ptx2spv PRIVATE PTX2SPV_VERSION="${PROJECT_VERSION}")
 target_include_directories(ptx2spv PUBLIC include PRIVATE src . ${XXHASH_INCLUDE_DIRS})
-target_link_libraries(ptx2spv PRIVATE SPIRV-Tools-static PkgConfig::JANSSON PkgConfig::COMPRESSION m ${CMAKE_DL_LIBS})
+target_link_libraries(ptx2spv PRIVATE SPIRV-Tools-static PkgConfig::JANSSON PkgConfig::COMPRESSION Threads::Threads m
+                                      ${CMAKE_DL_LIBS})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ptx2spv-cli ${cli_sources})

@@ -35,10 +35,12 @@ typedef enum ptx2spv_message_kind {
     PTX2SPV_MESSAGE_KERNEL_OUTPUT = 2 /* What a kernel's printf wrote. */
 } ptx2spv_message_kind;
 
-/* `text` is `size` bytes and a NUL, and lasts until the handler returns. */
+/* `text` is `size` bytes and a NUL, and lasts until the handler returns. The handler runs on the thread whose call
+ * caused the message, and must not use a device. */
 typedef void (*ptx2spv_message_handler)(void *user, ptx2spv_message_kind kind, const char *text, size_t size);
 
-/* A context and the objects made from it belong to one thread at a time. Contexts share nothing. */
+/* Several threads may use a context and what was made from it, unless a call changes or destroys the object that it is
+ * given; a device's objects lock themselves. Contexts share nothing. */
 typedef struct ptx2spv_context ptx2spv_context;
 
 PTX2SPV_API const char *ptx2spv_version(void);
@@ -49,8 +51,8 @@ PTX2SPV_API ptx2spv_context *ptx2spv_context_create(void);
 /* Destroy the objects made from the context first. Like every destructor, this accepts NULL. */
 PTX2SPV_API void ptx2spv_context_destroy(ptx2spv_context *context);
 
-/* The latest failure as "file:line:column: error: cause", the source line and a caret, or as "error: cause" where it
- * has no place in a file. It ends with a newline, and lasts until the next failure. */
+/* The calling thread's latest failure as "file:line:column: error: cause", the source line and a caret, or as "error:
+ * cause" where it has no place in a file. It ends with a newline, and lasts until that thread's next failure. */
 PTX2SPV_API const char *ptx2spv_context_error(const ptx2spv_context *context);
 
 /* Without a handler, messages are dropped: the library never prints. */

@@ -92,7 +92,7 @@ void compile_check(compilation *unit, const char *after_pass)
         text out = {.memory = arena_create_child(unit->memory)};
         text_printf(&out, "// After %s:\n", after_pass);
         ir_print(unit->module, &out);
-        context->handler(context->handler_user, PTX2SPV_MESSAGE_REMARK, text_string(&out), out.bytes.count);
+        context_send(context, PTX2SPV_MESSAGE_REMARK, text_string(&out), out.bytes.count);
         arena_destroy(out.memory);
     }
     if (context->verifies_passes)

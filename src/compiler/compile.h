@@ -19,7 +19,8 @@ struct ptx2spv_options {
     uint32_t stack_bytes;
     uint64_t disabled_passes; /* A bit for each, in the order of pipeline.c. */
     uint32_t block[3];        /* Zeros unless it is fixed. */
-    /* The runtime sets these two for a launch that needs them. */
+    /* The runtime sets these for a launch that needs them. */
+    bool passes_grid_size;         /* As IR_HIDDEN_GRID_SIZE, so that vkCmdDispatchBase can run a part of the grid. */
     bool split_grid;               /* Pass IR_HIDDEN_GRID_SIZE and IR_HIDDEN_GRID_OFFSET. */
     uint32_t dynamic_shared_bytes; /* Counts toward the target's limit, past which shared memory moves to global. */
 };

@@ -82,6 +82,8 @@ static uint64_t extract(const step *current, const uint64_t *slots)
 static noreturn void trap(const machine *state, const thread *self)
 {
     ir_trap kind = step_of(state, self)->source->mode.kind;
+    if (state->launch->trap)
+        *state->launch->trap = kind;
     if (kind == IR_TRAP_STACK_OVERFLOW)
         interp_fail(state, self, "stack overflow: the stack has %u bytes", state->launch->stack_bytes);
     interp_fail(state, self, kind == IR_TRAP_BAD_CALL ? "an indirect call to no function" : "the kernel trapped");

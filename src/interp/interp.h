@@ -39,6 +39,7 @@ typedef struct interp_launch {
     uint32_t local_bytes;
     uint32_t push_constant_bytes;
     const uint32_t *hidden_offsets; /* In the push constants, for each ir_hidden. Past their end if it is not passed. */
+    ir_trap *trap;                  /* Gets the kind of the trap that ends the run, unless it is NULL. */
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

@@ -5,7 +5,7 @@
 
 bool lower_grid(compilation *unit)
 {
-    if (!unit->options.split_grid)
+    if (!unit->options.split_grid && !unit->options.passes_grid_size)
         return false;
     ir_function *kernel = ir_kernel(unit->module);
     ir_for_each_value (kernel, value) {
@@ -16,7 +16,7 @@ bool lower_grid(compilation *unit)
         unsigned axis = (unsigned)special->immediate;
         if (special->mode.kind == IR_SPECIAL_GRID_SIZE) {
             ir_replace(kernel, value, ir_build_hidden(&builder, IR_HIDDEN_GRID_SIZE, axis));
-        } else if (special->mode.kind == IR_SPECIAL_BLOCK_ID) {
+        } else if (special->mode.kind == IR_SPECIAL_BLOCK_ID && unit->options.split_grid) {
             ir_value within = ir_build_copy(&builder, value);
             ir_at(kernel, within)->mode.flags |= IR_NATIVE;
             ir_replace(

@@ -23,11 +23,12 @@ static const source_file *find_source(ptx2spv_context *context, const char *name
 /* Each file stands alone, and is read when it is first needed. The context forgets a program that fails meanwhile. */
 const ptx_function *ptx_find_builtin(ptx2spv_context *context, const char *name)
 {
-    ptx_program *builtins = context->builtins ? context->builtins : ptx_program_create(context->arena);
+    context_thread *thread = context_this_thread(context);
+    ptx_program *builtins = thread->builtins ? thread->builtins : ptx_program_create(thread->arena);
     if (!ptx_find_export(builtins, name).function) {
-        context->builtins = NULL;
+        thread->builtins = NULL;
         ptx_program_add(builtins, *find_source(context, name));
-        context->builtins = builtins;
+        thread->builtins = builtins;
     }
     return ptx_find_export(builtins, name).function;
 }

@@ -36,10 +36,10 @@ static const ptx_opcode_index *index_opcodes(arena *memory)
 
 const lift_rule *ptx_find_rule(const lifter *state)
 {
-    ptx2spv_context *context = arena_context(state->scratch);
-    if (!context->opcodes)
-        context->opcodes = index_opcodes(context->arena);
-    const ptx_opcode_index *index = context->opcodes;
+    context_thread *thread = context_this_thread(arena_context(state->scratch));
+    if (!thread->opcodes)
+        thread->opcodes = index_opcodes(thread->arena);
+    const ptx_opcode_index *index = thread->opcodes;
     ptx_word opcode = state->statement->opcode;
     uint32_t next = map_get(&index->first, opcode.text, opcode.length);
     if (!next)

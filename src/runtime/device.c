@@ -1,5 +1,6 @@
-/* Opening a device, and waiting for it. */
+/* Opening a device, its lock, and what it tells of itself. */
 #include "runtime/device.h"
+#include "support/bits.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,14 +18,31 @@ typedef struct call {
     arena *memory;
     ptx2spv_device *device;
     const char *description;
+    ptx2spv_options *options;
+    unsigned which;
+    uint64_t value;
 } call;
 
 ptx2spv_status device_call(ptx2spv_device *device, void (*body)(void *data), void *data)
 {
+    os_lock(&device->lock);
     ptx2spv_status status = context_guard(device->context, body, data);
-    arena_destroy(device->scratch);
-    device->scratch = NULL;
+    arena_destroy(device_unlock(device));
     return status;
+}
+
+arena *device_unlock(ptx2spv_device *device)
+{
+    arena *scratch = device->scratch;
+    device->scratch = NULL;
+    os_unlock(&device->lock);
+    return scratch;
+}
+
+void device_relock(ptx2spv_device *device, arena *scratch)
+{
+    os_lock(&device->lock);
+    device->scratch = scratch;
 }
 
 arena *device_scratch(ptx2spv_device *device)
@@ -64,15 +82,41 @@ ptx2spv_status ptx2spv_device_count(ptx2spv_context *context, ptx2spv_backend wh
     return status;
 }
 
+typedef struct opening {
+    ptx2spv_context *context;
+    ptx2spv_backend backend;
+    arena *memory;
+    ptx2spv_device *device;
+} opening;
+
 static void create_device(void *data)
 {
-    call *job = data;
+    opening *job = data;
     const backend *chosen = find_backend(job->context, job->backend);
     job->memory = arena_create(job->context);
-    job->device = arena_new(job->memory, ptx2spv_device);
-    *job->device = (ptx2spv_device){.context = job->context, .memory = job->memory, .backend = chosen};
+    ptx2spv_device *device = job->device = arena_new(job->memory, ptx2spv_device);
+    *device = (ptx2spv_device){.context = job->context, .memory = job->memory, .backend = chosen, .stream = {device}};
+    os_create_mutex(&device->lock);
     for (unsigned which = 0; which < SERVICE_COUNT; which++)
-        job->device->services[which].capacity = DEFAULT_SERVICE_BYTES;
+        device->services[which].capacity = DEFAULT_SERVICE_BYTES;
+}
+
+ptx2spv_status device_create(ptx2spv_context *context, ptx2spv_backend which, void (*open)(void *data), void *data,
+                             ptx2spv_device **device)
+{
+    opening job = {context, which};
+    ptx2spv_status status = context_guard(context, create_device, &job);
+    *device = job.device;
+    if (status) {
+        arena_destroy(job.memory);
+        return status;
+    }
+    status = device_call(job.device, open, data);
+    if (status) {
+        ptx2spv_device_destroy(job.device);
+        *device = NULL;
+    }
+    return status;
 }
 
 static void open_device(void *data)
@@ -84,18 +128,9 @@ static void open_device(void *data)
 ptx2spv_status ptx2spv_device_open(ptx2spv_context *context, ptx2spv_backend which, size_t index,
                                    ptx2spv_device **device)
 {
-    *device = NULL;
-    call job = {context, which, index};
-    ptx2spv_status status = context_guard(context, create_device, &job);
-    if (status) {
-        arena_destroy(job.memory);
-        return status;
-    }
-    status = device_call(job.device, open_device, &job);
-    if (status)
-        ptx2spv_device_destroy(job.device);
-    else
-        *device = job.device;
+    call job = {.number = index};
+    ptx2spv_status status = device_create(context, which, open_device, &job, &job.device);
+    *device = job.device;
     return status;
 }
 
@@ -109,12 +144,15 @@ void ptx2spv_device_destroy(ptx2spv_device *device)
 {
     if (!device)
         return;
-    /* All queued work touches an allocation or a module, and destroying a module has waited already. */
+    /* Work that is queued on no allocation is for the back end's `close` to wait for. */
     if (device->allocations.count)
         device_call(device, finish, device);
-    array_for_each (&device->allocations, each)
-        device->backend->free(device, each);
+    os_lock(&device->lock);
+    while (device->allocations.count)
+        device_free(device, array_last(&device->allocations).address);
+    os_unlock(&device->lock);
     device->backend->close(device);
+    os_destroy_mutex(&device->lock);
     arena_destroy(device->memory);
 }
 
@@ -139,41 +177,74 @@ ptx2spv_status ptx2spv_device_describe(ptx2spv_device *device, const char **desc
     return status;
 }
 
-static void probe_floats(void *data)
+uint64_t device_unallocated_bytes(ptx2spv_device *device)
 {
-    ptx2spv_device *device = data;
-    device->backend->probe_floats(device);
+    uint64_t left = device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES];
+    array_for_each (&device->allocations, each)
+        left -= each->host ? 0 : min_u64(left, each->size);
+    return left;
+}
+
+static void get_property(void *data)
+{
+    call *job = data;
+    if (job->which >= PROPERTY_COUNT)
+        device_fail(job->device, PTX2SPV_ERROR_USAGE, "there is no property %u", job->which);
+    const backend *runner = job->device->backend;
+    if (job->which == PTX2SPV_PROPERTY_FREE_MEMORY_BYTES)
+        job->value = (runner->free_bytes ? runner->free_bytes : device_unallocated_bytes)(job->device);
+    else
+        job->value = job->device->properties[job->which];
+}
+
+ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value)
+{
+    call job = {.device = device, .which = property};
+    ptx2spv_status status = device_call(device, get_property, &job);
+    *value = job.value;
+    return status;
+}
+
+static void aim_options(void *data)
+{
+    call *job = data;
+    job->device->backend->probe_floats(job->device);
+    job->options->target = job->device->target;
 }
 
 ptx2spv_status ptx2spv_options_set_device(ptx2spv_options *options, ptx2spv_device *device)
 {
-    ptx2spv_status status = device_call(device, probe_floats, device);
-    if (!status)
-        options->target = device->target;
-    return status;
+    return device_call(device, aim_options, &(call){.device = device, .options = options});
+}
+
+static void set_limit(void *data)
+{
+    call *job = data;
+    ptx2spv_device *device = job->device;
+    if (job->which != PTX2SPV_LIMIT_PRINTF_BYTES && job->which != PTX2SPV_LIMIT_HEAP_BYTES)
+        device_fail(device, PTX2SPV_ERROR_USAGE, "there is no limit %u", job->which);
+    service which = job->which == PTX2SPV_LIMIT_HEAP_BYTES ? SERVICE_HEAP : SERVICE_PRINTF;
+    if (job->number > MAX_SERVICE_BYTES)
+        device_fail(device, PTX2SPV_ERROR_USAGE, "the %s buffer has at most %d bytes, not %zu", service_names[which],
+                    MAX_SERVICE_BYTES, job->number);
+    if (device->services[which].address)
+        device_fail(device, PTX2SPV_ERROR_USAGE,
+                    "the %s buffer is in use; set its size before the first kernel that needs it",
+                    service_names[which]);
+    device->services[which].capacity = (uint32_t)job->number;
 }
 
 ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit limit, size_t bytes)
 {
-    if (limit != PTX2SPV_LIMIT_PRINTF_BYTES && limit != PTX2SPV_LIMIT_HEAP_BYTES)
-        return context_error(device->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "there is no limit %d", (int)limit);
-    service which = limit == PTX2SPV_LIMIT_HEAP_BYTES ? SERVICE_HEAP : SERVICE_PRINTF;
-    if (bytes > MAX_SERVICE_BYTES)
-        return context_error(device->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
-                             "the %s buffer has at most %d bytes, not %zu", service_names[which], MAX_SERVICE_BYTES,
-                             bytes);
-    if (device->services[which].address)
-        return context_error(device->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
-                             "the %s buffer is in use; set its size before the first kernel that needs it",
-                             service_names[which]);
-    device->services[which].capacity = (uint32_t)bytes;
-    return PTX2SPV_OK;
+    return device_call(device, set_limit, &(call){.device = device, .which = limit, .number = bytes});
 }
 
-void device_defer_failure(ptx2spv_device *device, const char *message)
+void device_defer_failure(ptx2spv_device *device, ptx2spv_failure kind, const char *message)
 {
-    if (!device->failure[0])
-        snprintf(device->failure, sizeof device->failure, "%s", message);
+    if (device->failure_kind)
+        return;
+    snprintf(device->failure, sizeof device->failure, "%s", message);
+    device->failure_kind = kind;
 }
 
 void device_settle(ptx2spv_device *device)
@@ -182,23 +253,20 @@ void device_settle(ptx2spv_device *device)
     services_collect(device);
 }
 
-void device_wait(ptx2spv_device *device)
+void device_report_failure(ptx2spv_device *device)
 {
-    device_settle(device);
-    if (!device->failure[0])
+    if (!device->failure_kind)
         return;
-    memcpy(device->context->error, device->failure, sizeof device->failure);
-    device->context->status = PTX2SPV_ERROR_KERNEL;
-    device->failure[0] = '\0';
+    context_restore_error(device->context, PTX2SPV_ERROR_KERNEL, device->failure);
+    device->reported_failure = device->failure_kind;
+    device->failure_kind = PTX2SPV_FAILURE_NONE;
     context_rethrow(device->context);
 }
 
-static void wait_for(void *device)
+ptx2spv_failure ptx2spv_device_failure(ptx2spv_device *device)
 {
-    device_wait(device);
-}
-
-ptx2spv_status ptx2spv_wait(ptx2spv_device *device)
-{
-    return device_call(device, wait_for, device);
+    os_lock(&device->lock);
+    ptx2spv_failure failure = device->reported_failure;
+    os_unlock(&device->lock);
+    return failure;
 }

@@ -34,6 +34,13 @@ static void open_device(ptx2spv_device *device, size_t index)
     own->min_subgroup_size = own->max_subgroup_size = subgroup_sizes[index];
     own->features |= index ? FEATURE_BIT(FEATURE_FULL_SUBGROUPS) : 0;
     own->max_shared_bytes = UINT32_MAX;
+    device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES] = os_memory_bytes();
+    device->properties[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = os_memory_bytes();
+    device->properties[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = IR_MAX_BLOCK_THREADS;
+    device->properties[PTX2SPV_PROPERTY_SHARED_BYTES] = MAX_DYNAMIC_SHARED_BYTES;
+    device->properties[PTX2SPV_PROPERTY_PROCESSORS] = 1;
+    device->properties[PTX2SPV_PROPERTY_IS_INTEGRATED] = 1;
+    device->properties[PTX2SPV_PROPERTY_TIMES_EVENTS] = 1;
 }
 
 /* Its state lies in arenas, and its arithmetic does not depend on a target. */
@@ -59,34 +66,45 @@ static allocation allocate(ptx2spv_device *device, uint64_t size)
     return (allocation){interp_allocate(device->state, size), size};
 }
 
+static allocation allocate_host(ptx2spv_device *device, uint64_t size)
+{
+    allocation added = allocate(device, size);
+    added.host = interp_host_bytes(device->state, added.address, size);
+    return added;
+}
+
 static void free_memory(ptx2spv_device *device, const allocation *idle)
 {
     interp_free(device->state, idle->address);
 }
 
-static void *bytes_of(const ptx2spv_device *device, device_range range)
+static uint8_t *bytes_of(const ptx2spv_stream *stream, device_range range)
 {
-    return interp_host_bytes(device->state, range.address, range.size);
+    return interp_host_bytes(stream->device->state, range.address, range.size);
 }
 
-static void write_memory(ptx2spv_device *device, device_range to, const void *from)
+static void write_memory(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows)
 {
-    memcpy(bytes_of(device, to), from, to.size);
+    copy_host_rows(bytes_of(stream, to), from, rows);
 }
 
-static void read_memory(ptx2spv_device *device, void *to, device_range from)
+static void read_memory(ptx2spv_stream *stream, void *to, device_range from, row_layout rows)
 {
-    memcpy(to, bytes_of(device, from), from.size);
+    copy_host_rows(to, bytes_of(stream, from), rows);
 }
 
-static void copy(ptx2spv_device *device, device_range to, device_range from)
+static void copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows)
 {
-    memcpy(bytes_of(device, to), bytes_of(device, from), to.size);
+    copy_host_rows(bytes_of(stream, to), bytes_of(stream, from), rows);
 }
 
-static void fill(ptx2spv_device *device, device_range to, uint8_t byte)
+static void fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows)
 {
-    memset(bytes_of(device, to), byte, to.size);
+    uint8_t *bytes = bytes_of(stream, to);
+    for (uint64_t row = 0; row < rows.count; row++) {
+        for (uint64_t at = row * rows.to_pitch, end = at + rows.size; at < end; at++)
+            bytes[at] = fill_byte(word, to.address + at);
+    }
 }
 
 static const compilation *translate(const ptx2spv_kernel *kernel, interpreted_kernel *prepared, bool fixes_block)
@@ -126,6 +144,7 @@ static executable *prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 typedef struct run {
     interp_memory *memory;
     interp_launch launch;
+    ir_trap trap;
 } run;
 
 static void interpret(void *data)
@@ -153,6 +172,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
                    .push_constant_bytes = unit->reflection.push_constant_bytes,
                    .hidden_offsets = device->target.max_subgroup_size ? unit->reflection.hidden_offsets : NULL,
                }};
+    job.launch.trap = &job.trap;
     memcpy(job.launch.grid, request->shape->grid, sizeof job.launch.grid);
     memcpy(job.launch.block, request->shape->block, sizeof job.launch.block);
     ptx2spv_status status = context_guard(device->context, interpret, &job);
@@ -161,10 +181,10 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
     if (status != PTX2SPV_ERROR_KERNEL)
         context_rethrow(device->context);
     /* A builtin that traps has left a better account in the services, so that goes first. */
-    const char *message = device->context->error;
+    const char *message = ptx2spv_context_error(device->context);
     message = arena_string(device_scratch(device), message, strlen(message));
     services_collect(device);
-    device_defer_failure(device, message);
+    device_defer_failure(device, job.trap ? services_failure_kind(job.trap) : PTX2SPV_FAILURE_OTHER, message);
 }
 
 static void inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out)
@@ -187,6 +207,7 @@ const backend interpreter_backend = {
     .probe_floats = do_nothing,
     .describe = describe,
     .allocate = allocate,
+    .allocate_host = allocate_host,
     .free = free_memory,
     .write = write_memory,
     .read = read_memory,

@@ -1,5 +1,8 @@
-/* The part of a kernel's translation that every back end shares, and what the runtime learns from its IR. */
+/* A kernel's attributes, the part of its translation that every back end shares, and what the runtime learns from its
+ * IR. */
+#include "ptx/program.h"
 #include "runtime/device.h"
+#include "support/bits.h"
 
 #include <string.h>
 
@@ -47,4 +50,91 @@ compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv
         unit->options.target = device->target;
     }
     return unit;
+}
+
+const char *ptx2spv_kernel_name(const ptx2spv_kernel *kernel)
+{
+    return kernel->signature->name;
+}
+
+size_t ptx2spv_kernel_parameter_offset(const ptx2spv_kernel *kernel, size_t parameter)
+{
+    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].offset : 0;
+}
+
+size_t ptx2spv_kernel_parameter_size(const ptx2spv_kernel *kernel, size_t parameter)
+{
+    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].size : 0;
+}
+
+/* It is lowered for a processor whose warps need no shared memory, so that the sizes are the kernel's own. */
+static const ptx2spv_kernel *measured(ptx2spv_kernel *kernel)
+{
+    if (kernel->is_measured)
+        return kernel;
+    ptx2spv_module *module = kernel->module;
+    const reflection *sizes = module->stored;
+    if (!sizes) {
+        ptx2spv_options options = module->options;
+        options.remarks = false;
+        target_find("gfx1100", &options.target);
+        compilation *unit = compile_lift(device_scratch(module->device), module->program, kernel->index, &options);
+        compile_optimize(unit);
+        compile_lower(unit);
+        sizes = &unit->reflection;
+    }
+    kernel->static_shared_bytes = sizes->static_shared_bytes;
+    kernel->local_bytes = sizes->local_bytes;
+    kernel->is_measured = true;
+    return kernel;
+}
+
+static uint64_t max_block_threads(const ptx2spv_kernel *kernel)
+{
+    const uint32_t *required = kernel->signature->required_block;
+    uint64_t own = required[0] ? (uint64_t)required[0] * required[1] * required[2] : kernel->signature->max_threads;
+    uint64_t limit = kernel->module->device->properties[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS];
+    return own ? min_u64(own, limit) : limit;
+}
+
+static uint64_t attribute_of(ptx2spv_kernel *kernel, ptx2spv_attribute attribute)
+{
+    const ptx_program *parsed = kernel->module->program ? kernel->module->program->parsed : NULL;
+    switch (attribute) {
+    case PTX2SPV_ATTRIBUTE_PARAMETER_COUNT:
+        return kernel->signature->parameters.count;
+    case PTX2SPV_ATTRIBUTE_PARAMETER_BYTES:
+        return kernel->signature->parameter_bytes;
+    case PTX2SPV_ATTRIBUTE_MAX_BLOCK_THREADS:
+        return max_block_threads(kernel);
+    case PTX2SPV_ATTRIBUTE_ARCHITECTURE:
+        return parsed ? parsed->kernels.items[kernel->index]->module->architecture : 0;
+    case PTX2SPV_ATTRIBUTE_CONSTANT_BYTES:
+        return parsed ? parsed->constant_bytes : 0;
+    case PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES:
+        return measured(kernel)->static_shared_bytes;
+    case PTX2SPV_ATTRIBUTE_LOCAL_BYTES:
+        return measured(kernel)->local_bytes;
+    }
+    device_fail(kernel->module->device, PTX2SPV_ERROR_USAGE, "there is no attribute %d", (int)attribute);
+}
+
+typedef struct question {
+    ptx2spv_kernel *kernel;
+    ptx2spv_attribute attribute;
+    uint64_t answer;
+} question;
+
+static void answer(void *data)
+{
+    question *job = data;
+    job->answer = attribute_of(job->kernel, job->attribute);
+}
+
+ptx2spv_status ptx2spv_kernel_get(ptx2spv_kernel *kernel, ptx2spv_attribute attribute, uint64_t *value)
+{
+    question job = {kernel, attribute};
+    ptx2spv_status status = device_call(kernel->module->device, answer, &job);
+    *value = job.answer;
+    return status;
 }

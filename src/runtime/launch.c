@@ -4,11 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    MAX_BLOCK_THREADS = 1024,
-    MAX_DYNAMIC_SHARED_BYTES = 227 * 1024 /* The most that any CUDA device allows. */
-};
-
 static const uint32_t max_block[3] = {1024, 1024, 64};
 static const uint32_t max_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
@@ -18,6 +13,8 @@ typedef struct call {
     const ptx2spv_shape *shape;
     const ptx2spv_argument *arguments;
     size_t argument_count;
+    ptx2spv_stream *stream;
+    ptx2spv_argument packed;
     ptx2spv_inspection *inspection;
 } call;
 
@@ -47,8 +44,8 @@ static void check_shape(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape
     check_extent(kernel, "grid", shape->grid, max_grid);
     check_extent(kernel, "block", shape->block, max_block);
     uint32_t threads = shape->block[0] * shape->block[1] * shape->block[2];
-    if (threads > MAX_BLOCK_THREADS)
-        refuse(kernel, "a block has at most %d threads, not %" PRIu32, MAX_BLOCK_THREADS, threads);
+    if (threads > IR_MAX_BLOCK_THREADS)
+        refuse(kernel, "a block has at most %d threads, not %" PRIu32, IR_MAX_BLOCK_THREADS, threads);
     if (signature->max_threads && threads > signature->max_threads)
         refuse(kernel, "a block of '%s' has at most %" PRIu32 " threads (its .maxntid), not %" PRIu32, signature->name,
                signature->max_threads, threads);
@@ -64,7 +61,7 @@ static void check_shape(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape
                shape->dynamic_shared_bytes);
 }
 
-static void gather_arguments(ptx2spv_kernel *kernel, const ptx2spv_argument *arguments, size_t count)
+static void check_arguments(const ptx2spv_kernel *kernel, const ptx2spv_argument *arguments, size_t count)
 {
     const kernel_signature *signature = kernel->signature;
     if (count != signature->parameters.count)
@@ -75,31 +72,88 @@ static void gather_arguments(ptx2spv_kernel *kernel, const ptx2spv_argument *arg
         if (arguments[i].size != parameter->size)
             refuse(kernel, "argument %zu of '%s' has %zu bytes, but the parameter (.%s %s) has %" PRIu32, i + 1,
                    signature->name, arguments[i].size, parameter->type, parameter->name, parameter->size);
-        if (parameter->size)
-            memcpy(kernel->parameters + parameter->offset, arguments[i].bytes, parameter->size);
     }
+}
+
+/* Other threads may launch the kernel while this translates it, so its `parameters` are filled in afterwards. */
+static executable *make_ready(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, launch *request)
+{
+    executable *prepared = kernel->module->device->backend->prepare(kernel, shape);
+    *request =
+        (launch){.shape = shape, .parameters = kernel->parameters, .number = ++kernel->module->device->launch_count};
+    if (prepared->needs_variables)
+        request->variables = module_variables(kernel->module);
+    if (prepared->needs_services)
+        request->services = services_open(kernel, prepared);
+    return prepared;
+}
+
+executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
+                           size_t argument_count, launch *request)
+{
+    check_shape(kernel, shape);
+    check_arguments(kernel, arguments, argument_count);
+    executable *prepared = make_ready(kernel, shape, request);
+    for (size_t i = 0; i < argument_count; i++) {
+        if (arguments[i].size)
+            memcpy(kernel->parameters + kernel->signature->parameters.items[i].offset, arguments[i].bytes,
+                   arguments[i].size);
+    }
+    return prepared;
+}
+
+static void check_stream(const call *job)
+{
+    if (job->stream->device != job->kernel->module->device)
+        refuse(job->kernel, "the stream and the kernel '%s' belong to different devices", job->kernel->signature->name);
 }
 
 static void launch_kernel(void *data)
 {
     call *job = data;
-    ptx2spv_kernel *kernel = job->kernel;
-    const backend *runner = kernel->module->device->backend;
-    check_shape(kernel, job->shape);
-    gather_arguments(kernel, job->arguments, job->argument_count);
-    executable *prepared = runner->prepare(kernel, job->shape);
-    launch request = {job->shape, kernel->parameters, ++kernel->module->device->launch_count};
-    if (prepared->needs_variables)
-        request.variables = module_variables(kernel->module);
-    if (prepared->needs_services)
-        request.services = services_open(kernel, prepared);
-    runner->launch(kernel, prepared, &request);
+    check_stream(job);
+    launch request;
+    executable *prepared = launch_prepare(job->kernel, job->shape, job->arguments, job->argument_count, &request);
+    request.stream = job->stream;
+    job->stream->device->backend->launch(job->kernel, prepared, &request);
+}
+
+ptx2spv_status ptx2spv_stream_launch(ptx2spv_stream *stream, ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                     const ptx2spv_argument *arguments, size_t argument_count)
+{
+    return device_call(kernel->module->device, launch_kernel,
+                       &(call){kernel, shape, arguments, argument_count, stream});
 }
 
 ptx2spv_status ptx2spv_launch(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
                               size_t argument_count)
 {
-    return device_call(kernel->module->device, launch_kernel, &(call){kernel, shape, arguments, argument_count});
+    return ptx2spv_stream_launch(&kernel->module->device->stream, kernel, shape, arguments, argument_count);
+}
+
+static void launch_packed(void *data)
+{
+    call *job = data;
+    ptx2spv_kernel *kernel = job->kernel;
+    uint32_t size = kernel->signature->parameter_bytes;
+    check_stream(job);
+    check_shape(kernel, job->shape);
+    if (job->packed.size < size)
+        refuse(kernel, "the parameters of '%s' have %" PRIu32 " bytes, not %zu", kernel->signature->name, size,
+               job->packed.size);
+    launch request;
+    executable *prepared = make_ready(kernel, job->shape, &request);
+    if (size)
+        memcpy(kernel->parameters, job->packed.bytes, size);
+    request.stream = job->stream;
+    job->stream->device->backend->launch(kernel, prepared, &request);
+}
+
+ptx2spv_status ptx2spv_stream_launch_packed(ptx2spv_stream *stream, ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                            const void *parameters, size_t size)
+{
+    return device_call(kernel->module->device, launch_packed,
+                       &(call){kernel, shape, .stream = stream, .packed = {parameters, size}});
 }
 
 static void prepare(void *data)

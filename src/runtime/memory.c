@@ -1,4 +1,4 @@
-/* Device memory by address: which allocation an address lies in, and the checks that keep a copy inside it. */
+/* Allocations, and which of them an address or a pointer lies in. */
 #include "runtime/device.h"
 
 #include <inttypes.h>
@@ -9,20 +9,23 @@ typedef struct call {
     ptx2spv_device *device;
     ptx2spv_address address;
     uint64_t size;
-    ptx2spv_address source;
-    const void *host_source;
-    void *host_destination;
-    uint8_t byte;
+    void *host;
 } call;
 
-/* How many allocations start at or before the address. */
-static uint32_t count_up_to(const ptx2spv_device *device, ptx2spv_address address)
+/* Where an allocation starts, in the terms of one of the device's two lists. */
+static uint64_t start_of(const allocation *entry, bool by_pointer)
+{
+    return by_pointer ? (uintptr_t)entry->host : entry->address;
+}
+
+/* How many allocations start at or before the place. */
+static uint32_t count_up_to(const allocation_array *list, bool by_pointer, uint64_t place)
 {
     uint32_t low = 0;
-    uint32_t high = device->allocations.count;
+    uint32_t high = list->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (device->allocations.items[middle].address <= address)
+        if (start_of(&list->items[middle], by_pointer) <= place)
             low = middle + 1;
         else
             high = middle;
@@ -30,16 +33,41 @@ static uint32_t count_up_to(const ptx2spv_device *device, ptx2spv_address addres
     return low;
 }
 
-static allocation *find_allocation(const ptx2spv_device *device, ptx2spv_address address)
+/* One that has some of the `size` bytes at the place. */
+static allocation *find_overlap(const allocation_array *list, bool by_pointer, uint64_t place, uint64_t size)
 {
-    uint32_t count = count_up_to(device, address);
+    uint32_t count = count_up_to(list, by_pointer, place + size - 1);
     if (!count)
         return NULL;
-    allocation *last = &device->allocations.items[count - 1];
-    return address - last->address < last->size ? last : NULL;
+    allocation *last = &list->items[count - 1];
+    return place < start_of(last, by_pointer) + last->size ? last : NULL;
 }
 
-static device_range find_range(const ptx2spv_device *device, ptx2spv_address address, uint64_t size)
+static void insert(allocation_array *list, bool by_pointer, allocation added)
+{
+    uint32_t position = count_up_to(list, by_pointer, start_of(&added, by_pointer));
+    allocation *slot = &list->items[position];
+    memmove(slot + 1, slot, (list->count++ - position) * sizeof *slot);
+    *slot = added;
+}
+
+static void erase(allocation_array *list, allocation *entry)
+{
+    const allocation *last = &array_pop(list);
+    memmove(entry, entry + 1, (size_t)(last - entry) * sizeof *entry);
+}
+
+static allocation *find_allocation(const ptx2spv_device *device, ptx2spv_address address)
+{
+    return find_overlap(&device->allocations, false, address, 1);
+}
+
+const allocation *device_find_pointer(const ptx2spv_device *device, const void *host)
+{
+    return find_overlap(&device->host_allocations, true, (uintptr_t)host, 1);
+}
+
+device_range device_find_range(const ptx2spv_device *device, ptx2spv_address address, uint64_t size)
 {
     const allocation *owner = find_allocation(device, address);
     if (!owner)
@@ -53,17 +81,56 @@ static device_range find_range(const ptx2spv_device *device, ptx2spv_address add
     return (device_range){address, size, owner->backing};
 }
 
-ptx2spv_address device_allocate(ptx2spv_device *device, uint64_t size)
+static bool is_found_by_pointer(const allocation *entry)
+{
+    return entry->kind == PTX2SPV_MEMORY_HOST || entry->kind == PTX2SPV_MEMORY_MAPPED;
+}
+
+typedef struct addition {
+    ptx2spv_device *device;
+    allocation added;
+} addition;
+
+static void add_allocation(void *data)
+{
+    addition *job = data;
+    ptx2spv_device *device = job->device;
+    if (find_overlap(&device->allocations, false, job->added.address, job->added.size))
+        device_fail(device, PTX2SPV_ERROR_USAGE, "the device has some of the memory at 0x%" PRIx64 " already",
+                    job->added.address);
+    array_reserve(device->memory, &device->allocations, device->allocations.count + 1);
+    array_reserve(device->memory, &device->host_allocations, device->host_allocations.count + 1);
+    insert(&device->allocations, false, job->added);
+    if (is_found_by_pointer(&job->added))
+        insert(&device->host_allocations, true, job->added);
+}
+
+void device_add_allocation(ptx2spv_device *device, allocation added, ptx2spv_memory_kind kind)
+{
+    added.kind = kind;
+    if (context_guard(device->context, add_allocation, &(addition){device, added})) {
+        device->backend->free(device, &added);
+        context_rethrow(device->context);
+    }
+}
+
+static allocation allocate_as(ptx2spv_device *device, uint64_t size, bool on_host, ptx2spv_memory_kind kind)
 {
     if (!size)
-        return 0;
-    array_reserve(device->memory, &device->allocations, device->allocations.count + 1);
-    allocation added = device->backend->allocate(device, size);
-    uint32_t position = count_up_to(device, added.address);
-    allocation *slot = &device->allocations.items[position];
-    memmove(slot + 1, slot, (device->allocations.count++ - position) * sizeof *slot);
-    *slot = added;
-    return added.address;
+        return (allocation){0};
+    allocation added = (on_host ? device->backend->allocate_host : device->backend->allocate)(device, size);
+    device_add_allocation(device, added, kind);
+    return added;
+}
+
+ptx2spv_address device_allocate(ptx2spv_device *device, uint64_t size)
+{
+    return allocate_as(device, size, false, PTX2SPV_MEMORY_INTERNAL).address;
+}
+
+allocation device_allocate_host(ptx2spv_device *device, uint64_t size)
+{
+    return allocate_as(device, size, true, PTX2SPV_MEMORY_INTERNAL);
 }
 
 void device_free(ptx2spv_device *device, ptx2spv_address address)
@@ -72,34 +139,15 @@ void device_free(ptx2spv_device *device, ptx2spv_address address)
     if (!owner)
         return;
     device->backend->free(device, owner);
-    const allocation *last = &array_pop(&device->allocations);
-    memmove(owner, owner + 1, (size_t)(last - owner) * sizeof *owner);
-}
-
-void device_write(ptx2spv_device *device, ptx2spv_address to, const void *from, uint64_t size)
-{
-    if (size)
-        device->backend->write(device, find_range(device, to, size), from);
-}
-
-void device_read(ptx2spv_device *device, void *to, ptx2spv_address from, uint64_t size)
-{
-    if (size)
-        device->backend->read(device, to, find_range(device, from, size));
-}
-
-void device_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, uint64_t size)
-{
-    if (size)
-        device->backend->fill(device, find_range(device, to, size), byte);
+    if (is_found_by_pointer(owner))
+        erase(&device->host_allocations, find_overlap(&device->host_allocations, true, (uintptr_t)owner->host, 1));
+    erase(&device->allocations, owner);
 }
 
 static void allocate(void *data)
 {
     call *job = data;
-    job->address = device_allocate(job->device, job->size);
-    if (job->address)
-        find_allocation(job->device, job->address)->is_users = true;
+    job->address = allocate_as(job->device, job->size, false, PTX2SPV_MEMORY_DEVICE).address;
 }
 
 ptx2spv_status ptx2spv_allocate(ptx2spv_device *device, size_t size, ptx2spv_address *address)
@@ -110,11 +158,54 @@ ptx2spv_status ptx2spv_allocate(ptx2spv_device *device, size_t size, ptx2spv_add
     return status;
 }
 
+static void allocate_host(void *data)
+{
+    call *job = data;
+    allocation added = allocate_as(job->device, job->size, true, PTX2SPV_MEMORY_HOST);
+    job->address = added.address;
+    job->host = added.host;
+}
+
+ptx2spv_status ptx2spv_allocate_host(ptx2spv_device *device, size_t size, void **host, ptx2spv_address *address)
+{
+    call job = {device, .size = size};
+    ptx2spv_status status = device_call(device, allocate_host, &job);
+    *host = job.host;
+    *address = job.address;
+    return status;
+}
+
+static void map_host(void *data)
+{
+    call *job = data;
+    ptx2spv_device *device = job->device;
+    if (!device->properties[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY])
+        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE,
+                    "%s cannot reach memory that it did not allocate; use ptx2spv_allocate_host()",
+                    device->target.name);
+    if (!job->host || !job->size || job->size > UINTPTR_MAX - (uintptr_t)job->host)
+        device_fail(device, PTX2SPV_ERROR_USAGE, "cannot map %" PRIu64 " bytes at %p", job->size, job->host);
+    if (find_overlap(&device->host_allocations, true, (uintptr_t)job->host, job->size))
+        device_fail(device, PTX2SPV_ERROR_USAGE, "some of the memory at %p is pinned or mapped already", job->host);
+    allocation added = device->backend->map_host(device, job->host, job->size);
+    device_add_allocation(device, added, PTX2SPV_MEMORY_MAPPED);
+    job->address = added.address;
+}
+
+ptx2spv_status ptx2spv_map_host(ptx2spv_device *device, void *host, size_t size, ptx2spv_address *address)
+{
+    call job = {device, .size = size, .host = host};
+    ptx2spv_status status = device_call(device, map_host, &job);
+    *address = job.address;
+    return status;
+}
+
 static void release(void *data)
 {
     call *job = data;
+    stream_drain(&job->device->stream);
     const allocation *owner = find_allocation(job->device, job->address);
-    if (!owner || owner->address != job->address || !owner->is_users)
+    if (!owner || owner->address != job->address || owner->kind == PTX2SPV_MEMORY_INTERNAL)
         device_fail(job->device, PTX2SPV_ERROR_USAGE,
                     "the address 0x%" PRIx64 " did not come from ptx2spv_allocate(), or is free already", job->address);
     device_settle(job->device);
@@ -126,51 +217,24 @@ ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address address)
     return address ? device_call(device, release, &(call){device, address}) : PTX2SPV_OK;
 }
 
-static void copy_to_device(void *data)
+static ptx2spv_memory_kind find_memory(ptx2spv_device *device, bool by_pointer, uint64_t place, ptx2spv_memory *memory)
 {
-    call *job = data;
-    device_write(job->device, job->address, job->host_source, job->size);
+    os_lock(&device->lock);
+    const allocation *owner =
+        find_overlap(by_pointer ? &device->host_allocations : &device->allocations, by_pointer, place, 1);
+    allocation found = owner ? *owner : (allocation){0};
+    os_unlock(&device->lock);
+    if (memory)
+        *memory = (ptx2spv_memory){found.address, found.host, found.size};
+    return found.kind;
 }
 
-ptx2spv_status ptx2spv_copy_to_device(ptx2spv_device *device, ptx2spv_address to, const void *from, size_t size)
+ptx2spv_memory_kind ptx2spv_find_address(ptx2spv_device *device, ptx2spv_address address, ptx2spv_memory *memory)
 {
-    return device_call(device, copy_to_device, &(call){device, to, size, .host_source = from});
+    return find_memory(device, false, address, memory);
 }
 
-static void copy_to_host(void *data)
+ptx2spv_memory_kind ptx2spv_find_pointer(ptx2spv_device *device, const void *host, ptx2spv_memory *memory)
 {
-    call *job = data;
-    device_wait(job->device);
-    device_read(job->device, job->host_destination, job->address, job->size);
-}
-
-ptx2spv_status ptx2spv_copy_to_host(ptx2spv_device *device, void *to, ptx2spv_address from, size_t size)
-{
-    return device_call(device, copy_to_host, &(call){device, from, size, .host_destination = to});
-}
-
-static void copy_on_device(void *data)
-{
-    call *job = data;
-    device_range to = find_range(job->device, job->address, job->size);
-    device_range from = find_range(job->device, job->source, job->size);
-    if (to.address - from.address < job->size || from.address - to.address < job->size)
-        device_fail(job->device, PTX2SPV_ERROR_USAGE, "the source and the destination of a copy overlap");
-    job->device->backend->copy(job->device, to, from);
-}
-
-ptx2spv_status ptx2spv_copy_on_device(ptx2spv_device *device, ptx2spv_address to, ptx2spv_address from, size_t size)
-{
-    return size ? device_call(device, copy_on_device, &(call){device, to, size, .source = from}) : PTX2SPV_OK;
-}
-
-static void fill(void *data)
-{
-    call *job = data;
-    device_fill(job->device, job->address, job->byte, job->size);
-}
-
-ptx2spv_status ptx2spv_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, size_t size)
-{
-    return device_call(device, fill, &(call){device, to, size, .byte = byte});
+    return find_memory(device, true, (uintptr_t)host, memory);
 }

@@ -97,8 +97,10 @@ ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spi
     return load(&(call){device, .spirv = spirv, .size = size, .string = json}, load_spirv, module);
 }
 
-static void settle(void *device)
+static void settle(void *data)
 {
+    ptx2spv_device *device = data;
+    stream_drain(&device->stream);
     device_settle(device);
 }
 
@@ -108,16 +110,16 @@ void ptx2spv_module_destroy(ptx2spv_module *module)
         return;
     ptx2spv_device *device = module->device;
     device_call(device, settle, device);
-    /* A lost device leaves some behind, and they may be this module's. */
-    while (device->unchecked.count)
-        array_pop(&device->unchecked)->unchecked = NULL;
+    os_lock(&device->lock);
+    services_forget(module);
     array_for_each (&module->kernels, kernel) {
         if (*kernel) {
             device->backend->release(*kernel);
-            device_free(device, (*kernel)->services);
+            device_free(device, (*kernel)->services.address);
         }
     }
     device_free(device, module->variables_allocation);
+    os_unlock(&device->lock);
     arena_destroy(module->memory);
 }
 
@@ -134,20 +136,45 @@ static size_t kernel_number(const ptx2spv_module *module, const char *name)
     return index;
 }
 
-static void find_kernel(void *data)
+static ptx2spv_kernel *kernel_at(ptx2spv_module *module, size_t index)
 {
-    call *job = data;
-    ptx2spv_module *module = job->module;
-    size_t index = kernel_number(module, job->string);
     if (!module->kernels.items[index]) {
         ptx2spv_kernel *kernel = arena_new(module->memory, ptx2spv_kernel);
         kernel->module = module;
         kernel->index = index;
         kernel->signature = module->stored ? module->stored->signature : program_signature(module->program, index);
-        kernel->parameters = arena_new_array(module->memory, uint8_t, kernel->signature->parameter_bytes);
+        kernel->parameters =
+            arena_new_array(module->memory, uint8_t, align_up(kernel->signature->parameter_bytes, sizeof(uint32_t)));
         module->kernels.items[index] = kernel;
     }
-    job->kernel = module->kernels.items[index];
+    return module->kernels.items[index];
+}
+
+size_t ptx2spv_module_kernel_count(const ptx2spv_module *module)
+{
+    return module->kernels.count;
+}
+
+static void get_kernel(void *data)
+{
+    call *job = data;
+    if (job->size >= job->module->kernels.count)
+        device_fail(job->module->device, PTX2SPV_ERROR_USAGE, "the module has no kernel number %zu", job->size);
+    job->kernel = kernel_at(job->module, job->size);
+}
+
+ptx2spv_status ptx2spv_module_get_kernel(ptx2spv_module *module, size_t index, ptx2spv_kernel **kernel)
+{
+    call job = {.module = module, .size = index};
+    ptx2spv_status status = device_call(module->device, get_kernel, &job);
+    *kernel = job.kernel;
+    return status;
+}
+
+static void find_kernel(void *data)
+{
+    call *job = data;
+    job->kernel = kernel_at(job->module, kernel_number(job->module, job->string));
 }
 
 ptx2spv_status ptx2spv_module_find_kernel(ptx2spv_module *module, const char *name, ptx2spv_kernel **kernel)

@@ -1,5 +1,6 @@
 /* The host's side of services.h. Each kernel has its own kernel_services, so a failure names the kernel even when many
- * were queued; the log and the heap belong to the device. */
+ * were queued; the log and the heap belong to the device. All but the heap lie in host memory, so that a wait reads
+ * them with no more work on the queue. */
 #include "runtime/services.h"
 
 #include "runtime/device.h"
@@ -14,58 +15,74 @@ enum {
     OUTPUT_PIECE_BYTES = 64 * 1024
 };
 
-static void empty_log(ptx2spv_device *device, ptx2spv_address address)
+static void place_on_host(ptx2spv_device *device, service_buffer *buffer, uint64_t size)
 {
-    printf_log header = {.capacity = device->services[SERVICE_PRINTF].capacity & ~UINT32_C(3)};
-    device_write(device, address, &header, sizeof header);
+    allocation place = device_allocate_host(device, size);
+    buffer->address = place.address;
+    buffer->host = place.host;
 }
 
-static ptx2spv_address create_log(ptx2spv_device *device, uint32_t capacity)
+static void empty_log(service_buffer *log)
 {
-    ptx2spv_address address = device_allocate(device, sizeof(printf_log) + capacity + sizeof(uint32_t));
-    empty_log(device, address);
-    return address;
+    *(printf_log *)log->host = (printf_log){.capacity = log->capacity & ~UINT32_C(3)};
 }
 
-static ptx2spv_address create_heap(ptx2spv_device *device, uint32_t capacity)
+static void create_log(ptx2spv_device *device, service_buffer *log)
 {
-    uint64_t bytes = align_up(capacity, HEAP_UNIT_BYTES * HEAP_UNITS_PER_WORD);
+    place_on_host(device, log, sizeof(printf_log) + log->capacity + sizeof(uint32_t));
+    empty_log(log);
+}
+
+static void create_heap(ptx2spv_device *device, service_buffer *heap)
+{
+    uint64_t bytes = align_up(heap->capacity, HEAP_UNIT_BYTES * HEAP_UNITS_PER_WORD);
     heap_control control = {.unit_count = (uint32_t)(bytes / HEAP_UNIT_BYTES)};
     uint64_t control_bytes = align_up(sizeof control + control.unit_count / 8, ALLOCATION_ALIGNMENT);
+    if (device->is_adopted) {
+        place_on_host(device, heap, control_bytes + bytes);
+        control.first_unit = heap->address + control_bytes;
+        memcpy(memset(heap->host, 0, control_bytes), &control, sizeof control);
+        return;
+    }
     ptx2spv_address address = device_allocate(device, control_bytes + bytes);
     control.first_unit = address + control_bytes;
     device_fill(device, address, 0, control_bytes);
     device_write(device, address, &control, sizeof control);
-    return address;
+    heap->address = address;
 }
 
 static ptx2spv_address service_address(ptx2spv_device *device, const executable *prepared, service which)
 {
     service_buffer *buffer = &device->services[which];
     if (!buffer->address && prepared->services >> which & 1)
-        buffer->address = (which == SERVICE_HEAP ? create_heap : create_log)(device, buffer->capacity);
+        (which == SERVICE_HEAP ? create_heap : create_log)(device, buffer);
     return buffer->address;
+}
+
+static kernel_services *report_of(const ptx2spv_kernel *kernel)
+{
+    return (kernel_services *)kernel->services.host;
 }
 
 ptx2spv_address services_open(ptx2spv_kernel *kernel, const executable *prepared)
 {
     if (kernel->unchecked)
-        return kernel->services;
+        return kernel->services.address;
     ptx2spv_device *device = kernel->module->device;
-    kernel_services fresh = {.log = service_address(device, prepared, SERVICE_PRINTF),
-                             .heap = service_address(device, prepared, SERVICE_HEAP)};
-    if (!kernel->services)
-        kernel->services = device_allocate(device, sizeof fresh);
-    device_write(device, kernel->services, &fresh, sizeof fresh);
+    ptx2spv_address log = service_address(device, prepared, SERVICE_PRINTF);
+    ptx2spv_address heap = service_address(device, prepared, SERVICE_HEAP);
+    if (!kernel->services.address)
+        place_on_host(device, &kernel->services, sizeof(kernel_services));
+    *report_of(kernel) = (kernel_services){.log = log, .heap = heap};
     array_push(device->memory, &device->unchecked, kernel);
     kernel->unchecked = prepared;
-    return kernel->services;
+    return kernel->services.address;
 }
 
-static void send_output(const ptx2spv_context *context, text *out)
+static void send_output(ptx2spv_context *context, text *out)
 {
-    if (out->bytes.count && context->handler)
-        context->handler(context->handler_user, PTX2SPV_MESSAGE_KERNEL_OUTPUT, text_string(out), out->bytes.count);
+    if (out->bytes.count)
+        context_send(context, PTX2SPV_MESSAGE_KERNEL_OUTPUT, text_string(out), out->bytes.count);
     out->bytes.count = 0;
 }
 
@@ -85,15 +102,11 @@ static void print_records(ptx2spv_device *device, const uint8_t *records, uint32
 
 static void collect_log(ptx2spv_device *device)
 {
-    const service_buffer *log = &device->services[SERVICE_PRINTF];
-    printf_log header;
-    device_read(device, &header, log->address, sizeof header);
-    if (!header.used && !header.dropped)
-        return;
+    service_buffer *log = &device->services[SERVICE_PRINTF];
+    printf_log header = *(const printf_log *)log->host;
     uint32_t size = (uint32_t)min_u64(header.used, log->capacity);
-    uint8_t *records = arena_new_array(device_scratch(device), uint8_t, size);
-    device_read(device, records, log->address + sizeof header, size);
-    empty_log(device, log->address);
+    const uint8_t *records = arena_copy(device_scratch(device), log->host + sizeof header, size);
+    empty_log(log);
     print_records(device, records, size);
     if (header.dropped)
         context_message(device->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
@@ -154,29 +167,65 @@ static void report_trap(const ptx2spv_kernel *kernel, const kernel_services *rep
                   failure_cause(report->failure), text_string(&line));
 }
 
+ptx2spv_failure services_failure_kind(uint32_t failure)
+{
+    if (failure == SERVICES_FAILED_ASSERTION)
+        return PTX2SPV_FAILURE_ASSERTION;
+    return failure == IR_TRAP_STACK_OVERFLOW ? PTX2SPV_FAILURE_STACK_OVERFLOW : PTX2SPV_FAILURE_TRAP;
+}
+
 static void check_kernel(const ptx2spv_kernel *kernel)
 {
-    ptx2spv_device *device = kernel->module->device;
-    kernel_services report;
-    device_read(device, &report, kernel->services, sizeof report);
-    if (!report.failure)
+    if (!report_of(kernel)->failure)
         return;
+    ptx2spv_device *device = kernel->module->device;
+    kernel_services report = *report_of(kernel);
     if (report.failure == SERVICES_FAILED_ASSERTION)
         report_assertion(kernel, &report);
     else
         report_trap(kernel, &report);
-    device_defer_failure(device, device->context->error);
+    device_defer_failure(device, services_failure_kind(report.failure), ptx2spv_context_error(device->context));
+    *report_of(kernel) = (kernel_services){.log = report.log, .heap = report.heap};
+}
+
+static bool has_printed(const ptx2spv_device *device)
+{
+    const volatile printf_log *log = (const printf_log *)device->services[SERVICE_PRINTF].host;
+    return log && (log->used || log->dropped);
+}
+
+bool services_have_news(const ptx2spv_device *device)
+{
+    array_for_each (&device->unchecked, kernel) {
+        if (((const volatile kernel_services *)report_of(*kernel))->failure)
+            return true;
+    }
+    return has_printed(device);
+}
+
+/* Keeps the kernels of the list that are not the module's, or with no module, those that may run again unasked. */
+static void shorten_list(ptx2spv_device *device, const ptx2spv_module *module)
+{
+    uint32_t kept = 0;
+    array_for_each (&device->unchecked, kernel) {
+        if (module ? (*kernel)->module != module : (*kernel)->is_recorded)
+            device->unchecked.items[kept++] = *kernel;
+        else
+            (*kernel)->unchecked = NULL;
+    }
+    device->unchecked.count = kept;
+}
+
+void services_forget(const ptx2spv_module *module)
+{
+    shorten_list(module->device, module);
 }
 
 void services_collect(ptx2spv_device *device)
 {
-    bool may_have_printed = false;
-    array_for_each (&device->unchecked, kernel) {
+    array_for_each (&device->unchecked, kernel)
         check_kernel(*kernel);
-        may_have_printed |= (*kernel)->unchecked->services >> SERVICE_PRINTF & 1;
-    }
-    while (device->unchecked.count)
-        array_pop(&device->unchecked)->unchecked = NULL;
-    if (may_have_printed)
+    shorten_list(device, NULL);
+    if (has_printed(device))
         collect_log(device);
 }

@@ -4,6 +4,8 @@
 #ifndef SUPPORT_CONTEXT_H
 #define SUPPORT_CONTEXT_H
 
+#include "support/os.h"
+
 #include <ptx2spv/core.h>
 #include <setjmp.h>
 #include <stdbool.h>
@@ -13,7 +15,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum {
-    MESSAGE_CAPACITY = 4096
+    MESSAGE_CAPACITY = 4096,
+    THREAD_BUCKETS = 61
 };
 
 typedef struct source_file {
@@ -31,20 +34,36 @@ typedef struct source_location {
 
 #define NO_LOCATION ((source_location){0})
 
-struct ptx2spv_context {
+/* What a context keeps for each thread that uses it, so that threads translate with no lock. It lasts as long as the
+ * context, and passes to a later thread with the same id. */
+typedef struct context_thread {
+    uintptr_t id;
+    struct context_thread *next;
     jmp_buf *escape;
     ptx2spv_status status;
     char error[MESSAGE_CAPACITY];
+    ptx2spv_message_handler handler; /* Takes the place of the context's, unless it is NULL. */
+    void *handler_user;
+    struct arena *arena;
+    const struct ptx_opcode_index *opcodes;
+    struct ptx_program *builtins; /* Read when a kernel first needs one. */
+} context_thread;
+
+struct ptx2spv_context {
+    _Atomic(context_thread *) threads[THREAD_BUCKETS];
+    _Atomic bool lacks_a_thread; /* There was no memory for some thread's record. */
     ptx2spv_message_handler handler;
     void *handler_user;
     bool verifies_passes; /* PTX2SPV_VERIFY_PASSES is in the environment, as it is for every test. */
     bool prints_passes;   /* PTX2SPV_PRINT_PASSES is. */
-    struct arena *arena;  /* Lasts as long as the context. */
+    struct arena *arena;  /* That of the thread that created the context. */
+    os_mutex sources_lock;
     const source_file **sources;
     uint32_t source_count;
-    const struct ptx_opcode_index *opcodes;
-    struct ptx_program *builtins; /* Read when a kernel first needs one. */
 };
+
+/* The calling thread's. NULL if there is no memory for it, which is never so inside a guard. */
+context_thread *context_this_thread(ptx2spv_context *context);
 
 /* Runs `body`, and returns the status of the failure that ended it, if any. Guards nest. */
 ptx2spv_status context_guard(ptx2spv_context *context, void (*body)(void *data), void *data);
@@ -55,6 +74,9 @@ noreturn void context_fail(ptx2spv_context *context, ptx2spv_status status, sour
 /* Passes the failure that an inner guard caught on to the next one. */
 noreturn void context_rethrow(ptx2spv_context *context);
 
+/* Records a failure that was worded earlier, perhaps on another thread, and returns `status`. */
+ptx2spv_status context_restore_error(ptx2spv_context *context, ptx2spv_status status, const char *message);
+
 /* Records a failure without unwinding, and returns `status`. */
 ptx2spv_status context_error(ptx2spv_context *context, ptx2spv_status status, source_location location,
                              const char *format, ...) PRINTF_LIKE(4);
@@ -62,6 +84,9 @@ ptx2spv_status context_error(ptx2spv_context *context, ptx2spv_status status, so
 /* Sends a warning or a remark to the message handler. */
 void context_message(ptx2spv_context *context, ptx2spv_message_kind kind, source_location location, const char *format,
                      ...) PRINTF_LIKE(4);
+
+/* Sends text to the message handler as it is. */
+void context_send(ptx2spv_context *context, ptx2spv_message_kind kind, const char *text, size_t size);
 
 /* Lets locations name a file, which must last until it is forgotten. */
 uint16_t context_register_source(ptx2spv_context *context, const source_file *file);

@@ -1,7 +1,12 @@
+#define _GNU_SOURCE
 #include "support/os.h"
 
 #include <dlfcn.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 const char os_vulkan_loader_name[] = "libvulkan.so.1";
 
@@ -25,4 +30,94 @@ const char *os_environment(const char *name)
 {
     const char *value = getenv(name);
     return value ? value : "";
+}
+
+uint64_t os_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+unsigned os_processor_count(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
+}
+
+uint64_t os_memory_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+bool os_start_thread(os_thread *thread, void *(*body)(void *data), void *data)
+{
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(thread, NULL, body, data);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return !error;
+}
+
+void os_join_thread(os_thread thread)
+{
+    pthread_join(thread, NULL);
+}
+
+uintptr_t os_thread_id(void)
+{
+    return (uintptr_t)pthread_self();
+}
+
+void os_sleep(uint32_t microseconds)
+{
+    nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000L}, NULL);
+}
+
+void os_create_mutex(os_mutex *mutex)
+{
+    pthread_mutex_init(mutex, NULL);
+}
+
+void os_destroy_mutex(os_mutex *mutex)
+{
+    pthread_mutex_destroy(mutex);
+}
+
+void os_lock(os_mutex *mutex)
+{
+    pthread_mutex_lock(mutex);
+}
+
+bool os_try_lock(os_mutex *mutex)
+{
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
+void os_unlock(os_mutex *mutex)
+{
+    pthread_mutex_unlock(mutex);
+}
+
+void os_create_condition(os_condition *condition)
+{
+    pthread_cond_init(condition, NULL);
+}
+
+void os_destroy_condition(os_condition *condition)
+{
+    pthread_cond_destroy(condition);
+}
+
+void os_wait(os_condition *condition, os_mutex *held)
+{
+    pthread_cond_wait(condition, held);
+}
+
+void os_wake_all(os_condition *condition)
+{
+    pthread_cond_broadcast(condition);
 }

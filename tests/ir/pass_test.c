@@ -148,10 +148,11 @@ static void test_file(void **state)
     ptx2spv_status status = context_guard(context, run, &test);
     const char *error = directive(&test, "// error: ");
     /* The first line alone, since the excerpt after it may hold anything. */
-    const char *message = arena_string(test.memory, context->error, strcspn(context->error, "\n"));
+    const char *message =
+        arena_string(test.memory, ptx2spv_context_error(context), strcspn(ptx2spv_context_error(context), "\n"));
     bool passed = error ? status != PTX2SPV_ERROR_USAGE && strstr(message, error) : status == PTX2SPV_OK;
     if (!passed)
-        print_error("%s", status == PTX2SPV_OK ? "there was no error\n" : context->error);
+        print_error("%s", status == PTX2SPV_OK ? "there was no error\n" : ptx2spv_context_error(context));
     ptx2spv_context_destroy(context);
     assert_true(passed);
 }

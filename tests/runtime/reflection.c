@@ -80,8 +80,8 @@ static void wrong_json_is_refused(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         trip job;
-        if (!take_trip(&job, cases[i][0]) || !strstr(job.context->error, cases[i][1]))
-            fail_msg("%s gave: %s", cases[i][0], job.context->error);
+        if (!take_trip(&job, cases[i][0]) || !strstr(ptx2spv_context_error(job.context), cases[i][1]))
+            fail_msg("%s gave: %s", cases[i][0], ptx2spv_context_error(job.context));
         ptx2spv_context_destroy(job.context);
     }
 }

@@ -47,7 +47,7 @@ static void the_limit_on_nesting_is_the_targets(void **state)
     const char *ptx = loops_as_ptx(100);
     assert_non_null(draw(ptx, "gfx1100"));
     assert_null(draw(ptx, "vulkan1.2"));
-    assert_int_equal(context->status, PTX2SPV_ERROR_UNSUPPORTED);
+    assert_int_equal(context_this_thread(context)->status, PTX2SPV_ERROR_UNSUPPORTED);
     assert_non_null(strstr(ptx2spv_context_error(context), "graph.ptx:"));
     assert_non_null(strstr(ptx2spv_context_error(context), "which is the most that the target allows"));
 }

@@ -55,6 +55,7 @@ static void open_device(ptx2spv_device *device, size_t index)
                     found.count - 1);
     gpu->physical = found.items[index];
     vulkan_create_device(gpu);
+    vulkan_read_properties(gpu);
     warn_of_old_lavapipe(gpu);
 }
 
@@ -64,7 +65,8 @@ static void close_device(ptx2spv_device *device)
     if (!gpu)
         return;
     if (gpu->device) {
-        vulkan_destroy_batches(gpu);
+        vulkan_destroy_queue(gpu);
+        vulkan_destroy_blocks(gpu);
         gpu->vk.DestroyDevice(gpu->device, NULL);
     }
     vulkan_close_api(&gpu->vk);
@@ -73,13 +75,17 @@ static void close_device(ptx2spv_device *device)
 const backend vulkan_backend = {
     .name = "Vulkan",
     .runs_spirv = true,
+    .streams = &vulkan_streams,
     .count = count_devices,
     .open = open_device,
     .close = close_device,
     .probe_floats = vulkan_probe_floats,
     .describe = vulkan_describe,
     .allocate = vulkan_allocate,
+    .allocate_host = vulkan_allocate_host,
+    .map_host = vulkan_map_host,
     .free = vulkan_free,
+    .free_bytes = vulkan_free_bytes,
     .write = vulkan_write,
     .read = vulkan_read,
     .copy = vulkan_copy,

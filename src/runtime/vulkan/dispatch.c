@@ -5,115 +5,211 @@
 #include <string.h>
 
 enum {
+    PARAMETER_BUFFER_BYTES = 32768,
     SHARED_SLICES_BUDGET = 64 << 20 /* Bounds a dispatch whose shared memory moved to global. */
 };
 
-typedef struct push_constants {
-    const reflection *module;
-    uint8_t bytes[MAX_PUSH_CONSTANT_BYTES];
-} push_constants;
+/* A launch on its way into a stream, or into the application's commands. */
+typedef struct dispatcher {
+    vulkan_device *gpu;
+    kernel_variant *variant;
+    const launch *request;
+    ptx2spv_stream *stream;
+    VkCommandBuffer commands; /* Where there is no stream. */
+    launch_buffers *buffers;
+    bool can_spread; /* Any part of the grid can be dispatched alone. */
+    uint64_t max_blocks;
+    uint8_t constants[MAX_PUSH_CONSTANT_BYTES];
+} dispatcher;
 
 executable *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     kernel_variant *variant = vulkan_find_variant(kernel, shape);
-    variant->prepared = vulkan_find_pipeline(kernel, variant, shape, 0);
+    if (variant->prepared_shared_bytes != shape->dynamic_shared_bytes ||
+        memcmp(variant->prepared_block, shape->block, sizeof shape->block) != 0) {
+        variant->prepared = vulkan_find_pipeline(kernel, variant, shape, 0);
+        variant->prepared_shared_bytes = shape->dynamic_shared_bytes;
+        memcpy(variant->prepared_block, shape->block, sizeof shape->block);
+    }
     return &variant->common;
+}
+
+static void bind(const vulkan_device *gpu, VkCommandBuffer commands, VkPipeline pipeline)
+{
+    gpu->vk.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+}
+
+static void bind_in_batch(const vulkan_device *gpu, command_batch *batch, VkPipeline pipeline)
+{
+    if (batch->pipeline != pipeline)
+        bind(gpu, batch->commands, pipeline);
+    batch->pipeline = pipeline;
+}
+
+static void record_dispatch(const vulkan_device *gpu, VkCommandBuffer commands, const vulkan_shader *shader,
+                            const void *constants, const uint32_t base[3], const uint32_t groups[3])
+{
+    if (shader->push_constant_bytes)
+        gpu->vk.CmdPushConstants(commands, shader->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, shader->push_constant_bytes,
+                                 constants);
+    if (base && (base[0] || base[1] || base[2]))
+        gpu->vk.CmdDispatchBase(commands, base[0], base[1], base[2], groups[0], groups[1], groups[2]);
+    else
+        gpu->vk.CmdDispatch(commands, groups[0], groups[1], groups[2]);
 }
 
 void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline pipeline, const void *constants,
                      const uint32_t groups[3])
 {
-    VkCommandBuffer commands = vulkan_next_command(gpu);
-    gpu->vk.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-    if (shader->push_constant_bytes)
-        gpu->vk.CmdPushConstants(commands, shader->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, shader->push_constant_bytes,
-                                 constants);
-    gpu->vk.CmdDispatch(commands, groups[0], groups[1], groups[2]);
+    command_batch *batch = vulkan_stream_command(&gpu->common->stream, 0);
+    bind_in_batch(gpu, batch, pipeline);
+    record_dispatch(gpu, batch->commands, shader, constants, NULL, groups);
 }
 
-static void pass(push_constants *constants, ir_hidden which, const void *value)
+static void pass(dispatcher *job, ir_hidden which, const void *value)
 {
-    if (constants->module->hidden_offsets[which] != NOT_PASSED)
-        memcpy(constants->bytes + constants->module->hidden_offsets[which], value, hidden_bytes(which));
+    if (variant_passes(job->variant, which))
+        memcpy(job->constants + job->variant->reflection.hidden_offsets[which], value, hidden_bytes(which));
 }
 
-/* Launches can share the buffer because each command waits for the one before. */
-static const ptx2spv_address *reserve(ptx2spv_device *device, launch_buffer *buffer, uint64_t size)
+/* Such launches take turns: on the device's own stream, or behind a barrier each. */
+static bool shares_buffers(const kernel_variant *variant)
 {
-    if (size > buffer->size) {
-        if (buffer->address)
-            vulkan_finish(device);
-        device_free(device, buffer->address);
-        *buffer = (launch_buffer){0};
-        *buffer = (launch_buffer){device_allocate(device, size), size};
-    }
-    return &buffer->address;
+    return variant_passes(variant, IR_HIDDEN_PARAMETERS) || variant_passes(variant, IR_HIDDEN_SHARED_SLICES);
 }
 
-static void pass_parameters(ptx2spv_device *device, push_constants *constants, const uint8_t *parameters)
+static VkCommandBuffer recorded_command(const dispatcher *job)
 {
-    uint32_t size = constants->module->signature->parameter_bytes;
-    if (constants->module->hidden_offsets[IR_HIDDEN_PARAMETERS] == NOT_PASSED) {
-        memcpy(constants->bytes, parameters, min_u64(size, constants->module->push_constant_bytes));
+    if (shares_buffers(job->variant))
+        vulkan_barrier(job->gpu, job->commands, DEVICE_STAGES, DEVICE_ACCESSES);
+    return job->commands;
+}
+
+static void pass_parameters(dispatcher *job)
+{
+    const reflection *module = &job->variant->reflection;
+    uint64_t size = module->signature->parameter_bytes;
+    if (!variant_passes(job->variant, IR_HIDDEN_PARAMETERS)) {
+        memcpy(job->constants, job->request->parameters, min_u64(size, module->push_constant_bytes));
         return;
     }
-    const ptx2spv_address *address = reserve(device, &vulkan_of(device)->parameters, size);
-    device_write(device, *address, parameters, size);
-    pass(constants, IR_HIDDEN_PARAMETERS, address);
+    ptx2spv_device *device = job->gpu->common;
+    if (!job->buffers->parameters)
+        job->buffers->parameters = device_allocate(device, PARAMETER_BUFFER_BYTES);
+    pass(job, IR_HIDDEN_PARAMETERS, &job->buffers->parameters);
+    device_range to = device_find_range(device, job->buffers->parameters, align_up(size, sizeof(uint32_t)));
+    if (size)
+        job->gpu->vk.CmdUpdateBuffer(job->stream ? vulkan_next_command(job->gpu) : recorded_command(job),
+                                     buffer_of(to)->buffer, offset_of(to), to.size, job->request->parameters);
 }
 
-/* The largest box of blocks that one dispatch may have. */
-static void choose_step(const vulkan_device *gpu, const uint32_t grid[3], uint64_t max_blocks, uint32_t step[3])
+/* Commands may still name a buffer that was too small, so it is kept. Together they are smaller than the last. */
+static void pass_shared_slices(dispatcher *job)
 {
-    for (unsigned axis = 0; axis < 3; axis++) {
-        uint64_t limit = min_u64(gpu->properties.core.limits.maxComputeWorkGroupCount[axis], max_blocks);
-        step[axis] = (uint32_t)min_u64(grid[axis], limit);
-        max_blocks /= max_u64(step[axis], 1);
+    const ptx2spv_shape *shape = job->request->shape;
+    uint64_t own = (uint64_t)job->variant->reflection.static_shared_bytes + shape->dynamic_shared_bytes;
+    uint64_t slice = align_up(max_u64(own, 1), SHARED_SLICE_ALIGNMENT);
+    job->max_blocks = max_u64(SHARED_SLICES_BUDGET / slice, 1);
+    uint64_t needed = slice * min_u64(job->max_blocks, (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2]);
+    launch_buffers *buffers = job->buffers;
+    if (needed > buffers->shared_slice_bytes) {
+        uint64_t size = SHARED_SLICE_ALIGNMENT;
+        while (size < needed)
+            size *= 2;
+        buffers->shared_slices = device_allocate(job->gpu->common, size);
+        buffers->shared_slice_bytes = size;
     }
+    pass(job, IR_HIDDEN_SHARED_SLICES, &buffers->shared_slices);
 }
 
-/* Moves to the next box of the grid, if there is one. */
-static bool advance(uint32_t offset[3], const uint32_t step[3], const uint32_t grid[3])
+/* The largest box, from `first` on in linear order, that one dispatch may have. Gives the number of its blocks. */
+static uint64_t choose_box(const dispatcher *job, const uint32_t first[3], uint64_t max_blocks, uint32_t box[3])
+{
+    const uint32_t *grid = job->request->shape->grid;
+    const uint32_t *limit = job->gpu->properties.core.limits.maxComputeWorkGroupCount;
+    uint64_t blocks = 1;
+    bool is_whole = true;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        box[axis] = is_whole ? (uint32_t)min_u64(grid[axis] - first[axis], limit[axis]) : 1;
+        if (blocks * box[axis] > max_blocks)
+            box[axis] = (uint32_t)(max_blocks / blocks);
+        blocks *= box[axis];
+        is_whole &= box[axis] == grid[axis];
+    }
+    return blocks;
+}
+
+/* Moves past the box. False if that ends the grid. */
+static bool advance(uint32_t first[3], const uint32_t box[3], const uint32_t grid[3])
 {
     for (unsigned axis = 0; axis < 3; axis++) {
-        offset[axis] += step[axis];
-        if (offset[axis] < grid[axis])
+        first[axis] += box[axis];
+        if (first[axis] < grid[axis])
             return true;
-        offset[axis] = 0;
+        first[axis] = 0;
     }
     return false;
 }
 
+static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[3])
+{
+    kernel_variant *variant = job->variant;
+    const uint32_t *block = job->request->shape->block;
+    uint64_t block_threads = (uint64_t)block[0] * block[1] * block[2];
+    uint64_t max_blocks = job->max_blocks;
+    if (job->can_spread)
+        max_blocks = min_u64(max_blocks, vulkan_piece_threads(&variant->pace) / block_threads);
+    uint64_t blocks = choose_box(job, first, max_blocks, box);
+    VkCommandBuffer commands;
+    if (job->stream) {
+        command_batch *batch = vulkan_paced_command(job->stream, &variant->pace, blocks * block_threads);
+        bind_in_batch(job->gpu, batch, variant->prepared);
+        commands = batch->commands;
+    } else {
+        commands = recorded_command(job);
+        bind(job->gpu, commands, variant->prepared);
+    }
+    pass(job, IR_HIDDEN_GRID_OFFSET, first);
+    record_dispatch(job->gpu, commands, &variant->shader, job->constants,
+                    variant_passes(variant, IR_HIDDEN_GRID_OFFSET) ? NULL : first, box);
+}
+
+/* A stored module may read the dispatch's size as the grid's, unless it is passed its place. */
+static void dispatch_grid(ptx2spv_kernel *kernel, executable *prepared, const launch *request, VkCommandBuffer commands)
+{
+    dispatcher job;
+    job.gpu = vulkan_of(kernel->module->device);
+    job.variant = (kernel_variant *)prepared;
+    job.request = request;
+    job.stream = !commands && shares_buffers(job.variant) ? &job.gpu->common->stream : request->stream;
+    job.commands = commands;
+    job.buffers = commands ? &job.gpu->recorded : &job.gpu->queued;
+    job.can_spread = !commands && (!kernel->module->stored || variant_passes(job.variant, IR_HIDDEN_GRID_OFFSET));
+    job.max_blocks = UINT64_MAX;
+    memset(job.constants, 0, job.variant->shader.push_constant_bytes);
+    if (variant_passes(job.variant, IR_HIDDEN_SHARED_SLICES))
+        pass_shared_slices(&job);
+    pass_parameters(&job);
+    pass(&job, IR_HIDDEN_VARIABLES, &request->variables);
+    pass(&job, IR_HIDDEN_LAUNCH_NUMBER, &request->number);
+    pass(&job, IR_HIDDEN_SERVICES, &request->services);
+    pass(&job, IR_HIDDEN_GRID_SIZE, request->shape->grid);
+    uint32_t first[3] = {0};
+    uint32_t box[3];
+    do
+        dispatch_box(&job, first, box);
+    while (advance(first, box, request->shape->grid));
+}
+
 void vulkan_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request)
 {
-    ptx2spv_device *device = kernel->module->device;
-    vulkan_device *gpu = vulkan_of(device);
-    const kernel_variant *variant = (const kernel_variant *)prepared;
-    const uint32_t *grid = request->shape->grid;
-    push_constants constants;
-    constants.module = &variant->reflection;
-    memset(constants.bytes, 0, variant->shader.push_constant_bytes);
-    pass_parameters(device, &constants, request->parameters);
-    pass(&constants, IR_HIDDEN_VARIABLES, &request->variables);
-    pass(&constants, IR_HIDDEN_LAUNCH_NUMBER, &request->number);
-    pass(&constants, IR_HIDDEN_SERVICES, &request->services);
-    pass(&constants, IR_HIDDEN_GRID_SIZE, grid);
+    dispatch_grid(kernel, prepared, request, VK_NULL_HANDLE);
+}
 
-    uint64_t slice = 0;
-    if (variant_passes(variant, IR_HIDDEN_SHARED_SLICES))
-        slice = align_up((uint64_t)variant->reflection.static_shared_bytes + request->shape->dynamic_shared_bytes,
-                         SHARED_SLICE_ALIGNMENT);
-    uint32_t step[3];
-    choose_step(gpu, grid, slice ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX, step);
-    pass(&constants, IR_HIDDEN_SHARED_SLICES,
-         reserve(device, &gpu->shared_slices, slice * step[0] * step[1] * step[2]));
-
-    uint32_t offset[3] = {0};
-    do {
-        uint32_t groups[3];
-        for (unsigned axis = 0; axis < 3; axis++)
-            groups[axis] = (uint32_t)min_u64(step[axis], grid[axis] - offset[axis]);
-        pass(&constants, IR_HIDDEN_GRID_OFFSET, offset);
-        vulkan_dispatch(gpu, &variant->shader, variant->prepared, constants.bytes, groups);
-    } while (advance(offset, step, grid));
+void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, executable *prepared, const launch *request)
+{
+    dispatch_grid(kernel, prepared, request, commands);
+    if (prepared->needs_services)
+        vulkan_barrier(vulkan_of(kernel->module->device), commands, VK_PIPELINE_STAGE_HOST_BIT,
+                       VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
 }

@@ -65,6 +65,10 @@ static const struct link {
      "VK_KHR_pipeline_executable_properties"},
 };
 
+/* Extensions with no features of their own. */
+static const char *const plain_extensions[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
+                                               VK_EXT_MEMORY_BUDGET_EXTENSION_NAME};
+
 /* Where each row of features.def lies in a feature_chain. A row with no line here does not compile. */
 #define MEMBER_BUFFER_DEVICE_ADDRESS core12.bufferDeviceAddress
 #define MEMBER_MEMORY_MODEL core12.vulkanMemoryModel
@@ -105,11 +109,9 @@ static const size_t feature_offsets[FEATURE_COUNT] = {
 
 /* Enabled too where they are offered: for the runtime's own use, and for shaders that others wrote. */
 static const size_t extra_offsets[] = {
-    AT(core12.vulkanMemoryModelDeviceScope),
-    AT(core12.scalarBlockLayout),
-    AT(core12.shaderSubgroupExtendedTypes),
-    AT(maintenance4.maintenance4),
-    AT(shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout),
+    AT(core12.timelineSemaphore),           AT(core12.vulkanMemoryModelDeviceScope),
+    AT(core12.scalarBlockLayout),           AT(core12.shaderSubgroupExtendedTypes),
+    AT(maintenance4.maintenance4),          AT(shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout),
     AT(executables.pipelineExecutableInfo),
 };
 
@@ -299,7 +301,7 @@ static void create_logical_device(vulkan_device *gpu, feature_chain *offered)
     for (size_t i = 0; i < COUNT_OF(extra_offsets); i++)
         *flag_at(&enabled, extra_offsets[i]) = *flag_at(offered, extra_offsets[i]);
 
-    const char *extensions[COUNT_OF(links)];
+    const char *extensions[COUNT_OF(links) + COUNT_OF(plain_extensions)];
     gpu->queue_family = find_queue_family(gpu);
     VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = gpu->queue_family,
                                      .queueCount = 1, .pQueuePriorities = &(const float){1}};
@@ -309,11 +311,15 @@ static void create_logical_device(vulkan_device *gpu, feature_chain *offered)
         if (vulkan_has_extension(gpu, links[i].extension))
             extensions[info.enabledExtensionCount++] = links[i].extension;
     }
+    for (size_t i = 0; i < COUNT_OF(plain_extensions); i++) {
+        if (vulkan_has_extension(gpu, plain_extensions[i]))
+            extensions[info.enabledExtensionCount++] = plain_extensions[i];
+    }
     VkDevice device;
     vulkan_try(gpu, gpu->vk.CreateDevice(gpu->physical, &info, NULL, &device), "open the device");
     gpu->device = device;
     vulkan_load_device_functions(&gpu->vk, device);
-    gpu->vk.GetDeviceQueue(device, gpu->queue_family, 0, &gpu->queue);
+    gpu->vk.GetDeviceQueue(device, gpu->queue_family, 0, &gpu->queue.handle);
 }
 
 void vulkan_create_device(vulkan_device *gpu)

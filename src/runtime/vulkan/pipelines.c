@@ -39,7 +39,7 @@ VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shade
         VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, request->subgroup_size};
     VkComputePipelineCreateInfo info = {
         VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-        .flags = request->flags,
+        .flags = request->flags | VK_PIPELINE_CREATE_DISPATCH_BASE_BIT,
         .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .module = shader->module, .pName = "main", .pSpecializationInfo = &constants},
         .layout = shader->layout,

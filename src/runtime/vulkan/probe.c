@@ -248,8 +248,8 @@ static void measure(vulkan_device *gpu)
     ptx2spv_device *device = gpu->common;
     probe job = {gpu, device_scratch(device), .next_id = FIRST_FREE_ID};
     ptx2spv_status status = context_guard(device->context, run_probe, &job);
-    if (status && job.buffer && !gpu->broken)
-        gpu->broken = VK_ERROR_UNKNOWN; /* Queued commands name what is destroyed here, so they must never run. */
+    if (status && job.buffer && !gpu->queue.broken)
+        gpu->queue.broken = VK_ERROR_UNKNOWN; /* Queued commands name what is destroyed here, so they must never run. */
     device_free(device, job.buffer);
     gpu->vk.DestroyPipeline(gpu->device, job.pipeline, NULL);
     vulkan_destroy_shader(gpu, &job.shader);

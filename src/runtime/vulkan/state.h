@@ -3,38 +3,19 @@
 #ifndef RUNTIME_VULKAN_STATE_H
 #define RUNTIME_VULKAN_STATE_H
 
-#include "runtime/device.h"
-#include "runtime/vulkan/loader.h"
+#include "runtime/vulkan/buffers.h"
+#include "runtime/vulkan/queue.h"
 
 enum {
-    MAX_PUSH_CONSTANT_BYTES = 4096, /* We use no more, whatever the device offers. */
-    BATCH_COUNT = 2                 /* The host fills one while the device runs the other. */
+    MAX_PUSH_CONSTANT_BYTES = 4096 /* We use no more, whatever the device offers. */
 };
 
-typedef struct vulkan_buffer {
-    VkBuffer buffer;
-    VkDeviceMemory memory;
-    VkDeviceAddress address;
-    struct vulkan_buffer *next_unused;
-} vulkan_buffer;
-
-/* Commands that are submitted together, with the host-visible memory that their copies pass through. */
-typedef struct command_batch {
-    VkCommandPool pool;
-    VkCommandBuffer commands;
-    VkFence fence;
-    uint32_t command_count; /* It is being recorded unless this is 0. */
-    bool is_submitted;
-    vulkan_buffer staging;
-    uint8_t *staged;
-    uint64_t staged_bytes;
-} command_batch;
-
 /* Device memory that one launch after another uses. */
-typedef struct launch_buffer {
-    ptx2spv_address address;
-    uint64_t size;
-} launch_buffer;
+typedef struct launch_buffers {
+    ptx2spv_address parameters;
+    ptx2spv_address shared_slices;
+    uint64_t shared_slice_bytes;
+} launch_buffers;
 
 typedef struct vulkan_properties {
     VkPhysicalDeviceProperties core;
@@ -44,26 +25,23 @@ typedef struct vulkan_properties {
     VkPhysicalDeviceMemoryProperties memory;
 } vulkan_properties;
 
-typedef struct vulkan_device {
+struct vulkan_device {
     ptx2spv_device *common;
     vulkan_api vk;
     VkPhysicalDevice physical;
     vulkan_properties properties;
-    ARRAY(VkExtensionProperties) extensions; /* All that it offers. */
+    ARRAY(VkExtensionProperties) extensions; /* All that it offers, or that the application enabled. */
     bool controls_subgroup_size;
     bool shows_executables;
     bool has_no_hardware; /* RADV, asked to compile for a processor that is not there. */
     bool has_probed_floats;
     VkDevice device;
     uint32_t queue_family;
-    VkQueue queue;
-    command_batch batches[BATCH_COUNT];
-    unsigned current_batch;
-    VkResult broken; /* Once submitting or waiting fails, the queued work is in doubt, and all that follows fails. */
-    vulkan_buffer *unused_buffers;
-    launch_buffer parameters;
-    launch_buffer shared_slices;
-} vulkan_device;
+    vulkan_queue queue;
+    vulkan_memory memory;
+    launch_buffers queued;   /* For launches on our streams. */
+    launch_buffers recorded; /* For those in the application's command buffers. */
+};
 
 static inline vulkan_device *vulkan_of(const ptx2spv_device *device)
 {
@@ -90,7 +68,10 @@ typedef struct kernel_variant {
     vulkan_shader shader;
     ARRAY(VkPipeline) pipelines;
     map pipeline_numbers; /* From the specialization constants, counting from 1. */
-    VkPipeline prepared;  /* For the shape that was last prepared. */
+    VkPipeline prepared;  /* For the shape that was last prepared, which had this block and shared memory. */
+    uint32_t prepared_block[3];
+    uint32_t prepared_shared_bytes;
+    kernel_pace pace;
 } kernel_variant;
 
 static inline bool variant_passes(const kernel_variant *variant, ir_hidden which)
@@ -104,23 +85,17 @@ static inline bool variant_passes(const kernel_variant *variant, ir_hidden which
 void vulkan_create_device(vulkan_device *gpu);
 bool vulkan_has_extension(const vulkan_device *gpu, const char *name);
 
-/* buffers.c */
+/* properties.c */
 
-void vulkan_create_staging(vulkan_device *gpu, command_batch *batch, uint64_t size);
-void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer);
-allocation vulkan_allocate(ptx2spv_device *device, uint64_t size);
-void vulkan_free(ptx2spv_device *device, const allocation *idle);
+void vulkan_read_properties(vulkan_device *gpu);
+uint64_t vulkan_free_bytes(ptx2spv_device *device);
 
-/* commands.c */
+/* transfers.c */
 
-/* Where to record one more command, which then follows all earlier ones and sees what they wrote. */
-VkCommandBuffer vulkan_next_command(vulkan_device *gpu);
-void vulkan_finish(ptx2spv_device *device);
-void vulkan_destroy_batches(vulkan_device *gpu);
-void vulkan_write(ptx2spv_device *device, device_range to, const void *from);
-void vulkan_read(ptx2spv_device *device, void *to, device_range from);
-void vulkan_copy(ptx2spv_device *device, device_range to, device_range from);
-void vulkan_fill(ptx2spv_device *device, device_range to, uint8_t byte);
+void vulkan_write(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows);
+void vulkan_read(ptx2spv_stream *stream, void *to, device_range from, row_layout rows);
+void vulkan_copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows);
+void vulkan_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows);
 
 /* pipelines.c */
 
@@ -152,6 +127,10 @@ executable *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
 void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline pipeline, const void *constants,
                      const uint32_t groups[3]);
 void vulkan_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request);
+
+/* The same, into the application's commands. */
+void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, executable *prepared,
+                          const launch *request);
 
 /* inspect.c */
 void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);

@@ -69,10 +69,12 @@ static kernel_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *sh
     ptx2spv_module *module = kernel->module;
     kernel_variant *variant = arena_new(module->memory, kernel_variant);
     ptx2spv_options options = module->options;
+    options.passes_grid_size = true;
     variant->splits_grid = options.split_grid = needs_splitting(vulkan_of(module->device), shape);
     variant->dynamic_shared_bytes = options.dynamic_shared_bytes = shape->dynamic_shared_bytes;
     memcpy(variant->block, shape->block, sizeof variant->block);
     memcpy(options.block, shape->block, sizeof options.block);
+    vulkan_start_work(vulkan_of(module->device));
     compilation *unit = kernel_compile(device_scratch(module->device), kernel, options, &variant->common);
     compile_lower(unit);
     compile_emit(unit);

@@ -1,0 +1,257 @@
+/* Streams, events and waiting. On a back end with no `streams`, every point has been reached already. */
+#include "runtime/device.h"
+
+#include <stdlib.h>
+
+/* The arguments and results of the public calls here. */
+typedef struct call {
+    ptx2spv_stream *stream;
+    ptx2spv_event *event;
+    ptx2spv_event *end;
+    ptx2spv_callback function;
+    void *user;
+    bool is_done;
+    double seconds;
+} call;
+
+static const stream_backend *streams_of(const ptx2spv_device *device)
+{
+    return device->backend->streams;
+}
+
+static bool is_idle(ptx2spv_stream *stream)
+{
+    return !streams_of(stream->device) || streams_of(stream->device)->is_idle(stream);
+}
+
+void stream_drain(ptx2spv_stream *stream)
+{
+    if (streams_of(stream->device))
+        streams_of(stream->device)->wait_for_stream(stream);
+}
+
+/* Collecting needs all streams to be idle, so the others are waited for only if there is something to collect. */
+static void end_wait(ptx2spv_device *device)
+{
+    if (services_have_news(device) || (device->unchecked.count && is_idle(&device->stream)))
+        device_settle(device);
+    device_report_failure(device);
+}
+
+void stream_wait(ptx2spv_stream *stream)
+{
+    stream_drain(stream);
+    end_wait(stream->device);
+}
+
+static ptx2spv_status fail_for_memory(const ptx2spv_device *device)
+{
+    return context_error(device->context, PTX2SPV_ERROR_OUT_OF_MEMORY, NO_LOCATION, "out of memory");
+}
+
+ptx2spv_stream *ptx2spv_device_stream(ptx2spv_device *device)
+{
+    return &device->stream;
+}
+
+static void create_stream(void *data)
+{
+    ptx2spv_stream *stream = data;
+    if (streams_of(stream->device))
+        streams_of(stream->device)->create_stream(stream);
+}
+
+ptx2spv_status ptx2spv_stream_create(ptx2spv_device *device, ptx2spv_stream **stream)
+{
+    *stream = malloc(sizeof **stream);
+    if (!*stream)
+        return fail_for_memory(device);
+    **stream = (ptx2spv_stream){device};
+    ptx2spv_status status = device_call(device, create_stream, *stream);
+    if (status) {
+        free(*stream);
+        *stream = NULL;
+    }
+    return status;
+}
+
+void ptx2spv_stream_destroy(ptx2spv_stream *stream)
+{
+    if (!stream || stream == &stream->device->stream)
+        return;
+    os_lock(&stream->device->lock);
+    if (streams_of(stream->device))
+        streams_of(stream->device)->destroy_stream(stream);
+    os_unlock(&stream->device->lock);
+    free(stream);
+}
+
+static void wait_for_stream(void *stream)
+{
+    stream_wait(stream);
+}
+
+ptx2spv_status ptx2spv_stream_wait(ptx2spv_stream *stream)
+{
+    return device_call(stream->device, wait_for_stream, stream);
+}
+
+ptx2spv_status ptx2spv_wait(ptx2spv_device *device)
+{
+    return ptx2spv_stream_wait(&device->stream);
+}
+
+static void query_stream(void *data)
+{
+    call *job = data;
+    job->is_done = is_idle(job->stream);
+}
+
+ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done)
+{
+    call job = {stream};
+    ptx2spv_status status = device_call(stream->device, query_stream, &job);
+    *is_done = job.is_done;
+    return status;
+}
+
+static void call_host(void *data)
+{
+    call *job = data;
+    if (streams_of(job->stream->device))
+        streams_of(job->stream->device)->call(job->stream, job->function, job->user);
+    else
+        job->function(job->user);
+}
+
+ptx2spv_status ptx2spv_stream_call(ptx2spv_stream *stream, ptx2spv_callback function, void *user)
+{
+    return device_call(stream->device, call_host, &(call){stream, .function = function, .user = user});
+}
+
+static void create_event(void *data)
+{
+    ptx2spv_event *event = data;
+    if (streams_of(event->device))
+        streams_of(event->device)->create_event(event);
+}
+
+ptx2spv_status ptx2spv_event_create(ptx2spv_device *device, ptx2spv_event **event)
+{
+    *event = malloc(sizeof **event);
+    if (!*event)
+        return fail_for_memory(device);
+    **event = (ptx2spv_event){device};
+    ptx2spv_status status = device_call(device, create_event, *event);
+    if (status) {
+        free(*event);
+        *event = NULL;
+    }
+    return status;
+}
+
+void ptx2spv_event_destroy(ptx2spv_event *event)
+{
+    if (!event)
+        return;
+    os_lock(&event->device->lock);
+    if (streams_of(event->device))
+        streams_of(event->device)->destroy_event(event);
+    os_unlock(&event->device->lock);
+    free(event);
+}
+
+static void record(void *data)
+{
+    call *job = data;
+    ptx2spv_device *device = job->event->device;
+    if (job->stream->device != device)
+        device_fail(device, PTX2SPV_ERROR_USAGE, "the stream and the event belong to different devices");
+    if (streams_of(device))
+        streams_of(device)->record(job->event, job->stream);
+    else
+        job->event->nanoseconds = os_nanoseconds();
+    job->event->is_recorded = true;
+}
+
+ptx2spv_status ptx2spv_event_record(ptx2spv_event *event, ptx2spv_stream *stream)
+{
+    return device_call(event->device, record, &(call){stream, event});
+}
+
+static bool is_queued(const ptx2spv_event *event)
+{
+    return event->is_recorded && streams_of(event->device);
+}
+
+static void reach(void *data)
+{
+    ptx2spv_event *event = data;
+    if (is_queued(event))
+        streams_of(event->device)->wait_for_event(event);
+}
+
+static void follow(void *data)
+{
+    call *job = data;
+    if (is_queued(job->event))
+        streams_of(job->event->device)->follow(job->stream, job->event);
+}
+
+ptx2spv_status ptx2spv_stream_follow(ptx2spv_stream *stream, ptx2spv_event *event)
+{
+    if (event->device != stream->device)
+        return device_call(event->device, reach, event);
+    return device_call(event->device, follow, &(call){stream, event});
+}
+
+static void wait_for_event(void *data)
+{
+    ptx2spv_event *event = data;
+    reach(event);
+    end_wait(event->device);
+}
+
+ptx2spv_status ptx2spv_event_wait(ptx2spv_event *event)
+{
+    return device_call(event->device, wait_for_event, event);
+}
+
+static void query_event(void *data)
+{
+    call *job = data;
+    job->is_done = !is_queued(job->event) || streams_of(job->event->device)->is_reached(job->event);
+}
+
+ptx2spv_status ptx2spv_event_query(ptx2spv_event *event, int *is_done)
+{
+    call job = {.event = event};
+    ptx2spv_status status = device_call(event->device, query_event, &job);
+    *is_done = job.is_done;
+    return status;
+}
+
+static void measure(void *data)
+{
+    call *job = data;
+    ptx2spv_event *start = job->event;
+    ptx2spv_device *device = start->device;
+    if (job->end->device != device || !start->is_recorded || !job->end->is_recorded)
+        device_fail(device, PTX2SPV_ERROR_USAGE, "a time lies between two events that were recorded on one device");
+    if (!device->properties[PTX2SPV_PROPERTY_TIMES_EVENTS])
+        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "the queue of %s has no timestamps", device->target.name);
+    reach(start);
+    reach(job->end);
+    if (streams_of(device))
+        job->seconds = streams_of(device)->elapsed_seconds(start, job->end);
+    else
+        job->seconds = (double)(int64_t)(job->end->nanoseconds - start->nanoseconds) * 1e-9;
+}
+
+ptx2spv_status ptx2spv_event_elapsed(ptx2spv_event *start, ptx2spv_event *end, double *seconds)
+{
+    call job = {.event = start, .end = end};
+    ptx2spv_status status = device_call(start->device, measure, &job);
+    *seconds = job.seconds;
+    return status;
+}

@@ -1,0 +1,114 @@
+/* What ptx2spv_device_get() tells of a Vulkan device, and the limits that only the runtime needs. */
+#include "runtime/vulkan/state.h"
+#include "support/bits.h"
+
+#include <string.h>
+
+static void query(const vulkan_device *gpu, void *properties)
+{
+    VkPhysicalDeviceProperties2 chain = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, properties};
+    gpu->vk.GetPhysicalDeviceProperties2(gpu->physical, &chain);
+}
+
+static uint32_t largest_local_heap(const VkPhysicalDeviceMemoryProperties *memory)
+{
+    uint32_t largest = 0;
+    uint64_t size = 0;
+    for (uint32_t heap = 0; heap < memory->memoryHeapCount; heap++) {
+        if (memory->memoryHeaps[heap].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT && memory->memoryHeaps[heap].size > size)
+            size = memory->memoryHeaps[largest = heap].size;
+    }
+    return largest;
+}
+
+static uint64_t max_allocation_bytes(const vulkan_device *gpu)
+{
+    VkPhysicalDeviceMaintenance4Properties buffers = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
+                                                      .maxBufferSize = UINT64_MAX};
+    if (gpu->properties.core.apiVersion >= VK_API_VERSION_1_3 || vulkan_has_extension(gpu, "VK_KHR_maintenance4"))
+        query(gpu, &buffers);
+    /* An allocation is rounded up, and so is its buffer's address. */
+    return min_u64(gpu->properties.core11.maxMemoryAllocationSize, buffers.maxBufferSize) -
+           2 * (uint64_t)ALLOCATION_ALIGNMENT;
+}
+
+static uint32_t count_processors(const vulkan_device *gpu)
+{
+    VkPhysicalDeviceShaderCoreProperties2AMD amd = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+    if (gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
+        return os_processor_count();
+    if (vulkan_has_extension(gpu, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME))
+        query(gpu, &amd);
+    if (vulkan_has_extension(gpu, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+        query(gpu, &nvidia);
+    return amd.activeComputeUnitCount + nvidia.shaderSMCount;
+}
+
+/* Vulkan does not say, so it is tried. Only a CPU's addresses can be its pointers by more than chance. */
+static bool has_unified_addresses(vulkan_device *gpu)
+{
+    vulkan_buffer trial = {BUFFER_HOST};
+    if (gpu->properties.core.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU)
+        return false;
+    vulkan_try(gpu, vulkan_create_buffer(gpu, &trial, ALLOCATION_ALIGNMENT, NULL), "allocate a buffer");
+    bool is_unified = trial.address == (uintptr_t)trial.mapped;
+    vulkan_destroy_buffer(gpu, &trial);
+    return is_unified;
+}
+
+static uint64_t import_alignment(const vulkan_device *gpu)
+{
+    VkPhysicalDeviceExternalMemoryHostPropertiesEXT imports = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
+    if (vulkan_has_extension(gpu, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME))
+        query(gpu, &imports);
+    return imports.minImportedHostPointerAlignment;
+}
+
+static uint32_t timestamp_bits(const vulkan_device *gpu)
+{
+    uint32_t count = gpu->queue_family + 1;
+    VkQueueFamilyProperties *families = arena_new_array(device_scratch(gpu->common), VkQueueFamilyProperties, count);
+    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, families);
+    return families[gpu->queue_family].timestampValidBits;
+}
+
+void vulkan_read_properties(vulkan_device *gpu)
+{
+    const vulkan_properties *all = &gpu->properties;
+    const VkPhysicalDeviceLimits *limits = &all->core.limits;
+    gpu->memory.import_alignment = import_alignment(gpu);
+    gpu->queue.timestamp_bits = timestamp_bits(gpu);
+    uint64_t *out = gpu->common->properties;
+    out[PTX2SPV_PROPERTY_MEMORY_BYTES] = all->memory.memoryHeaps[largest_local_heap(&all->memory)].size;
+    out[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = max_allocation_bytes(gpu);
+    out[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = min_u64(limits->maxComputeWorkGroupInvocations, IR_MAX_BLOCK_THREADS);
+    out[PTX2SPV_PROPERTY_SHARED_BYTES] = limits->maxComputeSharedMemorySize;
+    out[PTX2SPV_PROPERTY_PROCESSORS] = count_processors(gpu);
+    out[PTX2SPV_PROPERTY_IS_INTEGRATED] = all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
+                                          all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    out[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = has_unified_addresses(gpu);
+    out[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY] = gpu->memory.import_alignment != 0;
+    out[PTX2SPV_PROPERTY_TIMES_EVENTS] = gpu->queue.timestamp_bits != 0;
+    out[PTX2SPV_PROPERTY_VENDOR_ID] = all->core.vendorID;
+    out[PTX2SPV_PROPERTY_DEVICE_ID] = all->core.deviceID;
+    memcpy(&out[PTX2SPV_PROPERTY_UUID_LOW], all->core11.deviceUUID, VK_UUID_SIZE);
+}
+
+/* A CPU driver's budget counts the host's other uses of memory, and not ours until it is touched. */
+uint64_t vulkan_free_bytes(ptx2spv_device *device)
+{
+    const vulkan_device *gpu = vulkan_of(device);
+    uint64_t left = device_unallocated_bytes(device);
+    if (!vulkan_has_extension(gpu, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME) ||
+        gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
+        return left;
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryProperties2 chain = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, &budget};
+    gpu->vk.GetPhysicalDeviceMemoryProperties2(gpu->physical, &chain);
+    uint32_t heap = largest_local_heap(&gpu->properties.memory);
+    uint64_t untaken = budget.heapBudget[heap] - min_u64(budget.heapUsage[heap], budget.heapBudget[heap]);
+    return min_u64(left, untaken + vulkan_unused_bytes(gpu));
+}

@@ -1,0 +1,158 @@
+/* One Vulkan queue carries all of a device's streams. Commands gather in a batch, and batches are numbered from 1 as
+ * they are submitted; a timeline semaphore counts those that are done. A barrier starts a new epoch. Only a command
+ * whose stream has already had one in the current epoch needs a barrier, so different streams overlap. */
+#ifndef RUNTIME_VULKAN_QUEUE_H
+#define RUNTIME_VULKAN_QUEUE_H
+
+#include "runtime/vulkan/buffers.h"
+
+#define DEVICE_STAGES (VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT)
+#define DEVICE_WRITES (VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT)
+#define DEVICE_ACCESSES (DEVICE_WRITES | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT)
+
+enum {
+    BATCH_COUNT = 16,
+    MAX_BATCH_KERNELS = 32,
+    STAGING_BYTES = 1 << 20 /* Small enough to stay in a CPU's cache between its two copies. */
+};
+
+/* Where some work lies in the queue. */
+typedef struct queue_point {
+    uint64_t batch;
+    uint64_t epoch;
+} queue_point;
+
+/* At most how long a kernel's threads have taken. */
+typedef struct kernel_pace {
+    double thread_nanoseconds; /* 0 until it has been timed. */
+} kernel_pace;
+
+typedef struct batch_kernel {
+    kernel_pace *pace;
+    uint64_t threads;
+} batch_kernel;
+
+typedef struct command_batch {
+    VkCommandPool pool;
+    VkCommandBuffer commands;
+    uint64_t number; /* 0 while it is free. */
+    uint32_t command_count;
+    VkPipeline pipeline; /* The one that is bound. */
+    vulkan_buffer staging;
+    uint64_t staged_bytes;
+    batch_kernel kernels[MAX_BATCH_KERNELS];
+    uint32_t kernel_count;
+    double nanoseconds; /* What its kernels are expected to take. */
+} command_batch;
+
+typedef struct host_call {
+    uint64_t after_batch;
+    ptx2spv_callback function;
+    void *user;
+} host_call;
+
+/* The thread that runs callbacks, and submits a batch that the caller has left open. */
+typedef struct queue_worker {
+    bool is_started;
+    os_thread thread;
+    os_mutex lock; /* Guards the rest. It is taken after the device's. */
+    os_condition changed;
+    bool is_stopping;
+    bool is_watching; /* Changes under both locks. */
+    host_call calls[BATCH_COUNT];
+    uint64_t calls_queued; /* Changes under both locks. */
+    uint64_t calls_taken;
+} queue_worker;
+
+typedef struct timestamp {
+    VkQueryPool pool;
+    uint32_t query;
+} timestamp;
+
+typedef struct vulkan_queue {
+    VkQueue handle;
+    uint32_t timestamp_bits;
+    VkSemaphore batches_done;
+    VkSemaphore calls_done;
+    uint64_t submitted;
+    uint64_t completed; /* As far as the host has looked. */
+    uint64_t epoch;
+    queue_point latest; /* Of any stream's work. */
+    queue_point own;    /* Of the work of the device's own stream. */
+    command_batch batches[BATCH_COUNT];
+    command_batch *open;
+    const command_batch *unread; /* Its staging memory is still needed. */
+    VkResult broken; /* Once submitting or waiting fails, the queued work is in doubt, and all that follows fails. */
+    VkQueryPool batch_times;
+    ARRAY(VkQueryPool) event_pools;
+    ARRAY(timestamp) free_timestamps;
+    queue_worker worker;
+} vulkan_queue;
+
+/* queue.c */
+
+/* Fails if this result, or any earlier one of the queue's, is a failure. */
+void vulkan_check_queue(vulkan_device *gpu, VkResult result);
+command_batch *vulkan_open_batch(vulkan_device *gpu);
+
+/* Where to record one more command, with room to stage this many bytes. It follows its stream's earlier commands, and
+ * sees what they wrote. */
+command_batch *vulkan_stream_command(ptx2spv_stream *stream, uint64_t staged_bytes);
+
+/* The same, on the device's own stream. */
+VkCommandBuffer vulkan_next_command(vulkan_device *gpu);
+uint64_t vulkan_take_staging(command_batch *batch, uint64_t size);
+void vulkan_barrier(const vulkan_device *gpu, VkCommandBuffer commands, VkPipelineStageFlags stages,
+                    VkAccessFlags accesses);
+
+/* The stream's own last work. */
+queue_point *vulkan_stream_point(ptx2spv_stream *stream);
+
+/* The batch after which the stream is idle. */
+uint64_t vulkan_stream_end(ptx2spv_stream *stream);
+
+/* These two do not fail, but may leave the queue broken. The second submits only real work, and only to our own queue.
+ */
+void vulkan_submit(vulkan_device *gpu);
+void vulkan_start_work(vulkan_device *gpu);
+
+/* Each submits the batch if it is still open. */
+bool vulkan_is_done(vulkan_device *gpu, uint64_t batch);
+void vulkan_wait(vulkan_device *gpu, uint64_t batch);
+void vulkan_wait_unlocked(vulkan_device *gpu, uint64_t batch);
+
+/* Needs no lock. */
+VkResult vulkan_wait_for_submitted(const vulkan_device *gpu, uint64_t batch, uint64_t timeout);
+void vulkan_finish(ptx2spv_device *device);
+void vulkan_destroy_queue(vulkan_device *gpu);
+
+/* streams.c */
+
+extern const stream_backend vulkan_streams;
+
+VkQueryPool vulkan_create_timestamps(vulkan_device *gpu, uint32_t count);
+void vulkan_write_timestamp(const vulkan_device *gpu, VkCommandBuffer commands, timestamp place);
+
+/* Between two that have been written. */
+double vulkan_nanoseconds(vulkan_device *gpu, timestamp start, timestamp end);
+
+/* worker.c */
+
+/* Sees to it that the open batch is submitted soon. */
+void vulkan_watch_batch(vulkan_device *gpu);
+
+/* The call follows the submitted batches, and the open one waits for it. */
+void vulkan_queue_call(vulkan_device *gpu, ptx2spv_callback function, void *user);
+void vulkan_stop_worker(vulkan_device *gpu);
+
+/* pacing.c */
+
+/* The most threads that one dispatch of the kernel should have. */
+uint64_t vulkan_piece_threads(const kernel_pace *pace);
+
+/* As vulkan_stream_command(), for a dispatch of this many threads. */
+command_batch *vulkan_paced_command(ptx2spv_stream *stream, kernel_pace *pace, uint64_t threads);
+void vulkan_end_timing(vulkan_device *gpu, const command_batch *batch);
+void vulkan_learn_pace(vulkan_device *gpu, const command_batch *done);
+
+#endif
