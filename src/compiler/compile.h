@@ -47,6 +47,7 @@ typedef struct compilation {
     ir_type shared_word; /* What shared memory is an array of, or IR_VOID where it has a view for each type. */
     bool has_dynamic_shared;
     ir_value dispatched_collective; /* One in the loop that lower_calls() makes, or IR_NO_VALUE. */
+    bool has_storage_images;
 } compilation;
 
 /* Parses, lifts and links a kernel. The result keeps PTX's meaning, and is what the interpreter runs. */
@@ -57,6 +58,9 @@ void compile_optimize(compilation *unit);
 
 /* Lowers the optimised kernel for the target, and structurizes it. */
 void compile_lower(compilation *unit);
+
+/* In place of that, for the reference interpreter: lowers only what it has no operation for. */
+void compile_lower_textures(compilation *unit);
 
 /* Writes the lowered kernel's SPIR-V or HIP, completes the reflection, and validates if the options ask for that. */
 void compile_emit(compilation *unit);

@@ -38,6 +38,7 @@
     MODULE(lower_warps)            \
     MODULE(lower_resume_masks)     \
     MODULE(lower_exits)            \
+    MODULE(lower_textures)         \
     MODULE(lower_generic)          \
     MODULE(lower_private_atomics)  \
     MODULE(lower_symbols)          \
@@ -47,7 +48,7 @@
     MODULE(lower_atomics)          \
     MODULE(lower_floats)           \
     FUNCTION(lower_float_choices)  \
-    MODULE(lower_guarded_loads)    \
+    FUNCTION(lower_guarded_loads)  \
     FUNCTION(lower_integers)       \
     MODULE(lower_structurize)      \
     FUNCTION(lower_wrapping_loops)
@@ -171,6 +172,12 @@ void compile_optimize(compilation *unit)
     RUN(lower_warps_in_step);
 }
 
+void compile_lower_textures(compilation *unit)
+{
+    if (RUN(lower_textures) && unit->options.optimize)
+        clean_up(unit);
+}
+
 void compile_lower(compilation *unit)
 {
     if (!unit->options.optimize) {
@@ -187,6 +194,7 @@ void compile_lower(compilation *unit)
     if (RUN(lower_warps))
         RUN(lower_resume_masks);
     RUN(lower_exits);
+    compile_lower_textures(unit);
     RUN(lower_generic);
     RUN(lower_private_atomics);
     RUN(lower_symbols);

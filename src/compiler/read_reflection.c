@@ -146,14 +146,13 @@ static void read_push_constants(const reader *in)
         refuse(in, "push_constant_bytes", "enough for the parameters and the hidden values");
 }
 
-static uint32_t read_specializations(const reader *in)
+static uint32_t read_numbered(const reader *in, const char *key, const char *const *names, unsigned count)
 {
-    static const char key[] = "specialization_constants";
     json_t *ids = member(in, in->root, key, JSON_OBJECT);
     uint32_t bits = 0;
     for (void *entry = json_object_iter(ids); entry; entry = json_object_iter_next(ids, entry)) {
         const char *name = json_object_iter_key(entry);
-        unsigned id = find_name(in, key, name, specialization_names, SPEC_COUNT);
+        unsigned id = find_name(in, key, name, names, count);
         if (number(in, ids, name, UINT32_MAX) != id)
             refuse(in, name, "the number that the module ABI gives it");
         bits |= 1U << id;
@@ -226,7 +225,8 @@ static void read_module(void *data)
     module->signature = read_signature(in);
     read_push_constants(in);
     read_block(in, "block", module->block);
-    module->specializations = read_specializations(in);
+    module->specializations = read_numbered(in, "specialization_constants", specialization_names, SPEC_COUNT);
+    module->bindings = read_numbered(in, "bindings", binding_names, BINDING_COUNT);
     module->block_width_multiple = number_or(in, in->root, "block_width_multiple", 0);
     module->subgroup_size = number_or(in, in->root, "subgroup_size", 0);
     module->static_shared_bytes = number_or(in, in->root, "static_shared_bytes", 0);

@@ -2,6 +2,7 @@
  * a NULL, so each function here passes that on and only the last one fails. */
 #include "compiler/reflection.h"
 
+#include "ir/texture.h"
 #include "support/bits.h"
 
 #include <jansson.h>
@@ -23,8 +24,10 @@ const char *const specialization_names[SPEC_COUNT] = {
     [SPEC_BLOCK_X] = "block_x",         [SPEC_BLOCK_Y] = "block_y",
     [SPEC_BLOCK_Z] = "block_z",         [SPEC_DYNAMIC_SHARED_BYTES] = "dynamic_shared_bytes",
     [SPEC_FUSES_FMA32] = "fuses_fma32", [SPEC_FUSES_FMA64] = "fuses_fma64",
-    [SPEC_FUSES_FMA16] = "fuses_fma16",
+    [SPEC_FUSES_FMA16] = "fuses_fma16", [SPEC_TEXTURES_IN_MEMORY] = "textures_in_memory",
 };
+
+const char *const binding_names[BINDING_COUNT] = {[TEXTURE_BINDING] = "textures", [SURFACE_BINDING] = "surfaces"};
 
 const char *const service_names[SERVICE_COUNT] = {[SERVICE_PRINTF] = "printf", [SERVICE_HEAP] = "heap"};
 
@@ -93,12 +96,12 @@ static json_t *describe_hidden(const reflection *module)
     return offsets;
 }
 
-static json_t *describe_specializations(const reflection *module)
+static json_t *describe_numbered(uint32_t present, const char *const *names, unsigned count)
 {
     json_t *ids = json_object();
-    for (unsigned id = 0; id < SPEC_COUNT; id++) {
-        if (module->specializations >> id & 1)
-            set_number(&ids, specialization_names[id], id);
+    for (unsigned id = 0; id < count; id++) {
+        if (present >> id & 1)
+            set_number(&ids, names[id], id);
     }
     return ids;
 }
@@ -194,7 +197,9 @@ static json_t *describe(const reflection *module, const target *device)
     set_number(&root, "parameter_bytes", signature->parameter_bytes);
     set_number(&root, "push_constant_bytes", module->push_constant_bytes);
     set(&root, "hidden", describe_hidden(module));
-    set(&root, "specialization_constants", describe_specializations(module));
+    set(&root, "specialization_constants", describe_numbered(module->specializations, specialization_names, SPEC_COUNT));
+    if (module->bindings)
+        set(&root, "bindings", describe_numbered(module->bindings, binding_names, BINDING_COUNT));
     set_block(&root, "block", module->block);
     set_block(&root, "required_block", signature->required_block);
     if (signature->max_threads)

@@ -15,6 +15,7 @@ enum {
     SPEC_FUSES_FMA32 = 4,
     SPEC_FUSES_FMA64 = 5,
     SPEC_FUSES_FMA16 = 6,
+    SPEC_TEXTURES_IN_MEMORY = 7,
     SPEC_COUNT
 };
 
@@ -82,12 +83,14 @@ typedef struct reflection {
     uint32_t subgroup_size;        /* What the pipeline must require, or 0. */
     uint32_t block_width_multiple; /* What the block's x must be a multiple of, or 0. */
     uint32_t services;             /* A bit for each service. */
+    uint32_t bindings;             /* A bit for each of descriptor set 0 that the module uses. */
     feature_set features;
     const reflected_variables *variables; /* NULL unless IR_HIDDEN_VARIABLES is passed. */
 } reflection;
 
 enum {
     SHARED_SLICE_ALIGNMENT = 16,
+    BINDING_COUNT = 2,
     REFLECTION_FORMAT = 1 /* Changes when a reader of the old form would launch a new module wrongly. */
 };
 
@@ -111,6 +114,7 @@ void workgroup_size(const reflection *module, const uint32_t block[3], uint32_t 
 /* Their names in the JSON. */
 extern const char *const hidden_names[IR_HIDDEN_COUNT];
 extern const char *const specialization_names[SPEC_COUNT];
+extern const char *const binding_names[BINDING_COUNT];
 extern const char *const service_names[SERVICE_COUNT];
 
 void reflection_write_json(const reflection *module, const target *device, text *out);

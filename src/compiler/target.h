@@ -15,6 +15,12 @@ typedef uint64_t feature_set;
 
 #define FEATURE_BIT(which) ((feature_set)1 << (which))
 
+/* With all of the first, textures can be Vulkan images, and with all of the second surfaces can too. */
+#define SAMPLED_IMAGE_FEATURES \
+    (FEATURE_BIT(FEATURE_RUNTIME_DESCRIPTORS) | FEATURE_BIT(FEATURE_UNBOUND_DESCRIPTORS) | FEATURE_BIT(FEATURE_PENDING_UPDATES) | FEATURE_BIT(FEATURE_TEXTURE_UPDATES) | FEATURE_BIT(FEATURE_TEXTURE_INDEXING) | FEATURE_BIT(FEATURE_TEXTURE_ANY_INDEXING))
+#define STORAGE_IMAGE_FEATURES \
+    (SAMPLED_IMAGE_FEATURES | FEATURE_BIT(FEATURE_SURFACE_UPDATES) | FEATURE_BIT(FEATURE_SURFACE_INDEXING) | FEATURE_BIT(FEATURE_SURFACE_ANY_INDEXING) | FEATURE_BIT(FEATURE_SURFACE_READS) | FEATURE_BIT(FEATURE_SURFACE_WRITES))
+
 typedef struct feature_info {
     const char *name;
     const char *extension;
@@ -64,6 +70,11 @@ typedef struct target {
 static inline bool target_has(const target *device, feature which)
 {
     return device->features & FEATURE_BIT(which);
+}
+
+static inline bool target_has_all(const target *device, feature_set features)
+{
+    return (device->features & features) == features;
 }
 
 /* A target by the name that users give it. */

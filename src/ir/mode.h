@@ -141,6 +141,7 @@ typedef enum ir_special {
     IR_SPECIAL_SUBGROUP_ID,
     IR_SPECIAL_STATIC_SHARED_SIZE,
     IR_SPECIAL_DYNAMIC_SHARED_SIZE,
+    IR_SPECIAL_TEXTURES_IN_MEMORY, /* Zero if every texture and surface is a Vulkan image. */
     IR_SPECIAL_FUSES_FMA /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
 } ir_special;
 
@@ -162,7 +163,9 @@ typedef enum ir_trap {
     IR_TRAP_NONE = 0,
     IR_TRAP_INSTRUCTION = 1,
     IR_TRAP_STACK_OVERFLOW = 2,
-    IR_TRAP_BAD_CALL = 3
+    IR_TRAP_BAD_CALL = 3,
+    IR_TRAP_OUTSIDE_SURFACE = 16,
+    IR_TRAP_PART_OF_TEXEL = 17
 } ir_trap;
 
 typedef struct ir_mode {

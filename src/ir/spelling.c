@@ -1,5 +1,7 @@
 #include "ir/spelling.h"
 
+#include "ir/texture.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,6 +90,16 @@ static const modifier modifiers[] = {
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_STATIC_SHARED_SIZE, "static_shared_size"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_DYNAMIC_SHARED_SIZE, "dynamic_shared_size"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_FUSES_FMA, "fuses_fma"},
+    {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_TEXTURES_IN_MEMORY, "textures_in_memory"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_SAMPLE, "sample"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_GATHER, "gather"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_FETCH, "fetch"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_LOAD, "load"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_STORE, "store"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_ENCODE, "encode"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_REDUCE, "reduce"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_REDUCE_WIDE, "reduce_wide"},
+    {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_SWAP, "swap"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_PARAMETERS, "parameters"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_VARIABLES, "variables"},
     {IR_HIDDEN, KIND, WHOLE, IR_HIDDEN_LAUNCH_NUMBER, "launch_number"},
@@ -153,6 +165,10 @@ static ir_op kind_owner(ir_op op)
     case IR_WARP_REDUCE:
     case IR_SUBGROUP_REDUCE:
         return IR_ATOMIC;
+    case IR_SURFACE:
+    case IR_SAMPLED_IMAGE:
+    case IR_STORAGE_IMAGE:
+        return IR_TEXTURE;
     case IR_BARRIER_COUNT:
         return IR_NAMED_BARRIER;
     case IR_SUBGROUP_SHUFFLE:

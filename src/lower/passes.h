@@ -8,6 +8,7 @@
 bool lower_indirect_calls(compilation *unit, ir_function *function);
 bool lower_calls(compilation *unit);
 bool lower_stack(compilation *unit);
+bool lower_textures(compilation *unit);
 bool lower_generic(compilation *unit);
 bool lower_exits(compilation *unit);
 bool lower_symbols(compilation *unit);
@@ -16,7 +17,7 @@ bool lower_parameters(compilation *unit);
 bool lower_private_atomics(compilation *unit);
 bool lower_words(compilation *unit);
 bool lower_atomics(compilation *unit);
-bool lower_guarded_loads(compilation *unit);
+bool lower_guarded_loads(compilation *unit, ir_function *function);
 bool lower_integers(compilation *unit, ir_function *function);
 bool lower_wrapping_loops(compilation *unit, ir_function *function);
 

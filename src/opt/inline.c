@@ -138,6 +138,14 @@ bool opt_inline_from(ir_function *root, uint32_t first_dropped)
     return changed;
 }
 
+void opt_inline_builtins(ir_function *function, uint32_t first_builtin)
+{
+    bool *is_kept = arena_new_array(function->memory, bool, function->module->functions.count);
+    for (uint32_t i = 0; i < first_builtin; i++)
+        is_kept[i] = true;
+    inline_into(function, is_kept);
+}
+
 bool opt_inline(compilation *unit)
 {
     return opt_inline_from(ir_kernel(unit->module), 1);

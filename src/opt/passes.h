@@ -24,4 +24,7 @@ bool opt_inline(compilation *unit);
 /* Inlines into `root` and the functions that stay, and drops the others from `first_dropped` on. */
 bool opt_inline_from(ir_function *root, uint32_t first_dropped);
 
+/* Inlines every call of a function from `first_builtin` on, whatever its size. */
+void opt_inline_builtins(ir_function *function, uint32_t first_builtin);
+
 #endif

@@ -108,7 +108,7 @@ static void parse_lists(initializer *state, uint64_t *extents, uint32_t rank)
         extents[0] = counts[0];
 }
 
-/* A texture's or sampler's fields, such as { filter_mode = nearest }. No instruction that reads them is translated. */
+/* A texture's or sampler's fields, such as { filter_mode = nearest }. A kernel that names such a variable is refused. */
 static void parse_fields(ptx_lexer *lexer)
 {
     ptx_expect(lexer, '{', "'{'");
@@ -128,7 +128,8 @@ void ptx_parse_initializer(ptx_lexer *lexer, arena *memory, ptx_variable *variab
     if (variable->linkage == PTX_EXTERN)
         ptx_fail(lexer, variable->location, "an .extern variable cannot be initialised");
     initializer state = {lexer, memory, variable, ptx_type_bits(variable->type) / 8};
-    if (ptx_type_category(variable->type) == PTX_OPAQUE)
+    variable->has_fields = ptx_type_category(variable->type) == PTX_OPAQUE;
+    if (variable->has_fields)
         parse_fields(lexer);
     else if (rank)
         parse_lists(&state, extents, rank);

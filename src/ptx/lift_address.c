@@ -47,8 +47,10 @@ static ir_symbol make_symbol(lifter *state, const ptx_variable *variable)
                         .offset = variable->offset,
                         .owner = IR_NO_FUNCTION,
                         .dynamic = variable->space == PTX_SPACE_SHARED && variable->is_unsized};
-    if (!symbol.space || ptx_type_category(variable->type) == PTX_OPAQUE)
-        lift_unsupported(state, "'%s' is a texture, sampler or surface, which are not supported", variable->name);
+    if (!symbol.space || variable->type == PTX_SAMPLERREF)
+        lift_unsupported(state, "'%s' is a sampler, or is in .tex space, which are not supported", variable->name);
+    if (variable->has_fields)
+        lift_unsupported(state, "'%s' has an initialiser; give those fields when creating its texture", variable->name);
     if (variable->linkage == PTX_EXTERN && !symbol.dynamic)
         lift_invalid(state, "no module defines the variable '%s'; link the one that does", variable->name);
     if (symbol.space == IR_SPACE_GLOBAL && variable->module->program != state->linker->program)

@@ -103,6 +103,14 @@ static ir_value read_constant(lifter *state, const ptx_operand *operand, ptx_typ
     return ir_build_vector(&state->builder, halves, 2);
 }
 
+/* A .texref or .surfref variable holds a handle, and its name stands for that. */
+static ir_value read_reference(lifter *state, const ptx_operand *operand)
+{
+    ir_mode mode = {.space = lift_ir_space(operand->variable->space)};
+    mode.flags = mode.space == IR_SPACE_LOCAL ? 0 : IR_READ_ONLY;
+    return ir_build_load(&state->builder, IR_I64, mode, lift_variable_address(state, operand));
+}
+
 /* An address or a special register, which has a width of its own. */
 static ir_value read_named(lifter *state, const ptx_operand *operand, unsigned bits)
 {
@@ -111,6 +119,8 @@ static ir_value read_named(lifter *state, const ptx_operand *operand, unsigned b
         value = lift_special_register(state, operand);
     else if (operand->kind == PTX_OPERAND_FUNCTION)
         value = ir_constant(state->builder.function, IR_I64, operand->function->address + operand->offset);
+    else if (ptx_type_category(operand->variable->type) == PTX_OPAQUE)
+        value = read_reference(state, operand);
     else
         value = lift_variable_address(state, operand);
     if (operand->kind == PTX_OPERAND_FUNCTION && !operand->function->body.cursor)

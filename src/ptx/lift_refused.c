@@ -2,18 +2,9 @@
 #include "ptx/lift.h"
 
 #define NEWER_THAN_SM_89 "it needs hardware newer than sm_89; compile with -arch=sm_89 or lower"
-#define NO_TEXTURES "textures and surfaces are not supported yet"
 #define NO_MATRICES "matrix instructions are not supported yet"
 
 const lift_rule lift_refused_rules[] = {
-    {"tex", .refusal = NO_TEXTURES},
-    {"tld4", .refusal = NO_TEXTURES},
-    {"txq", .refusal = NO_TEXTURES},
-    {"istypep", .refusal = NO_TEXTURES},
-    {"suld", .refusal = NO_TEXTURES},
-    {"sust", .refusal = NO_TEXTURES},
-    {"sured", .refusal = NO_TEXTURES},
-    {"suq", .refusal = NO_TEXTURES},
     {"mma", .refusal = NO_MATRICES},
     {"wmma", .refusal = NO_MATRICES},
     {"ldmatrix", .refusal = NO_MATRICES},

@@ -81,6 +81,7 @@ typedef struct ptx_variable {
     uint32_t range; /* The N of name<N>, or 0. */
     bool is_range;
     bool in_function; /* A parameter, or declared in a body and not in global memory. */
+    bool has_fields;  /* A texture, sampler or surface with an initialiser. */
     bool is_unsized;  /* name[] with no initialiser. */
     uint64_t size;
     uint64_t offset; /* In the program's variables, or in a kernel's parameters. */

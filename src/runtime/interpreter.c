@@ -33,6 +33,7 @@ static void open_device(ptx2spv_device *device, size_t index)
              subgroup_sizes[index]);
     own->min_subgroup_size = own->max_subgroup_size = subgroup_sizes[index];
     own->features |= index ? FEATURE_BIT(FEATURE_FULL_SUBGROUPS) : 0;
+    own->features &= ~STORAGE_IMAGE_FEATURES;
     own->max_shared_bytes = UINT32_MAX;
     device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES] = os_memory_bytes();
     device->properties[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = os_memory_bytes();
@@ -117,6 +118,8 @@ static const compilation *translate(const ptx2spv_kernel *kernel, interpreted_ke
     if (module->device->target.max_subgroup_size) {
         compile_lower(unit);
         prepared->common.needs_services |= unit->reflection.hidden_offsets[IR_HIDDEN_SERVICES] != NOT_PASSED;
+    } else {
+        compile_lower_textures(unit);
     }
     return unit;
 }

@@ -16,7 +16,8 @@ static void survey_function(survey *found, const ir_function *function)
 {
     ir_for_each_value (function, value) {
         const ir_instruction *instruction = ir_at(function, value);
-        if (instruction->op == IR_TRAP)
+        found->prepared->needs_services |= instruction->op == IR_SURFACE;
+        if (instruction->op == IR_TRAP || instruction->op == IR_SURFACE)
             array_push(found->memory, &found->prepared->traps, instruction->location);
         if (instruction->op == IR_HIDDEN) {
             found->prepared->needs_variables |= instruction->mode.kind == IR_HIDDEN_VARIABLES;

@@ -26,7 +26,7 @@ typedef enum spirv_section {
 } spirv_section;
 
 enum {
-    EMIT_MAX_OPERANDS = 4
+    EMIT_MAX_OPERANDS = 9
 };
 
 typedef struct emitter {
@@ -60,6 +60,7 @@ typedef enum emit_key {
     KEY_SPECIALIZATION,
     KEY_ARRAY,
     KEY_READ_ONLY,
+    KEY_DESCRIPTORS,
     KEY_PRIVATE_PARAMETERS
 } emit_key;
 
@@ -114,6 +115,10 @@ spirv_id emit_pointer(emitter *out, ir_type type);
 
 /* At the top of the kernel, copies the push constants if it indexes them at run time. */
 void emit_parameter_copy(emitter *out);
+
+/* image.c: each writes the instruction in hand. */
+void emit_sampled_image(emitter *out);
+void emit_storage_image(emitter *out);
 
 /* special.c */
 spirv_id emit_specialization(emitter *out, uint32_t number, uint32_t default_value);

@@ -103,10 +103,15 @@ void emit_access(emitter *out)
     }
 }
 
+static uint32_t ordered_images(const emitter *out)
+{
+    return out->unit->has_storage_images ? SpvMemorySemanticsImageMemoryMask : 0;
+}
+
 void emit_fence(emitter *out)
 {
     spirv_id scope = scope_id(out, out->instruction->mode.scope);
-    spirv_id semantics = emit_word(out, semantics_of(out->instruction->mode.order));
+    spirv_id semantics = emit_word(out, semantics_of(out->instruction->mode.order) | ordered_images(out));
     emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
 }
 
@@ -125,7 +130,7 @@ void emit_barrier(emitter *out)
     spirv_id scope = emit_word(out, is_subgroup ? SpvScopeSubgroup : SpvScopeWorkgroup);
     unsigned flags = out->instruction->mode.flags;
     uint32_t left_out = flags & (IR_SHARED_ONLY | IR_AFTER_READS) ? SpvMemorySemanticsUniformMemoryMask : 0;
-    spirv_id semantics = emit_word(out, semantics_of(IR_ORDER_ACQUIRE_RELEASE) & ~left_out);
+    spirv_id semantics = emit_word(out, (semantics_of(IR_ORDER_ACQUIRE_RELEASE) & ~left_out) | ordered_images(out));
     if (flags & IR_AFTER_READS)
         order_global_accesses(out, scope, SpvMemorySemanticsReleaseMask);
     emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, scope, semantics));

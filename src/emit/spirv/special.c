@@ -94,6 +94,9 @@ void emit_special(emitter *out)
     case IR_SPECIAL_DYNAMIC_SHARED_SIZE:
         write_copy(out, emit_specialization(out, SPEC_DYNAMIC_SHARED_BYTES, 0));
         break;
+    case IR_SPECIAL_TEXTURES_IN_MEMORY:
+        write_copy(out, emit_specialization(out, SPEC_TEXTURES_IN_MEMORY, true));
+        break;
     case IR_SPECIAL_FUSES_FMA:
         write_copy(out, emit_specialization(out, fusing_constants[detail], true));
         break;

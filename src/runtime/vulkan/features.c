@@ -100,6 +100,17 @@ static const char *const plain_extensions[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTEN
 #define MEMBER_ROUND_NEAREST16 floats.shaderRoundingModeRTEFloat16
 #define MEMBER_ROUND_NEAREST32 floats.shaderRoundingModeRTEFloat32
 #define MEMBER_ROUND_NEAREST64 floats.shaderRoundingModeRTEFloat64
+#define MEMBER_RUNTIME_DESCRIPTORS core12.runtimeDescriptorArray
+#define MEMBER_UNBOUND_DESCRIPTORS core12.descriptorBindingPartiallyBound
+#define MEMBER_PENDING_UPDATES core12.descriptorBindingUpdateUnusedWhilePending
+#define MEMBER_TEXTURE_UPDATES core12.descriptorBindingSampledImageUpdateAfterBind
+#define MEMBER_TEXTURE_INDEXING core.features.shaderSampledImageArrayDynamicIndexing
+#define MEMBER_TEXTURE_ANY_INDEXING core12.shaderSampledImageArrayNonUniformIndexing
+#define MEMBER_SURFACE_UPDATES core12.descriptorBindingStorageImageUpdateAfterBind
+#define MEMBER_SURFACE_INDEXING core.features.shaderStorageImageArrayDynamicIndexing
+#define MEMBER_SURFACE_ANY_INDEXING core12.shaderStorageImageArrayNonUniformIndexing
+#define MEMBER_SURFACE_READS core.features.shaderStorageImageReadWithoutFormat
+#define MEMBER_SURFACE_WRITES core.features.shaderStorageImageWriteWithoutFormat
 
 static const size_t feature_offsets[FEATURE_COUNT] = {
 #define FEATURE(constant, name, extension, baseline) AT(MEMBER_##constant),

@@ -1,0 +1,85 @@
+/* Textures that are Vulkan images. Their samplers take normalised coordinates, since the other kind allows neither
+ * volumes nor layers. Integers are viewed as unsigned, so one descriptor suits .u32 and .s32. */
+#include "texels.h"
+
+static INLINE texel extend_signs(texture source, uint32_t form, texel value)
+{
+    uint32_t shift = form & FORM_INTEGERS ? source->sign_shift : 0;
+    FOR_EACH_CHANNEL (channel)
+        value.words[channel] = (uint32_t)((int32_t)(value.words[channel] << shift) >> shift);
+    return value;
+}
+
+static INLINE float texel_width(texture source, unsigned axis, uint32_t level)
+{
+    return hardware_reciprocal((float)size_at(source, axis, level));
+}
+
+/* Scaling could move a whole coordinate into the texel before it, so a point sample aims at a centre. */
+static INLINE float normalize(texture source, unsigned axis, float coordinate)
+{
+    bool is_exact = !(source->flags & (RECORD_NORMALIZED_COORDINATES | RECORD_LINEAR_FILTER));
+    return (is_exact ? __builtin_floorf(coordinate) + 0.5F : coordinate) * source->scale[axis];
+}
+
+static INLINE float layer_of(float z)
+{
+    return (float)f32_bits(z);
+}
+
+/* Vulkan's offsets must be constants, and PTX's need not be. So each level is sampled apart. */
+static INLINE texel sample_with_offsets(texture source, uint32_t form, direction at, float level, uint32_t offsets)
+{
+    level_pair levels = choose_levels(source, level);
+    texel sum = {{0}};
+    KEEP_ROLLED
+    for (uint32_t i = levels.first;; i++) {
+        float x = at.x + (float)offset_on(offsets, 0) * texel_width(source, 0, i);
+        float y = at.y + (float)offset_on(offsets, 1) * texel_width(source, 1, i);
+        float z = at.z + (float)offset_on(offsets, 2) * texel_width(source, 2, i);
+        texel value = IMAGE_ACCESS(IR_TEXEL_SAMPLE, form, source->slot, f32_bits(x), f32_bits(y), f32_bits(z),
+                                   f32_bits((float)i), 0, 0, 0);
+        if (levels.weight == 0)
+            return value;
+        float weight = i == levels.first ? 1 - levels.weight : levels.weight;
+        FOR_EACH_CHANNEL (channel)
+            sum.words[channel] = f32_bits(as_f32(sum.words[channel]) + weight * as_f32(value.words[channel]));
+        if (i != levels.first)
+            return sum;
+    }
+}
+
+texel sample_image(texture source, uint32_t form, float x, float y, float z, float level, uint32_t offsets)
+{
+    direction at = {normalize(source, 0, x),
+                    form & FORM_HAS_ROWS ? normalize(source, 1, y) : 0.5F * texel_width(source, 1, (uint32_t)level),
+                    form & FORM_VOLUME ? normalize(source, 2, z) : layer_of(z)};
+    if (offsets)
+        return extend_signs(source, form, sample_with_offsets(source, form, at, level, offsets));
+    return extend_signs(source, form,
+                        IMAGE_ACCESS(IR_TEXEL_SAMPLE, form, source->slot, f32_bits(at.x), f32_bits(at.y),
+                                     f32_bits(at.z), f32_bits(level), 0, 0, 0));
+}
+
+/* The corner between the two texels that a linear filter would blend. */
+static INLINE float nearest_corner(texture source, unsigned axis, float coordinate, uint32_t offsets)
+{
+    float texels = source->flags & RECORD_NORMALIZED_COORDINATES ? coordinate * (float)source->size[axis] : coordinate;
+    float corner = __builtin_floorf(texels + (0.5F + 0.5F / FILTER_STEPS)) + (float)offset_on(offsets, axis);
+    return corner * texel_width(source, axis, 0);
+}
+
+texel gather_image(texture source, uint32_t form, float x, float y, float z, float level, uint32_t offsets)
+{
+    (void)level;
+    return extend_signs(source, form,
+                        IMAGE_ACCESS(IR_TEXEL_GATHER, form, source->slot, f32_bits(nearest_corner(source, 0, x, offsets)),
+                                     f32_bits(nearest_corner(source, 1, y, offsets)), f32_bits(layer_of(z)), 0, 0, 0, 0));
+}
+
+texel fetch_image(texture source, uint32_t form, int32_t x, int32_t y, int32_t z, uint32_t level)
+{
+    if (level >= source->level_count || !is_inside(source, (position){x, y, z}, level))
+        return (texel){{0}};
+    return extend_signs(source, form, IMAGE_ACCESS(IR_TEXEL_FETCH, form, source->slot, x, y, z, level, 0, 0, 0));
+}
