@@ -72,9 +72,10 @@ static INLINE float nearest_corner(texture source, unsigned axis, float coordina
 texel gather_image(texture source, uint32_t form, float x, float y, float z, float level, uint32_t offsets)
 {
     (void)level;
-    return extend_signs(source, form,
-                        IMAGE_ACCESS(IR_TEXEL_GATHER, form, source->slot, f32_bits(nearest_corner(source, 0, x, offsets)),
-                                     f32_bits(nearest_corner(source, 1, y, offsets)), f32_bits(layer_of(z)), 0, 0, 0, 0));
+    return extend_signs(
+        source, form,
+        IMAGE_ACCESS(IR_TEXEL_GATHER, form, source->slot, f32_bits(nearest_corner(source, 0, x, offsets)),
+                     f32_bits(nearest_corner(source, 1, y, offsets)), f32_bits(layer_of(z)), 0, 0, 0, 0));
 }
 
 texel fetch_image(texture source, uint32_t form, int32_t x, int32_t y, int32_t z, uint32_t level)

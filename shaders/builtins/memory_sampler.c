@@ -92,7 +92,8 @@ static INLINE int32_t period_of(span along)
     return along.mode == TEXTURE_MIRROR ? 2 * along.size : along.size;
 }
 
-static INLINE span locate(texture source, unsigned axis, uint32_t level, float coordinate, uint32_t offsets, bool blends)
+static INLINE span locate(texture source, unsigned axis, uint32_t level, float coordinate, uint32_t offsets,
+                          bool blends)
 {
     span along = {size_at(source, axis, level), source->address_modes[axis]};
     float size = (float)along.size;
@@ -127,7 +128,8 @@ static INLINE int32_t resolve(span along, int32_t index)
 static INLINE position cross_edge(position at, int32_t size)
 {
     uint32_t face = (uint32_t)at.z % TEXTURE_CUBE_FACES;
-    direction toward = out_of_face(face, (direction){(float)(2 * at.x + 1 - size), (float)(2 * at.y + 1 - size), (float)size});
+    direction toward =
+        out_of_face(face, (direction){(float)(2 * at.x + 1 - size), (float)(2 * at.y + 1 - size), (float)size});
     uint32_t next = face_toward(toward);
     direction local = into_face(next, toward);
     return (position){((int32_t)local.x + size) >> 1, ((int32_t)local.y + size) >> 1, at.z + (int32_t)(next - face)};
@@ -136,7 +138,8 @@ static INLINE position cross_edge(position at, int32_t size)
 /* `corner` has a bit for each axis on which the second texel is meant. */
 static INLINE texel read_corner(texture source, uint32_t level, span x, span y, span z, uint32_t corner)
 {
-    position at = {x.first + (int32_t)(corner & 1), y.first + (int32_t)(corner >> 1 & 1), z.first + (int32_t)(corner >> 2)};
+    position at = {x.first + (int32_t)(corner & 1), y.first + (int32_t)(corner >> 1 & 1),
+                   z.first + (int32_t)(corner >> 2)};
     if (source->flags & RECORD_SEAMLESS)
         at = cross_edge(at, x.size);
     return read_texel(source, (position){resolve(x, at.x), resolve(y, at.y), resolve(z, at.z)}, level);
@@ -186,7 +189,8 @@ texel gather_memory(texture source, uint32_t form, float x, float y, float z, fl
     KEEP_ROLLED
     for (uint32_t i = 0; i < 4; i++) {
         texel value = read_corner(source, 0, across, down, layer, corners_in_order >> 4 * i & 3);
-        gathered = (texel){{gathered.words[1], gathered.words[2], gathered.words[3], word_at(value, form_number(form))}};
+        gathered =
+            (texel){{gathered.words[1], gathered.words[2], gathered.words[3], word_at(value, form_number(form))}};
     }
     return gathered;
 }

@@ -16,8 +16,15 @@ typedef struct surface_access {
     position at;
 } surface_access;
 
-#define ACCESS_PARAMETERS texture surface, uint32_t form, uint32_t in_memory, uint32_t line, int32_t x, int32_t y, int32_t z
-#define ACCESS_OF_PARAMETERS {surface, form, in_memory, line, form_number(form), {x, y, z}}
+#define ACCESS_PARAMETERS \
+    texture surface, uint32_t form, uint32_t in_memory, uint32_t line, int32_t x, int32_t y, int32_t z
+#define ACCESS_OF_PARAMETERS                               \
+    {                                                      \
+        surface, form, in_memory, line, form_number(form), \
+        {                                                  \
+            x, y, z                                        \
+        }                                                  \
+    }
 
 /* The thread goes on, so that barriers need not allow for its absence. */
 static INLINE void fail(const surface_access *access, ir_trap cause)
@@ -31,7 +38,8 @@ static INLINE bool place(surface_access *access)
 {
     texture surface = access->surface;
     position *at = &access->at;
-    position size = {(int32_t)(surface->size[0] << surface->texel_shift >> access->shift), (int32_t)surface->size[1], (int32_t)surface->size[2]};
+    position size = {(int32_t)(surface->size[0] << surface->texel_shift >> access->shift), (int32_t)surface->size[1],
+                     (int32_t)surface->size[2]};
     at->x >>= access->shift;
     if (access->form & FORM_CLAMPS)
         *at = (position){clamp(at->x, 0, size.x - 1), clamp(at->y, 0, size.y - 1), clamp(at->z, 0, size.z - 1)};
@@ -75,7 +83,8 @@ static INLINE uint32_t mask_of_bytes(uint32_t shift)
 /* The bytes from `offset` on: a word of them at most, or a pair of words where `offset` is that of a pair. */
 static INLINE texel bytes_from(texel value, uint32_t offset)
 {
-    return (texel){{word_at(value, offset >> WORD_SHIFT) >> 8 * (offset & 3), word_at(value, offset >> WORD_SHIFT | 1)}};
+    return (texel){
+        {word_at(value, offset >> WORD_SHIFT) >> 8 * (offset & 3), word_at(value, offset >> WORD_SHIFT | 1)}};
 }
 
 static INLINE texel load_from_several(const surface_access *access)
@@ -100,7 +109,8 @@ texel load_surface(ACCESS_PARAMETERS)
         return (texel){{0}};
     if (access.in_memory)
         return LOAD_BYTES(GLOBAL, address_of(&access), access.shift);
-    return access.shift == surface->texel_shift ? read_image(&access, (uint32_t)access.at.x) : load_from_several(&access);
+    return access.shift == surface->texel_shift ? read_image(&access, (uint32_t)access.at.x)
+                                                : load_from_several(&access);
 }
 
 static INLINE void store_in_memory(uint64_t address, uint32_t shift, texel value)
@@ -191,7 +201,9 @@ static INLINE texel encode_narrow(texture surface, texel value)
     } else {
         FOR_EACH_CHANNEL (channel) {
             uint32_t word = value.words[channel];
-            value.words[channel] = is_signed ? (uint32_t)clamp((int32_t)word, -most - 1, most) : word < mask ? word : mask;
+            value.words[channel] = is_signed     ? (uint32_t)clamp((int32_t)word, -most - 1, most)
+                                   : word < mask ? word
+                                                 : mask;
         }
     }
     FOR_EACH_CHANNEL (channel)
@@ -210,7 +222,6 @@ void encode_surface(ACCESS_PARAMETERS, uint32_t r, uint32_t g, uint32_t b, uint3
     store(&access, surface->channel_bits < 32 ? encode_narrow(surface, value) : value);
 }
 
-
 static INLINE uint64_t combine(const surface_access *access, ir_atomic operation, uint64_t a, uint64_t b)
 {
     if (operation == IR_ATOMIC_ADD || operation == IR_ATOMIC_AND || operation == IR_ATOMIC_OR)
@@ -221,12 +232,12 @@ static INLINE uint64_t combine(const surface_access *access, ir_atomic operation
     return ((a ^ flip) < (b ^ flip)) == (operation == IR_ATOMIC_SMIN || operation == IR_ATOMIC_UMIN) ? a : b;
 }
 
-#define REDUCE_IN_MEMORY(type, access, operation, value)                                                      \
-    KEEP_ROLLED                                                                                               \
-    for (type seen = 0, expected = 1; seen != expected;) {                                                    \
-        expected = seen;                                                                                      \
-        seen = __sync_val_compare_and_swap((GLOBAL type *)address_of(access), expected,                       \
-                                           (type)combine(access, operation, expected, value));                \
+#define REDUCE_IN_MEMORY(type, access, operation, value)                                       \
+    KEEP_ROLLED                                                                                \
+    for (type seen = 0, expected = 1; seen != expected;) {                                     \
+        expected = seen;                                                                       \
+        seen = __sync_val_compare_and_swap((GLOBAL type *)address_of(access), expected,        \
+                                           (type)combine(access, operation, expected, value)); \
     }
 
 void reduce_surface(ACCESS_PARAMETERS, ir_atomic operation, uint32_t value)
@@ -239,7 +250,8 @@ void reduce_surface(ACCESS_PARAMETERS, ir_atomic operation, uint32_t value)
     } else if (surface->texel_shift == WORD_SHIFT) {
         uint32_t seen = 0;
         KEEP_ROLLED
-        while (!swap_in_image(&access, (uint32_t)access.at.x, &seen, (uint32_t)combine(&access, operation, seen, value)))
+        while (
+            !swap_in_image(&access, (uint32_t)access.at.x, &seen, (uint32_t)combine(&access, operation, seen, value)))
             ;
     } else {
         fail(&access, IR_TRAP_PART_OF_TEXEL);

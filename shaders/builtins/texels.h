@@ -27,10 +27,10 @@ typedef uint32_t four_words __attribute__((ext_vector_type(4)));
 #define FOR_EACH_CHANNEL(channel) _Pragma("unroll") for (uint32_t channel = 0; (channel) < 4; (channel)++)
 
 /* The 1 << shift bytes at an address, in `space`. */
-#define LOAD_BYTES(space, address, shift)                       \
-    ((shift) == 0   ? (texel){{*(space uint8_t *)(address)}}    \
-     : (shift) == 1 ? (texel){{*(space uint16_t *)(address)}}   \
-     : (shift) == 2 ? (texel){{*(space uint32_t *)(address)}}   \
+#define LOAD_BYTES(space, address, shift)                         \
+    ((shift) == 0   ? (texel){{*(space uint8_t *)(address)}}      \
+     : (shift) == 1 ? (texel){{*(space uint16_t *)(address)}}     \
+     : (shift) == 2 ? (texel){{*(space uint32_t *)(address)}}     \
      : (shift) == 3 ? of_two_words(*(space two_words *)(address)) \
                     : of_four_words(*(space four_words *)(address)))
 
@@ -58,7 +58,7 @@ static INLINE uint32_t word_at(texel value, uint32_t index)
 #define IMAGE_ACCESS(kind, form, slot, x, y, z, a, b, c, d)                                                           \
     __extension__({                                                                                                   \
         texel result = {{0}};                                                                                         \
-        __asm__ volatile("tex.image {%0, %1, %2, %3}, %4, {%5, %6, %7, %8, %9, %10, %11, %12, %13};"                   \
+        __asm__ volatile("tex.image {%0, %1, %2, %3}, %4, {%5, %6, %7, %8, %9, %10, %11, %12, %13};"                  \
                          : "=r"(result.words[0]), "=r"(result.words[1]), "=r"(result.words[2]), "=r"(result.words[3]) \
                          : "n"(kind), "r"(form), "r"(slot), "r"(x), "r"(y), "r"(z), "r"(a), "r"(b), "r"(c), "r"(d));  \
         result;                                                                                                       \

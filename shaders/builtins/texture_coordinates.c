@@ -52,7 +52,8 @@ static INLINE direction step_on_face(direction toward, direction step)
                        0.5F * inverse * (step.y - local.y * inverse * step.z)};
 }
 
-float level_on_cube(texture source, float ax, float ay, float az, float bx, float by, float bz, float x, float y, float z)
+float level_on_cube(texture source, float ax, float ay, float az, float bx, float by, float bz, float x, float y,
+                    float z)
 {
     direction toward = {x, y, z};
     return level_of_steps(source, step_on_face(toward, (direction){ax, ay, az}),

@@ -197,7 +197,8 @@ static json_t *describe(const reflection *module, const target *device)
     set_number(&root, "parameter_bytes", signature->parameter_bytes);
     set_number(&root, "push_constant_bytes", module->push_constant_bytes);
     set(&root, "hidden", describe_hidden(module));
-    set(&root, "specialization_constants", describe_numbered(module->specializations, specialization_names, SPEC_COUNT));
+    set(&root, "specialization_constants",
+        describe_numbered(module->specializations, specialization_names, SPEC_COUNT));
     if (module->bindings)
         set(&root, "bindings", describe_numbered(module->bindings, binding_names, BINDING_COUNT));
     set_block(&root, "block", module->block);

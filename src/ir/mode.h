@@ -142,7 +142,7 @@ typedef enum ir_special {
     IR_SPECIAL_STATIC_SHARED_SIZE,
     IR_SPECIAL_DYNAMIC_SHARED_SIZE,
     IR_SPECIAL_TEXTURES_IN_MEMORY, /* Zero if every texture and surface is a Vulkan image. */
-    IR_SPECIAL_FUSES_FMA /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
+    IR_SPECIAL_FUSES_FMA           /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
 } ir_special;
 
 /* What the host hands a launch beside its parameters. */

@@ -170,7 +170,8 @@ static ir_value lower_surface(texture_lowering *state, ir_builder *builder, ir_v
     ir_value zero = ir_constant(function, IR_I32, 0);
     ir_value in_memory = ir_build_select(builder, is_in_memory(state, builder, access), one, zero);
     state->unit->has_storage_images |= uses_images(state, IR_SURFACE);
-    return call_inlined(state, builder, access, IR_OPERANDS(in_memory, ir_constant(function, IR_I32, builder->location.line)));
+    return call_inlined(state, builder, access,
+                        IR_OPERANDS(in_memory, ir_constant(function, IR_I32, builder->location.line)));
 }
 
 static bool lower_function(texture_lowering *state, ir_function *function)

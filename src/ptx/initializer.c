@@ -108,7 +108,8 @@ static void parse_lists(initializer *state, uint64_t *extents, uint32_t rank)
         extents[0] = counts[0];
 }
 
-/* A texture's or sampler's fields, such as { filter_mode = nearest }. A kernel that names such a variable is refused. */
+/* A texture's or sampler's fields, such as { filter_mode = nearest }. A kernel that names such a variable is refused.
+ */
 static void parse_fields(ptx_lexer *lexer)
 {
     ptx_expect(lexer, '{', "'{'");

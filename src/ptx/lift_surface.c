@@ -27,17 +27,21 @@ static surface_access read_access(lifter *state, uint32_t operand)
     texel_address address = lift_texel_address(state, &operand, PTX_S32);
     const ir_value *at = address.coordinates;
     surface_access access = {{address.handle, at[0], at[1], address.form & FORM_VOLUME ? at[2] : address.layer},
-                             ADDRESS_OPERANDS, .lanes = lift_vector_length(state), .next = operand};
+                             ADDRESS_OPERANDS,
+                             .lanes = lift_vector_length(state),
+                             .next = operand};
     access.bits = access.lanes * ptx_type_bits(state->type);
     if (access.lanes > IR_MAX_LANES || access.bits > 8 * MAX_SURFACE_BYTES)
         lift_invalid(state, "a surface moves at most %d values and %d bytes at once", IR_MAX_LANES, MAX_SURFACE_BYTES);
-    access.form = address.form | lift_choose(state, clamps) | (uint32_t)__builtin_ctz(access.bits / 8) << FORM_NUMBER_SHIFT;
+    access.form =
+        address.form | lift_choose(state, clamps) | (uint32_t)__builtin_ctz(access.bits / 8) << FORM_NUMBER_SHIFT;
     return access;
 }
 
 static ir_value build_access(ir_builder *builder, const surface_access *access, ir_texel_access kind)
 {
-    ir_value value = ir_build(builder, IR_SURFACE, IR_TEXEL_TYPE, (ir_mode){.kind = kind}, access->operands, access->count);
+    ir_value value =
+        ir_build(builder, IR_SURFACE, IR_TEXEL_TYPE, (ir_mode){.kind = kind}, access->operands, access->count);
     return ir_with_immediate(builder, value, access->form);
 }
 
@@ -85,7 +89,8 @@ static void read_data(lifter *state, surface_access *access, uint32_t count)
             ir_build_split(builder, value, word, bits / WORD_BITS);
             continue;
         }
-        value = ir_build_with_constant(builder, IR_SHL, ir_build_resize(builder, IR_I32, value, false), i * bits % WORD_BITS);
+        value = ir_build_with_constant(builder, IR_SHL, ir_build_resize(builder, IR_I32, value, false),
+                                       i * bits % WORD_BITS);
         *word = ir_build_binary(builder, IR_OR, *word, value);
     }
 }

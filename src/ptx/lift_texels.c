@@ -33,7 +33,8 @@ static const ptx_operand *leading_items(const lifter *state, const ptx_operand *
 static void read_words(lifter *state, const ptx_operand *items, unsigned axes, ptx_type type, ir_value *words)
 {
     for (unsigned axis = 0; axis < 3; axis++)
-        words[axis] = axis < axes ? lift_read_word(state, &items[axis], type) : ir_constant(state->builder.function, IR_I32, 0);
+        words[axis] =
+            axis < axes ? lift_read_word(state, &items[axis], type) : ir_constant(state->builder.function, IR_I32, 0);
 }
 
 void lift_read_axes(lifter *state, const ptx_operand *vector, unsigned axes, ptx_type type, ir_value *words)
@@ -106,10 +107,12 @@ enum {
     QUERY_ZERO = QUERY_FLAG
 };
 
-#define COMMON_QUERIES                                                                                      \
-    {"width", FIELD(size[0])}, {"height", FIELD(size[1])}, {"depth", FIELD(size[2])},                       \
-        {"channel_data_type", FIELD(channel_data_type)}, {"channel_order", FIELD(channel_order)},           \
-        {"array_size", FIELD(array_size)}
+#define COMMON_QUERIES                                                                            \
+    {"width", FIELD(size[0])}, {"height", FIELD(size[1])}, {"depth", FIELD(size[2])},             \
+        {"channel_data_type", FIELD(channel_data_type)}, {"channel_order", FIELD(channel_order)}, \
+    {                                                                                             \
+        "array_size", FIELD(array_size)                                                           \
+    }
 
 static void query(lifter *state, const lift_choice *queries, bool has_level)
 {

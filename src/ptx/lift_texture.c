@@ -98,7 +98,8 @@ static void write_channels(lifter *state, ir_value texel)
         if (!ptx_type_in(state->type, PTX_WORD_TYPES))
             channels[i] = ir_build_bitcast(builder, IR_F32, channels[i]);
         if (ptx_type_in(state->type, PTX_HALF_TYPES))
-            channels[i] = ir_build(builder, IR_FCONVERT, IR_F16, (ir_mode){.rounding = IR_ROUND_NEAREST}, channels + i, 1);
+            channels[i] =
+                ir_build(builder, IR_FCONVERT, IR_F16, (ir_mode){.rounding = IR_ROUND_NEAREST}, channels + i, 1);
     }
     const ptx_operand *destinations = lift_vector_items(state, lift_operand(state, 0), count);
     size_t packed = IR_MAX_LANES / count;
@@ -143,8 +144,8 @@ static void lift_image_access(lifter *state, ir_builder *builder)
         operands[i] = lift_read_operand(state, &items[i], PTX_B32);
     bool is_texture = mode.kind < IR_TEXEL_LOAD;
     mode.flags = is_texture ? IR_READ_ONLY : 0;
-    ir_value texel =
-        ir_build(builder, is_texture ? IR_SAMPLED_IMAGE : IR_STORAGE_IMAGE, IR_TEXEL_TYPE, mode, operands, IMAGE_OPERANDS);
+    ir_value texel = ir_build(builder, is_texture ? IR_SAMPLED_IMAGE : IR_STORAGE_IMAGE, IR_TEXEL_TYPE, mode, operands,
+                              IMAGE_OPERANDS);
     items = lift_vector_items(state, lift_operand(state, 0), IR_MAX_LANES);
     for (unsigned i = 0; i < IR_MAX_LANES; i++)
         lift_write_operand(state, &items[i], ir_build_extract(builder, texel, i));

@@ -148,7 +148,8 @@ static const char *failure_cause(uint32_t failure)
     case IR_TRAP_OUTSIDE_SURFACE:
         return "reached outside a surface";
     case IR_TRAP_PART_OF_TEXEL:
-        return "wrote part of a texel, which a Vulkan image allows only where texels have 4 bytes (create the image with "
+        return "wrote part of a texel, which a Vulkan image allows only where texels have 4 bytes (create the image "
+               "with "
                "PTX2SPV_IMAGE_IN_MEMORY, or set PTX2SPV_HIDE_FEATURES=runtimeDescriptorArray)";
     case SERVICES_BAD_FREE:
         return "freed a pointer that did not come from malloc, or is free already";

@@ -112,7 +112,8 @@ static spirv_id gather_operands(emitter *out, unsigned first, unsigned count, ir
     if (count > 1)
         words = emit_value(out, SpvOpCompositeConstruct, emit_type(out, ir_vector_type(IR_I32, count)),
                            out->operands + first, count);
-    return scalar == IR_I32 ? words : emit_value(out, SpvOpBitcast, emit_type(out, ir_vector_type(scalar, count)), &words, 1);
+    return scalar == IR_I32 ? words
+                            : emit_value(out, SpvOpBitcast, emit_type(out, ir_vector_type(scalar, count)), &words, 1);
 }
 
 void emit_sampled_image(emitter *out)
@@ -146,7 +147,8 @@ static void write_swap(emitter *out, const image_access *access, spirv_id at)
                                 SPIRV_WORDS(image, at, zero));
     mark_non_uniform(out, texel);
     const spirv_id *data = out->operands + DATA_OPERANDS;
-    spirv_id old = emit_value(out, SpvOpAtomicCompareExchange, word, SPIRV_WORDS(texel, scope, zero, zero, data[1], data[0]));
+    spirv_id old =
+        emit_value(out, SpvOpAtomicCompareExchange, word, SPIRV_WORDS(texel, scope, zero, zero, data[1], data[0]));
     emit_result(out, SpvOpCompositeConstruct, SPIRV_WORDS(old, zero, zero, zero));
 }
 
@@ -164,5 +166,6 @@ void emit_storage_image(emitter *out)
         return;
     }
     emit_result(out, SpvOpCompositeConstruct, out->operands + DATA_OPERANDS, IR_MAX_LANES);
-    emit_to(out, SECTION_CODE, SpvOpImageWrite, SPIRV_WORDS(image, at, out->result, SpvImageOperandsNonPrivateTexelMask));
+    emit_to(out, SECTION_CODE, SpvOpImageWrite,
+            SPIRV_WORDS(image, at, out->result, SpvImageOperandsNonPrivateTexelMask));
 }

@@ -1,0 +1,12 @@
+# Each file here is a libFuzzer target, which tools/fuzz builds and runs. Other builds only compile them.
+file(GLOB targets CONFIGURE_DEPENDS *.c)
+if(NOT PTX2SPV_FUZZ)
+    add_library(fuzz-targets OBJECT ${targets})
+    target_link_libraries(fuzz-targets PRIVATE ptx2spv)
+    return()
+endif()
+foreach(source ${targets})
+    cmake_path(GET source STEM name)
+    add_executable(fuzz-${name} ${source})
+    target_link_libraries(fuzz-${name} PRIVATE ptx2spv -fsanitize=fuzzer)
+endforeach()
