@@ -1,5 +1,4 @@
-/* An estimate of how many registers a thread needs, for the passes that lengthen live ranges. A value counts as live
- * from its definition to its last use in the linear order, and through every loop that uses it from outside. */
+/* An estimate of how many registers a thread needs, for the passes that lengthen live ranges. */
 #ifndef ANALYSIS_PRESSURE_H
 #define ANALYSIS_PRESSURE_H
 

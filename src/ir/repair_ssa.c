@@ -8,6 +8,8 @@ typedef struct repair {
     ir_function *function;
     cfg_dominators dominators;
     uint32_t *variable_of; /* For each value, or CFG_NONE. */
+    uint32_t (*choose)(void *data, ir_value value);
+    void *data;
 } repair;
 
 /* The write stands last in the block, where it parts neither phis nor a call from its results. That serves every
@@ -17,7 +19,7 @@ static uint32_t variable_for(repair *state, ir_value value)
     ir_function *function = state->function;
     if (state->variable_of[value] == CFG_NONE) {
         const ir_instruction *definition = ir_at(function, value);
-        state->variable_of[value] = ir_add_variable(function, definition->type, definition->name);
+        state->variable_of[value] = state->choose(state->data, value);
         ir_builder builder = ir_builder_before(function, ir_terminator(function, definition->block));
         ir_build_set(&builder, state->variable_of[value], value);
     }
@@ -35,22 +37,32 @@ static void repair_operand(repair *state, ir_value user, uint32_t index)
     if (home == IR_NO_BLOCK || home == block || cfg_dominates(&state->dominators, home, block))
         return;
     uint32_t variable = variable_for(state, value);
-    ir_builder builder =
-        ir_builder_before(function, ir_op_of(function, user) == IR_PHI ? ir_terminator(function, block) : user);
+    ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, block));
+    builder.location = ir_at(function, user)->location;
     ir_at(function, user)->operands[index] = ir_build_get(&builder, variable);
 }
 
-bool ir_repair_ssa(ir_function *function)
+void ir_route_lost_values(ir_function *function, uint32_t (*choose)(void *data, ir_value value), void *data)
 {
     arena *scratch = arena_create_child(function->memory);
     cfg_graph graph = ir_graph(scratch, function);
     uint32_t value_count = function->value_count;
-    repair state = {function, cfg_find_dominators(scratch, &graph, IR_ENTRY_BLOCK)};
+    repair state = {function, cfg_find_dominators(scratch, &graph, IR_ENTRY_BLOCK), .choose = choose, .data = data};
     state.variable_of = cfg_filled(scratch, value_count, CFG_NONE);
     ir_for_each_value (function, user) {
         for (uint32_t i = 0; user < value_count && i < ir_at(function, user)->operand_count; i++)
             repair_operand(&state, user, i);
     }
     arena_destroy(scratch);
+}
+
+static uint32_t add_variable(void *function, ir_value value)
+{
+    return ir_add_variable(function, ir_type_of(function, value), ir_at(function, value)->name);
+}
+
+bool ir_repair_ssa(ir_function *function)
+{
+    ir_route_lost_values(function, add_variable, function);
     return ir_promote_variables(function);
 }

@@ -12,4 +12,8 @@ bool ir_promote_variables(ir_function *function);
  * definition last gave, through phis. The function's variables are promoted too. */
 bool ir_repair_ssa(ir_function *function);
 
+/* The first half of that, with a variable for each such value from `choose`. Values may share one if no thread needs
+ * them at once. It is written last in the definition's block, and read first in the use's. */
+void ir_route_lost_values(ir_function *function, uint32_t (*choose)(void *data, ir_value value), void *data);
+
 #endif

@@ -3,6 +3,7 @@
 #include "analysis/known_bits.h"
 #include "ir/builder.h"
 #include "lower/passes.h"
+#include "lower/wide_division.h"
 #include "support/bits.h"
 
 static ir_value build_native(ir_builder *builder, ir_op op, ir_type type, const ir_value *operands, uint32_t count)
@@ -42,7 +43,7 @@ static ir_value divide(ir_builder *builder, ir_op op, ir_value a, ir_value b)
 }
 
 /* The lowest number over -1 overflows. Over 1 it gives the result that PTX's wraps to. */
-static ir_value lower_division(ir_builder *builder, ir_op op, ir_value a, ir_value b)
+static ir_value lower_division(ir_builder *builder, const target *device, ir_op op, ir_value a, ir_value b)
 {
     ir_function *function = builder->function;
     ir_type type = ir_type_of(function, a);
@@ -53,13 +54,15 @@ static ir_value lower_division(ir_builder *builder, ir_op op, ir_value a, ir_val
         return divide(builder, op, a, b);
     ir_value is_zero = ir_build_compare_constant(builder, IR_EQUAL, b, 0);
     ir_value is_unsafe = is_zero;
-    if (is_signed) {
+    bool is_built = type == IR_I64 && !device->is_hip;
+    if (is_signed && !is_built) {
         ir_value is_lowest = ir_build_compare_constant(builder, IR_EQUAL, a, ones / 2 + 1);
         ir_value overflows =
             ir_build_binary(builder, IR_AND, is_lowest, ir_build_compare_constant(builder, IR_EQUAL, b, ones));
         is_unsafe = ir_build_binary(builder, IR_OR, is_zero, overflows);
     }
-    ir_value result = divide(builder, op, a, ir_build_select(builder, is_unsafe, ir_constant(function, type, 1), b));
+    b = ir_build_select(builder, is_unsafe, ir_constant(function, type, 1), b);
+    ir_value result = is_built ? build_wide_division(builder, op, a, b) : divide(builder, op, a, b);
     return ir_build_select(builder, is_zero, ir_constant(function, type, ones), result);
 }
 
@@ -122,7 +125,7 @@ static ir_value lower_bit_operation(ir_builder *builder, ir_op op, ir_value a)
 }
 
 /* The value itself if the target's instruction will do, and IR_NO_VALUE for an operation that always maps directly. */
-static ir_value lower(ir_builder *builder, const known_bits *known, ir_value value)
+static ir_value lower(ir_builder *builder, const target *device, const known_bits *known, ir_value value)
 {
     const ir_function *function = builder->function;
     const ir_instruction *instruction = ir_at(function, value);
@@ -138,7 +141,7 @@ static ir_value lower(ir_builder *builder, const known_bits *known, ir_value val
     case IR_SDIV:
     case IR_UREM:
     case IR_SREM:
-        return lower_division(builder, op, a, b);
+        return lower_division(builder, device, op, a, b);
     case IR_UMUL_HIGH:
     case IR_SMUL_HIGH:
         return instruction->type == IR_I32 ? value : lower_high_product(builder, op, a, b);
@@ -160,8 +163,9 @@ bool lower_integers(compilation *unit, ir_function *function)
         ir_for_each_instruction (function, block, value) {
             known_bits_note(&known, value);
             ir_builder builder = ir_builder_before(function, value);
-            ir_value lowered =
-                ir_at(function, value)->mode.flags & IR_NATIVE ? IR_NO_VALUE : lower(&builder, &known, value);
+            ir_value lowered = ir_at(function, value)->mode.flags & IR_NATIVE
+                                   ? IR_NO_VALUE
+                                   : lower(&builder, &unit->options.target, &known, value);
             if (lowered == value)
                 ir_at(function, value)->mode.flags |= IR_NATIVE;
             else if (lowered)

@@ -31,7 +31,7 @@ static const char *name_of(ptx_symbol symbol)
 
 static ptx_linkage linkage_of(ptx_symbol symbol)
 {
-    return symbol.variable ? symbol.variable->linkage : symbol.function->linkage;
+    return symbol.variable ? symbol.variable->linkage : symbol.function ? symbol.function->linkage : PTX_INTERNAL;
 }
 
 static bool is_definition(ptx_symbol symbol)

@@ -7,6 +7,7 @@
 #include "lower/warps/lowering.h"
 
 #include "ir/goto_join.h"
+#include "lower/warps/carriers.h"
 
 enum {
     MIN_SKIPPED_BARRIERS = 4, /* Fewer are not worth a vote. */
@@ -44,7 +45,7 @@ typedef struct masking {
     bool only_padding;
     ARRAY(stretch) stretches;
     ARRAY(block_place) places; /* For each block. */
-    uint32_t *carriers;        /* For each phi: the variable that takes its operand from a goto to the join. */
+    carriers *carriers;
     uint32_t vote_words;
     uint32_t vote_number; /* A variable. */
     /* Of the region in hand. */
@@ -100,21 +101,13 @@ static ir_value vote(masking *state, ir_value is_active)
     return ir_build_get(spine, outcome);
 }
 
-static uint32_t carrier_of(const masking *state, ir_value phi)
-{
-    if (state->carriers[phi] == CFG_NONE)
-        state->carriers[phi] =
-            ir_add_variable(state->function, ir_type_of(state->function, phi), ir_at(state->function, phi)->name);
-    return state->carriers[phi];
-}
-
 /* Gives the phis of a block what the gotos left for them, along the spine's edge that was just added. */
 static void deliver_operands(const masking *state, ir_block from, ir_block to)
 {
     ir_builder builder = ir_builder_before(state->function, ir_terminator(state->function, from));
     ir_for_each_phi (state->function, to, value) {
         ir_instruction *phi = ir_at(state->function, value);
-        phi->operands[phi->operand_count - 1] = ir_build_get(&builder, carrier_of(state, value));
+        phi->operands[phi->operand_count - 1] = ir_build_get(&builder, carrier_of(state->carriers, value));
     }
 }
 
@@ -131,7 +124,7 @@ static void park(const masking *state, ir_edge edge, uint32_t mask, ir_block spi
     ir_build_jump(&builder, spine);
     builder.before = ir_insertion_point(function, parking);
     ir_for_each_phi (function, bound.block, phi)
-        ir_build_set(&builder, carrier_of(state, phi), ir_operand(function, phi, bound.index));
+        ir_build_set(&builder, carrier_of(state->carriers, phi), ir_operand(function, phi, bound.index));
     ir_redirect_edge(function, edge.block, edge.index, parking);
 }
 
@@ -266,8 +259,10 @@ static void place_block(masking *state, uint32_t position)
     if (own == CFG_NONE) {
         ir_block header = opens_loop ? build_new_block(&state->spine, "masked_loop") : IR_NO_BLOCK;
         ir_value is_active = build_join(state);
-        if (opens_loop)
+        if (opens_loop) {
+            state->carriers->tops[loop] = header;
             open_construct(state, is_active, state->order->loop_end[loop], header);
+        }
         own = add_stretch(state, block, is_active, position);
     }
     place_of(state, block)->stretch = own;
@@ -354,14 +349,12 @@ void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, 
                   bool only_padding)
 {
     ir_function *function = lowering->function;
-    masking state = {lowering,
-                     function,
-                     &analysis->order,
-                     &analysis->joins,
-                     regions->barriers_before,
-                     only_padding,
-                     .carriers = cfg_filled(lowering->scratch, function->value_count, CFG_NONE),
-                     .vote_number = CFG_NONE};
+    if (!regions->list.count)
+        return;
+    carriers plan = carriers_plan(lowering->scratch, function, &analysis->order);
+    masking state = {
+        lowering,     function,          &analysis->order,       &analysis->joins, regions->barriers_before,
+        only_padding, .carriers = &plan, .vote_number = CFG_NONE};
     ir_for_each_block (function, block)
         place_of(&state, block)->position = analysis->order.position[block];
     array_for_each (&regions->list, region) {
@@ -370,4 +363,5 @@ void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, 
     }
     for (uint32_t i = 0; i < state.stretches.count; i++)
         add_gotos(&state, i);
+    carriers_finish(&plan);
 }

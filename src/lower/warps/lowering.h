@@ -84,11 +84,11 @@ void lower_to_memory(warp_lowering *state, bool keeps_active_mask);
 void lower_barrier_counts(warp_lowering *state, bool by_name);
 
 /* goto_join.c. Where only padding threads can miss a barrier, the votes are left out of a launch that has none. */
-void mask_regions(warp_lowering *state, const uniformity_analysis *analysis, const masked_regions *regions,
+void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, const masked_regions *regions,
                   bool only_padding);
 
 /* rendezvous.c: at the top of each of the blocks `yields`, a thread lets the others run. */
-void lower_to_rendezvous(warp_lowering *state, const u32_array *yields);
+void lower_to_rendezvous(warp_lowering *lowering, const u32_array *yields);
 
 /* thread_ids.c */
 bool add_padding_exit(const warp_lowering *state);

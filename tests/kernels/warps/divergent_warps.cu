@@ -63,7 +63,7 @@ __global__ void trip_counts(const int *in, int *out)
 __global__ void after_loop(const int *in, unsigned *out)
 {
     int steps = 0;
-    for (int value = in[threadIdx.x]; value != 1; steps++)
+    for (int value = in [threadIdx.x]; value != 1; steps++)
         value = value & 1 ? 3 * value + 1 : value / 2;
     out[threadIdx.x] = __ballot_sync(everybody, steps & 1);
 }
