@@ -3,6 +3,7 @@
 
 #include "ir/atomic.h"
 #include "ir/collective.h"
+#include "ir/warp_builder.h"
 #include "support/bits.h"
 
 typedef uint64_t lane_set;
@@ -31,20 +32,6 @@ static void resume(const machine *state, thread *self)
     self->state = THREAD_RUNNING;
 }
 
-/* A lane whose source is out of range reads itself (PTX ISA, "shfl.sync"). */
-static uint32_t shuffle_source(ir_shuffle kind, int32_t lane, uint32_t b, uint32_t c)
-{
-    int32_t offset = (int32_t)(b % IR_WARP_SIZE);
-    int32_t segment = (int32_t)((c >> IR_SEGMENT_SHIFT) % IR_WARP_SIZE);
-    int32_t bound = (lane & segment) | ((int32_t)(c % IR_WARP_SIZE) & ~segment);
-    const int32_t sources[] = {[IR_SHUFFLE_INDEX] = (lane & segment) | (offset & ~segment),
-                               [IR_SHUFFLE_BUTTERFLY] = lane ^ offset,
-                               [IR_SHUFFLE_UP] = lane - offset,
-                               [IR_SHUFFLE_DOWN] = lane + offset};
-    bool in_range = kind == IR_SHUFFLE_UP ? sources[kind] >= bound : sources[kind] <= bound;
-    return (uint32_t)(in_range ? sources[kind] : lane);
-}
-
 static uint64_t subgroup_source(ir_shuffle kind, uint64_t lane, uint64_t b)
 {
     const uint64_t sources[] = {[IR_SHUFFLE_INDEX] = b,
@@ -61,9 +48,8 @@ static uint64_t shuffle(const machine *state, group lanes, lane_set members, uin
     ir_shuffle kind = current->source->mode.kind;
     uint64_t b = operand_of(state, self, 1);
     bool is_lowered = current->code == IR_SUBGROUP_SHUFFLE;
-    uint64_t source = is_lowered
-                          ? subgroup_source(kind, lane, b)
-                          : shuffle_source(kind, (int32_t)lane, (uint32_t)b, (uint32_t)operand_of(state, self, 2));
+    uint64_t source = is_lowered ? subgroup_source(kind, lane, b)
+                                 : ir_shuffled_lane(kind, lane, (uint32_t)b, (uint32_t)operand_of(state, self, 2));
     if (source >= lanes.size || !(members >> source & 1)) {
         if (is_lowered)
             interp_poison_result(state, self);

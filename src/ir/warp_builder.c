@@ -77,3 +77,17 @@ ir_value ir_build_shuffled_lane(ir_builder *builder, ir_shuffle kind, ir_value b
         return source.lane;
     return ir_build_select(builder, source.in_range, source.lane, ir_build_lane(builder));
 }
+
+uint32_t ir_shuffled_lane(ir_shuffle kind, uint32_t own, uint32_t b, uint32_t c)
+{
+    int32_t lane = (int32_t)own;
+    int32_t offset = (int32_t)(b % IR_WARP_SIZE);
+    int32_t segment = (int32_t)((c >> IR_SEGMENT_SHIFT) % IR_WARP_SIZE);
+    int32_t bound = (lane & segment) | ((int32_t)(c % IR_WARP_SIZE) & ~segment);
+    const int32_t sources[] = {[IR_SHUFFLE_INDEX] = (lane & segment) | (offset & ~segment),
+                               [IR_SHUFFLE_BUTTERFLY] = lane ^ offset,
+                               [IR_SHUFFLE_UP] = lane - offset,
+                               [IR_SHUFFLE_DOWN] = lane + offset};
+    bool in_range = kind == IR_SHUFFLE_UP ? sources[kind] >= bound : sources[kind] <= bound;
+    return (uint32_t)(in_range ? sources[kind] : lane);
+}

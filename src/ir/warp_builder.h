@@ -24,5 +24,6 @@ ir_shuffle_source ir_build_shuffle_source(ir_builder *builder, ir_shuffle kind, 
 
 /* The lane that it reads in the end. */
 ir_value ir_build_shuffled_lane(ir_builder *builder, ir_shuffle kind, ir_value b, ir_value c);
+uint32_t ir_shuffled_lane(ir_shuffle kind, uint32_t own, uint32_t b, uint32_t c);
 
 #endif

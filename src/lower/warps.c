@@ -270,6 +270,8 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
     else if (found->warp_operation)
         lower_to_memory(state, false);
     lower_barrier_counts(state, false);
+    if (state->subgroup_size && state->unit->options.optimize)
+        simplify_for_lanes(state, &chosen->analysis.order);
     bool changed = unify_barriers(state);
     if (changed)
         ir_promote_variables(state->function);

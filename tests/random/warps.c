@@ -39,7 +39,11 @@ void write_shuffle(generator *state)
         emit(state, "shfl.sync.%s.b32 t0, t2, t0, %s, %s;", mode[0], mode[1], state->team);
         emit(state, "and.b32 t1, t1, 1; setp.ne.u32 q0, t1, 0; @q0 mad.lo.u32 t2, t0, 3, t2;");
     }
-    emit(state, "mov.u32 $W, t2;");
+    if (pick(state, 3))
+        emit(state, "mov.u32 $W, t2;");
+    else
+        emit(state, "<mov.u32 t1, %%laneid|and.b32 t1, thread, 31>; setp.<eq|lt|gt>.u32 q0, t1, <0|1|2|16|30>; @q0 "
+                    "mov.u32 $W, t2;");
 }
 
 void write_team_if(generator *state)

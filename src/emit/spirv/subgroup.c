@@ -12,12 +12,13 @@ static spirv_id subgroup_scope(emitter *out, SpvCapability capability)
 
 void emit_subgroup_shuffle(emitter *out)
 {
-    static const SpvOp operations[] = {
-        [IR_SHUFFLE_INDEX] = SpvOpGroupNonUniformShuffle, [IR_SHUFFLE_BUTTERFLY] = SpvOpGroupNonUniformShuffleXor};
+    static const SpvOp operations[] = {[IR_SHUFFLE_INDEX] = SpvOpGroupNonUniformShuffle,
+                                       [IR_SHUFFLE_BUTTERFLY] = SpvOpGroupNonUniformShuffleXor,
+                                       [IR_SHUFFLE_UP] = SpvOpGroupNonUniformShuffleUp,
+                                       [IR_SHUFFLE_DOWN] = SpvOpGroupNonUniformShuffleDown};
     ir_shuffle kind = out->instruction->mode.kind;
-    if (kind >= COUNT_OF(operations))
-        emit_fail_unlowered(out);
-    spirv_id scope = subgroup_scope(out, SpvCapabilityGroupNonUniformShuffle);
+    spirv_id scope = subgroup_scope(out, kind >= IR_SHUFFLE_UP ? SpvCapabilityGroupNonUniformShuffleRelative
+                                                               : SpvCapabilityGroupNonUniformShuffle);
     emit_result(out, operations[kind], SPIRV_WORDS(scope, out->operands[0], out->operands[1]));
 }
 

@@ -36,7 +36,8 @@ static ir_value read_lane(const void *user, ir_builder *builder, ir_value value,
                     IR_OPERANDS(value, lane));
 }
 
-/* A butterfly keeps its form, which drivers turn into a cheaper instruction than a read of any lane. */
+/* A shuffle by a distance keeps its form, which drivers turn into a cheaper instruction than a read of any lane. HIP
+ * has such a form of the butterfly alone. */
 static ir_value shuffle(const warp_lowering *state, ir_builder *builder, ir_value collective)
 {
     ir_function *function = state->function;
@@ -44,10 +45,12 @@ static ir_value shuffle(const warp_lowering *state, ir_builder *builder, ir_valu
     ir_value value = ir_operand(function, collective, 0);
     ir_value b = ir_operand(function, collective, 1);
     ir_value c = ir_operand(function, collective, 2);
-    if (mode.kind != IR_SHUFFLE_BUTTERFLY)
+    if (mode.kind == IR_SHUFFLE_INDEX || (mode.kind != IR_SHUFFLE_BUTTERFLY && state->unit->options.target.is_hip))
         return read_lane(state, builder, value, ir_build_shuffled_lane(builder, mode.kind, b, c));
     ir_value distance = ir_build_with_constant(builder, IR_AND, b, IR_WARP_SIZE - 1);
     ir_value other = ir_build(builder, IR_SUBGROUP_SHUFFLE, IR_I32, mode, IR_OPERANDS(value, distance));
+    if (ir_at(function, collective)->mode.flags & IR_NATIVE)
+        return other;
     ir_value in_range = ir_build_shuffle_source(builder, mode.kind, b, c).in_range;
     return ir_is_constant(function, in_range) ? other : ir_build_select(builder, in_range, other, value);
 }
@@ -68,6 +71,7 @@ static ir_value gather(const warp_lowering *state, ir_builder *builder, ir_value
 void lower_to_subgroups(const warp_lowering *state)
 {
     ir_function *function = state->function;
+    name_lanes(state);
     u32_array values = ir_list_backward(state->scratch, function);
     array_for_each (&values, each) {
         ir_value value = *each;

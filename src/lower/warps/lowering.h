@@ -76,6 +76,11 @@ bool nest_loops(const warp_lowering *state, const linear_order *order, bool only
 bool merge_collectives(const warp_lowering *state, const uniformity_analysis *analysis, ir_value first, ir_value second,
                        uint32_t branch);
 
+/* watched_lanes.c. The second reads the lane's and the warp's number in place of the same made from %tid.x, because
+ * drivers know more about them. */
+void simplify_for_lanes(const warp_lowering *state, const linear_order *order);
+void name_lanes(const warp_lowering *state);
+
 /* in_subgroup.c */
 void lower_to_subgroups(const warp_lowering *state);
 

@@ -245,8 +245,8 @@ static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
         out->min_subgroup_size = out->max_subgroup_size = gpu->properties.core11.subgroupSize;
     }
     /* Without these operations a subgroup cannot stand for a warp. */
-    const VkSubgroupFeatureFlags needed =
-        VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
+    const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT |
+                                          VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
     if (needed & ~gpu->properties.core11.subgroupSupportedOperations)
         out->features &= ~FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
 }
