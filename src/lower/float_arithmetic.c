@@ -158,8 +158,8 @@ static ir_value lower_directed_sum(float_lowering *state, const float_operation 
     ir_value a = operation->operands[0];
     ir_value b = operation->operands[1];
     bool finds_error = float_keeps_subnormals(state, type) == TRAIT_YES ||
-                       float_is_constant_within(state, a, LEAST_SAFE_TERM, LARGEST_F32_EXPONENT) ||
-                       float_is_constant_within(state, b, LEAST_SAFE_TERM, LARGEST_F32_EXPONENT);
+                       float_is_at_least(state->builder->function, a, LEAST_SAFE_TERM) ||
+                       float_is_at_least(state->builder->function, b, LEAST_SAFE_TERM);
     if (operation->op == IR_FSUB) {
         b = ir_build_with_constant(state->builder, IR_XOR, ir_build_bits(state->builder, b),
                                    format_sign(format_of_type(type)));

@@ -13,6 +13,25 @@ bool float_is_constant_within(const float_lowering *state, ir_value x, int least
            magnitude <= format_power_of_two(format, most);
 }
 
+bool float_is_at_least(const ir_function *function, ir_value x, int exponent)
+{
+    float_format format = format_of_type(ir_type_of(function, x));
+    if (ir_op_of(function, x) == IR_BITCAST && ir_type_is_integer(ir_type_of(function, ir_operand(function, x, 0))))
+        x = ir_operand(function, x, 0);
+    ir_op op = ir_op_of(function, x);
+    ir_value bounds[] = {x, x};
+    if (op == IR_OR || op == IR_SELECT) {
+        bounds[0] = ir_operand(function, x, 1);
+        bounds[1] = ir_operand(function, x, op == IR_OR ? 1 : 2);
+    }
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        const ir_instruction *bound = ir_at(function, bounds[i]);
+        if (bound->op != IR_CONSTANT || (bound->immediate & format_nan(format)) < format_power_of_two(format, exponent))
+            return false;
+    }
+    return true;
+}
+
 bool float_has_constant_zero(const float_lowering *state, const float_operation *operation)
 {
     for (uint32_t i = 0; i < operation->count; i++) {

@@ -68,6 +68,10 @@ static inline bool float_is_constant(const float_lowering *state, ir_value x, ui
 /* Whether `x` is a constant whose magnitude is from 2^least to 2^most. */
 bool float_is_constant_within(const float_lowering *state, ir_value x, int least, int most);
 
+/* Whether the magnitude is surely 2^exponent or more, or NaN: that of a constant, of a choice of two, or of one with a
+ * sign copied to it, as roundf() makes. */
+bool float_is_at_least(const ir_function *function, ir_value x, int exponent);
+
 bool float_has_constant_zero(const float_lowering *state, const float_operation *operation);
 
 /* The device's own instruction. */

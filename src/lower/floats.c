@@ -134,8 +134,10 @@ static bool is_never_subnormal(const ir_function *function, ir_value x)
 {
     const ir_instruction *definition = ir_at(function, x);
     float_format format = format_of_type(definition->type);
+    if (float_is_at_least(function, x, 1 - format_bias(format)))
+        return true;
     if (definition->op == IR_CONSTANT)
-        return definition->immediate & format_infinity(format) || !(definition->immediate & format_nan(format));
+        return !(definition->immediate & format_nan(format));
     if (definition->op == IR_SIGNED_TO_FLOAT || definition->op == IR_UNSIGNED_TO_FLOAT || definition->op == IR_FROUND)
         return true;
     if (definition->op == IR_FCONVERT)
