@@ -76,6 +76,8 @@ static bool is_followed(const ir_function *function, ir_value user, uint32_t ind
     case IR_SUB:
     case IR_TRUNCATE:
     case IR_COMPARE:
+    case IR_MATRIX_LOAD:
+    case IR_MATRIX_STORE:
         return true;
     case IR_AND:
     case IR_OR:

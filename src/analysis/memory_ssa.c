@@ -124,7 +124,8 @@ static void add_instruction(ssa_builder *state, ir_value value)
 {
     const ir_function *function = state->ssa.function;
     const ir_instruction *instruction = ir_at(function, value);
-    if (instruction->mode.flags & IR_READ_ONLY || !ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE))
+    if (instruction->mode.flags & IR_READ_ONLY || instruction->op == IR_FRAGMENT ||
+        !ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE))
         return;
     if (is_plain_access(function, value) && instruction->op == IR_LOAD) {
         state->ssa.versions[value] = use(state, variable_of(state, value), instruction->block);

@@ -85,19 +85,43 @@ static void copy_bytes(void *to, const void *from, uint32_t size)
         memcpy(to, from, size);
 }
 
+static inline uint8_t *locate(const machine *state, const thread *self, uint64_t address, uint32_t size,
+                              ir_space *space)
+{
+    const step *current = step_of(state, self);
+    *space = current->source->mode.space;
+    if (*space == IR_SPACE_GENERIC)
+        *space = resolve_generic(&address);
+    uint8_t *bytes = find_bytes(state, self, *space, address, size);
+    if (!bytes || address & (size - 1))
+        interp_fail(state, self, "%s %s of %u bytes at %s address 0x%" PRIx64, bytes ? "misaligned" : "out-of-bounds",
+                    ir_ops[current->code].name, size, space_names[*space], address);
+    return bytes;
+}
+
+uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint32_t size)
+{
+    ir_space space;
+    uint64_t bits = 0;
+    memcpy(&bits, locate(state, self, address, size, &space), size);
+    return bits;
+}
+
+void interp_store(machine *state, const thread *self, uint64_t address, uint32_t size, uint64_t bits)
+{
+    ir_space space;
+    memcpy(locate(state, self, address, size, &space), &bits, size);
+    state->changes++;
+}
+
 void interp_access(machine *state, thread *self)
 {
     const step *current = step_of(state, self);
     bool is_store = current->code == IR_STORE;
     uint32_t size = ir_type_bytes(is_store ? current->operand_type : current->source->type);
     uint64_t address = operand_of(state, self, 0);
-    ir_space space = current->source->mode.space;
-    if (space == IR_SPACE_GENERIC)
-        space = resolve_generic(&address);
-    uint8_t *bytes = find_bytes(state, self, space, address, size);
-    if (!bytes || address & (size - 1))
-        interp_fail(state, self, "%s %s of %u bytes at %s address 0x%" PRIx64, bytes ? "misaligned" : "out-of-bounds",
-                    ir_ops[current->code].name, size, space_names[space], address);
+    ir_space space;
+    uint8_t *bytes = locate(state, self, address, size, &space);
     uint64_t old[2] = {0};
     uint64_t written[2] = {0};
     copy_bytes(old, bytes, size);

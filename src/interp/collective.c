@@ -78,7 +78,7 @@ static uint64_t combine(const machine *state, group lanes, lane_set members, con
     return result;
 }
 
-static void complete(const machine *state, group lanes, lane_set members)
+static void exchange_values(const machine *state, group lanes, lane_set members)
 {
     const thread *first = NULL;
     for_each_lane (members, lane) {
@@ -95,6 +95,14 @@ static void complete(const machine *state, group lanes, lane_set members)
             *result = combine(state, lanes, members, self);
         first = first ? first : self;
     }
+}
+
+static void complete(machine *state, group lanes, lane_set members)
+{
+    if (ir_op_is_matrix(step_of(state, &lanes.lanes[__builtin_ctzll(members)])->source->op))
+        interp_matrix(state, lanes, members);
+    else
+        exchange_values(state, lanes, members);
     for_each_lane (members, lane)
         resume(state, &lanes.lanes[lane]);
 }
@@ -173,7 +181,9 @@ static void arrive(machine *state, group lanes, lane_set members)
 static lane_set awaited_lanes(const machine *state, const thread *self)
 {
     const step *current = step_of(state, self);
-    return is_block_barrier(current) ? IR_FULL_WARP : operand_of(state, self, current->operand_count - 1U);
+    return is_block_barrier(current) || ir_op_is_matrix(current->source->op)
+               ? IR_FULL_WARP
+               : operand_of(state, self, current->operand_count - 1U);
 }
 
 static bool waits_alike(const machine *state, const thread *a, const thread *b)

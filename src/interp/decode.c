@@ -204,7 +204,8 @@ static void list_call(const decoder *decoding, ir_value call)
     add_to_list(decoding, 0);
     bool is_builtin = ir_op_of(function, call) == IR_BUILTIN;
     for (ir_value result = is_builtin ? call : ir_at(function, call)->next;
-         result == call || (result && ir_op_of(function, result) == IR_RESULT);
+         result == call ||
+         (result && (ir_op_of(function, result) == IR_RESULT || ir_op_of(function, result) == IR_FRAGMENT));
          result = ir_at(function, result)->next) {
         add_to_list(decoding, is_builtin ? 0 : (uint32_t)ir_at(function, result)->immediate);
         add_to_list(decoding, decoding->slots[result]);
@@ -259,6 +260,7 @@ static void decode_instruction(const decoder *decoding, ir_value value)
     step decoded = plain_step(decoding, value);
     switch (source->op) {
     case IR_RESULT:
+    case IR_FRAGMENT:
     case IR_JUMP:
         return;
     case IR_PHI:
@@ -280,6 +282,8 @@ static void decode_instruction(const decoder *decoding, ir_value value)
         list_call(decoding, value);
         break;
     default:
+        if (ir_op_is_matrix(source->op))
+            list_call(decoding, value);
         break;
     }
     add_step(decoding, decoded);

@@ -4,6 +4,7 @@
 #define INTERP_MACHINE_H
 
 #include "interp/interp.h"
+#include "ir/matrix.h"
 
 /* A step's code is an ir_op or one of these. Phis, variables and bit casts become moves. */
 enum {
@@ -143,6 +144,12 @@ static inline uint64_t operand_of(const machine *state, const thread *self, uint
     return self->slots[step_of(state, self)->operands[index]];
 }
 
+/* For a call or a matrix operation, which may have more operands than a step holds. */
+static inline uint64_t listed_operand(const machine *state, const thread *self, uint32_t index)
+{
+    return self->slots[state->lists.items[step_of(state, self)->list + 2 * index]];
+}
+
 static inline uint32_t words_of(ir_type type)
 {
     return ir_type_bits(type) > 64 ? 2 : 1;
@@ -165,6 +172,19 @@ void interp_exit(machine *state, thread *self);
 
 /* access.c: the thread's step is a load, a store or an atomic. */
 void interp_access(machine *state, thread *self);
+
+/* Up to 8 bytes, in the space of the thread's step. */
+uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint32_t size);
+void interp_store(machine *state, const thread *self, uint64_t address, uint32_t size, uint64_t bits);
+
+/* matrix.c: runs the matrix operation that the members have come to. */
+void interp_matrix(machine *state, group warp, uint64_t members);
+void interp_set_fragments(const machine *state, const thread *self, const uint64_t *registers);
+
+/* The arithmetic of a product. It is done in f32, f64 or 64-bit integers. */
+uint64_t interp_widen_element(matrix_element type, uint64_t bits);
+uint64_t interp_multiply_add(const matrix_form *form, ir_rounding rounding, uint64_t a, uint64_t b, uint64_t sum);
+uint64_t interp_narrow_element(const matrix_form *form, uint64_t sum);
 
 /* collective.c. These report whether a thread can go on. The first completes what the lanes wait for, where it can. */
 bool interp_complete_waits(machine *state, group warp);

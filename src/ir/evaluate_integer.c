@@ -32,6 +32,16 @@ static bool compare(unsigned condition, uint64_t a, uint64_t b, unsigned bits)
     return condition & (less ? IR_LESS : IR_GREATER);
 }
 
+static uint64_t dot_bytes(unsigned signs, uint64_t a, uint64_t b)
+{
+    int64_t sum = 0;
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        int64_t first = signs & IR_FIRST_SIGNED ? sign_extend(a >> shift & UINT8_MAX, 8) : (uint8_t)(a >> shift);
+        sum += first * (signs & IR_SECOND_SIGNED ? sign_extend(b >> shift & UINT8_MAX, 8) : (uint8_t)(b >> shift));
+    }
+    return (uint64_t)sum;
+}
+
 static uint64_t evaluate(const ir_instruction *instruction, unsigned bits, uint64_t a, uint64_t b)
 {
     int64_t signed_a = sign_extend(a, bits);
@@ -84,6 +94,8 @@ static uint64_t evaluate(const ir_instruction *instruction, unsigned bits, uint6
         return a ? (uint64_t)(63 - __builtin_clzll(a)) : UINT64_MAX;
     case IR_REVERSE_BITS:
         return reverse_bits(a, bits);
+    case IR_DOT_BYTES:
+        return dot_bytes(instruction->mode.kind, a, b);
     case IR_COMPARE:
         return compare(instruction->mode.kind, a, b, bits);
     default: /* Zero extension and truncation. */

@@ -49,6 +49,11 @@ typedef enum ir_condition {
     IR_ORDERED = IR_LESS | IR_EQUAL | IR_GREATER
 } ir_condition;
 
+typedef enum ir_signs {
+    IR_FIRST_SIGNED = 1 << 0,
+    IR_SECOND_SIGNED = 1 << 1
+} ir_signs;
+
 typedef enum ir_space {
     IR_SPACE_NONE,
     IR_SPACE_GENERIC,

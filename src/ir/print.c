@@ -57,7 +57,8 @@ static const char *unique_name(namer *names, const char *wanted)
 static bool needs_name(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
-    return instruction->type != IR_VOID || ir_op_of(function, instruction->next) == IR_RESULT;
+    ir_op next = ir_op_of(function, instruction->next);
+    return instruction->type != IR_VOID || next == IR_RESULT || next == IR_FRAGMENT;
 }
 
 static void name_function(printer *state, arena *memory)
@@ -144,7 +145,7 @@ static void print_immediate(const printer *state, const ir_instruction *instruct
     else if (op == IR_CALL || op == IR_BUILTIN)
         text_printf(state->out, " #@%s", state->functions[instruction->immediate]);
     else if (instruction->immediate || has_axis || op == IR_EXTRACT || op == IR_RESULT || op == IR_GOTO ||
-             op == IR_JOIN)
+             op == IR_JOIN || op == IR_FRAGMENT)
         text_printf(state->out, " #%" PRIu64, instruction->immediate);
 }
 

@@ -11,7 +11,7 @@
  *   cannot be reached are exempt from dominance.
  * - A phi has an operand for each predecessor.
  * - Types follow the signature in ops.def, and for calls, returns and variables their declarations.
- * - A result directly follows its call, or another result of it.
+ * - A result directly follows its call, or another result of it. So does a fragment its matrix operation.
  *
  * Goto and join
  * - Each goto's mask has one join, and each join's mask has a goto.
@@ -214,10 +214,12 @@ static void check_result(const verifier *state, const ir_instruction *result)
     require(state, result->operand_count == 1, "has no call");
     ir_value call = ir_operand(function, state->value, 0);
     ir_value before = result->previous;
-    if (ir_op_of(function, before) == IR_RESULT)
+    if (ir_op_of(function, before) == result->op)
         before = ir_operand(function, before, 0);
     ir_op op = ir_op_of(function, call);
-    require(state, before == call && (op == IR_CALL || op == IR_CALL_INDIRECT), "does not follow its call");
+    bool gives_it = result->op == IR_RESULT ? op == IR_CALL || op == IR_CALL_INDIRECT
+                                            : ir_has_effect(function, call, IR_COLLECTIVE);
+    require(state, before == call && gives_it, "does not follow its call");
     if (op == IR_CALL)
         check_result_type(state, callee_of(state, ir_at(function, call)), result->immediate);
 }
@@ -269,7 +271,7 @@ static void check_instruction(const verifier *state)
                 "does not have an operand for each predecessor");
     for (uint32_t i = 0; i < instruction->operand_count; i++)
         check_operand(state, i);
-    if (instruction->op == IR_RESULT) {
+    if (instruction->op == IR_RESULT || instruction->op == IR_FRAGMENT) {
         check_result(state, instruction);
         return;
     }

@@ -124,6 +124,26 @@ static ir_value lower_bit_operation(ir_builder *builder, ir_op op, ir_value a)
     return ir_build_binary(builder, IR_SMAX, low, ir_build_with_constant(builder, IR_OR, high, 32));
 }
 
+static ir_value byte_of(ir_builder *builder, ir_value word, unsigned index, bool is_signed)
+{
+    ir_value raised = index == 3 ? word : native_shift(builder, IR_SHL, word, 24 - 8 * index);
+    return native_shift(builder, is_signed ? IR_SSHR : IR_USHR, raised, 24);
+}
+
+static ir_value lower_dot_product(ir_builder *builder, ir_value dot)
+{
+    const ir_function *function = builder->function;
+    unsigned signs = ir_at(function, dot)->mode.kind;
+    ir_value sum = IR_NO_VALUE;
+    for (unsigned i = 0; i < 4; i++) {
+        ir_value a = byte_of(builder, ir_operand(function, dot, 0), i, signs & IR_FIRST_SIGNED);
+        ir_value b = byte_of(builder, ir_operand(function, dot, 1), i, signs & IR_SECOND_SIGNED);
+        ir_value product = ir_build_binary(builder, IR_MUL, a, b);
+        sum = sum ? ir_build_binary(builder, IR_ADD, sum, product) : product;
+    }
+    return sum;
+}
+
 /* The value itself if the target's instruction will do, and IR_NO_VALUE for an operation that always maps directly. */
 static ir_value lower(ir_builder *builder, const target *device, const known_bits *known, ir_value value)
 {
@@ -166,6 +186,9 @@ bool lower_integers(compilation *unit, ir_function *function)
             ir_value lowered = ir_at(function, value)->mode.flags & IR_NATIVE
                                    ? IR_NO_VALUE
                                    : lower(&builder, &unit->options.target, &known, value);
+            if (ir_op_of(function, value) == IR_DOT_BYTES &&
+                !target_has(&unit->options.target, FEATURE_INTEGER_DOT_PRODUCT))
+                lowered = lower_dot_product(&builder, value);
             if (lowered == value)
                 ir_at(function, value)->mode.flags |= IR_NATIVE;
             else if (lowered)

@@ -272,7 +272,8 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
     lower_barrier_counts(state, false);
     if (state->subgroup_size && state->unit->options.optimize)
         simplify_for_lanes(state, &chosen->analysis.order);
-    bool changed = unify_barriers(state);
+    bool changed = found->warp_operation && lower_matrices(state);
+    changed |= unify_barriers(state);
     if (changed)
         ir_promote_variables(state->function);
     mask_barriers(state, changed ? analyze(state, state->scratch) : chosen->analysis, found->barrier);
@@ -307,6 +308,7 @@ static void lower_waits(warp_lowering *state, const survey *found)
                        chosen.obstacle ? chosen.reason : "independent scheduling was asked for");
         u32_array yields = find_yields(state, &chosen, scheduling == PTX2SPV_SCHEDULING_INDEPENDENT);
         lower_to_memory(state, true);
+        lower_matrices(state);
         lower_barrier_counts(state, found->counted_barrier);
         lower_to_rendezvous(state, &yields);
     } else {

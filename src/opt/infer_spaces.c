@@ -1,12 +1,14 @@
 /* Gives a generic access its space where only one is possible, and otherwise the list of those that are. */
 #include "analysis/address_spaces.h"
 #include "ir/builder.h"
+#include "ir/matrix.h"
 #include "opt/passes.h"
 #include "support/bits.h"
 
 static bool is_generic_access(const ir_function *function, ir_value value)
 {
-    return ir_accesses_memory(function, value) && ir_at(function, value)->mode.space == IR_SPACE_GENERIC;
+    return (ir_accesses_memory(function, value) || ir_op_is_matrix(ir_op_of(function, value))) &&
+           ir_at(function, value)->mode.space == IR_SPACE_GENERIC;
 }
 
 static bool has_generic_access(const ir_module *module)
@@ -27,11 +29,15 @@ static bool settle(const address_spaces *spaces, ir_function *function, ir_value
     space_set possible = spaces_of_address(spaces, function, address);
     if (access->op != IR_LOAD && possible != SPACE_BIT(IR_SPACE_PARAM))
         possible &= ~SPACE_BIT(IR_SPACE_PARAM);
-    access->immediate = possible;
-    if (!is_power_of_two(possible) || (access->op != IR_LOAD && possible == SPACE_BIT(IR_SPACE_PARAM)))
+    if (ir_op_is_matrix(access->op))
+        possible &= SPACE_BIT(IR_SPACE_GLOBAL) | SPACE_BIT(IR_SPACE_SHARED);
+    bool is_settled =
+        possible && is_power_of_two(possible) && (access->op == IR_LOAD || possible != SPACE_BIT(IR_SPACE_PARAM));
+    if (!ir_op_is_matrix(access->op))
+        access->immediate = is_settled ? 0 : possible;
+    if (!is_settled)
         return false;
     ir_builder builder = ir_builder_before(function, value);
-    access->immediate = 0;
     access->mode.space = (uint8_t)__builtin_ctz(possible);
     access->operands[0] = ir_build_resize(&builder, ir_address_type(access->mode.space), address, false);
     if (access->mode.space == IR_SPACE_PARAM)

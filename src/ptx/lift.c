@@ -18,6 +18,10 @@ enum {
 static noreturn void fail(const lifter *state, ptx2spv_status status, const char *cause)
 {
     const ptx_statement *statement = state->statement;
+    if (lift_is_newer_than_sm_89(statement)) {
+        status = PTX2SPV_ERROR_UNSUPPORTED;
+        cause = LIFT_NEWER_THAN_SM_89;
+    }
     context_fail(arena_context(state->scratch), status, statement->location, "%s'%.*s': %s",
                  status == PTX2SPV_ERROR_UNSUPPORTED ? "cannot translate " : "in ",
                  PTX_WORD_ARGUMENTS(statement->spelling), cause);
@@ -138,7 +142,7 @@ ir_block lift_label_block(lifter *state, const ptx_operand *operand)
     return label_block(state, operand->index);
 }
 
-static void enter_block(lifter *state, ir_block block)
+void lift_enter_block(lifter *state, ir_block block)
 {
     ir_function *function = state->builder.function;
     if (state->no_unroll)
@@ -149,7 +153,7 @@ static void enter_block(lifter *state, ir_block block)
 
 void lift_start_block(lifter *state)
 {
-    enter_block(state, ir_add_block(state->builder.function, NULL));
+    lift_enter_block(state, ir_add_block(state->builder.function, NULL));
 }
 
 /* Any instruction but a branch is guarded by branching around it. If-conversion makes selects of the cheap ones. */
@@ -163,10 +167,10 @@ static void lift_instruction(lifter *state, const ptx_statement *statement)
         ir_block guarded = ir_add_block(builder->function, NULL);
         ir_block after = ir_add_block(builder->function, NULL);
         ir_build_branch(builder, lift_read_operand(state, statement->guard, PTX_PRED), guarded, after);
-        enter_block(state, guarded);
+        lift_enter_block(state, guarded);
         state->rule->lift(state, builder);
         ir_build_jump(builder, after);
-        enter_block(state, after);
+        lift_enter_block(state, after);
     }
     finish_instruction(state);
 }
@@ -183,7 +187,7 @@ static void lift_statement(lifter *state, const ptx_statement *statement)
     } else {
         ir_block block = label_block(state, statement->label);
         ir_build_jump(&state->builder, block);
-        enter_block(state, block);
+        lift_enter_block(state, block);
     }
 }
 

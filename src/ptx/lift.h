@@ -68,6 +68,11 @@ struct lifter {
 noreturn void lift_invalid(const lifter *state, const char *format, ...) PRINTF_LIKE(2);
 noreturn void lift_unsupported(const lifter *state, const char *format, ...) PRINTF_LIKE(2);
 
+#define LIFT_NEWER_THAN_SM_89 "it needs hardware newer than sm_89; compile with -arch=sm_89 or lower"
+
+/* Whether one of its modifiers shows that. It is then the cause of any error in the instruction. */
+bool lift_is_newer_than_sm_89(const ptx_statement *statement);
+
 /* Modifiers, spelled without the dot, in any order. */
 
 typedef struct lift_choice {
@@ -154,6 +159,9 @@ ir_scope lift_scope(lifter *state, ir_scope otherwise);
 /* Takes the modifiers, and the cache policy at `operand`, that only tell NVIDIA's caches what to keep. */
 void lift_cache_hints(lifter *state, uint32_t operand);
 
+/* The instruction in hand as cp.async.mbarrier.arrive. */
+void lift_arrive_for_copies(lifter *state);
+
 /* Special registers: the value of one, at its own width. */
 ir_value lift_special_register(lifter *state, const ptx_operand *operand);
 
@@ -175,6 +183,7 @@ ir_block lift_label_block(lifter *state, const ptx_operand *operand);
 
 /* Goes on in a new block, after a terminator. */
 void lift_start_block(lifter *state);
+void lift_enter_block(lifter *state, ir_block block);
 
 /* Reads the function's arguments into its parameters, and returns its results. */
 void lift_prologue(lifter *state);

@@ -129,11 +129,8 @@ static void lift_invalidate(lifter *state, ir_builder *builder)
 
 /* The last to arrive starts the next phase. Nobody may arrive in that before
  * seeing it start, so two steps are safe. */
-static void arrive(lifter *state, ir_builder *builder, bool drops)
+static ir_value build_arrival(ir_builder *builder, mbarrier object, ir_value count, bool drops)
 {
-    lift_accept(state, "noComplete");
-    mbarrier object = read_mbarrier(state, builder, 1);
-    ir_value count = lift_has_operand(state, 2) ? lift_read(state, 2, PTX_U32) : word(builder, 1);
     ir_value negated = ir_build_binary(builder, IR_SUB, word(builder, 0), count);
     if (drops)
         add_atomically(builder, object.mode, object.expected, negated);
@@ -142,7 +139,29 @@ static void arrive(lifter *state, ir_builder *builder, bool drops)
     ir_value expected = ir_build_load(builder, IR_I32, object.mode, object.expected);
     ir_value restart = ir_build_with_constant(builder, IR_ADD, expected, UINT32_C(1) << PARITY_SHIFT);
     add_atomically(builder, object.mode, object.state, ir_build_select(builder, is_last, restart, word(builder, 0)));
-    lift_write(state, 0, ir_build_resize(builder, IR_I64, before, false));
+    return before;
+}
+
+static void arrive(lifter *state, ir_builder *builder, bool drops)
+{
+    lift_accept(state, "noComplete");
+    mbarrier object = read_mbarrier(state, builder, 1);
+    ir_value count = lift_has_operand(state, 2) ? lift_read(state, 2, PTX_U32) : word(builder, 1);
+    lift_write(state, 0, ir_build_resize(builder, IR_I64, build_arrival(builder, object, count, drops), false));
+}
+
+/* The copies are complete already. Without .noinc the arrival only takes back what the instruction adds. */
+void lift_arrive_for_copies(lifter *state)
+{
+    static const lift_choice arrives[] = {{"arrive"}, {NULL}};
+    lift_require(state, arrives);
+    lift_type(state, 0, PTX_ONLY(B64));
+    mbarrier object = read_mbarrier(state, &state->builder, 0);
+    bool counts = lift_accept(state, "noinc");
+    if (counts)
+        build_arrival(&state->builder, object, word(&state->builder, 1), false);
+    else
+        add_atomically(&state->builder, object.mode, object.state, word(&state->builder, 0));
 }
 
 static void lift_arrive(lifter *state, ir_builder *builder)

@@ -138,8 +138,13 @@ static void lift_dot_product(lifter *state, ir_builder *builder)
     ir_value a = lift_read(state, 1, PTX_B32);
     ir_value b = lift_read(state, 2, PTX_B32);
     ir_value sum = lift_read(state, 3, PTX_B32);
-    for (unsigned i = 0; i < count; i++) {
-        ir_value left = lift_field(builder, a, i * 32 / count, 32 / count, ptx_type_is_signed(state->type));
+    if (count == 4) {
+        ir_mode signs = {.kind = (ptx_type_is_signed(state->type) ? IR_FIRST_SIGNED : 0) |
+                                 (b_is_signed ? IR_SECOND_SIGNED : 0)};
+        sum = ir_build_binary(builder, IR_ADD, sum, ir_build(builder, IR_DOT_BYTES, IR_I32, signs, IR_OPERANDS(a, b)));
+    }
+    for (unsigned i = 0; count == 2 && i < count; i++) {
+        ir_value left = lift_field(builder, a, i * 16, 16, ptx_type_is_signed(state->type));
         ir_value right = lift_field(builder, b, b_start + i * 8, 8, b_is_signed);
         sum = ir_build_binary(builder, IR_ADD, sum, ir_build_binary(builder, IR_MUL, left, right));
     }

@@ -64,12 +64,29 @@ static void write_high_product(emitter *out, SpvOp op)
     emit_result(out, SpvOpCompositeExtract, SPIRV_WORDS(product, 1));
 }
 
+/* SPIR-V's mixed form has the signed operand first. */
+static void write_dot_product(emitter *out)
+{
+    static const SpvOp operations[] = {SpvOpUDotKHR, SpvOpSUDotKHR, SpvOpSUDotKHR, SpvOpSDotKHR};
+    unsigned signs = out->instruction->mode.kind;
+    bool swaps = signs == IR_SECOND_SIGNED;
+    emit_require(out, FEATURE_INTEGER_DOT_PRODUCT);
+    emit_extension(out, "SPV_KHR_integer_dot_product");
+    emit_capability(out, SpvCapabilityDotProductKHR);
+    emit_capability(out, SpvCapabilityDotProductInput4x8BitPackedKHR);
+    emit_result(
+        out, operations[signs],
+        SPIRV_WORDS(out->operands[swaps], out->operands[!swaps], SpvPackedVectorFormatPackedVectorFormat4x8BitKHR));
+}
+
 void emit_integer(emitter *out)
 {
     const ir_instruction *instruction = out->instruction;
     const integer_form *form = &forms[instruction->op];
     if (instruction->op == IR_COMPARE)
         write_compare(out);
+    else if (instruction->op == IR_DOT_BYTES)
+        write_dot_product(out);
     else if ((!form->op && !form->extended) || (form->needs_lowering && !(instruction->mode.flags & IR_NATIVE)))
         emit_fail_unlowered(out);
     else if (instruction->op == IR_UMUL_HIGH || instruction->op == IR_SMUL_HIGH)

@@ -81,6 +81,9 @@ bool merge_collectives(const warp_lowering *state, const uniformity_analysis *an
 void simplify_for_lanes(const warp_lowering *state, const linear_order *order);
 void name_lanes(const warp_lowering *state);
 
+/* ../matrices/matrices.c: leaves subgroup operations where warps lie in subgroups, and otherwise IR_WARP_BARRIER. */
+bool lower_matrices(warp_lowering *warps);
+
 /* in_subgroup.c */
 void lower_to_subgroups(const warp_lowering *state);
 

@@ -38,6 +38,7 @@ typedef struct feature_chain {
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
     VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR shared_layout;
     VkPhysicalDeviceShaderClockFeaturesKHR clock;
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product;
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
     /* Not in the chain: the float controls are properties, which need no enabling. */
     VkPhysicalDeviceVulkan12Properties floats;
@@ -61,6 +62,8 @@ static const struct link {
     {AT(shared_layout), STRUCTURE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR), 0,
      "VK_KHR_workgroup_memory_explicit_layout"},
     {AT(clock), STRUCTURE(SHADER_CLOCK_FEATURES_KHR), 0, "VK_KHR_shader_clock"},
+    {AT(dot_product), STRUCTURE(SHADER_INTEGER_DOT_PRODUCT_FEATURES), VK_API_VERSION_1_3,
+     "VK_KHR_shader_integer_dot_product"},
     {AT(executables), STRUCTURE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), 0,
      "VK_KHR_pipeline_executable_properties"},
 };
@@ -91,6 +94,7 @@ static const char *const plain_extensions[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTEN
 #define MEMBER_SUBGROUP_SIZE_CONTROL subgroup_sizes.subgroupSizeControl
 #define MEMBER_FULL_SUBGROUPS subgroup_sizes.computeFullSubgroups
 #define MEMBER_MAXIMAL_RECONVERGENCE reconvergence.shaderMaximalReconvergence
+#define MEMBER_INTEGER_DOT_PRODUCT dot_product.shaderIntegerDotProduct
 #define MEMBER_DENORM_PRESERVE16 floats.shaderDenormPreserveFloat16
 #define MEMBER_DENORM_PRESERVE32 floats.shaderDenormPreserveFloat32
 #define MEMBER_DENORM_PRESERVE64 floats.shaderDenormPreserveFloat64
