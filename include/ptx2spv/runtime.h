@@ -12,7 +12,7 @@ extern "C" {
 typedef enum ptx2spv_backend {
     PTX2SPV_BACKEND_VULKAN = 0,
     PTX2SPV_BACKEND_INTERPRETER = 1,
-    PTX2SPV_BACKEND_HIP = 2 /* Not offered yet: PTX2SPV_ERROR_UNSUPPORTED. */
+    PTX2SPV_BACKEND_HIP = 2 /* ROCm 6 or 7: docs/hip.md. */
 } ptx2spv_backend;
 
 typedef struct ptx2spv_device ptx2spv_device;

@@ -60,8 +60,7 @@ static const backend *find_backend(ptx2spv_context *context, ptx2spv_backend whi
     case PTX2SPV_BACKEND_INTERPRETER:
         return &interpreter_backend;
     case PTX2SPV_BACKEND_HIP:
-        context_fail(context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
-                     "the HIP back end is not offered yet; AMD GPUs run through the Vulkan one");
+        return &hip_backend;
     }
     context_fail(context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "there is no back end %d", (int)which);
 }

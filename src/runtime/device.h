@@ -139,6 +139,7 @@ typedef struct backend {
 
 extern const backend vulkan_backend;
 extern const backend interpreter_backend;
+extern const backend hip_backend;
 
 /* A buffer that serves all of a device's kernels. It is allocated when one first needs it. */
 typedef struct service_buffer {

@@ -18,8 +18,11 @@ enum {
 
 static const char usage[] =
     "usage: kernel-test [OPTION...] FILE_OR_FOLDER...\n"
-    "  --on MODE,...    translate, interp, vulkan, portable, twin (the default), lockstep, compile, cuda\n"
+    "  --on MODE,...    translate, interp, vulkan, portable, twin (the default), lockstep, compile, cuda,\n"
+    "                   hip, hsaco\n"
     "  --device N       the Vulkan device\n"
+    "  --hip-device N   the HIP device\n"
+    "  --optimized      at -O2 alone\n"
     "  --no-layer       without the Vulkan validation layer\n"
     "  --compiled DIR   where the build left what it made from .cu files\n"
     "  --record DIR     write each case's outputs there\n"
@@ -30,6 +33,8 @@ static const char usage[] =
 static const struct option options[] = {
     {"on", required_argument, NULL, 'o'},
     {"device", required_argument, NULL, 'd'},
+    {"hip-device", required_argument, NULL, 'h'},
+    {"optimized", no_argument, NULL, 'O'},
     {"no-layer", no_argument, NULL, 'n'},
     {"compiled", required_argument, NULL, 'c'},
     {"record", required_argument, NULL, 'r'},
@@ -48,6 +53,12 @@ static bool parse_options(int argc, char **argv, settings *asked, bool *in_proce
             break;
         case 'd':
             asked->vulkan_device = strtoul(optarg, NULL, 10);
+            break;
+        case 'h':
+            asked->hip_device = strtoul(optarg, NULL, 10);
+            break;
+        case 'O':
+            asked->only_optimized = true;
             break;
         case 'n':
             asked->validation_layer = false;

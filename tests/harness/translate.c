@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include "translate.h"
 
 #include <spawn.h>
@@ -14,8 +15,10 @@ static const char *const targets[] = {"vulkan1.2", "gfx1100"};
 static const struct {
     const char *name;
     ptx2spv_output output;
-} text_kinds[] = {
-    {"spvasm", PTX2SPV_OUTPUT_SPIRV_TEXT}, {"ir", PTX2SPV_OUTPUT_IR}, {"json", PTX2SPV_OUTPUT_REFLECTION}};
+} text_kinds[] = {{"spvasm", PTX2SPV_OUTPUT_SPIRV_TEXT},
+                  {"ir", PTX2SPV_OUTPUT_IR},
+                  {"json", PTX2SPV_OUTPUT_REFLECTION},
+                  {"hip", PTX2SPV_OUTPUT_HIP}};
 
 /* What translating a subject's kernels for one target gave. */
 typedef struct harvest {
@@ -66,6 +69,7 @@ static ptx2spv_status translate_kernels(arena *memory, const subject *what, cons
 {
     TRY(ptx2spv_options_set_target(input->options, target));
     TRY(ptx2spv_options_set(input->options, PTX2SPV_OPTION_REMARKS, 1));
+    TRY(ptx2spv_options_set(input->options, PTX2SPV_OPTION_HIP, result->kind >= PTX2SPV_OUTPUT_HIP));
     for (size_t kernel = 0; kernel < ptx2spv_program_kernel_count(input->program); kernel++) {
         if (!is_refused(what->test, input->program, kernel))
             TRY(translate_kernel(memory, input, kernel, result));
@@ -118,7 +122,7 @@ static ptx2spv_output output_kind(arena *memory, const text_check *check)
             return text_kinds[i].output;
     }
     if (strcmp(check->kind, "remarks") != 0)
-        fail_at(memory, check->location, "expected spvasm, ir, json or remarks after the target");
+        fail_at(memory, check->location, "expected spvasm, ir, json, hip or remarks after the target");
     return PTX2SPV_OUTPUT_SPIRV;
 }
 
@@ -153,4 +157,17 @@ void check_translation(arena *memory, ptx2spv_context *library, const subject *w
     }
     array_for_each (&what->test->checks, check)
         check_text(memory, library, what, check);
+}
+
+void check_code_objects(arena *memory, ptx2spv_context *library, const subject *what, const char *processor)
+{
+    harvest result = translate_for(memory, library, what, processor, PTX2SPV_OUTPUT_CODE_OBJECT);
+    array_for_each (&result.outputs, object) {
+        /* A kernel is launched by its descriptor, whose symbol is its name with this after it. */
+        const char *descriptor = format_string(memory, "%s.kd", object->name);
+        if (!starts_with(object->text, "\177ELF") ||
+            !memmem(object->text, object->size, descriptor, strlen(descriptor) + 1) ||
+            !memmem(object->text, object->size, processor, strlen(processor)))
+            fail_at(memory, NO_LOCATION, "this is no code object for %s with the kernel %s", processor, object->name);
+    }
 }

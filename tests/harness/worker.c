@@ -17,6 +17,7 @@ typedef enum device_slot {
     LOCKSTEP_8,
     VULKAN,
     CUDA,
+    HIP,
     DEVICE_SLOT_COUNT
 } device_slot;
 
@@ -40,6 +41,12 @@ static const test_mode modes[] = {
     {"twin", "twin", VULKAN, FORM_TWIN},
     {"compile", "compile", VULKAN, FORM_PTX, true, .compiles_only = true},
     {"cuda", "cuda", CUDA, FORM_PTX},
+    {"hip", "hip", HIP, FORM_PTX, true},
+    {"hsaco", "gfx1030", NO_DEVICE, FORM_PTX, .compiles_only = true},
+    {"hsaco", "gfx1100", NO_DEVICE, FORM_PTX, .compiles_only = true},
+    {"hsaco", "gfx1201", NO_DEVICE, FORM_PTX, .compiles_only = true},
+    {"hsaco", "gfx90a", NO_DEVICE, FORM_PTX, .compiles_only = true},
+    {"hsaco", "gfx942", NO_DEVICE, FORM_PTX, .compiles_only = true},
 };
 
 typedef struct worker {
@@ -68,7 +75,7 @@ const char *find_unknown_mode(arena *memory, const char *list)
     for (char *word = strtok(format_string(memory, "%s", list), ","); word; word = strtok(NULL, ",")) {
         bool is_known = false;
         for (size_t i = 0; i < COUNT_OF(modes); i++)
-            is_known |= strcmp(modes[i].name, word) == 0;
+            is_known |= strcmp(modes[i].name, word) == 0 || strcmp(modes[i].label, word) == 0;
         if (!is_known)
             return word;
     }
@@ -91,6 +98,8 @@ static executor *open_device(worker *self, device_slot slot)
         *device = open_cuda_executor(self->memory);
     else if (!*device && slot == VULKAN)
         *device = open_library_executor(self->memory, PTX2SPV_BACKEND_VULKAN, self->asked->vulkan_device);
+    else if (!*device && slot == HIP)
+        *device = open_library_executor(self->memory, PTX2SPV_BACKEND_HIP, self->asked->hip_device);
     else if (!*device && slot != NO_DEVICE)
         *device = open_library_executor(self->memory, PTX2SPV_BACKEND_INTERPRETER, slot - INTERPRETER);
     if (slot == VULKAN && self->asked->validation_layer)
@@ -134,6 +143,10 @@ static void play_case(void *data)
     current->skip_reason = find_skip_reason(current);
     if (current->skip_reason)
         return;
+    if (!play->device && current->mode->compiles_only) {
+        check_code_objects(play->memory, current->owner->library, &play->what, current->mode->label);
+        return;
+    }
     if (!play->device) {
         check_translation(play->memory, current->owner->library, &play->what);
         return;
@@ -204,7 +217,7 @@ static void run_mode(worker *self, const test_mode *mode)
         return;
     }
     array_for_each (&test->variants, ptx) {
-        if (mode->at_both_levels)
+        if (mode->at_both_levels && !self->asked->only_optimized)
             run_case(self, mode, ptx, false);
         run_case(self, mode, ptx, true);
     }
@@ -225,7 +238,7 @@ static void run_test(worker *self)
         return;
     }
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        if (list_has(self->asked->modes, modes[i].name))
+        if (list_has(self->asked->modes, modes[i].name) || list_has(self->asked->modes, modes[i].label))
             run_mode(self, &modes[i]);
     }
 }

@@ -9,6 +9,8 @@ typedef struct settings {
     const char *compiled_root;
     const char *record_folder; /* Where each case's outputs go, or NULL. */
     size_t vulkan_device;
+    size_t hip_device;
+    bool only_optimized;
     bool validation_layer;
     bool verbose;
     unsigned seconds_per_case;

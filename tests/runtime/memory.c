@@ -89,7 +89,6 @@ static void absent_devices_are_named(void **state)
     assert_fails(self, ptx2spv_device_open(self->context, PTX2SPV_BACKEND_VULKAN, count, &device), NO_DEVICE,
                  "there is no Vulkan device");
     assert_null(device);
-    assert_fails(self, ptx2spv_device_count(self->context, PTX2SPV_BACKEND_HIP, &count), UNSUPPORTED, "not offered");
 }
 
 /* The two test drivers are opposites in both respects, so a probe that gives a constant fails on one. */

@@ -1,0 +1,171 @@
+/* Loading libamdhip64, and opening its devices. */
+#include "emit/hip/rocm.h"
+#include "runtime/hip/state.h"
+#include "support/bits.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    AMD_VENDOR_ID = 0x1002,
+    VERSION_MAJOR_UNIT = 10000000,
+    VERSION_MINOR_UNIT = 100000
+};
+
+#define no_device(context, format, ...)                         \
+    context_fail(context, PTX2SPV_ERROR_NO_DEVICE, NO_LOCATION, \
+                 format "; the Vulkan back end (--backend vulkan) runs on AMD GPUs with no ROCm", __VA_ARGS__)
+
+const hip_calls *hip_enter(const ptx2spv_device *device)
+{
+    const hip_device *gpu = hip_of(device);
+    gpu->calls.SetDevice(gpu->ordinal);
+    return &gpu->calls;
+}
+
+void hip_check(const ptx2spv_device *device, int status, const char *name)
+{
+    if (status)
+        device_fail(device, status == ROCM_OUT_OF_MEMORY ? PTX2SPV_ERROR_OUT_OF_MEMORY : PTX2SPV_ERROR_DEVICE,
+                    "%s failed on %s: %s", name, device->target.name, hip_of(device)->calls.GetErrorString(status));
+}
+
+static os_function find_call(arena *scratch, os_library *library, const char *name)
+{
+    os_function function = os_find_function(library, name);
+    if (!function)
+        no_device(arena_context(scratch), "this libamdhip64 has no %s", name);
+    return function;
+}
+
+/* Returns the number of devices, which is at least 1. */
+static int start(arena *scratch, hip_calls *calls)
+{
+    os_library *library = rocm_open(scratch, "amdhip64");
+    if (!library)
+        no_device(arena_context(scratch), "%s", "HIP needs libamdhip64 from ROCm 6 or 7, which was not found");
+#define FUNCTION(name, ...) calls->name = (int (*)(__VA_ARGS__))find_call(scratch, library, "hip" #name);
+    HIP_FUNCTIONS(FUNCTION)
+#undef FUNCTION
+    calls->GetErrorString = (hip_error_string *)find_call(scratch, library, "hipGetErrorString");
+    int count = 0;
+    int status = calls->Init(0);
+    if (!status)
+        status = calls->GetDeviceCount(&count);
+    if (status || count < 1)
+        no_device(arena_context(scratch), "ROCm finds no GPU (%s)",
+                  calls->GetErrorString(status ? status : ROCM_NO_DEVICE));
+    return count;
+}
+
+static size_t count_devices(arena *scratch)
+{
+    return (size_t)start(scratch, &(hip_calls){0});
+}
+
+/* Discrete GPUs come first. Leaves the device's properties in `gpu`. */
+static void choose(ptx2spv_device *device, hip_device *gpu, int count, size_t index)
+{
+    size_t seen = 0;
+    for (int integrated = 0; integrated < 2; integrated++) {
+        for (gpu->ordinal = 0; gpu->ordinal < count; gpu->ordinal++) {
+            hip_check(device, gpu->calls.GetDevicePropertiesR0600(&gpu->properties, gpu->ordinal),
+                      "hipGetDeviceProperties");
+            if (!!gpu->properties.integrated == integrated && seen++ == index)
+                return;
+        }
+    }
+    device_fail(device, PTX2SPV_ERROR_NO_DEVICE, "there is no device %zu: HIP has devices 0 to %d", index, count - 1);
+}
+
+/* The architecture's name has its features after a colon. Code that names none of them runs with any. */
+static void describe_target(target *own, const hip_properties *properties)
+{
+    int length = (int)min_u64(strcspn(properties->gcnArchName, ":"), PROCESSOR_NAME_CAPACITY - 1);
+    snprintf(own->processor, sizeof own->processor, "%.*s", length, properties->gcnArchName);
+    snprintf(own->name, sizeof own->name, "%.200s (%.*s)", *properties->name ? properties->name : "AMD GPU", length,
+             properties->gcnArchName);
+    own->is_device = true;
+    own->min_subgroup_size = (uint32_t)properties->warpSize;
+    own->max_shared_bytes = (uint32_t)properties->sharedMemPerBlock;
+    target_use_hip(own, false);
+}
+
+static void open_device(ptx2spv_device *device, size_t index)
+{
+    hip_device *gpu = device->state = arena_new(device->memory, hip_device);
+    snprintf(device->target.name, sizeof device->target.name, "HIP");
+    choose(device, gpu, start(device_scratch(device), &gpu->calls), index);
+    const hip_properties *properties = &gpu->properties;
+    describe_target(&device->target, properties);
+    hip_check(device, gpu->calls.SetDevice(gpu->ordinal), "hipSetDevice");
+    gpu->is_open = true;
+    uint64_t *own = device->properties;
+    own[PTX2SPV_PROPERTY_MEMORY_BYTES] = own[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = properties->totalGlobalMem;
+    own[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = (uint64_t)properties->maxThreadsPerBlock;
+    own[PTX2SPV_PROPERTY_SHARED_BYTES] = properties->sharedMemPerBlock;
+    own[PTX2SPV_PROPERTY_PROCESSORS] = (uint64_t)properties->multiProcessorCount;
+    own[PTX2SPV_PROPERTY_IS_INTEGRATED] = !!properties->integrated;
+    own[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY] = !!properties->canMapHostMemory;
+    own[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = own[PTX2SPV_PROPERTY_TIMES_EVENTS] = true;
+    own[PTX2SPV_PROPERTY_VENDOR_ID] = AMD_VENDOR_ID;
+    memcpy(&own[PTX2SPV_PROPERTY_UUID_LOW], properties->uuid, sizeof *own);
+    memcpy(&own[PTX2SPV_PROPERTY_UUID_HIGH], properties->uuid + sizeof *own, sizeof *own);
+}
+
+static void close_device(ptx2spv_device *device)
+{
+    if (device->state && hip_of(device)->is_open)
+        hip_enter(device)->DeviceSynchronize();
+}
+
+static void finish(ptx2spv_device *device)
+{
+    hip_check(device, hip_enter(device)->DeviceSynchronize(), "hipDeviceSynchronize");
+}
+
+/* Every processor's arithmetic is known. */
+static void probe_floats(ptx2spv_device *device)
+{
+    (void)device;
+}
+
+static void describe(ptx2spv_device *device, text *out)
+{
+    const target *own = &device->target;
+    int version = 0;
+    HIP_CALL(device, RuntimeGetVersion, &version);
+    text_printf(out,
+                "  driver: HIP %d.%d\n"
+                "  warps: %s\n"
+                "  limits: %u bytes of shared memory, %u bytes of parameters in the launch\n"
+                "  arithmetic: fused fma, subnormals kept\n"
+                "  textures: sampled in software\n",
+                version / VERSION_MAJOR_UNIT, version % VERSION_MAJOR_UNIT / VERSION_MINOR_UNIT,
+                own->min_subgroup_size == IR_WARP_SIZE ? "a wave of 32 lanes" : "half a wave of 64 lanes",
+                own->max_shared_bytes, own->max_push_constant_bytes);
+}
+
+const backend hip_backend = {
+    .name = "HIP",
+    .streams = &hip_streams,
+    .count = count_devices,
+    .open = open_device,
+    .close = close_device,
+    .probe_floats = probe_floats,
+    .describe = describe,
+    .allocate = hip_allocate,
+    .allocate_host = hip_allocate_host,
+    .map_host = hip_map_host,
+    .free = hip_free,
+    .free_bytes = hip_free_bytes,
+    .write = hip_write,
+    .read = hip_read,
+    .copy = hip_copy,
+    .fill = hip_fill,
+    .finish = finish,
+    .prepare = hip_prepare,
+    .launch = hip_launch,
+    .inspect = hip_inspect,
+    .release = hip_release,
+};

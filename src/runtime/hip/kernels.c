@@ -1,0 +1,194 @@
+/* Compiling kernels for the launches that they get, and launching them. */
+#include "emit/hip/emit.h"
+#include "runtime/grid.h"
+#include "runtime/hip/state.h"
+#include "support/bits.h"
+
+#include <string.h>
+
+enum {
+    SHARED_SLICES_BUDGET = 64 << 20 /* Bounds a dispatch whose shared memory moved to global. */
+};
+
+typedef struct hip_variant {
+    executable common;
+    reflection reflection;
+    bool has_dynamic_shared;
+    bool splits_grid;
+    uint8_t *arguments; /* Where a launch gathers the parameters and hidden values. */
+    hip_module module;
+    hip_function function; /* NULL if loading failed. */
+    struct hip_variant *next;
+} hip_variant;
+
+static bool passes(const hip_variant *variant, ir_hidden which)
+{
+    return variant->reflection.hidden_offsets[which] != NOT_PASSED;
+}
+
+/* HIP counts a grid's threads along each axis in 32 bits. */
+static bool find_grid_limits(const hip_device *gpu, const ptx2spv_shape *shape, uint32_t limits[3])
+{
+    bool is_exceeded = false;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        limits[axis] = (uint32_t)min_u64(UINT32_MAX / shape->block[axis], (uint32_t)gpu->properties.maxGridSize[axis]);
+        is_exceeded |= shape->grid[axis] > limits[axis];
+    }
+    return is_exceeded;
+}
+
+static uint64_t shared_bytes(const hip_variant *variant, const ptx2spv_shape *shape)
+{
+    return (uint64_t)variant->reflection.static_shared_bytes +
+           (variant->has_dynamic_shared ? shape->dynamic_shared_bytes : 0);
+}
+
+static bool suits(const ptx2spv_device *device, const hip_variant *variant, const ptx2spv_shape *shape,
+                  bool splits_grid)
+{
+    const reflection *module = &variant->reflection;
+    if (!variant->function || variant->splits_grid != splits_grid)
+        return false;
+    if (module->block[0] && memcmp(module->block, shape->block, sizeof module->block) != 0)
+        return false;
+    if (module->block_width_multiple && shape->block[0] % module->block_width_multiple)
+        return false;
+    return (shared_bytes(variant, shape) > device->target.max_shared_bytes) == passes(variant, IR_HIDDEN_SHARED_SLICES);
+}
+
+static compilation *lower(ptx2spv_kernel *kernel, hip_variant *variant, const ptx2spv_shape *shape, bool fixes_block)
+{
+    ptx2spv_options options = kernel->module->options;
+    options.split_grid = variant->splits_grid;
+    options.dynamic_shared_bytes = shape->dynamic_shared_bytes;
+    if (fixes_block)
+        memcpy(options.block, shape->block, sizeof options.block);
+    compilation *unit = kernel_compile(device_scratch(kernel->module->device), kernel, options, &variant->common);
+    compile_lower(unit);
+    return unit;
+}
+
+/* A known block size gives the compiler more registers to use. At -O0 one compilation serves every size instead. */
+static hip_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, bool splits_grid)
+{
+    ptx2spv_module *module = kernel->module;
+    ptx2spv_device *device = module->device;
+    hip_variant *variant = arena_new(module->memory, hip_variant);
+    variant->splits_grid = splits_grid;
+    compilation *unit = lower(kernel, variant, shape, module->options.optimize);
+    if (unit->reflection.block_width_multiple && shape->block[0] % unit->reflection.block_width_multiple)
+        unit = lower(kernel, variant, shape, true);
+    emit_hip(unit);
+    variant->reflection = unit->reflection;
+    variant->has_dynamic_shared = unit->has_dynamic_shared;
+    variant->common.needs_variables = passes(variant, IR_HIDDEN_VARIABLES);
+    variant->common.needs_services = passes(variant, IR_HIDDEN_SERVICES);
+    variant->arguments = arena_allocate(module->memory, unit->reflection.push_constant_bytes + 1, 1);
+
+    /* HIP may read the image for as long as the module is loaded. */
+    text code = hip_compile(module->memory, &unit->hip_source, device->target.processor);
+    HIP_CALL(device, ModuleLoadData, &variant->module, code.bytes.items);
+    variant->next = kernel->state;
+    kernel->state = variant;
+    HIP_CALL(device, ModuleGetFunction, &variant->function, variant->module, kernel->signature->name);
+    return variant;
+}
+
+executable *hip_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+{
+    const ptx2spv_device *device = kernel->module->device;
+    bool splits_grid = find_grid_limits(hip_of(device), shape, (uint32_t[3]){0});
+    for (hip_variant *variant = kernel->state; variant; variant = variant->next) {
+        if (suits(device, variant, shape, splits_grid))
+            return &variant->common;
+    }
+    return &translate(kernel, shape, splits_grid)->common;
+}
+
+static void pass(const hip_variant *variant, ir_hidden which, const void *value)
+{
+    if (passes(variant, which))
+        memcpy(variant->arguments + variant->reflection.hidden_offsets[which], value, hidden_bytes(which));
+}
+
+/* Launches on any stream share the buffer, so each waits for all earlier work. */
+static ptx2spv_address reserve_overflow(ptx2spv_device *device, uint64_t size)
+{
+    hip_device *gpu = hip_of(device);
+    device->backend->finish(device);
+    if (size > gpu->overflow_size) {
+        device_free(device, gpu->overflow);
+        gpu->overflow = gpu->overflow_size = 0;
+        gpu->overflow = device_allocate(device, size);
+        gpu->overflow_size = size;
+    }
+    return gpu->overflow;
+}
+
+static void pass_parameters_and_slices(ptx2spv_device *device, const hip_variant *variant, const launch *request,
+                                       uint64_t slices_size)
+{
+    uint32_t size = variant->reflection.signature->parameter_bytes;
+    uint64_t spilled = passes(variant, IR_HIDDEN_PARAMETERS) ? align_up(size, ALLOCATION_ALIGNMENT) : 0;
+    ptx2spv_address parameters = spilled + slices_size ? reserve_overflow(device, spilled + slices_size) : 0;
+    ptx2spv_address slices = parameters + spilled;
+    if (spilled)
+        device_write(device, parameters, request->parameters, size);
+    else
+        memcpy(variant->arguments, request->parameters, size);
+    pass(variant, IR_HIDDEN_PARAMETERS, &parameters);
+    pass(variant, IR_HIDDEN_SHARED_SLICES, &slices);
+}
+
+void hip_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request)
+{
+    ptx2spv_device *device = kernel->module->device;
+    const hip_variant *variant = (const hip_variant *)prepared;
+    const ptx2spv_shape *shape = request->shape;
+    bool has_slices = passes(variant, IR_HIDDEN_SHARED_SLICES);
+    uint64_t slice = has_slices ? align_up(shared_bytes(variant, shape), SHARED_SLICE_ALIGNMENT) : 0;
+    uint32_t limits[3];
+    find_grid_limits(hip_of(device), shape, limits);
+    grid_walk walk = grid_start(shape->grid, limits, slice ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX);
+    pass_parameters_and_slices(device, variant, request, slice * walk.step[0] * walk.step[1] * walk.step[2]);
+    pass(variant, IR_HIDDEN_VARIABLES, &request->variables);
+    pass(variant, IR_HIDDEN_LAUNCH_NUMBER, &request->number);
+    pass(variant, IR_HIDDEN_SERVICES, &request->services);
+    pass(variant, IR_HIDDEN_GRID_SIZE, shape->grid);
+    pass(variant, IR_HIDDEN_DYNAMIC_SHARED_SIZE, &shape->dynamic_shared_bytes);
+
+    size_t size = variant->reflection.push_constant_bytes;
+    void *extra[] = {ROCM_LAUNCH_BUFFER, variant->arguments, ROCM_LAUNCH_BUFFER_SIZE, &size, ROCM_LAUNCH_END};
+    uint32_t dynamic = variant->has_dynamic_shared && !has_slices ? shape->dynamic_shared_bytes : 0;
+    do {
+        pass(variant, IR_HIDDEN_GRID_OFFSET, walk.offset);
+        HIP_CALL(device, ModuleLaunchKernel, variant->function, walk.size[0], walk.size[1], walk.size[2],
+                 shape->block[0], shape->block[1], shape->block[2], dynamic, request->stream->state, NULL,
+                 size ? extra : NULL);
+    } while (grid_advance(&walk));
+}
+
+void hip_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out)
+{
+    static const struct {
+        const char *name;
+        int attribute;
+    } rows[] = {{"VGPRs", ROCM_FUNCTION_REGISTERS},
+                {"Scratch size", ROCM_FUNCTION_LOCAL_BYTES},
+                {"LDS size", ROCM_FUNCTION_SHARED_BYTES}};
+    ptx2spv_device *device = kernel->module->device;
+    const hip_variant *variant = (const hip_variant *)hip_prepare(kernel, shape);
+    ptx2spv_statistic *statistics = arena_new_array(kernel->module->memory, ptx2spv_statistic, COUNT_OF(rows));
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        int value = 0;
+        HIP_CALL(device, FuncGetAttribute, &value, rows[i].attribute, variant->function);
+        statistics[i] = (ptx2spv_statistic){rows[i].name, value};
+    }
+    *out = (ptx2spv_inspection){statistics, COUNT_OF(rows), device->target.min_subgroup_size, ""};
+}
+
+void hip_release(ptx2spv_kernel *idle)
+{
+    for (const hip_variant *variant = idle->state; variant; variant = variant->next)
+        hip_enter(idle->module->device)->ModuleUnload(variant->module);
+}

@@ -1,0 +1,62 @@
+/* What the files of the HIP back end share. The device's own stream is HIP's null stream, which is ordered with the
+ * others just as stream.h asks. */
+#ifndef RUNTIME_HIP_STATE_H
+#define RUNTIME_HIP_STATE_H
+
+#include "runtime/device.h"
+#include "runtime/hip/api.h"
+
+typedef struct hip_calls {
+#define FUNCTION(name, ...) int (*name)(__VA_ARGS__);
+    HIP_FUNCTIONS(FUNCTION)
+#undef FUNCTION
+    hip_error_string *GetErrorString;
+} hip_calls;
+
+typedef struct hip_device {
+    hip_calls calls;
+    int ordinal;
+    bool is_open;
+    hip_properties properties;
+    /* For a launch's parameters and shared memory, where those are in global memory. */
+    ptx2spv_address overflow;
+    uint64_t overflow_size;
+} hip_device;
+
+static inline hip_device *hip_of(const ptx2spv_device *device)
+{
+    return device->state;
+}
+
+static inline void *hip_pointer(ptx2spv_address address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* backend.c. HIP keeps a current device for each thread, so every call is made through the first. */
+const hip_calls *hip_enter(const ptx2spv_device *device);
+void hip_check(const ptx2spv_device *device, int status, const char *name);
+
+#define HIP_CALL(device, name, ...) hip_check(device, hip_enter(device)->name(__VA_ARGS__), "hip" #name)
+
+/* memory.c */
+allocation hip_allocate(ptx2spv_device *device, uint64_t size);
+allocation hip_allocate_host(ptx2spv_device *device, uint64_t size);
+allocation hip_map_host(ptx2spv_device *device, void *host, uint64_t size);
+void hip_free(ptx2spv_device *device, const allocation *idle);
+uint64_t hip_free_bytes(ptx2spv_device *device);
+void hip_write(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows);
+void hip_read(ptx2spv_stream *stream, void *to, device_range from, row_layout rows);
+void hip_copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows);
+void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows);
+
+/* streams.c */
+extern const stream_backend hip_streams;
+
+/* kernels.c */
+executable *hip_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+void hip_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request);
+void hip_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
+void hip_release(ptx2spv_kernel *idle);
+
+#endif

@@ -1,0 +1,41 @@
+/* What runs kernels behind the test-only libamdhip64: the host, under the shim, or an NVIDIA card. Each call has
+ * finished when it returns. One that fails gives the cause, and otherwise NULL. */
+#ifndef HIP_ENGINE_H
+#define HIP_ENGINE_H
+
+#include "runtime/hip/api.h"
+
+#include <stdbool.h>
+
+typedef struct engine_launch {
+    int device;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    void *arguments;
+    size_t argument_bytes;
+} engine_launch;
+
+/* What tests/hip/compile makes for this engine. */
+extern const char engine_code_kind[];
+
+/* The number of devices. */
+int engine_start(void);
+void engine_describe(int device, hip_properties *properties);
+
+/* NULL if there is no room. With `host`, the memory is the host's, and that gets its pointer. */
+void *engine_allocate(size_t size, void **host);
+void engine_free(void *address, void *host);
+const char *engine_write(void *to, const void *from, size_t size);
+const char *engine_read(void *to, const void *from, size_t size);
+
+/* `path` is a file that tests/hip/compile wrote. */
+const char *engine_load(const char *path, void **module);
+const char *engine_find(void *module, const char *name, void **function);
+void engine_unload(void *module);
+const char *engine_run(void *function, const engine_launch *launch);
+
+/* For the engines: whether the bytes lie in one allocation. */
+bool mock_is_allocated(const void *address, size_t size);
+
+#endif
