@@ -66,6 +66,7 @@ typedef struct target {
     uint32_t max_subgroup_size;
     uint32_t max_push_constant_bytes;
     uint32_t max_shared_bytes;
+    uint32_t max_local_bytes;             /* That are worth a private array, or 0 for any number. */
     uint32_t max_nesting;                 /* Of structured constructs. */
     bool runs_untaken_loads;              /* Those whose address is the same in every lane. */
     float_traits floats[IR_SCALAR_COUNT]; /* For IR_F16, IR_F32 and IR_F64. */

@@ -1,5 +1,5 @@
 /* Gives each symbol that is still used its address. Shared memory that does not fit the target moves to a slice of a
- * global buffer. */
+ * global buffer. So does local memory that is too large, by becoming part of shared memory first. */
 #include "ir/builder.h"
 #include "lower/passes.h"
 #include "support/bits.h"
@@ -13,6 +13,8 @@ enum {
 typedef struct layout {
     ir_value *addresses; /* For each symbol, its IR_ADDRESS if that is used. */
     uint64_t ends[IR_SPACE_PARAM + 1];
+    uint64_t first_local; /* Where local memory starts in shared memory, if `local_stride` is not 0. */
+    uint64_t local_stride;
     bool has_dynamic;
     bool keeps_shared; /* HIP declares each shared symbol by its name. */
 } layout;
@@ -28,8 +30,19 @@ static void find_used(layout *state, const ir_function *kernel)
     }
 }
 
+static void lay_out_large_local(layout *state, const ptx2spv_options *options)
+{
+    uint64_t threads = (uint64_t)options->block[0] * options->block[1] * options->block[2];
+    if (!threads || !options->target.max_local_bytes || state->ends[IR_SPACE_LOCAL] <= options->target.max_local_bytes)
+        return;
+    state->first_local = align_up(state->ends[IR_SPACE_SHARED], SHARED_SLICE_ALIGNMENT);
+    state->local_stride = align_up(state->ends[IR_SPACE_LOCAL], SHARED_SLICE_ALIGNMENT);
+    state->ends[IR_SPACE_SHARED] = state->first_local + threads * state->local_stride;
+    state->ends[IR_SPACE_LOCAL] = 0;
+}
+
 /* The dynamic part of shared memory comes after all else. */
-static void lay_out(layout *state, ir_module *module)
+static void lay_out(layout *state, ir_module *module, const ptx2spv_options *options)
 {
     uint64_t dynamic_alignment = DYNAMIC_ALIGNMENT;
     for (uint32_t i = 0; i < module->symbols.count; i++) {
@@ -49,6 +62,7 @@ static void lay_out(layout *state, ir_module *module)
                          "with '%s' the kernel needs more than %u bytes of %s memory", symbol->name, limit,
                          symbol->space == IR_SPACE_LOCAL ? "local" : "shared");
     }
+    lay_out_large_local(state, options);
     if (state->has_dynamic)
         state->ends[IR_SPACE_SHARED] = align_up(state->ends[IR_SPACE_SHARED], dynamic_alignment);
 }
@@ -96,6 +110,29 @@ static ir_value build_slice_address(ir_builder *builder, const layout *state)
     return ir_build_binary(builder, IR_ADD, ir_build_hidden(builder, IR_HIDDEN_SHARED_SLICES, 0), offset);
 }
 
+static void move_local_to_shared(compilation *unit, const layout *state)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    compile_remark(unit, kernel->location,
+                   "local and shared memory move to global memory, as %s is slow to compile over %u bytes of the first",
+                   unit->options.target.name, unit->options.target.max_local_bytes);
+    ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
+    ir_value base = ir_constant(kernel, IR_I32, state->first_local);
+    uint64_t stride = state->local_stride;
+    for (unsigned axis = 0; axis < 3; stride *= unit->options.block[axis++]) {
+        ir_value id = ir_build_special(&builder, IR_SPECIAL_THREAD_ID, axis);
+        base = ir_build_binary(&builder, IR_ADD, base, ir_build_with_constant(&builder, IR_MUL, id, stride));
+    }
+    ir_for_each_value (kernel, value) {
+        ir_instruction *access = ir_at(kernel, value);
+        if (!ir_accesses_memory(kernel, value) || access->mode.space != IR_SPACE_LOCAL)
+            continue;
+        builder = ir_builder_before(kernel, value);
+        access->operands[0] = ir_build_binary(&builder, IR_ADD, base, ir_operand(kernel, value, 0));
+        access->mode.space = IR_SPACE_SHARED;
+    }
+}
+
 static void move_shared_to_global(ir_function *kernel, ir_value slice)
 {
     ir_for_each_value (kernel, value) {
@@ -118,7 +155,7 @@ bool lower_symbols(compilation *unit)
     arena *scratch = arena_create_child(unit->memory);
     layout state = {arena_new_array(scratch, ir_value, unit->module->symbols.count)};
     find_used(&state, kernel);
-    lay_out(&state, unit->module);
+    lay_out(&state, unit->module, &unit->options);
     uint64_t shared_bytes = state.ends[IR_SPACE_SHARED] + (state.has_dynamic ? unit->options.dynamic_shared_bytes : 0);
     state.keeps_shared = unit->options.target.is_hip && shared_bytes <= unit->options.target.max_shared_bytes;
     ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
@@ -127,10 +164,14 @@ bool lower_symbols(compilation *unit)
     unit->reflection.local_bytes = (uint32_t)state.ends[IR_SPACE_LOCAL];
     unit->has_dynamic_shared = state.has_dynamic;
 
-    if (shared_bytes > unit->options.target.max_shared_bytes) {
+    bool is_too_large = shared_bytes > unit->options.target.max_shared_bytes;
+    if (state.local_stride)
+        move_local_to_shared(unit, &state);
+    else if (is_too_large)
         compile_remark(
             unit, kernel->location, "%llu bytes of shared memory move to global memory, as %s offers only %u",
             (unsigned long long)shared_bytes, unit->options.target.name, unit->options.target.max_shared_bytes);
+    if (state.local_stride || is_too_large) {
         builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
         move_shared_to_global(kernel, build_slice_address(&builder, &state));
         unit->options.split_grid = true;

@@ -11,6 +11,7 @@ enum {
     SPIRV_MAX_NESTING = 1023,
     /* Past 80 nested constructs lavapipe ignores conditions, and it adds a few of its own. */
     LAVAPIPE_MAX_NESTING = 72,
+    LAVAPIPE_MAX_LOCAL_BYTES = 2048, /* Its compile time grows with the square of a private array's size. */
     /* It can be made to report more lanes than this, but does not run them. */
     LAVAPIPE_MAX_SUBGROUP_SIZE = 16
 };
@@ -261,6 +262,7 @@ static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, 
     float_traits *floats = out->floats;
     if (driver->driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
         out->max_nesting = LAVAPIPE_MAX_NESTING;
+        out->max_local_bytes = LAVAPIPE_MAX_LOCAL_BYTES;
         out->runs_untaken_loads = version >= LAVAPIPE_FIRST_SCALAR_VERSION;
         if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
             out->min_subgroup_size = out->max_subgroup_size = 0;
