@@ -9,6 +9,15 @@ function(add_unit_test name)
     add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
+# validate_on_device(TEST...): the tests run under the validation layer, and fail on any message from it.
+function(validate_on_device)
+    set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+              VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+              VK_LAYER_SETTINGS_PATH=${PROJECT_SOURCE_DIR}/tests/harness/layer-settings.txt)
+    set_tests_properties(${ARGN} PROPERTIES LABELS device ENVIRONMENT "${layer}"
+                         FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
     get_filename_component(directory ${suite} DIRECTORY)

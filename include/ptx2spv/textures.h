@@ -3,7 +3,7 @@
 #ifndef PTX2SPV_TEXTURES_H
 #define PTX2SPV_TEXTURES_H
 
-#include <ptx2spv/runtime.h>
+#include <ptx2spv/stream.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -81,6 +81,10 @@ typedef struct ptx2spv_place {
  * two boxes must not overlap. The host's memory may be reused, or read, when the call returns. */
 PTX2SPV_API ptx2spv_status ptx2spv_copy_box(ptx2spv_device *device, const ptx2spv_place *to, const ptx2spv_place *from,
                                             const size_t size[3]);
+
+/* The same on a stream, where the host's memory is treated as by ptx2spv_stream_copy_to_device() and its opposite. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_box(ptx2spv_stream *stream, const ptx2spv_place *to,
+                                                   const ptx2spv_place *from, const size_t size[3]);
 
 /* The numbers are CUDA's. */
 typedef enum ptx2spv_address_mode {

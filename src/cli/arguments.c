@@ -1,7 +1,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "cli/arguments.h"
 
-#include "cli/npy.h"
+#include "cli/images.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -119,6 +119,7 @@ static bool parse_out(const char *text, argument *out)
     if (type ? !scan_shape(rest, ']', &rest, &shape) : !scan_number(colon + 1, &rest, &shape.sizes[0]))
         return false;
     type = type ? type : &scalar_types[0];
+    out->array = (array_type){type->kind, type->bytes, shape};
     if (is_npy_path(out->output_path.bytes))
         npy_write_header(&out->output_header, type->kind, type->bytes, &shape);
     return !*rest && shape_bytes(&shape, type->bytes, &out->size);
@@ -138,17 +139,47 @@ static bool parse_inout(const char *text, argument *out)
     return false;
 }
 
+static bool parse_texture(const char *path, argument *out)
+{
+    return parse_in(path, out) && is_image_path(path);
+}
+
+static bool parse_surface(const char *text, argument *out)
+{
+    if (*text && text[strlen(text) - 1] == ']')
+        return parse_out(text, out) && is_image_path(out->output_path.bytes);
+    return parse_inout(text, out) && is_image_path(out->input_path.bytes) && is_image_path(out->output_path.bytes);
+}
+
 static const struct form {
     const char *name;
     bool is_buffer;
     bool (*parse)(const char *rest, argument *out);
     const char *spelling;
+    bool is_image;
 } forms[] = {
     {"hex", false, parse_hex, "hex: and two hexadecimal digits for each byte"},
     {"in", true, parse_in, "in:FILE"},
     {"out", true, parse_out, "out:FILE:BYTES or out:FILE:TYPE[SIZE,...]"},
     {"inout", true, parse_inout, "inout:FILE:RESULT"},
+    {"tex", true, parse_texture, "tex:FILE, with a .png or .npy file", true},
+    {"surf", true, parse_surface, "surf:FILE:TYPE[SIZE,...] or surf:FILE:RESULT, with .png or .npy files", true},
 };
+
+static exit_status parse_form(const char *text, const struct form *form, const char *rest, argument *out)
+{
+    out->is_buffer = form->is_buffer;
+    out->is_image = form->is_image;
+    if (form->is_buffer)
+        append_bytes(&out->value, &(ptx2spv_address){0}, sizeof(ptx2spv_address));
+    byte_buffer body = {0};
+    append_string(&body, rest);
+    exit_status status = form->is_image ? parse_image_options(text, &body, &out->image) : EXIT_OK;
+    if (!status && !form->parse(body.bytes, out))
+        status = fail(EXIT_USAGE, "expected %s, found '%s'", form->spelling, text);
+    free(body.bytes);
+    return status;
+}
 
 exit_status parse_argument(const char *text, argument *out)
 {
@@ -162,17 +193,13 @@ exit_status parse_argument(const char *text, argument *out)
         return EXIT_OK;
     }
     for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++) {
-        if (!(rest = after(text, form->name, ':')))
-            continue;
-        out->is_buffer = form->is_buffer;
-        if (form->is_buffer)
-            append_bytes(&out->value, &bits, sizeof(ptx2spv_address));
-        return form->parse(rest, out) ? EXIT_OK : fail(EXIT_USAGE, "expected %s, found '%s'", form->spelling, text);
+        if ((rest = after(text, form->name, ':')))
+            return parse_form(text, form, rest, out);
     }
     return fail(EXIT_USAGE, "expected an argument such as u32:7, f32:1.5, in:FILE or out:FILE:BYTES, found '%s'", text);
 }
 
-exit_status load_argument(argument *parsed)
+static exit_status load_file(argument *parsed)
 {
     if (!parsed->input_path.size)
         return EXIT_OK;
@@ -191,6 +218,12 @@ exit_status load_argument(argument *parsed)
     else
         describe_as_bytes(parsed);
     return EXIT_OK;
+}
+
+exit_status load_argument(argument *parsed)
+{
+    exit_status status = load_file(parsed);
+    return !status && parsed->is_image ? load_image(parsed) : status;
 }
 
 void free_argument(argument *parsed)

@@ -79,7 +79,7 @@ static bool is_transposed(const char *dictionary, const array_shape *shape)
 }
 
 /* Why the array cannot be used, or NULL. The size of a structured type is not worked out. */
-static const char *check_array(const char *dictionary, uint64_t data_bytes)
+static const char *check_array(const char *dictionary, uint64_t data_bytes, array_type *found)
 {
     const char *type = find_value(dictionary, "descr");
     const char *sizes = find_value(dictionary, "shape");
@@ -92,6 +92,7 @@ static const char *check_array(const char *dictionary, uint64_t data_bytes)
         return "it is big-endian; save a.astype(a.dtype.newbyteorder('<'))";
     if (is_transposed(dictionary, &shape))
         return "it is in Fortran order, so the kernel would see it transposed; save numpy.ascontiguousarray(a)";
+    found->shape = shape;
     if (*type == '[')
         return NULL;
     const char *letter = type + 1 + strspn(type + 1, "<|=");
@@ -103,10 +104,12 @@ static const char *check_array(const char *dictionary, uint64_t data_bytes)
     if (!shape_bytes(&shape, element_bytes * (*letter == 'U' ? UNICODE_CHARACTER_BYTES : 1), &bytes) ||
         bytes != data_bytes)
         return "its length is not what its type and shape give";
+    found->kind = *letter;
+    found->element_bytes = (unsigned)element_bytes;
     return NULL;
 }
 
-static const char *check_file(const byte_buffer *file, size_t *header_size)
+static const char *check_file(const byte_buffer *file, size_t *header_size, array_type *found)
 {
     if (file->size < LENGTH_OFFSET + sizeof(uint32_t) || memcmp(file->bytes, magic, MAGIC_BYTES) != 0)
         return "it does not start as a NumPy file does; give raw bytes another name";
@@ -121,15 +124,22 @@ static const char *check_file(const byte_buffer *file, size_t *header_size)
     *header_size = start + length;
     byte_buffer dictionary = {0};
     append_bytes(&dictionary, file->bytes + start, length);
-    const char *problem = check_array(dictionary.bytes, file->size - *header_size);
+    const char *problem = check_array(dictionary.bytes, file->size - *header_size, found);
     free(dictionary.bytes);
     return problem;
 }
 
 exit_status npy_read_header(const char *path, const byte_buffer *file, size_t *header_size)
 {
-    const char *problem = check_file(file, header_size);
+    const char *problem = check_file(file, header_size, &(array_type){0});
     return problem ? fail(EXIT_INPUT, "cannot use the array '%s': %s", path, problem) : EXIT_OK;
+}
+
+array_type npy_read_type(const byte_buffer *file)
+{
+    array_type found = {0};
+    check_file(file, &(size_t){0}, &found);
+    return found;
 }
 
 void npy_write_header(byte_buffer *out, char kind, unsigned element_bytes, const array_shape *shape)

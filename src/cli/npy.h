@@ -13,6 +13,12 @@ typedef struct array_shape {
     unsigned count;
 } array_shape;
 
+typedef struct array_type {
+    char kind; /* NumPy's letter. */
+    unsigned element_bytes;
+    array_shape shape;
+} array_type;
+
 /* Reads sizes with commas between them, up to and including `close`. */
 bool scan_shape(const char *text, char close, const char **end, array_shape *shape);
 
@@ -23,6 +29,9 @@ bool is_npy_path(const char *path);
 
 /* Finds where the array starts. One that a kernel would misread, such as a big-endian one, is refused. */
 exit_status npy_read_header(const char *path, const byte_buffer *file, size_t *header_size);
+
+/* Of a file whose header has been read. A structured type has no kind. */
+array_type npy_read_type(const byte_buffer *file);
 
 /* `kind` is NumPy's letter: u, i or f. */
 void npy_write_header(byte_buffer *out, char kind, unsigned element_bytes, const array_shape *shape);

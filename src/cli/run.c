@@ -1,6 +1,6 @@
 /* ptx2spv run: one launch, with buffers from and to files. */
 #define _POSIX_C_SOURCE 200809L
-#include "cli/arguments.h"
+#include "cli/images.h"
 #include "cli/input.h"
 
 #include <signal.h>
@@ -116,7 +116,7 @@ static exit_status create_buffers(run_job *job)
     ptx2spv_status status = PTX2SPV_OK;
     for (size_t i = 0; i < job->count && !status; i++) {
         if (job->arguments[i].is_buffer)
-            status = create_buffer(job->call->device, &job->arguments[i]);
+            status = (job->arguments[i].is_image ? create_image : create_buffer)(job->call->device, &job->arguments[i]);
     }
     return report(job->call, status);
 }
@@ -147,32 +147,35 @@ static exit_status launch(run_job *job)
     return report(job->call, status);
 }
 
-static ptx2spv_status fetch_buffer(run_job *job, const argument *buffer)
+static exit_status fetch_buffer(run_job *job, const argument *buffer)
 {
     byte_buffer *file = add_output(&job->outputs, buffer->output_path.bytes);
+    if (buffer->is_image)
+        return save_surface(job->call, buffer, file);
     append_bytes(file, buffer->output_header.bytes, buffer->output_header.size);
     file->size += buffer->size;
     file->bytes = resize(file->bytes, file->size, 1);
     ptx2spv_address address;
     memcpy(&address, buffer->value.bytes, sizeof address);
-    return ptx2spv_copy_to_host(job->call->device, file->bytes + buffer->output_header.size, address, buffer->size);
+    return report(job->call, ptx2spv_copy_to_host(job->call->device, file->bytes + buffer->output_header.size, address,
+                                                  buffer->size));
 }
 
 static exit_status write_results(run_job *job)
 {
-    ptx2spv_status status = PTX2SPV_OK;
+    exit_status status = EXIT_OK;
     for (size_t i = 0; i < job->count && !status; i++) {
         if (job->arguments[i].output_path.size)
             status = fetch_buffer(job, &job->arguments[i]);
     }
-    return status ? report(job->call, status) : write_outputs(&job->outputs);
+    return status ? status : write_outputs(&job->outputs);
 }
 
 static exit_status run(invocation *call)
 {
     static exit_status (*const steps[])(run_job *) = {
         read_command_line, read_program,   match_parameters, read_inputs,   start_device,
-        prepare_kernel,    create_buffers, launch,           write_results,
+        create_buffers,    prepare_kernel, launch,           write_results,
     };
     run_job job = {call, .count = call->operand_count - 1};
     job.arguments = memset(resize(NULL, job.count, sizeof *job.arguments), 0, job.count * sizeof *job.arguments);
@@ -193,14 +196,20 @@ const command run_command = {
     .name = "run",
     .synopsis = "run INPUT [-k KERNEL] --grid X[,Y,Z] --block X[,Y,Z] [OPTION]... ARGUMENT...",
     .summary = "Launches a kernel, with buffers from and to files.",
-    .details = "One ARGUMENT for each parameter, in order:\n"
-               "  u32:7 s32:-3 f32:1.5   a scalar: u8 to u64, s8 to s64, f16, f32 or f64\n"
-               "  hex:0100000002000000   the bytes of a structure passed by value\n"
-               "  in:FILE                a buffer filled from the file\n"
-               "  out:FILE:BYTES         a zeroed buffer, written to the file after the run\n"
-               "  inout:FILE:RESULT      a buffer filled from FILE, written to RESULT after the run\n"
-               "Files are raw bytes, or NumPy arrays where the name ends in .npy: out:y.npy:f32[64,64].\n"
-               "The kernel's printf goes to standard output.\n",
+    .details =
+        "One ARGUMENT for each parameter, in order:\n"
+        "  u32:7 s32:-3 f32:1.5   a scalar: u8 to u64, s8 to s64, f16, f32 or f64\n"
+        "  hex:0100000002000000   the bytes of a structure passed by value\n"
+        "  in:FILE                a buffer filled from the file\n"
+        "  out:FILE:BYTES         a zeroed buffer, written to the file after the run\n"
+        "  inout:FILE:RESULT      a buffer filled from FILE, written to RESULT after the run\n"
+        "  tex:FILE               a texture\n"
+        "  surf:FILE:u8[H,W,4]    a zeroed surface of that type and shape, written to the file after the run\n"
+        "  surf:FILE:RESULT       a surface filled from FILE, written to RESULT after the run\n"
+        "Files are raw bytes, or NumPy arrays where the name ends in .npy: out:y.npy:f32[64,64].\n"
+        "Textures and surfaces are .png or .npy files. Options may follow them, as in tex:a.png:linear,srgb:\n"
+        "  linear normalized srgb seamless   clamp wrap mirror border   1d 2d 3d layered cube   integers fractions\n"
+        "The kernel's printf goes to standard output.\n",
     .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(BACKEND) | OPTION_BIT(GRID) | OPTION_BIT(SHARED) |
                OPTION_BIT(HEAP) | OPTION_BIT(PRINTF_BUFFER),
     .min_operands = 1,

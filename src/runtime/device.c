@@ -1,5 +1,7 @@
 /* Opening a device, its lock, and what it tells of itself. */
 #include "runtime/device.h"
+
+#include "runtime/images.h"
 #include "support/bits.h"
 
 #include <stdio.h>
@@ -144,9 +146,10 @@ void ptx2spv_device_destroy(ptx2spv_device *device)
     if (!device)
         return;
     /* Work that is queued on no allocation is for the back end's `close` to wait for. */
-    if (device->allocations.count)
+    if (device->allocations.count || device->images)
         device_call(device, finish, device);
     os_lock(&device->lock);
+    images_close(device);
     while (device->allocations.count)
         device_free(device, array_last(&device->allocations).address);
     os_unlock(&device->lock);

@@ -103,7 +103,8 @@ typedef struct stream_backend {
 typedef struct backend {
     const char *name;
     bool runs_spirv;
-    const stream_backend *streams; /* NULL if all work is done when its call returns. */
+    const stream_backend *streams;      /* NULL if all work is done when its call returns. */
+    const struct image_backend *images; /* NULL if all images lie in plain memory. */
     size_t (*count)(arena *scratch);
     /* Sets the device's `state`, `target` and `properties`. `close` follows even when this fails, and cannot fail
      * itself. */
@@ -162,6 +163,7 @@ struct ptx2spv_device {
     ptx2spv_stream stream;
     allocation_array allocations;      /* By address. */
     allocation_array host_allocations; /* Those of the user that the host can reach, by pointer. */
+    struct image_set *images;          /* NULL until one is created. */
     service_buffer services[SERVICE_COUNT];
     ARRAY(ptx2spv_kernel *) unchecked; /* Launched with services since those were last collected. */
     char failure[MESSAGE_CAPACITY];    /* The first of a kernel's since the last wait, if it has a kind. */

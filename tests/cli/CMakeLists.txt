@@ -1,8 +1,8 @@
-foreach(name translate run errors)
+foreach(name images translate run errors)
     add_test(NAME cli-${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:ptx2spv-cli>)
     set_tests_properties(cli-${name} PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILER})
 endforeach()
-set_tests_properties(cli-run PROPERTIES LABELS device)
+set_tests_properties(cli-images cli-run PROPERTIES LABELS device)
 
 add_executable(example-launch ${PROJECT_SOURCE_DIR}/examples/launch.c)
 set_target_properties(example-launch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -35,7 +35,7 @@ foreach(source ${cuda_sources})
 endforeach()
 add_custom_target(compiled-kernels DEPENDS ${compiled_kernels})
 
-add_library(harness STATIC capture.c executor_cuda.c executor_library.c number.c play.c reader.c test_file.c values.c)
+add_library(harness STATIC capture.c executor_cuda.c executor_library.c images.c number.c play.c reader.c test_file.c values.c)
 target_compile_definitions(harness PUBLIC _DEFAULT_SOURCE COMPILED_KERNELS="${compiled_root}")
 target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(harness PUBLIC ptx2spv m ${CMAKE_DL_LIBS})

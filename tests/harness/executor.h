@@ -56,6 +56,7 @@ executor *open_cuda_executor(arena *memory);
 
 /* For the library's executors alone. The options may be changed until the code is first used. */
 ptx2spv_options *library_options(loaded_code *code);
+ptx2spv_device *library_device(executor *self);
 ptx2spv_status library_prepare(executor *self, loaded_code *code, const test_run *run);
 ptx2spv_status library_inspect(executor *self, loaded_code *code, const test_run *run,
                                const ptx2spv_inspection **inspection);

@@ -163,6 +163,11 @@ ptx2spv_options *library_options(loaded_code *code)
     return code->input.options;
 }
 
+ptx2spv_device *library_device(executor *self)
+{
+    return downcast(self)->device;
+}
+
 ptx2spv_status library_prepare(executor *self, loaded_code *code, const test_run *run)
 {
     ptx2spv_kernel *kernel;

@@ -1,5 +1,7 @@
 #include "play.h"
 
+#include "images.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +24,7 @@ void player_load(player *self)
 
 static size_t guarded_size(const player *self, const buffer *block)
 {
-    return block->initial.bytes.count + (self->device->checks_bounds ? 0 : GUARD_BYTES);
+    return block->initial.bytes.count + (self->device->checks_bounds || block->image ? 0 : GUARD_BYTES);
 }
 
 void player_create_buffers(player *self)
@@ -30,8 +32,11 @@ void player_create_buffers(player *self)
     executor *device = self->device;
     const buffer_array *buffers = &self->what.test->scope.buffers;
     self->has_buffers = true;
-    array_for_each (buffers, entry)
-        player_require(self, device->calls->allocate(device, guarded_size(self, *entry), &(*entry)->address));
+    array_for_each (buffers, entry) {
+        player_require(self, (*entry)->image
+                                 ? create_test_image(library_device(device), *entry)
+                                 : device->calls->allocate(device, guarded_size(self, *entry), &(*entry)->address));
+    }
     array_for_each (buffers, entry) {
         buffer *block = *entry;
         size_t size = guarded_size(self, block);
@@ -39,7 +44,8 @@ void player_create_buffers(player *self)
         if (block->initial.bytes.count)
             memcpy(block->mirror, block->initial.bytes.items, block->initial.bytes.count);
         values_store_pointers(&block->initial, DEVICE_ADDRESSES, block->mirror);
-        player_require(self, device->calls->write(device, block->address, block->mirror, size));
+        if (!block->image)
+            player_require(self, device->calls->write(device, block->address, block->mirror, size));
     }
 }
 
@@ -49,7 +55,9 @@ void player_release_buffers(player *self)
         return;
     self->has_buffers = false;
     array_for_each (&self->what.test->scope.buffers, entry) {
-        if ((*entry)->address)
+        if ((*entry)->image)
+            destroy_test_image(library_device(self->device), *entry);
+        else if ((*entry)->address)
             self->device->calls->release(self->device, (*entry)->address);
         (*entry)->address = 0;
     }
@@ -150,7 +158,9 @@ static void compare_with_reference(player *self, const test_run *run, const buff
 static const uint8_t *read_back(player *self, const buffer *block)
 {
     uint8_t *found = arena_allocate(self->memory, guarded_size(self, block), 1);
-    player_require(self, self->device->calls->read(self->device, found, block->address, guarded_size(self, block)));
+    player_require(
+        self, block->image ? read_test_image(library_device(self->device), block, found)
+                           : self->device->calls->read(self->device, found, block->address, guarded_size(self, block)));
     return found;
 }
 

@@ -299,6 +299,8 @@ test_file *test_file_read(arena *memory, const char *path, const char *compiled_
     *test = (test_file){memory, path, arena_string(memory, name, strcspn(name, "."))};
     read_directives(test, file, purpose);
     check_is_complete(test, purpose);
+    if (test->scope.has_images)
+        array_push(memory, &test->restrictions, (restriction){false, "cuda", "the harness makes no textures there"});
     if (ends_with(path, ".cu"))
         find_compiled_files(test, compiled_root);
     else

@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include "images.h"
+
 #include "support/bits.h"
 
 #include <math.h>
@@ -214,6 +216,15 @@ static void read_braces(reader *in, value_scope *scope, value_list *values)
     reader_expect(in, "}");
 }
 
+static void read_texels(reader *in, value_scope *scope, buffer *created, bool is_surface)
+{
+    created->image = read_image(in, is_surface);
+    read_braces(in, scope, &created->initial);
+    if (created->initial.bytes.count != image_bytes(created->image))
+        reader_fail(in, "the image has %zu bytes, not %u", image_bytes(created->image), created->initial.bytes.count);
+    scope->has_images = true;
+}
+
 static void read_new_buffer(reader *in, value_scope *scope, value_list *values, const char *name)
 {
     if (name && find_buffer(scope, name))
@@ -221,14 +232,18 @@ static void read_new_buffer(reader *in, value_scope *scope, value_list *values, 
     buffer *created = arena_new(in->memory, buffer);
     created->name = name;
     array_push(in->memory, &scope->buffers, created);
-    if (!starts_with(reader_peek_word(in), "in:"))
+    if (!starts_with(reader_peek_word(in), "in:") && !starts_with(in->next, "texture("))
         array_push(in->memory, &scope->outputs, created);
     if (reader_accept(in, "out:"))
         read_zeros(in, &created->initial);
     else if (reader_accept(in, "in:") || reader_accept(in, "inout:"))
         read_braces(in, scope, &created->initial);
+    else if (reader_accept(in, "texture("))
+        read_texels(in, scope, created, false);
+    else if (reader_accept(in, "surface("))
+        read_texels(in, scope, created, true);
     else
-        reader_fail(in, "expected in:, out: or inout:");
+        reader_fail(in, "expected in:, out:, inout:, texture( or surface(");
     add_pointer(in, values, created, 0);
 }
 
@@ -242,7 +257,8 @@ static bool read_pointer(reader *in, value_scope *scope, value_list *values)
     } else if (split(word, "=")) {
         in->next += strlen(word) + 1;
         read_new_buffer(in, scope, values, word);
-    } else if (starts_with(word, "in:") || starts_with(word, "out:") || starts_with(word, "inout:")) {
+    } else if (starts_with(word, "in:") || starts_with(word, "out:") || starts_with(word, "inout:") ||
+               list_has("texture,surface", word)) {
         read_new_buffer(in, scope, values, NULL);
     } else {
         return false;

@@ -34,6 +34,7 @@ typedef struct value_list {
 typedef struct buffer {
     const char *name; /* Or NULL. */
     value_list initial;
+    struct test_image *image; /* Or NULL. */
     /* While the test is being played: where the buffer is, and the host's copy of it. */
     ptx2spv_address address;
     uint8_t *mirror;
@@ -46,6 +47,7 @@ typedef struct value_scope {
     buffer_array buffers; /* All of the file's. */
     buffer_array outputs; /* The current run's out: and inout: buffers. */
     uint64_t random_state;
+    bool has_images;
 } value_scope;
 
 /* Appends values until the end of the directive or a closing bracket. */

@@ -36,6 +36,10 @@ foreach(family ${families})
     add_kernel_family(${family} tests/kernels/${family})
 endforeach()
 
+# A device without descriptor indexing keeps all images in plain memory.
+add_kernel_test(kernels-textures-in-memory tests/kernels/textures/surfaces.ptx ON vulkan
+                ENVIRONMENT PTX2SPV_HIDE_FEATURES=runtimeDescriptorArray)
+
 # Warps are lowered in three ways, and must not depend on lavapipe's own subgroups, which have 8 lanes above.
 foreach(family warps libraries)
     add_kernel_test(kernels-${family}-lockstep tests/kernels/${family} ON lockstep)

@@ -1,5 +1,5 @@
 /* The Vulkan back end: opening and closing a device, and the table of the rest. */
-#include "runtime/vulkan/state.h"
+#include "runtime/vulkan/images.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,6 +76,7 @@ const backend vulkan_backend = {
     .name = "Vulkan",
     .runs_spirv = true,
     .streams = &vulkan_streams,
+    .images = &vulkan_images,
     .count = count_devices,
     .open = open_device,
     .close = close_device,

@@ -69,6 +69,10 @@ void vulkan_describe(ptx2spv_device *device, text *out)
                 "  limits: %u threads and %u bytes of shared memory for a block, %" PRIu64 " MiB in one allocation\n",
                 gpu->properties.core.limits.maxComputeWorkGroupInvocations, offer->max_shared_bytes,
                 gpu->properties.core11.maxMemoryAllocationSize >> 20);
+    text_printf(out, "  textures: %s\n",
+                target_has_all(offer, STORAGE_IMAGE_FEATURES)   ? "Vulkan images"
+                : target_has_all(offer, SAMPLED_IMAGE_FEATURES) ? "Vulkan images, but surfaces lie in plain memory"
+                                                                : "sampled in software");
     describe_floats(offer, out);
     list_missing(offer, true, "  lacks, which some kernels need:", out);
     list_missing(offer, false, "  lacks, and does without:", out);

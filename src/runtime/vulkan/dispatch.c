@@ -1,5 +1,5 @@
 /* A launch as one or more dispatches, with the push constants of the module ABI. */
-#include "runtime/vulkan/state.h"
+#include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
 #include <string.h>
@@ -25,10 +25,13 @@ typedef struct dispatcher {
 executable *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     kernel_variant *variant = vulkan_find_variant(kernel, shape);
+    bool textures_in_memory = has_textures_in_memory(kernel->module->device);
     if (variant->prepared_shared_bytes != shape->dynamic_shared_bytes ||
+        variant->prepared_textures_in_memory != textures_in_memory ||
         memcmp(variant->prepared_block, shape->block, sizeof shape->block) != 0) {
         variant->prepared = vulkan_find_pipeline(kernel, variant, shape, 0);
         variant->prepared_shared_bytes = shape->dynamic_shared_bytes;
+        variant->prepared_textures_in_memory = textures_in_memory;
         memcpy(variant->prepared_block, shape->block, sizeof shape->block);
     }
     return &variant->common;
@@ -49,6 +52,8 @@ static void bind_in_batch(const vulkan_device *gpu, command_batch *batch, VkPipe
 static void record_dispatch(const vulkan_device *gpu, VkCommandBuffer commands, const vulkan_shader *shader,
                             const void *constants, const uint32_t base[3], const uint32_t groups[3])
 {
+    if (shader->has_bindings)
+        vulkan_bind_images(gpu, commands, shader->layout);
     if (shader->push_constant_bytes)
         gpu->vk.CmdPushConstants(commands, shader->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, shader->push_constant_bytes,
                                  constants);

@@ -1,5 +1,5 @@
 /* Shader modules, and the pipelines that specialize them. */
-#include "runtime/vulkan/state.h"
+#include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
 #include <string.h>
@@ -15,8 +15,10 @@ void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t p
     shader->push_constant_bytes = (uint32_t)align_up(push_constant_bytes, sizeof(uint32_t));
 
     VkPipelineLayout layout;
+    VkDescriptorSetLayout set = shader->has_bindings ? vulkan_descriptor_layout(gpu) : VK_NULL_HANDLE;
     VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, shader->push_constant_bytes};
     VkPipelineLayoutCreateInfo layout_info = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                              .setLayoutCount = shader->has_bindings, .pSetLayouts = &set,
                                               .pushConstantRangeCount = range.size != 0, .pPushConstantRanges = &range};
     vulkan_try(gpu, gpu->vk.CreatePipelineLayout(gpu->device, &layout_info, NULL, &layout), "lay out a pipeline");
     shader->layout = layout;
@@ -85,6 +87,8 @@ static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflectio
         request.constants[SPEC_FUSES_FMA32] = floats[IR_F32].fuses_fma == TRAIT_YES;
     if (module->specializations >> SPEC_FUSES_FMA64 & 1)
         request.constants[SPEC_FUSES_FMA64] = floats[IR_F64].fuses_fma == TRAIT_YES;
+    if (module->specializations >> SPEC_TEXTURES_IN_MEMORY & 1)
+        request.constants[SPEC_TEXTURES_IN_MEMORY] = has_textures_in_memory(kernel->module->device);
     return request;
 }
 

@@ -39,8 +39,9 @@ struct vulkan_device {
     uint32_t queue_family;
     vulkan_queue queue;
     vulkan_memory memory;
-    launch_buffers queued;   /* For launches on our streams. */
-    launch_buffers recorded; /* For those in the application's command buffers. */
+    struct vulkan_descriptors *descriptors; /* NULL until they are needed. */
+    launch_buffers queued;                  /* For launches on our streams. */
+    launch_buffers recorded;                /* For those in the application's command buffers. */
 };
 
 static inline vulkan_device *vulkan_of(const ptx2spv_device *device)
@@ -54,6 +55,7 @@ typedef struct vulkan_shader {
     VkShaderModule module;
     VkPipelineLayout layout;
     uint32_t push_constant_bytes; /* A multiple of 4. */
+    bool has_bindings;
 } vulkan_shader;
 
 /* One SPIR-V module of a kernel. A kernel has several when some launches need another translation. */
@@ -71,6 +73,7 @@ typedef struct kernel_variant {
     VkPipeline prepared;  /* For the shape that was last prepared, which had this block and shared memory. */
     uint32_t prepared_block[3];
     uint32_t prepared_shared_bytes;
+    bool prepared_textures_in_memory;
     kernel_pace pace;
 } kernel_variant;
 
@@ -106,7 +109,7 @@ typedef struct pipeline_request {
     VkPipelineCreateFlags flags;
 } pipeline_request;
 
-/* `shader` starts zeroed, and must be destroyed even after a failure. */
+/* `shader` starts zeroed but for `has_bindings`, and must be destroyed even after a failure. */
 void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t push_constant_bytes,
                           vulkan_shader *shader);
 void vulkan_destroy_shader(vulkan_device *gpu, const vulkan_shader *shader);

@@ -1,6 +1,7 @@
 /* Which SPIR-V a launch runs. Each block size gets a translation: the driver must compile for each anyway, which costs
  * far more, and warps lower better when the size is known. So does a grid or shared memory past the device's limit, so
  * that other launches pay nothing for it. */
+#include "ir/texture.h"
 #include "runtime/vulkan/state.h"
 
 #include <inttypes.h>
@@ -35,8 +36,11 @@ static void check_requirements(const ptx2spv_device *device, const reflection *m
 {
     const target *offer = &device->target;
     const char *name = module->signature->name;
+    feature_set needed = module->features;
+    if (module->bindings)
+        needed |= module->bindings >> SURFACE_BINDING & 1 ? STORAGE_IMAGE_FEATURES : SAMPLED_IMAGE_FEATURES;
     for (unsigned which = 0; which < FEATURE_COUNT; which++) {
-        if (module->features & FEATURE_BIT(which) && !target_has(offer, which))
+        if (needed & FEATURE_BIT(which) && !target_has(offer, which))
             lacks(device, "'%s' needs the feature %s, which %s lacks", name, feature_table[which].name, offer->name);
     }
     if (module->push_constant_bytes > offer->max_push_constant_bytes)
@@ -61,6 +65,7 @@ static void complete(ptx2spv_kernel *kernel, kernel_variant *variant, const refl
         vulkan_probe_floats(device);
     variant->next = kernel->state;
     kernel->state = variant;
+    variant->shader.has_bindings = module->bindings;
     vulkan_create_shader(vulkan_of(device), spirv, module->push_constant_bytes, &variant->shader);
 }
 
