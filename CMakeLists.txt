@@ -70,6 +70,10 @@ set_target_properties(ptx2spv-cli PROPERTIES OUTPUT_NAME ptx2spv)
 target_include_directories(ptx2spv-cli PRIVATE src)
 target_link_libraries(ptx2spv-cli PRIVATE ptx2spv PkgConfig::PNG m)
 
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    add_subdirectory(src/cuda)
+endif()
+
 install(TARGETS ptx2spv ptx2spv-cli)
 install(DIRECTORY include/ptx2spv TYPE INCLUDE)
 

@@ -126,6 +126,10 @@ PTX2SPV_API ptx2spv_status ptx2spv_module_load(ptx2spv_device *device, const ptx
 PTX2SPV_API ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spirv, size_t size,
                                                      const char *reflection, ptx2spv_module **module);
 
+/* Waits until the device is idle, and has the module's kernels translated anew with these options. The variables keep
+ * their values. Not for a module of stored SPIR-V, or one whose launches the application has recorded. */
+PTX2SPV_API ptx2spv_status ptx2spv_module_set_options(ptx2spv_module *module, const ptx2spv_options *options);
+
 /* Waits until the device is idle. */
 PTX2SPV_API void ptx2spv_module_destroy(ptx2spv_module *module);
 
@@ -137,7 +141,8 @@ PTX2SPV_API ptx2spv_status ptx2spv_module_find_kernel(ptx2spv_module *module, co
 PTX2SPV_API size_t ptx2spv_module_kernel_count(const ptx2spv_module *module);
 PTX2SPV_API ptx2spv_status ptx2spv_module_get_kernel(ptx2spv_module *module, size_t index, ptx2spv_kernel **kernel);
 
-/* A .global or .const variable, by its whole name. `size` may be NULL. */
+/* A .global or .const variable, by its whole name. `size` may be NULL. If any is .managed, and the device has
+ * PTX2SPV_PROPERTY_UNIFIED_ADDRESSES, they all lie in pinned host memory. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_find_variable(ptx2spv_module *module, const char *name,
                                                         ptx2spv_address *address, size_t *size);
 

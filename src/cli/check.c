@@ -1,5 +1,5 @@
 /* ptx2spv check: a line for each kernel, which says that it translates or what stops it. */
-#include "cli/input.h"
+#include "cli/imports.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,12 +22,29 @@ typedef struct tally {
     size_t passed;
 } tally;
 
+static bool check_imports(invocation *call, const input_file *input)
+{
+    bool is_usable = !check_runtime_is_shared(call, input);
+    const char *name;
+    for (size_t i = 0; (name = ptx2spv_container_needs(input->container, PTX2SPV_NEED_LIBRARY, i)); i++) {
+        if (library_objection(name))
+            is_usable = !fail(EXIT_INPUT, "%s needs %s, %s", input->name, name, library_objection(name));
+    }
+    for (size_t i = 0; (name = ptx2spv_container_needs(input->container, PTX2SPV_NEED_SYMBOL, i)); i++) {
+        if (is_refused_call(name))
+            is_usable = !fail(EXIT_INPUT, "%s imports %s, which is not supported", input->name, name);
+    }
+    return is_usable;
+}
+
 static bool check_input(invocation *call, const char *path, tally *kernels)
 {
     input_file input;
     bool is_open = !open_input(call, path, &input);
-    bool is_usable = is_open;
-    for (size_t unit = 0; is_open && (unit == 0 || unit < input.unit_count); unit++) {
+    bool is_usable = is_open && (!input.container || check_imports(call, &input));
+    if (is_open && !input.unit_count && !needs_drop_in(&input))
+        is_usable = !load_unit(call, &input, 0);
+    for (size_t unit = 0; is_open && unit < input.unit_count; unit++) {
         if (load_unit(call, &input, unit)) {
             is_usable = false;
             continue;

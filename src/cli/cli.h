@@ -35,6 +35,7 @@ typedef enum option_id {
     OPTION_REMARKS,
     OPTION_MAX_NESTING,
     OPTION_NO_VALIDATE,
+    OPTION_NO_CHECK,
     OPTION_HELP,
     OPTION_COUNT
 } option_id;
@@ -68,6 +69,7 @@ typedef struct command {
     unsigned options;
     size_t min_operands;
     size_t max_operands;
+    bool ends_options_at_operand;
     exit_status (*run)(invocation *call);
 } command;
 
@@ -76,6 +78,7 @@ extern const command run_command;
 extern const command check_command;
 extern const command structurize_command;
 extern const command devices_command;
+extern const command exec_command;
 
 /* report.c */
 

@@ -43,7 +43,7 @@ static exit_status link_file(invocation *call, const char *path)
     return status;
 }
 
-static ptx2spv_status start_program(invocation *call, const input_file *input, size_t unit)
+ptx2spv_status start_program(invocation *call, const input_file *input, size_t unit)
 {
     ptx2spv_program_destroy(call->program);
     call->program = NULL;

@@ -15,7 +15,10 @@ typedef struct input_file {
 exit_status open_input(invocation *call, const char *path, input_file *input);
 void close_input(input_file *input);
 
-/* Makes `call->program`, in place of an earlier one, of this unit and the files of --link. */
+/* Makes `call->program` of this unit, in place of an earlier one. It reports nothing. */
+ptx2spv_status start_program(invocation *call, const input_file *input, size_t unit);
+
+/* The same, with the files of --link. */
 exit_status load_unit(invocation *call, const input_file *input, size_t unit);
 
 /* The same, of the unit that has the kernel which -k names. */

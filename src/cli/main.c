@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const commands[] = {&translate_command, &run_command, &check_command, &structurize_command,
-                                          &devices_command};
+static const command *const commands[] = {&translate_command,   &run_command,     &check_command,
+                                          &structurize_command, &devices_command, &exec_command};
 
 static const command *find_command(const char *word)
 {
@@ -58,8 +58,6 @@ static exit_status dispatch(int argc, char **argv)
         printf("ptx2spv %s\n", ptx2spv_version());
         return EXIT_OK;
     }
-    if (strcmp(word, "exec") == 0)
-        return fail(EXIT_INPUT, "'exec' and the drop-in CUDA libraries are not offered yet; 'run' launches one kernel");
     const command *chosen = find_command(word);
     int skipped = *chosen->name ? 1 : 0;
     invocation call = {0};

@@ -40,6 +40,7 @@ static const struct option_row {
     [OPTION_REMARKS] = {0, "remarks", NULL, "name each slow emulation, and what removes it"},
     [OPTION_MAX_NESTING] = {0, "max-nesting", "DEPTH", "how deep constructs may nest (default 1023, SPIR-V's limit)"},
     [OPTION_NO_VALIDATE] = {0, "no-validate", NULL, "do not check the SPIR-V with SPIRV-Tools"},
+    [OPTION_NO_CHECK] = {0, "no-check", NULL, "start the program even if it needs what is not offered"},
     [OPTION_HELP] = {'h', "help", NULL, "show this help"},
 };
 
@@ -101,9 +102,9 @@ static exit_status take_option(const command *chosen, int code, const char *word
 
 exit_status parse_command_line(const command *chosen, int argc, char **argv, invocation *call)
 {
-    char letters[2 * OPTION_COUNT + 2] = {0};
+    char letters[2 * OPTION_COUNT + 3] = "+";
     struct option names[OPTION_COUNT + 1] = {0};
-    list_options(letters, names);
+    list_options(chosen->ends_options_at_operand ? letters + 1 : letters, names);
     for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
         exit_status status = take_option(chosen, code, argv[optind - 1], call);
         if (status)
@@ -114,7 +115,7 @@ exit_status parse_command_line(const command *chosen, int argc, char **argv, inv
     if (call->values[OPTION_HELP])
         return EXIT_OK;
     if (call->operand_count < chosen->min_operands)
-        return misuse(chosen, "missing operand", "", "INPUT");
+        return misuse(chosen, "missing operand", "", chosen == &exec_command ? "PROGRAM" : "INPUT");
     if (call->operand_count > chosen->max_operands)
         return misuse(chosen, "unexpected operand", "", call->operands[chosen->max_operands]);
     return EXIT_OK;

@@ -49,6 +49,7 @@ typedef struct reflected_variables {
     ARRAY(reflected_variable) list;
     uint64_t size;
     uint32_t alignment;
+    bool has_managed; /* The host reads and writes some of them directly. */
 } reflected_variables;
 
 /* The part of the reflection that is the same for every target. */

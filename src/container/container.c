@@ -190,6 +190,17 @@ typedef struct unit_job {
     arena *scratch;
 } unit_job;
 
+/* nvcc links NVIDIA's libcudadevrt into programs compiled with -rdc. It works only with NVIDIA's driver, and without it
+ * a kernel that launches another is refused by name. */
+static bool is_device_runtime(arena *scratch, span ptx)
+{
+    enum {
+        SEARCHED_BYTES = 1 << 16
+    };
+    size_t size = ptx.size < SEARCHED_BYTES ? ptx.size : SEARCHED_BYTES;
+    return strstr(arena_string(scratch, (const char *)ptx.bytes, size), "_cuda_device_runtime_cu_");
+}
+
 static void add_unit(void *data)
 {
     unit_job *job = data;
@@ -206,6 +217,8 @@ static void add_unit(void *data)
     job->scratch = arena_create(whole.context);
     for (uint32_t i = 0; i < unit->count; i++) {
         span ptx = fatbin_expand(job->scratch, &unit->items[i]);
+        if (is_device_runtime(job->scratch, ptx))
+            continue;
         text name = {.memory = job->scratch};
         text_printf(&name, "%s(%zu.%u.sm_%u.ptx)", whole.file_name, job->unit + 1, i + 1, unit->items[i].architecture);
         if (ptx2spv_program_add(job->program, text_string(&name), (const char *)ptx.bytes, ptx.size))

@@ -41,6 +41,7 @@ const reflected_variables *ptx_reflect_variables(arena *memory, const ptx_progra
     reflected_variables *all = arena_new(memory, reflected_variables);
     all->size = program->variable_bytes;
     all->alignment = program->variable_alignment;
+    all->has_managed = program->has_managed;
     array_for_each (&program->variables, item) {
         const ptx_variable *variable = *item;
         reflected_variable reflected = {variable->name, variable->offset, variable->size, variable->initial.items,

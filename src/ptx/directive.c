@@ -1,5 +1,6 @@
 /* Directives that change nothing in what a kernel computes: pragmas, attributes and debug information. */
 #include "ptx/parser.h"
+#include "ptx/program.h"
 
 bool ptx_parse_pragma(ptx_lexer *lexer)
 {
@@ -11,7 +12,8 @@ bool ptx_parse_pragma(ptx_lexer *lexer)
     return no_unroll;
 }
 
-/* .managed and .unified say how the host reaches a symbol. */
+/* .managed and .unified say how the host reaches a symbol. Bodies are read again later, on any thread, and must then
+ * write nothing. */
 void ptx_parse_attribute(ptx_lexer *lexer)
 {
     ptx_expect(lexer, '(', "'('");
@@ -22,7 +24,10 @@ void ptx_parse_attribute(ptx_lexer *lexer)
             ptx_expect(lexer, ',', "','");
             ptx_parse_integer(lexer);
             ptx_expect(lexer, ')', "')'");
-        } else if (!ptx_accept_directive(lexer, "managed")) {
+        } else if (ptx_accept_directive(lexer, "managed")) {
+            if (!lexer->module->program->has_managed)
+                lexer->module->program->has_managed = true;
+        } else {
             ptx_fail_expecting(lexer, ".managed or .unified");
         }
     } while (ptx_accept(lexer, ','));

@@ -17,6 +17,7 @@ typedef struct ptx_program {
     uint64_t constant_bytes;      /* The .const variables come first. */
     uint64_t variable_bytes;
     uint32_t variable_alignment;
+    bool has_managed;
 } ptx_program;
 
 ptx_program *ptx_program_create(arena *memory);

@@ -107,6 +107,29 @@ static void settle(void *data)
     device_settle(device);
 }
 
+static void set_options(void *data)
+{
+    call *job = data;
+    ptx2spv_module *module = job->module;
+    if (module->stored)
+        device_fail(module->device, PTX2SPV_ERROR_USAGE, "a module of stored SPIR-V cannot be translated anew");
+    settle(module->device);
+    services_forget(module);
+    array_for_each (&module->kernels, kernel) {
+        if (!*kernel)
+            continue;
+        module->device->backend->release(*kernel);
+        (*kernel)->state = NULL;
+        (*kernel)->is_measured = false;
+    }
+    module->options = job->options ? *job->options : default_options(module->device->context);
+}
+
+ptx2spv_status ptx2spv_module_set_options(ptx2spv_module *module, const ptx2spv_options *options)
+{
+    return device_call(module->device, set_options, &(call){.module = module, .options = options});
+}
+
 void ptx2spv_module_destroy(ptx2spv_module *module)
 {
     if (!module)
@@ -217,8 +240,11 @@ ptx2spv_address module_variables(ptx2spv_module *module)
         return module->variables_address;
     const reflected_variables *layout = variable_layout(module);
     uint64_t alignment = max_u64(layout->alignment, ALLOCATION_ALIGNMENT);
+    bool is_for_host = layout->has_managed && module->device->properties[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES];
     if (!module->variables_allocation)
-        module->variables_allocation = device_allocate(module->device, layout->size + alignment);
+        module->variables_allocation = is_for_host
+                                           ? device_allocate_host(module->device, layout->size + alignment).address
+                                           : device_allocate(module->device, layout->size + alignment);
     ptx2spv_address base = align_up(module->variables_allocation, alignment);
     device_fill(module->device, base, 0, layout->size);
     array_for_each (&layout->list, variable)

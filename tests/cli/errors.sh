@@ -64,7 +64,6 @@ for extent in 0 1,0 "1," 1,1,1,1 -1 2x2 4294967296; do
 done
 exits 2 "at most 1024 threads" "${run[@]}" --block 64,32 f32:1 in:x.bin out:kept:8
 
-exits 1 "not offered yet" exec -- true
 
 exits 1 "cannot write 'absent/y.spv'" kernels.ptx -k f32 -o absent/y.spv
 exits 1 "cannot write '/dev/full'" kernels.ptx -k f32 -o /dev/full

@@ -1,0 +1,200 @@
+/* ptx2spv exec: becomes a CUDA program, with the drop-in libraries first on its search path. */
+#define _XOPEN_SOURCE 700
+#include "cli/imports.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+extern char **environ;
+
+static const char *const drop_ins[] = {"libcuda.so.1", "libcudart.so.12", "libcudart.so.13"};
+
+static exit_status find_libraries(byte_buffer *directory)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    byte_buffer expected = {0};
+    append_bytes(&expected, self, self ? (size_t)(strrchr(self, '/') - self) : 0);
+    append_string(&expected, "/" DROP_IN_DIRECTORY);
+    char *found = realpath(expected.bytes, NULL);
+    exit_status status = EXIT_OK;
+    if (!found)
+        status = fail(EXIT_INPUT, "cannot find the drop-in libraries in '%s': %s", expected.bytes, strerror(errno));
+    else if (strpbrk(found, ":;"))
+        status = fail(EXIT_INPUT, "the drop-in libraries cannot be used from '%s', which has a ':' or a ';'", found);
+    else
+        append_string(directory, found);
+    free(self);
+    free(found);
+    free(expected.bytes);
+    return status;
+}
+
+/* As execvp() would. */
+static exit_status find_program(const char *name, byte_buffer *path)
+{
+    const char *directories = strchr(name, '/') ? NULL : getenv("PATH");
+    for (const char *at = directories; at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
+        size_t length = strcspn(at, ":");
+        path->size = 0;
+        append_bytes(path, length ? at : ".", length ? length : 1);
+        append_string(path, "/");
+        append_string(path, name);
+        if (access(path->bytes, X_OK) == 0 && !is_directory(path->bytes))
+            return EXIT_OK;
+    }
+    if (!strchr(name, '/'))
+        return fail(EXIT_INPUT, "there is no program '%s' on the PATH; for one in this directory, write './%s'", name,
+                    name);
+    append_string(path, name);
+    return access(name, X_OK) == 0 ? EXIT_OK : fail(EXIT_INPUT, "cannot run '%s': %s", name, strerror(errno));
+}
+
+static void add_to_list(const char *variable, const char *item, bool goes_first)
+{
+    const char *old = getenv(variable);
+    byte_buffer list = {0};
+    append_string(&list, old && *old && !goes_first ? old : item);
+    if (old && *old) {
+        append_string(&list, ":");
+        append_string(&list, goes_first ? old : item);
+    }
+    setenv(variable, list.bytes, true);
+    free(list.bytes);
+}
+
+static exit_status pass_options(const invocation *call)
+{
+    ptx2spv_backend backend;
+    uint64_t device = 0;
+    char number[sizeof "4294967295"];
+    if (choose_backend(call, &backend) || option_number(call, OPTION_DEVICE, UINT32_MAX, &device))
+        return EXIT_USAGE;
+    snprintf(number, sizeof number, "%u", (unsigned)device);
+    if (call->values[OPTION_BACKEND])
+        setenv("PTX2SPV_BACKEND", call->values[OPTION_BACKEND], true);
+    if (call->values[OPTION_DEVICE])
+        setenv("CUDA_VISIBLE_DEVICES", number, true);
+    if (call->values[OPTION_FAST_MATH])
+        setenv("PTX2SPV_FAST_MATH", "1", true);
+    return EXIT_OK;
+}
+
+/* What ldd says of the program: a line "NAME => PATH" for each library, those of its libraries too. */
+static FILE *list_libraries(const char *path, pid_t *child)
+{
+    int ends[2];
+    if (pipe(ends) != 0)
+        return NULL;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    if (posix_spawnp(child, "ldd", &actions, NULL, (char *[]){"ldd", "--", (char *)path, NULL}, environ) != 0)
+        *child = 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    return fdopen(ends[0], "r");
+}
+
+/* A path that was linked into the program as DT_RPATH comes before ours, so ours is then loaded first by name. */
+static exit_status prefer_drop_in(const char *library, const char *place, const char *directory)
+{
+    bool is_ours = false;
+    for (size_t i = 0; i < COUNT_OF(drop_ins); i++)
+        is_ours |= !strcmp(library, drop_ins[i]);
+    if (!is_ours || strstr(place, directory))
+        return EXIT_OK;
+    if (strchr(directory, ' '))
+        return fail(EXIT_INPUT, "the program has its own %s, and ours cannot be preloaded from '%s', which has a space",
+                    library, directory);
+    byte_buffer path = {0};
+    append_string(&path, directory);
+    append_string(&path, "/");
+    append_string(&path, library);
+    add_to_list("LD_PRELOAD", path.bytes, false);
+    free(path.bytes);
+    return EXIT_OK;
+}
+
+static exit_status review_libraries(const char *path, const char *directory, bool checks)
+{
+    pid_t child = 0;
+    FILE *listing = list_libraries(path, &child);
+    exit_status status = EXIT_OK;
+    char *line = NULL;
+    for (size_t capacity = 0; listing && getline(&line, &capacity, listing) > 0;) {
+        char *arrow = strstr(line, " => ");
+        if (!arrow || status)
+            continue;
+        *arrow = '\0';
+        const char *library = line + strspn(line, " \t");
+        if (checks && library_objection(library))
+            status = fail(EXIT_INPUT, "%s needs %s, %s; --no-check starts it anyway", path, library,
+                          library_objection(library));
+        else
+            status = prefer_drop_in(library, arrow + 1, directory);
+    }
+    free(line);
+    if (listing)
+        fclose(listing);
+    if (child)
+        waitpid(child, NULL, 0);
+    return status;
+}
+
+/* A script, or a program that may be run but not read, is left to fail by itself. */
+static exit_status review_code(invocation *call, const char *path)
+{
+    if (access(path, R_OK) != 0)
+        return EXIT_OK;
+    input_file input;
+    exit_status status = open_input(call, path, &input);
+    if (!status && input.container)
+        status = check_runtime_is_shared(call, &input);
+    if (!status && input.container)
+        status = check_has_ptx(call, &input);
+    close_input(&input);
+    return status;
+}
+
+static exit_status execute(invocation *call)
+{
+    byte_buffer directory = {0};
+    byte_buffer path = {0};
+    bool checks = !call->values[OPTION_NO_CHECK];
+    exit_status status = pass_options(call);
+    if (!status)
+        status = find_libraries(&directory);
+    if (!status)
+        status = find_program(call->operands[0], &path);
+    if (!status) {
+        add_to_list("LD_LIBRARY_PATH", directory.bytes, true);
+        status = review_libraries(path.bytes, directory.bytes, checks);
+    }
+    if (!status && checks)
+        status = review_code(call, path.bytes);
+    if (!status && execvp(path.bytes, call->operands) != 0)
+        status = fail(EXIT_INPUT, "cannot run '%s': %s", path.bytes, strerror(errno));
+    free(directory.bytes);
+    free(path.bytes);
+    return status;
+}
+
+const command exec_command = {
+    .name = "exec",
+    .synopsis = "exec [OPTION]... -- PROGRAM ARGUMENT...",
+    .summary = "Runs a CUDA program on the drop-in libcuda and libcudart.",
+    .details = "Build the program with 'nvcc -cudart shared'. Once it has started, the exit status is its own.\n"
+               "PTX2SPV_CUDA_LOG=1 in the environment logs each call and kernel with its time.\n",
+    .options = OPTION_BIT(BACKEND) | OPTION_BIT(DEVICE) | OPTION_BIT(FAST_MATH) | OPTION_BIT(NO_CHECK),
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .ends_options_at_operand = true,
+    .run = execute,
+};

@@ -1,0 +1,164 @@
+/* The calls that copy. */
+#include "cuda/copies.h"
+#include "cuda/driver/memory.h"
+#include "cuda/driver/work.h"
+
+#include <stdlib.h>
+
+static bool is_on_device(CUmemorytype type, CUdeviceptr address)
+{
+    return type == CU_MEMORYTYPE_ARRAY ||
+           (type != CU_MEMORYTYPE_HOST && locate(address, type).kind == PTX2SPV_MEMORY_DEVICE);
+}
+
+static CUresult copy_later(CUDA_MEMCPY3D copy, CUstream stream)
+{
+    return THEN(find_stream(&stream), submit(stream, &(operation){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = copy}));
+}
+
+/* As in CUDA, the host does not wait for a copy that stays on the device. */
+static CUresult copy_and_wait(CUDA_MEMCPY3D copy)
+{
+    CUstream stream = NULL;
+    TRY(THEN(find_stream(&stream), check_not_captured(stream)));
+    TRY(run_copy(stream, &copy));
+    if (is_on_device(copy.dstMemoryType, copy.dstDevice) && is_on_device(copy.srcMemoryType, copy.srcDevice))
+        return CUDA_SUCCESS;
+    return wait_for_stream(stream);
+}
+
+static CUDA_MEMCPY3D between(CUdeviceptr to, CUdeviceptr from, size_t size)
+{
+    return plain_copy(CU_MEMORYTYPE_UNIFIED, to, CU_MEMORYTYPE_UNIFIED, from, size);
+}
+
+static CUDA_MEMCPY3D to_device(CUdeviceptr to, const void *from, size_t size)
+{
+    return plain_copy(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_HOST, address_of(from), size);
+}
+
+static CUDA_MEMCPY3D to_host(void *to, CUdeviceptr from, size_t size)
+{
+    return plain_copy(CU_MEMORYTYPE_HOST, address_of(to), CU_MEMORYTYPE_DEVICE, from, size);
+}
+
+static CUDA_MEMCPY3D on_device(CUdeviceptr to, CUdeviceptr from, size_t size)
+{
+    return plain_copy(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_DEVICE, from, size);
+}
+
+static CUDA_MEMCPY3D widen(const CUDA_MEMCPY2D *flat)
+{
+    return (CUDA_MEMCPY3D){.srcXInBytes = flat->srcXInBytes,
+                           .srcY = flat->srcY,
+                           .srcMemoryType = flat->srcMemoryType,
+                           .srcHost = flat->srcHost,
+                           .srcDevice = flat->srcDevice,
+                           .srcArray = flat->srcArray,
+                           .srcPitch = flat->srcPitch,
+                           .dstXInBytes = flat->dstXInBytes,
+                           .dstY = flat->dstY,
+                           .dstMemoryType = flat->dstMemoryType,
+                           .dstHost = flat->dstHost,
+                           .dstDevice = flat->dstDevice,
+                           .dstArray = flat->dstArray,
+                           .dstPitch = flat->dstPitch,
+                           .WidthInBytes = flat->WidthInBytes,
+                           .Height = flat->Height,
+                           .Depth = 1};
+}
+
+/* Defines a call that waits, and its twin that takes a stream. */
+#define COPY_CALLS(name, async_name, copy, ...)              \
+    EXPORT CUresult name(__VA_ARGS__)                        \
+    {                                                        \
+        return STARTED(copy_and_wait(copy));                 \
+    }                                                        \
+    EXPORT CUresult async_name(__VA_ARGS__, CUstream stream) \
+    {                                                        \
+        return STARTED(copy_later(copy, stream));            \
+    }
+
+COPY_CALLS(cuMemcpy, cuMemcpyAsync, between(to, from, size), CUdeviceptr to, CUdeviceptr from, size_t size)
+COPY_CALLS(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, to_device(to, from, size), CUdeviceptr to, const void *from,
+           size_t size)
+COPY_CALLS(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, to_host(to, from, size), void *to, CUdeviceptr from, size_t size)
+COPY_CALLS(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, on_device(to, from, size), CUdeviceptr to, CUdeviceptr from,
+           size_t size)
+COPY_CALLS(cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2, into_array(to, offset, to_device(0, from, size)), CUarray to,
+           size_t offset, const void *from, size_t size)
+COPY_CALLS(cuMemcpyAtoH_v2, cuMemcpyAtoHAsync_v2, out_of_array(from, offset, to_host(to, 0, size)), void *to,
+           CUarray from, size_t offset, size_t size)
+
+EXPORT CUresult cuMemcpyDtoA_v2(CUarray to, size_t offset, CUdeviceptr from, size_t size)
+{
+    return STARTED(copy_and_wait(into_array(to, offset, on_device(0, from, size))));
+}
+
+EXPORT CUresult cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t offset, size_t size)
+{
+    return STARTED(copy_and_wait(out_of_array(from, offset, on_device(to, 0, size))));
+}
+
+EXPORT CUresult cuMemcpyAtoA_v2(CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t size)
+{
+    return STARTED(copy_and_wait(into_array(to, to_offset, out_of_array(from, from_offset, on_device(0, 0, size)))));
+}
+
+EXPORT CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy)
+{
+    return STARTED(copy ? copy_and_wait(widen(copy)) : CUDA_ERROR_INVALID_VALUE);
+}
+ALIAS(cuMemcpy2DUnaligned_v2, cuMemcpy2D_v2);
+
+EXPORT CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
+{
+    return STARTED(copy ? copy_later(widen(copy), stream) : CUDA_ERROR_INVALID_VALUE);
+}
+
+EXPORT CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy)
+{
+    return STARTED(copy ? copy_and_wait(*copy) : CUDA_ERROR_INVALID_VALUE);
+}
+
+EXPORT CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
+{
+    return STARTED(copy ? copy_later(*copy, stream) : CUDA_ERROR_INVALID_VALUE);
+}
+
+static CUresult copy_in_context(CUcontext context, CUDA_MEMCPY3D copy)
+{
+    TRY(cuCtxPushCurrent_v2(context));
+    CUresult result = copy_and_wait(copy);
+    cuCtxPopCurrent_v2(NULL);
+    return result;
+}
+
+/* Each address is taken in its own context, since two devices may use the same one. */
+static CUresult copy_peer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size,
+                          CUstream stream)
+{
+    if (!is_live(to_context, KIND_CONTEXT) || !is_live(from_context, KIND_CONTEXT))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (to_context->device == stream->base.context->device && from_context->device == to_context->device)
+        return copy_later(on_device(to, from, size), stream);
+    TRY(wait_for_stream(stream));
+    void *middle = malloc(size ? size : 1);
+    CUresult result = middle ? copy_in_context(from_context, to_host(middle, from, size)) : CUDA_ERROR_OUT_OF_MEMORY;
+    if (!result)
+        result = copy_in_context(to_context, to_device(to, middle, size));
+    free(middle);
+    return result;
+}
+
+EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                                  size_t size, CUstream stream)
+{
+    return ON_STREAM(stream, copy_peer(to, to_context, from, from_context, size, stream));
+}
+
+EXPORT CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                             size_t size)
+{
+    return LOGGED(cuMemcpyPeerAsync(to, to_context, from, from_context, size, NULL));
+}

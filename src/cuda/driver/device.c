@@ -1,0 +1,243 @@
+/* Starting the library, and what it says of its devices. */
+#define _POSIX_C_SOURCE 200809L
+#include "cuda/driver/driver.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    NOMINAL_KILOHERTZ = 1000000,
+    NOMINAL_PROCESSORS = 32, /* For a GPU that does not tell: programs size their grids by it. */
+    ATTRIBUTE_LIMIT = 256    /* Leaves room for those of later toolkits. */
+};
+
+static ptx2spv_context *library;
+static cuda_device devices[MAX_DEVICES];
+static int device_count;
+static atomic_int start_result = CUDA_ERROR_NOT_INITIALIZED;
+static pid_t starting_process;
+static atomic_bool exits;
+
+ptx2spv_context *library_context(void)
+{
+    return library;
+}
+
+CUresult start_status(void)
+{
+    return start_result;
+}
+
+bool is_exiting(void)
+{
+    return exits;
+}
+
+cuda_device *device_at(CUdevice ordinal)
+{
+    return ordinal >= 0 && ordinal < device_count ? &devices[ordinal] : NULL;
+}
+
+uint64_t device_property(const cuda_device *device, ptx2spv_property property)
+{
+    uint64_t value = 0;
+    ptx2spv_device_get(device->handle, property, &value);
+    return value;
+}
+
+static void print_message(void *user, ptx2spv_message_kind kind, const char *text, size_t size)
+{
+    (void)user;
+    fwrite(text, 1, size, kind == PTX2SPV_MESSAGE_KERNEL_OUTPUT ? stdout : stderr);
+}
+
+/* The Vulkan driver must not be at work while its own destructors run. The devices stay open for the program's. */
+static void finish_work(void)
+{
+    exits = true;
+    for (int i = 0; i < device_count && getpid() == starting_process; i++)
+        result_of(NULL, ptx2spv_wait(devices[i].handle));
+}
+
+/* A child has none of the driver's threads. */
+static void stop_in_child(void)
+{
+    start_result = CUDA_ERROR_NOT_INITIALIZED;
+}
+
+static CUresult choose_backend(ptx2spv_backend *backend)
+{
+    static const char *const names[] = {
+        [PTX2SPV_BACKEND_VULKAN] = "vulkan", [PTX2SPV_BACKEND_INTERPRETER] = "interp", [PTX2SPV_BACKEND_HIP] = "hip"};
+    const char *name = getenv("PTX2SPV_BACKEND");
+    for (*backend = 0; *backend < COUNT_OF(names); ++*backend) {
+        if (!name || !*name || !strcmp(name, names[*backend]))
+            return CUDA_SUCCESS;
+    }
+    ptx2spv_cuda_say("error: PTX2SPV_BACKEND takes vulkan, hip or interp, not '%s'", name);
+    return CUDA_ERROR_NO_DEVICE;
+}
+
+static CUresult open_device(ptx2spv_backend backend, size_t index)
+{
+    cuda_device *device = &devices[device_count];
+    if (result_of(NULL, ptx2spv_device_open(library, backend, index, &device->handle)))
+        return CUDA_ERROR_NO_DEVICE;
+    device->ordinal = device_count++;
+    device->index = index;
+    device->is_unified = device_property(device, PTX2SPV_PROPERTY_UNIFIED_ADDRESSES);
+    device->max_block_threads = (uint32_t)device_property(device, PTX2SPV_PROPERTY_MAX_BLOCK_THREADS);
+    device->primary = create_context(device);
+    return CUDA_SUCCESS;
+}
+
+/* By default a program sees the best device alone, so that it does not share its work out to a CPU driver. As in CUDA,
+ * the list ends at the first entry that is not a device. */
+static CUresult open_devices(void)
+{
+    ptx2spv_backend backend;
+    size_t count;
+    TRY(choose_backend(&backend));
+    if (result_of(NULL, ptx2spv_device_count(library, backend, &count)))
+        return CUDA_ERROR_NO_DEVICE;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    for (const char *at = visible ? visible : "0"; isdigit((unsigned char)*at) && device_count < MAX_DEVICES;) {
+        char *end;
+        size_t index = strtoul(at, &end, 10);
+        if (index >= count)
+            break;
+        TRY(open_device(backend, index));
+        at = end + strspn(end, ", ");
+    }
+    if (device_count)
+        return CUDA_SUCCESS;
+    ptx2spv_cuda_say("CUDA_VISIBLE_DEVICES='%s' names no device; 'ptx2spv devices' gives their numbers",
+                     visible ? visible : "");
+    return CUDA_ERROR_NO_DEVICE;
+}
+
+static void start(void)
+{
+    library = ptx2spv_context_create();
+    if (!library) {
+        start_result = CUDA_ERROR_OUT_OF_MEMORY;
+        return;
+    }
+    ptx2spv_context_set_message_handler(library, print_message, NULL);
+    start_result = open_devices();
+    starting_process = getpid();
+    atexit(finish_work);
+    pthread_atfork(NULL, NULL, stop_in_child);
+}
+
+EXPORT CUresult cuInit(unsigned flags)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    return LOGGED(flags ? CUDA_ERROR_INVALID_VALUE : (pthread_once(&once, start), start_status()));
+}
+
+EXPORT CUresult cuDriverGetVersion(int *version)
+{
+    return LOGGED(GIVE(version, DRIVER_VERSION));
+}
+
+EXPORT CUresult cuDeviceGetCount(int *count)
+{
+    return STARTED(GIVE(count, device_count));
+}
+
+EXPORT CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    return ON_DEVICE(ordinal, GIVE(device, ordinal));
+}
+
+static CUresult give_text(char *buffer, int capacity, const char *text)
+{
+    if (!buffer || capacity <= 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    snprintf(buffer, (size_t)capacity, "%s", text);
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGetName(char *name, int capacity, CUdevice device)
+{
+    return ON_DEVICE(device, give_text(name, capacity, ptx2spv_device_name(devices[device].handle)));
+}
+
+/* The bus is the device's number, so that programs can tell devices apart by it. */
+static CUresult give_bus_id(char *buffer, int capacity, const cuda_device *device)
+{
+    char id[sizeof "0000:00:00.0"];
+    snprintf(id, sizeof id, "0000:%02x:00.0", (unsigned char)device->index);
+    return give_text(buffer, capacity, id);
+}
+
+EXPORT CUresult cuDeviceGetPCIBusId(char *id, int capacity, CUdevice device)
+{
+    return ON_DEVICE(device, give_bus_id(id, capacity, &devices[device]));
+}
+
+static CUuuid uuid_of(const cuda_device *device)
+{
+    uint64_t halves[] = {device_property(device, PTX2SPV_PROPERTY_UUID_LOW),
+                         device_property(device, PTX2SPV_PROPERTY_UUID_HIGH)};
+    CUuuid uuid;
+    memcpy(uuid.bytes, halves, sizeof uuid.bytes);
+    return uuid;
+}
+
+EXPORT CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    return ON_DEVICE(device, GIVE(uuid, uuid_of(&devices[device])));
+}
+ALIAS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
+
+EXPORT CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+{
+    return ON_DEVICE(device, GIVE(bytes, device_property(&devices[device], PTX2SPV_PROPERTY_MEMORY_BYTES)));
+}
+
+int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
+{
+    int index = (int)device->index;
+    int block_threads = (int)device->max_block_threads;
+    int processors = (int)device_property(device, PTX2SPV_PROPERTY_PROCESSORS) ?: NOMINAL_PROCESSORS;
+    bool is_unified = device->is_unified;
+    bool is_integrated = device_property(device, PTX2SPV_PROPERTY_IS_INTEGRATED);
+    bool maps_host_memory = device_property(device, PTX2SPV_PROPERTY_MAPS_HOST_MEMORY);
+    const int values[ATTRIBUTE_LIMIT] = {
+#define ATTRIBUTE(number, name, value) [number] = value,
+#define FIELD(type, name, bounds)
+#define OLD_FIELD(type, name, bounds)
+#include "cuda/api/attributes.def"
+    };
+    return values[attribute];
+}
+
+EXPORT CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    bool is_known = attribute > 0 && attribute < ATTRIBUTE_LIMIT;
+    return ON_DEVICE(device,
+                     is_known ? GIVE(value, attribute_value(&devices[device], attribute)) : CUDA_ERROR_INVALID_VALUE);
+}
+
+EXPORT CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
+{
+    return ON_DEVICE(device, THEN(GIVE(major, ARCHITECTURE / 10), GIVE(minor, ARCHITECTURE % 10)));
+}
+
+EXPORT CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice peer)
+{
+    return ON_DEVICE(device, device_at(peer) ? GIVE(can_access, 0) : CUDA_ERROR_INVALID_DEVICE);
+}
+
+/* No profiler is attached, and then these do nothing in CUDA either. */
+EXPORT CUresult cuProfilerStart(void)
+{
+    return IN_CONTEXT(CUDA_SUCCESS);
+}
+ALIAS(cuProfilerStop, cuProfilerStart);

@@ -1,0 +1,172 @@
+/* Executable graphs. A launch gives their nodes to one stream, each after its dependencies. */
+#include "cuda/driver/work.h"
+
+#include <stdlib.h>
+
+#define SORTED SIZE_MAX
+
+/* A depth-first search. On the path, a node's `scratch` is the number of the dependency to visit next, from 1. */
+static bool visit(CUgraph graph, CUgraphNode start, node_list *path)
+{
+    start->scratch = 1;
+    vector_push(path, start);
+    while (path->count) {
+        CUgraphNode node = path->items[path->count - 1];
+        if (node->scratch > node->dependencies.count) {
+            node->scratch = SORTED;
+            vector_push(&graph->order, node);
+            path->count--;
+            continue;
+        }
+        CUgraphNode dependency = node->dependencies.items[node->scratch++ - 1];
+        if (dependency->scratch == SORTED)
+            continue;
+        if (dependency->scratch)
+            return false;
+        dependency->scratch = 1;
+        vector_push(path, dependency);
+    }
+    return true;
+}
+
+static CUresult sort(CUgraph graph)
+{
+    if (graph->order.count == graph->nodes.count)
+        return CUDA_SUCCESS;
+    node_list path = {0};
+    bool is_acyclic = true;
+    graph->order.count = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        graph->nodes.items[i]->scratch = 0;
+    for (size_t i = 0; i < graph->nodes.count && is_acyclic; i++)
+        is_acyclic = graph->nodes.items[i]->scratch || visit(graph, graph->nodes.items[i], &path);
+    free(path.items);
+    return is_acyclic ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult run_graph(CUstream stream, CUgraph graph)
+{
+    TRY(LOCKED(sort(graph)));
+    for (size_t i = 0; i < graph->order.count; i++) {
+        if (!graph->order.items[i]->is_disabled)
+            TRY(run_operation(stream, &graph->order.items[i]->work));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult instantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags)
+{
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        return ptx2spv_cuda_refuse("launching a graph from a kernel");
+    CUgraph copy = clone_graph(graph, KIND_EXECUTABLE_GRAPH);
+    copy->flags = flags;
+    CUresult result = THEN(sort(copy), GIVE(executable, (CUgraphExec)copy));
+    if (result)
+        destroy_object(copy);
+    return result;
+}
+
+EXPORT CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long flags)
+{
+    return ON_GRAPH(graph, GRAPH, instantiate(executable, graph, flags));
+}
+
+EXPORT CUresult cuGraphInstantiateWithParams(CUgraphExec *executable, CUgraph graph,
+                                             CUDA_GRAPH_INSTANTIATE_PARAMS *request)
+{
+    CUresult result =
+        request ? cuGraphInstantiateWithFlags(executable, graph, request->flags) : CUDA_ERROR_INVALID_VALUE;
+    if (request) {
+        request->hErrNode_out = NULL;
+        request->result_out = result != CUDA_SUCCESS;
+    }
+    return result;
+}
+
+EXPORT CUresult cuGraphExecDestroy(CUgraphExec executable)
+{
+    return ON_GRAPH(executable, EXECUTABLE_GRAPH, destroy_object(executable));
+}
+
+EXPORT CUresult cuGraphExecGetFlags(CUgraphExec executable, cuuint64_t *flags)
+{
+    return ON_GRAPH(executable, EXECUTABLE_GRAPH, GIVE(flags, ((CUgraph)executable)->flags));
+}
+
+EXPORT CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
+{
+    operation work = {CU_GRAPH_NODE_TYPE_GRAPH, .child = (CUgraph)executable};
+    return ON_STREAM(stream,
+                     is_live(executable, KIND_EXECUTABLE_GRAPH) ? submit(stream, &work) : CUDA_ERROR_INVALID_VALUE);
+}
+
+/* A launch needs nothing on the device beforehand. */
+EXPORT CUresult cuGraphUpload(CUgraphExec executable, CUstream stream)
+{
+    return ON_STREAM(stream, is_live(executable, KIND_EXECUTABLE_GRAPH) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+}
+
+/* Nodes are paired in the order in which they were made. */
+static CUgraphExecUpdateResultInfo compare(CUgraph old, CUgraph fresh)
+{
+    if (old->nodes.count != fresh->nodes.count)
+        return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
+    for (size_t i = 0; i < old->nodes.count; i++)
+        old->nodes.items[i]->scratch = fresh->nodes.items[i]->scratch = i;
+    for (size_t i = 0; i < old->nodes.count; i++) {
+        CUgraphNode before = old->nodes.items[i];
+        CUgraphNode after = fresh->nodes.items[i];
+        bool is_same = before->dependencies.count == after->dependencies.count;
+        for (size_t j = 0; is_same && j < before->dependencies.count; j++)
+            is_same = before->dependencies.items[j]->scratch == after->dependencies.items[j]->scratch;
+        if (!is_same)
+            return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, after};
+        if (before->work.type != after->work.type)
+            return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, after};
+    }
+    return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_SUCCESS};
+}
+
+static CUresult update(CUgraph executable, CUgraph graph, CUgraphExecUpdateResultInfo *outcome)
+{
+    TRY(is_live(graph, KIND_GRAPH) ? GIVE(outcome, compare(executable, graph)) : CUDA_ERROR_INVALID_VALUE);
+    if (outcome->result != CU_GRAPH_EXEC_UPDATE_SUCCESS)
+        return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        replace_work(executable->nodes.items[i], clone_operation(&graph->nodes.items[i]->work));
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *outcome)
+{
+    return ON_GRAPH(executable, EXECUTABLE_GRAPH, update((CUgraph)executable, graph, outcome));
+}
+
+static CUresult set_enabled(CUgraphNode copy, bool is_enabled)
+{
+    if (!copy)
+        return CUDA_ERROR_INVALID_VALUE;
+    copy->is_disabled = !is_enabled;
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_enabled(CUgraphNode copy, unsigned *is_enabled)
+{
+    return copy ? GIVE(is_enabled, !copy->is_disabled) : CUDA_ERROR_INVALID_VALUE;
+}
+
+EXPORT CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode node, unsigned is_enabled)
+{
+    return ON_GRAPH(executable, EXECUTABLE_GRAPH, set_enabled(find_copy((CUgraph)executable, node), is_enabled));
+}
+
+EXPORT CUresult cuGraphNodeGetEnabled(CUgraphExec executable, CUgraphNode node, unsigned *is_enabled)
+{
+    return ON_GRAPH(executable, EXECUTABLE_GRAPH, get_enabled(find_copy((CUgraph)executable, node), is_enabled));
+}
+
+/* A graph's memory goes with the graph, so there is never any to trim. */
+EXPORT CUresult cuDeviceGraphMemTrim(CUdevice device)
+{
+    return ON_DEVICE(device, CUDA_SUCCESS);
+}

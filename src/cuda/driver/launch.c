@@ -1,0 +1,199 @@
+/* Launching kernels. */
+#include "cuda/driver/module.h"
+#include "cuda/driver/work.h"
+
+#include <string.h>
+
+enum {
+    MAX_PARAMETER_BYTES = 32764
+};
+
+static CUresult check_shape(CUfunction function, const ptx2spv_shape *shape)
+{
+    const uint32_t *grid = shape->grid;
+    const uint32_t *block = shape->block;
+    uint64_t area = (uint64_t)block[0] * block[1];
+    if (!grid[0] || !grid[1] || !grid[2] || grid[0] > INT32_MAX || grid[1] > UINT16_MAX || grid[2] > UINT16_MAX ||
+        !area || !block[2] || block[2] > MAX_BLOCK_DEPTH || area > function->max_block_threads / block[2])
+        return CUDA_ERROR_INVALID_VALUE;
+    return allows_dynamic_shared(function, shape->dynamic_shared_bytes) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult unpack_extra(CUfunction function, void **extra, uint8_t *packed)
+{
+    const void *buffer = NULL;
+    const size_t *size = NULL;
+    for (; *extra; extra += 2) {
+        if (address_of(extra[0]) == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT)
+            buffer = extra[1];
+        else if (address_of(extra[0]) == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT)
+            size = extra[1];
+        else
+            return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (!buffer || !size || *size < function->parameter_bytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    memcpy(packed, buffer, function->parameter_bytes);
+    return CUDA_SUCCESS;
+}
+
+static CUresult pack(CUfunction function, const CUDA_KERNEL_NODE_PARAMS *request, uint8_t *packed)
+{
+    if (!function->parameter_count)
+        return CUDA_SUCCESS;
+    if (!request->kernelParams == !request->extra || function->parameter_bytes > MAX_PARAMETER_BYTES)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (request->extra)
+        return unpack_extra(function, request->extra, packed);
+    memset(packed, 0, function->parameter_bytes);
+    for (size_t i = 0; i < function->parameter_count; i++) {
+        if (!request->kernelParams[i])
+            return CUDA_ERROR_INVALID_VALUE;
+        memcpy(packed + function->parameters[i].offset, request->kernelParams[i], function->parameters[i].size);
+    }
+    return CUDA_SUCCESS;
+}
+
+/* Programs written for unified addressing hand a kernel the host's pointer to pinned memory. */
+static void replace_host_pointers(const cuda_device *device, uint8_t *packed, size_t size)
+{
+    for (size_t at = 0; at + sizeof(CUdeviceptr) <= size; at += sizeof(CUdeviceptr)) {
+        CUdeviceptr value;
+        ptx2spv_memory memory;
+        memcpy(&value, packed + at, sizeof value);
+        if (!ptx2spv_find_pointer(device->handle, pointer_of(value), &memory) ||
+            ptx2spv_find_address(device->handle, value, NULL))
+            continue;
+        value += memory.address - address_of(memory.host);
+        memcpy(packed + at, &value, sizeof value);
+    }
+}
+
+static ptx2spv_status launch_and_log(CUstream stream, CUfunction function, const launch *request)
+{
+    const ptx2spv_shape *shape = &request->shape;
+    ptx2spv_status status = ptx2spv_stream_wait(stream->queue);
+    double start = milliseconds_now();
+    if (!status)
+        status = ptx2spv_kernel_prepare(function->handle, shape);
+    double prepared = milliseconds_now();
+    if (!status)
+        status = ptx2spv_stream_launch_packed(stream->queue, function->handle, shape, request->parameters,
+                                              request->parameter_bytes);
+    if (!status)
+        status = ptx2spv_stream_wait(stream->queue);
+    ptx2spv_cuda_say("%10.3f ms  kernel %s, grid %u,%u,%u, block %u,%u,%u, after %.3f ms to compile",
+                     milliseconds_now() - prepared, ptx2spv_kernel_name(function->handle), shape->grid[0],
+                     shape->grid[1], shape->grid[2], shape->block[0], shape->block[1], shape->block[2],
+                     prepared - start);
+    return status;
+}
+
+/* Many programs never look at a launch's result, so a kernel that cannot be translated says so, but only once. */
+static CUresult start(CUstream stream, CUfunction function, const launch *request)
+{
+    CUcontext context = stream->base.context;
+    if (function->module->base.context->device != context->device)
+        return CUDA_ERROR_INVALID_HANDLE;
+    TRY(function->launch_error);
+    if (context->device->unaliased_count)
+        replace_host_pointers(context->device, request->parameters, request->parameter_bytes);
+    ptx2spv_status status = is_logging()
+                                ? launch_and_log(stream, function, request)
+                                : ptx2spv_stream_launch_packed(stream->queue, function->handle, &request->shape,
+                                                               request->parameters, request->parameter_bytes);
+    CUresult result = result_of(context, status);
+    if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_UNKNOWN) {
+        ptx2spv_cuda_say("the kernel %s was not launched", ptx2spv_kernel_name(function->handle));
+        function->launch_error = result;
+    }
+    return result;
+}
+
+CUresult run_launch(CUstream stream, const launch *request)
+{
+    CUfunction function = request->function;
+    TRY(find_function(&function, stream->base.context));
+    return function->parameter_bytes == request->parameter_bytes ? start(stream, function, request)
+                                                                 : CUDA_ERROR_INVALID_HANDLE;
+}
+
+/* Fills in all of `work` but its buffer, which has room for any parameters. */
+static CUresult prepare(launch *work, CUfunction *function, const CUDA_KERNEL_NODE_PARAMS *request, CUcontext context)
+{
+    *function = work->function = request->func ? request->func : (CUfunction)request->kern;
+    work->shape = (ptx2spv_shape){{request->gridDimX, request->gridDimY, request->gridDimZ},
+                                  {request->blockDimX, request->blockDimY, request->blockDimZ},
+                                  request->sharedMemBytes};
+    TRY(find_function(function, context));
+    work->parameter_bytes = (*function)->parameter_bytes;
+    return THEN(check_shape(*function, &work->shape), pack(*function, request, work->parameters));
+}
+
+CUresult describe_launch(operation *work, const CUDA_KERNEL_NODE_PARAMS *request)
+{
+    uint8_t packed[MAX_PARAMETER_BYTES];
+    operation borrowed = {CU_GRAPH_NODE_TYPE_KERNEL, .launch.parameters = packed};
+    CUfunction function;
+    TRY(request ? prepare(&borrowed.launch, &function, request, current_context()) : CUDA_ERROR_INVALID_VALUE);
+    *work = clone_operation(&borrowed);
+    return CUDA_SUCCESS;
+}
+
+static CUresult launch_in(CUstream stream, const CUDA_KERNEL_NODE_PARAMS *request)
+{
+    uint8_t packed[MAX_PARAMETER_BYTES];
+    launch work = {.parameters = packed};
+    CUfunction function;
+    TRY(prepare(&work, &function, request, stream->base.context));
+    if (stream->capture)
+        return submit(stream, &(operation){CU_GRAPH_NODE_TYPE_KERNEL, .launch = work});
+    return THEN(check_not_captured(stream), start(stream, function, &work));
+}
+
+EXPORT CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                               unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
+                               void **arguments, void **extra)
+{
+    CUDA_KERNEL_NODE_PARAMS request = {function, grid_x,  grid_y,       grid_z,    block_x,
+                                       block_y,  block_z, shared_bytes, arguments, extra};
+    return ON_STREAM(stream, launch_in(stream, &request));
+}
+
+CUresult check_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value)
+{
+    switch (id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+        return value->cooperative ? ptx2spv_cuda_refuse("a cooperative launch") : CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        return (value->clusterDim.x | value->clusterDim.y | value->clusterDim.z) > 1
+                   ? ptx2spv_cuda_refuse("a cluster of blocks")
+                   : CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+    case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+        return CUDA_SUCCESS;
+    default:
+        return ptx2spv_cuda_refuse("that attribute of a launch");
+    }
+}
+
+static CUresult launch_configured(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
+{
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        TRY(check_launch_attribute(config->attrs[i].id, &config->attrs[i].value));
+    return cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
+                          config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, arguments,
+                          extra);
+}
+
+EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
+{
+    return LOGGED(config ? launch_configured(config, function, arguments, extra) : CUDA_ERROR_INVALID_VALUE);
+}

@@ -1,0 +1,94 @@
+/* Code. A library is PTX that has been read; a module is a library's copy in one context. Kernels belong to libraries
+ * and functions to modules, under the same numbers. */
+#ifndef CUDA_DRIVER_MODULE_H
+#define CUDA_DRIVER_MODULE_H
+
+#include "cuda/driver/driver.h"
+
+struct CUlib_st {
+    object base;
+    ptx2spv_program *program;
+    CUkernel *kernels; /* NULL until each is asked for. */
+    VECTOR(CUmodule) modules;
+};
+
+struct CUkern_st {
+    object base;
+    CUlibrary library;
+    size_t index;
+};
+
+struct CUmod_st {
+    object base;
+    CUlibrary library;
+    bool owns_library; /* It was loaded as a module. */
+    ptx2spv_module *handle;
+    CUfunction *functions; /* NULL until each is asked for. */
+};
+
+typedef struct parameter {
+    uint32_t offset;
+    uint32_t size;
+} parameter;
+
+struct CUfunc_st {
+    object base;
+    CUmodule module;
+    ptx2spv_kernel *handle;
+    parameter *parameters;
+    size_t parameter_count;
+    size_t parameter_bytes;
+    uint32_t max_block_threads;
+    int max_dynamic_shared_bytes; /* As the program set it, or 0. */
+    int preferred_carveout;
+    atomic_int launch_error; /* Why it cannot be translated, once that has been said. */
+};
+
+static inline bool allows_dynamic_shared(CUfunction function, size_t bytes)
+{
+    return bytes <= DEFAULT_SHARED_BYTES || bytes <= (size_t)function->max_dynamic_shared_bytes;
+}
+
+/* image.c */
+
+/* The options of a load or a link. Only those of the logs matter. */
+typedef struct jit_options {
+    unsigned count;
+    const CUjit_option *names;
+    void **values;
+} jit_options;
+
+/* The result of a link is no machine code. It is this header and the images that went in, each after its size. */
+#define BUNDLE_MAGIC "ptx2spv"
+typedef struct bundle_header {
+    char magic[sizeof BUNDLE_MAGIC];
+    uint64_t size; /* With this header. */
+} bundle_header;
+
+bool is_bundle(const void *bytes, size_t size);
+CUresult add_image(ptx2spv_program *program, const char *name, const char *bytes, size_t size, jit_options options);
+
+/* The bytes are followed by a NUL, and are the caller's to free. */
+CUresult read_file(const char *path, char **bytes, size_t *size);
+
+/* With a `size` of 0, the image tells its own. */
+CUresult read_image(const char *name, const void *image, size_t size, jit_options options, ptx2spv_program **program);
+CUresult read_image_file(const char *path, jit_options options, ptx2spv_program **program);
+
+/* module.c */
+
+CUresult module_in(CUlibrary library, CUcontext context, CUmodule *module);
+CUresult function_at(CUmodule module, size_t index, CUfunction *function);
+CUresult find_kernel_number(CUlibrary library, const char *name, size_t *index);
+CUresult find_variable(CUmodule module, const char *name, CUdeviceptr *address, size_t *size);
+
+/* Checks the handle of a function, or changes that of a kernel into its function in this context. */
+CUresult find_function(CUfunction *handle, CUcontext context);
+
+CUresult set_stack_bytes(CUcontext context, size_t bytes);
+
+/* library.c */
+
+CUlibrary create_library(ptx2spv_program *program);
+
+#endif

@@ -1,0 +1,93 @@
+/* What a program may ask about a pointer. */
+#include "cuda/driver/memory.h"
+
+static CUresult give_range(CUdeviceptr *base, size_t *size, CUdeviceptr address)
+{
+    located_memory memory = locate(address, CU_MEMORYTYPE_DEVICE);
+    if (!memory.device)
+        return CUDA_ERROR_NOT_FOUND;
+    GIVE_IF_ASKED(base, address - memory.offset);
+    GIVE_IF_ASKED(size, memory.whole.size);
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr address)
+{
+    return IN_CONTEXT(give_range(base, size, address));
+}
+
+static CUresult describe_host(void *host, CUdeviceptr *address, unsigned *flags)
+{
+    located_memory memory = locate(address_of(host), CU_MEMORYTYPE_HOST);
+    const allocation *record = allocation_of(&memory);
+    if (!record || !record->host || memory.device != current_context()->device)
+        return CUDA_ERROR_INVALID_VALUE;
+    return flags ? GIVE(flags, record->flags) : GIVE(address, memory.whole.address + memory.offset);
+}
+
+EXPORT CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *host, unsigned flags)
+{
+    return IN_CONTEXT(flags ? CUDA_ERROR_INVALID_VALUE : describe_host(host, address, NULL));
+}
+
+EXPORT CUresult cuMemHostGetFlags(unsigned *flags, void *host)
+{
+    return IN_CONTEXT(describe_host(host, NULL, flags));
+}
+
+/* Memory that the library does not know has each attribute's empty value. */
+static CUresult give_attribute(void *value, CUpointer_attribute attribute, const located_memory *memory)
+{
+    enum {
+        NO_DEVICE = -2
+    };
+    const allocation *record = allocation_of(memory);
+    bool managed = is_managed(memory);
+    bool is_host = record && record->host && !managed;
+    CUmemorytype type = is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    CUcontext context = memory->device ? memory->device->primary : NULL;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+        return GIVE((CUcontext *)value, record ? record->base.context : context);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        return GIVE((CUmemorytype *)value, memory->device ? type : 0);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+        return GIVE((CUdeviceptr *)value, memory->whole.address + memory->offset);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+        return GIVE((void **)value, is_host || managed ? (char *)memory->whole.host + memory->offset : NULL);
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+        return GIVE((unsigned long long *)value, record ? record->base.id : 0);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+        return GIVE((unsigned *)value, managed);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+        return GIVE((int *)value, memory->device ? memory->device->ordinal : NO_DEVICE);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        return GIVE((CUdeviceptr *)value, is_host ? address_of(memory->whole.host) : memory->whole.address);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+        return GIVE((size_t *)value, memory->whole.size);
+    default:
+        return ptx2spv_cuda_refuse("that attribute of a pointer");
+    }
+}
+
+static CUresult give_attributes(unsigned count, const CUpointer_attribute *attributes, void **values,
+                                CUdeviceptr pointer, bool must_be_known)
+{
+    located_memory memory = locate(pointer, CU_MEMORYTYPE_UNIFIED);
+    if (!attributes || !values || (must_be_known && !memory.device))
+        return CUDA_ERROR_INVALID_VALUE;
+    for (unsigned i = 0; i < count; i++)
+        TRY(give_attribute(values[i], attributes[i], &memory));
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr pointer)
+{
+    return STARTED(give_attributes(1, &attribute, &value, pointer, true));
+}
+
+EXPORT CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                       CUdeviceptr pointer)
+{
+    return STARTED(give_attributes(count, attributes, values, pointer, false));
+}

@@ -1,0 +1,172 @@
+/* Streams, and calls of the host's functions in them. */
+#include "cuda/driver/work.h"
+
+#include <stdlib.h>
+
+#define LEGACY_STREAM ((CUstream)1)
+
+static void release_stream(void *self)
+{
+    CUstream stream = self;
+    abandon_capture(stream);
+    ptx2spv_stream_destroy(stream->queue);
+    free(stream->frontier.items);
+}
+
+CUstream create_default_stream(CUcontext context)
+{
+    CUstream stream = create_object(sizeof *stream, KIND_STREAM, context, release_stream);
+    stream->queue = ptx2spv_device_stream(device_of(context));
+    return stream;
+}
+
+/* Its work goes to the device's own stream, which orders more than CUDA promises. Only its capture is its own. */
+static CUstream thread_stream(CUcontext context)
+{
+    static _Thread_local uint64_t thread;
+    static _Thread_local CUstream latest;
+    lock_objects();
+    if (!is_live(latest, KIND_STREAM) || latest->base.context != context || latest->thread != thread) {
+        object *item = thread ? LIST_FIRST(&context->objects) : NULL;
+        while (item && (item->kind != KIND_STREAM || ((CUstream)item)->thread != thread))
+            item = LIST_NEXT(item, in_context);
+        latest = item ? (CUstream)item : create_default_stream(context);
+        latest->thread = thread = thread ? thread : latest->base.id;
+    }
+    unlock_objects();
+    return latest;
+}
+
+CUresult find_stream(CUstream *handle)
+{
+    if (*handle && *handle != LEGACY_STREAM && *handle != PER_THREAD_STREAM)
+        return WITH(*handle, STREAM, context_status((*handle)->base.context));
+    CUcontext context = current_context();
+    TRY(context_status(context));
+    bool is_own = *handle == PER_THREAD_STREAM || (!*handle && captures_default_stream());
+    *handle = is_own ? thread_stream(context) : context->default_stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult wait_for_stream(CUstream stream)
+{
+    return THEN(check_not_captured(stream), result_of(stream->base.context, ptx2spv_stream_wait(stream->queue)));
+}
+
+static CUresult create(CUstream *stream, unsigned flags)
+{
+    CUcontext context = current_context();
+    ptx2spv_stream *queue;
+    if (!stream || flags > CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(result_of(context, ptx2spv_stream_create(device_of(context), &queue)));
+    *stream = create_object(sizeof **stream, KIND_STREAM, context, release_stream);
+    (*stream)->queue = queue;
+    (*stream)->flags = flags;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    return IN_CONTEXT(create(stream, flags));
+}
+
+/* CUDA clamps a priority to the device's range, which here is 0 alone. */
+EXPORT CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
+{
+    (void)priority;
+    return IN_CONTEXT(create(stream, flags));
+}
+
+EXPORT CUresult cuStreamDestroy_v2(CUstream stream)
+{
+    return STARTED(WITH(stream, STREAM, destroy_object(stream)));
+}
+ALIAS(cuStreamDestroy, cuStreamDestroy_v2);
+
+EXPORT CUresult cuStreamSynchronize(CUstream stream)
+{
+    return ON_STREAM(stream, wait_for_stream(stream));
+}
+
+static CUresult query(CUstream stream)
+{
+    int is_done;
+    TRY(check_not_captured(stream));
+    TRY(result_of(stream->base.context, ptx2spv_stream_query(stream->queue, &is_done)));
+    return is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+EXPORT CUresult cuStreamQuery(CUstream stream)
+{
+    return ON_STREAM(stream, query(stream));
+}
+
+EXPORT CUresult cuStreamGetPriority(CUstream stream, int *priority)
+{
+    return ON_STREAM(stream, GIVE(priority, 0));
+}
+
+EXPORT CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)
+{
+    return ON_STREAM(stream, GIVE(flags, stream->flags));
+}
+
+EXPORT CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+    return ON_STREAM(stream, GIVE(id, stream->base.id));
+}
+
+EXPORT CUresult cuStreamGetDevice(CUstream stream, CUdevice *device)
+{
+    return ON_STREAM(stream, GIVE(device, stream->base.context->device->ordinal));
+}
+
+EXPORT CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+    return ON_STREAM(stream, GIVE(context, stream->base.context));
+}
+
+EXPORT CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green)
+{
+    GIVE_IF_ASKED(green, NULL);
+    return ON_STREAM(stream, GIVE(context, stream->base.context));
+}
+
+EXPORT CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *user)
+{
+    operation call = {CU_GRAPH_NODE_TYPE_HOST, .call = {function, user}};
+    return ON_STREAM(stream, function ? submit(stream, &call) : CUDA_ERROR_INVALID_VALUE);
+}
+
+typedef struct callback {
+    CUstreamCallback function;
+    CUstream handle; /* As the program gave it. */
+    void *user;
+    CUcontext context;
+} callback;
+
+static void call_back(void *data)
+{
+    callback *call = data;
+    call->function(call->handle, context_status(call->context), call->user);
+    free(call);
+}
+
+static CUresult add_callback(CUstream stream, callback model)
+{
+    TRY(check_not_captured(stream));
+    callback *call = NEW(callback);
+    *call = model;
+    call->context = stream->base.context;
+    CUresult result = result_of(call->context, ptx2spv_stream_call(stream->queue, call_back, call));
+    if (result)
+        free(call);
+    return result;
+}
+
+EXPORT CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *user, unsigned flags)
+{
+    callback call = {function, stream, user};
+    return ON_STREAM(stream, function && !flags ? add_callback(stream, call) : CUDA_ERROR_INVALID_VALUE);
+}

@@ -1,0 +1,198 @@
+/* The calls that copy. Each describes its copy as one of three dimensions. */
+#include "cuda/copies.h"
+#include "cuda/runtime/runtime.h"
+
+cudaError_t describe_linear(CUDA_MEMCPY3D *copy, void *to, const void *from, size_t size, cudaMemcpyKind kind)
+{
+    static const struct {
+        CUmemorytype from;
+        CUmemorytype to;
+    } types[] = {
+        [cudaMemcpyHostToHost] = {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST},
+        [cudaMemcpyHostToDevice] = {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE},
+        [cudaMemcpyDeviceToHost] = {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST},
+        [cudaMemcpyDeviceToDevice] = {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE},
+        [cudaMemcpyDefault] = {CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED},
+    };
+    if ((size_t)kind >= COUNT_OF(types))
+        return cudaErrorInvalidMemcpyDirection;
+    *copy = plain_copy(types[kind].to, address_of(to), types[kind].from, address_of(from), size);
+    return cudaSuccess;
+}
+
+static cudaError_t locate_in_symbol(const void *symbol, size_t size, size_t offset, void **pointer)
+{
+    CUdeviceptr address;
+    size_t whole;
+    TRY(find_symbol(symbol, &address, &whole));
+    *pointer = pointer_of(address + offset);
+    return offset <= whole && size <= whole - offset ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t describe_to_symbol(CUDA_MEMCPY3D *copy, const void *symbol, const void *from, size_t size, size_t offset,
+                               cudaMemcpyKind kind)
+{
+    void *to;
+    TRY(THEN(locate_in_symbol(symbol, size, offset, &to), describe_linear(copy, to, from, size, kind)));
+    return copy->dstMemoryType == CU_MEMORYTYPE_HOST ? cudaErrorInvalidMemcpyDirection : cudaSuccess;
+}
+
+cudaError_t describe_from_symbol(CUDA_MEMCPY3D *copy, void *to, const void *symbol, size_t size, size_t offset,
+                                 cudaMemcpyKind kind)
+{
+    void *from;
+    TRY(THEN(locate_in_symbol(symbol, size, offset, &from), describe_linear(copy, to, from, size, kind)));
+    return copy->srcMemoryType == CU_MEMORYTYPE_HOST ? cudaErrorInvalidMemcpyDirection : cudaSuccess;
+}
+
+/* Its positions and its width are in bytes. */
+static cudaError_t describe_bytes(CUDA_MEMCPY3D *copy, cudaMemcpy3DParms box)
+{
+    bool has_rows = box.extent.height > 1 || box.extent.depth > 1;
+    if (has_rows && ((!box.dstArray && box.dstPtr.pitch < box.extent.width) ||
+                     (!box.srcArray && box.srcPtr.pitch < box.extent.width)))
+        return cudaErrorInvalidPitchValue;
+    TRY(describe_linear(copy, box.dstPtr.ptr, box.srcPtr.ptr, box.extent.width, box.kind));
+    if (box.dstArray)
+        *copy = into_array(box.dstArray, 0, *copy);
+    if (box.srcArray)
+        *copy = out_of_array(box.srcArray, 0, *copy);
+    copy->dstXInBytes = box.dstPos.x;
+    copy->dstY = box.dstPos.y;
+    copy->dstZ = box.dstPos.z;
+    copy->dstPitch = box.dstPtr.pitch;
+    copy->dstHeight = box.dstPtr.ysize;
+    copy->srcXInBytes = box.srcPos.x;
+    copy->srcY = box.srcPos.y;
+    copy->srcZ = box.srcPos.z;
+    copy->srcPitch = box.srcPtr.pitch;
+    copy->srcHeight = box.srcPtr.ysize;
+    copy->Height = box.extent.height;
+    copy->Depth = box.extent.depth;
+    return cudaSuccess;
+}
+
+/* A position in an array counts texels, and so does the width where either end is one. */
+cudaError_t describe_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DParms *stated)
+{
+    size_t to_unit = 1;
+    size_t from_unit = 1;
+    size_t row_bytes;
+    if (!stated)
+        return cudaErrorInvalidValue;
+    cudaMemcpy3DParms box = *stated;
+    TRY(box.dstArray ? measure_array(box.dstArray, &to_unit, &row_bytes) : cudaSuccess);
+    TRY(box.srcArray ? measure_array(box.srcArray, &from_unit, &row_bytes) : cudaSuccess);
+    box.dstPos.x *= to_unit;
+    box.srcPos.x *= from_unit;
+    box.extent.width *= box.srcArray ? from_unit : to_unit;
+    return describe_bytes(copy, box);
+}
+
+/* With no stream, it is the form that waits. */
+static cudaError_t run(const CUDA_MEMCPY3D *copy, const CUstream *stream)
+{
+    return stream ? cuMemcpy3DAsync_v2(copy, *stream) : cuMemcpy3D_v2(copy);
+}
+
+/* Defines a call that waits, and its twin that takes a stream. `description` fills in `copy`. */
+#define COPY_CALLS(name, description, ...)                         \
+    EXPORT cudaError_t name(__VA_ARGS__)                           \
+    {                                                              \
+        CUDA_MEMCPY3D copy;                                        \
+        return IN_CONTEXT(THEN(description, run(&copy, NULL)));    \
+    }                                                              \
+    EXPORT cudaError_t name##Async(__VA_ARGS__, CUstream stream)   \
+    {                                                              \
+        CUDA_MEMCPY3D copy;                                        \
+        return IN_CONTEXT(THEN(description, run(&copy, &stream))); \
+    }
+
+#define ROWS(...) describe_bytes(&copy, (cudaMemcpy3DParms){__VA_ARGS__, .extent = {row_bytes, rows, 1}, .kind = kind})
+
+COPY_CALLS(cudaMemcpy, describe_linear(&copy, to, from, size, kind), void *to, const void *from, size_t size,
+           cudaMemcpyKind kind)
+COPY_CALLS(cudaMemcpyToSymbol, describe_to_symbol(&copy, symbol, from, size, offset, kind), const void *symbol,
+           const void *from, size_t size, size_t offset, cudaMemcpyKind kind)
+COPY_CALLS(cudaMemcpyFromSymbol, describe_from_symbol(&copy, to, symbol, size, offset, kind), void *to,
+           const void *symbol, size_t size, size_t offset, cudaMemcpyKind kind)
+COPY_CALLS(cudaMemcpy2D, ROWS(.dstPtr = {to, to_pitch}, .srcPtr = {from, from_pitch}), void *to, size_t to_pitch,
+           void *from, size_t from_pitch, size_t row_bytes, size_t rows, cudaMemcpyKind kind)
+COPY_CALLS(cudaMemcpy2DToArray, ROWS(.dstArray = to, .dstPos = {x, y}, .srcPtr = {from, pitch}), CUarray to, size_t x,
+           size_t y, void *from, size_t pitch, size_t row_bytes, size_t rows, cudaMemcpyKind kind)
+COPY_CALLS(cudaMemcpy2DFromArray, ROWS(.dstPtr = {to, pitch}, .srcArray = from, .srcPos = {x, y}), void *to,
+           size_t pitch, CUarray from, size_t x, size_t y, size_t row_bytes, size_t rows, cudaMemcpyKind kind)
+COPY_CALLS(cudaMemcpy3D, describe_box(&copy, box), const cudaMemcpy3DParms *box)
+
+EXPORT cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y, CUarray from, size_t from_x,
+                                            size_t from_y, size_t row_bytes, size_t rows, cudaMemcpyKind kind)
+{
+    CUDA_MEMCPY3D copy;
+    return IN_CONTEXT(THEN(ROWS(.dstArray = to, .dstPos = {to_x, to_y}, .srcArray = from, .srcPos = {from_x, from_y}),
+                           run(&copy, NULL)));
+}
+
+/* A run of bytes in an array goes on from the end of each row to the next: a part of a row, whole rows, and a part. */
+static cudaError_t copy_run(CUarray array, cudaPos at, char *memory, size_t size, bool is_to_array, cudaMemcpyKind kind,
+                            const CUstream *stream)
+{
+    size_t texel_bytes;
+    size_t width;
+    TRY(measure_array(array, &texel_bytes, &width));
+    if (at.x >= width)
+        return cudaErrorInvalidValue;
+    while (size) {
+        CUDA_MEMCPY3D copy;
+        size_t row_bytes = size < width - at.x ? size : width - at.x;
+        size_t rows = row_bytes == width ? size / width : 1;
+        TRY(is_to_array ? ROWS(.dstArray = array, .dstPos = at, .srcPtr = {memory, width})
+                        : ROWS(.srcArray = array, .srcPos = at, .dstPtr = {memory, width}));
+        TRY(run(&copy, stream));
+        memory += row_bytes * rows;
+        size -= row_bytes * rows;
+        at = (cudaPos){0, at.y + rows};
+    }
+    return cudaSuccess;
+}
+
+EXPORT cudaError_t cudaMemcpyToArray(CUarray to, size_t x, size_t y, void *from, size_t size, cudaMemcpyKind kind)
+{
+    return IN_CONTEXT(copy_run(to, (cudaPos){x, y}, from, size, true, kind, NULL));
+}
+
+EXPORT cudaError_t cudaMemcpyToArrayAsync(CUarray to, size_t x, size_t y, void *from, size_t size, cudaMemcpyKind kind,
+                                          CUstream stream)
+{
+    return IN_CONTEXT(copy_run(to, (cudaPos){x, y}, from, size, true, kind, &stream));
+}
+
+EXPORT cudaError_t cudaMemcpyFromArray(void *to, CUarray from, size_t x, size_t y, size_t size, cudaMemcpyKind kind)
+{
+    return IN_CONTEXT(copy_run(from, (cudaPos){x, y}, to, size, false, kind, NULL));
+}
+
+EXPORT cudaError_t cudaMemcpyFromArrayAsync(void *to, CUarray from, size_t x, size_t y, size_t size,
+                                            cudaMemcpyKind kind, CUstream stream)
+{
+    return IN_CONTEXT(copy_run(from, (cudaPos){x, y}, to, size, false, kind, &stream));
+}
+
+static cudaError_t copy_peer(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device, size_t size,
+                             CUstream stream)
+{
+    CUcontext to_context;
+    CUcontext from_context;
+    TRY(THEN(primary_context(to_device, &to_context), primary_context(from_device, &from_context)));
+    return cuMemcpyPeerAsync(to, to_context, from, from_context, size, stream);
+}
+
+EXPORT cudaError_t cudaMemcpyPeer(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device, size_t size)
+{
+    return IN_CONTEXT(copy_peer(to, to_device, from, from_device, size, NULL));
+}
+
+EXPORT cudaError_t cudaMemcpyPeerAsync(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device, size_t size,
+                                       CUstream stream)
+{
+    return IN_CONTEXT(copy_peer(to, to_device, from, from_device, size, stream));
+}

@@ -1,0 +1,88 @@
+/* The nodes of graphs whose descriptions are not the driver's. */
+#include "cuda/runtime/runtime.h"
+
+static cudaError_t describe_launch(CUDA_KERNEL_NODE_PARAMS *its, const cudaKernelNodeParams *launch)
+{
+    CUfunction function;
+    TRY(launch ? find_kernel(launch->func, &function) : cudaErrorInvalidValue);
+    dim3 grid = launch->gridDim;
+    dim3 block = launch->blockDim;
+    *its = (CUDA_KERNEL_NODE_PARAMS){
+        function,     grid.x, grid.y, grid.z, block.x, block.y, block.z, launch->sharedMemBytes, launch->kernelParams,
+        launch->extra};
+    return cudaSuccess;
+}
+
+static cudaKernelNodeParams launch_for_program(const CUDA_KERNEL_NODE_PARAMS *its)
+{
+    return (cudaKernelNodeParams){(void *)entry_of(its->func),
+                                  {its->gridDimX, its->gridDimY, its->gridDimZ},
+                                  {its->blockDimX, its->blockDimY, its->blockDimZ},
+                                  its->sharedMemBytes,
+                                  its->kernelParams};
+}
+
+#define NEW_NODE CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count
+
+EXPORT cudaError_t cudaGraphAddKernelNode(NEW_NODE, const cudaKernelNodeParams *launch)
+{
+    CUDA_KERNEL_NODE_PARAMS its;
+    return IN_CONTEXT(
+        THEN(describe_launch(&its, launch), cuGraphAddKernelNode_v2(node, graph, dependencies, count, &its)));
+}
+
+EXPORT cudaError_t cudaGraphKernelNodeSetParams(CUgraphNode node, const cudaKernelNodeParams *launch)
+{
+    CUDA_KERNEL_NODE_PARAMS its;
+    return IN_CONTEXT(THEN(describe_launch(&its, launch), cuGraphKernelNodeSetParams_v2(node, &its)));
+}
+
+EXPORT cudaError_t cudaGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                                    const cudaKernelNodeParams *launch)
+{
+    CUDA_KERNEL_NODE_PARAMS its;
+    return IN_CONTEXT(THEN(describe_launch(&its, launch), cuGraphExecKernelNodeSetParams_v2(executable, node, &its)));
+}
+
+EXPORT cudaError_t cudaGraphKernelNodeGetParams(CUgraphNode node, cudaKernelNodeParams *launch)
+{
+    CUDA_KERNEL_NODE_PARAMS its;
+    return IN_CONTEXT(THEN(cuGraphKernelNodeGetParams_v2(node, &its), GIVE(launch, launch_for_program(&its))));
+}
+
+/* Defines the three calls for one way to describe a copy. `description` fills in `copy`. */
+#define COPY_NODE_CALLS(suffix, description, ...)                                                                      \
+    EXPORT cudaError_t cudaGraphAddMemcpyNode##suffix(NEW_NODE, __VA_ARGS__)                                           \
+    {                                                                                                                  \
+        CUDA_MEMCPY3D copy;                                                                                            \
+        return IN_CONTEXT(THEN(description, cuGraphAddMemcpyNode(node, graph, dependencies, count, &copy, NULL)));     \
+    }                                                                                                                  \
+    EXPORT cudaError_t cudaGraphMemcpyNodeSetParams##suffix(CUgraphNode node, __VA_ARGS__)                             \
+    {                                                                                                                  \
+        CUDA_MEMCPY3D copy;                                                                                            \
+        return IN_CONTEXT(THEN(description, cuGraphMemcpyNodeSetParams(node, &copy)));                                 \
+    }                                                                                                                  \
+    EXPORT cudaError_t cudaGraphExecMemcpyNodeSetParams##suffix(CUgraphExec executable, CUgraphNode node, __VA_ARGS__) \
+    {                                                                                                                  \
+        CUDA_MEMCPY3D copy;                                                                                            \
+        return IN_CONTEXT(THEN(description, cuGraphExecMemcpyNodeSetParams(executable, node, &copy, NULL)));           \
+    }
+
+COPY_NODE_CALLS(, describe_box(&copy, box), const cudaMemcpy3DParms *box)
+COPY_NODE_CALLS(1D, describe_linear(&copy, to, from, size, kind), void *to, const void *from, size_t size,
+                cudaMemcpyKind kind)
+COPY_NODE_CALLS(ToSymbol, describe_to_symbol(&copy, symbol, from, size, offset, kind), const void *symbol,
+                const void *from, size_t size, size_t offset, cudaMemcpyKind kind)
+COPY_NODE_CALLS(FromSymbol, describe_from_symbol(&copy, to, symbol, size, offset, kind), void *to, const void *symbol,
+                size_t size, size_t offset, cudaMemcpyKind kind)
+
+EXPORT cudaError_t cudaGraphAddMemsetNode(NEW_NODE, const CUDA_MEMSET_NODE_PARAMS *fill)
+{
+    return IN_CONTEXT(cuGraphAddMemsetNode(node, graph, dependencies, count, fill, NULL));
+}
+
+EXPORT cudaError_t cudaGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                                    const CUDA_MEMSET_NODE_PARAMS *fill)
+{
+    return IN_CONTEXT(cuGraphExecMemsetNodeSetParams(executable, node, fill, NULL));
+}
