@@ -75,7 +75,7 @@ static cudaError_t reset(void)
     int device;
     TRY(THEN(cuCtxGetDevice(&device), cuDevicePrimaryCtxReset_v2(device)));
     renew_managed_variables();
-    cudaGetLastError();
+    take_error();
     return cudaSuccess;
 }
 

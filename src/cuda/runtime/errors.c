@@ -22,7 +22,7 @@ static cudaError_t current_error(void)
     return last_error || sticky >= cudaErrorIllegalAddress ? sticky : cudaSuccess;
 }
 
-static cudaError_t take_error(void)
+cudaError_t take_error(void)
 {
     cudaError_t error = current_error();
     last_error = cudaSuccess;

@@ -21,6 +21,7 @@
 /* errors.c */
 
 cudaError_t remember(cudaError_t result);
+cudaError_t take_error(void);
 
 /* device.c */
 
