@@ -185,12 +185,46 @@ static void search_before_join(finder *state, uint32_t branch)
     }
 }
 
+/* What holds where an instruction runs, if a branch alone leads to its block. A comparison is known by its operands. */
+typedef struct guard {
+    ir_value operands[2];
+    unsigned condition;
+} guard;
+
+static guard guard_of(const ir_function *function, ir_value value)
+{
+    const ir_edge_array *edges = &ir_block_at(function, ir_at(function, value)->block)->predecessors;
+    if (edges->count != 1 || ir_op_of(function, ir_terminator(function, edges->items[0].block)) != IR_BRANCH)
+        return (guard){0};
+    ir_value test = ir_operand(function, ir_terminator(function, edges->items[0].block), 0);
+    unsigned negation = edges->items[0].index ? IR_ORDERED : 0;
+    for (; ir_op_of(function, test) == IR_NOT; test = ir_operand(function, test, 0))
+        negation ^= IR_ORDERED;
+    if (ir_op_of(function, test) != IR_COMPARE)
+        return (guard){{test}, negation};
+    return (guard){{ir_operand(function, test, 0), ir_operand(function, test, 1)},
+                   ir_at(function, test)->mode.kind ^ negation};
+}
+
+/* A mask short of the warp usually names just the lanes that come. Not so if the others use it next, as in `@p shfl`
+ * followed by `@!p shfl`. */
+static bool has_counterpart(const finder *state, const site *candidate)
+{
+    const site *next = candidate + 1;
+    if (next == state->sites.items + state->sites.count || next->mask != candidate->mask)
+        return false;
+    guard a = guard_of(state->analysis->function, candidate->value);
+    guard b = guard_of(state->analysis->function, next->value);
+    return a.operands[0] == b.operands[0] && a.operands[1] == b.operands[1] &&
+           (a.condition ^ b.condition) == IR_ORDERED;
+}
+
 static bool is_suspect(const finder *state, const site *candidate)
 {
     const ir_function *function = state->analysis->function;
     const ir_instruction *mask = ir_at(function, candidate->mask);
     if (candidate->mask && (mask->op != IR_CONSTANT || mask->immediate != IR_FULL_WARP))
-        return false;
+        return is_at_risk(state, candidate) && has_counterpart(state, candidate);
     /* PTX promises that all threads agree on the conditions around an aligned barrier. */
     bool is_aligned = !candidate->mask && ir_at(function, candidate->value)->mode.kind == IR_BARRIER_ALIGNED;
     bool tests_bounds = state->analysis->branches[state->found.branch].sources == FROM_SHARED_INPUT;

@@ -293,6 +293,11 @@ static void lower_waits(warp_lowering *state, const survey *found)
     warp_mode mode = warp_mode_of(&unit->options.target);
     prepare_graph(state);
     plan chosen = found->counted_barrier ? plan_lockstep(state, mode) : plan_kernel(state, mode);
+    u32_array polling = find_yields(state, &chosen, false);
+    if (give_up_on_failure(state, &polling)) {
+        ir_sort_blocks(state->function);
+        chosen = plan_lockstep(state, mode);
+    }
     if (found->counted_barrier || unit->dispatched_collective) {
         chosen.obstacle = found->counted_barrier ? found->counted_barrier : unit->dispatched_collective;
         chosen.reason = found->counted_barrier ? "only some of the block's warps wait at this barrier"

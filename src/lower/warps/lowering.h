@@ -98,6 +98,9 @@ void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, 
 /* rendezvous.c: at the top of each of the blocks `yields`, a thread lets the others run. */
 void lower_to_rendezvous(warp_lowering *lowering, const u32_array *yields);
 
+/* give_up.c: at the top of each of the loops with these headers. */
+bool give_up_on_failure(const warp_lowering *state, const u32_array *headers);
+
 /* thread_ids.c */
 bool add_padding_exit(const warp_lowering *state);
 bool lower_thread_ids(const warp_lowering *state);

@@ -6,7 +6,7 @@
 #include "ir/collective.h"
 
 typedef enum request {
-    REQUEST_EXIT, /* Granted when all have asked. */
+    REQUEST_EXIT, /* Granted when all have asked, or one has trapped. */
     REQUEST_TURN,
     REQUEST_BLOCK,
     REQUEST_WARP,  /* Its detail is the member mask. */
@@ -23,6 +23,7 @@ enum {
     EXITED_THREADS,
     EXITED_WARPS,
     THREADS_AT_BARRIER,
+    TRAPPED_THREADS,
     TOTAL_COUNT
 };
 
@@ -32,6 +33,7 @@ typedef struct scheduler {
     u32_array resume_points;
     uint32_t counted_names; /* A bit for each barrier that some instruction gives a thread count. */
     bool has_warp_requests;
+    bool has_traps;
     /* Variables. */
     uint32_t resume_point;
     uint32_t request;
@@ -190,6 +192,10 @@ static void lower_wait(scheduler *state, ir_value value)
     } else if (ir_op_is_block_barrier(ir_op_of(function, value))) {
         block_barrier(state, &builder, value);
     } else {
+        if (ir_op_of(function, value) == IR_TRAP) {
+            add_to_total(state, &builder, TRAPPED_THREADS, word_constant(&builder, 1));
+            state->has_traps = true;
+        }
         count_exit(state, &builder);
         wait_for(state, &builder, REQUEST_EXIT, IR_NO_VALUE);
     }
@@ -254,8 +260,8 @@ static ir_value unless_request(ir_builder *builder, ir_value granted, ir_value a
     return ir_build_select(builder, is_request(builder, asked, kind), condition, granted);
 }
 
-/* Returns whether the thread may go on. */
-static ir_value build_round(scheduler *state, ir_builder *builder)
+/* Returns whether the thread may go on, and in `has_failed` whether one of the block has trapped. */
+static ir_value build_round(scheduler *state, ir_builder *builder, ir_value *has_failed)
 {
     warp_lowering *lowering = state->lowering;
     ir_value own[2];
@@ -281,16 +287,40 @@ static ir_value build_round(scheduler *state, ir_builder *builder)
         unless_request(builder, granted, own[0], REQUEST_BLOCK, ir_build_compare(builder, IR_EQUAL, waiting, live));
     granted =
         unless_request(builder, granted, own[0], REQUEST_EXIT, ir_build_compare_constant(builder, IR_EQUAL, live, 0));
+    if (state->has_traps)
+        *has_failed = ir_build_compare_constant(builder, IR_NOT_EQUAL, load_total(state, builder, TRAPPED_THREADS), 0);
     build_native_barrier(builder);
     return granted;
 }
 
+/* Adds a block to the places that the scheduler leads to, and returns its number. */
+static ir_value add_resume_point(scheduler *state, const ir_builder *builder, ir_block block)
+{
+    array_push(state->lowering->scratch, &state->resume_points, block);
+    return word_constant(builder, state->resume_points.count - 1);
+}
+
+/* After a trap the whole block leaves in one round. Those that had asked to take their own way, and so a trap is
+ * reported. */
+static ir_value abandon_if(scheduler *state, ir_builder *builder, ir_value has_failed, ir_value chosen)
+{
+    ir_function *function = builder->function;
+    ir_builder end = ir_builder_at_end(function, ir_add_block(function, "abandon"), builder->location);
+    ir_build(&end, IR_RETURN, IR_VOID, IR_PLAIN, NULL, 0);
+    ir_value is_leaving = is_request(builder, ir_build_get(builder, state->request), REQUEST_EXIT);
+    ir_value point = ir_build_get(builder, state->resume_point);
+    point = ir_build_select(builder, is_leaving, point, add_resume_point(state, builder, end.block));
+    return ir_build_select(builder, has_failed, point, chosen);
+}
+
 static void build_scheduler(scheduler *state, ir_builder *builder)
 {
-    ir_value granted = build_round(state, builder);
+    ir_value has_failed = IR_NO_VALUE;
+    ir_value granted = build_round(state, builder, &has_failed);
     ir_value point = ir_build_get(builder, state->resume_point);
-    ir_value chosen = ir_build_select(builder, granted, point, word_constant(builder, state->resume_points.count));
-    array_push(state->lowering->scratch, &state->resume_points, state->round);
+    ir_value chosen = ir_build_select(builder, granted, point, add_resume_point(state, builder, state->round));
+    if (has_failed)
+        chosen = abandon_if(state, builder, has_failed, chosen);
     ir_build_switch(builder, chosen, state->resume_points.items, state->resume_points.count);
 }
 
