@@ -76,14 +76,16 @@ static bool is_known_at_top(const eliminator *state, uint32_t number, ir_block b
     return leader && (ir_at(state->function, leader)->block != block || ir_op_of(state->function, leader) == IR_PHI);
 }
 
-/* What a block's anticipated expressions are called at the end of one predecessor. */
-static void translate(eliminator *state, ir_block block, uint32_t edge, uint32_t *translated)
+/* What a block's anticipated expressions are called at the end of one predecessor. Without `adds`, one that nothing
+ * computes is 0: following those up through every phi would cost far more than it finds. */
+static void translate(eliminator *state, ir_block block, uint32_t edge, bool adds, uint32_t *translated)
 {
     const u32_array *set = &state->anticipated[block];
     bool has_phis = ir_op_of(state->function, ir_block_at(state->function, block)->first) == IR_PHI;
     for (uint32_t i = 0; i < set->count; i++) {
         value_class expression = state->table.classes.items[set->items[i]];
         bool differs = false;
+        bool exists = true;
         for (uint32_t k = 0; has_phis && k < operand_count(state, set->items[i]); k++) {
             uint32_t operand = expression.operands[k];
             ir_value phi = state->table.classes.items[operand].is_leaf ? phi_for(state, operand, block) : IR_NO_VALUE;
@@ -92,9 +94,12 @@ static void translate(eliminator *state, ir_block block, uint32_t edge, uint32_t
             else if (contains(set->items, i, operand))
                 expression.operands[k] = translated[position_in(set->items, i, operand)];
             differs |= expression.operands[k] != operand;
+            exists &= expression.operands[k] != 0;
         }
-        translated[i] =
-            differs ? value_number_with(&state->table, expression.model, expression.operands) : set->items[i];
+        if (!differs)
+            translated[i] = set->items[i];
+        else
+            translated[i] = exists ? value_number_with(&state->table, expression.model, expression.operands, adds) : 0;
     }
 }
 
@@ -127,9 +132,11 @@ static number_set anticipated_after(eliminator *state, ir_block block)
         if (leaves_loop(state, block, edge->block))
             continue;
         uint32_t translated[MAX_ANTICIPATED];
-        translate(state, edge->block, edge->index, translated);
+        translate(state, edge->block, edge->index, false, translated);
         number_set kept = {0};
         for (uint32_t i = 0; i < state->anticipated[edge->block].count; i++) {
+            if (!translated[i])
+                continue;
             if (is_first ? !has_exit || can_speculate(state, translated[i])
                          : contains(common.items, common.count, translated[i]))
                 add(&kept, translated[i]);
@@ -275,8 +282,17 @@ static bool join_expressions(eliminator *state, ir_block block)
     if (count < 2 || count > MAX_JOIN_EDGES || !set->count)
         return false;
     uint32_t translated[MAX_JOIN_EDGES][MAX_ANTICIPATED];
+    bool is_on_some_edge = false;
+    for (uint32_t edge = 0; edge < count && !is_on_some_edge; edge++) {
+        translate(state, block, edge, false, translated[edge]);
+        ir_block from = ir_predecessor(state->function, block, edge);
+        for (uint32_t i = 0; i < set->count; i++)
+            is_on_some_edge |= translated[edge][i] && value_leader(&state->table, translated[edge][i], from);
+    }
+    if (!is_on_some_edge)
+        return false;
     for (uint32_t edge = 0; edge < count; edge++)
-        translate(state, block, edge, translated[edge]);
+        translate(state, block, edge, true, translated[edge]);
     bool changed = false;
     for (uint32_t i = 0; i < set->count; i++) {
         uint32_t on_edges[MAX_JOIN_EDGES];

@@ -72,7 +72,7 @@ static void make_slots(value_table *table, uint32_t class_count)
     }
 }
 
-uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *operands)
+uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *operands, bool adds)
 {
     if (table->classes.count >= table->slot_count / 4 * 3)
         make_slots(table, 2 * table->classes.count);
@@ -80,7 +80,7 @@ uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *o
     memcpy(members.operands, operands, ir_at(table->function, model)->operand_count * sizeof *operands);
     uint32_t hash = hash_of(ir_at(table->function, model), members.operands);
     value_slot *slot = find_slot(table, hash, &members);
-    if (!slot->number) {
+    if (!slot->number && adds) {
         *slot = (value_slot){hash, table->classes.count};
         array_push(table->memory, &table->classes, members);
     }
@@ -141,7 +141,7 @@ static void number_expression(value_table *table, ir_value value)
     uint32_t operands[MAX_NUMBERED_OPERANDS] = {0};
     for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++)
         operands[i] = value_number(table, ir_operand(function, value, i));
-    uint32_t number = value_number_with(table, value, operands);
+    uint32_t number = value_number_with(table, value, operands, true);
     u32_array *leaders = &table->classes.items[number].leaders;
     if (leaders->count &&
         cfg_dominates(table->dominators, ir_at(function, array_last(leaders))->block, ir_at(function, value)->block)) {

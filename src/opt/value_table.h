@@ -39,8 +39,9 @@ value_table value_table_build(arena *memory, ir_function *function, const cfg_do
 
 uint32_t value_number(value_table *table, ir_value value);
 
-/* The number of the operation of `model` on other operands, whether or not anything computes it. */
-uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *operands);
+/* The number of the operation of `model` on other operands. If it has none yet, it gets one with `adds`, and is
+ * otherwise 0. */
+uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *operands, bool adds);
 
 /* What has that number at the end of a block, or IR_NO_VALUE. */
 ir_value value_leader(const value_table *table, uint32_t number, ir_block block);
