@@ -20,7 +20,9 @@ printf '%-12s %8s %10s %7s %9s %7s %11s\n' family blocks ms factor MiB factor 'b
 for family in "${families[@]}"; do
     for blocks in 1000 10000 100000; do
         "$benchmark" ptx "$family" "$blocks" >"$scratch/graph.ptx"
-        echo "$blocks $(fastest "$benchmark" translate "$scratch/graph.ptx")"
+        repeat=fastest
+        ((blocks < 100000)) || repeat=command
+        echo "$blocks $("$repeat" "$benchmark" translate "$scratch/graph.ptx")"
     done | awk -v family="$family" '
         function factor(now, before) { return before ? sprintf("%.1fx", now / before) : "" }
         { printf "%-12s %8d %10.1f %7s %9.1f %7s %10.2fx\n", family, $1, $2, factor($2, time), $3 / 1024,
