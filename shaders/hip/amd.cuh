@@ -44,6 +44,20 @@ DEVICE u32 find_highest(u32 x) { return x ? 31 - __builtin_clz(x) : ~0u; }
 
 DEVICE u32 reverse_bits(u32 x) { return __builtin_bitreverse32(x); }
 
+// Adds the four products of the bytes of a and b to a sum.
+template <bool a_signed, bool b_signed> DEVICE u32 dot_bytes(u32 a, u32 b, u32 sum)
+{
+#if __has_builtin(__builtin_amdgcn_sudot4)
+    return __builtin_amdgcn_sudot4(a_signed, a, b_signed, b, sum, false);
+#elif __has_builtin(__builtin_amdgcn_sdot4)
+    if constexpr (a_signed == b_signed)
+        return a_signed ? __builtin_amdgcn_sdot4(a, b, sum, false) : __builtin_amdgcn_udot4(a, b, sum, false);
+#endif
+    for (int bit = 0; bit < 32; bit += 8)
+        sum += (a_signed ? s8(a >> bit) : u8(a >> bit)) * (b_signed ? s8(b >> bit) : u8(b >> bit));
+    return sum;
+}
+
 // Unlike a * b, it never fuses with a sum.
 template <class T> DEVICE T multiply(T a, T b)
 {
@@ -112,21 +126,26 @@ template <class T> DEVICE void store_volatile(u8 *to, T value)
     *(volatile any *)to = value;
 }
 
-using order = int;
+using order = unsigned;
 constexpr order relaxed = __ATOMIC_RELAXED, acquire = __ATOMIC_ACQUIRE, release = __ATOMIC_RELEASE,
                 acq_rel = __ATOMIC_ACQ_REL, seq_cst = __ATOMIC_SEQ_CST;
 
 using scope = int;
 constexpr scope cta = __HIP_MEMORY_SCOPE_WORKGROUP, gpu = __HIP_MEMORY_SCOPE_AGENT, sys = __HIP_MEMORY_SCOPE_SYSTEM;
 
+#define FENCE(how, where, name)           \
+    if constexpr (o == how && s == where) \
+    __builtin_amdgcn_fence(how, name)
+#define FENCES(how)               \
+    FENCE(how, cta, "workgroup"); \
+    FENCE(how, gpu, "agent");     \
+    FENCE(how, sys, "")
 template <order o, scope s> DEVICE void fence()
 {
-    if constexpr (s == cta)
-        __builtin_amdgcn_fence(o, "workgroup");
-    else if constexpr (s == gpu)
-        __builtin_amdgcn_fence(o, "agent");
-    else
-        __builtin_amdgcn_fence(o, "");
+    FENCES(acquire);
+    FENCES(release);
+    FENCES(acq_rel);
+    FENCES(seq_cst);
 }
 
 template <class T, order o, scope s> DEVICE T atomic_load(u8 *p) { return __hip_atomic_load((T *)p, o, s); }

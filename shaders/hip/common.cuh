@@ -25,6 +25,21 @@ template <class T, class Whole> DEVICE T field(const Whole &whole, u32 offset)
     return part;
 }
 
+DEVICE f32 flush(f32 x) { return fabs(x) < 0x1p-126f ? bit_cast<f32>(bit_cast<u32>(x) & 0x80000000u) : x; }
+
+// Only a tiny term can meet or make a subnormal that matters, so any other takes the hardware's addition.
+template <class T, order o, scope s> DEVICE T atomic_add_ftz(u8 *p, T x)
+{
+    if (!(fabs(x) < 0x1p-100f))
+        return atomic_add<T, o, s>(p, x);
+    for (u32 seen = 0;;) {
+        u32 old = seen;
+        seen = compare_swap<u32, o, s>(p, old, bit_cast<u32>(flush(flush(bit_cast<T>(old)) + flush(x))));
+        if (seen == old)
+            return bit_cast<T>(old);
+    }
+}
+
 // Over the active lanes of the warp.
 template <class Combine> DEVICE u32 warp_reduce(u32 x, Combine combine)
 {

@@ -63,6 +63,15 @@ DEVICE u32 find_highest(u32 x) { return 31 - __clz(x); }
 
 DEVICE u32 reverse_bits(u32 x) { return __brev(x); }
 
+template <bool a_signed, bool b_signed> DEVICE u32 dot_bytes(u32 a, u32 b, u32 sum)
+{
+    // Adding 128 to each byte of a signed operand makes it unsigned.
+    u32 a_bias = a_signed ? 0x80808080u : 0, b_bias = b_signed ? 0x80808080u : 0;
+    a ^= a_bias;
+    b ^= b_bias;
+    return __dp4a(a, b, __dp4a(a_bias, b_bias, sum)) - __dp4a(a, b_bias, __dp4a(a_bias, b, 0u));
+}
+
 template <class T> DEVICE T multiply(T a, T b) { return sizeof(T) == 8 ? T(__dmul_rn(a, b)) : T(__fmul_rn(a, b)); }
 
 template <class T> DEVICE T fma(T a, T b, T c) { return ::fma(a, b, c); }

@@ -55,8 +55,8 @@ compilation *compile_lift(arena *memory, const ptx2spv_program *program, size_t 
     unit->context = program->context;
     unit->program = program->parsed;
     unit->options = options ? *options : default_options(program->context);
-    if (unit->options.hip || unit->options.target.is_hip)
-        target_use_hip(&unit->options.target, unit->options.fast_math);
+    if (unit->options.hip)
+        target_use_hip(&unit->options.target);
     unit->reflection.signature = &entry->signature;
     check_block(unit, entry);
     unit->linker = ptx_link_kernel(memory, program->parsed, entry);

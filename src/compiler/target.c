@@ -85,17 +85,15 @@ bool target_find(const char *name, target *found)
     return true;
 }
 
-/* The compiler's atomic sum of floats keeps subnormals, which PTX flushes in global memory. */
-void target_use_hip(target *device, bool fast_math)
+void target_use_hip(target *device)
 {
     device->is_hip = true;
     device->features = FEATURE_BIT(FEATURE_FLOAT64) | FEATURE_BIT(FEATURE_FULL_SUBGROUPS) |
                        FEATURE_BIT(FEATURE_SHARED_LAYOUT) | FEATURE_BIT(FEATURE_SHARED_LAYOUT8) |
                        FEATURE_BIT(FEATURE_SHARED_LAYOUT16) | FEATURE_BIT(FEATURE_BUFFER_INT64_ATOMICS) |
                        FEATURE_BIT(FEATURE_SHARED_INT64_ATOMICS) | FEATURE_BIT(FEATURE_SHARED_FLOAT32_ATOMIC_ADD) |
-                       FEATURE_BIT(FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
-    if (fast_math)
-        device->features |= FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
+                       FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD) | FEATURE_BIT(FEATURE_BUFFER_FLOAT64_ATOMIC_ADD) |
+                       FEATURE_BIT(FEATURE_INTEGER_DOT_PRODUCT);
     if (!device->processor[0]) {
         snprintf(device->name, sizeof device->name, "HIP");
         device->min_subgroup_size = 64;

@@ -86,7 +86,7 @@ static inline bool target_has_all(const target *device, feature_set features)
 bool target_find(const char *name, target *found);
 
 /* Turns a target into the same processor under HIP. With no processor, the code suits waves of 32 lanes and of 64. */
-void target_use_hip(target *device, bool fast_math);
+void target_use_hip(target *device);
 
 /* The names that target_find() knows, then NULL. */
 const char *target_name_at(unsigned index);

@@ -132,7 +132,7 @@ static void lower_update(compilation *unit, ir_value value)
             ir_value negative_zero = ir_constant(kernel, IR_F32, UINT32_C(1) << 31);
             atomic->operands[1] = add_floats(&builder, atomic->mode, ir_operand(kernel, value, 1), negative_zero);
         }
-        atomic->mode.flags = IR_NATIVE;
+        atomic->mode.flags = IR_NATIVE | (unit->options.target.is_hip ? atomic->mode.flags & IR_FTZ : 0);
         return;
     }
     compile_remark(unit, atomic->location, "this takes a compare-and-swap loop on %s; %s", unit->options.target.name,

@@ -42,6 +42,17 @@ static ir_value divide(ir_builder *builder, ir_op op, ir_value a, ir_value b)
                            ir_build_binary(builder, IR_MUL, native_binary(builder, IR_SDIV, a, b), b));
 }
 
+/* AMD's processors divide magnitudes anyway. Doing so here leaves no overflow to guard against, and so a divisor that a
+ * loop does not change keeps its reciprocal outside it. */
+static ir_value divide_magnitudes(ir_builder *builder, ir_op op, ir_value a, ir_value b)
+{
+    ir_value signs = op == IR_SDIV ? ir_build_binary(builder, IR_XOR, a, b) : a;
+    ir_value negative = native_shift(builder, IR_SSHR, signs, ir_type_bits(ir_type_of(builder->function, a)) - 1);
+    a = ir_build_unary(builder, IR_ABS, a);
+    ir_value result = native_binary(builder, op == IR_SDIV ? IR_UDIV : IR_UREM, a, ir_build_unary(builder, IR_ABS, b));
+    return ir_build_binary(builder, IR_SUB, ir_build_binary(builder, IR_XOR, result, negative), negative);
+}
+
 /* The lowest number over -1 overflows. Over 1 it gives the result that PTX's wraps to. */
 static ir_value lower_division(ir_builder *builder, const target *device, ir_op op, ir_value a, ir_value b)
 {
@@ -55,14 +66,15 @@ static ir_value lower_division(ir_builder *builder, const target *device, ir_op 
     ir_value is_zero = ir_build_compare_constant(builder, IR_EQUAL, b, 0);
     ir_value is_unsafe = is_zero;
     bool is_built = type == IR_I64 && !device->is_hip;
-    if (is_signed && !is_built) {
+    if (is_signed && !is_built && !device->is_hip) {
         ir_value is_lowest = ir_build_compare_constant(builder, IR_EQUAL, a, ones / 2 + 1);
         ir_value overflows =
             ir_build_binary(builder, IR_AND, is_lowest, ir_build_compare_constant(builder, IR_EQUAL, b, ones));
         is_unsafe = ir_build_binary(builder, IR_OR, is_zero, overflows);
     }
     b = ir_build_select(builder, is_unsafe, ir_constant(function, type, 1), b);
-    ir_value result = is_built ? build_wide_division(builder, op, a, b) : divide(builder, op, a, b);
+    ir_value result = is_built ? build_wide_division(builder, op, a, b)
+                               : (is_signed && device->is_hip ? divide_magnitudes : divide)(builder, op, a, b);
     return ir_build_select(builder, is_zero, ir_constant(function, type, ones), result);
 }
 

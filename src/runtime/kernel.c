@@ -46,7 +46,7 @@ compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv
     array_for_each (&unit->module->symbols, symbol)
         prepared->needs_variables |= symbol->space == IR_SPACE_GLOBAL;
     prepared->services = unit->reflection.services;
-    if (found.has_floats && !device->target.is_hip) {
+    if (found.has_floats) {
         device->backend->probe_floats(device);
         unit->options.target = device->target;
     }

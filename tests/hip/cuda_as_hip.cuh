@@ -16,9 +16,11 @@
 #define __nvvm_read_ptx_sreg_nctaid_z() BLOCK_COUNT(2)
 
 #define __nvvm_mulhi_ui(a, b) unsigned((unsigned long long)(a) * (b) >> 32)
-#define __nvvm_rsqrt_approx_f __builtin_amdgcn_rsqf
+/* Like ROCm's rsqrtf and __logf, these two take subnormals. */
+#define __nvvm_rsqrt_approx_f(x) \
+    (__builtin_amdgcn_rsqf(x < 0x1p-126f ? x * 0x1p24f : x) * (x < 0x1p-126f ? 0x1p12f : 1))
+#define __nvvm_lg2_approx_f __builtin_log2f
 #define __nvvm_ex2_approx_f __builtin_amdgcn_exp2f
-#define __nvvm_lg2_approx_f __builtin_amdgcn_logf
 #define __nvvm_sin_approx_f __builtin_sinf
 #define __nvvm_cos_approx_f __builtin_cosf
 

@@ -16,9 +16,14 @@ static const struct named_device {
     ptx2spv_backend backend;
     size_t index;
 } devices[] = {
-    {"interp", PTX2SPV_BACKEND_INTERPRETER, 0},     {"lockstep32", PTX2SPV_BACKEND_INTERPRETER, 1},
-    {"lockstep64", PTX2SPV_BACKEND_INTERPRETER, 2}, {"lockstep8", PTX2SPV_BACKEND_INTERPRETER, 3},
-    {"vulkan", PTX2SPV_BACKEND_VULKAN, 0},          {"portable", PTX2SPV_BACKEND_VULKAN, 0},
+    {"interp", PTX2SPV_BACKEND_INTERPRETER, 0},
+    {"lockstep32", PTX2SPV_BACKEND_INTERPRETER, 1},
+    {"lockstep64", PTX2SPV_BACKEND_INTERPRETER, 2},
+    {"lockstep8", PTX2SPV_BACKEND_INTERPRETER, 3},
+    {"vulkan", PTX2SPV_BACKEND_VULKAN, 0},
+    {"portable", PTX2SPV_BACKEND_VULKAN, 0},
+    {"hip", PTX2SPV_BACKEND_HIP, 0},
+    {"hip1", PTX2SPV_BACKEND_HIP, 1},
 };
 
 static void exit_on_failure(const runner *where, ptx2spv_status status)

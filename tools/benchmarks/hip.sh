@@ -2,26 +2,31 @@
 # Instruction counts of the generated HIP, as ratios to those of the CUDA source compiled directly as HIP by the same
 # clang. Arguments: files of shaders/kernels. PTX2SPV_PROCESSORS narrows the processors.
 
-# measure PROCESSOR CLANG_ARGUMENT...: prints the instructions and the bytes of scratch of all the kernels.
-measure() {
+# assemble PROCESSOR CLANG_ARGUMENT...
+assemble() {
     clang-22 -x hip --offload-arch="$1" --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=5 -std=c++17 -O3 -w \
-        -S -o - "${@:2}" |
-        awk '/^\t(s|v|ds|global|flat|scratch|buffer)_/ && !/s_code_end/ { count++ }
-             /\.amdhsa_private_segment_fixed_size/ { scratch += $2 }
-             END { print count, scratch }'
+        -S -o - "${@:2}"
+}
+
+# Prints the instructions and the bytes of scratch of all the kernels in an assembly.
+measure() {
+    awk '/^\t(s|v|ds|global|flat|scratch|buffer)_/ && !/s_code_end/ { count++ }
+         /\.amdhsa_private_segment_fixed_size/ { scratch += $2 }
+         END { print count, scratch }'
 }
 
 # measure_kernels PROCESSOR SOURCE...: a line for each PTX, with our two numbers and then the direct build's.
 measure_kernels() {
-    local source name direct ptx
+    local source name direct ptx file ours
     for source in "${@:2}"; do
         name=$(basename "$source" .cu)
-        direct=$(measure "$1" -include "$root/tests/hip/cuda_as_hip.cuh" "$source")
+        direct=$(assemble "$1" -include "$root/tests/hip/cuda_as_hip.cuh" "$source" | measure)
         for ptx in "$build_directory/kernels/kernels/$name"/{clang,nvcc}.ptx; do
             [[ -f $ptx ]] || continue
             rm -f "$work"/*
             "$build_directory/bin/ptx2spv" "$ptx" --emit hip --target "$1" -o "$work/"
-            echo "$name $(basename "$ptx" .ptx) $(measure "$1" "$work"/*.hip) $direct"
+            ours=$(for file in "$work"/*.hip; do assemble "$1" "$file" || exit; done | measure)
+            echo "$name $(basename "$ptx" .ptx) $ours $direct"
         done
     done
 }

@@ -28,6 +28,7 @@ typedef struct function_writer {
     hip_emitter *out;
     const ir_function *function;
     ARRAY(construct) open;
+    ir_block copied; /* The continue target whose copies were written early, or IR_NO_BLOCK. */
     value_uses *uses;
     u32_array hoisted[IR_TYPE_LIMIT];
 } function_writer;
@@ -225,19 +226,18 @@ static void write_edge(const function_writer *self, ir_block from, uint32_t succ
 {
     ir_block next = ir_successor(self->function, from, successor);
     const char *leaving = leaving_statement(self, next);
-    write_copies(self, from, successor);
+    if (from != self->copied)
+        write_copies(self, from, successor);
     if (leaving)
         write_line(self->out, "%s;", leaving);
     else if (next != from + 1 && !ends_construct(self, next) && !(next < from && ends_construct(self, from + 1)))
         hip_fail_unlowered(self->out);
 }
 
-static const char *if_taking(const function_writer *self, ir_block block, uint32_t successor)
+static const char *taking(const function_writer *self, ir_block block, uint32_t successor)
 {
     const char *condition = hip_value(self->out, ir_operand(self->function, ir_terminator(self->function, block), 0));
-    if (successor)
-        condition = hip_string(self->out, "!%s", hip_enclosed(self->out, condition));
-    return hip_string(self->out, "if (%s)", condition);
+    return successor ? hip_string(self->out, "!%s", hip_enclosed(self->out, condition)) : condition;
 }
 
 /* Constructs. */
@@ -285,7 +285,8 @@ static void open_arm(function_writer *self, ir_block block)
         open_braces(out, case_label(self, selection->header, edges->items[0].index));
     } else {
         out->depth -= !is_first;
-        open_braces(out, is_first ? if_taking(self, selection->header, edges->items[0].index) : "} else");
+        open_braces(out, is_first ? hip_string(out, "if (%s)", taking(self, selection->header, edges->items[0].index))
+                                  : "} else");
     }
     write_copies(self, selection->header, edges->items[0].index);
 }
@@ -310,11 +311,41 @@ static void open_loop(function_writer *self, ir_block header)
     write_edge(self, header, 0);
 }
 
+/* Whether a loop's last test can follow the copies for its next turn, as in `do ... while`. Otherwise LLVM moves work
+ * in between, and then peels the first turn to be rid of it. */
+static bool can_test_last(const function_writer *self, ir_block block, uint32_t leaves)
+{
+    const ir_function *function = self->function;
+    const ir_block_data *loop = ir_block_at(function, innermost(self)->header);
+    ir_edge exit = ir_block_at(function, block)->successors.items[leaves];
+    if (loop->continue_target != block + 1 ||
+        ir_block_at(function, block + 1)->first != ir_terminator(function, block + 1))
+        return false;
+    ir_for_each_phi (function, exit.block, phi) {
+        if (ir_at(function, ir_operand(function, phi, exit.index))->block == innermost(self)->header)
+            return false;
+    }
+    ir_for_each_phi (function, innermost(self)->header, phi) {
+        if (self->uses[phi].last_block >= loop->merge)
+            return false;
+    }
+    return true;
+}
+
 /* A branch that heads no construct leaves a loop. */
 static void write_loop_exit(function_writer *self, ir_block block)
 {
+    hip_emitter *out = self->out;
     uint32_t leaves = !leaving_statement(self, ir_successor(self->function, block, 0));
-    open_braces(self->out, if_taking(self, block, leaves));
+    const char *test = taking(self, block, leaves);
+    if (can_test_last(self, block, leaves)) {
+        const char *done = hip_new_name(out, "done");
+        write_line(out, "bool %s = %s;", done, test);
+        test = done;
+        write_copies(self, block + 1, 0);
+        self->copied = block + 1;
+    }
+    open_braces(out, hip_string(out, "if (%s)", test));
     write_edge(self, block, leaves);
     close_braces(self->out);
     write_edge(self, block, !leaves);
@@ -365,7 +396,8 @@ static void write_block(function_writer *self, ir_block block)
 
 const char *hip_body(hip_emitter *out, const ir_function *function)
 {
-    function_writer self = {out, function, .uses = arena_new_array(out->memory, value_uses, function->value_count)};
+    function_writer self = {out, function, .copied = IR_NO_BLOCK,
+                            .uses = arena_new_array(out->memory, value_uses, function->value_count)};
     out->function = function;
     out->expressions = arena_new_array(out->memory, const char *, function->value_count);
     out->body = (text){out->memory};

@@ -50,12 +50,39 @@ static const char *comparison(hip_emitter *out)
     return hip_expand(out, needs_sign ? hip_string(out, "$S(#0) %s $S(#1)", name) : hip_string(out, "$0 %s $1", name));
 }
 
+static const char *dot_product(hip_emitter *out, ir_value dot, const char *sum)
+{
+    ir_signs signs = ir_at(out->function, dot)->mode.kind;
+    const char *a = hip_value(out, ir_operand(out->function, dot, 0));
+    const char *b = hip_value(out, ir_operand(out->function, dot, 1));
+    return hip_string(out, "dot_bytes<%s, %s>(%s, %s, %s)", signs & IR_FIRST_SIGNED ? "true" : "false",
+                      signs & IR_SECOND_SIGNED ? "true" : "false", a, b, sum);
+}
+
+/* The processor's dot product has an addend, which the compiler does not find by itself. Within one block, the
+ * product's operands are still in scope. */
+static const char *accumulation(hip_emitter *out)
+{
+    for (uint32_t side = 0; side < 2; side++) {
+        ir_value term = ir_operand(out->function, out->value, side);
+        const ir_instruction *definition = ir_at(out->function, term);
+        if (definition->op == IR_DOT_BYTES && definition->block == out->instruction->block)
+            return dot_product(out, term, hip_value(out, ir_operand(out->function, out->value, !side)));
+    }
+    return NULL;
+}
+
 const char *hip_integer(hip_emitter *out)
 {
     const ir_instruction *instruction = out->instruction;
     const integer_form *form = &forms[instruction->op];
     if (instruction->op == IR_COMPARE)
         return comparison(out);
+    if (instruction->op == IR_DOT_BYTES)
+        return dot_product(out, out->value, "0u");
+    const char *accumulated = instruction->op == IR_ADD ? accumulation(out) : NULL;
+    if (accumulated)
+        return accumulated;
     if (form->needs_lowering && !(instruction->mode.flags & IR_NATIVE))
         hip_fail_unlowered(out);
     if (instruction->type == IR_PRED)

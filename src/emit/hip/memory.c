@@ -53,10 +53,12 @@ static const char *atomic_access(hip_emitter *out)
     ir_atomic kind = access->mode.kind;
     ir_type type = ir_accessed_type(out->function, out->value);
     bool is_signed = access->op == IR_ATOMIC && (kind == IR_ATOMIC_SMIN || kind == IR_ATOMIC_SMAX);
-    return hip_expand(out,
-                      hip_string(out, "%s<%s, %s>(%s%s)", access->op == IR_ATOMIC ? updates[kind] : others[access->op],
-                                 is_signed ? hip_string(out, "s%u", ir_type_bits(type)) : hip_type(out, type),
-                                 order_and_scope(out), pointer(out), operands[access->operand_count]));
+    const char *name = access->op == IR_ATOMIC ? updates[kind] : others[access->op];
+    if (access->mode.flags & IR_FTZ && access->mode.space == IR_SPACE_GLOBAL && !out->unit->options.fast_math)
+        name = "atomic_add_ftz";
+    return hip_expand(out, hip_string(out, "%s<%s, %s>(%s%s)", name,
+                                      is_signed ? hip_string(out, "s%u", ir_type_bits(type)) : hip_type(out, type),
+                                      order_and_scope(out), pointer(out), operands[access->operand_count]));
 }
 
 const char *hip_access(hip_emitter *out)

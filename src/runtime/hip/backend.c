@@ -88,7 +88,7 @@ static void describe_target(target *own, const hip_properties *properties)
     own->is_device = true;
     own->min_subgroup_size = (uint32_t)properties->warpSize;
     own->max_shared_bytes = (uint32_t)properties->sharedMemPerBlock;
-    target_use_hip(own, false);
+    target_use_hip(own);
 }
 
 static void open_device(ptx2spv_device *device, size_t index)
