@@ -114,6 +114,18 @@ template <class T> DEVICE const u8 *parameter_block(const T &)
     return (const u8 *)__builtin_amdgcn_kernarg_segment_ptr();
 }
 
+template <class T> DEVICE T load(const u8 *from)
+{
+    typedef __attribute__((may_alias)) T any;
+    return *(const any *)from;
+}
+
+template <class T> DEVICE void store(u8 *to, T value)
+{
+    typedef __attribute__((may_alias)) T any;
+    *(any *)to = value;
+}
+
 template <class T> DEVICE T load_volatile(const u8 *from)
 {
     typedef __attribute__((may_alias)) T any;

@@ -6,18 +6,6 @@ template <class Signed, class T> DEVICE T abs(T x) { return Signed(x) < 0 ? T(-x
 
 template <class T> DEVICE bool unordered(T a, T b) { return (a != a) | (b != b); }
 
-template <class T> DEVICE T load(const u8 *from)
-{
-    typedef __attribute__((may_alias)) T any;
-    return *(const any *)from;
-}
-
-template <class T> DEVICE void store(u8 *to, T value)
-{
-    typedef __attribute__((may_alias)) T any;
-    *(any *)to = value;
-}
-
 template <class T, class Whole> DEVICE T field(const Whole &whole, u32 offset)
 {
     T part;

@@ -119,6 +119,12 @@ DEVICE u32 shared_address(u8 *variable) { return u32(__cvta_generic_to_shared(va
 #define FIRST_PARAMETER const __grid_constant__
 template <class T> DEVICE const u8 *parameter_block(const T &first) { return (const u8 *)&first; }
 
+template <class T> using memory = bytes<sizeof(T), sizeof(T)>;
+
+template <class T> DEVICE T load(const u8 *from) { return bit_cast<T>(*(const memory<T> *)from); }
+
+template <class T> DEVICE void store(u8 *to, T value) { *(memory<T> *)to = bit_cast<memory<T>>(value); }
+
 template <class T> DEVICE T load_volatile(const u8 *from)
 {
     if constexpr (sizeof(T) == 1)

@@ -155,6 +155,7 @@ void check_translation(arena *memory, ptx2spv_context *library, const subject *w
                 fail_at(memory, NO_LOCATION, "%s does not pass %s for %s", validator, module->name, targets[i]);
         }
     }
+    translate_for(memory, library, what, targets[0], PTX2SPV_OUTPUT_HIP);
     array_for_each (&what->test->checks, check)
         check_text(memory, library, what, check);
 }

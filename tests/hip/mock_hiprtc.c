@@ -2,7 +2,7 @@
  * names, unless the same source is there already. Its "code object" is that file's path. */
 #define _GNU_SOURCE
 #define XXH_INLINE_ALL
-#include "emit/hip/rocm.h"
+#include "emit/hip/rtc.h"
 #include "engine.h"
 
 #include <spawn.h>
@@ -54,7 +54,7 @@ static bool run_script(rtc_program program)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, fileno(input), STDIN_FILENO);
-    char *const arguments[] = {COMPILE_SCRIPT, (char *)engine_code_kind, program->path, NULL};
+    char *const arguments[] = {COMPILE_SCRIPT, (char *)engine_code_kind, COMPILER, program->path, NULL};
     pid_t child;
     int status = -1;
     if (posix_spawn(&child, arguments[0], &actions, NULL, arguments, environ) == 0)

@@ -14,10 +14,12 @@ static void keep_message(void *user, ptx2spv_message_kind kind, const char *text
 
 static int open_fixture(void **state, ptx2spv_backend backend)
 {
+    /* HIP's device 1 shows up a call that forgets to make its device current. */
+    size_t index = backend == PTX2SPV_BACKEND_HIP;
     fixture *self = *state = calloc(1, sizeof *self);
     self->context = ptx2spv_context_create();
     ptx2spv_context_set_message_handler(self->context, keep_message, self);
-    assert_ok(self, ptx2spv_device_open(self->context, backend, 0, &self->device));
+    assert_ok(self, ptx2spv_device_open(self->context, backend, index, &self->device));
     return 0;
 }
 
@@ -29,6 +31,11 @@ int open_vulkan(void **state)
 int open_interpreter(void **state)
 {
     return open_fixture(state, PTX2SPV_BACKEND_INTERPRETER);
+}
+
+int open_hip(void **state)
+{
+    return open_fixture(state, PTX2SPV_BACKEND_HIP);
 }
 
 int close_fixture(void **state)

@@ -22,8 +22,10 @@ typedef struct fixture {
 
 int open_vulkan(void **state);
 int open_interpreter(void **state);
+int open_hip(void **state);
 int close_fixture(void **state);
 
+#define ON_HIP(test) cmocka_unit_test_setup_teardown(test, open_hip, close_fixture)
 #define ON_VULKAN(test)                                      \
     {                                                        \
 #test " on Vulkan", test, open_vulkan, close_fixture \

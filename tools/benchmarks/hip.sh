@@ -4,7 +4,7 @@
 
 # assemble PROCESSOR CLANG_ARGUMENT...
 assemble() {
-    clang-22 -x hip --offload-arch="$1" --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=5 -std=c++17 -O3 -w \
+    "$hip_clang" -x hip --offload-arch="$1" --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=5 -std=c++17 -O3 -w \
         -S -o - "${@:2}"
 }
 
@@ -31,7 +31,8 @@ measure_kernels() {
     done
 }
 
-install_groups hip
+install_hip_clang
+[[ -n $hip_clang ]] || fail "this needs clang 18 or later"
 build "$build_directory" ptx2spv-cli compiled-kernels
 (($# > 0)) || set -- "$root"/shaders/kernels/*.cu
 work=$(mktemp -d)

@@ -3,6 +3,7 @@
 #include "emit/hip/emit.h"
 
 #include "emit/hip/rocm.h"
+#include "emit/hip/rtc.h"
 #include "support/process.h"
 
 #include <stdlib.h>

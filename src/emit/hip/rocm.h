@@ -1,4 +1,3 @@
-/* Finding ROCm's libraries, and the calls of hiprtc. tests/hip/declarations.cpp checks them against HIP's headers. */
 #ifndef EMIT_HIP_ROCM_H
 #define EMIT_HIP_ROCM_H
 
@@ -7,18 +6,5 @@
 
 /* Version 7 or 6 of "amdhip64" or "hiprtc", or NULL. It is never closed: both leave threads and exit handlers. */
 os_library *rocm_open(arena *scratch, const char *name);
-
-typedef struct rtc_program_object *rtc_program;
-
-/* Each returns 0 for success. */
-#define RTC_FUNCTIONS(FUNCTION)                                                                           \
-    FUNCTION(CreateProgram, rtc_program *program, const char *source, const char *name, int header_count, \
-             const char **headers, const char **header_names)                                             \
-    FUNCTION(DestroyProgram, rtc_program *program)                                                        \
-    FUNCTION(CompileProgram, rtc_program program, int option_count, const char **options)                 \
-    FUNCTION(GetProgramLogSize, rtc_program program, size_t *size)                                        \
-    FUNCTION(GetProgramLog, rtc_program program, char *log)                                               \
-    FUNCTION(GetCodeSize, rtc_program program, size_t *size)                                              \
-    FUNCTION(GetCode, rtc_program program, char *code)
 
 #endif
