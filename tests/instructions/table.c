@@ -31,10 +31,13 @@ static const char kernel_start[] = ".version 8.2\n.target sm_90\n.address_size 6
 typedef struct back_end {
     const char *heading;
     const char *target; /* NULL for the interpreter, which runs whatever is lifted. */
+    bool is_hip;
 } back_end;
 
-static const back_end back_ends[] = {
-    {"interpreter"}, {"Vulkan, portable", "vulkan1.2"}, {"Vulkan, gfx1100", "gfx1100"}};
+static const back_end back_ends[] = {{"interpreter"},
+                                     {"Vulkan, portable", "vulkan1.2"},
+                                     {"Vulkan, gfx1100", "gfx1100"},
+                                     {"HIP, gfx1100", "gfx1100", true}};
 
 typedef enum outcome {
     WORKS,
@@ -80,6 +83,7 @@ static outcome translate(table *self, const back_end *where)
     self->options.remarks = true;
     self->has_remark = false;
     ptx2spv_options_set_block(&self->options, BLOCK_THREADS, 1, 1);
+    ptx2spv_options_set(&self->options, PTX2SPV_OPTION_HIP, where->is_hip);
     ptx2spv_translation *translation = NULL;
     ptx2spv_status status = where->target ? ptx2spv_options_set_target(&self->options, where->target)
                                           : context_guard(self->context, lift_only, self);
