@@ -41,27 +41,45 @@ static void lay_out_large_local(layout *state, const ptx2spv_options *options)
     state->ends[IR_SPACE_LOCAL] = 0;
 }
 
-/* The dynamic part of shared memory comes after all else. */
+static void place(layout *state, const ir_module *module, ir_symbol *symbol)
+{
+    symbol->offset = align_up(state->ends[symbol->space], symbol->alignment);
+    state->ends[symbol->space] = symbol->offset + symbol->size;
+    uint32_t limit = symbol->space == IR_SPACE_LOCAL ? MAX_LOCAL_BYTES : MAX_SHARED_BYTES;
+    if (state->ends[symbol->space] > limit)
+        context_fail(module->context, PTX2SPV_ERROR_UNSUPPORTED, symbol->location,
+                     "with '%s' the kernel needs more than %u bytes of %s memory", symbol->name, limit,
+                     symbol->space == IR_SPACE_LOCAL ? "local" : "shared");
+}
+
+static bool is_added_shared(const ir_symbol *symbol)
+{
+    return symbol->space == IR_SPACE_SHARED && !symbol->location.line && !symbol->dynamic;
+}
+
+/* The shared memory that lowerings have added comes first, where a store past the end of the kernel's own, which
+ * NVIDIA's devices let pass, cannot spoil it. The dynamic part comes last. */
 static void lay_out(layout *state, ir_module *module, const ptx2spv_options *options)
 {
+    for (uint32_t i = 0; i < module->symbols.count; i++) {
+        if (state->addresses[i] && is_added_shared(&module->symbols.items[i]))
+            place(state, module, &module->symbols.items[i]);
+    }
     uint64_t dynamic_alignment = DYNAMIC_ALIGNMENT;
+    state->ends[IR_SPACE_SHARED] = align_up(state->ends[IR_SPACE_SHARED], DYNAMIC_ALIGNMENT);
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         ir_symbol *symbol = &module->symbols.items[i];
-        if (!state->addresses[i] || (symbol->space != IR_SPACE_SHARED && symbol->space != IR_SPACE_LOCAL))
+        if (!state->addresses[i] || is_added_shared(symbol))
             continue;
         if (symbol->dynamic) {
             state->has_dynamic = true;
             dynamic_alignment = max_u64(dynamic_alignment, symbol->alignment);
-            continue;
+        } else if (symbol->space == IR_SPACE_SHARED || symbol->space == IR_SPACE_LOCAL) {
+            place(state, module, symbol);
         }
-        symbol->offset = align_up(state->ends[symbol->space], symbol->alignment);
-        state->ends[symbol->space] = symbol->offset + symbol->size;
-        uint32_t limit = symbol->space == IR_SPACE_LOCAL ? MAX_LOCAL_BYTES : MAX_SHARED_BYTES;
-        if (state->ends[symbol->space] > limit)
-            context_fail(module->context, PTX2SPV_ERROR_UNSUPPORTED, symbol->location,
-                         "with '%s' the kernel needs more than %u bytes of %s memory", symbol->name, limit,
-                         symbol->space == IR_SPACE_LOCAL ? "local" : "shared");
     }
+    /* What the launch asks for follows the static part even where no symbol names it. */
+    state->has_dynamic |= state->ends[IR_SPACE_SHARED] && options->dynamic_shared_bytes && !options->target.is_hip;
     lay_out_large_local(state, options);
     if (state->has_dynamic)
         state->ends[IR_SPACE_SHARED] = align_up(state->ends[IR_SPACE_SHARED], dynamic_alignment);

@@ -126,6 +126,10 @@ unsigned lift_register_bits(const lifter *state, const ptx_operand *operand);
 /* .pred, or the .b type of that width. */
 ptx_type lift_bit_type(unsigned bits);
 
+enum {
+    LIFT_MAX_ELEMENTS = 8
+};
+
 /* Takes .v2, .v4 or .v8, and gives its length or 1. */
 uint32_t lift_vector_length(lifter *state);
 

@@ -52,16 +52,13 @@ static ir_value read_operand(lifter *state, const ptx_operand *operand, ir_mode 
 /* Each element of a vector is atomic by itself. */
 static void lift_update(lifter *state, ir_mode mode, ir_value address, uint32_t source)
 {
-    enum {
-        MAX_ELEMENTS = 8
-    };
     ir_builder *builder = &state->builder;
     mode.kind = atomic_kind(state);
     if (mode.kind == IR_ATOMIC_FADD && !lift_accept(state, "noftz") && state->type == PTX_F32)
         mode.flags |= IR_FTZ;
     uint32_t count = lift_vector_length(state);
     const ptx_operand *operands = lift_vector_items(state, lift_operand(state, source), count);
-    ir_value values[MAX_ELEMENTS];
+    ir_value values[LIFT_MAX_ELEMENTS];
     for (uint32_t i = 0; i < count; i++) {
         ir_value operand = read_operand(state, &operands[i], mode);
         if (i)

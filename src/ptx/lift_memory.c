@@ -1,10 +1,6 @@
 /* Loads and stores, and the instructions that only advise NVIDIA's caches. */
 #include "ptx/lift.h"
 
-enum {
-    MAX_ELEMENTS = 8
-};
-
 #define MEMORY_TYPES (PTX_REGISTER_TYPES | PTX_BYTE_TYPES | PTX_ONLY(B128))
 
 static const char *const cache_hints[] = {
@@ -70,7 +66,7 @@ static ir_mode access_mode(lifter *state, bool is_store)
 
 uint32_t lift_vector_length(lifter *state)
 {
-    static const lift_choice lengths[] = {{"v2", 2}, {"v4", 4}, {"v8", MAX_ELEMENTS}, {NULL, 1}};
+    static const lift_choice lengths[] = {{"v2", 2}, {"v4", 4}, {"v8", LIFT_MAX_ELEMENTS}, {NULL, 1}};
     return lift_choose(state, lengths);
 }
 

@@ -37,9 +37,9 @@ static void write_unpacked(lifter *state, const ptx_operand *destination, ir_val
 static void move_vector(lifter *state, uint32_t count)
 {
     const ptx_operand *source = lift_operand(state, 1);
-    if (count > IR_MAX_LANES)
-        lift_invalid(state, "a vector register has at most %d elements", IR_MAX_LANES);
-    ir_value values[IR_MAX_LANES];
+    if (count > IR_MAX_LANES && source->kind == PTX_OPERAND_NAME)
+        lift_invalid(state, "a special register has at most %d elements", IR_MAX_LANES);
+    ir_value values[LIFT_MAX_ELEMENTS];
     for (uint32_t i = 0; i < count; i++) {
         ptx_operand element = source->kind == PTX_OPERAND_NAME ? *source : lift_vector_items(state, source, count)[i];
         if (source->kind == PTX_OPERAND_NAME)
