@@ -57,7 +57,15 @@ add_custom_command(
     COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/shaders/hip -DOUTPUT=hip_prelude.c
             -P ${PROJECT_SOURCE_DIR}/cmake/embed-hip-prelude.cmake
     DEPENDS ${hip_prelude} cmake/embed-hip-prelude.cmake)
-list(APPEND library_sources hip_prelude.c)
+file(GLOB_RECURSE digested CONFIGURE_DEPENDS spirv/*.[ch] src/*.[ch] src/*.def shaders/*.ptx shaders/*.cuh)
+string(JOIN "\n" digested_lines ${digested})
+file(GENERATE OUTPUT digested.txt CONTENT "${digested_lines}\n")
+add_custom_command(
+    OUTPUT source_digest.c
+    COMMAND ${CMAKE_COMMAND} -DLIST=digested.txt -DOUTPUT=source_digest.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/digest-sources.cmake
+    DEPENDS ${digested} cmake/digest-sources.cmake)
+list(APPEND library_sources hip_prelude.c source_digest.c)
 add_library(ptx2spv STATIC ${library_sources} builtin_sources.c)
 target_compile_definitions(ptx2spv PRIVATE PTX2SPV_VERSION="${PROJECT_VERSION}")
 target_include_directories(ptx2spv PUBLIC include PRIVATE src . ${XXHASH_INCLUDE_DIRS})

@@ -81,6 +81,16 @@ PTX2SPV_API ptx2spv_status ptx2spv_translate(const ptx2spv_program *program, siz
                                              const ptx2spv_options *options, ptx2spv_translation **translation);
 PTX2SPV_API void ptx2spv_translation_destroy(ptx2spv_translation *translation);
 
+/* Gets a kernel's translation, which lasts until it returns, or else a failure, with ptx2spv_context_error() set. Not 0
+ * stops the rest. */
+typedef int (*ptx2spv_translation_handler)(void *user, size_t kernel, ptx2spv_status status,
+                                           ptx2spv_translation *translation);
+
+/* Translates every kernel on this many threads, or with 0 on all cores. The handler and the messages come on the
+ * calling thread, in the kernels' order. The result is the first failure. */
+PTX2SPV_API ptx2spv_status ptx2spv_translate_all(const ptx2spv_program *program, const ptx2spv_options *options,
+                                                 unsigned threads, ptx2spv_translation_handler handler, void *user);
+
 /* The bytes belong to the translation. Text is followed by a NUL that `size` does not count. */
 PTX2SPV_API ptx2spv_status ptx2spv_translation_output(ptx2spv_translation *translation, ptx2spv_output kind,
                                                       const void **bytes, size_t *size);

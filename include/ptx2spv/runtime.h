@@ -64,6 +64,10 @@ typedef enum ptx2spv_limit {
 /* Each is 8 MiB by default and at most 1 GiB. Set it before the first launch of a kernel that needs it. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit limit, size_t bytes);
 
+/* Translations are kept on disk for later runs, by default where PTX2SPV_CACHE and PTX2SPV_CACHE_BYTES say, or else
+ * in 1 GiB under XDG_CACHE_HOME. A NULL directory is the default one, and a size of 0 turns the cache off. */
+PTX2SPV_API ptx2spv_status ptx2spv_device_set_cache(ptx2spv_device *device, const char *directory, uint64_t max_bytes);
+
 /* What a kernel sees as a global pointer. It means nothing to the host. */
 typedef uint64_t ptx2spv_address;
 
@@ -200,6 +204,14 @@ PTX2SPV_API ptx2spv_failure ptx2spv_device_failure(ptx2spv_device *device);
 
 /* Does the translating and compiling that a first launch of this shape would do, and runs nothing of the kernel. */
 PTX2SPV_API ptx2spv_status ptx2spv_kernel_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+
+/* Says how the kernel at this index fared, with ptx2spv_context_error() set for a failure. Not 0 stops the rest. */
+typedef int (*ptx2spv_progress_handler)(void *user, size_t index, ptx2spv_status status);
+
+/* Prepares each kernel for its shape, on all cores. They belong to one context. The handler, which may be NULL, is
+ * called on this thread and in order. The result is the first failure. */
+PTX2SPV_API ptx2spv_status ptx2spv_prepare_kernels(ptx2spv_kernel *const *kernels, const ptx2spv_shape *shapes,
+                                                   size_t count, ptx2spv_progress_handler handler, void *user);
 
 typedef struct ptx2spv_statistic {
     const char *name; /* The driver's, such as "Instructions". */

@@ -4,23 +4,29 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool check_kernel(const invocation *call, const char *path, size_t kernel)
-{
-    ptx2spv_translation *translation = NULL;
-    ptx2spv_status status = ptx2spv_translate(call->program, kernel, call->options, &translation);
-    ptx2spv_translation_destroy(translation);
-    if (call->operand_count > 1)
-        printf("%s: ", input_name(path));
-    const char *verdict = status ? ptx2spv_context_error(call->context) : "ok";
-    printf("%s: %.*s\n", ptx2spv_program_kernel_name(call->program, kernel), (int)strcspn(verdict, "\n"), verdict);
-    fflush(stdout);
-    return !status;
-}
-
 typedef struct tally {
+    const invocation *call;
+    const char *path;
     size_t total;
     size_t passed;
 } tally;
+
+static int print_verdict(void *user, size_t kernel, ptx2spv_status status, ptx2spv_translation *translation)
+{
+    (void)translation;
+    tally *kernels = user;
+    const invocation *call = kernels->call;
+    clear_progress();
+    if (call->operand_count > 1)
+        printf("%s: ", input_name(kernels->path));
+    const char *verdict = status ? ptx2spv_context_error(call->context) : "ok";
+    printf("%s: %.*s\n", ptx2spv_program_kernel_name(call->program, kernel), (int)strcspn(verdict, "\n"), verdict);
+    fflush(stdout);
+    kernels->total++;
+    kernels->passed += !status;
+    show_progress(kernel + 1, ptx2spv_program_kernel_count(call->program));
+    return 0;
+}
 
 static bool check_imports(invocation *call, const input_file *input)
 {
@@ -49,10 +55,9 @@ static bool check_input(invocation *call, const char *path, tally *kernels)
             is_usable = false;
             continue;
         }
-        size_t count = ptx2spv_program_kernel_count(call->program);
-        for (size_t kernel = 0; kernel < count; kernel++)
-            kernels->passed += check_kernel(call, path, kernel);
-        kernels->total += count;
+        kernels->path = path;
+        show_progress(0, ptx2spv_program_kernel_count(call->program));
+        ptx2spv_translate_all(call->program, call->options, call->jobs, print_verdict, kernels);
     }
     close_input(&input);
     return is_usable;
@@ -63,7 +68,7 @@ static exit_status check(invocation *call)
     exit_status status = create_target_options(call);
     if (status)
         return status;
-    tally kernels = {0};
+    tally kernels = {call};
     for (size_t i = 0; i < call->operand_count; i++) {
         if (!check_input(call, call->operands[i], &kernels))
             status = EXIT_INPUT;
@@ -76,7 +81,7 @@ const command check_command = {
     .name = "check",
     .synopsis = "check INPUT... [OPTION]...",
     .summary = "Says of every kernel that it translates, or what stops it.",
-    .options = TRANSLATION_OPTIONS | OPTION_BIT(TARGET) | OPTION_BIT(BACKEND),
+    .options = TRANSLATION_OPTIONS | OPTION_BIT(TARGET) | OPTION_BIT(BACKEND) | OPTION_BIT(JOBS),
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = check,

@@ -36,6 +36,7 @@ typedef enum option_id {
     OPTION_MAX_NESTING,
     OPTION_NO_VALIDATE,
     OPTION_NO_CHECK,
+    OPTION_JOBS,
     OPTION_HELP,
     OPTION_COUNT
 } option_id;
@@ -57,6 +58,7 @@ typedef struct invocation {
     size_t operand_count;
     ptx2spv_context *context;
     ptx2spv_options *options;
+    unsigned jobs;
     ptx2spv_program *program;
     ptx2spv_device *device;
 } invocation;
@@ -92,6 +94,11 @@ void print_message(void *user, ptx2spv_message_kind kind, const char *text, size
 
 /* realloc() that ends the program when out of memory. */
 void *resize(void *old, size_t count, size_t size);
+
+/* progress.c. Whatever prints clears the bar first. */
+
+void show_progress(size_t done, size_t total);
+void clear_progress(void);
 
 /* options.c */
 

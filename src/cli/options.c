@@ -41,6 +41,7 @@ static const struct option_row {
     [OPTION_MAX_NESTING] = {0, "max-nesting", "DEPTH", "how deep constructs may nest (default 1023, SPIR-V's limit)"},
     [OPTION_NO_VALIDATE] = {0, "no-validate", NULL, "do not check the SPIR-V with SPIRV-Tools"},
     [OPTION_NO_CHECK] = {0, "no-check", NULL, "start the program even if it needs what is not offered"},
+    [OPTION_JOBS] = {'j', "jobs", "N", "translate this many kernels at once (default: one on each core)"},
     [OPTION_HELP] = {'h', "help", NULL, "show this help"},
 };
 

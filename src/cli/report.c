@@ -7,6 +7,7 @@
 
 exit_status fail(exit_status status, const char *format, ...)
 {
+    clear_progress();
     fflush(stdout);
     va_list arguments;
     va_start(arguments, format);
@@ -21,6 +22,7 @@ exit_status report(const invocation *call, ptx2spv_status status)
 {
     if (status == PTX2SPV_OK)
         return EXIT_OK;
+    clear_progress();
     fflush(stdout);
     fputs(ptx2spv_context_error(call->context), stderr);
     switch (status) {
@@ -41,6 +43,7 @@ exit_status report(const invocation *call, ptx2spv_status status)
 void print_message(void *user, ptx2spv_message_kind kind, const char *text, size_t size)
 {
     (void)user;
+    clear_progress();
     if (kind != PTX2SPV_MESSAGE_KERNEL_OUTPUT)
         fflush(stdout);
     fwrite(text, 1, size, kind == PTX2SPV_MESSAGE_KERNEL_OUTPUT ? stdout : stderr);

@@ -78,6 +78,10 @@ exit_status create_target_options(invocation *call)
     ptx2spv_backend backend;
     if (choose_backend(call, &backend))
         return EXIT_USAGE;
+    uint64_t jobs = 0;
+    if (option_number(call, OPTION_JOBS, UINT16_MAX, &jobs))
+        return EXIT_USAGE;
+    call->jobs = (unsigned)jobs;
     exit_status status = option_extent(call, OPTION_BLOCK, block);
     if (!status)
         status = create_options(call);

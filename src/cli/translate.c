@@ -34,6 +34,8 @@ typedef struct translation_job {
     const char *path;
     bool to_directory;
     output_set outputs;
+    size_t failures;
+    exit_status first_failure;
     size_t earlier_kernels;    /* In the units before this one. */
     byte_buffer earlier_names; /* Theirs, each between two spaces. */
 } translation_job;
@@ -92,56 +94,67 @@ static exit_status keep_output(translation_job *job, ptx2spv_translation *transl
     return EXIT_OK;
 }
 
-static exit_status translate_kernel(translation_job *job, size_t kernel)
+static exit_status keep_outputs(translation_job *job, size_t kernel, ptx2spv_status outcome,
+                                ptx2spv_translation *translation)
 {
-    ptx2spv_translation *translation = NULL;
-    exit_status status =
-        report(job->call, ptx2spv_translate(job->call->program, kernel, job->call->options, &translation));
+    exit_status status = report(job->call, outcome);
     if (!status)
         status = keep_output(job, translation, kernel, job->kind);
     bool is_bare_module =
         job->kind == PTX2SPV_OUTPUT_SPIRV || job->kind == PTX2SPV_OUTPUT_SPIRV_TEXT || job->kind >= PTX2SPV_OUTPUT_HIP;
     if (!status && job->to_directory && is_bare_module)
         status = keep_output(job, translation, kernel, PTX2SPV_OUTPUT_REFLECTION);
+    return status;
+}
+
+static exit_status translate_kernel(translation_job *job, size_t kernel)
+{
+    ptx2spv_translation *translation = NULL;
+    ptx2spv_status outcome = ptx2spv_translate(job->call->program, kernel, job->call->options, &translation);
+    exit_status status = keep_outputs(job, kernel, outcome, translation);
     ptx2spv_translation_destroy(translation);
     return status;
 }
 
-/* Gives the number of kernels that failed, and keeps the first failure in `status`. */
-static size_t translate_unit(translation_job *job, exit_status *status)
+static int take_translation(void *user, size_t kernel, ptx2spv_status outcome, ptx2spv_translation *translation)
 {
-    size_t count = ptx2spv_program_kernel_count(job->call->program);
-    size_t failures = 0;
-    for (size_t kernel = 0; kernel < count; kernel++) {
-        exit_status one = translate_kernel(job, kernel);
-        failures += one != EXIT_OK;
-        *status = *status ? *status : one;
-    }
+    translation_job *job = user;
+    exit_status status = keep_outputs(job, kernel, outcome, translation);
+    if (status && !job->failures++)
+        job->first_failure = status;
+    show_progress(kernel + 1, ptx2spv_program_kernel_count(job->call->program));
+    return 0;
+}
+
+static void translate_unit(translation_job *job)
+{
+    const invocation *call = job->call;
+    size_t count = ptx2spv_program_kernel_count(call->program);
+    show_progress(0, count);
+    ptx2spv_translate_all(call->program, call->options, call->jobs, take_translation, job);
     for (size_t kernel = 0; kernel < count; kernel++)
-        append_word(&job->earlier_names, ptx2spv_program_kernel_name(job->call->program, kernel));
+        append_word(&job->earlier_names, ptx2spv_program_kernel_name(call->program, kernel));
     job->earlier_kernels += count;
-    return failures;
 }
 
 static exit_status translate_all(translation_job *job)
 {
     input_file input;
     exit_status reading = open_input(job->call, job->call->operands[0], &input);
-    exit_status status = EXIT_OK;
-    size_t failures = 0;
     for (size_t unit = 0; !reading && (unit == 0 || unit < input.unit_count); unit++) {
         reading = load_unit(job->call, &input, unit);
-        failures += reading ? 0 : translate_unit(job, &status);
+        if (!reading)
+            translate_unit(job);
     }
     close_input(&input);
     if (reading)
         return reading;
     if (!job->earlier_kernels)
         return fail(EXIT_INPUT, "the PTX has no kernel (no .entry)");
-    if (status && job->earlier_kernels > 1)
-        return fail(status, "%zu of %zu kernels failed, so nothing was written; -k translates one", failures,
-                    job->earlier_kernels);
-    return status;
+    if (job->failures && job->earlier_kernels > 1)
+        return fail(job->first_failure, "%zu of %zu kernels failed, so nothing was written; -k translates one",
+                    job->failures, job->earlier_kernels);
+    return job->first_failure;
 }
 
 static exit_status translate_chosen(translation_job *job)
@@ -221,8 +234,8 @@ const command translate_command = {
                "An INPUT of - is standard input, and without -o the output goes to standard output.\n"
                "With several kernels and no -k, -o DIRECTORY/ writes a module and its reflection for each.\n"
                "Without --block, the block size is a specialization constant.\n",
-    .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(OUTPUT) | OPTION_BIT(EMIT) | OPTION_BIT(TARGET) |
-               OPTION_BIT(BACKEND),
+    .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(OUTPUT) | OPTION_BIT(EMIT) | OPTION_BIT(JOBS) |
+               OPTION_BIT(TARGET) | OPTION_BIT(BACKEND),
     .min_operands = 1,
     .max_operands = 1,
     .run = translate,

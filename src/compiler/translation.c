@@ -5,6 +5,7 @@
 #include "emit/hip/emit.h"
 #include "ir/print.h"
 #include "spirv/validate.h"
+#include "support/parallel.h"
 
 struct ptx2spv_translation {
     arena *memory;
@@ -47,6 +48,41 @@ void ptx2spv_translation_destroy(ptx2spv_translation *translation)
 {
     if (translation)
         arena_destroy(translation->memory);
+}
+
+typedef struct all_kernels {
+    const ptx2spv_program *program;
+    const ptx2spv_options *options;
+    ptx2spv_translation_handler handler;
+    void *user;
+} all_kernels;
+
+static ptx2spv_status translate_one(void *data, size_t kernel, void **result)
+{
+    const all_kernels *all = data;
+    ptx2spv_translation *translation;
+    ptx2spv_status status = ptx2spv_translate(all->program, kernel, all->options, &translation);
+    *result = translation;
+    return status;
+}
+
+static bool hand_over(void *data, size_t kernel, ptx2spv_status status, void *translation)
+{
+    const all_kernels *all = data;
+    return !all->handler(all->user, kernel, status, status ? NULL : translation);
+}
+
+static void release(void *translation)
+{
+    ptx2spv_translation_destroy(translation);
+}
+
+ptx2spv_status ptx2spv_translate_all(const ptx2spv_program *program, const ptx2spv_options *options, unsigned threads,
+                                     ptx2spv_translation_handler handler, void *user)
+{
+    all_kernels all = {program, options, handler, user};
+    parallel_jobs jobs = {ptx2spv_program_kernel_count(program), threads, &all, translate_one, hand_over, release};
+    return parallel_run(program->context, &jobs);
 }
 
 static void write_output(void *data)

@@ -143,8 +143,11 @@ static void check_overlap(const transfer *job)
     }
 }
 
-static void use_address_if_pinned(const ptx2spv_device *device, side *one)
+static void use_address_if_pinned(const transfer *job, side *one)
 {
+    const ptx2spv_device *device = job->stream->device;
+    if (!one->host && job->region->row_bytes)
+        refuse(job, "the host's side of a copy is a null pointer");
     const allocation *owner = device_find_pointer(device, one->host);
     if (owner) {
         one->address = owner->address + (uint64_t)(one->host - owner->host);
@@ -182,7 +185,7 @@ static void copy_on_device(void *data)
 static void copy_to_device(void *data)
 {
     transfer *job = data;
-    use_address_if_pinned(job->stream->device, &job->from);
+    use_address_if_pinned(job, &job->from);
     copy_on_device(job);
     if (job->waits && !job->from.host)
         stream_drain(job->stream);
@@ -191,7 +194,7 @@ static void copy_to_device(void *data)
 static void copy_to_host(void *data)
 {
     transfer *job = data;
-    use_address_if_pinned(job->stream->device, &job->to);
+    use_address_if_pinned(job, &job->to);
     if (job->to.host)
         stream_wait(job->stream);
     copy_on_device(job);

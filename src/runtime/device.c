@@ -20,6 +20,7 @@ typedef struct call {
     arena *memory;
     ptx2spv_device *device;
     const char *description;
+    const char *directory;
     ptx2spv_options *options;
     unsigned which;
     uint64_t value;
@@ -45,6 +46,15 @@ void device_relock(ptx2spv_device *device, arena *scratch)
 {
     os_lock(&device->lock);
     device->scratch = scratch;
+}
+
+void device_without_lock(ptx2spv_device *device, void (*body)(void *data), void *data)
+{
+    arena *scratch = device_unlock(device);
+    ptx2spv_status status = context_guard(device->context, body, data);
+    device_relock(device, scratch);
+    if (status)
+        context_rethrow(device->context);
 }
 
 arena *device_scratch(ptx2spv_device *device)
@@ -95,8 +105,10 @@ static void create_device(void *data)
     opening *job = data;
     const backend *chosen = find_backend(job->context, job->backend);
     job->memory = arena_create(job->context);
+    disk_cache cache = cache_default(job->memory);
     ptx2spv_device *device = job->device = arena_new(job->memory, ptx2spv_device);
     *device = (ptx2spv_device){.context = job->context, .memory = job->memory, .backend = chosen, .stream = {device}};
+    device->cache = cache;
     os_create_mutex(&device->lock);
     for (unsigned which = 0; which < SERVICE_COUNT; which++)
         device->services[which].capacity = DEFAULT_SERVICE_BYTES;
@@ -239,6 +251,22 @@ static void set_limit(void *data)
 ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit limit, size_t bytes)
 {
     return device_call(device, set_limit, &(call){.device = device, .which = limit, .number = bytes});
+}
+
+static void set_cache(void *data)
+{
+    call *job = data;
+    ptx2spv_device *device = job->device;
+    if (job->directory && !*job->directory)
+        device_fail(device, PTX2SPV_ERROR_USAGE, "the cache's directory has no name");
+    const char *directory = job->directory ? arena_string(device->memory, job->directory, strlen(job->directory))
+                                           : cache_default_directory(device->memory);
+    device->cache = (disk_cache){job->value ? directory : NULL, job->value};
+}
+
+ptx2spv_status ptx2spv_device_set_cache(ptx2spv_device *device, const char *directory, uint64_t max_bytes)
+{
+    return device_call(device, set_cache, &(call){.device = device, .directory = directory, .value = max_bytes});
 }
 
 void device_defer_failure(ptx2spv_device *device, ptx2spv_failure kind, const char *message)

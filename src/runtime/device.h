@@ -5,6 +5,7 @@
 #define RUNTIME_DEVICE_H
 
 #include "compiler/compile.h"
+#include "runtime/cache.h"
 #include "support/os.h"
 
 #include <ptx2spv/stream.h>
@@ -158,6 +159,7 @@ struct ptx2spv_device {
     target target;
     uint64_t properties[PROPERTY_COUNT];
     bool is_adopted; /* The application's own: a launch that it records must need no work on the queue. */
+    disk_cache cache;
     uint64_t launch_count;
     os_mutex lock;
     ptx2spv_stream stream;
@@ -176,6 +178,8 @@ struct ptx2spv_module {
     arena *memory;
     const ptx2spv_program *program; /* NULL for stored SPIR-V. */
     ptx2spv_options options;
+    bool has_key;
+    cache_key key; /* Of the program. */
     const reflection *stored;
     u32_array stored_spirv;
     ARRAY(ptx2spv_kernel *) kernels; /* By number. NULL until it is looked up. */
@@ -210,6 +214,9 @@ ptx2spv_status device_call(ptx2spv_device *device, void (*body)(void *data), voi
 /* Between these two, other threads use the device, and nothing may fail. The first's result goes to the second. */
 arena *device_unlock(ptx2spv_device *device);
 void device_relock(ptx2spv_device *device, arena *scratch);
+
+/* Runs `body`, which may fail, between those two. */
+void device_without_lock(ptx2spv_device *device, void (*body)(void *data), void *data);
 
 /* Memory that lasts until the public call returns. */
 arena *device_scratch(ptx2spv_device *device);
@@ -268,9 +275,23 @@ executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, c
 /* The address of the module's variables, which the first call puts on the device. */
 ptx2spv_address module_variables(ptx2spv_module *module);
 
+/* translate.c */
+
 /* The kernel lifted and optimised in `memory`, with `options.target` as complete as the kernel needs. What `prepared`
  * gets lasts as long as the module. */
 compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv_options options, executable *prepared);
+
+typedef struct translated_kernel {
+    const reflection *reflection; /* Its `variables` may be empty. */
+    u32_array spirv;
+} translated_kernel;
+
+/* The kernel's SPIR-V in scratch memory, from the cache if it is there. Other threads may use the device meanwhile. */
+translated_kernel kernel_translate(const ptx2spv_kernel *kernel, ptx2spv_options options, executable *prepared);
+
+/* Whether the device's cache may be used for the kernel, and a key for what these options make of it. */
+bool kernel_is_cached(const ptx2spv_kernel *kernel);
+cache_key kernel_cache_key(const ptx2spv_kernel *kernel, const ptx2spv_options *options);
 
 /* services.c */
 

@@ -1,5 +1,6 @@
 /* Launches: the checks that CUDA makes, and the gathering of what a kernel is handed. */
 #include "runtime/device.h"
+#include "support/parallel.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -166,6 +167,36 @@ static void prepare(void *data)
 ptx2spv_status ptx2spv_kernel_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     return device_call(kernel->module->device, prepare, &(call){kernel, shape});
+}
+
+typedef struct preparations {
+    ptx2spv_kernel *const *kernels;
+    const ptx2spv_shape *shapes;
+    ptx2spv_progress_handler handler;
+    void *user;
+} preparations;
+
+static ptx2spv_status prepare_one(void *data, size_t index, void **result)
+{
+    (void)result;
+    const preparations *all = data;
+    return ptx2spv_kernel_prepare(all->kernels[index], &all->shapes[index]);
+}
+
+static bool report_one(void *data, size_t index, ptx2spv_status status, void *result)
+{
+    (void)result;
+    const preparations *all = data;
+    return !all->handler || !all->handler(all->user, index, status);
+}
+
+ptx2spv_status ptx2spv_prepare_kernels(ptx2spv_kernel *const *kernels, const ptx2spv_shape *shapes, size_t count,
+                                       ptx2spv_progress_handler handler, void *user)
+{
+    if (!count)
+        return PTX2SPV_OK;
+    parallel_jobs jobs = {count, 0, &(preparations){kernels, shapes, handler, user}, prepare_one, report_one};
+    return parallel_run(kernels[0]->module->device->context, &jobs);
 }
 
 static void inspect(void *data)

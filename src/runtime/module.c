@@ -30,11 +30,19 @@ static ptx2spv_module *create_module(call *job, size_t kernel_count)
     return module;
 }
 
+static void place_variables(void *data);
+
+/* A launch that the application records cannot put the variables on the device, so for its device this does. */
 static ptx2spv_status load(call *job, void (*body)(void *data), ptx2spv_module **module)
 {
     ptx2spv_status status = device_call(job->device, body, job);
-    if (status)
+    if (status) {
         arena_destroy(job->memory);
+    } else if (job->device->is_adopted) {
+        status = device_call(job->device, place_variables, job->module);
+        if (status)
+            ptx2spv_module_destroy(job->module);
+    }
     *module = status ? NULL : job->module;
     return status;
 }
@@ -250,6 +258,15 @@ ptx2spv_address module_variables(ptx2spv_module *module)
     array_for_each (&layout->list, variable)
         initialize_variable(module->device, variable, base);
     return module->variables_address = base;
+}
+
+static void place_variables(void *data)
+{
+    ptx2spv_module *module = data;
+    if (!variable_layout(module)->size)
+        return;
+    module_variables(module);
+    stream_drain(&module->device->stream);
 }
 
 static void find_variable(void *data)

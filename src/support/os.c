@@ -1,10 +1,15 @@
 #define _GNU_SOURCE
 #include "support/os.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,8 +33,75 @@ void os_close_library(os_library *library)
 
 const char *os_environment(const char *name)
 {
-    const char *value = getenv(name);
+    const char *value = secure_getenv(name);
     return value ? value : "";
+}
+
+bool os_describe_file(const char *path, os_file *file)
+{
+    struct stat facts;
+    if (lstat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return false;
+    *file = (os_file){(uint64_t)facts.st_size, facts.st_mtim.tv_sec * INT64_C(1000000000) + facts.st_mtim.tv_nsec};
+    return true;
+}
+
+bool os_read_file(const char *path, void *bytes, size_t size)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    bool is_whole = fread(bytes, 1, size, file) == size;
+    fclose(file);
+    return is_whole;
+}
+
+bool os_replace_file(const char *path, const char *temporary, const void *bytes, size_t size)
+{
+    FILE *file = fopen(temporary, "wbxe");
+    if (!file)
+        return false;
+    bool is_whole = fwrite(bytes, 1, size, file) == size;
+    if (fclose(file) == 0 && is_whole && rename(temporary, path) == 0)
+        return true;
+    os_remove_file(temporary);
+    return false;
+}
+
+void os_touch_file(const char *path)
+{
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+void os_remove_file(const char *path)
+{
+    unlink(path);
+}
+
+void os_create_directories(char *path)
+{
+    for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+    mkdir(path, S_IRWXU);
+}
+
+os_directory *os_open_directory(const char *path)
+{
+    return (os_directory *)opendir(path);
+}
+
+const char *os_next_name(os_directory *directory)
+{
+    const struct dirent *entry = readdir((DIR *)directory);
+    return entry ? entry->d_name : NULL;
+}
+
+void os_close_directory(os_directory *directory)
+{
+    closedir((DIR *)directory);
 }
 
 uint64_t os_nanoseconds(void)

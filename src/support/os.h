@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct os_library os_library;
@@ -20,6 +21,32 @@ void os_close_library(os_library *library);
 
 /* Empty if the variable is not set. */
 const char *os_environment(const char *name);
+
+typedef struct os_file {
+    uint64_t size;
+    int64_t changed; /* In nanoseconds. */
+} os_file;
+
+/* False unless it is a plain file. */
+bool os_describe_file(const char *path, os_file *file);
+
+/* False unless it has at least `size` bytes. */
+bool os_read_file(const char *path, void *bytes, size_t size);
+
+/* Writes a new file at `temporary` and renames it, or leaves nothing. */
+bool os_replace_file(const char *path, const char *temporary, const void *bytes, size_t size);
+void os_touch_file(const char *path);
+void os_remove_file(const char *path);
+
+/* With its parents, for this user alone. It changes the path meanwhile. */
+void os_create_directories(char *path);
+
+typedef struct os_directory os_directory;
+
+/* NULL if it cannot be read, and at the end. */
+os_directory *os_open_directory(const char *path);
+const char *os_next_name(os_directory *directory);
+void os_close_directory(os_directory *directory);
 
 /* On a clock that never goes back. */
 uint64_t os_nanoseconds(void);

@@ -1,18 +1,47 @@
 add_unit_test(printf-records printf_records.c)
 add_unit_test(reflection reflection.c)
-add_unit_test(runtime-memory memory.c fixture.c)
-add_unit_test(runtime-launch launch.c fixture.c)
-add_unit_test(runtime-stored stored.c fixture.c)
+find_package(Vulkan REQUIRED)
+
+add_library(runtime-fixture OBJECT application.c fixture.c)
+target_link_libraries(runtime-fixture PUBLIC ptx2spv PkgConfig::CMOCKA Vulkan::Vulkan Threads::Threads ${CMAKE_DL_LIBS})
 
 set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-          VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
           VK_LAYER_SETTINGS_PATH=${PROJECT_SOURCE_DIR}/tests/harness/layer-settings.txt)
-set_tests_properties(runtime-memory runtime-launch runtime-stored PROPERTIES
-                     LABELS device ENVIRONMENT "${layer}" FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+set(strict ${PROJECT_BINARY_DIR}/tests/strict/run)
 
-add_executable(test-runtime-inspect inspect.c fixture.c)
+# add_runtime_test(NAME MODE...). The modes are `plain` and `strict`, which have the validation layer, and
+# `unvalidated`, on the strict driver.
+function(add_runtime_test name)
+    add_executable(test-runtime-${name} ${name}.c)
+    set_target_properties(test-runtime-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(test-runtime-${name} PRIVATE runtime-fixture)
+    add_dependencies(test-runtime-${name} strict-driver)
+    foreach(mode ${ARGN})
+        if(mode STREQUAL plain)
+            set(test runtime-${name})
+            add_test(NAME ${test} COMMAND test-runtime-${name})
+        else()
+            set(test runtime-${name}-strict)
+            add_test(NAME ${test} COMMAND ${strict} $<TARGET_FILE:test-runtime-${name}>)
+        endif()
+        set_tests_properties(${test} PROPERTIES LABELS device SKIP_RETURN_CODE 77 TIMEOUT 300
+                             FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+        if(NOT mode STREQUAL unvalidated)
+            set_tests_properties(${test} PROPERTIES ENVIRONMENT "${layer}")
+        endif()
+    endforeach()
+endfunction()
+
+foreach(name embedding launch memory streams threads)
+    add_runtime_test(${name} plain strict)
+endforeach()
+add_runtime_test(cache plain)
+add_runtime_test(stored plain)
+add_runtime_test(faults unvalidated)
+
+add_executable(test-runtime-inspect inspect.c)
 set_target_properties(test-runtime-inspect PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(test-runtime-inspect PRIVATE ptx2spv PkgConfig::CMOCKA)
+target_link_libraries(test-runtime-inspect PRIVATE runtime-fixture)
 add_test(NAME runtime-inspect
          COMMAND ${PROJECT_SOURCE_DIR}/tools/with-driver radv-gfx1100 $<TARGET_FILE:test-runtime-inspect>)
 set_tests_properties(runtime-inspect PROPERTIES LABELS radv)

@@ -1,9 +1,30 @@
 #include "fixture.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 const ptx2spv_shape one_thread = {{1, 1, 1}, {1, 1, 1}};
+
+const char common_ptx[] = PTX_HEADER
+    ".visible .entry mix(.param .u64 words, .param .u32 term) {\n"
+    "  .reg .b32 %word, %term, %thread; .reg .b64 %at; ld.param.u64 %at, [words]; ld.param.u32 %term, [term];\n"
+    "  mov.u32 %thread, %tid.x; mad.wide.u32 %at, %thread, 4, %at;\n"
+    "  ld.global.u32 %word, [%at]; mad.lo.u32 %word, %word, 3, %term; st.global.u32 [%at], %word; ret; }\n"
+    ".visible .entry count(.param .u64 words) {\n"
+    "  .reg .pred %p; .reg .b32 %x, %y, %z, %width, %height, %depth, %t; .reg .b64 %at;\n"
+    "  mov.u32 %t, %tid.x; setp.ne.u32 %p, %t, 0; @%p ret;\n"
+    "  mov.u32 %x, %ctaid.x; mov.u32 %y, %ctaid.y; mov.u32 %z, %ctaid.z;\n"
+    "  mov.u32 %width, %nctaid.x; mov.u32 %height, %nctaid.y; mov.u32 %depth, %nctaid.z;\n"
+    "  mad.lo.u32 %y, %z, %height, %y; mad.lo.u32 %x, %y, %width, %x; mul.lo.u32 %t, %width, %height;\n"
+    "  ld.param.u64 %at, [words]; mad.wide.u32 %at, %x, 4, %at; mad.lo.u32 %x, %t, %depth, %x;\n"
+    "  red.global.add.u32 [%at], %x; ret; }\n"
+    ".visible .entry fails() { trap; }\n";
+
+ptx2spv_status launch_mix(ptx2spv_stream *stream, ptx2spv_kernel *mix, ptx2spv_address word, uint32_t term)
+{
+    return ptx2spv_stream_launch(stream, mix, &one_thread, (ptx2spv_argument[]){ARGUMENT(word), ARGUMENT(term)}, 2);
+}
 
 static void keep_message(void *user, ptx2spv_message_kind kind, const char *text, size_t size)
 {
@@ -12,13 +33,20 @@ static void keep_message(void *user, ptx2spv_message_kind kind, const char *text
     snprintf(kept + strlen(kept), sizeof self->printed - strlen(kept), "%.*s", (int)size, text);
 }
 
+int open_context(void **state)
+{
+    fixture *self = *state = calloc(1, sizeof *self);
+    self->context = ptx2spv_context_create();
+    ptx2spv_context_set_message_handler(self->context, keep_message, self);
+    return 0;
+}
+
 static int open_fixture(void **state, ptx2spv_backend backend)
 {
     /* HIP's device 1 shows up a call that forgets to make its device current. */
     size_t index = backend == PTX2SPV_BACKEND_HIP;
-    fixture *self = *state = calloc(1, sizeof *self);
-    self->context = ptx2spv_context_create();
-    ptx2spv_context_set_message_handler(self->context, keep_message, self);
+    open_context(state);
+    fixture *self = *state;
     assert_ok(self, ptx2spv_device_open(self->context, backend, index, &self->device));
     return 0;
 }
@@ -83,4 +111,10 @@ uint32_t word_at(const fixture *self, ptx2spv_address address)
     uint32_t word = 0;
     assert_ok(self, ptx2spv_copy_to_host(self->device, &word, address, sizeof word));
     return word;
+}
+
+strict_controls *find_strict_controls(void)
+{
+    const char *path = getenv(STRICT_LIBRARY);
+    return path ? dlsym(dlopen(path, RTLD_NOW), STRICT_CONTROLS) : NULL;
 }

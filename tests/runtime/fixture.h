@@ -2,6 +2,8 @@
 #ifndef TESTS_RUNTIME_FIXTURE_H
 #define TESTS_RUNTIME_FIXTURE_H
 
+#include "../strict/strict.h"
+
 #include <ptx2spv/ptx2spv.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -25,6 +27,9 @@ int open_interpreter(void **state);
 int open_hip(void **state);
 int close_fixture(void **state);
 
+/* With a context and no device. */
+int open_context(void **state);
+
 #define ON_HIP(test) cmocka_unit_test_setup_teardown(test, open_hip, close_fixture)
 #define ON_VULKAN(test)                                      \
     {                                                        \
@@ -47,11 +52,26 @@ ptx2spv_kernel *kernel_named(const fixture *self, const char *name);
 ptx2spv_address zeroed_buffer(const fixture *self, size_t size);
 uint32_t word_at(const fixture *self, ptx2spv_address address);
 
+/* NULL on any other driver. */
+strict_controls *find_strict_controls(void);
+
 #define ARGUMENT(variable)            \
     {                                 \
         &(variable), sizeof(variable) \
     }
 
 extern const ptx2spv_shape one_thread;
+
+/* 'mix' replaces each thread's word by mixed(word, term), which tells in which order launches ran. 'count' adds each
+ * block's number, plus the grid's size, to a word of its own. */
+extern const char common_ptx[];
+
+static inline uint32_t mixed(uint32_t word, uint32_t term)
+{
+    return word * 3 + term;
+}
+
+/* On one word. */
+ptx2spv_status launch_mix(ptx2spv_stream *stream, ptx2spv_kernel *mix, ptx2spv_address word, uint32_t term);
 
 #endif

@@ -123,9 +123,42 @@ static void a_full_printf_buffer_is_reported_and_emptied(void **state)
     assert_fails(self, ptx2spv_device_set_limit(self->device, PTX2SPV_LIMIT_PRINTF_BYTES, 64), USAGE, "in use");
 }
 
+static void kernels_tell_their_attributes(void **state)
+{
+    fixture *self = *state;
+    load_ptx(self, PTX_HEADER ".const .u32 table[5];\n"
+                              ".visible .entry k(.param .u8 index, .param .u64 out) .maxntid 8, 4 {\n"
+                              "  .shared .align 4 .b8 tile[200]; .reg .b32 %r, %i; .reg .b64 %at;\n"
+                              "  ld.param.u8 %i, [index]; ld.param.u64 %at, [out]; mov.u32 %r, tile;\n"
+                              "  add.u32 %r, %r, %i; st.volatile.shared.u8 [%r], %i; ld.volatile.shared.u8 %r, [%r];\n"
+                              "  st.global.u32 [%at], %r; ret; }\n");
+    ptx2spv_kernel *kernel;
+    assert_int_equal(ptx2spv_module_kernel_count(self->module), 1);
+    assert_fails(self, ptx2spv_module_get_kernel(self->module, 1, &kernel), USAGE, "no kernel number 1");
+    assert_ok(self, ptx2spv_module_get_kernel(self->module, 0, &kernel));
+    assert_string_equal(ptx2spv_kernel_name(kernel), "k");
+    const uint64_t expected[] = {2, 16, 32, 75, 20, 200, 0};
+    uint64_t value;
+    for (unsigned attribute = 0; attribute <= PTX2SPV_ATTRIBUTE_LOCAL_BYTES; attribute++) {
+        assert_ok(self, ptx2spv_kernel_get(kernel, attribute, &value));
+        assert_int_equal(value, expected[attribute]);
+    }
+    assert_fails(self, ptx2spv_kernel_get(kernel, 99, &value), USAGE, "no attribute");
+    assert_fails(self, ptx2spv_device_get(self->device, 99, &value), USAGE, "no property");
+
+    assert_int_equal(ptx2spv_kernel_parameter_offset(kernel, 1), 8);
+    assert_int_equal(ptx2spv_kernel_parameter_size(kernel, 0), 1);
+    const uint64_t packed[] = {77, zeroed_buffer(self, 4)};
+    ptx2spv_stream *stream = ptx2spv_device_stream(self->device);
+    assert_fails(self, ptx2spv_stream_launch_packed(stream, kernel, &one_thread, packed, 15), USAGE, "16 bytes");
+    assert_ok(self, ptx2spv_stream_launch_packed(stream, kernel, &one_thread, packed, sizeof packed));
+    assert_int_equal(word_at(self, packed[1]), 77);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        ON_BOTH(kernels_tell_their_attributes),
         ON_BOTH(shapes_are_checked_as_cuda_does),
         ON_BOTH(names_and_arguments_are_checked),
         ON_BOTH(queued_launches_keep_their_order_and_arguments),

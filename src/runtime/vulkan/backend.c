@@ -44,19 +44,66 @@ static void warn_of_old_lavapipe(const vulkan_device *gpu)
                         driver->driverInfo, FIRST_SOUND_LAVAPIPE);
 }
 
-static void open_device(ptx2spv_device *device, size_t index)
+vulkan_device *vulkan_new_state(ptx2spv_device *device)
 {
     vulkan_device *gpu = device->state = arena_new(device->memory, vulkan_device);
     gpu->common = device;
+    return gpu;
+}
+
+VkQueueFamilyProperties vulkan_queue_family(const vulkan_device *gpu, uint32_t family)
+{
+    uint32_t count = 0;
+    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, NULL);
+    VkQueueFamilyProperties *families = arena_new_array(device_scratch(gpu->common), VkQueueFamilyProperties, count);
+    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, families);
+    return family < count ? families[family] : (VkQueueFamilyProperties){0};
+}
+
+static uint32_t find_compute_family(const vulkan_device *gpu)
+{
+    for (uint32_t family = 0; vulkan_queue_family(gpu, family).queueCount; family++) {
+        if (vulkan_queue_family(gpu, family).queueFlags & VK_QUEUE_COMPUTE_BIT)
+            return family;
+    }
+    device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE, "%s can run no kernel: it lacks a compute queue",
+                gpu->common->target.name);
+}
+
+void vulkan_use_device(vulkan_device *gpu, VkDevice device)
+{
+    gpu->device = device;
+    vulkan_create_worker(gpu);
+    vulkan_load_device_functions(&gpu->vk, device);
+    vulkan_read_properties(gpu);
+    warn_of_old_lavapipe(gpu);
+}
+
+static void create_device(vulkan_device *gpu)
+{
+    gpu->queue_family = find_compute_family(gpu);
+    VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = gpu->queue_family,
+                                     .queueCount = 1, .pQueuePriorities = &(const float){1}};
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue};
+    vulkan_enable(device_scratch(gpu->common), &gpu->wishes, &info);
+    VkDevice device;
+    vulkan_try(gpu, gpu->vk.CreateDevice(gpu->physical, &info, NULL, &device), "open the device");
+    vulkan_use_device(gpu, device);
+    gpu->vk.GetDeviceQueue(device, gpu->queue_family, 0, &gpu->queue.handle);
+}
+
+static void open_device(ptx2spv_device *device, size_t index)
+{
+    vulkan_device *gpu = vulkan_new_state(device);
     physical_device_array found = vulkan_open_api(device_scratch(device), &gpu->vk);
     if (index >= found.count)
         device_fail(device, PTX2SPV_ERROR_NO_DEVICE,
                     "there is no Vulkan device %zu: the last is %u, and 'ptx2spv devices' lists them", index,
                     found.count - 1);
     gpu->physical = found.items[index];
-    vulkan_create_device(gpu);
-    vulkan_read_properties(gpu);
-    warn_of_old_lavapipe(gpu);
+    vulkan_read_device(gpu, VK_API_VERSION_1_3, NULL);
+    create_device(gpu);
 }
 
 static void close_device(ptx2spv_device *device)
@@ -67,7 +114,8 @@ static void close_device(ptx2spv_device *device)
     if (gpu->device) {
         vulkan_destroy_queue(gpu);
         vulkan_destroy_blocks(gpu);
-        gpu->vk.DestroyDevice(gpu->device, NULL);
+        if (!device->is_adopted)
+            gpu->vk.DestroyDevice(gpu->device, NULL);
     }
     vulkan_close_api(&gpu->vk);
 }

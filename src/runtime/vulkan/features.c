@@ -1,4 +1,4 @@
-/* From a physical device to a target, and to a logical device that has all of the target's features. */
+/* From a physical device to a target, and to what a logical device must enable for it. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -124,11 +124,18 @@ static const size_t feature_offsets[FEATURE_COUNT] = {
 };
 
 /* Enabled too where they are offered: for the runtime's own use, and for shaders that others wrote. */
-static const size_t extra_offsets[] = {
-    AT(core12.timelineSemaphore),           AT(core12.vulkanMemoryModelDeviceScope),
-    AT(core12.scalarBlockLayout),           AT(core12.shaderSubgroupExtendedTypes),
-    AT(maintenance4.maintenance4),          AT(shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout),
-    AT(executables.pipelineExecutableInfo),
+#define EXTRA(structure, member)      \
+    {                                 \
+        AT(structure.member), #member \
+    }
+static const struct extra {
+    size_t offset;
+    const char *name;
+} extras[] = {
+    EXTRA(core12, timelineSemaphore),           EXTRA(core12, vulkanMemoryModelDeviceScope),
+    EXTRA(core12, scalarBlockLayout),           EXTRA(core12, shaderSubgroupExtendedTypes),
+    EXTRA(maintenance4, maintenance4),          EXTRA(shared_layout, workgroupMemoryExplicitLayoutScalarBlockLayout),
+    EXTRA(executables, pipelineExecutableInfo),
 };
 
 static VkBool32 *flag_at(feature_chain *chain, size_t offset)
@@ -171,7 +178,7 @@ static bool is_validated_before(const vulkan_device *gpu, uint32_t version)
     return false;
 }
 
-static void read_extensions(vulkan_device *gpu)
+static void read_extensions(vulkan_device *gpu, const VkDeviceCreateInfo *created)
 {
     static const char action[] = "list the device's extensions";
     uint32_t count = 0;
@@ -182,6 +189,8 @@ static void read_extensions(vulkan_device *gpu)
     bool hides_reconvergence = is_validated_before(gpu, MAXIMAL_RECONVERGENCE_VERSION);
     for (uint32_t i = 0; i < count; i++) {
         const char *name = gpu->extensions.items[i].extensionName;
+        if (created && !vulkan_enables_extension(created, name))
+            continue;
         if (!hides_reconvergence || strcmp(name, feature_table[FEATURE_MAXIMAL_RECONVERGENCE].extension) != 0)
             gpu->extensions.items[gpu->extensions.count++] = gpu->extensions.items[i];
     }
@@ -290,68 +299,75 @@ static void fill_target(const vulkan_device *gpu, feature_chain *offered, target
     add_driver_habits(&gpu->properties.core12, core->driverVersion, out);
 }
 
-static noreturn void refuse_device(const vulkan_device *gpu, const char *lack)
+static noreturn void refuse_device(const vulkan_device *gpu, const char *lack, const VkDeviceCreateInfo *created)
 {
-    device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE, "%s can run no kernel: it lacks %s",
-                gpu->properties.core.deviceName, lack);
+    device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE, "%s can run no kernel: it %s %s",
+                gpu->properties.core.deviceName, created ? "was created without" : "lacks", lack);
 }
 
-static uint32_t find_queue_family(const vulkan_device *gpu)
+static feature_flag locate(size_t offset, const char *name)
 {
-    uint32_t count = 0;
-    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, NULL);
-    VkQueueFamilyProperties *families = arena_new_array(device_scratch(gpu->common), VkQueueFamilyProperties, count);
-    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, families);
-    for (uint32_t family = 0; family < count; family++) {
-        if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)
-            return family;
+    struct link home = {AT(core), STRUCTURE(FEATURES_2)};
+    for (const struct link *link = links; link < links + COUNT_OF(links); link++) {
+        if (link->offset < offset && link->offset > home.offset)
+            home = *link;
     }
-    refuse_device(gpu, "a compute queue");
+    return (feature_flag){home.type, FLAG_INDEX(offset - home.offset), name};
 }
 
-static void create_logical_device(vulkan_device *gpu, feature_chain *offered)
+/* Clears the flag if the application has not enabled it. */
+static void consider(vulkan_device *gpu, feature_chain *offered, size_t offset, const char *name,
+                     const VkDeviceCreateInfo *created)
 {
-    feature_chain enabled;
-    link_chain(gpu, &enabled);
-    for (unsigned which = 0; which < FEATURE_COUNT; which++)
-        *flag_at(&enabled, feature_offsets[which]) = target_has(&gpu->common->target, which);
-    for (size_t i = 0; i < COUNT_OF(extra_offsets); i++)
-        *flag_at(&enabled, extra_offsets[i]) = *flag_at(offered, extra_offsets[i]);
-
-    const char *extensions[COUNT_OF(links) + COUNT_OF(plain_extensions)];
-    gpu->queue_family = find_queue_family(gpu);
-    VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = gpu->queue_family,
-                                     .queueCount = 1, .pQueuePriorities = &(const float){1}};
-    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &enabled.core, .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queue, .ppEnabledExtensionNames = extensions};
-    for (size_t i = 0; i < COUNT_OF(links); i++) {
-        if (vulkan_has_extension(gpu, links[i].extension))
-            extensions[info.enabledExtensionCount++] = links[i].extension;
-    }
-    for (size_t i = 0; i < COUNT_OF(plain_extensions); i++) {
-        if (vulkan_has_extension(gpu, plain_extensions[i]))
-            extensions[info.enabledExtensionCount++] = plain_extensions[i];
-    }
-    VkDevice device;
-    vulkan_try(gpu, gpu->vk.CreateDevice(gpu->physical, &info, NULL, &device), "open the device");
-    gpu->device = device;
-    vulkan_load_device_functions(&gpu->vk, device);
-    gpu->vk.GetDeviceQueue(device, gpu->queue_family, 0, &gpu->queue.handle);
+    feature_flag flag = locate(offset, name);
+    if (created && !vulkan_enables_feature(created, flag))
+        *flag_at(offered, offset) = VK_FALSE;
+    if (*flag_at(offered, offset) && !is_hidden(name))
+        array_push(gpu->common->memory, &gpu->wishes.features, flag);
 }
 
-void vulkan_create_device(vulkan_device *gpu)
+static void consider_extension(vulkan_device *gpu, const char *name)
 {
-    gpu->vk.GetPhysicalDeviceProperties(gpu->physical, &gpu->properties.core);
-    if (gpu->properties.core.apiVersion < VK_API_VERSION_1_2)
-        refuse_device(gpu, "Vulkan 1.2");
-    read_extensions(gpu);
+    if (vulkan_has_extension(gpu, name))
+        array_push(gpu->common->memory, &gpu->wishes.extensions, name);
+}
+
+static void list_wishes(vulkan_device *gpu, feature_chain *offered, const VkDeviceCreateInfo *created)
+{
+    for (unsigned which = 0; which < FEATURE_COUNT; which++) {
+        if (feature_offsets[which] < AT(floats))
+            consider(gpu, offered, feature_offsets[which], feature_table[which].name, created);
+    }
+    for (const struct extra *extra = extras; extra < extras + COUNT_OF(extras); extra++)
+        consider(gpu, offered, extra->offset, extra->name, created);
+    for (const struct link *link = links; link < links + COUNT_OF(links); link++)
+        consider_extension(gpu, link->extension);
+    for (size_t i = 0; i < COUNT_OF(plain_extensions); i++)
+        consider_extension(gpu, plain_extensions[i]);
+}
+
+void vulkan_read_device(vulkan_device *gpu, uint32_t api_version, const VkDeviceCreateInfo *created)
+{
+    VkPhysicalDeviceProperties *core = &gpu->properties.core;
+    gpu->vk.GetPhysicalDeviceProperties(gpu->physical, core);
+    if (core->apiVersion < VK_API_VERSION_1_2)
+        refuse_device(gpu, "Vulkan 1.2", NULL);
+    if (api_version < VK_API_VERSION_1_3)
+        core->apiVersion = api_version;
+    read_extensions(gpu, created);
     feature_chain offered;
     link_chain(gpu, &offered);
     gpu->vk.GetPhysicalDeviceFeatures2(gpu->physical, &offered.core);
+    list_wishes(gpu, &offered, created);
     read_properties(gpu, &offered);
     offered.floats = gpu->properties.core12;
-    fill_target(gpu, &offered, &gpu->common->target);
-    if (!target_has(&gpu->common->target, FEATURE_BUFFER_DEVICE_ADDRESS))
-        refuse_device(gpu, feature_table[FEATURE_BUFFER_DEVICE_ADDRESS].name);
-    create_logical_device(gpu, &offered);
+    target *own = &gpu->common->target;
+    fill_target(gpu, &offered, own);
+    /* So that a message about a feature that it lacks points to the cause. */
+    if (created)
+        snprintf(own->name, sizeof own->name, "%.200s (as the application created it)", core->deviceName);
+    if (!target_has(own, FEATURE_BUFFER_DEVICE_ADDRESS))
+        refuse_device(gpu, feature_table[FEATURE_BUFFER_DEVICE_ADDRESS].name, created);
+    if (!offered.core12.timelineSemaphore)
+        refuse_device(gpu, "timelineSemaphore", created);
 }

@@ -58,6 +58,11 @@ static void create_instance(ptx2spv_context *context, vulkan_api *api)
         no_device(context, "the Vulkan loader found no driver");
     vulkan_check(context, result, "start Vulkan");
     api->instance = instance;
+    vulkan_load_instance_functions(api, find, instance);
+}
+
+void vulkan_load_instance_functions(vulkan_api *api, PFN_vkGetInstanceProcAddr find, VkInstance instance)
+{
 #define INSTANCE_FUNCTION(name) api->name = (PFN_vk##name)find(instance, "vk" #name);
 #define DEVICE_FUNCTION(name)
 #include "runtime/vulkan/functions.def"

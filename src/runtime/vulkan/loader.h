@@ -25,6 +25,8 @@ typedef ARRAY(VkPhysicalDevice) physical_device_array;
 physical_device_array vulkan_open_api(arena *memory, vulkan_api *api);
 void vulkan_close_api(vulkan_api *api);
 
+/* The instance stays the caller's. */
+void vulkan_load_instance_functions(vulkan_api *api, PFN_vkGetInstanceProcAddr find, VkInstance instance);
 void vulkan_load_device_functions(vulkan_api *api, VkDevice device);
 
 /* Fails unless the result is a success. `action` follows the words "cannot". */

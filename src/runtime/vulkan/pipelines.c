@@ -92,19 +92,45 @@ static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflectio
     return request;
 }
 
+typedef struct pipeline_job {
+    vulkan_device *gpu;
+    kernel_variant *variant;
+    arena *memory;
+    pipeline_request request;
+    VkPipeline pipeline;
+} pipeline_job;
+
+static void compile_pipeline(void *data)
+{
+    pipeline_job *job = data;
+    job->pipeline = vulkan_create_pipeline(job->gpu, &job->variant->shader, &job->request);
+}
+
+static void keep_pipeline(void *data)
+{
+    pipeline_job *job = data;
+    kernel_variant *variant = job->variant;
+    uint32_t *number = map_slot(job->memory, &variant->pipeline_numbers, &job->request, sizeof job->request);
+    array_push(job->memory, &variant->pipelines, job->pipeline);
+    *number = variant->pipelines.count;
+}
+
+/* Two threads may both compile one pipeline. Each result is kept. */
 VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *variant, const ptx2spv_shape *shape,
                                 VkPipelineCreateFlags flags)
 {
-    vulkan_device *gpu = vulkan_of(kernel->module->device);
-    arena *memory = kernel->module->memory;
-    pipeline_request request = specialize(kernel, &variant->reflection, shape);
-    request.flags = flags;
-    uint32_t *number = map_slot(memory, &variant->pipeline_numbers, &request, sizeof request);
-    if (!*number) {
-        check_block(gpu, shape->block, &variant->reflection);
-        array_reserve(memory, &variant->pipelines, variant->pipelines.count + 1);
-        array_push(memory, &variant->pipelines, vulkan_create_pipeline(gpu, &variant->shader, &request));
-        *number = variant->pipelines.count;
+    ptx2spv_device *device = kernel->module->device;
+    pipeline_job job = {vulkan_of(device), variant, kernel->module->memory,
+                        specialize(kernel, &variant->reflection, shape)};
+    job.request.flags = flags;
+    uint32_t number = map_get(&variant->pipeline_numbers, &job.request, sizeof job.request);
+    if (number)
+        return variant->pipelines.items[number - 1];
+    check_block(job.gpu, shape->block, &variant->reflection);
+    device_without_lock(device, compile_pipeline, &job);
+    if (context_guard(device->context, keep_pipeline, &job)) {
+        job.gpu->vk.DestroyPipeline(job.gpu->device, job.pipeline, NULL);
+        context_rethrow(device->context);
     }
-    return variant->pipelines.items[*number - 1];
+    return job.pipeline;
 }

@@ -4,6 +4,7 @@
 #include "spirv/words.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
+#include <string.h>
 
 /* Each type has these 64-bit slots in the buffer, with its number in the low bits. */
 enum {
@@ -243,23 +244,51 @@ static void record(target *device, const struct probed_type *type, bool fuses, b
     }
 }
 
-static void measure(vulkan_device *gpu)
+static cache_key probe_key(const vulkan_device *gpu)
 {
+    const vulkan_properties *all = &gpu->properties;
+    cache_key key = cache_new_key("floats");
+    cache_mix(&key, all->core11.deviceUUID, VK_UUID_SIZE);
+    cache_mix(&key, all->core11.driverUUID, VK_UUID_SIZE);
+    cache_mix(&key, all->core.pipelineCacheUUID, VK_UUID_SIZE);
+    cache_mix(&key, &all->core.driverVersion, sizeof all->core.driverVersion);
+    cache_mix(&key, all->core12.driverInfo, strlen(all->core12.driverInfo));
+    cache_mix(&key, &gpu->common->target, sizeof gpu->common->target);
+    return key;
+}
+
+static void fill_slots(probe *job)
+{
+    vulkan_device *gpu = job->gpu;
     ptx2spv_device *device = gpu->common;
-    probe job = {gpu, device_scratch(device), .next_id = FIRST_FREE_ID};
-    ptx2spv_status status = context_guard(device->context, run_probe, &job);
-    if (status && job.buffer && !gpu->queue.broken)
-        gpu->queue.broken = VK_ERROR_UNKNOWN; /* Queued commands name what is destroyed here, so they must never run. */
-    device_free(device, job.buffer);
-    gpu->vk.DestroyPipeline(gpu->device, job.pipeline, NULL);
-    vulkan_destroy_shader(gpu, &job.shader);
+    disk_cache cache = device->context->verifies_passes ? (disk_cache){0} : device->cache;
+    size_t size;
+    const void *earlier = cache_find(job->memory, &cache, probe_key(gpu), &size);
+    if (earlier && size == sizeof job->slots) {
+        memcpy(job->slots, earlier, size);
+        return;
+    }
+    ptx2spv_status status = context_guard(device->context, run_probe, job);
+    /* Queued commands name what is destroyed here, so they must never run. */
+    if (status && job->buffer)
+        vulkan_break_queue(gpu, VK_ERROR_UNKNOWN);
+    device_free(device, job->buffer);
+    gpu->vk.DestroyPipeline(gpu->device, job->pipeline, NULL);
+    vulkan_destroy_shader(gpu, &job->shader);
     if (status)
         context_rethrow(device->context);
+    cache_store(job->memory, &cache, probe_key(gpu), job->slots, sizeof job->slots);
+}
+
+static void measure(vulkan_device *gpu)
+{
+    probe job = {gpu, device_scratch(gpu->common), .next_id = FIRST_FREE_ID};
+    fill_slots(&job);
     for (size_t i = 0; i < TYPE_COUNT; i++) {
         const uint64_t *slots = job.slots[i];
         bool fuses = slots[SLOT_FMA] == slots[SLOT_LARGE] + 1;
         bool keeps = slots[SLOT_SUM] == 1 && slots[SLOT_PRODUCT] == 1 && slots[SLOT_DENORMAL_FMA] == 1;
-        record(&device->target, &probed_types[i], fuses, keeps);
+        record(&gpu->common->target, &probed_types[i], fuses, keeps);
     }
 }
 

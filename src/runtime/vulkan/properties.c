@@ -67,20 +67,12 @@ static uint64_t import_alignment(const vulkan_device *gpu)
     return imports.minImportedHostPointerAlignment;
 }
 
-static uint32_t timestamp_bits(const vulkan_device *gpu)
-{
-    uint32_t count = gpu->queue_family + 1;
-    VkQueueFamilyProperties *families = arena_new_array(device_scratch(gpu->common), VkQueueFamilyProperties, count);
-    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, families);
-    return families[gpu->queue_family].timestampValidBits;
-}
-
 void vulkan_read_properties(vulkan_device *gpu)
 {
     const vulkan_properties *all = &gpu->properties;
     const VkPhysicalDeviceLimits *limits = &all->core.limits;
     gpu->memory.import_alignment = import_alignment(gpu);
-    gpu->queue.timestamp_bits = timestamp_bits(gpu);
+    gpu->queue.timestamp_bits = vulkan_queue_family(gpu, gpu->queue_family).timestampValidBits;
     uint64_t *out = gpu->common->properties;
     out[PTX2SPV_PROPERTY_MEMORY_BYTES] = all->memory.memoryHeaps[largest_local_heap(&all->memory)].size;
     out[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = max_allocation_bytes(gpu);

@@ -7,20 +7,19 @@ enum {
     STAGING_ALIGNMENT = 16
 };
 
-VkResult vulkan_wait_for_submitted(const vulkan_device *gpu, uint64_t batch, uint64_t timeout)
+void vulkan_break_queue(vulkan_device *gpu, VkResult cause)
 {
-    VkSemaphoreWaitInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
-                                .pSemaphores = &gpu->queue.batches_done, .pValues = &batch};
-    return batch ? gpu->vk.WaitSemaphores(gpu->device, &info, timeout) : VK_SUCCESS;
+    if (gpu->queue.broken)
+        return;
+    gpu->queue.broken = cause;
+    /* No later wait will, and what the work uses is going to be destroyed. */
+    vulkan_wait_for_submitted(gpu, gpu->queue.submitted);
 }
 
 static bool is_sound(vulkan_device *gpu, VkResult result)
 {
-    if (result < VK_SUCCESS && !gpu->queue.broken) {
-        gpu->queue.broken = result;
-        /* No later wait will, and what the work uses is going to be destroyed. */
-        vulkan_wait_for_submitted(gpu, gpu->queue.submitted, UINT64_MAX);
-    }
+    if (result < VK_SUCCESS)
+        vulkan_break_queue(gpu, result);
     return !gpu->queue.broken;
 }
 
@@ -71,12 +70,6 @@ void vulkan_submit(vulkan_device *gpu)
         queue->submitted++;
 }
 
-void vulkan_start_work(vulkan_device *gpu)
-{
-    if (gpu->queue.open && gpu->queue.open->command_count && !gpu->common->is_adopted)
-        vulkan_submit(gpu);
-}
-
 static void retire(vulkan_device *gpu, uint64_t completed)
 {
     vulkan_queue *queue = &gpu->queue;
@@ -96,7 +89,7 @@ static void poll(vulkan_device *gpu)
     if (gpu->queue.completed == gpu->queue.submitted)
         return;
     uint64_t completed = 0;
-    vulkan_check_queue(gpu, gpu->vk.GetSemaphoreCounterValue(gpu->device, gpu->queue.batches_done, &completed));
+    vulkan_check_queue(gpu, vulkan_count_completed(gpu, &completed));
     /* A lost device may give any number. */
     vulkan_check_queue(gpu, completed > gpu->queue.submitted ? VK_ERROR_DEVICE_LOST : VK_SUCCESS);
     retire(gpu, completed);
@@ -121,7 +114,7 @@ void vulkan_wait(vulkan_device *gpu, uint64_t batch)
 {
     if (!is_in_flight(gpu, batch))
         return;
-    vulkan_check_queue(gpu, vulkan_wait_for_submitted(gpu, batch, UINT64_MAX));
+    vulkan_check_queue(gpu, vulkan_wait_for_submitted(gpu, batch));
     retire(gpu, batch);
 }
 
@@ -130,7 +123,7 @@ void vulkan_wait_unlocked(vulkan_device *gpu, uint64_t batch)
     if (!is_in_flight(gpu, batch))
         return;
     arena *scratch = device_unlock(gpu->common);
-    VkResult result = vulkan_wait_for_submitted(gpu, batch, UINT64_MAX);
+    VkResult result = vulkan_wait_for_submitted(gpu, batch);
     device_relock(gpu->common, scratch);
     vulkan_check_queue(gpu, result);
     retire(gpu, batch);
@@ -265,8 +258,8 @@ uint64_t vulkan_take_staging(command_batch *batch, uint64_t size)
 void vulkan_destroy_queue(vulkan_device *gpu)
 {
     vulkan_queue *queue = &gpu->queue;
-    vulkan_stop_worker(gpu);
-    vulkan_wait_for_submitted(gpu, queue->submitted, UINT64_MAX);
+    vulkan_wait_for_submitted(gpu, queue->submitted);
+    vulkan_destroy_worker(gpu);
     for (command_batch *batch = queue->batches; batch < queue->batches + BATCH_COUNT; batch++) {
         gpu->vk.DestroyCommandPool(gpu->device, batch->pool, NULL);
         vulkan_destroy_buffer(gpu, &batch->staging);

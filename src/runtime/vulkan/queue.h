@@ -61,7 +61,7 @@ typedef struct queue_worker {
     bool is_watching; /* Changes under both locks. */
     host_call calls[BATCH_COUNT];
     uint64_t calls_queued; /* Changes under both locks. */
-    uint64_t calls_taken;
+    uint64_t calls_finished;
 } queue_worker;
 
 typedef struct timestamp {
@@ -91,6 +91,8 @@ typedef struct vulkan_queue {
 
 /* queue.c */
 
+void vulkan_break_queue(vulkan_device *gpu, VkResult cause);
+
 /* Fails if this result, or any earlier one of the queue's, is a failure. */
 void vulkan_check_queue(vulkan_device *gpu, VkResult result);
 command_batch *vulkan_open_batch(vulkan_device *gpu);
@@ -111,18 +113,14 @@ queue_point *vulkan_stream_point(ptx2spv_stream *stream);
 /* The batch after which the stream is idle. */
 uint64_t vulkan_stream_end(ptx2spv_stream *stream);
 
-/* These two do not fail, but may leave the queue broken. The second submits only real work, and only to our own queue.
- */
+/* It does not fail, but may leave the queue broken. */
 void vulkan_submit(vulkan_device *gpu);
-void vulkan_start_work(vulkan_device *gpu);
 
 /* Each submits the batch if it is still open. */
 bool vulkan_is_done(vulkan_device *gpu, uint64_t batch);
 void vulkan_wait(vulkan_device *gpu, uint64_t batch);
 void vulkan_wait_unlocked(vulkan_device *gpu, uint64_t batch);
 
-/* Needs no lock. */
-VkResult vulkan_wait_for_submitted(const vulkan_device *gpu, uint64_t batch, uint64_t timeout);
 void vulkan_finish(ptx2spv_device *device);
 void vulkan_destroy_queue(vulkan_device *gpu);
 
@@ -138,12 +136,18 @@ double vulkan_nanoseconds(vulkan_device *gpu, timestamp start, timestamp end);
 
 /* worker.c */
 
+void vulkan_create_worker(vulkan_device *gpu);
+void vulkan_destroy_worker(vulkan_device *gpu);
+
+/* These two do not need the device's lock. */
+VkResult vulkan_wait_for_submitted(vulkan_device *gpu, uint64_t batch);
+VkResult vulkan_count_completed(vulkan_device *gpu, uint64_t *count);
+
 /* Sees to it that the open batch is submitted soon. */
 void vulkan_watch_batch(vulkan_device *gpu);
 
 /* The call follows the submitted batches, and the open one waits for it. */
 void vulkan_queue_call(vulkan_device *gpu, ptx2spv_callback function, void *user);
-void vulkan_stop_worker(vulkan_device *gpu);
 
 /* pacing.c */
 

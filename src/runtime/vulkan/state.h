@@ -4,6 +4,7 @@
 #define RUNTIME_VULKAN_STATE_H
 
 #include "runtime/vulkan/buffers.h"
+#include "runtime/vulkan/chains.h"
 #include "runtime/vulkan/queue.h"
 
 enum {
@@ -31,6 +32,7 @@ struct vulkan_device {
     VkPhysicalDevice physical;
     vulkan_properties properties;
     ARRAY(VkExtensionProperties) extensions; /* All that it offers, or that the application enabled. */
+    device_wishes wishes;                    /* What of that we use. */
     bool controls_subgroup_size;
     bool shows_executables;
     bool has_no_hardware; /* RADV, asked to compile for a processor that is not there. */
@@ -82,10 +84,21 @@ static inline bool variant_passes(const kernel_variant *variant, ir_hidden which
     return variant->reflection.hidden_offsets[which] != NOT_PASSED;
 }
 
+/* backend.c */
+
+vulkan_device *vulkan_new_state(ptx2spv_device *device);
+
+/* Zeroed for a family that the device lacks. */
+VkQueueFamilyProperties vulkan_queue_family(const vulkan_device *gpu, uint32_t family);
+
+/* The last step of opening, once the queue's family is known. */
+void vulkan_use_device(vulkan_device *gpu, VkDevice device);
+
 /* features.c */
 
-/* Reads the physical device's properties and features into the target, and creates a device that has them. */
-void vulkan_create_device(vulkan_device *gpu);
+/* Reads the physical device into the properties, the wishes and the target. With `created`, only what that enables
+ * counts. */
+void vulkan_read_device(vulkan_device *gpu, uint32_t api_version, const VkDeviceCreateInfo *created);
 bool vulkan_has_extension(const vulkan_device *gpu, const char *name);
 
 /* properties.c */
@@ -115,7 +128,7 @@ void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t p
 void vulkan_destroy_shader(vulkan_device *gpu, const vulkan_shader *shader);
 VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shader, const pipeline_request *request);
 
-/* The variant's pipeline for this shape, which is created once. */
+/* The variant's pipeline for this shape, which is created once. Other threads may use the device meanwhile. */
 VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *variant, const ptx2spv_shape *shape,
                                 VkPipelineCreateFlags flags);
 

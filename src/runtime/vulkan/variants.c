@@ -69,6 +69,14 @@ static void complete(ptx2spv_kernel *kernel, kernel_variant *variant, const refl
     vulkan_create_shader(vulkan_of(device), spirv, module->push_constant_bytes, &variant->shader);
 }
 
+static kernel_variant *find_translated(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+{
+    kernel_variant *variant = kernel->state;
+    while (variant && !suits(vulkan_of(kernel->module->device), variant, shape))
+        variant = variant->next;
+    return variant;
+}
+
 static kernel_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     ptx2spv_module *module = kernel->module;
@@ -79,11 +87,11 @@ static kernel_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *sh
     variant->dynamic_shared_bytes = options.dynamic_shared_bytes = shape->dynamic_shared_bytes;
     memcpy(variant->block, shape->block, sizeof variant->block);
     memcpy(options.block, shape->block, sizeof options.block);
-    vulkan_start_work(vulkan_of(module->device));
-    compilation *unit = kernel_compile(device_scratch(module->device), kernel, options, &variant->common);
-    compile_lower(unit);
-    compile_emit(unit);
-    complete(kernel, variant, &unit->reflection, &unit->spirv);
+    translated_kernel result = kernel_translate(kernel, options, &variant->common);
+    kernel_variant *other_threads = find_translated(kernel, shape);
+    if (other_threads)
+        return other_threads;
+    complete(kernel, variant, result.reflection, &result.spirv);
     return variant;
 }
 
@@ -111,11 +119,8 @@ kernel_variant *vulkan_find_variant(ptx2spv_kernel *kernel, const ptx2spv_shape 
 {
     if (kernel->module->stored)
         return stored_variant(kernel, shape);
-    for (kernel_variant *variant = kernel->state; variant; variant = variant->next) {
-        if (suits(vulkan_of(kernel->module->device), variant, shape))
-            return variant;
-    }
-    return translate(kernel, shape);
+    kernel_variant *variant = find_translated(kernel, shape);
+    return variant ? variant : translate(kernel, shape);
 }
 
 void vulkan_release(ptx2spv_kernel *idle)

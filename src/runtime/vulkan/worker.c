@@ -7,17 +7,49 @@ enum {
     WATCH_MICROSECONDS = 500
 };
 
-static void run_call(vulkan_device *gpu)
+static VkResult wait_on_device(const vulkan_device *gpu, uint64_t batch, uint64_t timeout)
+{
+    VkSemaphoreWaitInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
+                                .pSemaphores = &gpu->queue.batches_done, .pValues = &batch};
+    return batch ? gpu->vk.WaitSemaphores(gpu->device, &info, timeout) : VK_SUCCESS;
+}
+
+static const host_call *next_call(const queue_worker *worker)
+{
+    return worker->calls_finished < worker->calls_queued ? &worker->calls[worker->calls_finished % BATCH_COUNT] : NULL;
+}
+
+/* Debian 12's validation layer deadlocks if one thread sees that a batch is done while another is still in the
+ * vkSignalSemaphore that let it run. The worker's lock keeps this function and the next clear of that. */
+VkResult vulkan_wait_for_submitted(vulkan_device *gpu, uint64_t batch)
 {
     queue_worker *worker = &gpu->queue.worker;
-    host_call call = worker->calls[worker->calls_taken++ % BATCH_COUNT];
-    VkSemaphoreSignalInfo done = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gpu->queue.calls_done,
-                                  worker->calls_taken};
-    os_unlock(&worker->lock);
-    vulkan_wait_for_submitted(gpu, call.after_batch, UINT64_MAX);
-    call.function(call.user);
-    gpu->vk.SignalSemaphore(gpu->device, &done);
     os_lock(&worker->lock);
+    while (next_call(worker) && next_call(worker)->after_batch < batch)
+        os_wait(&worker->changed, &worker->lock);
+    os_unlock(&worker->lock);
+    return wait_on_device(gpu, batch, UINT64_MAX);
+}
+
+VkResult vulkan_count_completed(vulkan_device *gpu, uint64_t *count)
+{
+    os_lock(&gpu->queue.worker.lock);
+    VkResult result = gpu->vk.GetSemaphoreCounterValue(gpu->device, gpu->queue.batches_done, count);
+    os_unlock(&gpu->queue.worker.lock);
+    return result;
+}
+
+static void run_call(vulkan_device *gpu, host_call call)
+{
+    queue_worker *worker = &gpu->queue.worker;
+    os_unlock(&worker->lock);
+    wait_on_device(gpu, call.after_batch, UINT64_MAX);
+    call.function(call.user);
+    os_lock(&worker->lock);
+    VkSemaphoreSignalInfo done = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gpu->queue.calls_done,
+                                  ++worker->calls_finished};
+    gpu->vk.SignalSemaphore(gpu->device, &done);
+    os_wake_all(&worker->changed);
 }
 
 /* Watching goes on while batches keep coming, which spares the caller from waking this thread for each. */
@@ -31,7 +63,9 @@ static void watch(vulkan_device *gpu, uint64_t *seen)
         return;
     }
     bool has_work = queue->open && queue->open->command_count && !queue->broken;
-    if (has_work && vulkan_wait_for_submitted(gpu, queue->submitted, 0) != VK_TIMEOUT)
+    /* A submission that fails waits for the callbacks, which this thread must then be free to run. */
+    bool has_calls = queue->worker.calls_finished < queue->worker.calls_queued;
+    if (has_work && !has_calls && wait_on_device(gpu, queue->submitted, 0) != VK_TIMEOUT)
         vulkan_submit(gpu);
     os_lock(&queue->worker.lock);
     queue->worker.is_watching = has_work || *seen != queue->submitted;
@@ -46,8 +80,8 @@ static void *work(void *data)
     uint64_t seen = 0;
     os_lock(&worker->lock);
     for (;;) {
-        if (worker->calls_taken < worker->calls_queued)
-            run_call(gpu);
+        if (next_call(worker))
+            run_call(gpu, *next_call(worker));
         else if (worker->is_stopping)
             break;
         else if (worker->is_watching)
@@ -59,24 +93,18 @@ static void *work(void *data)
     return NULL;
 }
 
-static void destroy_locks(queue_worker *worker)
+void vulkan_create_worker(vulkan_device *gpu)
 {
-    os_destroy_condition(&worker->changed);
-    os_destroy_mutex(&worker->lock);
+    os_create_mutex(&gpu->queue.worker.lock);
+    os_create_condition(&gpu->queue.worker.changed);
 }
 
 static queue_worker *lock_worker(vulkan_device *gpu)
 {
     queue_worker *worker = &gpu->queue.worker;
-    if (!worker->is_started) {
-        os_create_mutex(&worker->lock);
-        os_create_condition(&worker->changed);
-        worker->is_started = os_start_thread(&worker->thread, work, gpu);
-    }
-    if (!worker->is_started) {
-        destroy_locks(worker);
+    if (!worker->is_started && !os_start_thread(&worker->thread, work, gpu))
         device_fail(gpu->common, PTX2SPV_ERROR_OUT_OF_MEMORY, "cannot start a thread");
-    }
+    worker->is_started = true;
     os_lock(&worker->lock);
     return worker;
 }
@@ -105,13 +133,14 @@ void vulkan_queue_call(vulkan_device *gpu, ptx2spv_callback function, void *user
     wake_worker(worker);
 }
 
-void vulkan_stop_worker(vulkan_device *gpu)
+void vulkan_destroy_worker(vulkan_device *gpu)
 {
-    if (!gpu->queue.worker.is_started)
-        return;
-    queue_worker *worker = lock_worker(gpu);
-    worker->is_stopping = true;
-    wake_worker(worker);
-    os_join_thread(worker->thread);
-    destroy_locks(worker);
+    queue_worker *worker = &gpu->queue.worker;
+    if (worker->is_started) {
+        lock_worker(gpu)->is_stopping = true;
+        wake_worker(worker);
+        os_join_thread(worker->thread);
+    }
+    os_destroy_condition(&worker->changed);
+    os_destroy_mutex(&worker->lock);
 }

@@ -1,0 +1,57 @@
+/* Kernels in an application's own Vulkan device and command buffers. docs/embedding.md shows the steps. */
+#ifndef PTX2SPV_VULKAN_H
+#define PTX2SPV_VULKAN_H
+
+#include <ptx2spv/runtime.h>
+#include <vulkan/vulkan_core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What ptx2spv would enable on one physical device: all that it can use and the device offers. */
+typedef struct ptx2spv_vulkan_setup ptx2spv_vulkan_setup;
+
+/* `api_version` is that of the instance's VkApplicationInfo, and at least 1.2. A device that can run no kernel gives
+ * PTX2SPV_ERROR_MISSING_FEATURE. */
+PTX2SPV_API ptx2spv_status ptx2spv_vulkan_setup_create(ptx2spv_context *context, PFN_vkGetInstanceProcAddr loader,
+                                                       VkInstance instance, uint32_t api_version,
+                                                       VkPhysicalDevice physical, ptx2spv_vulkan_setup **setup);
+PTX2SPV_API void ptx2spv_vulkan_setup_destroy(ptx2spv_vulkan_setup *setup);
+
+/* Vulkan's names for them, numbered from 0, and then NULL. */
+PTX2SPV_API const char *ptx2spv_vulkan_setup_extension(const ptx2spv_vulkan_setup *setup, size_t index);
+PTX2SPV_API const char *ptx2spv_vulkan_setup_feature(const ptx2spv_vulkan_setup *setup, size_t index);
+
+/* Adds them to what the application asks for. A feature is set in the application's own structure where the chain has
+ * one for it, so those must be writable. Afterwards `info` also points into the setup. */
+PTX2SPV_API ptx2spv_status ptx2spv_vulkan_setup_fill(ptx2spv_vulkan_setup *setup, VkDeviceCreateInfo *info);
+
+/* A device on the application's VkDevice, which must outlast it. `created` is what that was created with, whether
+ * filled or not: only what it enables is used, and a kernel that needs more names the feature. The setup may then be
+ * destroyed.
+ *
+ * The queue, which must be able to compute, is used only during calls on the device or its objects, so queued work
+ * starts at a wait, a query or an event. No other thread may submit to that queue during such a call. */
+PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt(const ptx2spv_vulkan_setup *setup, const VkDeviceCreateInfo *created,
+                                                VkDevice logical, uint32_t queue_family, VkQueue queue,
+                                                ptx2spv_device **device);
+
+/* The address of a part of the application's buffer, which copies and fills then accept, until ptx2spv_free(). The
+ * buffer has VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT, and the transfer usages for those. Kernels need no adopting:
+ * they take any buffer device address. */
+PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt_buffer(ptx2spv_device *device, VkBuffer buffer, VkDeviceSize offset,
+                                                       VkDeviceSize size, ptx2spv_address *address);
+
+/* As ptx2spv_launch(), but into a command buffer, outside a render pass. It never submits, waits or uses the queue.
+ * Treat it as vkCmdDispatch: the barriers around it are the application's, and it changes the compute pipeline, its
+ * descriptor set 0 and the push constants. The commands may be submitted many times, while the module lasts. */
+PTX2SPV_API ptx2spv_status ptx2spv_vulkan_record(VkCommandBuffer commands, ptx2spv_kernel *kernel,
+                                                 const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
+                                                 size_t argument_count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,29 @@
+/* A Vulkan driver that wraps lavapipe and behaves like the least forgiving GPU that the specification allows. This is
+ * what a test can see and set of it. */
+#ifndef TESTS_STRICT_STRICT_H
+#define TESTS_STRICT_STRICT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    STRICT_HEAP_BYTES = 512 << 20,
+    STRICT_MAX_ALLOCATION_BYTES = 160 << 20,
+    STRICT_MAX_ALLOCATIONS = 128,
+    STRICT_WATCHDOG_NANOSECONDS = 2000000000
+};
+
+typedef struct strict_controls {
+    /* Its clock is a pretence: each workgroup takes this long. A submission past the watchdog loses the device. */
+    _Atomic uint64_t group_nanoseconds;
+    _Atomic bool is_lost;
+    _Atomic uint32_t submissions;
+    _Atomic uint32_t waits;
+    _Atomic uint32_t allocations; /* Those not freed. */
+} strict_controls;
+
+/* The name of the variable that the driver exports, and of the one in the environment with the driver's path. */
+#define STRICT_CONTROLS "strict_driver_controls"
+#define STRICT_LIBRARY "STRICT_DRIVER_LIBRARY"
+
+#endif
