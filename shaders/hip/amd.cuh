@@ -199,6 +199,9 @@ DEVICE void sync_warp()
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+// No instruction, but it keeps the compiler from merging a loop with one inside it.
+DEVICE void keep_loop() { __builtin_amdgcn_wave_barrier(); }
+
 DEVICE u32 wave_lane()
 {
     u32 low = __builtin_amdgcn_mbcnt_lo(~0u, 0);

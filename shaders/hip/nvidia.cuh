@@ -191,6 +191,8 @@ DEVICE void sync_block() { __syncthreads(); }
 
 DEVICE void sync_warp() { __syncwarp(__activemask()); }
 
+DEVICE void keep_loop() {}
+
 DEVICE u32 ballot(bool vote) { return __ballot_sync(__activemask(), vote); }
 
 DEVICE u32 shuffle(u32 x, u32 lane) { return __shfl_sync(__activemask(), x, lane); }

@@ -23,6 +23,17 @@ typedef struct hip_parameter {
     ir_type type; /* IR_VOID for plain bytes. */
 } hip_parameter;
 
+typedef struct hip_uses {
+    uint32_t count;
+    ir_block last_block;
+    bool by_phi;
+    bool is_hoisted;
+} hip_uses;
+
+enum {
+    HIP_INDENT = 4
+};
+
 typedef struct hip_emitter {
     compilation *unit;
     arena *memory;
@@ -87,6 +98,21 @@ const char *hip_integer(hip_emitter *out);
 const char *hip_float(hip_emitter *out);
 const char *hip_access(hip_emitter *out);
 const char *hip_fence(hip_emitter *out);
+
+/* variables.c: declares those that the function in hand needs at its top, and gives the uses of each value. */
+const hip_uses *hip_declare_variables(hip_emitter *out);
+
+static inline bool hip_is_loop(const ir_function *function, ir_block header)
+{
+    return ir_block_at(function, header)->continue_target != IR_NO_BLOCK;
+}
+
+/* For a block that is not the merge block of `header`. */
+static inline bool hip_starts_arm(const ir_function *function, ir_block header, ir_block block)
+{
+    return ir_block_at(function, block)->predecessors.count && ir_predecessor(function, block, 0) == header &&
+           !hip_is_loop(function, header);
+}
 
 /* function.c: the statements of a function. */
 const char *hip_body(hip_emitter *out, const ir_function *function);

@@ -1,40 +1,32 @@
 /* A structured function as nested statements. A construct's blocks lie together, and so do each arm's, so one walk in
- * order writes them. A value is declared where it is defined, unless it is a phi or is used outside those braces. */
+ * order writes them. */
 #include "emit/hip/emitter.h"
+
+#include "ir/collective.h"
 
 #include <string.h>
 
 enum {
-    INDENT = 4,
-    MAX_FOLDED_LENGTH = 60, /* Of an expression that is written where it is used. */
-    LINE_WIDTH = 100
+    MAX_FOLDED_LENGTH = 60 /* Of an expression that is written where it is used. */
 };
 
 /* An open loop or selection. */
 typedef struct construct {
     ir_block header;
-    ir_block first;   /* Of the body, or of the current arm. IR_NO_BLOCK before the first arm. */
-    const char *exit; /* The label after a loop that is left from inside a switch. */
+    ir_block first;      /* Of the body, or of the current arm. IR_NO_BLOCK before the first arm. */
+    const char *exit;    /* The label after a loop that is left from inside a switch. */
+    const char *repeats; /* The condition of a `do ... while`. */
 } construct;
-
-typedef struct value_uses {
-    uint32_t count;
-    ir_block last_block;
-    bool by_phi;
-    bool is_hoisted;
-} value_uses;
 
 typedef struct function_writer {
     hip_emitter *out;
     const ir_function *function;
     ARRAY(construct) open;
-    ir_block copied; /* The continue target whose copies were written early, or IR_NO_BLOCK. */
-    value_uses *uses;
-    u32_array hoisted[IR_TYPE_LIMIT];
+    const hip_uses *uses;
 } function_writer;
 
 #define write_line(out, format, ...) \
-    text_printf(&(out)->body, "%*s" format "\n", (int)(out)->depth *INDENT, "", __VA_ARGS__)
+    text_printf(&(out)->body, "%*s" format "\n", (int)(out)->depth *HIP_INDENT, "", __VA_ARGS__)
 
 static void open_braces(hip_emitter *out, const char *head)
 {
@@ -46,11 +38,6 @@ static void close_braces(hip_emitter *out)
 {
     out->depth--;
     write_line(out, "%s", "}");
-}
-
-static bool is_loop(const ir_function *function, ir_block header)
-{
-    return ir_block_at(function, header)->continue_target != IR_NO_BLOCK;
 }
 
 static bool is_switch(const ir_function *function, ir_block header)
@@ -70,88 +57,7 @@ static bool ends_construct(const function_writer *self, ir_block block)
 
 static bool starts_arm(const function_writer *self, ir_block block)
 {
-    return self->open.count && ir_block_at(self->function, block)->predecessors.count &&
-           ir_predecessor(self->function, block, 0) == innermost(self)->header &&
-           !is_loop(self->function, innermost(self)->header);
-}
-
-/* Variables. */
-
-static void count_uses(const function_writer *self)
-{
-    const ir_function *function = self->function;
-    ir_for_each_value (function, user) {
-        const ir_instruction *instruction = ir_at(function, user);
-        for (uint32_t i = 0; i < instruction->operand_count; i++) {
-            value_uses *uses = &self->uses[ir_operand(function, user, i)];
-            bool is_phi = instruction->op == IR_PHI;
-            ir_block block = is_phi ? ir_predecessor(function, instruction->block, i) : instruction->block;
-            uses->count++;
-            uses->by_phi |= is_phi;
-            uses->last_block = block > uses->last_block ? block : uses->last_block;
-        }
-    }
-}
-
-/* For each block, the first block past the braces around it. */
-static const ir_block *find_scope_ends(function_writer *self)
-{
-    const ir_function *function = self->function;
-    ir_block *first_of = arena_new_array(self->out->memory, ir_block, function->blocks.count);
-    ir_block *ends = arena_new_array(self->out->memory, ir_block, function->blocks.count + 1);
-    ends[IR_ENTRY_BLOCK] = function->blocks.count;
-    ir_for_each_block (function, block) {
-        bool is_merge = ends_construct(self, block);
-        if (is_merge || starts_arm(self, block)) {
-            if (innermost(self)->first != IR_NO_BLOCK)
-                ends[innermost(self)->first] = block;
-            innermost(self)->first = block;
-            self->open.count -= is_merge;
-        }
-        first_of[block] = self->open.count ? innermost(self)->first : IR_ENTRY_BLOCK;
-        if (ir_block_at(function, block)->merge != IR_NO_BLOCK)
-            array_push(self->out->memory, &self->open,
-                       (construct){block, is_loop(function, block) ? block + 1 : IR_NO_BLOCK});
-    }
-    ir_for_each_block (function, block)
-        first_of[block] = ends[first_of[block]];
-    return first_of;
-}
-
-static void hoist_variables(function_writer *self)
-{
-    const ir_function *function = self->function;
-    const ir_block *scope_ends = find_scope_ends(self);
-    ir_for_each_block (function, block) {
-        ir_for_each_instruction (function, block, value) {
-            const ir_instruction *instruction = ir_at(function, value);
-            value_uses *uses = &self->uses[value];
-            uses->is_hoisted = uses->count && (instruction->op == IR_PHI || uses->last_block >= scope_ends[block]);
-            if (!uses->is_hoisted)
-                continue;
-            self->out->expressions[value] = hip_new_name(self->out, instruction->name);
-            array_push(self->out->memory, &self->hoisted[instruction->type], value);
-        }
-    }
-}
-
-static void declare_hoisted(const function_writer *self)
-{
-    text *body = &self->out->body;
-    for (unsigned type = 0; type < IR_TYPE_LIMIT; type++) {
-        const u32_array *values = &self->hoisted[type];
-        uint32_t line_start = 0;
-        for (uint32_t i = 0; i < values->count; i++) {
-            bool starts_line = !i || body->bytes.count - line_start > LINE_WIDTH;
-            if (starts_line) {
-                text_printf(body, "%s", i ? ";\n" : "");
-                line_start = body->bytes.count;
-                text_printf(body, "%*s%s", INDENT, "", hip_type(self->out, (ir_type)type));
-            }
-            text_printf(body, "%s %s", starts_line ? "" : ",", self->out->expressions[values->items[i]]);
-        }
-        text_printf(body, "%s", values->count ? ";\n" : "");
-    }
+    return self->open.count && hip_starts_arm(self->function, innermost(self)->header, block);
 }
 
 /* Instructions. A builtin may read memory, so its call stays in its place. */
@@ -160,7 +66,7 @@ static void write_instruction(const function_writer *self, ir_value value)
 {
     hip_emitter *out = self->out;
     const ir_instruction *instruction = out->instruction;
-    const value_uses *uses = &self->uses[value];
+    const hip_uses *uses = &self->uses[value];
     bool is_pure = ir_is_pure(self->function, value) || instruction->mode.space == IR_SPACE_PARAM;
     if (instruction->op == IR_PHI || (is_pure && !uses->count))
         return;
@@ -198,7 +104,7 @@ static void write_copies(const function_writer *self, ir_block from, uint32_t su
             write_line(out, "%s %s = %s;", hip_type(out, ir_type_of(function, phi)), saved, expression);
             expression = saved;
         }
-        text_printf(&copies, "%*s%s = %s;\n", (int)out->depth * INDENT, "", out->expressions[phi], expression);
+        text_printf(&copies, "%*s%s = %s;\n", (int)out->depth * HIP_INDENT, "", out->expressions[phi], expression);
     }
     text_append(&out->body, text_string(&copies), copies.bytes.count);
 }
@@ -210,7 +116,7 @@ static const char *leaving_statement(const function_writer *self, ir_block next)
     for (uint32_t i = self->open.count; i--;) {
         construct *around = &self->open.items[i];
         in_switch |= is_switch(self->function, around->header);
-        if (!is_loop(self->function, around->header))
+        if (!hip_is_loop(self->function, around->header))
             continue;
         if (ir_block_at(self->function, around->header)->merge != next)
             return NULL;
@@ -226,8 +132,7 @@ static void write_edge(const function_writer *self, ir_block from, uint32_t succ
 {
     ir_block next = ir_successor(self->function, from, successor);
     const char *leaving = leaving_statement(self, next);
-    if (from != self->copied)
-        write_copies(self, from, successor);
+    write_copies(self, from, successor);
     if (leaving)
         write_line(self->out, "%s;", leaving);
     else if (next != from + 1 && !ends_construct(self, next) && !(next < from && ends_construct(self, from + 1)))
@@ -294,60 +199,78 @@ static void open_arm(function_writer *self, ir_block block)
 static void close_construct(function_writer *self)
 {
     construct closed = array_pop(&self->open);
-    if (closed.first != IR_NO_BLOCK)
+    if (closed.repeats) {
+        self->out->depth--;
+        write_line(self->out, "} while (%s);", closed.repeats);
+    } else if (closed.first != IR_NO_BLOCK) {
         close_braces(self->out);
+    }
     if (is_switch(self->function, closed.header))
         write_line(self->out, "%s", "}");
     if (closed.exit)
         write_line(self->out, "%s:;", closed.exit);
 }
 
-static void open_loop(function_writer *self, ir_block header)
-{
-    if (self->out->instruction->mode.flags & IR_NO_UNROLL)
-        write_line(self->out, "%s", "#pragma unroll 1");
-    open_braces(self->out, "while (true)");
-    array_push(self->out->memory, &self->open, (construct){header, header + 1});
-    write_edge(self, header, 0);
-}
-
-/* Whether a loop's last test can follow the copies for its next turn, as in `do ... while`. Otherwise LLVM moves work
- * in between, and then peels the first turn to be rid of it. */
-static bool can_test_last(const function_writer *self, ir_block block, uint32_t leaves)
+/* Whether the loop is a `do ... while`: a test ends its body, and nothing after the loop reads the phis that the next
+ * turn's values replace. In any other form LLVM moves work past the test, and then peels the first turn. */
+static bool tests_last(const function_writer *self, ir_block header)
 {
     const ir_function *function = self->function;
-    const ir_block_data *loop = ir_block_at(function, innermost(self)->header);
-    ir_edge exit = ir_block_at(function, block)->successors.items[leaves];
-    if (loop->continue_target != block + 1 ||
-        ir_block_at(function, block + 1)->first != ir_terminator(function, block + 1))
+    const ir_block_data *loop = ir_block_at(function, header);
+    ir_block last = loop->continue_target - 1;
+    if (ir_op_of(function, ir_terminator(function, last)) != IR_BRANCH ||
+        ir_block_at(function, loop->continue_target)->predecessors.count != 1 ||
+        ir_predecessor(function, loop->continue_target, 0) != last ||
+        ir_block_at(function, loop->continue_target)->first != ir_terminator(function, loop->continue_target))
         return false;
-    ir_for_each_phi (function, exit.block, phi) {
-        if (ir_at(function, ir_operand(function, phi, exit.index))->block == innermost(self)->header)
-            return false;
-    }
-    ir_for_each_phi (function, innermost(self)->header, phi) {
+    ir_for_each_phi (function, header, phi) {
         if (self->uses[phi].last_block >= loop->merge)
             return false;
     }
     return true;
 }
 
+/* LLVM makes one loop of two that start together. Lanes that leave the inner one then need not wait for the others. */
+static bool must_stay_apart(const ir_function *function, ir_block header)
+{
+    bool has_loop = false;
+    bool waits = false;
+    for (ir_block block = header + 1; block < ir_block_at(function, header)->merge; block++) {
+        has_loop |= hip_is_loop(function, block);
+        waits = waits || ir_block_waits(function, block, false);
+    }
+    return has_loop && waits;
+}
+
+static void open_loop(function_writer *self, ir_block header)
+{
+    hip_emitter *out = self->out;
+    construct loop = {header, header + 1, .repeats = tests_last(self, header) ? hip_new_name(out, "again") : NULL};
+    if (loop.repeats)
+        write_line(out, "bool %s;", loop.repeats);
+    if (out->instruction->mode.flags & IR_NO_UNROLL)
+        write_line(out, "%s", "#pragma unroll 1");
+    open_braces(out, loop.repeats ? "do" : "while (true)");
+    if (must_stay_apart(self->function, header))
+        write_line(out, "%s;", "keep_loop()");
+    array_push(out->memory, &self->open, loop);
+    write_edge(self, header, 0);
+}
+
 /* A branch that heads no construct leaves a loop. */
 static void write_loop_exit(function_writer *self, ir_block block)
 {
     hip_emitter *out = self->out;
+    const construct *around = innermost(self);
     uint32_t leaves = !leaving_statement(self, ir_successor(self->function, block, 0));
-    const char *test = taking(self, block, leaves);
-    if (can_test_last(self, block, leaves)) {
-        const char *done = hip_new_name(out, "done");
-        write_line(out, "bool %s = %s;", done, test);
-        test = done;
-        write_copies(self, block + 1, 0);
-        self->copied = block + 1;
+    if (around->repeats && block + 1 == ir_block_at(self->function, around->header)->continue_target) {
+        write_line(out, "%s = %s;", around->repeats, taking(self, block, !leaves));
+        write_copies(self, block, leaves);
+        return;
     }
-    open_braces(out, hip_string(out, "if (%s)", test));
+    open_braces(out, hip_string(out, "if (%s)", taking(self, block, leaves)));
     write_edge(self, block, leaves);
-    close_braces(self->out);
+    close_braces(out);
     write_edge(self, block, !leaves);
 }
 
@@ -356,7 +279,7 @@ static void write_terminator(function_writer *self, ir_block block)
     hip_emitter *out = self->out;
     const ir_block_data *data = ir_block_at(self->function, block);
     ir_op op = out->instruction->op;
-    if (is_loop(self->function, block))
+    if (hip_is_loop(self->function, block))
         open_loop(self, block);
     else if (data->merge != IR_NO_BLOCK)
         open_selection(self, block);
@@ -396,15 +319,11 @@ static void write_block(function_writer *self, ir_block block)
 
 const char *hip_body(hip_emitter *out, const ir_function *function)
 {
-    function_writer self = {out, function, .copied = IR_NO_BLOCK,
-                            .uses = arena_new_array(out->memory, value_uses, function->value_count)};
     out->function = function;
     out->expressions = arena_new_array(out->memory, const char *, function->value_count);
     out->body = (text){out->memory};
     out->depth = 1;
-    count_uses(&self);
-    hoist_variables(&self);
-    declare_hoisted(&self);
+    function_writer self = {out, function, .uses = hip_declare_variables(out)};
     ir_for_each_block (function, block)
         write_block(&self, block);
     return text_string(&out->body);

@@ -62,10 +62,11 @@ static void declare_memory(hip_emitter *out, text *code)
     if (out->dynamic_shared)
         text_printf(code, "    extern __shared__ __attribute__((aligned(%u))) u8 %s[];\n", (unsigned)dynamic_alignment,
                     out->dynamic_shared);
+    /* Unoptimised code may copy words that it never set, and C++ lets a compiler drop the path that does. */
+    uint64_t words = align_up(out->unit->reflection.local_bytes, sizeof(uint32_t)) / sizeof(uint32_t);
     if (out->uses_local)
-        text_printf(
-            code, "    u32 local[%u];\n",
-            (unsigned)max_u64(align_up(out->unit->reflection.local_bytes, sizeof(uint32_t)) / sizeof(uint32_t), 1));
+        text_printf(code, "    u32 local[%u]%s;\n", (unsigned)max_u64(words, 1),
+                    out->unit->options.optimize ? "" : " = {}");
 }
 
 static bool is_identifier(const char *name)

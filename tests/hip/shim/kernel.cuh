@@ -72,6 +72,7 @@ static inline bool shim_at(unsigned line)
     shim::machine->place(#variable, __array_extent(decltype(variable), 0), __alignof__(variable))
 /* Each of these is a statement, or all that one assigns. */
 #define sync_block shim_at(__LINE__), sync_block
+#define keep_loop shim_at(__LINE__), keep_loop
 #define sync_warp shim_at(__LINE__), sync_warp
 #define ballot shim_at(__LINE__) ? 0 : ballot
 #define shuffle shim_at(__LINE__) ? 0 : shuffle
