@@ -22,9 +22,8 @@ typedef struct session {
     bool is_input;
 } session;
 
-static bool knows_maximal_reconvergence(spv_context tools)
+static bool knows(spv_context tools, const char *probe)
 {
-    static const char probe[] = "OpExecutionMode %1 MaximallyReconvergesKHR";
     spv_binary binary = NULL;
     spv_result_t result = spvTextToBinary(tools, probe, strlen(probe), &binary, NULL);
     spvBinaryDestroy(binary);
@@ -41,7 +40,7 @@ static void remove_unknown_modes(session *state)
          at += state->words[at] >> SpvWordCountShift) {
         if (state->words[at] != mode_opcode || state->words[at + 2] != SPIRV_MODE_MAXIMALLY_RECONVERGES)
             continue;
-        if (!copied && knows_maximal_reconvergence(state->tools))
+        if (!copied && knows(state->tools, "OpExecutionMode %1 MaximallyReconvergesKHR"))
             return;
         spirv_append(state->scratch, &kept, state->words + copied, at - copied);
         copied = at + 3;
@@ -52,6 +51,17 @@ static void remove_unknown_modes(session *state)
     state->words = kept.items;
     state->count = kept.count;
     state->mode_removed = true;
+}
+
+/* The capabilities come first, and are two words each. */
+static bool has_unknown_matrices(const session *state)
+{
+    const uint32_t capability_opcode = 2U << SpvWordCountShift | SpvOpCapability;
+    for (size_t at = SPIRV_HEADER_WORDS; at + 1 < state->count && state->words[at] == capability_opcode; at += 2) {
+        if (state->words[at + 1] == SPIRV_CAPABILITY_COOPERATIVE_MATRIX)
+            return !knows(state->tools, "OpCapability CooperativeMatrixKHR");
+    }
+    return false;
 }
 
 static const char *reason(const session *state)
@@ -80,6 +90,11 @@ static bool is_too_new(const session *state, spv_result_t result)
 static void validate(void *data)
 {
     session *state = data;
+    if (!state->is_universal && has_unknown_matrices(state)) {
+        context_message(state->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
+                        "the module was not validated, because this SPIRV-Tools predates cooperative matrices");
+        return;
+    }
     remove_unknown_modes(state);
     spv_validator_options options = spvValidatorOptionsCreate();
     spvValidatorOptionsSetScalarBlockLayout(options, state->is_input);
@@ -98,6 +113,9 @@ static void validate(void *data)
 static void disassemble(void *data)
 {
     session *state = data;
+    if (has_unknown_matrices(state))
+        context_fail(state->context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
+                     "this SPIRV-Tools predates cooperative matrices; write the binary, and use a newer spirv-dis");
     remove_unknown_modes(state);
     uint32_t options = SPV_BINARY_TO_TEXT_OPTION_INDENT | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES;
     check(state,

@@ -53,6 +53,10 @@ static void describe_amd(target *device, uint32_t generation)
         device->features |= FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
     device->features |= FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL) | FEATURE_BIT(FEATURE_FULL_SUBGROUPS) |
                         FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) | FEATURE_BIT(FEATURE_INTEGER_DOT_PRODUCT);
+    if (generation >= 110 && generation < 120) {
+        device->features |= FEATURE_BIT(FEATURE_COOPERATIVE_MATRIX);
+        device->tiles = GFX11_TILES;
+    }
     device->min_subgroup_size = generation >= 100 ? 32 : 64;
     device->max_subgroup_size = 64;
     device->max_shared_bytes = AMD_SHARED_BYTES;

@@ -50,7 +50,24 @@ typedef struct float_traits {
     bool flushes_on_request; /* DenormFlushToZero is offered for this type alone, and flushes operands too. */
 } float_traits;
 
+typedef enum tile_product {
+    TILE_F16_F32 = 1 << 0,
+    TILE_F16_F16 = 1 << 1,
+    TILE_S8_S32 = 1 << 2
+} tile_product;
+
+/* The device's cooperative matrices, if they are squares that fit a warp: 16 wide in 32 lanes, or 8 wide in 8. */
+typedef struct tile_unit {
+    uint8_t side; /* 0 where it has none. */
+    uint8_t lanes;
+    uint8_t products;      /* tile_product */
+    uint8_t factor_length; /* The halves of a factor in each lane, or 0 unless tiles fit in wmma's fragments. */
+} tile_unit;
+
+#define GFX11_TILES ((tile_unit){16, 32, TILE_F16_F32 | TILE_F16_F16 | TILE_S8_S32, 16})
+
 enum {
+    WARP_TILE_SIDE = 16,
     TARGET_NAME_CAPACITY = 256,
     PROCESSOR_NAME_CAPACITY = 32
 };
@@ -70,6 +87,7 @@ typedef struct target {
     uint32_t max_nesting;                 /* Of structured constructs. */
     bool runs_untaken_loads;              /* Those whose address is the same in every lane. */
     float_traits floats[IR_SCALAR_COUNT]; /* For IR_F16, IR_F32 and IR_F64. */
+    tile_unit tiles;
 } target;
 
 static inline bool target_has(const target *device, feature which)

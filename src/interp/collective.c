@@ -99,8 +99,11 @@ static void exchange_values(const machine *state, group lanes, lane_set members)
 
 static void complete(machine *state, group lanes, lane_set members)
 {
-    if (ir_op_is_matrix(step_of(state, &lanes.lanes[__builtin_ctzll(members)])->source->op))
+    ir_op op = step_of(state, &lanes.lanes[__builtin_ctzll(members)])->source->op;
+    if (ir_op_is_matrix(op))
         interp_matrix(state, lanes, members);
+    else if (ir_op_is_tile(op))
+        interp_tile(state, lanes, members);
     else
         exchange_values(state, lanes, members);
     for_each_lane (members, lane)

@@ -282,7 +282,7 @@ static void decode_instruction(const decoder *decoding, ir_value value)
         list_call(decoding, value);
         break;
     default:
-        if (ir_op_is_matrix(source->op))
+        if (ir_op_is_matrix(source->op) || ir_op_is_tile(source->op))
             list_call(decoding, value);
         break;
     }

@@ -34,6 +34,7 @@ typedef struct interp_launch {
     /* With 0, threads are scheduled independently. Otherwise the kernel is lowered and structured, and runs in
      * lockstep subgroups of this many lanes. */
     uint32_t subgroup_size;
+    uint32_t tile_factor_length; /* The target's. */
     /* What the lowering has laid out, if it has replaced the symbols by numbers. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;

@@ -179,12 +179,16 @@ void interp_store(machine *state, const thread *self, uint64_t address, uint32_t
 
 /* matrix.c: runs the matrix operation that the members have come to. */
 void interp_matrix(machine *state, group warp, uint64_t members);
+uint64_t interp_read_element(const machine *state, const thread *self, uint32_t first, matrix_element type, uint32_t i);
 void interp_set_fragments(const machine *state, const thread *self, const uint64_t *registers);
 
 /* The arithmetic of a product. It is done in f32, f64 or 64-bit integers. */
 uint64_t interp_widen_element(matrix_element type, uint64_t bits);
 uint64_t interp_multiply_add(const matrix_form *form, ir_rounding rounding, uint64_t a, uint64_t b, uint64_t sum);
 uint64_t interp_narrow_element(const matrix_form *form, uint64_t sum);
+
+/* tile.c: likewise, on the matrices of a device. */
+void interp_tile(machine *state, group lanes, uint64_t members);
 
 /* collective.c. These report whether a thread can go on. The first completes what the lanes wait for, where it can. */
 bool interp_complete_waits(machine *state, group warp);

@@ -64,7 +64,7 @@ static uint32_t fragment_length(const matrix_form *form, matrix_role role)
     return matrix_distinct_registers(form, role) * matrix_elements_per_register(form->elements[role]);
 }
 
-static uint64_t read_element(const machine *state, const thread *self, uint32_t first, matrix_element type, uint32_t i)
+uint64_t interp_read_element(const machine *state, const thread *self, uint32_t first, matrix_element type, uint32_t i)
 {
     uint32_t count = matrix_elements_per_register(type);
     unsigned bits = matrix_element_bits(type);
@@ -132,7 +132,7 @@ static void multiply(const machine *state, group warp, const matrix_form *form, 
         for (uint32_t lane = 0; lane < IR_WARP_SIZE; lane++) {
             for (uint32_t i = 0; members >> lane & 1 && i < fragment_length(form, role); i++)
                 *element_at(&inputs[role], place_of(form, role, lane, i)) =
-                    interp_widen_element(type, read_element(state, &warp.lanes[lane], first, type, i));
+                    interp_widen_element(type, interp_read_element(state, &warp.lanes[lane], first, type, i));
         }
     }
     ir_rounding rounding = step_of(state, warp.lanes)->source->mode.rounding;
@@ -172,7 +172,7 @@ static void run_transfer(machine *state, const thread *self, const matrix_form *
                                                                  : where.row * stride + where.column);
         uint64_t address = listed_operand(state, self, 0) + bit / 8;
         if (form->role == MATRIX_D)
-            interp_store(state, self, address, bits / 8, read_element(state, self, 2, type, i));
+            interp_store(state, self, address, bits / 8, interp_read_element(state, self, 2, type, i));
         else
             elements[i] = interp_load(state, self, address, (bits + 7) / 8) >> bit % 8 & low_mask(bits);
     }
@@ -200,7 +200,7 @@ static void run_rows(machine *state, group warp, uint32_t lane)
         place where = source->mode.kind ? (place){along, lane / QUAD} : (place){lane / QUAD, along};
         uint64_t address = address_of(state, warp, i / 2, where);
         if (source->op == IR_STORE_ROWS)
-            interp_store(state, self, address, HALF_BYTES, read_element(state, self, 1, ELEMENT_F16, i));
+            interp_store(state, self, address, HALF_BYTES, interp_read_element(state, self, 1, ELEMENT_F16, i));
         else
             registers[i / 2] |= interp_load(state, self, address, HALF_BYTES) << i % 2 * HALF_BITS;
     }
@@ -213,7 +213,7 @@ static void run_transpose(const machine *state, group warp, uint32_t lane)
     for (uint32_t i = 0; i < 2; i++) {
         place from = {lane % QUAD * 2 + i, lane / QUAD};
         const thread *holder = &warp.lanes[from.row * QUAD + from.column / 2];
-        pair |= read_element(state, holder, 0, ELEMENT_F16, from.column % 2) << i * HALF_BITS;
+        pair |= interp_read_element(state, holder, 0, ELEMENT_F16, from.column % 2) << i * HALF_BITS;
     }
     warp.lanes[lane].slots[step_of(state, warp.lanes)->result] = pair;
 }

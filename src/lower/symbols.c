@@ -1,6 +1,7 @@
 /* Gives each symbol that is still used its address. Shared memory that does not fit the target moves to a slice of a
  * global buffer. So does local memory that is too large, by becoming part of shared memory first. */
 #include "ir/builder.h"
+#include "ir/matrix.h"
 #include "lower/passes.h"
 #include "support/bits.h"
 
@@ -155,7 +156,7 @@ static void move_shared_to_global(ir_function *kernel, ir_value slice)
 {
     ir_for_each_value (kernel, value) {
         ir_instruction *access = ir_at(kernel, value);
-        if (!ir_accesses_memory(kernel, value) || access->mode.space != IR_SPACE_SHARED)
+        if (!(ir_accesses_memory(kernel, value) || ir_op_is_tile(access->op)) || access->mode.space != IR_SPACE_SHARED)
             continue;
         ir_builder builder = ir_builder_before(kernel, value);
         ir_value offset = ir_build_resize(&builder, IR_I64, ir_operand(kernel, value, 0), false);

@@ -264,6 +264,8 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
 static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey *found, const plan *chosen)
 {
     bool is_hip = state->unit->options.target.is_hip;
+    if (found->warp_operation)
+        choose_tiles(state, &chosen->analysis, mode);
     /* A poll that was cleared because warps run apart needs them to be subgroups. */
     if (found->warp_operation ? mode != WARP_IN_MEMORY : chosen->polls.count && mode == WARP_AS_SUBGROUP)
         state->subgroup_size = mode == WARP_AS_SUBGROUP || is_hip ? IR_WARP_SIZE : 2 * IR_WARP_SIZE;
@@ -276,8 +278,13 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
     changed |= unify_barriers(state);
     if (changed)
         ir_promote_variables(state->function);
-    mask_barriers(state, changed ? analyze(state, state->scratch) : chosen->analysis, found->barrier);
-    if (state->subgroup_size)
+    /* A warp in memory is then made of whole subgroups, so its threads take their numbers from those. */
+    bool spans_subgroups = !state->subgroup_size && (state->holds_tiles || state->stages_tiles);
+    if (spans_subgroups)
+        state->subgroup_size = state->unit->options.target.tiles.lanes;
+    mask_barriers(state, changed ? analyze(state, state->scratch) : chosen->analysis,
+                  found->barrier || spans_subgroups);
+    if (state->subgroup_size && !spans_subgroups)
         lower_to_subgroups(state);
     /* HIP ties lanes to thread IDs, and its prelude finds the warp in a wave of either size. Only a poll can tell. */
     if (is_hip) {

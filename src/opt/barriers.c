@@ -2,6 +2,8 @@
  * Most kernels write global memory only at their end, so this narrows each barrier that no global write can precede. */
 #include "opt/passes.h"
 
+#include "ir/matrix.h"
+
 typedef enum global_history {
     UNTOUCHED,
     ONLY_READ,
@@ -14,6 +16,8 @@ static global_history after(const ir_function *function, ir_value value, global_
     if (instruction->op == IR_FENCE ||
         (ir_accesses_memory(function, value) && instruction->mode.order > IR_ORDER_RELAXED))
         return WRITTEN;
+    if (ir_op_is_tile(instruction->op) && instruction->mode.space == IR_SPACE_GLOBAL)
+        return instruction->op == IR_TILE_LOAD && before != WRITTEN ? ONLY_READ : WRITTEN;
     if (!ir_accesses_memory(function, value) || instruction->mode.space != IR_SPACE_GLOBAL ||
         instruction->mode.flags & IR_READ_ONLY)
         return before;
@@ -53,7 +57,8 @@ bool opt_barriers(compilation *unit)
         ir_for_each_instruction (kernel, block, value) {
             ir_instruction *barrier = ir_at(kernel, value);
             history = after(kernel, value, history);
-            if ((barrier->op != IR_BARRIER && barrier->op != IR_SUBGROUP_BARRIER) || history == WRITTEN)
+            if ((barrier->op != IR_BARRIER && barrier->op != IR_SUBGROUP_BARRIER) || history == WRITTEN ||
+                barrier->mode.flags & IR_SHARED_ONLY)
                 continue;
             barrier->mode.flags |= history == UNTOUCHED ? IR_SHARED_ONLY : IR_AFTER_READS;
             changed = true;

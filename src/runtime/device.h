@@ -111,7 +111,7 @@ typedef struct backend {
      * itself. */
     void (*open)(ptx2spv_device *device, size_t index);
     void (*close)(ptx2spv_device *device);
-    /* Fills in `target.floats`, which may cost a launch. */
+    /* Fills in `target.floats` and `target.tiles`, which may cost a launch. */
     void (*probe_floats)(ptx2spv_device *device);
     void (*describe)(ptx2spv_device *device, text *out);
 

@@ -34,6 +34,10 @@ static void open_device(ptx2spv_device *device, size_t index)
     own->min_subgroup_size = own->max_subgroup_size = subgroup_sizes[index];
     own->features |= index ? FEATURE_BIT(FEATURE_FULL_SUBGROUPS) : 0;
     own->features &= ~STORAGE_IMAGE_FEATURES;
+    if (subgroup_sizes[index] == GFX11_TILES.lanes) {
+        own->features |= FEATURE_BIT(FEATURE_COOPERATIVE_MATRIX);
+        own->tiles = GFX11_TILES;
+    }
     own->max_shared_bytes = UINT32_MAX;
     device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES] = os_memory_bytes();
     device->properties[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = os_memory_bytes();
@@ -170,6 +174,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
                    .variables = request->variables,
                    .services = request->services,
                    .subgroup_size = device->target.max_subgroup_size,
+                   .tile_factor_length = device->target.tiles.factor_length,
                    .static_shared_bytes = unit->reflection.static_shared_bytes,
                    .local_bytes = unit->reflection.local_bytes,
                    .push_constant_bytes = unit->reflection.push_constant_bytes,

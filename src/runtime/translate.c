@@ -34,7 +34,7 @@ static void survey_function(translator *job, const ir_function *function)
             job->found.needs_variables |= instruction->mode.kind == IR_HIDDEN_VARIABLES;
             job->found.needs_services |= instruction->mode.kind == IR_HIDDEN_SERVICES;
         }
-        bool is_arithmetic = strpbrk(ir_ops[instruction->op].signature, "Ff");
+        bool is_arithmetic = strpbrk(ir_ops[instruction->op].signature, "Ff") || instruction->op == IR_MATRIX_PRODUCT;
         job->has_floats |= is_arithmetic || (instruction->op == IR_ATOMIC && instruction->mode.kind == IR_ATOMIC_FADD);
     }
 }

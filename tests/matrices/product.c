@@ -207,7 +207,8 @@ static int rounding_of(const char *modifier)
     return !strcmp(modifier, ".rm") ? FE_DOWNWARD : !strcmp(modifier, ".rp") ? FE_UPWARD : FE_TONEAREST;
 }
 
-/* Integers and f64 must be exact. Other floats may lose what a sum in f32 does, and then what their own type does. */
+/* Integers and f64 must be exact. Other floats may lose what the manual's precision of the sum allows, and then round.
+ */
 static double expected_at(const trial *self, unsigned warp, place where, double *tolerance)
 {
     const product_form *form = self->form;
@@ -226,9 +227,11 @@ static double expected_at(const trial *self, unsigned warp, place where, double 
     if (!type->exponent_bits)
         return *form->modifier && form->types[A]->bits > 1 ? fmin(fmax(sum, INT32_MIN), INT32_MAX)
                                                            : (int32_t)(int64_t)sum;
+    bool may_sum_in_halves = form->types[A]->bits == 16 && form->types[C]->bits == 16 && type->bits == 16;
     if (type->bits < 64)
-        *tolerance = size * form->k * 0x1p-24 +
-                     (type->bits == 16 ? (fabs(sum) + size * (form->types[A]->bits == 16)) * 0x1p-11 + 0x1p-14 : 0);
+        *tolerance = size * form->k * (may_sum_in_halves ? 0x1p-12 : 0x1p-24);
+    if (type->bits == 16)
+        *tolerance += fabs(sum) * 0x1p-11 + 0x1p-14;
     return sum;
 }
 

@@ -102,3 +102,13 @@ install_mesa() {
 install_conda() {
     install_once conda fill_conda
 }
+
+fill_glslang() {
+    say "installing conda-forge's glslang into $1"
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge glslang >&2
+}
+
+# Debian 12's predates cooperative matrices.
+install_glslang() {
+    install_once glslang fill_glslang
+}

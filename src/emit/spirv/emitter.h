@@ -60,6 +60,7 @@ typedef enum emit_key {
     KEY_SPECIALIZATION,
     KEY_ARRAY,
     KEY_READ_ONLY,
+    KEY_GLOBAL_ARRAY,
     KEY_DESCRIPTORS,
     KEY_PRIVATE_PARAMETERS
 } emit_key;
@@ -93,6 +94,9 @@ noreturn void emit_fail_unlowered(const emitter *out);
 /* An instruction with a new result. */
 spirv_id emit_value(emitter *out, SpvOp op, spirv_id type, const uint32_t *operands, size_t count);
 
+/* The id of any operand of the instruction in hand. */
+spirv_id emit_operand(emitter *out, uint32_t index);
+
 /* These write the instruction that defines the result in hand. The last two take the operands in hand. */
 void emit_result(emitter *out, SpvOp op, const uint32_t *operands, size_t count);
 void emit_direct(emitter *out, SpvOp op);
@@ -113,12 +117,22 @@ void emit_float_modes(emitter *out, spirv_id entry);
 /* storage.c: a pointer to the `type` at the address in hand, in the space of the instruction in hand. */
 spirv_id emit_pointer(emitter *out, ir_type type);
 
+/* Likewise at any global or shared address, and into an array: a cooperative matrix's stride counts its elements, and
+ * without one RADV takes every row from the same place. */
+spirv_id emit_pointer_at(emitter *out, ir_type type, spirv_id address);
+
 /* At the top of the kernel, copies the push constants if it indexes them at run time. */
 void emit_parameter_copy(emitter *out);
 
 /* image.c: each writes the instruction in hand. */
 void emit_sampled_image(emitter *out);
 void emit_storage_image(emitter *out);
+
+/* tile.c: each writes the instruction in hand. */
+void emit_tile_transfer(emitter *out);
+void emit_tile_product(emitter *out);
+void emit_staged_product(emitter *out);
+void emit_fragment(emitter *out);
 
 /* special.c */
 spirv_id emit_specialization(emitter *out, uint32_t number, uint32_t default_value);

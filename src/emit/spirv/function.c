@@ -69,6 +69,11 @@ static spirv_id id_of(emitter *out, ir_value value, bool in_phi)
     return out->value_ids[value];
 }
 
+spirv_id emit_operand(emitter *out, uint32_t index)
+{
+    return id_of(out, ir_operand(out->function, out->value, index), false);
+}
+
 static spirv_id label_of(const emitter *out, ir_block block)
 {
     return out->first_label + block;
@@ -198,6 +203,11 @@ static void (*const writers[IR_OP_COUNT])(emitter *) = {
     [IR_SUBGROUP_SHUFFLE] = emit_subgroup_shuffle,
     [IR_SUBGROUP_BALLOT] = emit_subgroup_ballot,
     [IR_SUBGROUP_REDUCE] = emit_subgroup_reduce,
+    [IR_TILE_PRODUCT] = emit_tile_product,
+    [IR_TILE_LOAD] = emit_tile_transfer,
+    [IR_TILE_STORE] = emit_tile_transfer,
+    [IR_STAGED_PRODUCT] = emit_staged_product,
+    [IR_FRAGMENT] = emit_fragment,
     [IR_BUILTIN] = write_builtin_call,
 };
 

@@ -163,15 +163,37 @@ static spirv_id global_pointer(emitter *out, ir_type type)
     return emit_value(out, SpvOpAccessChain, pointer, SPIRV_WORDS(block, member));
 }
 
-static spirv_id element_index(emitter *out, const ir_instruction *address, ir_type type)
+static spirv_id element_index(emitter *out, spirv_id address, ir_type type)
 {
     uint32_t shift = (uint32_t)__builtin_ctz(ir_type_bytes(type));
-    if (address->op == IR_CONSTANT)
-        return emit_word(out, (uint32_t)address->immediate >> shift);
     if (!shift)
-        return out->operands[0];
+        return address;
     spirv_id count = emit_word(out, shift);
-    return emit_value(out, SpvOpShiftRightLogical, emit_type(out, IR_I32), SPIRV_WORDS(out->operands[0], count));
+    return emit_value(out, SpvOpShiftRightLogical, emit_type(out, IR_I32), SPIRV_WORDS(address, count));
+}
+
+static spirv_id global_array_pointer(emitter *out, ir_type type, spirv_id address)
+{
+    spirv_id block = emit_recall(out, KEY_GLOBAL_ARRAY, type);
+    if (!block) {
+        spirv_id element = emit_type(out, type);
+        spirv_id array = emit_new_id(out);
+        emit_to(out, SECTION_GLOBALS, SpvOpTypeRuntimeArray, SPIRV_WORDS(array, element));
+        emit_to(out, SECTION_DECORATIONS, SpvOpDecorate,
+                SPIRV_WORDS(array, SpvDecorationArrayStride, ir_type_bytes(type)));
+        block = emit_remember(out, KEY_GLOBAL_ARRAY, type, declare_block(out, array));
+    }
+    spirv_id pointer = emit_pointer_type(out, SpvStorageClassPhysicalStorageBuffer, block);
+    spirv_id start = emit_value(out, SpvOpConvertUToPtr, pointer, &address, 1);
+    return element_pointer(out, SpvStorageClassPhysicalStorageBuffer, type, start, emit_word(out, 0));
+}
+
+spirv_id emit_pointer_at(emitter *out, ir_type type, spirv_id address)
+{
+    if (out->instruction->mode.space == IR_SPACE_GLOBAL)
+        return global_array_pointer(out, type, address);
+    spirv_id index = element_index(out, address, type);
+    return element_pointer(out, SpvStorageClassWorkgroup, type, array_variable(out, IR_SPACE_SHARED, type), index);
 }
 
 spirv_id emit_pointer(emitter *out, ir_type type)
@@ -183,7 +205,8 @@ spirv_id emit_pointer(emitter *out, ir_type type)
     if (!ir_space_has_window(space) || (word && type != word) || out->function->index)
         emit_fail_unlowered(out);
     const ir_instruction *address = ir_at(out->function, ir_operand(out->function, out->value, 0));
-    spirv_id index = element_index(out, address, type);
+    spirv_id index = address->op == IR_CONSTANT ? emit_word(out, (uint32_t)address->immediate / ir_type_bytes(type))
+                                                : element_index(out, out->operands[0], type);
     if (space == IR_SPACE_PARAM && address->op != IR_CONSTANT)
         return element_pointer(out, SpvStorageClassPrivate, type, emit_recall(out, KEY_PRIVATE_PARAMETERS, 0), index);
     static const SpvStorageClass classes[] = {[IR_SPACE_SHARED] = SpvStorageClassWorkgroup,

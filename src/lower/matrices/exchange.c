@@ -3,7 +3,6 @@
 #include "lower/matrices/lowering.h"
 
 enum {
-    SLOT_BUDGET_BYTES = 12 * 1024,
     MIN_SLOTS = 4,
     MAX_SLOTS = 12 /* Two of the largest mma. */
 };

@@ -6,9 +6,12 @@
 #include "lower/warps/lowering.h"
 
 enum {
-    QUAD = 4,   /* The lanes that share a row of A or C, or a column of B. */
-    SQUARE = 8, /* The rows that a warp's quads cover. */
+    QUAD = 4,             /* The lanes that share a row of A or C, or a column of B. */
+    SQUARE = 8,           /* The rows that a warp's quads cover. */
+    QUAD_BITS = QUAD - 1, /* Of a lane's number. */
+    GROUP_BITS = IR_WARP_SIZE - QUAD,
     WORD_BYTES = 4,
+    SLOT_BUDGET_BYTES = 12 * 1024,
     MAX_GATHERED = 64 /* Registers that a thread needs of one factor. */
 };
 
@@ -26,8 +29,10 @@ typedef struct matrix_lowering {
     map known;              /* What lane_math() has built. */
     ir_value last_in_entry; /* Of those. */
     map dot_functions;
+    shared_words stage; /* For tiles. */
     shared_words slots;
     uint32_t slot_count; /* For each thread. */
+    bool has_remarked;
     /* Of the block in hand. */
     gathered_factor recent[MATRIX_C];
     uint32_t busy_first, busy_end; /* The slots that other lanes may still be reading. */
@@ -74,6 +79,15 @@ void lower_product(matrix_lowering *state, ir_value product);
 /* Between an accumulator's registers and its elements, which are f32 where the registers hold halves. */
 void unpack_accumulator(matrix_lowering *state, ir_value product, ir_value *elements);
 void pack_accumulator(matrix_lowering *state, const matrix_form *form, const ir_value *elements);
+
+/* tiles.c */
+bool can_stage(const warp_lowering *warps, const matrix_form *form);
+void lower_to_held_tiles(matrix_lowering *state, ir_value value);
+void lower_to_staged_tiles(matrix_lowering *state, ir_value product);
+
+/* opaque.c. The first is true of a load, store or product of wmma.m16n16k16 on floats. */
+bool is_square_wmma(const ir_instruction *instruction);
+bool fragments_can_hold_tiles(const warp_lowering *warps, const uniformity_analysis *analysis);
 
 /* dot.c: `sum` plus the dot product of `count` registers of A and of B. */
 ir_value build_dot(matrix_lowering *state, ir_value product, const ir_value *a, const ir_value *b, uint32_t count,

@@ -43,6 +43,33 @@ static void pass_by(matrix_lowering *state, ir_value value)
     }
 }
 
+static void remark_on_product(matrix_lowering *state, const ir_instruction *product, const matrix_form *form)
+{
+    const char *advice = "the matrix hardware of gfx1100 and others takes f16 and s8 in shapes of 16 rows";
+    if (target_has(&state->warps->unit->options.target, FEATURE_COOPERATIVE_MATRIX) && can_stage(state->warps, form))
+        advice = "the device's own matrices need lockstep, and 1 KiB of shared memory for each warp of a known --block";
+    if (!state->has_remarked)
+        compile_remark(state->warps->unit, product->location, "matrix products are done in plain arithmetic; %s",
+                       advice);
+    state->has_remarked = true;
+}
+
+static void lower_fragments(matrix_lowering *state, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(state->function, value);
+    matrix_form form = matrix_form_of(instruction);
+    if (state->warps->holds_tiles && is_square_wmma(instruction)) {
+        lower_to_held_tiles(state, value);
+    } else if (instruction->op != IR_MATRIX_PRODUCT) {
+        lower_matrix_transfer(state, value);
+    } else if (state->warps->stages_tiles && can_stage(state->warps, &form)) {
+        lower_to_staged_tiles(state, value);
+    } else {
+        remark_on_product(state, instruction, &form);
+        lower_product(state, value);
+    }
+}
+
 static void lower_instruction(matrix_lowering *state, ir_value value)
 {
     ir_function *function = state->function;
@@ -55,11 +82,9 @@ static void lower_instruction(matrix_lowering *state, ir_value value)
         ir_replace(function, value, build_transposed(state, ir_operand(function, value, 0)));
         return;
     case IR_MATRIX_PRODUCT:
-        lower_product(state, value);
-        break;
     case IR_MATRIX_LOAD:
     case IR_MATRIX_STORE:
-        lower_matrix_transfer(state, value);
+        lower_fragments(state, value);
         break;
     case IR_LOAD_ROWS:
     case IR_STORE_ROWS:
@@ -85,7 +110,7 @@ bool lower_matrices(warp_lowering *warps)
 {
     if (!has_matrices(warps->function))
         return false;
-    matrix_lowering state = {warps, warps->function, .slots = {"matrix_slots"}};
+    matrix_lowering state = {warps, warps->function, .stage = {"matrix_stage"}, .slots = {"matrix_slots"}};
     ir_for_each_block (state.function, block) {
         state.recent[MATRIX_A].form = state.recent[MATRIX_B].form = 0;
         state.busy_first = state.busy_end = 0;

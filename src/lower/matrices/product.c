@@ -10,8 +10,6 @@
 enum {
     MAX_WORDS = 3 * MATRIX_MAX_REGISTERS,
     MAX_READS = 2 * MAX_GATHERED,
-    QUAD_BITS = QUAD - 1,
-    GROUP_BITS = IR_WARP_SIZE - QUAD,
     PRODUCT_BITS = 12, /* Of a lane's number in mma.m8n8k4. */
     UPPER_LANES = 16
 };

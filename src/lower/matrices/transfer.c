@@ -2,8 +2,6 @@
 #include "lower/matrices/lowering.h"
 
 enum {
-    QUAD_BITS = QUAD - 1,
-    GROUP_BITS = IR_WARP_SIZE - QUAD,
     MAX_ROW_MATRICES = 4
 };
 

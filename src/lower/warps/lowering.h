@@ -20,6 +20,8 @@ typedef struct warp_lowering {
     uint32_t subgroup_size; /* 0 unless warps lie in subgroups. */
     shared_words slots;     /* Start undefined. */
     shared_words counters;  /* Start at zero. */
+    bool holds_tiles;       /* The fragments of wmma.m16n16k16 on floats are the device's own matrices. */
+    bool stages_tiles;      /* Other products may reach those through shared memory. */
 } warp_lowering;
 
 #define SHARED_WEAK ((ir_mode){.space = IR_SPACE_SHARED})
@@ -83,6 +85,9 @@ void name_lanes(const warp_lowering *state);
 
 /* ../matrices/matrices.c: leaves subgroup operations where warps lie in subgroups, and otherwise IR_WARP_BARRIER. */
 bool lower_matrices(warp_lowering *warps);
+
+/* ../matrices/tiles.c: decides whether products use the device's own matrices. That needs threads in lockstep. */
+void choose_tiles(warp_lowering *warps, const uniformity_analysis *analysis, warp_mode mode);
 
 /* in_subgroup.c */
 void lower_to_subgroups(const warp_lowering *state);

@@ -74,6 +74,10 @@ void vulkan_describe(ptx2spv_device *device, text *out)
                 : target_has_all(offer, SAMPLED_IMAGE_FEATURES) ? "Vulkan images, but surfaces lie in plain memory"
                                                                 : "sampled in software");
     describe_floats(offer, out);
+    if (offer->tiles.side)
+        text_printf(out, "  matrices: the device's own, %u by %u, for%s%s\n", offer->tiles.side, offer->tiles.side,
+                    offer->tiles.products & TILE_F16_F32 ? " f16" : "",
+                    offer->tiles.products & TILE_S8_S32 ? " s8" : "");
     list_missing(offer, true, "  lacks, which some kernels need:", out);
     list_missing(offer, false, "  lacks, and does without:", out);
 }

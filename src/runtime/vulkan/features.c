@@ -19,6 +19,14 @@ enum {
 /* Newer than the oldest supported Vulkan headers. */
 #define MAXIMAL_RECONVERGENCE_VERSION VK_MAKE_API_VERSION(0, 1, 3, 276)
 #define MAXIMAL_RECONVERGENCE_STRUCTURE ((VkStructureType)1000434000)
+#define COOPERATIVE_MATRIX_STRUCTURE ((VkStructureType)1000506000)
+
+typedef struct cooperative_matrix_features {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 cooperativeMatrix;
+    VkBool32 cooperativeMatrixRobustBufferAccess;
+} cooperative_matrix_features;
 
 typedef struct maximal_reconvergence_features {
     VkStructureType sType;
@@ -40,6 +48,7 @@ typedef struct feature_chain {
     VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR shared_layout;
     VkPhysicalDeviceShaderClockFeaturesKHR clock;
     VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product;
+    cooperative_matrix_features matrices;
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
     /* Not in the chain: the float controls are properties, which need no enabling. */
     VkPhysicalDeviceVulkan12Properties floats;
@@ -65,6 +74,7 @@ static const struct link {
     {AT(clock), STRUCTURE(SHADER_CLOCK_FEATURES_KHR), 0, "VK_KHR_shader_clock"},
     {AT(dot_product), STRUCTURE(SHADER_INTEGER_DOT_PRODUCT_FEATURES), VK_API_VERSION_1_3,
      "VK_KHR_shader_integer_dot_product"},
+    {AT(matrices), COOPERATIVE_MATRIX_STRUCTURE, 0, "VK_KHR_cooperative_matrix"},
     {AT(executables), STRUCTURE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), 0,
      "VK_KHR_pipeline_executable_properties"},
 };
@@ -96,6 +106,7 @@ static const char *const plain_extensions[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTEN
 #define MEMBER_FULL_SUBGROUPS subgroup_sizes.computeFullSubgroups
 #define MEMBER_MAXIMAL_RECONVERGENCE reconvergence.shaderMaximalReconvergence
 #define MEMBER_INTEGER_DOT_PRODUCT dot_product.shaderIntegerDotProduct
+#define MEMBER_COOPERATIVE_MATRIX matrices.cooperativeMatrix
 #define MEMBER_DENORM_PRESERVE16 floats.shaderDenormPreserveFloat16
 #define MEMBER_DENORM_PRESERVE32 floats.shaderDenormPreserveFloat32
 #define MEMBER_DENORM_PRESERVE64 floats.shaderDenormPreserveFloat64
@@ -186,12 +197,13 @@ static void read_extensions(vulkan_device *gpu, const VkDeviceCreateInfo *create
     array_reserve(gpu->common->memory, &gpu->extensions, count);
     vulkan_try(gpu, gpu->vk.EnumerateDeviceExtensionProperties(gpu->physical, NULL, &count, gpu->extensions.items),
                action);
-    bool hides_reconvergence = is_validated_before(gpu, MAXIMAL_RECONVERGENCE_VERSION);
+    bool hides_newer = is_validated_before(gpu, MAXIMAL_RECONVERGENCE_VERSION);
     for (uint32_t i = 0; i < count; i++) {
         const char *name = gpu->extensions.items[i].extensionName;
         if (created && !vulkan_enables_extension(created, name))
             continue;
-        if (!hides_reconvergence || strcmp(name, feature_table[FEATURE_MAXIMAL_RECONVERGENCE].extension) != 0)
+        if (!hides_newer || (strcmp(name, feature_table[FEATURE_MAXIMAL_RECONVERGENCE].extension) != 0 &&
+                             strcmp(name, feature_table[FEATURE_COOPERATIVE_MATRIX].extension) != 0))
             gpu->extensions.items[gpu->extensions.count++] = gpu->extensions.items[i];
     }
 }

@@ -4,7 +4,6 @@
 #include "spirv/words.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
-#include <string.h>
 
 /* Each type has these 64-bit slots in the buffer, with its number in the low bits. */
 enum {
@@ -79,9 +78,6 @@ typedef struct probe {
     arena *memory;
     u32_array sections[SECTION_COUNT];
     uint32_t next_id;
-    vulkan_shader shader;
-    VkPipeline pipeline;
-    ptx2spv_address buffer;
     uint64_t slots[TYPE_COUNT][SLOT_COUNT];
 } probe;
 
@@ -221,21 +217,6 @@ static void set_inputs(const struct probed_type *type, uint64_t *slots)
     slots[SLOT_ONE] = one;
 }
 
-static void run_probe(void *data)
-{
-    probe *job = data;
-    ptx2spv_device *device = job->gpu->common;
-    u32_array spirv = write_shader(job);
-    vulkan_create_shader(job->gpu, &spirv, sizeof job->buffer, &job->shader);
-    job->pipeline = vulkan_create_pipeline(job->gpu, &job->shader, &(pipeline_request){0});
-    for (size_t i = 0; i < TYPE_COUNT; i++)
-        set_inputs(&probed_types[i], job->slots[i]);
-    job->buffer = device_allocate(device, sizeof job->slots);
-    device_write(device, job->buffer, job->slots, sizeof job->slots);
-    vulkan_dispatch(job->gpu, &job->shader, job->pipeline, &job->buffer, (const uint32_t[]){1, 1, 1});
-    device_read(device, job->slots, job->buffer, sizeof job->slots);
-}
-
 static void record(target *device, const struct probed_type *type, bool fuses, bool keeps)
 {
     if (is_offered(device, type)) {
@@ -244,46 +225,13 @@ static void record(target *device, const struct probed_type *type, bool fuses, b
     }
 }
 
-static cache_key probe_key(const vulkan_device *gpu)
-{
-    const vulkan_properties *all = &gpu->properties;
-    cache_key key = cache_new_key("floats");
-    cache_mix(&key, all->core11.deviceUUID, VK_UUID_SIZE);
-    cache_mix(&key, all->core11.driverUUID, VK_UUID_SIZE);
-    cache_mix(&key, all->core.pipelineCacheUUID, VK_UUID_SIZE);
-    cache_mix(&key, &all->core.driverVersion, sizeof all->core.driverVersion);
-    cache_mix(&key, all->core12.driverInfo, strlen(all->core12.driverInfo));
-    cache_mix(&key, &gpu->common->target, sizeof gpu->common->target);
-    return key;
-}
-
-static void fill_slots(probe *job)
-{
-    vulkan_device *gpu = job->gpu;
-    ptx2spv_device *device = gpu->common;
-    disk_cache cache = device->context->verifies_passes ? (disk_cache){0} : device->cache;
-    size_t size;
-    const void *earlier = cache_find(job->memory, &cache, probe_key(gpu), &size);
-    if (earlier && size == sizeof job->slots) {
-        memcpy(job->slots, earlier, size);
-        return;
-    }
-    ptx2spv_status status = context_guard(device->context, run_probe, job);
-    /* Queued commands name what is destroyed here, so they must never run. */
-    if (status && job->buffer)
-        vulkan_break_queue(gpu, VK_ERROR_UNKNOWN);
-    device_free(device, job->buffer);
-    gpu->vk.DestroyPipeline(gpu->device, job->pipeline, NULL);
-    vulkan_destroy_shader(gpu, &job->shader);
-    if (status)
-        context_rethrow(device->context);
-    cache_store(job->memory, &cache, probe_key(gpu), job->slots, sizeof job->slots);
-}
-
 static void measure(vulkan_device *gpu)
 {
     probe job = {gpu, device_scratch(gpu->common), .next_id = FIRST_FREE_ID};
-    fill_slots(&job);
+    u32_array spirv = write_shader(&job);
+    for (size_t i = 0; i < TYPE_COUNT; i++)
+        set_inputs(&probed_types[i], job.slots[i]);
+    vulkan_run_probe(gpu, &spirv, 0, job.slots, sizeof job.slots);
     for (size_t i = 0; i < TYPE_COUNT; i++) {
         const uint64_t *slots = job.slots[i];
         bool fuses = slots[SLOT_FMA] == slots[SLOT_LARGE] + 1;
@@ -311,5 +259,6 @@ void vulkan_probe_floats(ptx2spv_device *device)
         assume_radv(gpu);
     else if (target_has(&device->target, FEATURE_INT64))
         measure(gpu);
+    vulkan_probe_tiles(gpu);
     gpu->has_probed_floats = true;
 }

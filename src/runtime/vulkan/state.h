@@ -154,6 +154,12 @@ void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_
 /* probe.c */
 void vulkan_probe_floats(ptx2spv_device *device);
 
+/* run_probe.c: one workgroup, of one subgroup of `lanes` unless that is 0, gets the address of a copy of `data`. */
+void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size);
+
+/* tiles.c: fills in `target.tiles`. */
+void vulkan_probe_tiles(vulkan_device *gpu);
+
 /* describe.c */
 void vulkan_describe(ptx2spv_device *device, text *out);
 

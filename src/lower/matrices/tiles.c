@@ -1,0 +1,260 @@
+/* Products on the device's own matrices, which Vulkan calls cooperative and the IR calls tiles. A warp's 16 by 16
+ * results are one tile of one subgroup, or a tile of 8 by 8 in each of four. Nobody says which lane holds what of a
+ * tile, so there are two ways to use them:
+ *
+ * - wmma promises no layout either. Where a kernel treats its fragments as opaque, their registers hold the tiles.
+ * - Other fragments go to the tiles through shared memory, and the result comes back through it. */
+#include "lower/matrices/lowering.h"
+
+enum {
+    HALF_BYTES = 2,
+    SUM_BYTES = 4,
+    SUM_PITCH = WARP_TILE_SIDE * SUM_BYTES,
+    STAGE_BYTES = WARP_TILE_SIDE * SUM_PITCH, /* Holds a result, or both factors. */
+    STAGE_ALIGNMENT = 16,
+    MAX_STAGE_BYTES = 16 * 1024, /* For a block. More would leave room for too few of them. */
+    SPARE_BYTES = 256            /* For the words that the warps' lowering adds. */
+};
+
+static const tile_unit *unit_of(const warp_lowering *warps)
+{
+    return &warps->unit->options.target.tiles;
+}
+
+static bool is_whole_warp(const warp_lowering *warps)
+{
+    return unit_of(warps)->lanes == IR_WARP_SIZE;
+}
+
+/* Where four subgroups share the stage, one may write its result while another still reads the factors. */
+static uint32_t stage_bytes(const warp_lowering *warps)
+{
+    return is_whole_warp(warps) ? STAGE_BYTES : 2 * STAGE_BYTES;
+}
+
+static bool has_room_for_stage(const warp_lowering *warps)
+{
+    const compilation *unit = warps->unit;
+    uint64_t stage = (uint64_t)max_warps(warps) * stage_bytes(warps);
+    uint64_t bytes = stage + SPARE_BYTES + unit->options.dynamic_shared_bytes;
+    array_for_each (&unit->module->symbols, symbol)
+        bytes += symbol->space == IR_SPACE_SHARED ? symbol->size + symbol->alignment : 0;
+    if (!is_whole_warp(warps))
+        bytes += SLOT_BUDGET_BYTES;
+    return stage <= MAX_STAGE_BYTES && bytes <= unit->options.target.max_shared_bytes;
+}
+
+bool can_stage(const warp_lowering *warps, const matrix_form *form)
+{
+    const tile_unit *tiles = unit_of(warps);
+    matrix_element factor = form->elements[MATRIX_A];
+    unsigned product = factor == ELEMENT_F16 ? TILE_F16_F32 : factor == ELEMENT_S8 ? TILE_S8_S32 : 0;
+    return tiles->products & product && form->elements[MATRIX_B] == factor && form->m == WARP_TILE_SIDE &&
+           form->k % tiles->side == 0;
+}
+
+static bool stages_any(const warp_lowering *warps, bool holds_tiles)
+{
+    ir_for_each_value (warps->function, value) {
+        const ir_instruction *instruction = ir_at(warps->function, value);
+        if (instruction->op != IR_MATRIX_PRODUCT)
+            continue;
+        matrix_form form = matrix_form_of(instruction);
+        if (can_stage(warps, &form) && !(holds_tiles && is_square_wmma(instruction)))
+            return true;
+    }
+    return false;
+}
+
+void choose_tiles(warp_lowering *warps, const uniformity_analysis *analysis, warp_mode mode)
+{
+    const target *device = &warps->unit->options.target;
+    if (!target_has(device, FEATURE_COOPERATIVE_MATRIX) || !target_has(device, FEATURE_FULL_SUBGROUPS) ||
+        !device->tiles.side || mode != (is_whole_warp(warps) ? WARP_AS_SUBGROUP : WARP_IN_MEMORY))
+        return;
+    warps->holds_tiles = fragments_can_hold_tiles(warps, analysis);
+    warps->stages_tiles = stages_any(warps, warps->holds_tiles) && has_room_for_stage(warps);
+}
+
+/* The first row, or column, of the subgroup's tile among the warp's results. */
+static ir_value tile_start(matrix_lowering *state, bool of_columns)
+{
+    if (is_whole_warp(state->warps))
+        return word_constant(&state->builder, 0);
+    return of_columns ? lane_field(state, 2 * SQUARE, -1) : lane_field(state, SQUARE, 0);
+}
+
+static uint64_t tile_form(const matrix_lowering *state, matrix_form form)
+{
+    form.m = form.n = form.k = unit_of(state->warps)->side;
+    return matrix_form_pack(&form);
+}
+
+static uint32_t tile_registers(const matrix_lowering *state, const matrix_form *form, matrix_role role)
+{
+    return role <= MATRIX_B ? unit_of(state->warps)->factor_length / 2U : matrix_registers(form, role);
+}
+
+static void read_tile(matrix_lowering *state, ir_value operation, ir_type type, ir_value *registers, uint32_t count)
+{
+    ir_builder *builder = &state->builder;
+    for (uint32_t i = 0; i < count; i++)
+        registers[i] = ir_with_immediate(builder, ir_build(builder, IR_FRAGMENT, type, IR_PLAIN, &operation, 1), i);
+}
+
+static ir_value advance(ir_builder *builder, ir_value address, ir_value count, ir_value bytes)
+{
+    if (count == word_constant(builder, 0))
+        return address;
+    ir_type type = ir_type_of(builder->function, address);
+    count = ir_build_resize(builder, type, count, false);
+    ir_value offset = ir_build_binary(builder, IR_MUL, count, ir_build_resize(builder, type, bytes, false));
+    return ir_build_binary(builder, IR_ADD, address, offset);
+}
+
+/* A factor is as many tiles as it takes to cover k. */
+static void transfer_tiles(matrix_lowering *state, ir_value value)
+{
+    ir_builder *builder = &state->builder;
+    const ir_instruction *transfer = ir_at(state->function, value);
+    matrix_form form = matrix_form_of(transfer);
+    matrix_role role = form.role;
+    uint32_t side = unit_of(state->warps)->side;
+    uint32_t count = tile_registers(state, &form, role);
+    uint32_t tiles = role <= MATRIX_B ? WARP_TILE_SIDE / side : 1;
+    bool is_column_major = form.flags & MATRIX_COLUMN_MAJOR;
+    ir_value size = word_constant(builder, matrix_element_bits(form.elements[role]) / 8);
+    ir_value operands[2 + MATRIX_MAX_REGISTERS];
+    operands[1] = ir_build_binary(builder, IR_MUL, ir_operand(state->function, value, 1), size);
+    for (uint32_t i = 2; i < transfer->operand_count; i++)
+        operands[i] = ir_operand(state->function, value, i);
+    order_access(state, transfer->mode.space, role == MATRIX_D);
+    for (uint32_t tile = 0; tile < tiles; tile++) {
+        ir_value row = role == MATRIX_B ? word_constant(builder, tile * side) : tile_start(state, false);
+        ir_value column = role == MATRIX_A ? word_constant(builder, tile * side) : tile_start(state, true);
+        ir_value line =
+            advance(builder, ir_operand(state->function, value, 0), is_column_major ? column : row, operands[1]);
+        operands[0] = advance(builder, line, is_column_major ? row : column, size);
+        ir_value access = ir_build(builder, role == MATRIX_D ? IR_TILE_STORE : IR_TILE_LOAD, IR_VOID, transfer->mode,
+                                   operands, transfer->operand_count);
+        ir_with_immediate(builder, access, tile_form(state, form));
+        if (role != MATRIX_D)
+            read_tile(state, access, matrix_register_type(form.elements[role]), &state->results[(size_t)tile * count],
+                      count);
+    }
+    for (uint32_t i = tiles * count; i < matrix_registers(&form, role); i++)
+        state->results[i] = state->results[i - tiles * count];
+}
+
+static void multiply_tiles(matrix_lowering *state, ir_value product)
+{
+    ir_builder *builder = &state->builder;
+    matrix_form form = matrix_form_of(ir_at(state->function, product));
+    uint32_t factor = tile_registers(state, &form, MATRIX_A);
+    uint32_t sum = tile_registers(state, &form, MATRIX_C);
+    ir_value operands[MATRIX_D * MATRIX_MAX_REGISTERS];
+    for (uint32_t i = 0; i < sum; i++)
+        state->results[i] = ir_operand(state->function, product, matrix_first_operand(&form, MATRIX_C) + i);
+    for (uint32_t tile = 0; tile < WARP_TILE_SIDE / unit_of(state->warps)->side; tile++) {
+        for (uint32_t i = 0; i < 2 * factor; i++)
+            operands[i] =
+                ir_operand(state->function, product, i / factor * MATRIX_MAX_REGISTERS + tile * factor + i % factor);
+        for (uint32_t i = 0; i < sum; i++)
+            operands[2 * factor + i] = state->results[i];
+        ir_value step = ir_build(builder, IR_TILE_PRODUCT, IR_VOID, IR_PLAIN, operands, 2 * factor + sum);
+        ir_with_immediate(builder, step, tile_form(state, form));
+        read_tile(state, step, matrix_register_type(form.elements[MATRIX_D]), state->results, sum);
+    }
+}
+
+void lower_to_held_tiles(matrix_lowering *state, ir_value value)
+{
+    if (ir_op_of(state->function, value) == IR_MATRIX_PRODUCT)
+        multiply_tiles(state, value);
+    else
+        transfer_tiles(state, value);
+}
+
+static ir_value stage_address(matrix_lowering *state, ir_value offset, uint32_t more)
+{
+    warp_lowering *warps = state->warps;
+    if (!state->stage.address) {
+        reserve_words(warps, &state->stage, max_warps(warps) * stage_bytes(warps) / WORD_BYTES);
+        warps->unit->module->symbols.items[ir_at(state->function, state->stage.address)->immediate].alignment =
+            STAGE_ALIGNMENT;
+    }
+    ir_value own = lane_math_constant(state, IR_MUL, lane_special(state, IR_SPECIAL_WARP_ID), stage_bytes(warps));
+    ir_value start = lane_math(state, IR_ADD, state->stage.address, own);
+    return lane_math_constant(state, IR_ADD, lane_math(state, IR_ADD, start, offset), more);
+}
+
+/* The order along k does not matter as long as A and B agree on it, so a lane's registers of a line lie together. */
+static void stage_factor(matrix_lowering *state, ir_value product, matrix_role role, uint32_t pitch)
+{
+    matrix_form form = matrix_form_of(ir_at(state->function, product));
+    uint32_t deep = pitch / (QUAD * WORD_BYTES);
+    uint32_t pieces = (role == MATRIX_A ? form.m : form.n) / SQUARE;
+    ir_value own = lane_math_constant(state, IR_MUL, lane_special(state, IR_SPECIAL_LANE_ID), deep * WORD_BYTES);
+    for (uint32_t piece = 0; piece < pieces; piece++) {
+        ir_value words[2];
+        for (uint32_t i = 0; i < deep; i++)
+            words[i] = ir_operand(state->function, product,
+                                  matrix_first_operand(&form, role) +
+                                      (role == MATRIX_A ? i * pieces + piece : piece * deep + i));
+        ir_value address = stage_address(state, own, role * STAGE_BYTES / 2 + piece * SQUARE * pitch);
+        ir_build_store(&state->builder, SHARED_WEAK, address, ir_build_vector(&state->builder, words, deep));
+    }
+}
+
+static void multiply_staged(matrix_lowering *state, matrix_form form, uint32_t pitch, uint32_t result)
+{
+    ir_builder *builder = &state->builder;
+    ir_value row = tile_start(state, false);
+    ir_value column = tile_start(state, true);
+    ir_value corner = lane_math_constant(state, IR_MUL, row, SUM_PITCH);
+    corner = lane_math(state, IR_ADD, corner, lane_math_constant(state, IR_MUL, column, SUM_BYTES));
+    ir_value operands[] = {stage_address(state, word_constant(builder, 0), 0), 0, 0, 0,
+                           word_constant(builder, SUM_PITCH)};
+    operands[1] = lane_math_constant(state, IR_MUL, row, pitch);
+    operands[2] = lane_math_constant(state, IR_ADD, lane_math_constant(state, IR_MUL, column, pitch), STAGE_BYTES / 2);
+    operands[3] = lane_math_constant(state, IR_ADD, corner, result);
+    form.m = form.n = unit_of(state->warps)->side;
+    form.flags = 0;
+    form.elements[MATRIX_C] = form.elements[MATRIX_D] =
+        form.elements[MATRIX_A] == ELEMENT_F16 ? ELEMENT_F32 : ELEMENT_S32;
+    ir_value product = ir_build(builder, IR_STAGED_PRODUCT, IR_VOID, SHARED_WEAK, operands, COUNT_OF(operands));
+    ir_with_immediate(builder, product, matrix_form_pack(&form));
+}
+
+/* With 8 columns, the tile's other 8 are made of what the stage held before, and are not read. */
+void lower_to_staged_tiles(matrix_lowering *state, ir_value product)
+{
+    ir_builder *builder = &state->builder;
+    matrix_form form = matrix_form_of(ir_at(state->function, product));
+    bool is_float = form.elements[MATRIX_A] == ELEMENT_F16;
+    uint32_t pitch = form.k * (is_float ? HALF_BYTES : 1);
+    uint32_t result = stage_bytes(state->warps) - STAGE_BYTES;
+    if (!result)
+        meet(state);
+    stage_factor(state, product, MATRIX_A, pitch);
+    stage_factor(state, product, MATRIX_B, pitch);
+    meet(state);
+    multiply_staged(state, form, pitch, result);
+    meet(state);
+    ir_value own = lane_math_constant(state, IR_MUL, lane_field(state, GROUP_BITS, -2), SUM_PITCH);
+    own = lane_math(state, IR_ADD, own, lane_field(state, QUAD_BITS, 3));
+    ir_value sums[MATRIX_MAX_REGISTERS];
+    unpack_accumulator(state, product, sums);
+    for (uint32_t piece = 0; piece < form.n / SQUARE * 2; piece++) {
+        ir_value address =
+            stage_address(state, own, result + piece % 2 * SQUARE * SUM_PITCH + piece / 2 * SQUARE * SUM_BYTES);
+        ir_value pair = ir_build_load(builder, ir_vector_type(is_float ? IR_F32 : IR_I32, 2), SHARED_WEAK, address);
+        for (uint32_t i = 0; i < 2; i++) {
+            ir_value *sum = &sums[2 * piece + i];
+            ir_value term = ir_build_extract(builder, pair, i);
+            *sum = form.flags & MATRIX_SATURATES ? build_saturating_sum(builder, *sum, term)
+                                                 : ir_build_binary(builder, is_float ? IR_FADD : IR_ADD, *sum, term);
+        }
+    }
+    pack_accumulator(state, &form, sums);
+}

@@ -1,0 +1,40 @@
+// wmma promises no layout, but programs count on NVIDIA's. These keep it, even where the device has its own matrices.
+// compilers: nvcc
+// nvcc-options: -arch=compute_80
+// run: -k scales_rows --block 32 in:{f16 1*256} out:f32[256]
+// expect: f32 0*16 16*16 32*16 48*16 64*16 80*16 96*16 112*16 (-16)*128
+// run: -k stores_registers --block 32 in:{f16 0..255} out:f32[32]
+// expect: f32 (1928..2024:32)*8
+// lacks: gfx1100 ir tile_product
+// has: gfx1100 ir staged_product
+// has: gfx1100 remarks which lane holds what
+
+#include <mma.h>
+
+using namespace nvcuda::wmma;
+
+// Every element is the sum of a column of `b`.
+static __device__ fragment<accumulator, 16, 16, 16, float> sum_columns(const half *b)
+{
+    fragment<matrix_a, 16, 16, 16, half, row_major> ones;
+    fragment<matrix_b, 16, 16, 16, half, row_major> factor;
+    fragment<accumulator, 16, 16, 16, float> sums;
+    fill_fragment(ones, 1);
+    fill_fragment(sums, 0);
+    load_matrix_sync(factor, b, 16);
+    mma_sync(sums, ones, factor, sums);
+    return sums;
+}
+
+extern "C" __global__ void __launch_bounds__(32) scales_rows(const half *b, float *out)
+{
+    auto sums = sum_columns(b);
+    for (int i = 0; i < sums.num_elements; i++)
+        sums.x[i] *= i & 2 ? -1.0f : threadIdx.x / 4;
+    store_matrix_sync(out, sums, 16, mem_row_major);
+}
+
+extern "C" __global__ void __launch_bounds__(32) stores_registers(const half *b, float *out)
+{
+    out[threadIdx.x] = sum_columns(b).x[0] + 8;
+}
