@@ -18,7 +18,8 @@ enum {
     PORTABLE_NESTING = 72, /* Lavapipe ignores conditions past 80, and inlines builtins that have some. */
     AMD_SHARED_BYTES = 64 * 1024,
     HIP_PARAMETER_BYTES = 4096,
-    HIP_NESTING = 120, /* clang allows 256 open brackets, and a switch opens two. */
+    HIP_LOCAL_BYTES = 120 * 1024, /* A lane has 128 KiB of scratch, for spills too. */
+    HIP_NESTING = 120,            /* clang allows 256 open brackets, and a switch opens two. */
     SPIRV_NESTING = 1023
 };
 
@@ -105,6 +106,7 @@ void target_use_hip(target *device)
     }
     device->max_subgroup_size = device->min_subgroup_size;
     device->max_push_constant_bytes = HIP_PARAMETER_BYTES;
+    device->max_local_bytes = HIP_LOCAL_BYTES;
     device->max_nesting = HIP_NESTING;
     device->runs_untaken_loads = false;
     float_traits exact = {.fuses_fma = TRAIT_YES,

@@ -8,7 +8,7 @@
 #include <time.h>
 
 enum {
-    MAX_COLUMNS = 8,
+    MAX_COLUMNS = 9,
     MAX_COMPILERS = 2
 };
 
@@ -32,9 +32,10 @@ typedef struct bench {
     size_t vulkan_device;
     clockid_t clock;
     bool with_cuda;
+    bool with_hip;
     bool with_assembly;
     executor *vulkan;
-    executor *cuda;
+    executor *rival;         /* NVIDIA's driver, or our HIP device. */
     ARRAY(player *) players; /* Stopped after each file. */
     ARRAY(bench_row) rows;
 } bench;

@@ -16,7 +16,10 @@ enum {
     EXACT_TO_TWIN,
     CUDA_TIME,
     FAST_TO_CUDA,
-    EXACT_TO_CUDA
+    EXACT_TO_CUDA,
+    HIP_TIME,
+    FAST_TO_HIP,
+    EXACT_TO_HIP
 };
 
 typedef struct contestant {
@@ -30,7 +33,7 @@ typedef struct entrants {
     const test_ptx *ptx;
     contestant fast;
     contestant exact;
-    contestant cuda;
+    contestant rival;
 } entrants;
 
 static const test_run *benchmark_of(const player *play)
@@ -78,9 +81,10 @@ static void add_row(bench *self, const test_file *test, const contestant *twin, 
     values[TWIN_TIME] = twin->best;
     values[FAST_TO_TWIN] = entry->fast.best / twin->best;
     values[EXACT_TO_TWIN] = entry->exact.best / twin->best;
-    values[CUDA_TIME] = entry->cuda.best;
-    values[FAST_TO_CUDA] = entry->fast.best / entry->cuda.best;
-    values[EXACT_TO_CUDA] = entry->exact.best / entry->cuda.best;
+    values += self->with_cuda ? 0 : HIP_TIME - CUDA_TIME;
+    values[CUDA_TIME] = entry->rival.best;
+    values[FAST_TO_CUDA] = entry->fast.best / entry->rival.best;
+    values[EXACT_TO_CUDA] = entry->exact.best / entry->rival.best;
 }
 
 static void measure(bench *self, const test_file *test)
@@ -88,33 +92,33 @@ static void measure(bench *self, const test_file *test)
     contestant twin = {.best = NAN};
     if (test->twin && !test_skip_reason(test, (const char *const[]){"twin"}, 1, self->vulkan->description))
         twin = enter(self, self->vulkan, (subject){test, .form = FORM_TWIN});
-    if (!twin.play && !self->cuda)
+    if (!twin.play && !self->rival)
         return;
     /* The contestants on one device share their buffers, so the other device needs its own reading of the file. */
-    const test_file *cuda_test =
-        self->cuda ? test_file_read(test->memory, test->path, self->compiled_root, FOR_BENCHMARKS) : NULL;
+    const test_file *rival_test =
+        self->rival ? test_file_read(test->memory, test->path, self->compiled_root, FOR_BENCHMARKS) : NULL;
     ARRAY(entrants) entries = {0};
     array_for_each (&test->variants, ptx) {
         if (!is_benchmarked(ptx))
             continue;
-        entrants entry = {ptx, .cuda.best = NAN};
+        entrants entry = {ptx, .rival.best = NAN};
         entry.fast = enter(self, self->vulkan, (subject){test, ptx, FORM_PTX, .optimize = true, .fast_math = true});
         entry.exact = enter(self, self->vulkan, (subject){test, ptx, FORM_PTX, .optimize = true});
-        if (cuda_test)
-            entry.cuda = enter(self, self->cuda, (subject){cuda_test, ptx});
+        if (rival_test)
+            entry.rival = enter(self, self->rival, (subject){rival_test, ptx, .optimize = true});
         array_push(test->memory, &entries, entry);
     }
     if (!entries.count)
         return;
     player_create_buffers(entries.items[0].fast.play);
-    if (cuda_test)
-        player_create_buffers(entries.items[0].cuda.play);
+    if (rival_test)
+        player_create_buffers(entries.items[0].rival.play);
     for (unsigned round = 0; round < ROUNDS; round++) {
         take_sample(self, &twin);
         array_for_each (&entries, entry) {
             take_sample(self, &entry->fast);
             take_sample(self, &entry->exact);
-            take_sample(self, &entry->cuda);
+            take_sample(self, &entry->rival);
         }
     }
     array_for_each (&entries, entry)
@@ -132,5 +136,8 @@ const bench_kind run_time_benchmark = {
         [CUDA_TIME] = {"CUDA, ms", 3},
         [FAST_TO_CUDA] = {"fast-math / CUDA", 2, true},
         [EXACT_TO_CUDA] = {"exact / CUDA", 2, true},
+        [HIP_TIME] = {"HIP, ms", 3},
+        [FAST_TO_HIP] = {"fast-math / HIP", 2, true},
+        [EXACT_TO_HIP] = {"exact / HIP", 2, true},
     },
 };

@@ -17,12 +17,17 @@ static const char usage[] =
     "  --compiled DIR   where the build left what it made from .cu files\n"
     "  --cpu-time       time: count this process's CPU time, for a driver that runs on the CPU\n"
     "  --cuda           time: also run on NVIDIA's driver\n"
+    "  --hip            time: or else also through the HIP back end\n"
     "  --assembly       statistics: also print the driver's assembly\n";
 
 static const struct option options[] = {
-    {"device", required_argument, NULL, 'd'}, {"compiled", required_argument, NULL, 'c'},
-    {"cpu-time", no_argument, NULL, 't'},     {"cuda", no_argument, NULL, 'n'},
-    {"assembly", no_argument, NULL, 'a'},     {0},
+    {"device", required_argument, NULL, 'd'},
+    {"compiled", required_argument, NULL, 'c'},
+    {"cpu-time", no_argument, NULL, 't'},
+    {"cuda", no_argument, NULL, 'n'},
+    {"hip", no_argument, NULL, 'h'},
+    {"assembly", no_argument, NULL, 'a'},
+    {0},
 };
 
 static const bench_kind *const kinds[] = {&run_time_benchmark, &statistics_benchmark, &passes_benchmark,
@@ -104,8 +109,8 @@ static void print_means(const bench *self, const bench_kind *kind, const char *c
 static void print_table(const bench *self, const bench_kind *kind)
 {
     if (self->vulkan)
-        fprintf(self->report, "%s%s%s\n\n", self->vulkan->name, self->cuda ? ", beside CUDA on " : "",
-                self->cuda ? self->cuda->name : "");
+        fprintf(self->report, "%s%s%s\n\n", self->vulkan->name, self->rival ? ", beside " : "",
+                self->rival ? self->rival->name : "");
     text rule = {.memory = self->memory};
     fprintf(self->report, "| %-20s | %-5s |", "kernel", "PTX");
     for (size_t i = 0; i < MAX_COLUMNS; i++) {
@@ -136,7 +141,9 @@ static void open_devices(void *data)
     if (work->kind->needs_device)
         self->vulkan = open_library_executor(self->memory, PTX2SPV_BACKEND_VULKAN, self->vulkan_device);
     if (self->with_cuda)
-        self->cuda = open_cuda_executor(self->memory);
+        self->rival = open_cuda_executor(self->memory);
+    else if (self->with_hip)
+        self->rival = open_library_executor(self->memory, PTX2SPV_BACKEND_HIP, 0);
 }
 
 static void measure_file(void *data)
@@ -174,8 +181,8 @@ static bool run_benchmark(bench *self, const bench_kind *kind, const path_array 
     }
     if (self->vulkan)
         self->vulkan->calls->close(self->vulkan);
-    if (self->cuda)
-        self->cuda->calls->close(self->cuda);
+    if (self->rival)
+        self->rival->calls->close(self->rival);
     fclose(self->report);
     return succeeded && self->rows.count;
 }
@@ -195,6 +202,9 @@ static const bench_kind *parse_options(int argc, char **argv, bench *self)
             break;
         case 'n':
             self->with_cuda = true;
+            break;
+        case 'h':
+            self->with_hip = true;
             break;
         case 'a':
             self->with_assembly = true;

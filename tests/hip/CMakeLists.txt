@@ -52,7 +52,7 @@ add_test(NAME hip-cli COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli.sh $<TARGET_FILE:p
                               $<TARGET_FILE_DIR:hip-on-host> ${HIP_CLANG})
 
 set_tests_properties(hip-lockstep hip-runtime hip-both-levels hip-32-lanes hip-64-lanes PROPERTIES ENVIRONMENT
-                     "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip-on-host;MOCK_HIP_CHECK_LEAKS=1")
+                     "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip-on-host;MOCK_HIP_CHECK_LEAKS=1;PTX2SPV_CACHE=off")
 set_tests_properties(hip-processors hip-gfx1100 PROPERTIES ENVIRONMENT PTX2SPV_CLANG=${HIP_CLANG})
 # The PTX that nvcc makes of the HIP source runs on our own libcuda, on the interpreter.
 set_tests_properties(hip-nvcc PROPERTIES ENVIRONMENT

@@ -5,6 +5,7 @@
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/../cli/common.sh"
 mock=$2 clang=$3
+export PTX2SPV_CACHE=off
 
 write_ptx scale.ptx '.global .f32 factor = 3.0;
 .entry scale(.param .u64 data) {
@@ -52,6 +53,14 @@ export LD_LIBRARY_PATH=$mock
 HIP_VISIBLE_DEVICES='' exits 3 "ROCm finds no GPU (no device); the Vulkan back end" "${run[@]}"
 succeeds "${run[@]}"
 has_bytes y.bin "00004040 00000040"
+# A code object from the cache needs no compiler.
+unset PTX2SPV_VERIFY_PASSES
+export PTX2SPV_CACHE=$PWD/cache
+succeeds "${run[@]}"
+MOCK_HIP_CACHE=$PWD/compiled succeeds "${run[@]}"
+holds test ! -e compiled
+MOCK_HIP_CACHE=$PWD/compiled PTX2SPV_CACHE=off succeeds "${run[@]}"
+holds test -e compiled
 succeeds devices --backend hip
 holds grep -q '^1: host shim (gfx90a)' stdout
 succeeds scale.ptx --backend hip --target device --device 1 --emit json

@@ -68,6 +68,44 @@ static compilation *lower(ptx2spv_kernel *kernel, hip_variant *variant, const pt
     return unit;
 }
 
+typedef struct compile_job {
+    const compilation *unit;
+    disk_cache cache;
+    cache_key key;
+    text code;
+} compile_job;
+
+static void compile_or_find(void *data)
+{
+    compile_job *job = data;
+    size_t size;
+    const char *found = cache_find(job->unit->memory, &job->cache, job->key, &size);
+    if (found) {
+        text_append(&job->code, found, size);
+        return;
+    }
+    job->code = hip_compile(job->unit->memory, &job->unit->hip_source, job->unit->options.target.processor);
+    cache_store(job->unit->memory, &job->cache, job->key, job->code.bytes.items, job->code.bytes.count);
+}
+
+/* Compiling takes far longer than translating, so the cache goes by the source. HIP may read the result for as long as
+ * it is loaded. */
+static const void *code_object(const ptx2spv_kernel *kernel, const compilation *unit)
+{
+    ptx2spv_device *device = kernel->module->device;
+    compile_job job = {
+        unit, kernel_is_cached(kernel) ? device->cache : (disk_cache){0}, cache_new_key("hip"), {unit->memory}};
+    const char *clang = os_environment("PTX2SPV_CLANG");
+    int version = 0;
+    HIP_CALL(device, RuntimeGetVersion, &version);
+    cache_mix(&job.key, &version, sizeof version);
+    cache_mix(&job.key, clang, strlen(clang));
+    cache_mix(&job.key, device->target.name, strlen(device->target.name));
+    cache_mix(&job.key, unit->hip_source.bytes.items, unit->hip_source.bytes.count);
+    device_without_lock(device, compile_or_find, &job);
+    return arena_copy(kernel->module->memory, job.code.bytes.items, job.code.bytes.count);
+}
+
 /* A known block size gives the compiler more registers to use. At -O0 one compilation serves every size instead. */
 static hip_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, bool splits_grid)
 {
@@ -84,10 +122,8 @@ static hip_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *shape
     variant->common.needs_variables = passes(variant, IR_HIDDEN_VARIABLES);
     variant->common.needs_services = passes(variant, IR_HIDDEN_SERVICES);
     variant->arguments = arena_allocate(module->memory, unit->reflection.push_constant_bytes + 1, 1);
-
-    /* HIP may read the image for as long as the module is loaded. */
-    text code = hip_compile(module->memory, &unit->hip_source, device->target.processor);
-    HIP_CALL(device, ModuleLoadData, &variant->module, code.bytes.items);
+    const void *image = code_object(kernel, unit);
+    HIP_CALL(device, ModuleLoadData, &variant->module, image);
     variant->next = kernel->state;
     kernel->state = variant;
     HIP_CALL(device, ModuleGetFunction, &variant->function, variant->module, kernel->signature->name);
