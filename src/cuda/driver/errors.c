@@ -48,7 +48,10 @@ static CUresult kernel_failure(CUcontext context)
         [PTX2SPV_FAILURE_STACK_OVERFLOW] = CUDA_ERROR_HARDWARE_STACK_ERROR,
         [PTX2SPV_FAILURE_OTHER] = CUDA_ERROR_ILLEGAL_ADDRESS,
     };
-    return results[ptx2spv_device_failure(device_of(context))];
+    ptx2spv_failure failure = ptx2spv_device_failure(device_of(context));
+    if (failure == PTX2SPV_FAILURE_STACK_OVERFLOW)
+        ptx2spv_cuda_say("a CUDA program enlarges the stack with cudaDeviceSetLimit(cudaLimitStackSize, BYTES)");
+    return results[failure];
 }
 
 CUresult result_of(CUcontext context, ptx2spv_status status)

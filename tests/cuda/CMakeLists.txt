@@ -1,0 +1,69 @@
+add_library(test-fatbins STATIC fatbins.c)
+target_link_libraries(test-fatbins PUBLIC PkgConfig::COMPRESSION)
+
+add_unit_test(container container.c)
+target_link_libraries(test-container PRIVATE test-fatbins)
+
+add_unit_test(cuda-runtime12 runtime12.c)
+target_compile_definitions(test-cuda-runtime12 PRIVATE CUDART_MAJOR=12)
+target_link_libraries(test-cuda-runtime12 PRIVATE test-fatbins drop-in-cudart12)
+set_tests_properties(cuda-runtime12 PROPERTIES LABELS device)
+
+add_executable(cudart-bench launch_bench.c)
+set_target_properties(cudart-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_compile_definitions(cudart-bench PRIVATE CUDART_MAJOR=13)
+target_include_directories(cudart-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(cudart-bench PRIVATE ptx2spv test-fatbins drop-in-cudart13 m)
+
+find_program(NVCC_PROGRAM nvcc PATHS /usr/local/cuda/bin)
+if(NVCC_PROGRAM)
+    execute_process(COMMAND ${NVCC_PROGRAM} --version OUTPUT_VARIABLE nvcc_version)
+endif()
+if(NOT nvcc_version MATCHES "release 13")
+    add_test(NAME cuda-programs COMMAND ${CMAKE_COMMAND} -E echo "skipped: the CUDA programs need nvcc 13")
+    set_tests_properties(cuda-programs PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+    return()
+endif()
+
+file(REAL_PATH ${NVCC_PROGRAM} real_nvcc)
+cmake_path(GET real_nvcc PARENT_PATH toolkit_programs)
+find_library(CUDADEVRT_LIBRARY cudadevrt HINTS ${toolkit_programs}/.. PATH_SUFFIXES lib64 lib REQUIRED)
+set(built ${CMAKE_CURRENT_BINARY_DIR})
+set(nvcc ${NVCC_PROGRAM} -gencode arch=compute_75,code=compute_75 -Xcompiler -fPIC)
+
+# compile_cuda(SOURCE OPTION...): makes the object of that name. CMake links it, so that it gets the sanitizers.
+function(compile_cuda source)
+    cmake_path(GET source STEM name)
+    add_custom_command(OUTPUT ${name}.o DEPENDS programs/${source} DEPFILE ${name}.d
+                       COMMAND ${nvcc} -std=c++17 ${ARGN} -MD -MF ${name}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/programs/${source}
+                               -o ${built}/${name}.o)
+endfunction()
+
+function(add_cuda_program name library)
+    add_executable(cuda-${name} ${name}.o ${ARGN})
+    set_target_properties(cuda-${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${built} LINKER_LANGUAGE CXX)
+    target_link_libraries(cuda-${name} PRIVATE ${library} Threads::Threads)
+    add_test(NAME cuda-${name} COMMAND ptx2spv-cli exec -- $<TARGET_FILE:cuda-${name}>)
+    set_tests_properties(cuda-${name} PROPERTIES LABELS device)
+endfunction()
+
+compile_cuda(runtime.cu)
+compile_cuda(algorithms.cu)
+compile_cuda(driver.cpp)
+compile_cuda(linked.cu -rdc=true --default-stream per-thread)
+compile_cuda(linked_part.cu -rdc=true)
+add_custom_command(OUTPUT linked_device.o DEPENDS linked.o linked_part.o
+                   COMMAND ${nvcc} -dlink linked.o linked_part.o -o linked_device.o)
+add_cuda_program(runtime drop-in-cudart13)
+add_cuda_program(algorithms drop-in-cudart13)
+add_cuda_program(driver drop-in-cuda)
+add_cuda_program(linked "${CUDADEVRT_LIBRARY};drop-in-cudart13" linked_part.o linked_device.o)
+set_tests_properties(cuda-linked PROPERTIES PASS_REGULAR_EXPRESSION "^the answer is 42\nthe answer is 42\n$")
+
+# The interpreter's addresses are unlike the host's, as a GPU's are, and it has several devices.
+add_test(NAME cuda-runtime-interpreted COMMAND ptx2spv-cli exec --backend interp -- $<TARGET_FILE:cuda-runtime>)
+set_tests_properties(cuda-runtime-interpreted PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=0,1)
+
+add_test(NAME cuda-programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh $<TARGET_FILE:ptx2spv-cli> ${NVCC_PROGRAM} ${built})
+
+add_test(NAME cuda-declarations COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/declarations.sh ${toolkit_programs}/../include)

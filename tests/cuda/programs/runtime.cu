@@ -1,0 +1,27 @@
+// The runtime API. The topics are headers of one program because nvcc takes seconds for each file.
+#include "graphs.cuh"
+#include "launches.cuh"
+#include "memory.cuh"
+#include "textures.cuh"
+
+int main()
+{
+    test_symbols();
+    test_boxes();
+    test_host_memory();
+    test_managed_memory();
+    test_bad_memory();
+    test_pools();
+    test_two_devices();
+    test_launches();
+    test_streams();
+    test_threads();
+    test_built_graph();
+    test_capture();
+    test_textures();
+    test_surfaces();
+    test_failures();
+    if (attribute(cudaDevAttrManagedMemory))
+        CHECK(shared_total == 5);
+    return failures;
+}
