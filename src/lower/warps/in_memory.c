@@ -49,7 +49,7 @@ static ir_value shuffle(exchange *words, ir_builder *builder, ir_value collectiv
     ir_value result = read_lane(words, builder, IR_NO_VALUE, lane);
     if (!is_followed)
         ir_build_warp_barrier(builder, mask);
-    return result;
+    return build_zero_unless_member(builder, collective, result);
 }
 
 /* Anything but a shuffle starts from the set of members, or for a ballot of those whose predicate is true. */

@@ -82,7 +82,7 @@ void lower_to_subgroups(const warp_lowering *state)
             ir_remove(function, value);
             break;
         case IR_SHUFFLE:
-            ir_replace(function, value, shuffle(state, &builder, value));
+            ir_replace(function, value, build_zero_unless_member(&builder, value, shuffle(state, &builder, value)));
             break;
         case IR_BALLOT: {
             ir_value lanes = ballot(state, &builder, ir_operand(function, value, 0));

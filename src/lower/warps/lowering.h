@@ -55,6 +55,10 @@ ir_value build_thread_count(const warp_lowering *state, ir_builder *builder);
 ir_value build_one_if(ir_builder *builder, ir_value condition);
 ir_value build_within_mask(ir_builder *builder, ir_value lanes, ir_value mask);
 
+/* PTX leaves open what a shuffle reads from a lane outside its mask. Sums over part of a warp, such as NVIDIA's own
+ * reduction sample, count on zero. */
+ir_value build_zero_unless_member(ir_builder *builder, ir_value shuffle, ir_value result);
+
 /* These need the cursor at the end of a block with no terminator, and leave it so. build_if() returns the block in
  * which both ways meet, and build_next() jumps to a block and goes on there. */
 ir_block build_if(ir_builder *builder, ir_value condition);
