@@ -44,7 +44,7 @@ find_package(SPIRV-Tools REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS spirv/*.c src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|cuda|cuda/driver|cuda/runtime)/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|cuda|cuda/compilers|cuda/driver|cuda/runtime)/[^/]*$")
 file(GLOB builtins CONFIGURE_DEPENDS shaders/builtins/ptx/*.ptx)
 add_custom_command(
     OUTPUT builtin_sources.c

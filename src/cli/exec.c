@@ -13,8 +13,6 @@
 
 extern char **environ;
 
-static const char *const drop_ins[] = {"libcuda.so.1", "libcudart.so.12", "libcudart.so.13"};
-
 static exit_status find_libraries(byte_buffer *directory)
 {
     char *self = realpath("/proc/self/exe", NULL);
@@ -102,17 +100,10 @@ static FILE *list_libraries(const char *path, pid_t *child)
     return fdopen(ends[0], "r");
 }
 
-/* A path that was linked into the program as DT_RPATH comes before ours, so ours is then loaded first by name. */
-static exit_status prefer_drop_in(const char *library, const char *place, const char *directory)
+static exit_status preload(const char *directory, const char *library)
 {
-    bool is_ours = false;
-    for (size_t i = 0; i < COUNT_OF(drop_ins); i++)
-        is_ours |= !strcmp(library, drop_ins[i]);
-    if (!is_ours || strstr(place, directory))
-        return EXIT_OK;
     if (strchr(directory, ' '))
-        return fail(EXIT_INPUT, "the program has its own %s, and ours cannot be preloaded from '%s', which has a space",
-                    library, directory);
+        return fail(EXIT_INPUT, "%s cannot be preloaded from '%s', which has a space", library, directory);
     byte_buffer path = {0};
     append_string(&path, directory);
     append_string(&path, "/");
@@ -122,11 +113,34 @@ static exit_status prefer_drop_in(const char *library, const char *place, const 
     return EXIT_OK;
 }
 
+static bool is_drop_in(const char *library)
+{
+    return !strcmp(library, "libcuda.so.1") || !strcmp(library, "libcudart.so.12") || !strcmp(library, "libcudart.so.13");
+}
+
+/* A directory that was linked into the program as DT_RPATH is searched before ours, so ours is then loaded first. */
+static exit_status replace_library(const char *library, const char *place, const char *directory)
+{
+    if (!strncmp(library, "libnvrtc.so", strlen("libnvrtc.so")))
+        return preload(directory, "libptx2spv-nvrtc.so");
+    return is_drop_in(library) && !strstr(place, directory) ? preload(directory, library) : EXIT_OK;
+}
+
+/* Python's packages open libraries by their paths, unless one of that name is loaded already. CuPy has a setting. */
+static exit_status prepare_for_python(const char *directory)
+{
+    setenv("CUPY_COMPILE_WITH_PTX", "1", true);
+    if (strchr(directory, ' '))
+        return EXIT_OK;
+    return preload(directory, "libnvJitLink.so.12") || preload(directory, "libnvJitLink.so.13") ? EXIT_INPUT : EXIT_OK;
+}
+
 static exit_status review_libraries(const char *path, const char *directory, bool checks)
 {
     pid_t child = 0;
     FILE *listing = list_libraries(path, &child);
     exit_status status = EXIT_OK;
+    bool uses_cuda = false;
     char *line = NULL;
     for (size_t capacity = 0; listing && getline(&line, &capacity, listing) > 0;) {
         char *arrow = strstr(line, " => ");
@@ -134,18 +148,19 @@ static exit_status review_libraries(const char *path, const char *directory, boo
             continue;
         *arrow = '\0';
         const char *library = line + strspn(line, " \t");
+        uses_cuda |= is_drop_in(library);
         if (checks && library_objection(library))
             status = fail(EXIT_INPUT, "%s needs %s, %s; --no-check starts it anyway", path, library,
                           library_objection(library));
         else
-            status = prefer_drop_in(library, arrow + 1, directory);
+            status = replace_library(library, arrow + 1, directory);
     }
     free(line);
     if (listing)
         fclose(listing);
     if (child)
         waitpid(child, NULL, 0);
-    return status;
+    return status || uses_cuda ? status : prepare_for_python(directory);
 }
 
 /* A script, or a program that may be run but not read, is left to fail by itself. */

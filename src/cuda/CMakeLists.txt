@@ -43,5 +43,22 @@ foreach(version 12 13)
     target_link_libraries(drop-in-cudart${version} PRIVATE drop-in-cuda)
 endforeach()
 
+# add_preloaded(TARGET FILE_NAME SOURCE). These go into programs that were not built with our sanitizers.
+function(add_preloaded target name source)
+    add_library(${target} SHARED ${source})
+    set_target_properties(${target} PROPERTIES
+        PREFIX "" OUTPUT_NAME ${name} SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${drop_in_directory}
+        COMPILE_OPTIONS -std=c11 LINK_OPTIONS "")
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+    install(TARGETS ${target} LIBRARY DESTINATION ${drop_in_directory})
+    add_dependencies(drop-in ${target})
+endfunction()
+
+add_preloaded(drop-in-nvrtc libptx2spv-nvrtc.so compilers/nvrtc.c)
+foreach(version 12 13)
+    add_preloaded(drop-in-nvjitlink${version} libnvJitLink.so.${version} compilers/no_nvjitlink.c)
+endforeach()
+
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ptx2spv)
 target_compile_definitions(ptx2spv-cli PRIVATE DROP_IN_DIRECTORY="${from_program}")

@@ -1,0 +1,29 @@
+/* NVRTC runs on the host, and so works as it is, but its machine code is of no use here. Loaded before it, this gives a
+ * program that asks for the cubin the PTX instead, which libcuda loads just as well. */
+#define _GNU_SOURCE
+#include "cuda/common.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum {
+    NVRTC_ERROR_INTERNAL_ERROR = 11
+};
+
+static int call_nvrtc(const char *name, void *program, void *result)
+{
+    int (*call)(void *, void *);
+    void *symbol = dlsym(RTLD_NEXT, name);
+    memcpy(&call, &symbol, sizeof call);
+    return call ? call(program, result) : NVRTC_ERROR_INTERNAL_ERROR;
+}
+
+EXPORT int nvrtcGetCUBINSize(void *program, size_t *size)
+{
+    return call_nvrtc("nvrtcGetPTXSize", program, size);
+}
+
+EXPORT int nvrtcGetCUBIN(void *program, char *image)
+{
+    return call_nvrtc("nvrtcGetPTX", program, image);
+}
