@@ -231,14 +231,15 @@ static bool is_suspect(const finder *state, const site *candidate)
     return is_at_risk(state, candidate) && !(tests_bounds && (is_aligned || state->trusts_bounds));
 }
 
-/* Between a branch and its join the order may hold blocks that the branch does not lead to. They have no label. */
-static void search_after_join(finder *state, uint32_t first, uint32_t join)
+/* Between a branch and its join the order may hold blocks that the branch does not lead to. They have no label. All
+ * from `first` to `last` are reached: that is the outermost loop that the branch leaves, if it leaves one. */
+static void search_after_join(finder *state, uint32_t first, uint32_t last, uint32_t join)
 {
     const uniformity_analysis *analysis = state->analysis;
     for (uint32_t i = state->first_site[first]; i < state->first_site[join] && !state->found.first; i++) {
         const site *candidate = &state->sites.items[i];
         uint32_t position = analysis->order.position[ir_at(analysis->function, candidate->value)->block];
-        bool is_reached = first <= state->found.branch || state->labelled_by[position] == state->found.branch;
+        bool is_reached = position <= last || state->labelled_by[position] == state->found.branch;
         if (is_reached && state->next_up[join] >> candidate->family & 1 && is_suspect(state, candidate))
             state->found.first = candidate->value;
     }
@@ -252,13 +253,16 @@ static void search_branch(finder *state, uint32_t branch)
     if (choice.level == UNIFORM_IN_BLOCK || join == CFG_NONE)
         return;
     uint32_t first = branch + 1;
-    for (uint32_t loop = order->loop_at[branch]; join > order->loop_end[loop]; loop = linear_outer_loop(order, loop))
+    uint32_t last = branch;
+    for (uint32_t loop = order->loop_at[branch]; join > order->loop_end[loop]; loop = linear_outer_loop(order, loop)) {
         first = order->loop_start[loop];
+        last = order->loop_end[loop];
+    }
     if (state->first_site[first] == state->first_site[join])
         return;
     state->found.branch = branch;
     search_before_join(state, branch);
-    search_after_join(state, first, join);
+    search_after_join(state, first, last, join);
 }
 
 split_collective find_split_collective(arena *memory, const uniformity_analysis *analysis, bool trusts_bounds)
