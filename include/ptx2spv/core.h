@@ -9,7 +9,9 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(PTX2SPV_BUILDING)
+#define PTX2SPV_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define PTX2SPV_API __attribute__((visibility("default")))
 #else
 #define PTX2SPV_API

@@ -100,7 +100,7 @@ static void write_output(void *data)
         break;
     case PTX2SPV_OUTPUT_C_HEADER:
         reflection_write_json(&unit->reflection, &unit->options.target, &json);
-        emit_c_header(unit->reflection.signature->name, &unit->spirv, text_string(&json), &out);
+        emit_c_header(&unit->reflection, &unit->spirv, text_string(&json), &out);
         break;
     case PTX2SPV_OUTPUT_IR:
         ir_print(unit->module, &out);

@@ -2,9 +2,9 @@
 #ifndef EMIT_C_HEADER_H
 #define EMIT_C_HEADER_H
 
-#include "support/text.h"
+#include "compiler/reflection.h"
 
-/* Defines NAME_spirv and NAME_reflection. In NAME, a byte that no identifier may have is "_" and two hex digits. */
-void emit_c_header(const char *kernel_name, const u32_array *spirv, const char *json, text *out);
+/* Defines NAME_spirv, NAME_reflection, and the macros of docs/module-abi.md. */
+void emit_c_header(const reflection *module, const u32_array *spirv, const char *json, text *out);
 
 #endif

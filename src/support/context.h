@@ -11,7 +11,12 @@
 #include <stdbool.h>
 #include <stdnoreturn.h>
 
-#define PRINTF_LIKE(format_index) __attribute__((format(__printf__, format_index, (format_index) + 1)))
+#ifdef __MINGW32__
+#define PRINTF_STYLE __gnu_printf__ /* Under C11 it brings its own printf, in place of Microsoft's. */
+#else
+#define PRINTF_STYLE __printf__
+#endif
+#define PRINTF_LIKE(format_index) __attribute__((format(PRINTF_STYLE, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum {

@@ -1,9 +1,14 @@
 /* Reads any bytes as PTX, and takes the first kernels all the way to validated SPIR-V. The input's size chooses the
  * options, so that every file is plain PTX. */
+#include "../cfg/random.h"
 #include "fuzz.h"
 
+#include <string.h>
+
 enum {
-    MAX_KERNELS = 2
+    MAX_KERNELS = 2,
+    MAX_TRIES = 8,
+    MAX_PIECE_BYTES = 256
 };
 
 static void translate(const ptx2spv_context *context, const ptx2spv_program *program, size_t kernel,
@@ -34,4 +39,51 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     ptx2spv_program_destroy(program);
     ptx2spv_context_destroy(context);
     return 0;
+}
+
+/* NOLINTBEGIN(readability-identifier-naming) */
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned number);
+/* NOLINTEND(readability-identifier-naming) */
+
+typedef struct piece {
+    size_t start;
+    size_t end;
+} piece;
+
+static piece piece_around(const uint8_t *bytes, size_t size, size_t at, const char *separators)
+{
+    piece found = {at, at};
+    while (found.start && !strchr(separators, bytes[found.start - 1]))
+        found.start--;
+    while (found.end < size && !strchr(separators, bytes[found.end]))
+        found.end++;
+    return found;
+}
+
+/* Most changes of bytes end in a syntax error. Putting one line, operand or modifier in the place of another that
+ * starts alike gets past the parser far more often. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned number)
+{
+    static const char *const separators[] = {"\n", "\n", " \n,;[]{}()@!", ". \n"};
+    uint64_t seed = number;
+    if (!size || !random_below(&seed, 3))
+        return LLVMFuzzerMutate(bytes, size, capacity);
+    uint32_t kind = random_below(&seed, sizeof separators / sizeof *separators);
+    piece to = piece_around(bytes, size, random_below(&seed, (uint32_t)size), separators[kind]);
+    piece from;
+    unsigned tries = 0;
+    do
+        from = piece_around(bytes, size, random_below(&seed, (uint32_t)size), separators[kind]);
+    while (kind > 1 && bytes[from.start] != bytes[to.start] && ++tries < MAX_TRIES);
+    if (kind == 0)
+        to.end = to.start;
+    size_t length = from.end - from.start;
+    if (length > MAX_PIECE_BYTES || size - (to.end - to.start) + length > capacity)
+        return LLVMFuzzerMutate(bytes, size, capacity);
+    uint8_t copy[MAX_PIECE_BYTES];
+    memcpy(copy, bytes + from.start, length);
+    memmove(bytes + to.start + length, bytes + to.end, size - to.end);
+    memcpy(bytes + to.start, copy, length);
+    return size - (to.end - to.start) + length;
 }

@@ -10,7 +10,7 @@ if(NOT NVCC_PROGRAM)
 endif()
 
 set(compiled_root ${PROJECT_BINARY_DIR}/kernels)
-file(GLOB cuda_headers CONFIGURE_DEPENDS cuda/*.cuh)
+file(GLOB cuda_headers CONFIGURE_DEPENDS cuda/*.cuh ${PROJECT_SOURCE_DIR}/shaders/cuda/*.cuh)
 file(GLOB twin_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/twins/*.glsl)
 file(GLOB twins CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/twins/*.comp)
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/kernels/*.cu

@@ -52,6 +52,6 @@
 #define __nvvm_shfl_sync_down_f32 __nvvm_shfl_sync_down_i32
 #define __nvvm_vote_ballot_sync(mask, vote) unsigned(__builtin_amdgcn_ballot_w64(vote) >> (LANE & 32))
 
-#include "../harness/cuda/device.cuh"
+#include "../../shaders/cuda/device.cuh"
 
 #define __hfma2 __builtin_elementwise_fma

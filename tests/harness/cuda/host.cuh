@@ -2,7 +2,7 @@
 #ifndef HARNESS_HOST_CUH
 #define HARNESS_HOST_CUH
 
-#include "vectors.cuh"
+#include "../../../shaders/cuda/vectors.cuh"
 
 #include <math.h>
 #include <ptx2spv/runtime.h>

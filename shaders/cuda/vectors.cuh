@@ -1,6 +1,6 @@
 /* CUDA's vector types, for device code and host references alike. */
-#ifndef HARNESS_VECTORS_CUH
-#define HARNESS_VECTORS_CUH
+#ifndef PTX2SPV_VECTORS_CUH
+#define PTX2SPV_VECTORS_CUH
 
 #define VECTOR_TYPES(name, scalar)                                           \
     struct alignas(2 * sizeof(scalar)) name##2                               \

@@ -1,6 +1,6 @@
-/* As much of CUDA's device library as the tests use, on clang's builtins, so that clang needs no toolkit. */
-#ifndef HARNESS_DEVICE_CUH
-#define HARNESS_DEVICE_CUH
+/* The commonest part of CUDA's device library, on clang's builtins, so that clang needs no toolkit. */
+#ifndef PTX2SPV_DEVICE_CUH
+#define PTX2SPV_DEVICE_CUH
 
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
@@ -15,6 +15,10 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 #include "vectors.cuh"
+
+#ifdef __NVPTX__
+#include "textures.cuh"
+#endif
 
 #include <__clang_cuda_builtin_vars.h>
 
@@ -84,7 +88,7 @@ INTRINSIC(unsigned __activemask(), ({
               lanes;
           }))
 
-/* Declared as in cuda_fp16.h, which a test includes for nvcc alone. */
+/* Declared as in cuda_fp16.h, which a kernel includes for nvcc alone. */
 typedef _Float16 __half2 __attribute__((ext_vector_type(2)));
 INTRINSIC(__half2 __hfma2(__half2 a, __half2 b, __half2 c), ({
               unsigned sum;
@@ -97,6 +101,10 @@ INTRINSIC(__half2 __hfma2(__half2 a, __half2 b, __half2 c), ({
 INTRINSIC(__half2 __hadd2(__half2 a, __half2 b), a + b)
 INTRINSIC(__half2 __hmul2(__half2 a, __half2 b), a *b)
 INTRINSIC(__half2 __float2half2_rn(float a), (_Float16)a)
+INTRINSIC(__half2 __floats2half2_rn(float a, float b), __half2{(_Float16)a, (_Float16)b})
+INTRINSIC(float2 __half22float2(__half2 a), make_float2(a.x, a.y))
+INTRINSIC(__half2 __h2div(__half2 a, __half2 b), a / b)
+INTRINSIC(__half2 h2sqrt(__half2 a), __floats2half2_rn(sqrtf(a.x), sqrtf(a.y)))
 
 #undef INTRINSIC
 
