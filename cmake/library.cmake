@@ -36,7 +36,16 @@ endfunction()
 _ptx2spv_embed_files(builtin_sources.c cmake/embed-builtins.cmake shaders/builtins/ptx *.ptx)
 _ptx2spv_embed_files(hip_prelude.c cmake/embed-hip-prelude.cmake shaders/hip *.cuh)
 
-add_library(ptx2spv STATIC ${library_sources})
+file(GLOB_RECURSE digested CONFIGURE_DEPENDS spirv/*.[ch] src/*.[ch] src/*.def shaders/*.ptx shaders/*.cuh)
+string(JOIN "\n" digested_lines ${digested})
+file(GENERATE OUTPUT digested.txt CONTENT "${digested_lines}\n")
+add_custom_command(
+    OUTPUT source_digest.c
+    COMMAND ${CMAKE_COMMAND} -DLIST=digested.txt -DOUTPUT=source_digest.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/digest-sources.cmake
+    DEPENDS ${digested} cmake/digest-sources.cmake)
+
+add_library(ptx2spv STATIC ${library_sources} source_digest.c)
 target_compile_definitions(ptx2spv PRIVATE PTX2SPV_VERSION="${PROJECT_VERSION}" $<$<BOOL:${WIN32}>:PTX2SPV_BUILDING>)
 target_include_directories(ptx2spv PUBLIC include PRIVATE src . ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(ptx2spv PRIVATE ${dependencies})

@@ -1,5 +1,5 @@
-/* Dispatches a CUDA kernel with Vulkan alone. The build translates scale.cu to scale.h, and the numbered steps are those
- * of docs/module-abi.md. */
+/* Dispatches a CUDA kernel with Vulkan alone. The build translates scale.cu to scale.h, and the numbered steps are
+ * those of docs/module-abi.md. */
 #include "scale.h"
 
 #include <stdio.h>
@@ -123,7 +123,8 @@ static void record(VkCommandBuffer commands, VkPipeline pipeline, VkPipelineLayo
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof constants, constants);
     vkCmdDispatch(commands, (COUNT + BLOCK - 1) / BLOCK, 1, 1);
-    VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
+    VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT,
+                               VK_ACCESS_HOST_READ_BIT};
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0,
                          NULL, 0, NULL);
     CHECK(vkEndCommandBuffer(commands));

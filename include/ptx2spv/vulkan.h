@@ -2,7 +2,7 @@
 #ifndef PTX2SPV_VULKAN_H
 #define PTX2SPV_VULKAN_H
 
-#include <ptx2spv/runtime.h>
+#include <ptx2spv/textures.h>
 #include <vulkan/vulkan_core.h>
 
 #ifdef __cplusplus
@@ -42,6 +42,13 @@ PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt(const ptx2spv_vulkan_setup *setu
  * they take any buffer device address. */
 PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt_buffer(ptx2spv_device *device, VkBuffer buffer, VkDeviceSize offset,
                                                        VkDeviceSize size, ptx2spv_address *address);
+
+/* The application's image, for textures, surfaces and copies, until ptx2spv_image_destroy(). `created` is what it was
+ * created with. It is in VK_IMAGE_LAYOUT_GENERAL whenever they are used. A surface needs the storage usage and
+ * VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT. A texture needs the sampled usage, or where it is sampled in software that of a
+ * transfer's source. */
+PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt_image(ptx2spv_device *device, VkImage adopted,
+                                                      const VkImageCreateInfo *created, ptx2spv_image **image);
 
 /* As ptx2spv_launch(), but into a command buffer, outside a render pass. It never submits, waits or uses the queue.
  * Treat it as vkCmdDispatch: the barriers around it are the application's, and it changes the compute pipeline, its

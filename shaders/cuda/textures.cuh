@@ -17,7 +17,8 @@ template <typename T> static __device__ __forceinline__ T tex2D(cudaTextureObjec
     return value;
 }
 
-template <typename T> static __device__ __forceinline__ void surf2Dwrite(T value, cudaSurfaceObject_t surface, int x, int y)
+template <typename T>
+static __device__ __forceinline__ void surf2Dwrite(T value, cudaSurfaceObject_t surface, int x, int y)
 {
     static_assert(sizeof value == 4 || sizeof value == 16, "other texels need nvcc");
     unsigned words[4] = {};

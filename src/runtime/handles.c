@@ -168,14 +168,19 @@ static void describe_sampling(const ptx2spv_device *device, const ptx2spv_textur
     record->min_level = fminf(fmaxf(asked->min_level, 0), record->max_level);
 }
 
+/* The application's image need not be in its layout yet, and each launch fills the mirror anyway. */
+static void create_mirror(ptx2spv_image *image)
+{
+    image->texels = device_allocate(image->device, image->level_offsets[image->level_count]);
+    for (uint32_t level = 0; !image->has_other_writers && level < image->level_count; level++)
+        image_refresh_mirror(&image->device->stream, image, level);
+}
+
 static void read_from_memory(image_view *view)
 {
     ptx2spv_image *image = view->image;
-    if (!image->texels) {
-        image->texels = device_allocate(image->device, image->level_offsets[image->level_count]);
-        for (uint32_t level = 0; level < image->level_count; level++)
-            image_refresh_mirror(&image->device->stream, image, level);
-    }
+    if (!image->texels)
+        create_mirror(image);
     for (uint32_t i = 0; i < view->record.level_count; i++) {
         device_range level = image_level_range(image, view->first_level + i);
         uint32_t slices = image_level(image, view->first_level + i).size[2];

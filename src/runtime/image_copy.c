@@ -109,7 +109,7 @@ static void transfer(void *data)
                                 (uint32_t)(memory->slice_pitch / memory->row_pitch)};
     device->backend->images->transfer(job->stream, image->native, &image->box,
                                       device_find_range(device, memory->address, span), pitches, to_image);
-    if (to_image && image->native->texels)
+    if (to_image && image->native->texels && !image->native->has_other_writers)
         image_refresh_mirror(job->stream, image->native, image->box.level);
 }
 

@@ -134,62 +134,7 @@ bool os_start_thread(os_thread *thread, void *(*body)(void *data), void *data)
     return !error;
 }
 
-void os_join_thread(os_thread thread)
-{
-    pthread_join(thread, NULL);
-}
-
-uintptr_t os_thread_id(void)
-{
-    return (uintptr_t)pthread_self();
-}
-
 void os_sleep(uint32_t microseconds)
 {
     nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000L}, NULL);
-}
-
-void os_create_mutex(os_mutex *mutex)
-{
-    pthread_mutex_init(mutex, NULL);
-}
-
-void os_destroy_mutex(os_mutex *mutex)
-{
-    pthread_mutex_destroy(mutex);
-}
-
-void os_lock(os_mutex *mutex)
-{
-    pthread_mutex_lock(mutex);
-}
-
-bool os_try_lock(os_mutex *mutex)
-{
-    return pthread_mutex_trylock(mutex) == 0;
-}
-
-void os_unlock(os_mutex *mutex)
-{
-    pthread_mutex_unlock(mutex);
-}
-
-void os_create_condition(os_condition *condition)
-{
-    pthread_cond_init(condition, NULL);
-}
-
-void os_destroy_condition(os_condition *condition)
-{
-    pthread_cond_destroy(condition);
-}
-
-void os_wait(os_condition *condition, os_mutex *held)
-{
-    pthread_cond_wait(condition, held);
-}
-
-void os_wake_all(os_condition *condition)
-{
-    pthread_cond_broadcast(condition);
 }

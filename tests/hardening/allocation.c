@@ -117,7 +117,8 @@ static ptx2spv_status launch(ptx2spv_device *device, ptx2spv_kernel *kernel)
     THEN(ptx2spv_event_create(device, &event));
     THEN(ptx2spv_allocate(device, sizeof word, &out));
     THEN(ptx2spv_image_create(device, &(ptx2spv_image_description){{PTX2SPV_CHANNEL_U32, 1}, 1}, &sampled.image));
-    THEN(ptx2spv_copy_box(device, &(ptx2spv_place){sampled.image}, &(ptx2spv_place){.host = &word}, (size_t[]){4, 1, 1}));
+    THEN(ptx2spv_copy_box(device, &(ptx2spv_place){sampled.image}, &(ptx2spv_place){.host = &word},
+                          (size_t[]){4, 1, 1}));
     THEN(ptx2spv_texture_create(device, &sampled, &texture));
     THEN(ptx2spv_stream_launch(stream, kernel, &(ptx2spv_shape){{1, 1, 1}, {1, 1, 1}},
                                (ptx2spv_argument[]){ARGUMENT(texture), ARGUMENT(out)}, 2));
@@ -137,7 +138,8 @@ static ptx2spv_status run(scenario *self)
     ptx2spv_program *program = NULL;
     ptx2spv_module *module = NULL;
     ptx2spv_kernel *kernel = NULL;
-    ptx2spv_status status = self->device ? PTX2SPV_OK : ptx2spv_device_open(self->context, self->backend, 0, &self->device);
+    ptx2spv_status status =
+        self->device ? PTX2SPV_OK : ptx2spv_device_open(self->context, self->backend, 0, &self->device);
     THEN(ptx2spv_program_create(self->context, &program));
     THEN(ptx2spv_program_add(program, "count.ptx", ptx, sizeof ptx));
     THEN(ptx2spv_module_load(self->device, program, NULL, &module));

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define KERNEL_START ".entry k(.param .u64 out) {\n.reg .b64 to;\n.reg .b32 r;\n.reg .pred p;\nld.param.u64 to, [out];\n"
+#define KERNEL_START \
+    ".entry k(.param .u64 out) {\n.reg .b64 to;\n.reg .b32 r;\n.reg .pred p;\nld.param.u64 to, [out];\n"
 #define KERNEL_END "st.global.u32 [to], r;\n}\n"
 
 static ptx2spv_context *context;
@@ -46,7 +47,7 @@ typedef struct saving {
 static text save(saving how, const char *instruction)
 {
     const char *const lines[] = {".version 7.0", ".target sm_75", ".address_size 64", ".file 1 \"caf\xc3\xa9.cu\"",
-                                 ".entry k() {",  ".loc 1 2 3",    instruction,        "}"};
+                                 ".entry k() {", ".loc 1 2 3",    instruction,        "}"};
     text file = {.memory = memory};
     text_printf(&file, "%s", how.start);
     for (size_t i = 0; i < COUNT_OF(lines); i++)
@@ -166,8 +167,8 @@ static void reads_a_large_module(void **state)
     text file = {.memory = memory};
     text_printf(&file, PTX_HEADER KERNEL_START KERNEL_END);
     for (unsigned number = 0; file.bytes.count < size; number++)
-        text_printf(&file, ".global .u32 v%u = 1;\n.entry k%u() { .reg .b32 r; %2000s st.global.u32 [v%u], r; }\n", number, number,
-                    "mov.b32 r, 1;", number);
+        text_printf(&file, ".global .u32 v%u = 1;\n.entry k%u() { .reg .b32 r; %2000s st.global.u32 [v%u], r; }\n",
+                    number, number, "mov.b32 r, 1;", number);
     assert_gives(translate("large.ptx", file.bytes.items, file.bytes.count), "k_spirv");
 }
 

@@ -29,25 +29,41 @@ static const VkDescriptorType descriptor_types[BINDING_COUNT] = {[TEXTURE_BINDIN
                                                                      VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
                                                                  [SURFACE_BINDING] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
 
-/* For 1, 2 and 4 channels. Signed integers are viewed as unsigned. */
+/* For 1, 2 and 4 channels. */
 #define FORMATS(bits, kind)                                              \
     {                                                                    \
         VK_FORMAT_R##bits##_##kind, VK_FORMAT_R##bits##G##bits##_##kind, \
             VK_FORMAT_R##bits##G##bits##B##bits##A##bits##_##kind        \
     }
 
+static const VkFormat srgb_formats[] = FORMATS(8, SRGB);
+static const VkFormat formats[][COUNT_OF(srgb_formats)] = {
+    [PTX2SPV_CHANNEL_U8] = FORMATS(8, UINT),      [PTX2SPV_CHANNEL_S8] = FORMATS(8, SINT),
+    [PTX2SPV_CHANNEL_U16] = FORMATS(16, UINT),    [PTX2SPV_CHANNEL_S16] = FORMATS(16, SINT),
+    [PTX2SPV_CHANNEL_U32] = FORMATS(32, UINT),    [PTX2SPV_CHANNEL_S32] = FORMATS(32, SINT),
+    [PTX2SPV_CHANNEL_F16] = FORMATS(16, SFLOAT),  [PTX2SPV_CHANNEL_F32] = FORMATS(32, SFLOAT),
+    [PTX2SPV_CHANNEL_UNORM8] = FORMATS(8, UNORM), [PTX2SPV_CHANNEL_UNORM16] = FORMATS(16, UNORM),
+    [PTX2SPV_CHANNEL_SNORM8] = FORMATS(8, SNORM), [PTX2SPV_CHANNEL_SNORM16] = FORMATS(16, SNORM),
+};
+
+ptx2spv_texel_format vulkan_texel_format(VkFormat format)
+{
+    for (unsigned column = 0; column < COUNT_OF(srgb_formats); column++) {
+        for (unsigned type = 0; type < COUNT_OF(formats); type++) {
+            if (formats[type][column] == format || (type == PTX2SPV_CHANNEL_UNORM8 && srgb_formats[column] == format))
+                return (ptx2spv_texel_format){type, 1U << column};
+        }
+    }
+    return (ptx2spv_texel_format){0};
+}
+
+/* Signed integers are viewed as unsigned. */
 static VkFormat texture_format(const image_view *view)
 {
-    static const VkFormat srgb[] = FORMATS(8, SRGB);
-    static const VkFormat formats[][3] = {
-        [PTX2SPV_CHANNEL_U8] = FORMATS(8, UINT),      [PTX2SPV_CHANNEL_S8] = FORMATS(8, UINT),
-        [PTX2SPV_CHANNEL_U16] = FORMATS(16, UINT),    [PTX2SPV_CHANNEL_S16] = FORMATS(16, UINT),
-        [PTX2SPV_CHANNEL_U32] = FORMATS(32, UINT),    [PTX2SPV_CHANNEL_S32] = FORMATS(32, UINT),
-        [PTX2SPV_CHANNEL_F16] = FORMATS(16, SFLOAT),  [PTX2SPV_CHANNEL_F32] = FORMATS(32, SFLOAT),
-        [PTX2SPV_CHANNEL_UNORM8] = FORMATS(8, UNORM), [PTX2SPV_CHANNEL_UNORM16] = FORMATS(16, UNORM),
-        [PTX2SPV_CHANNEL_SNORM8] = FORMATS(8, SNORM), [PTX2SPV_CHANNEL_SNORM16] = FORMATS(16, SNORM),
-    };
-    return (view->record.flags & RECORD_SRGB ? srgb : formats[view->format.type])[view->format.channels / 2];
+    ptx2spv_channel_type type = view->format.type;
+    if (type >= PTX2SPV_CHANNEL_S8 && type <= PTX2SPV_CHANNEL_S32)
+        type -= PTX2SPV_CHANNEL_S8 - PTX2SPV_CHANNEL_U8;
+    return (view->record.flags & RECORD_SRGB ? srgb_formats : formats[type])[view->format.channels / 2];
 }
 
 static void choose_capacities(const vulkan_device *gpu, slot_array *bindings)
@@ -171,25 +187,32 @@ static bool has_own_border(const image_view *view)
     return has_border && bits;
 }
 
-static bool can_sample(const vulkan_device *gpu, const image_view *view, VkFormat format)
+static VkImageUsageFlags usage_of(const image_view *view)
 {
-    VkFormatFeatureFlags needed = VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT;
-    if (view->record.flags & (RECORD_LINEAR_FILTER | RECORD_LINEAR_LEVELS))
+    return view->record.flags & RECORD_SURFACE ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT;
+}
+
+static bool can_view(const vulkan_device *gpu, const image_view *view, VkFormat format)
+{
+    uint32_t flags = view->record.flags;
+    bool is_surface = flags & RECORD_SURFACE;
+    VkFormatFeatureFlags needed =
+        is_surface ? VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT : VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT;
+    if (flags & (RECORD_LINEAR_FILTER | RECORD_LINEAR_LEVELS))
         needed |= VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
     VkFormatProperties offered;
     gpu->vk.GetPhysicalDeviceFormatProperties(gpu->physical, format, &offered);
-    VkFormat only = ((const vulkan_image *)view->image->native)->only_format;
-    return !(needed & ~offered.optimalTilingFeatures) && (!only || only == format) && !has_own_border(view) &&
-           !(view->record.flags & RECORD_SEAMLESS);
+    const vulkan_image *image = view->image->native;
+    return target_has_all(&gpu->common->target, is_surface ? STORAGE_IMAGE_FEATURES : SAMPLED_IMAGE_FEATURES) &&
+           !(needed & ~offered.optimalTilingFeatures) && image->usage & usage_of(view) &&
+           (!image->only_format || image->only_format == format) && !has_own_border(view) && !(flags & RECORD_SEAMLESS);
 }
 
 static VkImageView create_view(vulkan_device *gpu, const image_view *view, VkFormat format)
 {
     const texture_record *record = &view->record;
     bool is_volume = record->flags & RECORD_VOLUME;
-    VkImageViewUsageCreateInfo usage = {VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO, NULL,
-                                        record->flags & RECORD_SURFACE ? VK_IMAGE_USAGE_STORAGE_BIT
-                                                                       : VK_IMAGE_USAGE_SAMPLED_BIT};
+    VkImageViewUsageCreateInfo usage = {VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO, NULL, usage_of(view)};
     VkImageViewCreateInfo info = {
         VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
         &usage,
@@ -204,20 +227,34 @@ static VkImageView create_view(vulkan_device *gpu, const image_view *view, VkFor
     return created;
 }
 
+/* Only an adopted image can be refused. */
+static uint32_t do_without_slot(const image_view *view)
+{
+    const ptx2spv_device *device = view->image->device;
+    if (view->record.flags & RECORD_SURFACE)
+        refuse_image(device, "a surface of this image needs VK_IMAGE_USAGE_STORAGE_BIT, "
+                             "VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT, and a device with descriptor indexing enabled");
+    if (!(((const vulkan_image *)view->image->native)->usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT))
+        refuse_image(device, "this texture is sampled in software, so its image needs VK_IMAGE_USAGE_TRANSFER_SRC_BIT");
+    return TEXTURE_IN_MEMORY;
+}
+
 uint32_t vulkan_take_slot(const image_view *view)
 {
     ptx2spv_device *device = view->image->device;
     vulkan_device *gpu = vulkan_of(device);
     bool is_surface = view->record.flags & RECORD_SURFACE;
+    VkFormat format = is_surface ? vulkan_surface_format(view->image->texel_bytes) : texture_format(view);
+    if (!can_view(gpu, view, format))
+        return do_without_slot(view);
     uint32_t binding = is_surface ? SURFACE_BINDING : TEXTURE_BINDING;
     slot_array *slots = &descriptors_of(gpu)->bindings[binding];
-    bool is_full = !slots->vacant.count && slots->views.count == slots->capacity;
-    if (is_surface && is_full)
-        device_fail(device, PTX2SPV_ERROR_OUT_OF_MEMORY, "there can be at most %" PRIu32 " surfaces at once",
-                    slots->capacity);
-    VkFormat format = is_surface ? vulkan_surface_format(view->image->texel_bytes) : texture_format(view);
-    if (!is_surface && (is_full || !can_sample(gpu, view, format)))
-        return TEXTURE_IN_MEMORY;
+    if (!slots->vacant.count && slots->views.count == slots->capacity) {
+        if (is_surface)
+            device_fail(device, PTX2SPV_ERROR_OUT_OF_MEMORY, "there can be at most %" PRIu32 " surfaces at once",
+                        slots->capacity);
+        return do_without_slot(view);
+    }
     array_reserve(device->memory, &slots->views, slots->views.count + 1);
     array_reserve(device->memory, &slots->vacant, slots->views.count + 1);
     VkDescriptorImageInfo image = {is_surface ? VK_NULL_HANDLE : find_sampler(gpu, view),

@@ -44,6 +44,7 @@ static void create(ptx2spv_image *image)
     VkImage created;
     vulkan_try(gpu, gpu->vk.CreateImage(gpu->device, &info, NULL, &created), "create an image");
     own->image = created;
+    own->usage = info.usage;
     VkMemoryRequirements needs;
     gpu->vk.GetImageMemoryRequirements(gpu->device, created, &needs);
     own->memory = vulkan_choose_memory(gpu, needs);
@@ -94,6 +95,9 @@ static void record_copy(VkCommandBuffer commands, const ptx2spv_image *image, co
 static void transfer(ptx2spv_stream *stream, ptx2spv_image *image, const image_box *box, device_range buffer,
                      const uint32_t pitches[2], bool to_image)
 {
+    VkImageUsageFlags needed = to_image ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
+    if (!(((const vulkan_image *)image->native)->usage & needed))
+        refuse_image(image->device, "the image needs VK_IMAGE_USAGE_TRANSFER_%s_BIT", to_image ? "DST" : "SRC");
     record_copy(vulkan_stream_command(stream, 0)->commands, image, box, buffer, pitches, to_image);
 }
 

@@ -10,6 +10,7 @@ typedef struct vulkan_image {
     VkImage image;
     VkDeviceMemory memory;
     bool is_adopted;
+    VkImageUsageFlags usage;
     VkFormat only_format; /* Unless its views may have any format of its size. */
 } vulkan_image;
 
@@ -24,6 +25,9 @@ VkFormat vulkan_surface_format(uint32_t texel_bytes);
 void vulkan_refresh_mirrors(const vulkan_device *gpu, VkCommandBuffer commands);
 
 /* descriptors.c */
+
+/* With no channels for one that CUDA lacks. */
+ptx2spv_texel_format vulkan_texel_format(VkFormat format);
 
 /* The layout of set 0, for a module that has bindings. */
 VkDescriptorSetLayout vulkan_descriptor_layout(vulkan_device *gpu);

@@ -1,0 +1,44 @@
+/* What the translator asks of Windows. The runtime needs the rest of os.h. */
+#include <stdlib.h>
+#include <windows.h>
+
+#include "support/os.h"
+#include "support/process.h"
+
+os_library *os_open_library(const char *name)
+{
+    return (os_library *)LoadLibraryA(name);
+}
+
+os_function os_find_function(os_library *library, const char *name)
+{
+    return (os_function)GetProcAddress((HMODULE)library, name);
+}
+
+const char *os_environment(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+unsigned os_processor_count(void)
+{
+    SYSTEM_INFO system;
+    GetSystemInfo(&system);
+    return system.dwNumberOfProcessors;
+}
+
+bool os_start_thread(os_thread *thread, void *(*body)(void *data), void *data)
+{
+    return !pthread_create(thread, NULL, body, data);
+}
+
+/* So a code object cannot be made here, though its HIP source can. */
+process_result process_run(const char *const *arguments, const text *input, text *output, text *errors)
+{
+    (void)arguments;
+    (void)input;
+    (void)output;
+    (void)errors;
+    return PROCESS_NOT_STARTED;
+}
