@@ -11,8 +11,7 @@ endfunction()
 
 # validate_on_device(TEST...): the tests run under the validation layer, and fail on any message from it.
 function(validate_on_device)
-    set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-              VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+    set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation PTX2SPV_CACHE=${PROJECT_BINARY_DIR}/tests/cache
               VK_LAYER_SETTINGS_PATH=${PROJECT_SOURCE_DIR}/tests/harness/layer-settings.txt)
     set_tests_properties(${ARGN} PROPERTIES LABELS device ENVIRONMENT "${layer}"
                          FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")

@@ -3,6 +3,7 @@
 #include "compiler/reflection.h"
 #include "support/bits.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -240,7 +241,10 @@ const reflection *reflection_read_json(arena *memory, const char *json)
 {
     ptx2spv_context *context = arena_context(memory);
     json_error_t error;
+    errno = 0;
     reader in = {memory, json_loads(json, JSON_REJECT_DUPLICATES, &error)};
+    if (!in.root && errno == ENOMEM)
+        context_fail(context, PTX2SPV_ERROR_OUT_OF_MEMORY, NO_LOCATION, "out of memory");
     if (!in.root)
         context_fail(context, PTX2SPV_ERROR_INPUT, NO_LOCATION, "the reflection is not JSON: line %d, column %d: %s",
                      error.line, error.column, error.text);

@@ -223,26 +223,27 @@ static json_t *describe(const reflection *module, const target *device)
 }
 
 typedef struct writing {
-    char *json;
+    json_t *root;
     text *out;
 } writing;
 
-static void copy_out(void *data)
+/* Jansson's own growing buffer would lose a key in silence when it cannot grow. */
+static void dump(void *data)
 {
     writing *job = data;
-    text_printf(job->out, "%s\n", job->json);
+    size_t size = job->root ? json_dumpb(job->root, NULL, 0, JSON_INDENT(2)) : 0;
+    char *json = arena_allocate(job->out->memory, size + 1, 1);
+    if (!size || json_dumpb(job->root, json, size, JSON_INDENT(2)) != size)
+        context_fail(arena_context(job->out->memory), PTX2SPV_ERROR_OUT_OF_MEMORY, NO_LOCATION, "out of memory");
+    text_printf(job->out, "%s\n", json);
 }
 
 void reflection_write_json(const reflection *module, const target *device, text *out)
 {
     ptx2spv_context *context = arena_context(out->memory);
-    json_t *root = describe(module, device);
-    writing job = {root ? json_dumps(root, JSON_INDENT(2)) : NULL, out};
-    json_decref(root);
-    if (!job.json)
-        context_fail(context, PTX2SPV_ERROR_OUT_OF_MEMORY, NO_LOCATION, "out of memory");
-    ptx2spv_status status = context_guard(context, copy_out, &job);
-    free(job.json);
+    writing job = {describe(module, device), out};
+    ptx2spv_status status = context_guard(context, dump, &job);
+    json_decref(job.root);
     if (status)
         context_rethrow(context);
 }

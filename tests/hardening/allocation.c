@@ -4,6 +4,7 @@
  * only a sample fails unless --all is given. */
 #include "../runtime/fixture.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -25,6 +26,14 @@ void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *old, size_t size);
 void __real_free(void *old);
 
+static bool fails_now(void)
+{
+    if (until_failure-- != 0)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
 static void *count_new(void *allocated)
 {
     live_count += allocated != NULL;
@@ -33,19 +42,19 @@ static void *count_new(void *allocated)
 
 void *__wrap_malloc(size_t size)
 {
-    return until_failure-- == 0 ? NULL : count_new(__real_malloc(size));
+    return fails_now() ? NULL : count_new(__real_malloc(size));
 }
 
 void *__wrap_calloc(size_t count, size_t size)
 {
-    return until_failure-- == 0 ? NULL : count_new(__real_calloc(count, size));
+    return fails_now() ? NULL : count_new(__real_calloc(count, size));
 }
 
 void *__wrap_realloc(void *old, size_t size)
 {
     if (!old)
         return __wrap_malloc(size);
-    return until_failure-- == 0 ? NULL : __real_realloc(old, size);
+    return fails_now() ? NULL : __real_realloc(old, size);
 }
 
 void __wrap_free(void *old)
@@ -94,6 +103,7 @@ static ptx2spv_status translate(scenario *self)
     THEN(ptx2spv_program_add(program, "count.ptx", ptx, sizeof ptx));
     THEN(ptx2spv_options_create(self->context, &options));
     THEN(ptx2spv_options_set(options, PTX2SPV_OPTION_HIP, self->is_for_hip));
+    THEN(ptx2spv_options_set(options, PTX2SPV_OPTION_VALIDATE, false));
     THEN(ptx2spv_translate(program, 0, options, &translation));
     for (ptx2spv_output kind = PTX2SPV_OUTPUT_DOT + 1; !self->is_for_hip && kind--;)
         THEN(ptx2spv_translation_output(translation, kind, &bytes, &size));

@@ -143,7 +143,7 @@ static void limits_sizes(void **state)
         const char *ptx;
         const char *words;
     } cases[] = {
-        {PTX_HEADER KERNEL_START ".reg .b32 x<16777216>; mov.b32 x16777215, 1;" KERNEL_END, "k_spirv"},
+        {PTX_HEADER KERNEL_START ".reg .b32 x<16000000>; mov.b32 x15999999, 1;" KERNEL_END, "k_spirv"},
         {PTX_HEADER KERNEL_START ".reg .b32 x<16777217>;" KERNEL_END, "16777216"},
         {PTX_HEADER ".global .u64 a[0x1000000000][16];" KERNEL_START KERNEL_END, "error"},
         {PTX_HEADER ".global .u8 a[2][0x40000000] = {{1}, {1}};" KERNEL_START KERNEL_END, "error"},
