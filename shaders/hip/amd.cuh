@@ -211,7 +211,7 @@ DEVICE u32 wave_lane()
 // A warp is a wave of 32 lanes, or one half of a wave of 64.
 DEVICE u32 warp_start() { return __builtin_amdgcn_wavefrontsize() == 64 ? wave_lane() & 32 : 0; }
 
-DEVICE u32 ballot(bool vote) { return u32(__builtin_amdgcn_ballot_w64(vote) >> warp_start()); }
+DEVICE u32 ballot(bool vote) { return u32(__builtin_amdgcn_uicmp(vote, 0, 33 /* not equal */) >> warp_start()); }
 
 DEVICE u32 shuffle(u32 x, u32 lane) { return __builtin_amdgcn_ds_bpermute((warp_start() | lane) * 4, x); }
 

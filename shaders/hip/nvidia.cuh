@@ -147,10 +147,10 @@ template <class T> DEVICE void store_volatile(u8 *to, T value)
 }
 
 using order = int;
-constexpr order relaxed = 0, acquire = 1, release = 2, acq_rel = 3, seq_cst = 7;
+[[maybe_unused]] constexpr order relaxed = 0, acquire = 1, release = 2, acq_rel = 3, seq_cst = 7;
 
 using scope = int;
-constexpr scope cta = 0, gpu = 1, sys = 2;
+[[maybe_unused]] constexpr scope cta = 0, gpu = 1, sys = 2;
 
 template <order o, scope s> DEVICE void fence()
 {

@@ -175,7 +175,7 @@ static ir_value lower_directed(float_lowering *state, const float_operation *ope
     const ir_value *operands = operation->operands;
     ir_type type = operation->type;
     compile_remark(state->unit, state->builder->location,
-                   "Vulkan has no directed rounding, so this is done in software; .rn avoids that");
+                   "the target has no directed rounding, so this is done in software; .rn avoids that");
     if (operation->op == IR_FMA)
         return call_fma(state, operation, operands[0], operands[1], operands[2]);
     if (operation->op != IR_FMUL)

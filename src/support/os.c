@@ -25,6 +25,12 @@ os_function os_find_function(os_library *library, const char *name)
     return (os_function)dlsym(library, name);
 }
 
+const char *os_library_failure(void)
+{
+    const char *cause = dlerror();
+    return cause ? cause : "";
+}
+
 void os_close_library(os_library *library)
 {
     if (library)

@@ -45,6 +45,8 @@ if /sbin/ldconfig -p | grep 'lib\(amdhip64\|hiprtc\)\.so\.[67]' >/dev/null; then
 else
     export ROCM_PATH=$PWD
     exits 3 "--backend vulkan" "${run[@]}"
+    mkdir lib && echo broken >lib/libamdhip64.so.6
+    exits 3 "lib/libamdhip64.so.6: file too short" "${run[@]}"
     PATH=$PWD exits 1 "needs hiprtc from ROCm 6 or later, or clang" scale.ptx --emit hsaco --target gfx1100 -o kept
     succeeds scale.ptx --emit hsaco --target gfx1030 -o found.hsaco
 fi

@@ -7,7 +7,7 @@
 static const char source[] =
     "namespace ptx {\n"
     "unsigned shuffle(unsigned x, unsigned lane) { return __builtin_amdgcn_ds_bpermute(lane * 4, x); }\n"
-    "unsigned ballot(bool vote) { return __builtin_amdgcn_ballot_w64(vote); }\n"
+    "unsigned ballot(bool vote) { return __builtin_amdgcn_uicmp(vote, 0, 33); }\n"
     "void sync_block() { __builtin_amdgcn_s_barrier(); }\n"
     "extern \"C\" void faults(volatile unsigned *out, unsigned which) {\n"
     "    unsigned id = __builtin_amdgcn_workitem_id_x();\n"

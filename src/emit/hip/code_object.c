@@ -7,6 +7,7 @@
 #include "support/process.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     OLDEST_CLANG = 18,
@@ -27,6 +28,7 @@ typedef struct compile_job {
     const char *processor;
     const char *architecture; /* The option that names it. */
     text code;
+    text failures; /* To load hiprtc. */
     rtc_calls rtc;
     rtc_program program;
 } compile_job;
@@ -37,18 +39,21 @@ static const char *rocm_folder(void)
     return *folder ? folder : "/opt/rocm";
 }
 
-os_library *rocm_open(arena *scratch, const char *name)
+os_library *rocm_open(const char *name, text *failures)
 {
     static const unsigned versions[] = {7, 6};
     for (int in_folder = 0; in_folder < 2; in_folder++) {
         for (size_t i = 0; i < COUNT_OF(versions); i++) {
-            text path = {scratch};
+            text path = {failures->memory};
             if (in_folder)
                 text_printf(&path, "%s/lib/", rocm_folder());
             text_printf(&path, "lib%s.so.%u", name, versions[i]);
             os_library *library = os_open_library(text_string(&path));
             if (library)
                 return library;
+            const char *cause = os_library_failure();
+            if (strncmp(cause, text_string(&path), path.bytes.count) != 0 || !strstr(cause, "cannot open"))
+                text_printf(failures, "\n%s", cause);
         }
     }
     return NULL;
@@ -63,7 +68,7 @@ static noreturn void fail_to_compile(const compile_job *job, const char *compile
 
 static bool find_hiprtc(compile_job *job)
 {
-    os_library *library = rocm_open(job->scratch, "hiprtc");
+    os_library *library = rocm_open("hiprtc", &job->failures);
     bool is_whole = library;
 #define FUNCTION(name, ...) \
     is_whole = is_whole && (job->rtc.name = (int (*)(__VA_ARGS__))os_find_function(library, "hiprtc" #name));
@@ -161,7 +166,7 @@ text hip_compile(arena *memory, const text *source, const char *processor)
         context_fail(context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
                      "a code object is for one AMD processor; name it as the target, such as gfx1100");
     compile_job job = {arena_create_child(memory), source, processor, .code = {memory}};
-    text architecture = {job.scratch};
+    text architecture = job.failures = (text){job.scratch};
     text_printf(&architecture, "--offload-arch=%s", processor);
     job.architecture = text_string(&architecture);
     const char *named = os_environment("PTX2SPV_CLANG");
@@ -172,8 +177,8 @@ text hip_compile(arena *memory, const text *source, const char *processor)
         context_fail(
             context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
             "a code object needs hiprtc from ROCm 6 or later, or clang %d or later with lld (on Debian, clang-22 "
-            "and lld-22); SPIR-V for the same processor needs neither",
-            OLDEST_CLANG);
+            "and lld-22); SPIR-V for the same processor needs neither%s",
+            OLDEST_CLANG, text_string(&job.failures));
     arena_destroy(job.scratch);
     return job.code;
 }

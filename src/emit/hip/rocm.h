@@ -1,10 +1,11 @@
 #ifndef EMIT_HIP_ROCM_H
 #define EMIT_HIP_ROCM_H
 
-#include "support/arena.h"
 #include "support/os.h"
+#include "support/text.h"
 
-/* Version 7 or 6 of "amdhip64" or "hiprtc", or NULL. It is never closed: both leave threads and exit handlers. */
-os_library *rocm_open(arena *scratch, const char *name);
+/* Version 7 or 6 of "amdhip64" or "hiprtc", or NULL. `failures` gets a line for each that is there but does not load.
+ * It is never closed: both leave threads and exit handlers. */
+os_library *rocm_open(const char *name, text *failures);
 
 #endif

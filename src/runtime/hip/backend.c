@@ -12,9 +12,8 @@ enum {
     VERSION_MINOR_UNIT = 100000
 };
 
-#define no_device(context, format, ...)                         \
-    context_fail(context, PTX2SPV_ERROR_NO_DEVICE, NO_LOCATION, \
-                 format "; the Vulkan back end (--backend vulkan) runs on AMD GPUs with no ROCm", __VA_ARGS__)
+#define USE_VULKAN "; the Vulkan back end (--backend vulkan) runs on AMD GPUs with no ROCm"
+#define no_device(scratch, ...) context_fail(arena_context(scratch), PTX2SPV_ERROR_NO_DEVICE, NO_LOCATION, __VA_ARGS__)
 
 const hip_calls *hip_enter(const ptx2spv_device *device)
 {
@@ -34,16 +33,17 @@ static os_function find_call(arena *scratch, os_library *library, const char *na
 {
     os_function function = os_find_function(library, name);
     if (!function)
-        no_device(arena_context(scratch), "this libamdhip64 has no %s", name);
+        no_device(scratch, "this libamdhip64 has no %s" USE_VULKAN, name);
     return function;
 }
 
 /* Returns the number of devices, which is at least 1. */
 static int start(arena *scratch, hip_calls *calls)
 {
-    os_library *library = rocm_open(scratch, "amdhip64");
+    text failures = {scratch};
+    os_library *library = rocm_open("amdhip64", &failures);
     if (!library)
-        no_device(arena_context(scratch), "%s", "HIP needs libamdhip64 from ROCm 6 or 7, which was not found");
+        no_device(scratch, "cannot load libamdhip64 of ROCm 6 or 7" USE_VULKAN "%s", text_string(&failures));
 #define FUNCTION(name, ...) calls->name = (int (*)(__VA_ARGS__))find_call(scratch, library, "hip" #name);
     HIP_FUNCTIONS(FUNCTION)
 #undef FUNCTION
@@ -53,7 +53,7 @@ static int start(arena *scratch, hip_calls *calls)
     if (!status)
         status = calls->GetDeviceCount(&count);
     if (status || count < 1)
-        no_device(arena_context(scratch), "ROCm finds no GPU (%s)",
+        no_device(scratch, "ROCm finds no GPU (%s)" USE_VULKAN,
                   calls->GetErrorString(status ? status : ROCM_NO_DEVICE));
     return count;
 }

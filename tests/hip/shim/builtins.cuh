@@ -91,7 +91,7 @@ template <class T> static T fused(T a, T b, T c)
 #define __builtin_amdgcn_wavefrontsize() shim::machine->wave_size
 #define __builtin_amdgcn_mbcnt_lo(mask, base) ((base) + shim::count_below(mask, 0))
 #define __builtin_amdgcn_mbcnt_hi(mask, base) ((base) + shim::count_below(mask, 32))
-#define __builtin_amdgcn_ballot_w64(vote) shim::wait(__LINE__, SHIM_BALLOT, vote)
+#define __builtin_amdgcn_uicmp(a, b, condition) shim::wait(__LINE__, SHIM_BALLOT, ((a) != (b)) == ((condition) == 33))
 #define __builtin_amdgcn_ds_bpermute(byte, x) unsigned(shim::wait(__LINE__, SHIM_READ_LANE, x, (byte) / 4))
 /* Within each 32 lanes, the pattern's three fields are a mask to and, one to or, and one to xor. */
 #define __builtin_amdgcn_ds_swizzle(x, pattern)                                                           \
