@@ -1,13 +1,13 @@
 // Recursion to a depth that differs between threads: direct, mutual, through a pointer, and with a local array whose
 // address the callee holds. A barrier afterwards still gathers the block.
 // compilers: clang clang-O0 nvcc-G
-// options: --stack 1024
 // run: -k recursion --block 8 out:s32[32]
 // expect: s32 0 1 1 2 3 5 8 13  (1 0)*4  0 1 3 6 10 15 21 28  13 8 5 3 2 1 1 0
-// run: -k depth --block 2 s32:10 out:s32[2]
-// expect: s32 10 11
+// run: -k depth --block 2 s32:40 out:s32[2]
+// expect: s32 40 41
 // run: -k depth --block 2 s32:100000 out:s32[2]
 // error: kernel stack
+// skip: portable lavapipe is slow to compile the default stack as a private array
 // lacks: gfx1100 remarks rendezvous
 __device__ __noinline__ int fibonacci(int n)
 {
