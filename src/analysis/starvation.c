@@ -23,6 +23,7 @@ typedef struct search {
     thread_pairs pairs;
     poll poll;
     audience pollers; /* Their own writes are left out, unless they are anybody. */
+    uint32_t pollers_bound;
     bool *seen;
     u32_array pending;
     bool found;
@@ -59,11 +60,11 @@ static bool is_thread_x(const ir_function *function, ir_value value)
     return special->op == IR_SPECIAL && special->mode.kind == IR_SPECIAL_THREAD_ID && !special->immediate;
 }
 
-/* Whether a predicate is `outcome` only where %tid.x is below 32. */
-static bool picks_first_warp(const ir_function *function, ir_value predicate, bool outcome)
+/* A number that %tid.x is below wherever a predicate is `outcome`. */
+static uint32_t bound_of(const ir_function *function, ir_value predicate, bool outcome)
 {
     if (ir_op_of(function, predicate) != IR_COMPARE || !ir_is_constant(function, ir_operand(function, predicate, 1)))
-        return false;
+        return IR_MAX_BLOCK_THREADS;
     unsigned condition = (ir_at(function, predicate)->mode.kind ^ (outcome ? 0 : IR_ORDERED)) & IR_ORDERED;
     uint64_t bound = ir_at(function, ir_operand(function, predicate, 1))->immediate + (condition & IR_EQUAL ? 1 : 0);
     ir_value tested = ir_operand(function, predicate, 0);
@@ -71,15 +72,37 @@ static bool picks_first_warp(const ir_function *function, ir_value predicate, bo
         bound <<= min_u64(ir_at(function, ir_operand(function, tested, 1))->immediate, IR_WARP_SIZE);
         tested = ir_operand(function, tested, 0);
     }
-    return !(condition & IR_GREATER) && bound && bound <= IR_WARP_SIZE && is_thread_x(function, tested);
+    bool is_bound = !(condition & IR_GREATER) && bound && is_thread_x(function, tested);
+    return (uint32_t)min_u64(is_bound ? bound : UINT64_MAX, IR_MAX_BLOCK_THREADS);
 }
 
-/* Who can get past the branches before an instruction. */
-static audience audience_of(const search *state, ir_value value)
+/* A branch on a flag that only one earlier edge sets that way says what that edge says. */
+static ir_edge edge_behind(const ir_function *function, ir_edge edge)
+{
+    ir_value flag = ir_operand(function, ir_terminator(function, edge.block), 0);
+    bool outcome = edge.index == 0;
+    for (; ir_op_of(function, flag) == IR_NOT; outcome = !outcome)
+        flag = ir_operand(function, flag, 0);
+    if (ir_op_of(function, flag) != IR_PHI)
+        return edge;
+    ir_edge earlier = edge;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < ir_at(function, flag)->operand_count; i++) {
+        const ir_instruction *setting = ir_at(function, ir_operand(function, flag, i));
+        if (setting->op != IR_CONSTANT || setting->immediate == outcome) {
+            earlier = ir_block_at(function, ir_at(function, flag)->block)->predecessors.items[i];
+            count++;
+        }
+    }
+    return count == 1 && ir_op_of(function, ir_terminator(function, earlier.block)) == IR_BRANCH ? earlier : edge;
+}
+
+/* Who can get past the branches before an instruction, and in `bound` a number that their %tid.x is below. */
+static audience audience_of(const search *state, ir_value value, uint32_t *bound)
 {
     const ir_function *function = state->function;
     unsigned axes = 0;
-    bool is_first_warp = false;
+    *bound = IR_MAX_BLOCK_THREADS;
     for (ir_block block = ir_at(function, value)->block; block != IR_ENTRY_BLOCK;
          block = state->order->dominators.parent[block]) {
         ir_value branch = ir_terminator(function, state->order->dominators.parent[block]);
@@ -93,18 +116,26 @@ static audience audience_of(const search *state, ir_value value)
         }
         if (entries > 1 || ir_op_of(function, branch) != IR_BRANCH)
             continue;
+        entry = edge_behind(function, entry);
+        branch = ir_terminator(function, entry.block);
         axes |= axes_at_zero(function, ir_operand(function, branch, 0), entry.index == 0, MAX_PATTERN_DEPTH);
-        is_first_warp |= picks_first_warp(function, ir_operand(function, branch, 0), entry.index == 0);
+        *bound = (uint32_t)min_u64(*bound, bound_of(function, ir_operand(function, branch, 0), entry.index == 0));
     }
+    bool is_first_warp = *bound <= IR_WARP_SIZE;
     return !(state->pairs.axes & ~axes) ? FIRST_THREAD : is_first_warp && state->pairs.axes == 1 ? FIRST_WARP : ANYBODY;
 }
 
 static bool may_be_awaited(const search *state, ir_value value)
 {
     ir_op op = ir_op_of(state->function, value);
-    return (op == IR_STORE || op == IR_ATOMIC || op == IR_COMPARE_SWAP) && value != state->poll.read &&
-           threads_may_alias(&state->pairs, state->poll.read, value) &&
-           (state->pollers == ANYBODY || audience_of(state, value) < state->pollers);
+    if ((op != IR_STORE && op != IR_ATOMIC && op != IR_COMPARE_SWAP) || value == state->poll.read ||
+        !threads_may_alias(&state->pairs, state->poll.read, value))
+        return false;
+    thread_pairs bounded = state->pairs;
+    audience writers = audience_of(state, value, &bounded.bound);
+    bounded.bound = (uint32_t)max_u64(bounded.bound, state->pollers_bound);
+    return (state->pollers == ANYBODY || writers < state->pollers) &&
+           threads_may_alias(&bounded, state->poll.read, value);
 }
 
 static void reach(search *state, ir_block block)
@@ -215,7 +246,7 @@ bool poll_may_starve(arena *memory, const uniformity_analysis *analysis, poll wh
     ir_block header = analysis->order.block_at[analysis->order.loop_start[which.loop]];
     if (waits_in_each_iteration(&in_warp, header, true))
         return false;
-    audience pollers = audience_of(&in_warp, which.read);
+    audience pollers = audience_of(&in_warp, which.read, &in_warp.pollers_bound);
     search in_block = in_warp;
     in_block.pairs.together = UNIFORM_IN_BLOCK;
     in_warp.pollers = pollers == FIRST_THREAD ? FIRST_THREAD : ANYBODY;

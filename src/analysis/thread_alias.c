@@ -22,7 +22,7 @@ typedef struct sum {
 
 thread_pairs thread_pairs_of(const uniformity_analysis *analysis, uniformity together)
 {
-    thread_pairs pairs = {analysis, together, 1};
+    thread_pairs pairs = {analysis, together, 1, IR_MAX_BLOCK_THREADS};
     for (unsigned axis = 1; axis < 3; axis++)
         pairs.axes |= (analysis->shape.size[axis] > 1) << axis;
     ir_for_each_value (analysis->function, value) {
@@ -189,6 +189,8 @@ bool threads_may_alias(const thread_pairs *pairs, ir_value a, ir_value b)
     }
     uint64_t size = max_u64(access_bytes(function, a), access_bytes(function, b));
     int64_t threads = pairs->together == UNIFORM_IN_WARP ? IR_WARP_SIZE : pairs->analysis->shape.max_threads;
+    if (pairs->axes == 1 && pairs->bound < threads)
+        threads = pairs->bound;
     for (int64_t apart = 1 - threads; apart < threads; apart++) {
         uint64_t distance = magnitude(sums[0].constant - sums[1].constant + stride * (uint64_t)apart);
         if (divisor)

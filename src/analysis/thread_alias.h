@@ -8,6 +8,7 @@ typedef struct thread_pairs {
     const uniformity_analysis *analysis;
     uniformity together; /* UNIFORM_IN_WARP if the two threads are of one warp. */
     unsigned axes;       /* A bit for each axis of %tid in which they may differ. */
+    uint32_t bound;      /* Both have a %tid.x below it. */
 } thread_pairs;
 
 /* Where the block's size is not known, it is taken to be 1 along the axes that the kernel never asks about. */

@@ -22,8 +22,8 @@ typedef enum special_shape {
 
 typedef struct special_register {
     const char *name;
-    special_shape shape;
     ir_value (*build)(ir_builder *builder, uint32_t variant, unsigned axis);
+    special_shape shape;
     uint32_t variant;
 } special_register;
 
@@ -76,45 +76,45 @@ static ir_value total_shared_size(ir_builder *builder, uint32_t variant, unsigne
 /* The device counts as one multiprocessor, and each block as a cluster of its own. The %envreg registers are zero in a
  * launch that is not cooperative, and the manual leaves the %pm counters undefined. */
 static const special_register specials[] = {
-    {"%tid", WITH_AXIS, launch_value, IR_SPECIAL_THREAD_ID},
-    {"%ntid", WITH_AXIS, launch_value, IR_SPECIAL_BLOCK_SIZE},
-    {"%ctaid", WITH_AXIS, launch_value, IR_SPECIAL_BLOCK_ID},
-    {"%nctaid", WITH_AXIS, launch_value, IR_SPECIAL_GRID_SIZE},
-    {"%laneid", PLAIN, launch_value, IR_SPECIAL_LANE_ID},
-    {"%warpid", PLAIN, launch_value, IR_SPECIAL_WARP_ID},
-    {"%nwarpid", PLAIN, fixed_value, MAX_WARPS},
-    {"%lanemask_eq", PLAIN, lane_mask, IR_EQUAL},
-    {"%lanemask_le", PLAIN, lane_mask, IR_LESS | IR_EQUAL},
-    {"%lanemask_lt", PLAIN, lane_mask, IR_LESS},
-    {"%lanemask_ge", PLAIN, lane_mask, IR_GREATER | IR_EQUAL},
-    {"%lanemask_gt", PLAIN, lane_mask, IR_GREATER},
-    {"%smid", PLAIN, fixed_value, 0},
-    {"%nsmid", PLAIN, fixed_value, 1},
-    {"%clock", PLAIN, clock_value, 0},
-    {"%clock64", PLAIN, clock_value, 0},
-    {"%clock_hi", PLAIN, clock_value, 32},
-    {"%globaltimer", PLAIN, clock_value, 0},
-    {"%globaltimer_lo", PLAIN, clock_value, 0},
-    {"%globaltimer_hi", PLAIN, clock_value, 32},
-    {"%dynamic_smem_size", PLAIN, launch_value, IR_SPECIAL_DYNAMIC_SHARED_SIZE},
-    {"%total_smem_size", PLAIN, total_shared_size},
-    {"%aggr_smem_size", PLAIN, total_shared_size},
-    {"%reserved_smem_offset_begin", RESERVED, fixed_value, 0},
-    {"%reserved_smem_offset_0", RESERVED, fixed_value, 0},
-    {"%reserved_smem_offset_1", RESERVED, fixed_value, RESERVED_SECOND_PART},
-    {"%reserved_smem_offset_end", RESERVED, fixed_value, RESERVED_BYTES},
-    {"%reserved_smem_offset_cap", PLAIN, fixed_value, RESERVED_BYTES},
-    {"%clusterid", WITH_AXIS, launch_value, IR_SPECIAL_BLOCK_ID},
-    {"%nclusterid", WITH_AXIS, launch_value, IR_SPECIAL_GRID_SIZE},
-    {"%cluster_ctaid", WITH_AXIS, fixed_value, 0},
-    {"%cluster_nctaid", WITH_AXIS, fixed_value, 1},
-    {"%cluster_ctarank", PLAIN, fixed_value, 0},
-    {"%cluster_nctarank", PLAIN, fixed_value, 1},
-    {"%is_explicit_cluster", PLAIN, false_value},
-    {"%current_graph_exec", PLAIN, fixed_value, 0},
-    {"%envreg", NUMBERED, fixed_value, 0},
-    {"%pm", NUMBERED, fixed_value, 0},
-    {"%gridid", PLAIN, hidden_value, IR_HIDDEN_LAUNCH_NUMBER},
+    {"%tid", launch_value, WITH_AXIS, IR_SPECIAL_THREAD_ID},
+    {"%ntid", launch_value, WITH_AXIS, IR_SPECIAL_BLOCK_SIZE},
+    {"%ctaid", launch_value, WITH_AXIS, IR_SPECIAL_BLOCK_ID},
+    {"%nctaid", launch_value, WITH_AXIS, IR_SPECIAL_GRID_SIZE},
+    {"%laneid", launch_value, PLAIN, IR_SPECIAL_LANE_ID},
+    {"%warpid", launch_value, PLAIN, IR_SPECIAL_WARP_ID},
+    {"%nwarpid", fixed_value, PLAIN, MAX_WARPS},
+    {"%lanemask_eq", lane_mask, PLAIN, IR_EQUAL},
+    {"%lanemask_le", lane_mask, PLAIN, IR_LESS | IR_EQUAL},
+    {"%lanemask_lt", lane_mask, PLAIN, IR_LESS},
+    {"%lanemask_ge", lane_mask, PLAIN, IR_GREATER | IR_EQUAL},
+    {"%lanemask_gt", lane_mask, PLAIN, IR_GREATER},
+    {"%smid", fixed_value, PLAIN, 0},
+    {"%nsmid", fixed_value, PLAIN, 1},
+    {"%clock", clock_value, PLAIN, 0},
+    {"%clock64", clock_value, PLAIN, 0},
+    {"%clock_hi", clock_value, PLAIN, 32},
+    {"%globaltimer", clock_value, PLAIN, 0},
+    {"%globaltimer_lo", clock_value, PLAIN, 0},
+    {"%globaltimer_hi", clock_value, PLAIN, 32},
+    {"%dynamic_smem_size", launch_value, PLAIN, IR_SPECIAL_DYNAMIC_SHARED_SIZE},
+    {"%total_smem_size", total_shared_size, PLAIN},
+    {"%aggr_smem_size", total_shared_size, PLAIN},
+    {"%reserved_smem_offset_begin", fixed_value, RESERVED, 0},
+    {"%reserved_smem_offset_0", fixed_value, RESERVED, 0},
+    {"%reserved_smem_offset_1", fixed_value, RESERVED, RESERVED_SECOND_PART},
+    {"%reserved_smem_offset_end", fixed_value, RESERVED, RESERVED_BYTES},
+    {"%reserved_smem_offset_cap", fixed_value, PLAIN, RESERVED_BYTES},
+    {"%clusterid", launch_value, WITH_AXIS, IR_SPECIAL_BLOCK_ID},
+    {"%nclusterid", launch_value, WITH_AXIS, IR_SPECIAL_GRID_SIZE},
+    {"%cluster_ctaid", fixed_value, WITH_AXIS, 0},
+    {"%cluster_nctaid", fixed_value, WITH_AXIS, 1},
+    {"%cluster_ctarank", fixed_value, PLAIN, 0},
+    {"%cluster_nctarank", fixed_value, PLAIN, 1},
+    {"%is_explicit_cluster", false_value, PLAIN},
+    {"%current_graph_exec", fixed_value, PLAIN, 0},
+    {"%envreg", fixed_value, NUMBERED, 0},
+    {"%pm", fixed_value, NUMBERED, 0},
+    {"%gridid", hidden_value, PLAIN, IR_HIDDEN_LAUNCH_NUMBER},
 };
 
 static bool has_name(const special_register *special, ptx_word name)
@@ -129,7 +129,8 @@ static bool has_name(const special_register *special, ptx_word name)
 static ir_value reserved_address(lifter *state)
 {
     ptx_linker *linker = state->linker;
-    ir_symbol region = {"reserved", NO_LOCATION, IR_SPACE_SHARED, RESERVED_BYTES, RESERVED_ALIGNMENT, .owner = IR_NO_FUNCTION};
+    ir_symbol region = {"reserved",     NO_LOCATION,        IR_SPACE_SHARED,
+                        RESERVED_BYTES, RESERVED_ALIGNMENT, .owner = IR_NO_FUNCTION};
     if (!linker->reserved_shared)
         linker->reserved_shared = ir_add_symbol(linker->module, region) + 1;
     return ir_address(state->builder.function, linker->reserved_shared - 1);
@@ -149,5 +150,6 @@ ir_value lift_special_register(lifter *state, const ptx_operand *operand)
     if (axis == axes + AXES)
         return ir_constant(state->builder.function, IR_I32, 0);
     ir_value value = special->build(&state->builder, special->variant, axis ? (unsigned)(axis - axes) : 0);
-    return special->shape == RESERVED ? ir_build_binary(&state->builder, IR_ADD, reserved_address(state), value) : value;
+    return special->shape == RESERVED ? ir_build_binary(&state->builder, IR_ADD, reserved_address(state), value)
+                                      : value;
 }

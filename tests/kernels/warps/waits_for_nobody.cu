@@ -7,6 +7,8 @@
 // expect: s32 1..7 1*64 2*64 3*64 4*64 5*64 6*64
 // run: -k lock_between_blocks --grid 4 --block 64 out:s32[1] out:s32[1]
 // expect: s32 0 6
+// run: -k first_threads --grid 3 --block 96 inout:{s32 1*40 0*120}
+// expect: s32 1*40 2*40 3*40 4*40
 // lacks: gfx1100 remarks rendezvous
 // lacks: vulkan1.2 remarks rendezvous
 // environment: LP_NUM_THREADS=1
@@ -59,5 +61,16 @@ __global__ void lock_between_blocks(int *lock, volatile int *total)
         *total = *total + blockIdx.x;
         __threadfence();
         atomicExch(lock, 0);
+    }
+}
+
+// No thread that takes part is 40 places from another, so none writes what its own block awaits.
+__global__ void first_threads(volatile int *flags)
+{
+    if (threadIdx.x < 40) {
+        volatile int *own = flags + blockIdx.x * 40 + threadIdx.x;
+        while (!*own) {
+        }
+        own[40] = *own + 1;
     }
 }
