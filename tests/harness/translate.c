@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-extern char **environ;
-
 static const char *const targets[] = {"vulkan1.2", "gfx1100"};
 
 static const struct {
