@@ -154,16 +154,16 @@ static bool parse_surface(const char *text, argument *out)
 static const struct form {
     const char *name;
     bool is_buffer;
+    bool is_image;
     bool (*parse)(const char *rest, argument *out);
     const char *spelling;
-    bool is_image;
 } forms[] = {
-    {"hex", false, parse_hex, "hex: and two hexadecimal digits for each byte"},
-    {"in", true, parse_in, "in:FILE"},
-    {"out", true, parse_out, "out:FILE:BYTES or out:FILE:TYPE[SIZE,...]"},
-    {"inout", true, parse_inout, "inout:FILE:RESULT"},
-    {"tex", true, parse_texture, "tex:FILE, with a .png or .npy file", true},
-    {"surf", true, parse_surface, "surf:FILE:TYPE[SIZE,...] or surf:FILE:RESULT, with .png or .npy files", true},
+    {"hex", false, false, parse_hex, "hex: and two hexadecimal digits for each byte"},
+    {"in", true, false, parse_in, "in:FILE"},
+    {"out", true, false, parse_out, "out:FILE:BYTES or out:FILE:TYPE[SIZE,...]"},
+    {"inout", true, false, parse_inout, "inout:FILE:RESULT"},
+    {"tex", true, true, parse_texture, "tex:FILE, with a .png or .npy file"},
+    {"surf", true, true, parse_surface, "surf:FILE:TYPE[SIZE,...] or surf:FILE:RESULT, with .png or .npy files"},
 };
 
 static exit_status parse_form(const char *text, const struct form *form, const char *rest, argument *out)

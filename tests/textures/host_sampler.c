@@ -1,6 +1,7 @@
 #include "host_sampler.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define WEIGHT_STEP (1.0 / 256) /* CUDA's. */
@@ -80,7 +81,8 @@ static double decode(const host_texture *source, const uint8_t *bytes, unsigned 
 
 static double along(const double vector[3], int axis)
 {
-    return axis < 0 ? -vector[-axis - 1] : vector[axis - 1];
+    double length = abs(axis) == 1 ? vector[0] : abs(axis) == 2 ? vector[1] : vector[2];
+    return axis < 0 ? -length : length;
 }
 
 /* Leaves the point on the face in `at`, from 0 to 1. */
@@ -102,11 +104,11 @@ static int project(const double toward[3], double at[3])
 static void cross_edge(sampling *state, long size, long index[3])
 {
     bool outside[2];
-    double toward[3];
+    double toward[3] = {0};
     const int *frame = faces[index[2] % 6];
     for (int axis = 0; axis < 3; axis++) {
         double part = axis < 2 ? (2 * (double)index[axis] + 1) / (double)size - 1 : 1;
-        toward[(frame[axis] < 0 ? -frame[axis] : frame[axis]) - 1] = frame[axis] < 0 ? -part : part;
+        toward[abs(frame[axis]) - 1] = frame[axis] < 0 ? -part : part;
         if (axis < 2)
             outside[axis] = index[axis] < 0 || index[axis] >= size;
     }

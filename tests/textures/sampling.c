@@ -178,7 +178,7 @@ static lookup random_lookup(trial *test, unsigned number)
     bool is_normalized = host->texture.flags & PTX2SPV_TEXTURE_NORMALIZED_COORDINATES || host->image.levels;
     lookup asked = {.level = pick_between(test, -1, HOST_MAX_LEVELS), .whole_level = (int32_t)pick(test, 8) / 2 - 1};
     asked.layer = strstr(test->geometry->coordinates, "layer") ? pick(test, 4) : 0;
-    double step = exp2(asked.level) / (double)size[0];
+    double step = exp2f(asked.level) / (double)size[0];
     for (unsigned axis = 0; axis < 3; axis++) {
         double texels = (double)size[axis];
         asked.at[axis] = test->geometry->is_cube ? pick_between(test, -3, 3) : pick_between(test, -1.5, 2.5);
