@@ -10,6 +10,12 @@ os_library *os_open_library(const char *name)
     return (os_library *)LoadLibraryA(name);
 }
 
+const char *os_library_failure(void)
+{
+    return GetLastError() == ERROR_MOD_NOT_FOUND ? "it, or a library that it needs, was not found"
+                                                 : "Windows refused it";
+}
+
 os_function os_find_function(os_library *library, const char *name)
 {
     return (os_function)GetProcAddress((HMODULE)library, name);
