@@ -45,3 +45,7 @@ target_link_libraries(test-runtime-inspect PRIVATE runtime-fixture)
 add_test(NAME runtime-inspect
          COMMAND ${PROJECT_SOURCE_DIR}/tools/with-driver radv-gfx1100 $<TARGET_FILE:test-runtime-inspect>)
 set_tests_properties(runtime-inspect PROPERTIES LABELS radv)
+
+add_executable(runtime-benchmark application.c benchmark.c)
+set_target_properties(runtime-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(runtime-benchmark PRIVATE ptx2spv Vulkan::Vulkan m)

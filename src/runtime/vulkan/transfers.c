@@ -7,6 +7,7 @@
 
 enum {
     MAX_REGIONS = 256,
+    PIECES_IN_FLIGHT = 3, /* Enough to keep the device busy, and few enough to stay in the host's cache. */
     FILL_ALIGNMENT = 4
 };
 
@@ -59,6 +60,8 @@ void vulkan_write(ptx2spv_stream *stream, device_range to, const void *from, row
     }
     piece next;
     for (uint64_t done = 0; next_piece(rows, &done, STAGING_BYTES, &next);) {
+        if (done > PIECES_IN_FLIGHT * (uint64_t)STAGING_BYTES)
+            vulkan_wait(gpu, gpu->queue.latest.batch + 1 - PIECES_IN_FLIGHT);
         stage(stream, &next);
         const vulkan_buffer *staging = &next.batch->staging;
         uint64_t at = next.staged_at;

@@ -2,10 +2,18 @@
  * that launches gather while the device is busy and still start without a wait. It never waits for the device's lock,
  * whose holder may be waiting for a callback. */
 #include "runtime/vulkan/state.h"
+#include "support/bits.h"
 
 enum {
-    WATCH_MICROSECONDS = 500
+    MIN_PAUSE_MICROSECONDS = 500,
+    MAX_PAUSE_MICROSECONDS = 8000
 };
+
+typedef struct watcher {
+    uint32_t pause; /* It grows while the caller is busy with the device, and so submits for itself. */
+    uint64_t seen;  /* The batches that had been submitted at the last look. */
+    bool is_behind; /* The device was still running those. */
+} watcher;
 
 static VkResult wait_on_device(const vulkan_device *gpu, uint64_t batch, uint64_t timeout)
 {
@@ -53,23 +61,29 @@ static void run_call(vulkan_device *gpu, host_call call)
 }
 
 /* Watching goes on while batches keep coming, which spares the caller from waking this thread for each. */
-static void watch(vulkan_device *gpu, uint64_t *seen)
+static void watch(vulkan_device *gpu, watcher *state)
 {
     vulkan_queue *queue = &gpu->queue;
     os_unlock(&queue->worker.lock);
-    os_sleep(WATCH_MICROSECONDS);
+    if (state->is_behind)
+        wait_on_device(gpu, state->seen, UINT64_MAX);
+    else
+        os_sleep(state->pause);
+    state->is_behind = false;
     if (!os_try_lock(&gpu->common->lock)) {
+        state->pause = (uint32_t)min_u64(2 * (uint64_t)state->pause, MAX_PAUSE_MICROSECONDS);
         os_lock(&queue->worker.lock);
         return;
     }
     bool has_work = queue->open && queue->open->command_count && !queue->broken;
     /* A submission that fails waits for the callbacks, which this thread must then be free to run. */
     bool has_calls = queue->worker.calls_finished < queue->worker.calls_queued;
-    if (has_work && !has_calls && wait_on_device(gpu, queue->submitted, 0) != VK_TIMEOUT)
+    bool is_behind = has_work && !has_calls && wait_on_device(gpu, queue->submitted, 0) == VK_TIMEOUT;
+    if (has_work && !has_calls && !is_behind)
         vulkan_submit(gpu);
     os_lock(&queue->worker.lock);
-    queue->worker.is_watching = has_work || *seen != queue->submitted;
-    *seen = queue->submitted;
+    queue->worker.is_watching = has_work || state->seen != queue->submitted;
+    *state = (watcher){MIN_PAUSE_MICROSECONDS, queue->submitted, is_behind};
     os_unlock(&gpu->common->lock);
 }
 
@@ -77,7 +91,7 @@ static void *work(void *data)
 {
     vulkan_device *gpu = data;
     queue_worker *worker = &gpu->queue.worker;
-    uint64_t seen = 0;
+    watcher state = {MIN_PAUSE_MICROSECONDS};
     os_lock(&worker->lock);
     for (;;) {
         if (next_call(worker))
@@ -85,7 +99,7 @@ static void *work(void *data)
         else if (worker->is_stopping)
             break;
         else if (worker->is_watching)
-            watch(gpu, &seen);
+            watch(gpu, &state);
         else
             os_wait(&worker->changed, &worker->lock);
     }

@@ -1,0 +1,49 @@
+# shellcheck shell=bash disable=SC2154
+# Launches and copies beside hand-written Vulkan, and loading one kernel from a large module with and without the cache.
+# Arguments, for a module of your own: MODULE KERNEL BLOCK_THREADS.
+
+build "$build_directory" runtime-benchmark
+benchmark=$build_directory/tests/runtime-benchmark
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+
+# 10 MB of kernels of 45 kB, the mean size of llama.cpp's.
+write_module() {
+    awk -v steps=45 -f "$root/tools/benchmarks/repeat-step.awk" | awk '
+        NR <= 3 { print; next }
+        { kernel = kernel $0 "\n" }
+        END {
+            for (i = 0; i * length(kernel) < 1e7; i++) {
+                text = kernel
+                sub(/long/, "kernel" i, text)
+                printf "%s", text
+            }
+        }'
+}
+
+# load DRIVER MODULE KERNEL BLOCK_THREADS: in a new process. Mesa keeps its own cache beside ours.
+load() {
+    XDG_CACHE_HOME=$scratch/cache "$root/tools/with-driver" "$1" \
+        env -u MESA_SHADER_CACHE_DISABLE -u PTX2SPV_CACHE "$benchmark" "${@:2}" 2> >(sed '/invalid pci bus info/d' >&2)
+}
+
+if (($# == 0)); then
+    "$root/tools/with-driver" "${PTX2SPV_DRIVER:-lavapipe}" "$benchmark"
+    write_module >"$scratch/module.ptx"
+    set -- "$scratch/module.ptx" kernel100 128
+    echo
+fi
+
+echo "One kernel of a module of $(($(wc -c <"$1") / 1000)) kB, from its text to a pipeline, in CPU ms."
+printf '%-14s %8s %20s %8s %8s %22s\n' '' cold "driver's cache only" warm ratio 'of warm, reading PTX'
+for driver in radv-gfx1100 lavapipe; do
+    for _ in 1 2 3 4 5; do
+        rm -rf "$scratch/cache"
+        cold=$(load "$driver" "$@")
+        rm -r "$scratch/cache/ptx2spv"
+        half=$(load "$driver" "$@")
+        echo "$cold $half $(load "$driver" "$@")"
+    done | awk -v driver="$driver" '
+        { for (i = 1; i <= NF; i++) if (NR == 1 || $i < best[i]) best[i] = $i }
+        END { printf "%-14s %8.1f %20.1f %8.1f %8.1f %22.1f\n", driver, best[1], best[3], best[5], best[1] / best[5], best[6] }'
+done
