@@ -68,6 +68,10 @@ PTX2SPV_API ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2
  * in 1 GiB under XDG_CACHE_HOME. A NULL directory is the default one, and a size of 0 turns the cache off. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_set_cache(ptx2spv_device *device, const char *directory, uint64_t max_bytes);
 
+/* Has later ptx2spv_program_add() calls read large modules faster from the second run on, by way of the device's cache,
+ * or with no device the default one. */
+PTX2SPV_API ptx2spv_status ptx2spv_program_use_cache(ptx2spv_program *program, ptx2spv_device *device);
+
 /* What a kernel sees as a global pointer. It means nothing to the host. */
 typedef uint64_t ptx2spv_address;
 
@@ -131,7 +135,8 @@ PTX2SPV_API ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, con
                                                      const char *reflection, ptx2spv_module **module);
 
 /* Waits until the device is idle, and has the module's kernels translated anew with these options. The variables keep
- * their values. Not for a module of stored SPIR-V, or one whose launches the application has recorded. */
+ * their values. Not for a module of stored SPIR-V, or one whose launches the application has recorded, and no other
+ * thread may use the module meanwhile. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_set_options(ptx2spv_module *module, const ptx2spv_options *options);
 
 /* Waits until the device is idle. */

@@ -59,6 +59,7 @@ typedef struct invocation {
     ptx2spv_context *context;
     ptx2spv_options *options;
     unsigned jobs;
+    bool uses_cache;
     ptx2spv_program *program;
     ptx2spv_device *device;
 } invocation;

@@ -48,6 +48,8 @@ ptx2spv_status start_program(invocation *call, const input_file *input, size_t u
     ptx2spv_program_destroy(call->program);
     call->program = NULL;
     ptx2spv_status status = ptx2spv_program_create(call->context, &call->program);
+    if (!status && call->uses_cache)
+        status = ptx2spv_program_use_cache(call->program, NULL);
     return status ? status : add_unit(call, input, unit);
 }
 

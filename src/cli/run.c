@@ -40,6 +40,7 @@ static exit_status read_command_line(run_job *job)
 
 static exit_status read_program(run_job *job)
 {
+    job->call->uses_cache = true;
     return load_program(job->call, job->call->operands[0]);
 }
 

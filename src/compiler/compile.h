@@ -31,6 +31,9 @@ struct ptx2spv_program {
     ptx2spv_context *context;
     arena *memory;
     struct ptx_program *parsed;
+    /* From ptx2spv_program_use_cache(), which is the runtime's. */
+    const struct disk_cache *cache;
+    void (*add_by_cache)(ptx2spv_program *program, source_file source);
 };
 
 /* One kernel on its way through the pipeline. It refers to its program. */

@@ -84,7 +84,10 @@ static void add_source(void *data)
         source.size--;
     source.name = arena_string(job->program->memory, source.name, strlen(source.name));
     source.text = arena_string(job->program->memory, source.text, source.size);
-    ptx_program_add(job->program->parsed, source);
+    if (job->program->cache)
+        job->program->add_by_cache(job->program, source);
+    else
+        ptx_program_add(job->program->parsed, source);
 }
 
 ptx2spv_status ptx2spv_program_add(ptx2spv_program *program, const char *name, const char *ptx, size_t size)

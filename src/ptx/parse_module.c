@@ -47,16 +47,46 @@ static void parse_header(ptx_lexer *lexer, ptx_module *module)
         ptx_refuse(lexer, location, "only '.address_size 64' is supported; compile for a 64-bit host (nvcc -m64)");
 }
 
+static bool jump_over_body(ptx_lexer *lexer, ptx_outline *outline)
+{
+    const source_file *source = &lexer->module->source;
+    const ptx_body_extent *body = outline->known;
+    if (!outline->known_count || body->start != lexer->token.start.cursor - source->text ||
+        body->next_token > source->size || body->next_line_start > body->next_token)
+        return false;
+    outline->known++;
+    outline->known_count--;
+    ptx_position next = {source->text + body->next_token, source->text + body->next_line_start, body->next_line};
+    *lexer = ptx_lexer_at(lexer->context, lexer->module, next);
+    return true;
+}
+
+static void note_body(const ptx_lexer *lexer, ptx_outline *outline, const char *start)
+{
+    const char *text = lexer->module->source.text;
+    ptx_position next = lexer->token.start;
+    array_push(outline->memory, &outline->found,
+               (ptx_body_extent){(uint32_t)(start - text), (uint32_t)(next.cursor - text),
+                                 (uint32_t)(next.line_start - text), next.line});
+}
+
 /* The variables that a body keeps in global memory are laid out with the module's, so they are read now. */
 static void skip_body(ptx_lexer *lexer, arena *memory, ptx_module *module)
 {
+    ptx_outline *outline = module->program->outline;
+    if (outline && jump_over_body(lexer, outline))
+        return;
+    const char *start = lexer->token.start.cursor;
     uint32_t depth = 0;
     while (!ptx_skip_braces(lexer, &depth)) {
+        outline = NULL;
         ptx_variable_array variables = {0};
         ptx_parse_declaration(lexer, memory, PTX_INTERNAL, &variables);
         array_for_each (&variables, variable)
             ptx_declare_in_body(module, *variable);
     }
+    if (outline)
+        note_body(lexer, outline, start);
 }
 
 static void parse_function(ptx_lexer *lexer, arena *memory, ptx_module *module, ptx_linkage linkage)

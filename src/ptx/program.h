@@ -6,6 +6,22 @@
 
 typedef ARRAY(const ptx_function *) ptx_function_array;
 
+/* A body that declares no variable of the module's, as offsets in the text. */
+typedef struct ptx_body_extent {
+    uint32_t start;
+    uint32_t next_token;
+    uint32_t next_line_start;
+    uint32_t next_line;
+} ptx_body_extent;
+
+/* Lets a text that was read before be read again without passing over its bodies. */
+typedef struct ptx_outline {
+    arena *memory;
+    const ptx_body_extent *known; /* In order. The parser uses them up. */
+    size_t known_count;
+    ARRAY(ptx_body_extent) found; /* Those that were not known. */
+} ptx_outline;
+
 typedef struct ptx_program {
     arena *memory;
     ARRAY(ptx_module *) modules;
@@ -18,6 +34,7 @@ typedef struct ptx_program {
     uint64_t variable_bytes;
     uint32_t variable_alignment;
     bool has_managed;
+    ptx_outline *outline; /* Of the module that is being added, or NULL. */
 } ptx_program;
 
 ptx_program *ptx_program_create(arena *memory);

@@ -44,3 +44,13 @@ PTX2SPV_HIDE_FEATURES=shaderInt8,shaderFloat64 succeeds devices
 holds grep -q '^  lacks, which some kernels need: shaderInt8, shaderFloat64' stdout
 succeeds kernels.ptx -k f32 --target device --emit json
 holds test "$(grep -c '"target": "vulkan1' stdout)" = 0
+
+# A second process finds the first one's translation, and so leaves the files as they are.
+unset PTX2SPV_VERIFY_PASSES
+for listing in cold warm; do
+    PTX2SPV_CACHE=cache succeeds run kernels.ptx --grid 1 --block 1 -k f32 f32:2 in:x.bin out:y.bin:4
+    has_bytes y.bin 00000040
+    find cache -type f -printf '%p %i\n' >"$listing"
+done
+holds test "$(wc -l <cold)" = 2
+holds cmp cold warm

@@ -71,3 +71,14 @@ for command in "" run check devices; do
 done
 succeeds --version
 holds grep -qx 'ptx2spv [0-9.]*' stdout
+
+# Any number of jobs gives the same lines, and only a terminal gets a progress bar, which is cleared.
+succeeds check kernels.ptx -j1
+mv stdout one-job
+succeeds check kernels.ptx -j3
+holds cmp stdout one-job
+holds test ! -s stderr
+# shellcheck disable=SC2016
+TERM=xterm program=$program script -qec '"$program" check kernels.ptx >lines' /dev/null >terminal </dev/null
+holds cmp lines one-job
+holds grep -q '^\[ *\] 0 of 4 kernels.*\[#* *\] 3 of 4 kernels.\{2\}\[K$' terminal

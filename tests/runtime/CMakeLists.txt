@@ -5,8 +5,6 @@ find_package(Vulkan REQUIRED)
 add_library(runtime-fixture OBJECT application.c fixture.c)
 target_link_libraries(runtime-fixture PUBLIC ptx2spv PkgConfig::CMOCKA Vulkan::Vulkan Threads::Threads ${CMAKE_DL_LIBS})
 
-set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-          VK_LAYER_SETTINGS_PATH=${PROJECT_SOURCE_DIR}/tests/harness/layer-settings.txt)
 set(strict ${PROJECT_BINARY_DIR}/tests/strict/run)
 
 # add_runtime_test(NAME MODE...). The modes are `plain` and `strict`, which have the validation layer, and
@@ -24,10 +22,9 @@ function(add_runtime_test name)
             set(test runtime-${name}-strict)
             add_test(NAME ${test} COMMAND ${strict} $<TARGET_FILE:test-runtime-${name}>)
         endif()
-        set_tests_properties(${test} PROPERTIES LABELS device SKIP_RETURN_CODE 77 TIMEOUT 300
-                             FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+        set_tests_properties(${test} PROPERTIES LABELS device SKIP_RETURN_CODE 77 TIMEOUT 300)
         if(NOT mode STREQUAL unvalidated)
-            set_tests_properties(${test} PROPERTIES ENVIRONMENT "${layer}")
+            validate_on_device(${test})
         endif()
     endforeach()
 endfunction()
@@ -38,6 +35,12 @@ endforeach()
 add_runtime_test(cache plain)
 add_runtime_test(stored plain)
 add_runtime_test(faults unvalidated)
+
+add_test(NAME kernels-launch-strict
+         COMMAND ${strict} $<TARGET_FILE:kernel-test-program> --on vulkan tests/kernels/launch tests/kernels/services
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+validate_on_device(kernels-launch-strict)
+set_tests_properties(kernels-launch-strict PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(test-runtime-inspect inspect.c)
 set_target_properties(test-runtime-inspect PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

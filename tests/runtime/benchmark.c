@@ -178,10 +178,9 @@ static void create_pipeline(const ptx2spv_program *program)
                                          .pPushConstantRanges =
                                              &(VkPushConstantRange){VK_SHADER_STAGE_COMPUTE_BIT, 0, 12}};
     require_vulkan(vkCreatePipelineLayout(app.device, &ranges, NULL, &layout));
-    VkComputePipelineCreateInfo info = {
-        VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .layout = layout,
-        .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                  .pName = "main"}};
+    VkComputePipelineCreateInfo info = {VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .layout = layout,
+                                        .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                  .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main"}};
     VkShaderModuleCreateInfo module = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = spirv};
     require_vulkan(vkCreateShaderModule(app.device, &module, NULL, &info.stage.module));
     require_vulkan(vkCreateComputePipelines(app.device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
@@ -250,8 +249,10 @@ static void compare_with_vulkan(void)
     compare("64 MiB down, staged (bandwidth)", our_download, plain_download, true);
 }
 
-/* Prints the CPU milliseconds from PTX in memory to a kernel that is ready, and how many went to reading the PTX. */
-static void time_loading(const char *path, const char *name, uint32_t threads)
+/* Prints the CPU milliseconds from PTX in memory to a kernel that is ready, and how many went to reading the PTX.
+ * Lavapipe leaves most of its compiling to the first dispatch, so a kernel that takes a buffer and a count can be
+ * launched too. */
+static void time_loading(const char *path, const char *name, uint32_t threads, bool launches)
 {
     FILE *file = fopen(path, "rb");
     require(file && fseek(file, 0, SEEK_END) == 0, "cannot read the module");
@@ -264,11 +265,18 @@ static void time_loading(const char *path, const char *name, uint32_t threads)
     ptx2spv_module *module;
     double start = milliseconds(CLOCK_PROCESS_CPUTIME_ID);
     check(ptx2spv_program_create(context, &program));
+    check(ptx2spv_program_use_cache(program, device));
     check(ptx2spv_program_add(program, path, text, size));
     double read = milliseconds(CLOCK_PROCESS_CPUTIME_ID);
     check(ptx2spv_module_load(device, program, NULL, &module));
     check(ptx2spv_module_find_kernel(module, name, &kernel));
-    check(ptx2spv_kernel_prepare(kernel, &(ptx2spv_shape){{1, 1, 1}, {threads, 1, 1}}));
+    const ptx2spv_shape shape = {{1, 1, 1}, {threads, 1, 1}};
+    check(ptx2spv_kernel_prepare(kernel, &shape));
+    if (launches) {
+        check(ptx2spv_allocate(device, sizeof(uint32_t), addresses));
+        check(ptx2spv_launch(kernel, &shape, (ptx2spv_argument[]){{addresses, 8}, {&(uint32_t){0}, 4}}, 2));
+        check(ptx2spv_wait(device));
+    }
     printf("%.1f %.1f\n", milliseconds(CLOCK_PROCESS_CPUTIME_ID) - start, read - start);
     ptx2spv_module_destroy(module);
     ptx2spv_program_destroy(program);
@@ -279,10 +287,11 @@ static void time_loading(const char *path, const char *name, uint32_t threads)
 int main(int argc, char **argv)
 {
     context = ptx2spv_context_create();
-    require(context && (argc == 1 || argc == 4), "usage: runtime-benchmark [MODULE KERNEL BLOCK_THREADS]");
+    require(context && (argc == 1 || argc == 4 || argc == 5),
+            "usage: runtime-benchmark [MODULE KERNEL BLOCK_THREADS [launch]]");
     if (argc == 1)
         compare_with_vulkan();
     else
-        time_loading(argv[1], argv[2], (uint32_t)strtoul(argv[3], NULL, 10));
+        time_loading(argv[1], argv[2], (uint32_t)strtoul(argv[3], NULL, 10), argc == 5);
     return 0;
 }

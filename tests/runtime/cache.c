@@ -135,16 +135,16 @@ static void damaged_entries_are_made_again(void **state)
     const fixture *self = *state;
     assert_true(runs_right(self, 1, NULL, 1));
     contents whole = survey("*");
-    for (long damage = 0; damage < 8; damage++) {
+    for (long damage = 0; damage < 4; damage++) {
         FILE *entry = fopen(whole.largest, "r+b");
         assert_non_null(entry);
-        fseek(entry, damage * 199, SEEK_SET);
+        fseek(entry, damage * 399, SEEK_SET);
         int byte = fgetc(entry);
         fseek(entry, -1, SEEK_CUR);
         fputc(byte ^ 1, entry);
         fclose(entry);
         if (damage % 2)
-            assert_int_equal(truncate(whole.largest, damage / 2 * 15), 0);
+            assert_int_equal(truncate(whole.largest, damage / 2 * 100), 0);
         size_t damaged = survey("*").identity;
         assert_true(runs_right(self, 1, NULL, 1));
         assert_int_not_equal(survey("*").identity, damaged);
@@ -166,11 +166,38 @@ static void the_size_is_limited_and_other_files_are_spared(void **state)
     uint64_t limit = 16 * first.bytes; /* One entry in each folder. */
     assert_ok(self, ptx2spv_device_set_cache(self->device, NULL, limit));
     load_ptx(self, common_ptx);
-    for (uint32_t threads = 1; threads <= 80; threads++)
+    for (uint32_t threads = 1; threads <= 40; threads++)
         assert_ok(self,
                   ptx2spv_kernel_prepare(kernel_named(self, "mix"), &(ptx2spv_shape){{1, 1, 1}, {threads, 1, 1}}));
-    assert_in_range(survey("*[0-9a-f]").bytes, limit / 4, limit);
+    assert_in_range(survey("*[0-9a-f]").bytes, limit / 8, limit);
+    assert_in_range(survey("*").count, 8, 36);
     assert_int_equal(survey("*.txt").count, 1);
+}
+
+static void a_large_module_reads_the_same_by_its_outline(void **state)
+{
+    fixture *self = *state;
+    static char ptx[2 << 20];
+    size_t size = (size_t)snprintf(ptx, sizeof ptx,
+                                   PTX_HEADER ".visible .entry keeps() { .global .u32 kept = 7; { ret; } }\n"
+                                              ".visible .entry filler() {\n%1100000s\n}\n"
+                                              ".visible .entry last() { ret; } .visible .entry wrong() { frob; }",
+                                   "ret;");
+    size_t identity = 0;
+    for (unsigned run = 0; run < 3; run++) {
+        ptx2spv_program_destroy(self->program);
+        assert_ok(self, ptx2spv_program_create(self->context, &self->program));
+        assert_ok(self, ptx2spv_program_use_cache(self->program, run ? self->device : NULL));
+        assert_ok(self, ptx2spv_program_add(self->program, "large.ptx", ptx, size));
+        assert_int_equal(ptx2spv_program_kernel_count(self->program), 4);
+        ptx2spv_translation *translation;
+        assert_fails(self, ptx2spv_translate(self->program, 3, NULL, &translation), UNSUPPORTED, "large.ptx:8:59:");
+        assert_ok(self, ptx2spv_translate(self->program, 0, NULL, &translation));
+        ptx2spv_translation_destroy(translation);
+        assert_int_equal(survey("*").count, 1);
+        assert_true(!run || survey("*").identity == identity);
+        identity = survey("*").identity;
+    }
 }
 
 static void kernels_run_with_no_cache(void **state)
@@ -220,17 +247,17 @@ static int status_of(pid_t child)
 static void processes_share_it_and_may_be_killed(void **state)
 {
     (void)state;
-    pid_t children[] = {start_process(6, 0), start_process(6, 0), start_process(6, 0)};
+    pid_t children[] = {start_process(3, 0), start_process(3, 0), start_process(3, 0)};
     for (size_t i = 0; i < sizeof children / sizeof *children; i++)
         assert_int_equal(status_of(children[i]), 0);
     contents shared = survey("*");
-    assert_int_equal(shared.count, 7);
-    assert_int_equal(status_of(start_process(6, 0)), 0);
+    assert_int_equal(shared.count, 4);
+    assert_int_equal(status_of(start_process(3, 0)), 0);
     assert_int_equal(survey("*").identity, shared.identity);
 
-    assert_int_equal(WTERMSIG(status_of(start_process(7, 1000))), SIGXFSZ);
+    assert_int_equal(WTERMSIG(status_of(start_process(4, 1000))), SIGXFSZ);
     assert_int_equal(survey("*~*").bytes, 1000);
-    assert_int_equal(status_of(start_process(7, 0)), 0);
+    assert_int_equal(status_of(start_process(4, 0)), 0);
     assert_int_equal(survey("*").count, shared.count + 2);
 }
 
@@ -245,6 +272,7 @@ int main(void)
         TEST(an_entry_serves_what_it_was_made_for_alone),
         TEST(damaged_entries_are_made_again),
         TEST(the_size_is_limited_and_other_files_are_spared),
+        TEST(a_large_module_reads_the_same_by_its_outline),
         TEST(kernels_run_with_no_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,23 +27,31 @@ load() {
         env -u MESA_SHADER_CACHE_DISABLE -u PTX2SPV_CACHE "$benchmark" "${@:2}" 2> >(sed '/invalid pci bus info/d' >&2)
 }
 
-if (($# == 0)); then
+# compare_loading LABEL DRIVER ARGUMENT...
+compare_loading() {
+    local label=$1 cold half
+    shift
+    for _ in 1 2 3; do
+        rm -rf "$scratch/cache"
+        cold=$(load "$@")
+        rm -r "$scratch/cache/ptx2spv"
+        half=$(load "$@")
+        echo "$cold $half $(load "$@")"
+    done | awk -v label="$label" '
+        { for (i = 1; i <= NF; i++) if (NR == 1 || $i < best[i]) best[i] = $i }
+        END { printf "%-34s %8.1f %12.1f %8.1f %7.1f %12.1f\n", label, best[1], best[3], best[5], best[1] / best[5], best[6] }'
+}
+
+is_own_module=$(($# == 0))
+if ((is_own_module)); then
     "$root/tools/with-driver" "${PTX2SPV_DRIVER:-lavapipe}" "$benchmark"
     write_module >"$scratch/module.ptx"
     set -- "$scratch/module.ptx" kernel100 128
     echo
 fi
 
-echo "One kernel of a module of $(($(wc -c <"$1") / 1000)) kB, from its text to a pipeline, in CPU ms."
-printf '%-14s %8s %20s %8s %8s %22s\n' '' cold "driver's cache only" warm ratio 'of warm, reading PTX'
-for driver in radv-gfx1100 lavapipe; do
-    for _ in 1 2 3 4 5; do
-        rm -rf "$scratch/cache"
-        cold=$(load "$driver" "$@")
-        rm -r "$scratch/cache/ptx2spv"
-        half=$(load "$driver" "$@")
-        echo "$cold $half $(load "$driver" "$@")"
-    done | awk -v driver="$driver" '
-        { for (i = 1; i <= NF; i++) if (NR == 1 || $i < best[i]) best[i] = $i }
-        END { printf "%-14s %8.1f %20.1f %8.1f %8.1f %22.1f\n", driver, best[1], best[3], best[5], best[1] / best[5], best[6] }'
-done
+echo "One kernel of a module of $(($(wc -c <"$1") / 1000)) kB, from the module's text, in CPU ms."
+printf '%-34s %8s %12s %8s %7s %12s\n' '' cold 'driver warm' warm ratio 'reading PTX'
+compare_loading 'to a pipeline, RADV gfx1100' radv-gfx1100 "$@"
+compare_loading 'to a pipeline, lavapipe' lavapipe "$@"
+((!is_own_module)) || compare_loading 'to the first result, lavapipe' lavapipe "$@" launch

@@ -96,7 +96,9 @@ CUresult read_image(const char *name, const void *image, size_t size, jit_option
     if (!size)
         TRY(measure(&image, &size, options));
     TRY(result_of(NULL, ptx2spv_program_create(library_context(), program)));
-    CUresult result = add_image(*program, name, image, size, options);
+    CUresult result = result_of(NULL, ptx2spv_program_use_cache(*program, NULL));
+    if (!result)
+        result = add_image(*program, name, image, size, options);
     if (result)
         ptx2spv_program_destroy(*program);
     return result;
