@@ -63,11 +63,11 @@ static bool jump_over_body(ptx_lexer *lexer, ptx_outline *outline)
 
 static void note_body(const ptx_lexer *lexer, ptx_outline *outline, const char *start)
 {
-    const char *text = lexer->module->source.text;
+    const char *base = lexer->module->source.text;
     ptx_position next = lexer->token.start;
     array_push(outline->memory, &outline->found,
-               (ptx_body_extent){(uint32_t)(start - text), (uint32_t)(next.cursor - text),
-                                 (uint32_t)(next.line_start - text), next.line});
+               (ptx_body_extent){(uint32_t)(start - base), (uint32_t)(next.cursor - base),
+                                 (uint32_t)(next.line_start - base), next.line});
 }
 
 /* The variables that a body keeps in global memory are laid out with the module's, so they are read now. */
