@@ -124,7 +124,7 @@ static uint32_t add_function(ir_module *module, const matrix_form *form, uint32_
 {
     text name = {.memory = module->memory};
     text_printf(&name, "dot_%s_%s_%u%s", matrix_element_name(form->elements[MATRIX_A]),
-                matrix_element_name(form->elements[MATRIX_B]), form->k, form->flags & MATRIX_COUNTS_AND ? "_and" : "");
+                matrix_element_name(form->elements[MATRIX_B]), count, form->flags & MATRIX_COUNTS_AND ? "_and" : "");
     ir_function *function = ir_add_function(module, text_string(&name));
     function->is_optimized = true;
     array_push(function->memory, &function->results, type);

@@ -64,12 +64,12 @@ static ir_value shuffle(matrix_lowering *state, ir_value word, lane_read read)
                     IR_OPERANDS(word, lane));
 }
 
-static uint32_t slot_threads(const matrix_lowering *state)
+uint32_t slot_threads(const matrix_lowering *state)
 {
     return max_warps(state->warps) * IR_WARP_SIZE;
 }
 
-static uint32_t slot_capacity(const matrix_lowering *state)
+uint32_t slot_capacity(const matrix_lowering *state)
 {
     return (uint32_t)min_u64(max_u64(SLOT_BUDGET_BYTES / WORD_BYTES / slot_threads(state), MIN_SLOTS), MAX_SLOTS);
 }
@@ -81,8 +81,7 @@ static ir_value slot_address(matrix_lowering *state, uint32_t slot, ir_value thr
     return lane_math_constant(state, IR_ADD, start, (slot * slot_threads(state) + offset) * WORD_BYTES);
 }
 
-/* Returns the first of the slots. */
-static uint32_t publish(matrix_lowering *state, const ir_value *words, uint32_t count)
+uint32_t publish_words(matrix_lowering *state, const ir_value *words, uint32_t count)
 {
     uint32_t first = count <= state->busy_first ? 0 : state->busy_end;
     if (first + count > slot_capacity(state)) {
@@ -100,6 +99,12 @@ static uint32_t publish(matrix_lowering *state, const ir_value *words, uint32_t 
     return first;
 }
 
+ir_value published_address(matrix_lowering *state, uint32_t slot, ir_value base, uint32_t offset)
+{
+    ir_value warp = lane_math_constant(state, IR_AND, lane_special(state, IR_SPECIAL_FLAT_ID), -IR_WARP_SIZE);
+    return slot_address(state, slot, lane_math(state, IR_ADD, warp, base), offset);
+}
+
 void exchange_words(matrix_lowering *state, const ir_value *words, uint32_t word_count, const lane_read *reads,
                     uint32_t read_count, ir_value *results)
 {
@@ -108,15 +113,13 @@ void exchange_words(matrix_lowering *state, const ir_value *words, uint32_t word
             results[i] = shuffle(state, words[reads[i].word], reads[i]);
         return;
     }
-    ir_value warp = lane_math_constant(state, IR_AND, lane_special(state, IR_SPECIAL_FLAT_ID), -IR_WARP_SIZE);
     for (uint32_t done = 0, count; done < word_count; done += count) {
         count = (uint32_t)min_u64(word_count - done, slot_capacity(state));
-        uint32_t first = publish(state, words + done, count);
+        uint32_t first = publish_words(state, words + done, count);
         for (uint32_t i = 0; i < read_count; i++) {
             if (reads[i].word < done || reads[i].word >= done + count)
                 continue;
-            ir_value thread = lane_math(state, IR_ADD, warp, reads[i].base);
-            ir_value address = slot_address(state, first + reads[i].word - done, thread, reads[i].offset);
+            ir_value address = published_address(state, first + reads[i].word - done, reads[i].base, reads[i].offset);
             results[i] = ir_build_load(&state->builder, IR_I32, SHARED_WEAK, address);
         }
     }

@@ -60,6 +60,13 @@ typedef struct lane_read {
 void exchange_words(matrix_lowering *state, const ir_value *words, uint32_t word_count, const lane_read *reads,
                     uint32_t read_count, ir_value *results);
 
+/* The halves of that, where warps lie in memory. A slot has a word for each of slot_threads(), and at most
+ * slot_capacity() words can be published at once. The result is their first slot. */
+uint32_t publish_words(matrix_lowering *state, const ir_value *words, uint32_t count);
+ir_value published_address(matrix_lowering *state, uint32_t slot, ir_value base, uint32_t offset);
+uint32_t slot_threads(const matrix_lowering *state);
+uint32_t slot_capacity(const matrix_lowering *state);
+
 /* The warp's threads wait for each other, and see each other's writes. */
 void meet(matrix_lowering *state);
 

@@ -111,7 +111,8 @@ bool lower_matrices(warp_lowering *warps)
     if (!has_matrices(warps->function))
         return false;
     matrix_lowering state = {warps, warps->function, .stage = {"matrix_stage"}, .slots = {"matrix_slots"}};
-    ir_for_each_block (state.function, block) {
+    /* What follows a product's loop lies in a new block, and is reached from the old one's instructions. */
+    for (ir_block block = 0, count = state.function->blocks.count; block < count; block++) {
         state.recent[MATRIX_A].form = state.recent[MATRIX_B].form = 0;
         state.busy_first = state.busy_end = 0;
         state.accesses = ANY_THREAD_ACCESS;

@@ -123,6 +123,70 @@ static void multiply(matrix_lowering *state, ir_value product, const matrix_form
     }
 }
 
+static bool can_loop(const matrix_lowering *state, const matrix_form *form)
+{
+    return !state->warps->subgroup_size && form->elements[MATRIX_A] != ELEMENT_F64 &&
+           !(form->flags & MATRIX_SATURATES) &&
+           matrix_distinct_registers(form, MATRIX_A) + matrix_distinct_registers(form, MATRIX_B) <=
+               slot_capacity(state);
+}
+
+/* Register `step` of each line of a factor that lies in the slots from `first` on. */
+static void load_step(matrix_lowering *state, const matrix_form *form, matrix_role role, uint32_t first, ir_value step,
+                      ir_value *registers)
+{
+    ir_builder *builder = &state->builder;
+    uint32_t lines = role == MATRIX_A ? form->m / SQUARE : form->n / SQUARE * 2;
+    uint32_t deep = form->k / matrix_elements_per_register(form->elements[role]) / QUAD;
+    uint64_t piece_words = (uint64_t)slot_threads(state) * (role == MATRIX_A ? lines : 1);
+    ir_value skipped = ir_build_with_constant(builder, IR_MUL, ir_build_with_constant(builder, IR_UDIV, step, QUAD),
+                                              piece_words - QUAD);
+    ir_value offset =
+        ir_build_with_constant(builder, IR_MUL, ir_build_binary(builder, IR_ADD, step, skipped), WORD_BYTES);
+    for (uint32_t line = 0; line < lines; line++) {
+        ir_value start = role == MATRIX_A ? published_address(state, first + line, lane_field(state, GROUP_BITS, 0), 0)
+                                          : published_address(state, first + line / 2 * deep,
+                                                              lane_field(state, QUAD_BITS, 3), line % 2 * QUAD);
+        registers[line] = ir_build_load(builder, IR_I32, SHARED_WEAK, ir_build_binary(builder, IR_ADD, start, offset));
+    }
+}
+
+/* Through memory the steps along k are a loop. Written out, they take a driver minutes to compile in a real kernel. */
+static void multiply_in_loop(matrix_lowering *state, ir_value product, const matrix_form *form, ir_value *sums)
+{
+    ir_builder *builder = &state->builder;
+    ir_value words[2 * MATRIX_MAX_REGISTERS];
+    uint32_t of_a = matrix_distinct_registers(form, MATRIX_A);
+    read_fragment(state, product, MATRIX_A, words);
+    read_fragment(state, product, MATRIX_B, words + of_a);
+    uint32_t first = publish_words(state, words, of_a + matrix_distinct_registers(form, MATRIX_B));
+    unpack_accumulator(state, product, sums);
+    ir_block rest = ir_open_gap(builder);
+    ir_block loop = build_new_block(builder, "product");
+    ir_value step = ir_build_phi(builder, loop, IR_I32);
+    ir_at(state->function, step)->operands[0] = word_constant(builder, 0);
+    ir_value rows[MATRIX_MAX_REGISTERS];
+    ir_value columns[MATRIX_MAX_REGISTERS];
+    load_step(state, form, MATRIX_A, first, step, rows);
+    load_step(state, form, MATRIX_B, first + of_a, step, columns);
+    size_t tall = form->m / SQUARE;
+    size_t count = form->m * form->n / IR_WARP_SIZE;
+    ir_value phis[MATRIX_MAX_REGISTERS];
+    for (size_t i = 0; i < count; i++) {
+        phis[i] = ir_build_phi(builder, loop, ir_type_of(state->function, sums[i]));
+        ir_at(state->function, phis[i])->operands[0] = sums[i];
+        sums[i] = build_dot(state, product, &rows[i / 2 % tall], &columns[i / 2 / tall * 2 + i % 2], 1, phis[i]);
+    }
+    ir_value next = ir_build_with_constant(builder, IR_ADD, step, 1);
+    uint32_t depth = form->k / matrix_elements_per_register(form->elements[MATRIX_A]);
+    ir_value repeat = ir_build_branch(builder, ir_build_compare_constant(builder, IR_LESS, next, depth), loop, rest);
+    ir_at(state->function, repeat)->mode.flags |= IR_NO_UNROLL;
+    ir_at(state->function, step)->operands[1] = next;
+    for (size_t i = 0; i < count; i++)
+        ir_at(state->function, phis[i])->operands[1] = sums[i];
+    *builder = ir_builder_before(state->function, product);
+}
+
 /* mma.m8n8k4 on halves has layouts of its own. A lane holds a whole row of A or column of B in two registers, or does
  * once its quad has transposed them. */
 
@@ -204,6 +268,8 @@ void lower_product(matrix_lowering *state, ir_value product)
     ir_value sums[MATRIX_MAX_REGISTERS] = {0};
     if (matrix_is_four_products(&form))
         multiply_four(state, product, &form, sums);
+    else if (can_loop(state, &form))
+        multiply_in_loop(state, product, &form, sums);
     else
         multiply(state, product, &form, sums);
     pack_accumulator(state, &form, sums);
