@@ -37,6 +37,7 @@ typedef struct matrix_lowering {
     gathered_factor recent[MATRIX_C];
     uint32_t busy_first, busy_end; /* The slots that other lanes may still be reading. */
     unsigned accesses;             /* The kinds that were made since the warp last met. */
+    ir_value partner;              /* The product whose result lies in the other half of the stage. */
     ir_value results[MATRIX_MAX_REGISTERS];
 } matrix_lowering;
 
@@ -88,7 +89,7 @@ void unpack_accumulator(matrix_lowering *state, ir_value product, ir_value *elem
 void pack_accumulator(matrix_lowering *state, const matrix_form *form, const ir_value *elements);
 
 /* tiles.c */
-bool can_stage(const warp_lowering *warps, const matrix_form *form);
+bool is_worth_staging(const warp_lowering *warps, ir_value product);
 void lower_to_held_tiles(matrix_lowering *state, ir_value value);
 void lower_to_staged_tiles(matrix_lowering *state, ir_value product);
 

@@ -43,29 +43,28 @@ static void pass_by(matrix_lowering *state, ir_value value)
     }
 }
 
-static void remark_on_product(matrix_lowering *state, const ir_instruction *product, const matrix_form *form)
+static void remark_on_product(matrix_lowering *state, ir_value product)
 {
-    const char *advice = "the matrix hardware of gfx1100 and others takes f16 and s8 in shapes of 16 rows";
-    if (target_has(&state->warps->unit->options.target, FEATURE_COOPERATIVE_MATRIX) && can_stage(state->warps, form))
+    compilation *unit = state->warps->unit;
+    const char *advice = "cooperative matrices, as on gfx1100, take f16 and s8 products that fill 16 by 16 results";
+    if (target_has(&unit->options.target, FEATURE_COOPERATIVE_MATRIX) && is_worth_staging(state->warps, product))
         advice = "the device's own matrices need lockstep, and 1 KiB of shared memory for each warp of a known --block";
     if (!state->has_remarked)
-        compile_remark(state->warps->unit, product->location, "matrix products are done in plain arithmetic; %s",
-                       advice);
+        compile_remark(unit, state->builder.location, "this matrix product is done in plain arithmetic; %s", advice);
     state->has_remarked = true;
 }
 
 static void lower_fragments(matrix_lowering *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
-    matrix_form form = matrix_form_of(instruction);
     if (state->warps->holds_tiles && is_square_wmma(instruction)) {
         lower_to_held_tiles(state, value);
     } else if (instruction->op != IR_MATRIX_PRODUCT) {
         lower_matrix_transfer(state, value);
-    } else if (state->warps->stages_tiles && can_stage(state->warps, &form)) {
+    } else if (state->warps->stages_tiles && (value == state->partner || is_worth_staging(state->warps, value))) {
         lower_to_staged_tiles(state, value);
     } else {
-        remark_on_product(state, instruction, &form);
+        remark_on_product(state, value);
         lower_product(state, value);
     }
 }

@@ -7,11 +7,11 @@
 #include "lower/matrices/lowering.h"
 
 enum {
-    HALF_BYTES = 2,
     SUM_BYTES = 4,
     SUM_PITCH = WARP_TILE_SIDE * SUM_BYTES,
     STAGE_BYTES = WARP_TILE_SIDE * SUM_PITCH, /* Holds a result, or both factors. */
     STAGE_ALIGNMENT = 16,
+    MAX_PARTNER_DISTANCE = 64,   /* In instructions. */
     MAX_STAGE_BYTES = 16 * 1024, /* For a block. More would leave room for too few of them. */
     SPARE_BYTES = 256            /* For the words that the warps' lowering adds. */
 };
@@ -44,7 +44,7 @@ static bool has_room_for_stage(const warp_lowering *warps)
     return stage <= MAX_STAGE_BYTES && bytes <= unit->options.target.max_shared_bytes;
 }
 
-bool can_stage(const warp_lowering *warps, const matrix_form *form)
+static bool has_tile_shape(const warp_lowering *warps, const matrix_form *form)
 {
     const tile_unit *tiles = unit_of(warps);
     matrix_element factor = form->elements[MATRIX_A];
@@ -53,14 +53,46 @@ bool can_stage(const warp_lowering *warps, const matrix_form *form)
            form->k % tiles->side == 0;
 }
 
+static bool is_defined_between(const ir_function *function, ir_value value, ir_value first, ir_value last)
+{
+    for (ir_value each = first; each != last; each = ir_at(function, each)->next) {
+        if (each == value)
+            return true;
+    }
+    return false;
+}
+
+/* A product with 8 columns fills half a tile. The next one fills the rest, if it has the same A and its B is ready. */
+static ir_value find_partner(const ir_function *function, ir_value product)
+{
+    matrix_form form = matrix_form_of(ir_at(function, product));
+    ir_value next = ir_at(function, product)->next;
+    for (unsigned distance = 0; next && ir_op_of(function, next) != IR_MATRIX_PRODUCT; distance++)
+        next = distance < MAX_PARTNER_DISTANCE ? ir_at(function, next)->next : IR_NO_VALUE;
+    if (!next || form.n != SQUARE || ir_at(function, next)->immediate != ir_at(function, product)->immediate)
+        return IR_NO_VALUE;
+    for (uint32_t i = 0; i < matrix_first_operand(&form, MATRIX_C); i++) {
+        ir_value operand = ir_operand(function, next, i);
+        if (i < matrix_first_operand(&form, MATRIX_B) ? operand != ir_operand(function, product, i)
+                                                      : is_defined_between(function, operand, product, next))
+            return IR_NO_VALUE;
+    }
+    return next;
+}
+
+/* Half a tile is no faster than plain arithmetic, once it has gone through memory. */
+bool is_worth_staging(const warp_lowering *warps, ir_value product)
+{
+    matrix_form form = matrix_form_of(ir_at(warps->function, product));
+    return has_tile_shape(warps, &form) && (form.n == WARP_TILE_SIDE || find_partner(warps->function, product));
+}
+
 static bool stages_any(const warp_lowering *warps, bool holds_tiles)
 {
     ir_for_each_value (warps->function, value) {
         const ir_instruction *instruction = ir_at(warps->function, value);
-        if (instruction->op != IR_MATRIX_PRODUCT)
-            continue;
-        matrix_form form = matrix_form_of(instruction);
-        if (can_stage(warps, &form) && !(holds_tiles && is_square_wmma(instruction)))
+        if (instruction->op == IR_MATRIX_PRODUCT && is_worth_staging(warps, value) &&
+            !(holds_tiles && is_square_wmma(instruction)))
             return true;
     }
     return false;
@@ -189,7 +221,8 @@ static ir_value stage_address(matrix_lowering *state, ir_value offset, uint32_t 
 }
 
 /* The order along k does not matter as long as A and B agree on it, so a lane's registers of a line lie together. */
-static void stage_factor(matrix_lowering *state, ir_value product, matrix_role role, uint32_t pitch)
+static void stage_factor(matrix_lowering *state, ir_value product, matrix_role role, uint32_t pitch,
+                         uint32_t first_piece)
 {
     matrix_form form = matrix_form_of(ir_at(state->function, product));
     uint32_t deep = pitch / (QUAD * WORD_BYTES);
@@ -201,7 +234,7 @@ static void stage_factor(matrix_lowering *state, ir_value product, matrix_role r
             words[i] = ir_operand(state->function, product,
                                   matrix_first_operand(&form, role) +
                                       (role == MATRIX_A ? i * pieces + piece : piece * deep + i));
-        ir_value address = stage_address(state, own, role * STAGE_BYTES / 2 + piece * SQUARE * pitch);
+        ir_value address = stage_address(state, own, role * STAGE_BYTES / 2 + (first_piece + piece) * SQUARE * pitch);
         ir_build_store(&state->builder, SHARED_WEAK, address, ir_build_vector(&state->builder, words, deep));
     }
 }
@@ -226,28 +259,18 @@ static void multiply_staged(matrix_lowering *state, matrix_form form, uint32_t p
     ir_with_immediate(builder, product, matrix_form_pack(&form));
 }
 
-/* With 8 columns, the tile's other 8 are made of what the stage held before, and are not read. */
-void lower_to_staged_tiles(matrix_lowering *state, ir_value product)
+static void add_staged_result(matrix_lowering *state, ir_value product, uint32_t start)
 {
     ir_builder *builder = &state->builder;
     matrix_form form = matrix_form_of(ir_at(state->function, product));
     bool is_float = form.elements[MATRIX_A] == ELEMENT_F16;
-    uint32_t pitch = form.k * (is_float ? HALF_BYTES : 1);
-    uint32_t result = stage_bytes(state->warps) - STAGE_BYTES;
-    if (!result)
-        meet(state);
-    stage_factor(state, product, MATRIX_A, pitch);
-    stage_factor(state, product, MATRIX_B, pitch);
-    meet(state);
-    multiply_staged(state, form, pitch, result);
-    meet(state);
     ir_value own = lane_math_constant(state, IR_MUL, lane_field(state, GROUP_BITS, -2), SUM_PITCH);
     own = lane_math(state, IR_ADD, own, lane_field(state, QUAD_BITS, 3));
     ir_value sums[MATRIX_MAX_REGISTERS];
     unpack_accumulator(state, product, sums);
     for (uint32_t piece = 0; piece < form.n / SQUARE * 2; piece++) {
         ir_value address =
-            stage_address(state, own, result + piece % 2 * SQUARE * SUM_PITCH + piece / 2 * SQUARE * SUM_BYTES);
+            stage_address(state, own, start + piece % 2 * SQUARE * SUM_PITCH + piece / 2 * SQUARE * SUM_BYTES);
         ir_value pair = ir_build_load(builder, ir_vector_type(is_float ? IR_F32 : IR_I32, 2), SHARED_WEAK, address);
         for (uint32_t i = 0; i < 2; i++) {
             ir_value *sum = &sums[2 * piece + i];
@@ -257,4 +280,26 @@ void lower_to_staged_tiles(matrix_lowering *state, ir_value product)
         }
     }
     pack_accumulator(state, &form, sums);
+}
+
+void lower_to_staged_tiles(matrix_lowering *state, ir_value product)
+{
+    matrix_form form = matrix_form_of(ir_at(state->function, product));
+    uint32_t pitch = form.k * matrix_element_bits(form.elements[MATRIX_A]) / 8;
+    uint32_t result = stage_bytes(state->warps) - STAGE_BYTES;
+    if (product == state->partner) {
+        add_staged_result(state, product, result + SQUARE * SUM_BYTES);
+        return;
+    }
+    state->partner = find_partner(state->function, product);
+    if (!result)
+        meet(state);
+    stage_factor(state, product, MATRIX_A, pitch, 0);
+    stage_factor(state, product, MATRIX_B, pitch, 0);
+    if (state->partner)
+        stage_factor(state, state->partner, MATRIX_B, pitch, 1);
+    meet(state);
+    multiply_staged(state, form, pitch, result);
+    meet(state);
+    add_staged_result(state, product, result);
 }
