@@ -14,7 +14,7 @@ add_custom_target(hip-cache DEPENDS cache-cleared)
 # The sanitizers cannot follow the fibers.
 foreach(engine host cuda)
     set(folder ${PROJECT_BINARY_DIR}/tests/hip-on-${engine})
-    add_library(hip-on-${engine} MODULE mock_hip.c mock_hiprtc.c engine_${engine}.c)
+    add_library(hip-on-${engine} MODULE mock_hip.c mock_hiprtc.c mock_memory.c engine_${engine}.c)
     set_target_properties(hip-on-${engine} PROPERTIES OUTPUT_NAME amdhip64 SUFFIX .so.7 LIBRARY_OUTPUT_DIRECTORY ${folder})
     target_include_directories(hip-on-${engine} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
     target_compile_definitions(hip-on-${engine} PRIVATE COMPILE_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/compile"

@@ -23,9 +23,9 @@ extern const char engine_code_kind[];
 int engine_start(void);
 void engine_describe(int device, hip_properties *properties);
 
-/* NULL if there is no room. With `host`, the memory is the host's, and that gets its pointer. */
-void *engine_allocate(size_t size, void **host);
-void engine_free(void *address, void *host);
+/* NULL if there is no room. With `pointer`, the memory is the host's, and that gets its place there. */
+void *engine_allocate(size_t size, void **pointer);
+void engine_free(void *address, void *pointer);
 const char *engine_write(void *to, const void *from, size_t size);
 const char *engine_read(void *to, const void *from, size_t size);
 

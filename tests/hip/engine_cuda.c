@@ -68,20 +68,20 @@ void engine_describe(int device, hip_properties *properties)
     properties->sharedMemPerBlock = SHARED_BYTES;
 }
 
-void *engine_allocate(size_t size, void **host)
+void *engine_allocate(size_t size, void **pointer)
 {
     void *address = NULL;
-    if (!host)
+    if (!pointer)
         cuda.MemAlloc_v2(&address, size);
-    else if (!cuda.MemHostAlloc(host, size, MAP_TO_DEVICE))
-        cuda.MemHostGetDevicePointer_v2(&address, *host, 0);
+    else if (!cuda.MemHostAlloc(pointer, size, MAP_TO_DEVICE))
+        cuda.MemHostGetDevicePointer_v2(&address, *pointer, 0);
     return address;
 }
 
-void engine_free(void *address, void *host)
+void engine_free(void *address, void *pointer)
 {
-    if (host)
-        cuda.MemFreeHost(host);
+    if (pointer)
+        cuda.MemFreeHost(pointer);
     else
         cuda.MemFree_v2(address);
 }

@@ -43,13 +43,13 @@ static const struct {
 } devices[] = {{"gfx1100", 32}, {"gfx90a:sramecc+:xnack-", 64}};
 
 static struct {
+    _Alignas(ALIGNMENT) unsigned char shared[SHARED_BYTES];
     shim_machine machine;
     shim_entry_function *entry;
     fiber fibers[MAX_THREADS];
     fiber *running;
     jump_buffer scheduler;
     const char *failure;
-    _Alignas(ALIGNMENT) unsigned char shared[SHARED_BYTES];
     const char *names[MAX_VARIABLES];
     unsigned addresses[MAX_VARIABLES];
     unsigned variable_count;

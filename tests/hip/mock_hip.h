@@ -1,0 +1,63 @@
+/* What the files of the test-only libamdhip64 share. */
+#ifndef HIP_MOCK_HIP_H
+#define HIP_MOCK_HIP_H
+
+#include "engine.h"
+
+#define FUNCTION(name, ...) __attribute__((visibility("default"))) int hip##name(__VA_ARGS__);
+HIP_FUNCTIONS(FUNCTION)
+__attribute__((visibility("default"))) hip_error_string hipGetErrorString;
+
+enum {
+    MAX_OBJECTS = 1 << 14
+};
+
+typedef enum object_kind {
+    UNUSED,
+    DEVICE_MEMORY,
+    HOST_MEMORY,
+    REGISTERED_MEMORY,
+    STREAM,
+    EVENT,
+    MODULE,
+    KERNEL
+} object_kind;
+
+typedef struct object {
+    object_kind kind;
+    int device;
+    char *address; /* Of memory. */
+    size_t size;
+    void *own;            /* The host's pointer to memory, or the engine's handle. */
+    struct object *owner; /* A kernel's module. */
+    double milliseconds;  /* When an event was recorded, or 0. */
+} object;
+
+extern object objects[MAX_OBJECTS];
+extern object *objects_end;
+extern _Thread_local int current_device;
+
+/* These take and drop the lock. The first tells whether hipInit() has found a device. */
+bool enter(void);
+void leave(const bool *held);
+
+#define ENTER                                                  \
+    __attribute__((cleanup(leave))) bool is_started = enter(); \
+    REQUIRE(is_started)
+
+#define REQUIRE(condition)                                       \
+    do {                                                         \
+        if (!(condition))                                        \
+            return refuse("the mock requires that " #condition); \
+    } while (0)
+
+/* The status for a cause, which may be NULL. */
+int refuse(const char *cause);
+object *create(object created);
+int destroy(void *handle, object_kind kind);
+
+/* Whether the handle is of that kind, and the current device's. */
+bool is(const void *handle, object_kind kind);
+bool is_stream(hip_stream stream);
+
+#endif
