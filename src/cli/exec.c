@@ -80,6 +80,8 @@ static exit_status pass_options(const invocation *call)
         setenv("CUDA_VISIBLE_DEVICES", number, true);
     if (call->values[OPTION_FAST_MATH])
         setenv("PTX2SPV_FAST_MATH", "1", true);
+    /* NVRTC keeps its cache through tables that only NVIDIA's driver has. */
+    setenv("CUDA_CACHE_DISABLE", "1", true);
     return EXIT_OK;
 }
 
@@ -115,7 +117,8 @@ static exit_status preload(const char *directory, const char *library)
 
 static bool is_drop_in(const char *library)
 {
-    return !strcmp(library, "libcuda.so.1") || !strcmp(library, "libcudart.so.12") || !strcmp(library, "libcudart.so.13");
+    return !strcmp(library, "libcuda.so.1") || !strcmp(library, "libcudart.so.12") ||
+           !strcmp(library, "libcudart.so.13");
 }
 
 /* A directory that was linked into the program as DT_RPATH is searched before ours, so ours is then loaded first. */
@@ -126,13 +129,13 @@ static exit_status replace_library(const char *library, const char *place, const
     return is_drop_in(library) && !strstr(place, directory) ? preload(directory, library) : EXIT_OK;
 }
 
-/* Python's packages open libraries by their paths, unless one of that name is loaded already. CuPy has a setting. */
-static exit_status prepare_for_python(const char *directory)
+/* For a program that loads CUDA later, as Python does, or starts another. Python's packages open a library by its path
+ * unless one of that name is loaded already. */
+static void preload_compilers(const char *directory)
 {
-    setenv("CUPY_COMPILE_WITH_PTX", "1", true);
-    if (strchr(directory, ' '))
-        return EXIT_OK;
-    return preload(directory, "libnvJitLink.so.12") || preload(directory, "libnvJitLink.so.13") ? EXIT_INPUT : EXIT_OK;
+    static const char *const libraries[] = {"libptx2spv-nvrtc.so", "libnvJitLink.so.12", "libnvJitLink.so.13"};
+    for (size_t i = 0; i < COUNT_OF(libraries) && !strchr(directory, ' '); i++)
+        preload(directory, libraries[i]);
 }
 
 static exit_status review_libraries(const char *path, const char *directory, bool checks)
@@ -160,7 +163,9 @@ static exit_status review_libraries(const char *path, const char *directory, boo
         fclose(listing);
     if (child)
         waitpid(child, NULL, 0);
-    return status || uses_cuda ? status : prepare_for_python(directory);
+    if (!uses_cuda)
+        preload_compilers(directory);
+    return status;
 }
 
 /* A script, or a program that may be run but not read, is left to fail by itself. */

@@ -9,9 +9,9 @@ static bool starts_with(const char *text, const char *prefix)
 
 const char *library_objection(const char *library)
 {
-    static const char *const closed[] = {"libcublas",   "libcudnn",   "libcufft",    "libcurand", "libcusolver",
-                                         "libcusparse", "libcudss",   "libcutensor", "libnccl",   "libnpp",
-                                         "libnvblas",   "libnvinfer", "libnvjpeg", "libnvJitLink"};
+    static const char *const closed[] = {"libcublas",   "libcudnn",   "libcufft",    "libcurand",   "libcusolver",
+                                         "libcusparse", "libcudss",   "libcutensor", "libnccl",     "libnpp",
+                                         "libnvblas",   "libnvinfer", "libnvjpeg",   "libnvJitLink"};
     for (size_t i = 0; i < COUNT_OF(closed); i++) {
         if (starts_with(library, closed[i]))
             return "one of NVIDIA's closed libraries, which do not work here";

@@ -57,7 +57,9 @@ endfunction()
 
 add_preloaded(drop-in-nvrtc libptx2spv-nvrtc.so compilers/nvrtc.c)
 foreach(version 12 13)
-    add_preloaded(drop-in-nvjitlink${version} libnvJitLink.so.${version} compilers/no_nvjitlink.c)
+    add_preloaded(drop-in-nvjitlink${version} libnvJitLink.so.${version} compilers/nvjitlink.c)
+    target_compile_definitions(drop-in-nvjitlink${version} PRIVATE CUDA_MAJOR=${version})
+    target_link_options(drop-in-nvjitlink${version} PRIVATE LINKER:--default-symver)
 endforeach()
 
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ptx2spv)

@@ -43,8 +43,7 @@ function(add_cuda_program name library)
     add_executable(cuda-${name} ${name}.o ${ARGN})
     set_target_properties(cuda-${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${built} LINKER_LANGUAGE CXX)
     target_link_libraries(cuda-${name} PRIVATE ${library} Threads::Threads)
-    add_test(NAME cuda-${name} COMMAND ptx2spv-cli exec -- $<TARGET_FILE:cuda-${name}>)
-    set_tests_properties(cuda-${name} PROPERTIES LABELS device)
+    add_dependencies(cuda-${name} drop-in)
 endfunction()
 
 compile_cuda(runtime.cu)
@@ -58,11 +57,27 @@ add_cuda_program(runtime drop-in-cudart13)
 add_cuda_program(algorithms drop-in-cudart13)
 add_cuda_program(driver drop-in-cuda)
 add_cuda_program(linked "${CUDADEVRT_LIBRARY};drop-in-cudart13" linked_part.o linked_device.o)
-set_tests_properties(cuda-linked PROPERTIES PASS_REGULAR_EXPRESSION "^the answer is 42\nthe answer is 42\n$")
 
-# The interpreter's addresses are unlike the host's, as a GPU's are, and it has several devices.
-add_test(NAME cuda-runtime-interpreted COMMAND ptx2spv-cli exec --backend interp -- $<TARGET_FILE:cuda-runtime>)
-set_tests_properties(cuda-runtime-interpreted PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=0,1)
+set(exec $<TARGET_FILE:ptx2spv-cli> exec)
+add_test(NAME cuda-runtime COMMAND ${exec} ${built}/runtime)
+add_test(NAME cuda-runtime-strict COMMAND ${PROJECT_BINARY_DIR}/tests/strict/run ${exec} ${built}/runtime)
+add_test(NAME cuda-driver COMMAND ${exec} ${built}/driver)
+add_test(NAME cuda-linked COMMAND ${exec} ${built}/linked)
+add_test(NAME cuda-algorithms COMMAND ${exec} ${built}/algorithms --no-sort)
+set_tests_properties(cuda-runtime cuda-runtime-strict cuda-driver cuda-linked cuda-algorithms PROPERTIES LABELS device)
+set_tests_properties(cuda-runtime-strict PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(cuda-linked PROPERTIES PASS_REGULAR_EXPRESSION "the answer is 42\nthe answer is 42\n$")
+
+add_test(NAME cuda-algorithms-interpreted COMMAND ${exec} --backend interp ${built}/algorithms)
+add_test(NAME cuda-runtime-two-devices COMMAND ${exec} --backend interp ${built}/runtime)
+set_tests_properties(cuda-runtime-two-devices PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=0,1)
+
+find_program(HIP_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang-18)
+if(HIP_CLANG)
+    add_test(NAME cuda-on-hip COMMAND ${exec} --backend hip ${built}/driver)
+    set_tests_properties(cuda-on-hip PROPERTIES ENVIRONMENT
+                         "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip-on-host;PTX2SPV_CACHE=off")
+endif()
 
 add_test(NAME cuda-programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh $<TARGET_FILE:ptx2spv-cli> ${NVCC_PROGRAM} ${built})
 

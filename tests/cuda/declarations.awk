@@ -38,9 +38,9 @@ function last_word(text) {
         next
     }
     for (i = starts[depth--]; i <= members; i++) {
-        if (depth)
+        if (depth && last_word($0) != "")
             paths[i] = last_word($0) "." paths[i]
-        else
+        else if (!depth)
             print "MEMBER(" last_word($0) ", " paths[i] ")"
     }
     if (!depth) {

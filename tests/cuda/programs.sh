@@ -78,4 +78,11 @@ toolkit=$(dirname "$(realpath "$nvcc")")/..
     -Xlinker --disable-new-dtags,-rpath,"$toolkit/lib64:$toolkit/lib"
 succeeds exec -- ./as_built
 prints $'the answer is 42\nthe answer is 42'
+"$nvcc" "$sources/compiled_late.cpp" -o compiled_late -cudart none --no-device-link -lnvrtc -L"$toolkit/lib64/stubs" \
+    -L"$toolkit/lib/stubs" -lcuda -Xlinker -rpath,"$toolkit/lib64:$toolkit/lib"
+for starter in "" env; do
+    succeeds exec --backend interp $starter ./compiled_late
+    prints "compiled late"
+    holds test ! -s stderr
+done
 exits 100 "cuGetExportTable, which a static libcudart" exec --no-check -- sh -c './static || exit 100'

@@ -10,7 +10,7 @@ typedef int CUresult, CUdevice, CUdevice_attribute, CUfunction_attribute, CUpoin
 typedef int CUsharedconfig, CUmemorytype, CUarray_format, CUresourcetype, CUresourceViewFormat, CUaddress_mode;
 typedef int CUfilter_mode, CUjit_option, CUjitInputType, CUlibraryOption, CUmoduleLoadingMode, CUmem_advise;
 typedef int CUmemPool_attribute, CUgraphMem_attribute, CUstreamCaptureMode, CUstreamCaptureStatus, CUgraphNodeType;
-typedef int CUgraphExecUpdateResult, CUdriverProcAddressQueryResult, CUlaunchAttributeID;
+typedef int CUgraphExecUpdateResult, CUdriverProcAddressQueryResult, CUlaunchAttributeID, CUdevice_P2PAttribute;
 typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject;
 typedef uint64_t cuuint64_t;
 
@@ -81,6 +81,9 @@ enum {
     CU_MEMORYTYPE_UNIFIED = 4,
     CU_MEM_LOCATION_TYPE_DEVICE = 1,
     CU_MEM_ALLOCATION_TYPE_PINNED = 1,
+    CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3,
+    CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT = 0,
+    CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT = 2,
 
     CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES = 1,
     CU_MEMPOOL_ATTR_RELEASE_THRESHOLD = 4,

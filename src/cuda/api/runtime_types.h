@@ -157,6 +157,36 @@ typedef struct {
 } cudaKernelNodeParams;
 
 typedef struct {
+    CUgraphNodeType type;
+    int reserved0[3];
+    union {
+        long long reserved1[29];
+        cudaKernelNodeParams kernel;
+        struct {
+            int flags, reserved[3];
+            cudaMemcpy3DParms copyParams;
+        } memcpy;
+        CUDA_MEMSET_NODE_PARAMS memset;
+        CUDA_HOST_NODE_PARAMS host;
+        struct {
+            CUgraph graph;
+            int ownership;
+        } graph;
+        struct {
+            CUevent event;
+        } eventWait;
+        struct {
+            CUevent event;
+        } eventRecord;
+        CUDA_MEM_ALLOC_NODE_PARAMS alloc;
+        struct {
+            CUdeviceptr dptr;
+        } free;
+    };
+    long long reserved2;
+} cudaGraphNodeParams;
+
+typedef struct {
     dim3 gridDim, blockDim;
     size_t dynamicSmemBytes;
     CUstream stream;

@@ -13,7 +13,9 @@ enum {
 static int call_nvrtc(const char *name, void *program, void *result)
 {
     int (*call)(void *, void *);
-    void *symbol = dlsym(RTLD_NEXT, name);
+    void *library =
+        dlopen("libnvrtc.so.13", RTLD_LAZY | RTLD_NOLOAD) ?: dlopen("libnvrtc.so.12", RTLD_LAZY | RTLD_NOLOAD);
+    void *symbol = dlsym(library ? library : RTLD_NEXT, name);
     memcpy(&call, &symbol, sizeof call);
     return call ? call(program, result) : NVRTC_ERROR_INTERNAL_ERROR;
 }

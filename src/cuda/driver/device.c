@@ -52,7 +52,9 @@ uint64_t device_property(const cuda_device *device, ptx2spv_property property)
 static void print_message(void *user, ptx2spv_message_kind kind, const char *text, size_t size)
 {
     (void)user;
-    fwrite(text, 1, size, kind == PTX2SPV_MESSAGE_KERNEL_OUTPUT ? stdout : stderr);
+    FILE *stream = kind == PTX2SPV_MESSAGE_KERNEL_OUTPUT ? stdout : stderr;
+    fwrite(text, 1, size, stream);
+    fflush(stream);
 }
 
 /* The Vulkan driver must not be at work while its own destructors run. The devices stay open for the program's. */
@@ -233,6 +235,20 @@ EXPORT CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice devic
 EXPORT CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice peer)
 {
     return ON_DEVICE(device, device_at(peer) ? GIVE(can_access, 0) : CUDA_ERROR_INVALID_DEVICE);
+}
+
+/* Nothing is possible between two devices, so every attribute is 0. */
+EXPORT CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer)
+{
+    (void)attribute;
+    return ON_DEVICE(device, device_at(peer) && peer != device ? GIVE(value, 0) : CUDA_ERROR_INVALID_DEVICE);
+}
+
+EXPORT CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *texels, CUarray_format format, unsigned channels,
+                                                   CUdevice device)
+{
+    (void)format, (void)channels;
+    return ON_DEVICE(device, GIVE(texels, PTX2SPV_MAX_LINEAR_TEXELS));
 }
 
 /* No profiler is attached, and then these do nothing in CUDA either. */

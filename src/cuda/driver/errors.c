@@ -74,5 +74,7 @@ CUresult result_of(CUcontext context, ptx2spv_status status)
         ptx2spv_cuda_say("%.*s", (int)strlen(cause) - 1, cause);
     if (!context || (status != PTX2SPV_ERROR_KERNEL && status != PTX2SPV_ERROR_DEVICE))
         return results[status];
-    return context->sticky_error = status == PTX2SPV_ERROR_KERNEL ? kernel_failure(context) : results[status];
+    CUresult sticky = status == PTX2SPV_ERROR_KERNEL ? kernel_failure(context) : results[status];
+    context->sticky_error = sticky;
+    return sticky;
 }

@@ -1,4 +1,5 @@
 /* Executable graphs. A launch gives their nodes to one stream, each after its dependencies. */
+#include "cuda/driver/memory.h"
 #include "cuda/driver/work.h"
 
 #include <stdlib.h>
@@ -163,6 +164,23 @@ EXPORT CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode node, 
 EXPORT CUresult cuGraphNodeGetEnabled(CUgraphExec executable, CUgraphNode node, unsigned *is_enabled)
 {
     return ON_GRAPH(executable, EXECUTABLE_GRAPH, get_enabled(find_copy((CUgraph)executable, node), is_enabled));
+}
+
+static CUresult measure_graph_memory(CUcontext context, CUgraphMem_attribute attribute, cuuint64_t *bytes)
+{
+    if (attribute != CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT && attribute != CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT)
+        return ptx2spv_cuda_refuse("the high mark of graphs' memory");
+    TRY(GIVE(bytes, 0));
+    for (object *item = LIST_FIRST(&context->objects); item; item = LIST_NEXT(item, in_context)) {
+        if (item->kind == KIND_ALLOCATION && ((allocation *)item)->graph_uses)
+            *bytes += ((allocation *)item)->size;
+    }
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value)
+{
+    return ON_DEVICE(device, LOCKED(measure_graph_memory(context_on(device), attribute, value)));
 }
 
 /* A graph's memory goes with the graph, so there is never any to trim. */

@@ -212,6 +212,24 @@ EXPORT CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept_bytes)
     return STARTED(WITH(pool, POOL, trim(pool, kept_bytes)));
 }
 
+/* A pool's own device has every access to it already. */
+static CUresult grant_access(CUmemoryPool pool, const CUmemAccessDesc *grants, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!grants || grants[i].flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
+            return CUDA_ERROR_INVALID_VALUE;
+        if (grants[i].location.type != CU_MEM_LOCATION_TYPE_DEVICE ||
+            grants[i].location.id != pool->base.context->device->ordinal)
+            return ptx2spv_cuda_refuse("access to another device's memory pool");
+    }
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *grants, size_t count)
+{
+    return STARTED(WITH(pool, POOL, grant_access(pool, grants, count)));
+}
+
 /* The attributes before the threshold are ints. */
 static CUresult get_attribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
 {

@@ -86,3 +86,46 @@ EXPORT cudaError_t cudaGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgr
 {
     return IN_CONTEXT(cuGraphExecMemsetNodeSetParams(executable, node, fill, NULL));
 }
+
+static cudaError_t add_node(NEW_NODE, cudaGraphNodeParams *what)
+{
+    switch (what->type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        return cudaGraphAddKernelNode(node, graph, dependencies, count, &what->kernel);
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        return cudaGraphAddMemcpyNode(node, graph, dependencies, count, &what->memcpy.copyParams);
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+        return cudaGraphAddMemsetNode(node, graph, dependencies, count, &what->memset);
+    case CU_GRAPH_NODE_TYPE_HOST:
+        return cuGraphAddHostNode(node, graph, dependencies, count, &what->host);
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+        return what->graph.ownership ? ptx2spv_cuda_refuse("moving a graph into a node")
+                                     : cuGraphAddChildGraphNode(node, graph, dependencies, count, what->graph.graph);
+    case CU_GRAPH_NODE_TYPE_EMPTY:
+        return cuGraphAddEmptyNode(node, graph, dependencies, count);
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+        return cuGraphAddEventWaitNode(node, graph, dependencies, count, what->eventWait.event);
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+        return cuGraphAddEventRecordNode(node, graph, dependencies, count, what->eventRecord.event);
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        return cuGraphAddMemAllocNode(node, graph, dependencies, count, &what->alloc);
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        return cuGraphAddMemFreeNode(node, graph, dependencies, count, what->free.dptr);
+    default:
+        return ptx2spv_cuda_refuse("a conditional node, or one of an external semaphore,");
+    }
+}
+
+EXPORT cudaError_t LATEST(cudaGraphAddNode, _v2)(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                                                 const CUgraphEdgeData *edges, size_t count, cudaGraphNodeParams *what)
+{
+    (void)edges;
+    return IN_CONTEXT(what ? add_node(node, graph, dependencies, count, what) : cudaErrorInvalidValue);
+}
+
+#if CUDART_MAJOR == 12
+EXPORT cudaError_t cudaGraphAddNode(NEW_NODE, cudaGraphNodeParams *what)
+{
+    return cudaGraphAddNode_v2(node, graph, dependencies, NULL, count, what);
+}
+#endif

@@ -187,6 +187,17 @@ static bool has_own_border(const image_view *view)
     return has_border && bits;
 }
 
+/* At a texel's centre CUDA's linear filter gives that texel exactly. Scaling the coordinate misses the centre by a
+ * rounding error, which a GPU's 8-bit weights hide and a CPU driver's float weights do not. */
+static bool would_miss_centres(const vulkan_device *gpu, const texture_record *record)
+{
+    uint32_t kind = record->flags & (RECORD_FLOAT | RECORD_LINEAR_FILTER | RECORD_NORMALIZED_COORDINATES);
+    uint64_t texels =
+        (uint64_t)record->size[0] * record->size[1] * (record->flags & RECORD_VOLUME ? record->size[2] : 1);
+    return gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU &&
+           kind == (RECORD_FLOAT | RECORD_LINEAR_FILTER) && texels & (texels - 1);
+}
+
 static VkImageUsageFlags usage_of(const image_view *view)
 {
     return view->record.flags & RECORD_SURFACE ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT;
@@ -205,7 +216,8 @@ static bool can_view(const vulkan_device *gpu, const image_view *view, VkFormat 
     const vulkan_image *image = view->image->native;
     return target_has_all(&gpu->common->target, is_surface ? STORAGE_IMAGE_FEATURES : SAMPLED_IMAGE_FEATURES) &&
            !(needed & ~offered.optimalTilingFeatures) && image->usage & usage_of(view) &&
-           (!image->only_format || image->only_format == format) && !has_own_border(view) && !(flags & RECORD_SEAMLESS);
+           (!image->only_format || image->only_format == format) && !has_own_border(view) &&
+           !(flags & RECORD_SEAMLESS) && !would_miss_centres(gpu, &view->record);
 }
 
 static VkImageView create_view(vulkan_device *gpu, const image_view *view, VkFormat format)

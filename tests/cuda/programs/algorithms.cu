@@ -1,4 +1,5 @@
-// Thrust's and CUB's device algorithms, against the standard library's.
+// Thrust's and CUB's device algorithms, against the standard library's. With any argument it leaves out the sort, whose
+// kernel lavapipe takes many seconds to compile.
 #include "check.cuh"
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 #include <thrust/device_vector.h>
 #include <thrust/scan.h>
 
-int main()
+int main(int argc, char **)
 {
     const int count = 20011;
     ints values(count), expected(count);
@@ -22,6 +23,8 @@ int main()
     std::partial_sum(values.begin(), values.end(), expected.begin());
     CHECK(on_host(output.data().get(), count) == expected);
 
+    if (argc > 1)
+        return failures;
     size_t bytes;
     void *scratch = nullptr;
     OK(cub::DeviceRadixSort::SortKeys(scratch, bytes, input.data().get(), output.data().get(), count));

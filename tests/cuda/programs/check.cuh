@@ -1,6 +1,7 @@
 // Each test program exits with the number of its checks that failed.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>

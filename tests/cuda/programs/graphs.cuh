@@ -35,7 +35,9 @@ static void test_built_graph()
 
     OK(cudaGraphCreate(&outer, 0));
     OK(cudaGraphAddChildGraphNode(&child, outer, nullptr, 0, graph));
-    OK(cudaGraphAddKernelNode(&child, outer, &child, 1, &launch));
+    cudaGraphNodeParams last = {cudaGraphNodeTypeKernel};
+    last.kernel = {(void *)append, 1, 1, 0, arguments};
+    OK(cudaGraphAddNode(&child, outer, &child, nullptr, 1, &last));
     OK(cudaGraphInstantiate(&executable, outer));
     OK(cudaGraphDestroy(outer));
     CHECK(run_graph(executable, value) == 3129);
@@ -84,6 +86,9 @@ static void test_capture()
     OK(cudaGraphInstantiate(&executable, graph));
     OK(cudaGraphDestroy(graph));
     CHECK(run_graph(executable, value) == 51 && run_graph(executable, value) == 51);
+    uint64_t bytes;
+    OK(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemCurrent, &bytes));
+    CHECK(bytes == sizeof(int));
     graph = capture_fork(main, side, value, 7);
     OK(cudaGraphExecUpdate(executable, graph, &outcome));
     CHECK(run_graph(executable, value) == 71);

@@ -19,6 +19,7 @@ int main()
     test_built_graph();
     test_capture();
     test_textures();
+    test_texel_centres();
     test_surfaces();
     test_failures();
     if (attribute(cudaDevAttrManagedMemory))

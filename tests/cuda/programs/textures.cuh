@@ -77,6 +77,30 @@ static void test_textures()
     EXPECT(cudaErrorInvalidChannelDescriptor, cudaMallocArray(&level, &channels, 2, 2));
 }
 
+__global__ void sample_centres(cudaTextureObject_t texture, float *out)
+{
+    out[threadIdx.x] = tex2D<float>(texture, threadIdx.x + 0.5f, 0.5f);
+}
+
+// Programs read whole texels through the linear filter, and CUDA gives them exactly.
+static void test_texel_centres()
+{
+    floats texels(997);
+    for (size_t i = 0; i < texels.size(); i += 2)
+        texels[i] = 1000;
+    cudaChannelFormatDesc channels = cudaCreateChannelDesc<float>();
+    cudaResourceDesc resource = {cudaResourceTypeArray};
+    cudaTextureDesc sampling = {{}, cudaFilterModeLinear};
+    cudaTextureObject_t texture;
+    float *out = on_device(floats(texels.size()));
+    size_t bytes = texels.size() * sizeof(float);
+    OK(cudaMallocArray(&resource.res.array.array, &channels, texels.size(), 1));
+    OK(cudaMemcpy2DToArray(resource.res.array.array, 0, 0, texels.data(), bytes, bytes, 1, cudaMemcpyHostToDevice));
+    OK(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));
+    sample_centres<<<1, texels.size()>>>(texture, out);
+    CHECK(on_host(out, texels.size()) == texels);
+}
+
 static void test_surfaces()
 {
     cudaChannelFormatDesc channels = cudaCreateChannelDesc<int>();

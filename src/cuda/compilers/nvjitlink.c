@@ -1,0 +1,43 @@
+/* Hides NVIDIA's libnvJitLink, which makes only machine code. This one has no nvJitLinkVersion, so Numba and cuda.core
+ * take it for too old, and link PTX through libcuda instead. Its other calls let the libraries that import them load.
+ */
+#include "cuda/common.h"
+
+#include <stdio.h>
+
+enum {
+    NVJITLINK_ERROR_INTERNAL = 6
+};
+
+static int refuse(const char *call)
+{
+    fprintf(stderr, "ptx2spv: %s is not supported\n", call);
+    return NVJITLINK_ERROR_INTERNAL;
+}
+
+#define REFUSE_IN(call, major, minor)                      \
+    EXPORT int __nvJitLink##call##_##major##_##minor(void) \
+    {                                                      \
+        return refuse("nvJitLink" #call);                  \
+    }
+
+/* A call has a name for each minor version. */
+#define REFUSE(call, major)                                                                                     \
+    REFUSE_IN(call, major, 0)                                                                                   \
+    REFUSE_IN(call, major, 1) REFUSE_IN(call, major, 2) REFUSE_IN(call, major, 3) REFUSE_IN(call, major, 4)     \
+        REFUSE_IN(call, major, 5) REFUSE_IN(call, major, 6) REFUSE_IN(call, major, 7) REFUSE_IN(call, major, 8) \
+            REFUSE_IN(call, major, 9)
+
+REFUSE(AddData, CUDA_MAJOR)
+REFUSE(AddFile, CUDA_MAJOR)
+REFUSE(Complete, CUDA_MAJOR)
+REFUSE(Create, CUDA_MAJOR)
+REFUSE(Destroy, CUDA_MAJOR)
+REFUSE(GetErrorLog, CUDA_MAJOR)
+REFUSE(GetErrorLogSize, CUDA_MAJOR)
+REFUSE(GetInfoLog, CUDA_MAJOR)
+REFUSE(GetInfoLogSize, CUDA_MAJOR)
+REFUSE(GetLinkedCubin, CUDA_MAJOR)
+REFUSE(GetLinkedCubinSize, CUDA_MAJOR)
+REFUSE(GetLinkedPtx, CUDA_MAJOR)
+REFUSE(GetLinkedPtxSize, CUDA_MAJOR)
