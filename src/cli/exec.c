@@ -80,8 +80,6 @@ static exit_status pass_options(const invocation *call)
         setenv("CUDA_VISIBLE_DEVICES", number, true);
     if (call->values[OPTION_FAST_MATH])
         setenv("PTX2SPV_FAST_MATH", "1", true);
-    /* NVRTC keeps its cache through tables that only NVIDIA's driver has. */
-    setenv("CUDA_CACHE_DISABLE", "1", true);
     return EXIT_OK;
 }
 

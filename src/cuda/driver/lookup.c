@@ -89,11 +89,14 @@ EXPORT CUresult cuGetProcAddress(const char *name, void **function, int version,
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-/* NVIDIA's own libraries start by asking for these tables, which are not documented. */
+/* NVIDIA's own libraries start by asking for these tables, which are not documented. NVRTC does well without. */
 EXPORT CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
     (void)id;
     GIVE_IF_ASKED(table, NULL);
+    Dl_info caller;
+    if (dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libnvrtc"))
+        return CUDA_ERROR_NOT_SUPPORTED;
     return ptx2spv_cuda_refuse("cuGetExportTable, which a static libcudart and NVIDIA's closed libraries need (link "
                                "with '-cudart shared'; in CMake, CUDA_RUNTIME_LIBRARY=Shared),");
 }
