@@ -19,12 +19,18 @@ static uint32_t registers_of(const machine *state, const matrix_form *form, matr
     return length_of(state, role) / matrix_elements_per_register(form->elements[role]);
 }
 
+/* Where a lane's component lies in the tile. A side is a power of two. */
+static uint32_t element_of(const machine *state, const matrix_form *form, matrix_role role, uint32_t lane, uint32_t i)
+{
+    return (lane * length_of(state, role) + i) & (form->m * form->m - 1);
+}
+
 static void read_registers(const machine *state, group lanes, const matrix_form *form, matrix_role role, uint32_t first,
                            uint64_t *elements)
 {
     uint32_t length = length_of(state, role);
     for (uint32_t i = 0; i < lanes.size * length; i++)
-        elements[i % (form->m * form->m)] =
+        elements[element_of(state, form, role, i / length, i % length)] =
             interp_read_element(state, &lanes.lanes[i / length], first, form->elements[role], i % length);
 }
 
@@ -36,7 +42,7 @@ static void write_registers(const machine *state, group lanes, const matrix_form
     for (uint32_t lane = 0; lane < lanes.size; lane++) {
         uint64_t registers[MATRIX_MAX_REGISTERS] = {0};
         for (uint32_t i = 0; i < length; i++)
-            registers[i / count] |= elements[(lane * length + i) % (form->m * form->m)]
+            registers[i / count] |= elements[element_of(state, form, role, lane, i)]
                                     << i % count * matrix_element_bits(form->elements[role]);
         interp_set_fragments(state, &lanes.lanes[lane], registers);
     }

@@ -12,6 +12,8 @@ enum {
     GROUP_BITS = IR_WARP_SIZE - QUAD,
     WORD_BYTES = 4,
     SLOT_BUDGET_BYTES = 12 * 1024,
+    MAX_ROW_MATRICES = 4,
+    KEPT_ROWS = 2,
     MAX_GATHERED = 64 /* Registers that a thread needs of one factor. */
 };
 
@@ -21,6 +23,14 @@ typedef struct gathered_factor {
     ir_value fragment[MATRIX_MAX_REGISTERS];
     ir_value registers[MAX_GATHERED];
 } gathered_factor;
+
+/* The addresses of the rows that a thread needs for an ldmatrix or stmatrix, less a constant. */
+typedef struct gathered_rows {
+    ir_value base;
+    bool transposes;
+    uint32_t count;
+    ir_value addresses[2 * MAX_ROW_MATRICES];
+} gathered_rows;
 
 typedef struct matrix_lowering {
     warp_lowering *warps;
@@ -35,9 +45,10 @@ typedef struct matrix_lowering {
     bool has_remarked;
     /* Of the block in hand. */
     gathered_factor recent[MATRIX_C];
-    uint32_t busy_first, busy_end; /* The slots that other lanes may still be reading. */
-    unsigned accesses;             /* The kinds that were made since the warp last met. */
-    ir_value partner;              /* The product whose result lies in the other half of the stage. */
+    gathered_rows recent_rows[KEPT_ROWS]; /* The last is the latest. */
+    uint32_t busy_first, busy_end;        /* The slots that other lanes may still be reading. */
+    unsigned accesses;                    /* The kinds that were made since the warp last met. */
+    ir_value partner;                     /* The product whose result lies in the other half of the stage. */
     ir_value results[MATRIX_MAX_REGISTERS];
 } matrix_lowering;
 
@@ -77,7 +88,7 @@ void order_access(matrix_lowering *state, ir_space space, bool is_store);
 /* These leave their registers in `results`. */
 
 /* transfer.c */
-void lower_matrix_transfer(matrix_lowering *state, ir_value transfer);
+void lower_matrix_transfer(matrix_lowering *state, ir_value value);
 void lower_rows(matrix_lowering *state, ir_value rows);
 ir_value build_transposed(matrix_lowering *state, ir_value pair);
 

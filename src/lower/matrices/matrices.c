@@ -2,6 +2,8 @@
  * with its threads' other accesses, as they are on NVIDIA's devices, so the warp meets between those that may clash. */
 #include "lower/matrices/lowering.h"
 
+#include <string.h>
+
 enum {
     THREAD_LOAD = 1 << 0,
     THREAD_STORE = 1 << 1,
@@ -113,6 +115,7 @@ bool lower_matrices(warp_lowering *warps)
     /* What follows a product's loop lies in a new block, and is reached from the old one's instructions. */
     for (ir_block block = 0, count = state.function->blocks.count; block < count; block++) {
         state.recent[MATRIX_A].form = state.recent[MATRIX_B].form = 0;
+        memset(state.recent_rows, 0, sizeof state.recent_rows);
         state.busy_first = state.busy_end = 0;
         state.accesses = ANY_THREAD_ACCESS;
         ir_for_each_instruction (state.function, block, value)

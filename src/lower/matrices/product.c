@@ -214,7 +214,7 @@ static void transpose_in_quad(matrix_lowering *state, ir_value *registers)
 static void spread_halves(matrix_lowering *state, ir_value product, ir_value own_row, ir_value *sums)
 {
     gathering job = {.width = 1};
-    ir_value fragment[QUAD];
+    ir_value fragment[QUAD] = {0};
     ir_value rows[2][QUAD];
     read_fragment(state, product, MATRIX_C, fragment);
     offer(state, &job, fragment, QUAD);
@@ -230,7 +230,7 @@ static void spread_halves(matrix_lowering *state, ir_value product, ir_value own
 
 static void multiply_four(matrix_lowering *state, ir_value product, const matrix_form *form, ir_value *sums)
 {
-    ir_value factors[2 * 2];
+    ir_value factors[2 * 2] = {0};
     read_fragment(state, product, MATRIX_A, factors);
     read_fragment(state, product, MATRIX_B, factors + 2);
     if (form->flags & MATRIX_COLUMN_MAJOR)

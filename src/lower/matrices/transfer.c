@@ -1,9 +1,9 @@
 /* Moves fragments to and from memory, each thread its own elements. product.c describes their layout. */
 #include "lower/matrices/lowering.h"
 
-enum {
-    MAX_ROW_MATRICES = 4
-};
+#include "analysis/pointers.h"
+
+#include <string.h>
 
 /* A thread's elements come in runs, along k or along a row of the accumulator. Distances are in bytes. */
 typedef struct transfer {
@@ -94,23 +94,40 @@ static ir_value pick_halves(matrix_lowering *state, const ir_value *words)
     return ir_build_binary(builder, IR_OR, low, high);
 }
 
+/* A kernel's rows mostly lie at constant distances from those of the instruction before, which spares an exchange. */
+static const ir_value *gather_rows(matrix_lowering *state, ir_value base, bool transposes, uint32_t count)
+{
+    gathered_rows *kept = state->recent_rows;
+    for (; kept < state->recent_rows + KEPT_ROWS; kept++) {
+        if (kept->base == base && kept->transposes == transposes && kept->count >= count)
+            return kept->addresses;
+    }
+    memmove(state->recent_rows, state->recent_rows + 1, (KEPT_ROWS - 1) * sizeof *kept);
+    *--kept = (gathered_rows){base, transposes, count};
+    uint32_t each = transposes ? 2 : 1; /* Rows that a register comes from. */
+    ir_value row = transposes ? lane_field(state, QUAD_BITS, 1) : lane_field(state, GROUP_BITS, -2);
+    ir_value offset = transposes ? lane_field(state, GROUP_BITS & ~QUAD, -1) : lane_field(state, QUAD_BITS, 2);
+    lane_read reads[COUNT_OF(kept->addresses)];
+    for (uint32_t i = 0; i < count; i++)
+        reads[i] = (lane_read){0, row, i / each * SQUARE + i % each};
+    exchange_words(state, &base, 1, reads, count, kept->addresses);
+    for (uint32_t i = 0; i < count; i++)
+        kept->addresses[i] = ir_build_binary(&state->builder, IR_ADD, kept->addresses[i], offset);
+    return kept->addresses;
+}
+
 void lower_rows(matrix_lowering *state, ir_value rows)
 {
     ir_builder *builder = &state->builder;
     const ir_instruction *instruction = ir_at(state->function, rows);
     bool transposes = instruction->mode.kind;
-    uint32_t each = transposes ? 2 : 1; /* Rows that a register comes from. */
-    uint32_t count = (uint32_t)instruction->immediate * each;
-    ir_value row = transposes ? lane_field(state, QUAD_BITS, 1) : lane_field(state, GROUP_BITS, -2);
-    ir_value offset = transposes ? lane_field(state, GROUP_BITS & ~QUAD, -1) : lane_field(state, QUAD_BITS, 2);
-    lane_read reads[2 * MAX_ROW_MATRICES];
+    uint32_t count = (uint32_t)instruction->immediate << transposes;
+    address_parts parts = split_address(state->function, ir_operand(state->function, rows, 0));
+    const ir_value *addresses = gather_rows(state, parts.base, transposes, count);
     ir_value words[2 * MAX_ROW_MATRICES] = {0};
-    for (uint32_t i = 0; i < count; i++)
-        reads[i] = (lane_read){0, row, i / each * SQUARE + i % each};
-    exchange_words(state, IR_OPERANDS(ir_operand(state->function, rows, 0)), reads, count, words);
     order_access(state, IR_SPACE_SHARED, instruction->op == IR_STORE_ROWS);
     for (uint32_t i = 0; i < count; i++) {
-        ir_value address = ir_build_binary(builder, IR_ADD, words[i], offset);
+        ir_value address = ir_build_with_constant(builder, IR_ADD, addresses[i], (uint64_t)parts.offset);
         if (instruction->op == IR_STORE_ROWS)
             ir_build_store(builder, SHARED_WEAK, address, ir_operand(state->function, rows, 1 + i));
         else
