@@ -182,6 +182,7 @@ struct ptx2spv_module {
     cache_key key; /* Of the program. */
     const reflection *stored;
     u32_array stored_spirv;
+    bool reads_dispatch_size;        /* The stored SPIR-V does. */
     ARRAY(ptx2spv_kernel *) kernels; /* By number. NULL until it is looked up. */
     const reflected_variables *variables;
     ptx2spv_address variables_allocation;

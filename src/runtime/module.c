@@ -64,8 +64,11 @@ ptx2spv_status ptx2spv_module_load(ptx2spv_device *device, const ptx2spv_program
 }
 
 /* A driver may crash on a module that is not valid, or that does not fit the pipeline that we make for it. */
-static void check_spirv(const ptx2spv_device *device, const u32_array *spirv, uint32_t bindings)
+static void check_spirv(ptx2spv_module *module)
 {
+    const ptx2spv_device *device = module->device;
+    const u32_array *spirv = &module->stored_spirv;
+    uint32_t bindings = module->stored->bindings;
     if (spirv->count < SPIRV_HEADER_WORDS || spirv->items[0] != SpvMagicNumber)
         device_fail(device, PTX2SPV_ERROR_INPUT, "the module is not SPIR-V in this machine's byte order");
     spirv_validate_input(device->context, spirv->items, spirv->count, device->target.vulkan_minor);
@@ -75,6 +78,8 @@ static void check_spirv(const ptx2spv_device *device, const u32_array *spirv, ui
         SpvOp op = *at & SpvOpCodeMask;
         if (op == SpvOpEntryPoint && at[1] == SpvExecutionModelGLCompute)
             has_main |= strcmp((const char *)&at[3], "main") == 0;
+        if (op == SpvOpDecorate && at[2] == SpvDecorationBuiltIn)
+            module->reads_dispatch_size |= at[3] == SpvBuiltInNumWorkgroups;
         bool is_other_set = op == SpvOpDecorate && at[2] == SpvDecorationDescriptorSet && at[3];
         bool is_binding = op == SpvOpDecorate && at[2] == SpvDecorationBinding;
         if (is_other_set || (is_binding && (at[3] >= BINDING_COUNT || !(bindings >> at[3] & 1))))
@@ -99,7 +104,7 @@ static void load_spirv(void *data)
     module->variables = module->stored->variables;
     module->stored_spirv.items = arena_copy(module->memory, job->spirv, job->size);
     module->stored_spirv.count = module->stored_spirv.capacity = (uint32_t)(job->size / sizeof(uint32_t));
-    check_spirv(job->device, &module->stored_spirv, module->stored->bindings);
+    check_spirv(module);
 }
 
 ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spirv, size_t size, const char *json,

@@ -179,7 +179,7 @@ static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[
                     variant_passes(variant, IR_HIDDEN_GRID_OFFSET) ? NULL : first, box);
 }
 
-/* A stored module may read the dispatch's size as the grid's, unless it is passed its place. */
+/* A stored module that reads the dispatch's size takes it for the grid's, unless it is passed its place. */
 static void dispatch_grid(ptx2spv_kernel *kernel, executable *prepared, const launch *request, VkCommandBuffer commands)
 {
     dispatcher job;
@@ -189,7 +189,8 @@ static void dispatch_grid(ptx2spv_kernel *kernel, executable *prepared, const la
     job.stream = !commands && shares_buffers(job.variant) ? &job.gpu->common->stream : request->stream;
     job.commands = commands;
     job.buffers = commands ? &job.gpu->recorded : &job.gpu->queued;
-    job.can_spread = !commands && (!kernel->module->stored || variant_passes(job.variant, IR_HIDDEN_GRID_OFFSET));
+    job.can_spread =
+        !commands && (!kernel->module->reads_dispatch_size || variant_passes(job.variant, IR_HIDDEN_GRID_OFFSET));
     job.max_blocks = UINT64_MAX;
     memset(job.constants, 0, job.variant->shader.push_constant_bytes);
     if (variant_passes(job.variant, IR_HIDDEN_SHARED_SLICES))

@@ -1,19 +1,12 @@
-/* From a physical device to a target, and to what a logical device must enable for it. */
+/* A physical device's features, and what a logical device must enable to have them. */
 #include "runtime/vulkan/state.h"
-#include "support/bits.h"
 
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    MAX_LAYERS = 16,
-    SPIRV_MAX_NESTING = 1023,
-    /* Past 80 nested constructs lavapipe ignores conditions, and it adds a few of its own. */
-    LAVAPIPE_MAX_NESTING = 72,
-    LAVAPIPE_MAX_LOCAL_BYTES = 2048, /* Its compile time grows with the square of a private array's size. */
-    /* It can be made to report more lanes than this, but does not run them. */
-    LAVAPIPE_MAX_SUBGROUP_SIZE = 16
+    MAX_LAYERS = 16
 };
 
 /* Newer than the oldest supported Vulkan headers. */
@@ -33,9 +26,6 @@ typedef struct maximal_reconvergence_features {
     void *pNext;
     VkBool32 shaderMaximalReconvergence;
 } maximal_reconvergence_features;
-
-/* 25.0 masks every load and 26.2 does not. The versions between are taken for the worse. */
-#define LAVAPIPE_FIRST_SCALAR_VERSION VK_MAKE_API_VERSION(0, 25, 1, 0)
 
 typedef struct feature_chain {
     VkPhysicalDeviceFeatures2 core;
@@ -261,56 +251,6 @@ static feature_set offered_features(feature_chain *offered)
                          FEATURE_ROUND_NEAREST32, FEATURE_ROUND_NEAREST64);
 }
 
-static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
-{
-    const VkPhysicalDeviceSubgroupSizeControlProperties *range = &gpu->properties.subgroup_sizes;
-    if (gpu->controls_subgroup_size) {
-        out->min_subgroup_size = range->minSubgroupSize;
-        out->max_subgroup_size = range->maxSubgroupSize;
-    } else if (range->minSubgroupSize == range->maxSubgroupSize) {
-        out->min_subgroup_size = out->max_subgroup_size = gpu->properties.core11.subgroupSize;
-    }
-    /* Without these operations a subgroup cannot stand for a warp. */
-    const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT |
-                                          VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
-    if (needed & ~gpu->properties.core11.subgroupSupportedOperations)
-        out->features &= ~FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
-}
-
-/* What no Vulkan query tells. */
-static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, uint32_t version, target *out)
-{
-    float_traits *floats = out->floats;
-    if (driver->driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
-        out->max_nesting = LAVAPIPE_MAX_NESTING;
-        out->max_local_bytes = LAVAPIPE_MAX_LOCAL_BYTES;
-        out->runs_untaken_loads = version >= LAVAPIPE_FIRST_SCALAR_VERSION;
-        if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
-            out->min_subgroup_size = out->max_subgroup_size = 0;
-        floats[IR_F32].rounds_division = floats[IR_F64].rounds_division = true;
-    } else if (driver->driverID == VK_DRIVER_ID_MESA_RADV) {
-        floats[IR_F16].orders_zeros = floats[IR_F32].orders_zeros = floats[IR_F64].orders_zeros = true;
-        floats[IR_F32].precise_functions = true;
-        floats[IR_F32].flushes_on_request = driver->shaderDenormFlushToZeroFloat32;
-    }
-}
-
-static void fill_target(const vulkan_device *gpu, feature_chain *offered, target *out)
-{
-    const VkPhysicalDeviceProperties *core = &gpu->properties.core;
-    *out = (target){
-        .is_device = true,
-        .vulkan_minor = core->apiVersion >= VK_API_VERSION_1_3 ? 3 : 2,
-        .features = offered_features(offered),
-        .max_push_constant_bytes = (uint32_t)min_u64(core->limits.maxPushConstantsSize, MAX_PUSH_CONSTANT_BYTES),
-        .max_shared_bytes = core->limits.maxComputeSharedMemorySize,
-        .max_nesting = SPIRV_MAX_NESTING,
-    };
-    snprintf(out->name, sizeof out->name, "%s", core->deviceName);
-    read_subgroup_sizes(gpu, out);
-    add_driver_habits(&gpu->properties.core12, core->driverVersion, out);
-}
-
 static noreturn void refuse_device(const vulkan_device *gpu, const char *lack, const VkDeviceCreateInfo *created)
 {
     device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE, "%s can run no kernel: it %s %s",
@@ -374,7 +314,7 @@ void vulkan_read_device(vulkan_device *gpu, uint32_t api_version, const VkDevice
     read_properties(gpu, &offered);
     offered.floats = gpu->properties.core12;
     target *own = &gpu->common->target;
-    fill_target(gpu, &offered, own);
+    vulkan_fill_target(gpu, offered_features(&offered), own);
     /* So that a message about a feature that it lacks points to the cause. */
     if (created)
         snprintf(own->name, sizeof own->name, "%.200s (as the application created it)", core->deviceName);

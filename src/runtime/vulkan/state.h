@@ -101,6 +101,9 @@ void vulkan_use_device(vulkan_device *gpu, VkDevice device);
 void vulkan_read_device(vulkan_device *gpu, uint32_t api_version, const VkDeviceCreateInfo *created);
 bool vulkan_has_extension(const vulkan_device *gpu, const char *name);
 
+/* target.c */
+void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *out);
+
 /* properties.c */
 
 void vulkan_read_properties(vulkan_device *gpu);
