@@ -118,7 +118,8 @@ static bool is_native(const compilation *unit, const ir_instruction *atomic, ir_
     return atomic->type == word && (atomic->op == IR_COMPARE_SWAP || atomic->mode.kind < IR_ATOMIC_INCREMENT);
 }
 
-/* The device's own addition gets a flushed operand. Whether it flushes the sum is up to the device. */
+/* The device's own addition gets a flushed operand. Whether it flushes the sum is up to the device. HIP's prelude
+ * does both itself. */
 static void lower_update(compilation *unit, ir_value value)
 {
     ir_function *kernel = ir_kernel(unit->module);
@@ -127,12 +128,13 @@ static void lower_update(compilation *unit, ir_value value)
     if (atomic->mode.space == IR_SPACE_SHARED && unit->shared_word)
         word = unit->shared_word;
     if (is_native(unit, atomic, word)) {
-        if (atomic->mode.flags & IR_FTZ && atomic->mode.space == IR_SPACE_GLOBAL) {
+        bool is_hip = unit->options.target.is_hip;
+        if (atomic->mode.flags & IR_FTZ && atomic->mode.space == IR_SPACE_GLOBAL && !is_hip) {
             ir_builder builder = ir_builder_before(kernel, value);
             ir_value negative_zero = ir_constant(kernel, IR_F32, UINT32_C(1) << 31);
             atomic->operands[1] = add_floats(&builder, atomic->mode, ir_operand(kernel, value, 1), negative_zero);
         }
-        atomic->mode.flags = IR_NATIVE | (unit->options.target.is_hip ? atomic->mode.flags & IR_FTZ : 0);
+        atomic->mode.flags = IR_NATIVE | (is_hip ? atomic->mode.flags & IR_FTZ : 0);
         return;
     }
     compile_remark(unit, atomic->location, "this takes a compare-and-swap loop on %s; %s", unit->options.target.name,
