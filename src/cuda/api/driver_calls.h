@@ -147,11 +147,11 @@ EXPORT CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary
 EXPORT CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name);
 EXPORT CUresult cuLibraryGetKernelCount(unsigned *count, CUlibrary library);
 EXPORT CUresult cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUlibrary library, const char *name);
-EXPORT CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *names, void **values,
-                                  unsigned option_count, CUlibraryOption *hints, void **hint_values,
+EXPORT CUresult cuLibraryLoadData(CUlibrary *library, const void *image, const CUjit_option *names, void **values,
+                                  unsigned option_count, const CUlibraryOption *hints, void **hint_values,
                                   unsigned hint_count);
-EXPORT CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *names, void **values,
-                                      unsigned option_count, CUlibraryOption *hints, void **hint_values,
+EXPORT CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, const CUjit_option *names, void **values,
+                                      unsigned option_count, const CUlibraryOption *hints, void **hint_values,
                                       unsigned hint_count);
 EXPORT CUresult cuLibraryUnload(CUlibrary library);
 EXPORT CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice device);

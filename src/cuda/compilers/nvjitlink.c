@@ -15,29 +15,39 @@ static int refuse(const char *call)
     return NVJITLINK_ERROR_INTERNAL;
 }
 
+/* The last line takes the semicolon. */
 #define REFUSE_IN(call, major, minor)                      \
     EXPORT int __nvJitLink##call##_##major##_##minor(void) \
     {                                                      \
         return refuse("nvJitLink" #call);                  \
+    }                                                      \
+    enum {                                                 \
+        REFUSED_##call##_##minor                           \
     }
 
 /* A call has a name for each minor version. */
-#define REFUSE(call, major)                                                                                     \
-    REFUSE_IN(call, major, 0)                                                                                   \
-    REFUSE_IN(call, major, 1) REFUSE_IN(call, major, 2) REFUSE_IN(call, major, 3) REFUSE_IN(call, major, 4)     \
-        REFUSE_IN(call, major, 5) REFUSE_IN(call, major, 6) REFUSE_IN(call, major, 7) REFUSE_IN(call, major, 8) \
-            REFUSE_IN(call, major, 9)
+#define REFUSE(call, major)    \
+    REFUSE_IN(call, major, 0); \
+    REFUSE_IN(call, major, 1); \
+    REFUSE_IN(call, major, 2); \
+    REFUSE_IN(call, major, 3); \
+    REFUSE_IN(call, major, 4); \
+    REFUSE_IN(call, major, 5); \
+    REFUSE_IN(call, major, 6); \
+    REFUSE_IN(call, major, 7); \
+    REFUSE_IN(call, major, 8); \
+    REFUSE_IN(call, major, 9)
 
-REFUSE(AddData, CUDA_MAJOR)
-REFUSE(AddFile, CUDA_MAJOR)
-REFUSE(Complete, CUDA_MAJOR)
-REFUSE(Create, CUDA_MAJOR)
-REFUSE(Destroy, CUDA_MAJOR)
-REFUSE(GetErrorLog, CUDA_MAJOR)
-REFUSE(GetErrorLogSize, CUDA_MAJOR)
-REFUSE(GetInfoLog, CUDA_MAJOR)
-REFUSE(GetInfoLogSize, CUDA_MAJOR)
-REFUSE(GetLinkedCubin, CUDA_MAJOR)
-REFUSE(GetLinkedCubinSize, CUDA_MAJOR)
-REFUSE(GetLinkedPtx, CUDA_MAJOR)
-REFUSE(GetLinkedPtxSize, CUDA_MAJOR)
+REFUSE(AddData, CUDA_MAJOR);
+REFUSE(AddFile, CUDA_MAJOR);
+REFUSE(Complete, CUDA_MAJOR);
+REFUSE(Create, CUDA_MAJOR);
+REFUSE(Destroy, CUDA_MAJOR);
+REFUSE(GetErrorLog, CUDA_MAJOR);
+REFUSE(GetErrorLogSize, CUDA_MAJOR);
+REFUSE(GetInfoLog, CUDA_MAJOR);
+REFUSE(GetInfoLogSize, CUDA_MAJOR);
+REFUSE(GetLinkedCubin, CUDA_MAJOR);
+REFUSE(GetLinkedCubinSize, CUDA_MAJOR);
+REFUSE(GetLinkedPtx, CUDA_MAJOR);
+REFUSE(GetLinkedPtxSize, CUDA_MAJOR);

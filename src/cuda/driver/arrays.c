@@ -79,7 +79,7 @@ static CUarray describe_level(CUarray array, ptx2spv_image *image, const CUDA_AR
 
 static CUresult create_array(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *stated)
 {
-    ptx2spv_image *image;
+    ptx2spv_image *image = NULL;
     TRY(array && stated ? create_image(stated, 0, &image) : CUDA_ERROR_INVALID_VALUE);
     *array =
         describe_level(create_object(sizeof **array, KIND_ARRAY, current_context(), release_array), image, stated, 0);
@@ -140,7 +140,7 @@ static CUresult create_mipmapped(CUmipmappedArray *array, const CUDA_ARRAY3D_DES
     unsigned levels = 1;
     while (levels < wanted && (sides >>= 1))
         levels++;
-    ptx2spv_image *image;
+    ptx2spv_image *image = NULL;
     TRY(create_image(stated, levels, &image));
     *array = create_object(sizeof **array, KIND_MIPMAPPED_ARRAY, current_context(), release_mipmapped);
     for (unsigned i = 0; i < levels; i++) {

@@ -59,7 +59,7 @@ CUcontext context_on(CUdevice device)
 
 static bool is_usable(CUcontext context)
 {
-    return is_live(context, KIND_CONTEXT) && context->sticky_error != CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return context && is_live(context, KIND_CONTEXT) && context->sticky_error != CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 /* The body of a call that takes a context, or NULL for the current one. It may have failed. */

@@ -83,6 +83,8 @@ static ptx2spv_status copy_now(const copy_end *end, const ptx2spv_place *to, con
 {
     if (end->device)
         return copy_in(ptx2spv_device_stream(end->device->handle), to, from, size);
+    if (!to->host || !from->host)
+        return PTX2SPV_ERROR_USAGE;
     copy_on_host(to, from, size);
     return PTX2SPV_OK;
 }

@@ -71,9 +71,9 @@ struct CUctx_st {
 };
 
 struct cuda_device {
-    CUdevice ordinal;
     size_t index; /* The back end's. */
     ptx2spv_device *handle;
+    CUdevice ordinal;
     bool is_unified;
     uint32_t max_block_threads;
     atomic_uint unaliased_count; /* Of host allocations whose device address is not their pointer. */

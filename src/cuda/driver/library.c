@@ -43,16 +43,16 @@ static CUresult load(CUlibrary *library, const char *path, const void *image, ji
     return GIVE(library, create_library(program));
 }
 
-EXPORT CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *names, void **values,
-                                  unsigned option_count, CUlibraryOption *hints, void **hint_values,
+EXPORT CUresult cuLibraryLoadData(CUlibrary *library, const void *image, const CUjit_option *names, void **values,
+                                  unsigned option_count, const CUlibraryOption *hints, void **hint_values,
                                   unsigned hint_count)
 {
     (void)hints, (void)hint_values, (void)hint_count;
     return STARTED(load(library, NULL, image, (jit_options){option_count, names, values}));
 }
 
-EXPORT CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *names, void **values,
-                                      unsigned option_count, CUlibraryOption *hints, void **hint_values,
+EXPORT CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, const CUjit_option *names, void **values,
+                                      unsigned option_count, const CUlibraryOption *hints, void **hint_values,
                                       unsigned hint_count)
 {
     (void)hints, (void)hint_values, (void)hint_count;
@@ -121,13 +121,13 @@ EXPORT CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library)
 
 EXPORT CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary library, const char *name)
 {
-    CUmodule module;
+    CUmodule module = NULL;
     return LOGGED(THEN(cuLibraryGetModule(&module, library), find_variable(module, name, address, size)));
 }
 
 static CUresult find_managed(CUdeviceptr *result, size_t *size, CUlibrary library, const char *name)
 {
-    CUdeviceptr address;
+    CUdeviceptr address = 0;
     if (!current_context()->device->is_unified)
         return ptx2spv_cuda_refuse("a __managed__ variable, on a device whose addresses are not the host's,");
     TRY(cuLibraryGetGlobal(&address, size, library, name));

@@ -41,7 +41,7 @@ static CUresult create_link(CUlinkState *result, jit_options options)
     return result_of(NULL, ptx2spv_program_create(library_context(), &link->program));
 }
 
-EXPORT CUresult cuLinkCreate_v2(unsigned option_count, CUjit_option *names, void **values, CUlinkState *link)
+EXPORT CUresult cuLinkCreate_v2(unsigned option_count, const CUjit_option *names, void **values, CUlinkState *link)
 {
     return STARTED(create_link(link, (jit_options){option_count, names, values}));
 }
@@ -67,7 +67,7 @@ static CUresult link_image(CUlinkState link, CUjitInputType type, const char *na
 }
 
 EXPORT CUresult cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *bytes, size_t size, const char *name,
-                                 unsigned option_count, CUjit_option *names, void **values)
+                                 unsigned option_count, const CUjit_option *names, void **values)
 {
     (void)option_count, (void)names, (void)values;
     return STARTED(WITH(link, LINK, link_image(link, type, name, bytes, size)));
@@ -85,7 +85,7 @@ static CUresult link_file(CUlinkState link, CUjitInputType type, const char *pat
 }
 
 EXPORT CUresult cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path, unsigned option_count,
-                                 CUjit_option *names, void **values)
+                                 const CUjit_option *names, void **values)
 {
     (void)option_count, (void)names, (void)values;
     return STARTED(WITH(link, LINK, link_file(link, type, path)));

@@ -161,10 +161,10 @@ static CUresult load(CUmodule *module, const char *path, const void *image, jit_
     TRY(path ? read_image_file(path, options, &program) : read_image("<module>", image, 0, options, &program));
     CUlibrary library = create_library(program);
     CUresult result = LOCKED(module_in(library, current_context(), module));
-    if (result)
-        destroy_object(library);
-    else
+    if (*module)
         (*module)->owns_library = true;
+    else
+        destroy_object(library);
     return result;
 }
 
@@ -179,8 +179,8 @@ EXPORT CUresult cuModuleLoadData(CUmodule *module, const void *image)
 }
 ALIAS(cuModuleLoadFatBinary, cuModuleLoadData);
 
-EXPORT CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned option_count, CUjit_option *names,
-                                   void **values)
+EXPORT CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned option_count,
+                                   const CUjit_option *names, void **values)
 {
     return IN_CONTEXT(load(module, NULL, image, (jit_options){option_count, names, values}));
 }

@@ -77,10 +77,10 @@ CUresult read_image_file(const char *path, jit_options options, ptx2spv_program 
 
 /* module.c */
 
-CUresult module_in(CUlibrary library, CUcontext context, CUmodule *module);
-CUresult function_at(CUmodule module, size_t index, CUfunction *function);
+CUresult module_in(CUlibrary library, CUcontext context, CUmodule *result);
+CUresult function_at(CUmodule module, size_t index, CUfunction *result);
 CUresult find_kernel_number(CUlibrary library, const char *name, size_t *index);
-CUresult find_variable(CUmodule module, const char *name, CUdeviceptr *address, size_t *size);
+CUresult find_variable(CUmodule module, const char *name, CUdeviceptr *result, size_t *size);
 
 /* Checks the handle of a function, or changes that of a kernel into its function in this context. */
 CUresult find_function(CUfunction *handle, CUcontext context);

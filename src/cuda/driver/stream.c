@@ -26,7 +26,7 @@ static CUstream thread_stream(CUcontext context)
     static _Thread_local uint64_t thread;
     static _Thread_local CUstream latest;
     lock_objects();
-    if (!is_live(latest, KIND_STREAM) || latest->base.context != context || latest->thread != thread) {
+    if (!latest || !is_live(latest, KIND_STREAM) || latest->base.context != context || latest->thread != thread) {
         object *item = thread ? LIST_FIRST(&context->objects) : NULL;
         while (item && (item->kind != KIND_STREAM || ((CUstream)item)->thread != thread))
             item = LIST_NEXT(item, in_context);

@@ -98,7 +98,7 @@ CUresult describe_free(operation *work, CUdeviceptr address);
 
 /* launch.c */
 
-CUresult describe_launch(operation *work, const CUDA_KERNEL_NODE_PARAMS *parameters);
+CUresult describe_launch(operation *work, const CUDA_KERNEL_NODE_PARAMS *request);
 CUresult run_launch(CUstream stream, const launch *request);
 CUresult check_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value);
 

@@ -44,7 +44,7 @@ void renew_managed_variables(void);
 /* copy.c */
 
 cudaError_t describe_linear(CUDA_MEMCPY3D *copy, void *to, const void *from, size_t size, cudaMemcpyKind kind);
-cudaError_t describe_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DParms *box);
+cudaError_t describe_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DParms *stated);
 cudaError_t describe_to_symbol(CUDA_MEMCPY3D *copy, const void *symbol, const void *from, size_t size, size_t offset,
                                cudaMemcpyKind kind);
 cudaError_t describe_from_symbol(CUDA_MEMCPY3D *copy, void *to, const void *symbol, size_t size, size_t offset,
