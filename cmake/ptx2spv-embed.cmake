@@ -24,9 +24,10 @@ function(_ptx2spv_compile_cuda source ptx)
             list(APPEND options --cuda-gpu-arch=sm_75)
         endif()
     endif()
+    string(REPLACE " " "\\ " in_depfile ${ptx})
     add_custom_command(
         OUTPUT ${ptx}
-        COMMAND ${PTX2SPV_CUDA_COMPILER} ${options} ${ARGN} -MD -MF ${ptx}.d -MT ${ptx} ${source} -o ${ptx}
+        COMMAND ${PTX2SPV_CUDA_COMPILER} ${options} ${ARGN} -MD -MF ${ptx}.d -MT ${in_depfile} ${source} -o ${ptx}
         DEPENDS ${source}
         DEPFILE ${ptx}.d
         COMMENT "Compiling ${source} to PTX"
