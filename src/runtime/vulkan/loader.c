@@ -57,12 +57,12 @@ static void create_instance(ptx2spv_context *context, vulkan_api *api)
     if (result == VK_ERROR_INCOMPATIBLE_DRIVER || result == VK_ERROR_INITIALIZATION_FAILED)
         no_device(context, "the Vulkan loader found no driver");
     vulkan_check(context, result, "start Vulkan");
-    api->instance = instance;
     vulkan_load_instance_functions(api, find, instance);
 }
 
 void vulkan_load_instance_functions(vulkan_api *api, PFN_vkGetInstanceProcAddr find, VkInstance instance)
 {
+    api->instance = instance;
 #define INSTANCE_FUNCTION(name) api->name = (PFN_vk##name)find(instance, "vk" #name);
 #define DEVICE_FUNCTION(name)
 #include "runtime/vulkan/functions.def"
@@ -123,7 +123,7 @@ physical_device_array vulkan_open_api(arena *memory, vulkan_api *api)
 
 void vulkan_close_api(vulkan_api *api)
 {
-    if (api->instance)
+    if (api->library && api->instance)
         api->DestroyInstance(api->instance, NULL);
     os_close_library(api->library);
 }

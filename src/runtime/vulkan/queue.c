@@ -260,6 +260,8 @@ void vulkan_destroy_queue(vulkan_device *gpu)
     vulkan_queue *queue = &gpu->queue;
     vulkan_wait_for_submitted(gpu, queue->submitted);
     vulkan_destroy_worker(gpu);
+    if (queue->submitted)
+        gpu->vk.QueueWaitIdle(queue->handle);
     for (command_batch *batch = queue->batches; batch < queue->batches + BATCH_COUNT; batch++) {
         gpu->vk.DestroyCommandPool(gpu->device, batch->pool, NULL);
         vulkan_destroy_buffer(gpu, &batch->staging);
