@@ -9,10 +9,20 @@ function(add_unit_test name)
     add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
+# The synchronisation checks of Debian 12's layer leak, so a build that looks for leaks does without them.
+set(layer_settings ${PROJECT_SOURCE_DIR}/tests/harness/layer-settings.txt)
+if(PTX2SPV_SANITIZE)
+    file(STRINGS ${layer_settings} lines REGEX "^khronos")
+    list(FILTER lines EXCLUDE REGEX SYNCHRONIZATION)
+    list(JOIN lines "\n" lines)
+    set(layer_settings ${CMAKE_CURRENT_BINARY_DIR}/layer-settings.txt)
+    file(WRITE ${layer_settings} "${lines}\n")
+endif()
+
 # validate_on_device(TEST...): the tests run under the validation layer, and fail on any message from it.
 function(validate_on_device)
     set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation PTX2SPV_CACHE=${PROJECT_BINARY_DIR}/tests/cache
-              VK_LAYER_SETTINGS_PATH=${PROJECT_SOURCE_DIR}/tests/harness/layer-settings.txt)
+              VK_LAYER_SETTINGS_PATH=${layer_settings})
     set_tests_properties(${ARGN} PROPERTIES LABELS device ENVIRONMENT "${layer}"
                          FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
 endfunction()

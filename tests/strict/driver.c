@@ -67,6 +67,12 @@ EXPORTED PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const
     return replace(name, ((PFN_vkGetInstanceProcAddr)dlsym(lavapipe, __func__))(instance, name));
 }
 
+/* The loader asks this for the extensions that are newer than itself. */
+EXPORTED PFN_vkVoidFunction vk_icdGetPhysicalDeviceProcAddr(VkInstance instance, const char *name)
+{
+    return replace(name, ((PFN_vkGetInstanceProcAddr)dlsym(lavapipe, __func__))(instance, name));
+}
+
 PFN_vkVoidFunction strictGetDeviceProcAddr(VkDevice device, const char *name)
 {
     return replace(name, wrapped.GetDeviceProcAddr(device, name));
