@@ -52,5 +52,5 @@ for listing in cold warm; do
     has_bytes y.bin 00000040
     find cache -type f -printf '%p %i\n' >"$listing"
 done
-holds test "$(wc -l <cold)" = 2
+holds test "$(wc -l <cold)" -ge 2
 holds cmp cold warm

@@ -29,6 +29,7 @@ static int make_directory(void **state)
 {
     (void)state;
     snprintf(directory, sizeof directory, "%s/ptx2spv cache XXXXXX", P_tmpdir);
+    setenv("PTX2SPV_HIDE_FEATURES", "cooperativeMatrix", 1); /* Their probe would be one more entry. */
     return !mkdtemp(directory) || setenv("XDG_CACHE_HOME", directory, 1) || unsetenv("PTX2SPV_CACHE") ||
            unsetenv("PTX2SPV_CACHE_BYTES");
 }
@@ -123,9 +124,8 @@ static void an_entry_serves_what_it_was_made_for_alone(void **state)
     assert_int_equal(survey("*").count, 7);
 
     close_fixture(state);
-    setenv("PTX2SPV_HIDE_FEATURES", "shaderFloat16", 1);
+    setenv("PTX2SPV_HIDE_FEATURES", "cooperativeMatrix,shaderFloat16", 1);
     open_vulkan(state);
-    unsetenv("PTX2SPV_HIDE_FEATURES");
     assert_true(runs_right(*state, 1, NULL, 1));
     assert_int_equal(survey("*").count, 9);
 }
