@@ -191,7 +191,7 @@ DEVICE void sync_block() { __syncthreads(); }
 
 DEVICE void sync_warp() { __syncwarp(__activemask()); }
 
-DEVICE void keep_loop() {}
+DEVICE void keep_loop() { __syncwarp(__activemask()); }
 
 DEVICE u32 ballot(bool vote) { return __ballot_sync(__activemask(), vote); }
 
