@@ -22,7 +22,9 @@ static uint32_t *pinned_word(const fixture *self, ptx2spv_address *address)
 {
     void *host;
     assert_ok(self, ptx2spv_allocate_host(self->device, sizeof(uint32_t), &host, address));
-    return memset(host, 0, sizeof(uint32_t));
+    uint32_t *word = host;
+    *word = 0;
+    return word;
 }
 
 static ptx2spv_kernel *load_mix(fixture *self)
