@@ -194,8 +194,9 @@ static bool would_miss_centres(const vulkan_device *gpu, const texture_record *r
     uint32_t kind = record->flags & (RECORD_FLOAT | RECORD_LINEAR_FILTER | RECORD_NORMALIZED_COORDINATES);
     uint64_t texels =
         (uint64_t)record->size[0] * record->size[1] * (record->flags & RECORD_VOLUME ? record->size[2] : 1);
-    return gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU &&
-           kind == (RECORD_FLOAT | RECORD_LINEAR_FILTER) && texels & (texels - 1);
+    bool has_float_weights = gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ||
+                             gpu->properties.core12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+    return has_float_weights && kind == (RECORD_FLOAT | RECORD_LINEAR_FILTER) && texels & (texels - 1);
 }
 
 static VkImageUsageFlags usage_of(const image_view *view)
