@@ -122,9 +122,11 @@ static space_set transfer(const flow *state, ir_value value)
         return keeps_high_word(state->function, value) ? operand_origin(state, value, 0) : state->unknown;
     case IR_MUL:
     case IR_SHL:
-        return is_scaling(state->function, value) && !(operand_origin(state, value, 0) & (WINDOWS | WILD))
-                   ? NUMBER
-                   : state->unknown | NUMBER;
+        /* A product can be a global address, as when one is aligned by dividing and multiplying. */
+        origin = operand_origin(state, value, 0) | operand_origin(state, value, 1);
+        if (is_scaling(state->function, value) && !(origin & (WINDOWS | WILD)))
+            return NUMBER | (origin & GLOBAL);
+        return state->unknown | NUMBER;
     default:
         return state->unknown;
     }
