@@ -1,19 +1,29 @@
 /* Whether a kernel's wmma fragments may hold tiles in the device's own layout. PTX allows a program only to treat all
  * elements of a fragment alike, but many know NVIDIA's layout and use it. So each register of a fragment is followed
- * to where it ends, and must meet nothing on its way but its like and what the whole warp agrees on. */
+ * to where it ends, and must meet nothing on its way but its like and what the whole warp agrees on. A phi meets the
+ * conditions that choose among its operands. */
 #include "lower/matrices/lowering.h"
 
 enum {
     TILE_ALIGNMENT = 16 /* Of a tile's rows, in bytes. */
 };
 
-/* A bit for each register of A, of B, and of an accumulator. */
-typedef uint32_t origin_set;
+/* A bit for each register of A, of B, of an accumulator of f32 and of one of f16. */
+typedef uint64_t origin_set;
+
+/* A branch that lanes take differently for a reason of their own. */
+#define FROM_LANE ((origin_set)1 << 63)
 
 typedef struct tracer {
     const ir_function *function;
     const uniformity_analysis *analysis;
-    origin_set *origins; /* For each value. */
+    arena *memory;
+    origin_set *origins;    /* For each value. */
+    origin_set *choices;    /* For each block: of the branches that decide how it is reached. */
+    origin_set *conditions; /* For each position: of its branch, as far as that has been spread to `choices`. */
+    uint32_t *seen_in;      /* For each block: the last walk that came to it. */
+    uint32_t walks;
+    u32_array arms; /* The blocks of that walk. */
 } tracer;
 
 bool is_square_wmma(const ir_instruction *instruction)
@@ -42,9 +52,10 @@ static bool device_can_run(const ir_function *function, ir_value value, unsigned
            (stride->op != IR_CONSTANT || stride->immediate * matrix_element_bits(sum) / 8 % TILE_ALIGNMENT == 0);
 }
 
-static origin_set origin_of(matrix_role role, uint64_t index)
+static origin_set origin_of(matrix_role role, matrix_element element, uint64_t index)
 {
-    return (origin_set)1 << (min_u64(role, MATRIX_C) * MATRIX_MAX_REGISTERS + index);
+    unsigned group = role <= MATRIX_B ? role : MATRIX_C + (element == ELEMENT_F16);
+    return (origin_set)1 << (group * (uint64_t)MATRIX_MAX_REGISTERS + index);
 }
 
 static origin_set derive(const tracer *state, ir_value value)
@@ -52,44 +63,137 @@ static origin_set derive(const tracer *state, ir_value value)
     const ir_instruction *instruction = ir_at(state->function, value);
     if (instruction->op == IR_FRAGMENT) {
         const ir_instruction *source = ir_at(state->function, ir_operand(state->function, value, 0));
-        matrix_role role = source->op == IR_MATRIX_LOAD ? matrix_form_of(source).role : MATRIX_D;
-        return is_square_wmma(source) ? origin_of(role, instruction->immediate) : 0;
+        if (!is_square_wmma(source))
+            return 0;
+        matrix_form form = matrix_form_of(source);
+        matrix_role role = source->op == IR_MATRIX_LOAD ? form.role : MATRIX_D;
+        return origin_of(role, form.elements[role], instruction->immediate);
     }
-    origin_set origins = 0;
+    origin_set origins = instruction->op == IR_PHI ? state->choices[instruction->block] & ~FROM_LANE : 0;
     for (uint32_t i = 0; ir_is_pure(state->function, value) && i < instruction->operand_count; i++)
         origins |= state->origins[ir_operand(state->function, value, i)];
     return origins;
 }
 
-static void trace(const tracer *state)
+/* Where the threads that part at a position are together again. IR_NO_BLOCK if they never are. */
+static ir_block join_of(const uniformity_analysis *analysis, uint32_t position)
 {
-    for (bool changed = true; changed;) {
-        changed = false;
-        ir_for_each_block (state->function, block) {
-            ir_for_each_instruction (state->function, block, value) {
-                origin_set origins = derive(state, value);
-                changed |= origins != state->origins[value];
-                state->origins[value] = origins;
-            }
+    const linear_order *order = &analysis->order;
+    uint32_t join = analysis->joins.of_survivors[position];
+    if (join == CFG_NONE)
+        return IR_NO_BLOCK;
+    return order->block_at[order->block_at[join] == IR_NO_BLOCK ? order->loop_start[order->loop_at[join]] : join];
+}
+
+static void add_successors(tracer *state, ir_block block, ir_block join)
+{
+    cfg_for_each (&state->analysis->order.graph.successors, block, next) {
+        if (*next != join && state->seen_in[*next] != state->walks) {
+            state->seen_in[*next] = state->walks;
+            array_push(state->memory, &state->arms, *next);
         }
     }
 }
 
-static bool is_only_from(const tracer *state, ir_value value, origin_set allowed)
+/* Lists in `arms` what may run between a branch and its join. */
+static void find_arms(tracer *state, uint32_t position)
+{
+    ir_block join = join_of(state->analysis, position);
+    state->walks++;
+    state->arms.count = 0;
+    add_successors(state, state->analysis->order.block_at[position], join);
+    for (uint32_t i = 0; i < state->arms.count; i++)
+        add_successors(state, state->arms.items[i], join);
+}
+
+static bool arms_have(const tracer *state, bool (*is_sought)(const ir_function *function, ir_value value))
+{
+    array_for_each (&state->arms, block) {
+        ir_for_each_instruction (state->function, *block, value) {
+            if (is_sought(state->function, value))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void spread_choice(tracer *state, uint32_t position, origin_set origins)
+{
+    ir_block join = join_of(state->analysis, position);
+    array_for_each (&state->arms, block)
+        state->choices[*block] |= origins;
+    if (join != IR_NO_BLOCK)
+        state->choices[join] |= origins;
+}
+
+/* IR_NO_VALUE where there is no choice. */
+static ir_value condition_at(const tracer *state, uint32_t position)
+{
+    const linear_order *order = &state->analysis->order;
+    ir_block block = order->block_at[position];
+    if (block == IR_NO_BLOCK || cfg_length(&order->graph.successors, block) < 2)
+        return IR_NO_VALUE;
+    return ir_operand(state->function, ir_terminator(state->function, block), 0);
+}
+
+static bool trace_position(tracer *state, uint32_t position)
+{
+    bool changed = false;
+    ir_for_each_instruction (state->function, state->analysis->order.block_at[position], value) {
+        origin_set origins = derive(state, value);
+        changed |= origins != state->origins[value];
+        state->origins[value] = origins;
+    }
+    origin_set origins = state->origins[condition_at(state, position)];
+    if (origins == state->conditions[position])
+        return changed;
+    state->conditions[position] = origins;
+    find_arms(state, position);
+    spread_choice(state, position, origins);
+    return true;
+}
+
+static bool is_wmma_at(const ir_function *function, ir_value value)
+{
+    return is_square_wmma(ir_at(function, value));
+}
+
+/* A warp must reach a wmma together, so it agrees on a branch around one, whatever the analysis can prove. */
+static void trace(tracer *state)
+{
+    const linear_order *order = &state->analysis->order;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t position = 0; position < order->count; position++)
+            changed |= order->block_at[position] != IR_NO_BLOCK && trace_position(state, position);
+    }
+    for (uint32_t position = 0; position < order->count; position++) {
+        ir_value condition = condition_at(state, position);
+        if (!condition || state->origins[condition] ||
+            uniformity_at(state->analysis, condition, position).level != DIVERGENT)
+            continue;
+        find_arms(state, position);
+        if (!arms_have(state, is_wmma_at))
+            spread_choice(state, position, FROM_LANE);
+    }
+}
+
+static bool is_only_from(const tracer *state, ir_value user, ir_value value, origin_set allowed)
 {
     origin_set origins = state->origins[value];
-    return origins ? !(origins & ~allowed) : state->analysis->values[value].level != DIVERGENT;
+    uint32_t position = state->analysis->order.position[ir_at(state->function, user)->block];
+    return origins ? !(origins & ~allowed) : uniformity_at(state->analysis, value, position).level != DIVERGENT;
 }
 
 /* Accumulators of f16 and of f32 are often converted into each other, element by element. */
-static origin_set allowed_in(const matrix_form *form, matrix_role role, uint32_t index)
+static origin_set allowed_in(const matrix_form *form, matrix_role role, uint64_t index)
 {
-    origin_set own = origin_of(role, index);
+    origin_set own = origin_of(role, form->elements[role], index);
     if (role <= MATRIX_B)
         return own;
     if (form->elements[role] == ELEMENT_F32)
-        return own | origin_of(role, index / 2);
-    return own | origin_of(role, 2 * (uint64_t)index) | origin_of(role, 2 * (uint64_t)index + 1);
+        return own | origin_of(role, ELEMENT_F16, index / 2);
+    return own | origin_of(role, ELEMENT_F32, 2 * index) | origin_of(role, ELEMENT_F32, 2 * index + 1);
 }
 
 static bool takes_opaque_fragment(const tracer *state, ir_value user, matrix_role role, uint32_t first)
@@ -99,15 +203,27 @@ static bool takes_opaque_fragment(const tracer *state, ir_value user, matrix_rol
     for (uint32_t i = 0; i < matrix_registers(&form, role); i++) {
         ir_value operand = ir_operand(state->function, user, first + i);
         bool is_constant_pattern = operand != leading && ir_is_constant(state->function, operand);
-        if (is_constant_pattern || !is_only_from(state, operand, allowed_in(&form, role, i)))
+        if (is_constant_pattern || !is_only_from(state, user, operand, allowed_in(&form, role, i)))
             return false;
     }
     return true;
 }
 
-static bool keeps_opaque(const tracer *state, ir_value value)
+static bool has_effect(const ir_function *function, ir_value value)
+{
+    ir_op op = ir_op_of(function, value);
+    return !ir_is_pure(function, value) && op != IR_JUMP && op != IR_BRANCH;
+}
+
+static bool keeps_opaque(tracer *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
+    if (instruction->op == IR_PHI && state->origins[value] && state->choices[instruction->block] & FROM_LANE)
+        return false;
+    if (instruction->op == IR_BRANCH && state->origins[ir_operand(state->function, value, 0)]) {
+        find_arms(state, state->analysis->order.position[instruction->block]);
+        return !arms_have(state, has_effect);
+    }
     if (is_square_wmma(instruction) && instruction->op == IR_MATRIX_PRODUCT) {
         return takes_opaque_fragment(state, value, MATRIX_A, 0) &&
                takes_opaque_fragment(state, value, MATRIX_B, MATRIX_MAX_REGISTERS) &&
@@ -115,10 +231,9 @@ static bool keeps_opaque(const tracer *state, ir_value value)
     }
     if (is_square_wmma(instruction))
         return instruction->op == IR_MATRIX_LOAD || takes_opaque_fragment(state, value, MATRIX_D, 2);
-    for (uint32_t i = 0;
-         instruction->op != IR_BRANCH && instruction->op != IR_FRAGMENT && i < instruction->operand_count; i++) {
+    for (uint32_t i = 0; instruction->op != IR_FRAGMENT && i < instruction->operand_count; i++) {
         ir_value operand = ir_operand(state->function, value, i);
-        if (state->origins[value] ? !is_only_from(state, operand, UINT32_MAX) : state->origins[operand] != 0)
+        if (state->origins[value] ? !is_only_from(state, value, operand, UINT64_MAX) : state->origins[operand] != 0)
             return false;
     }
     return true;
@@ -138,7 +253,13 @@ bool fragments_can_hold_tiles(const warp_lowering *warps, const uniformity_analy
     }
     if (!has_product)
         return false;
-    tracer state = {function, analysis, arena_new_array(warps->scratch, origin_set, function->value_count)};
+    tracer state = {function,
+                    analysis,
+                    warps->scratch,
+                    .origins = arena_new_array(warps->scratch, origin_set, function->value_count),
+                    .choices = arena_new_array(warps->scratch, origin_set, analysis->order.graph.count),
+                    .conditions = arena_new_array(warps->scratch, origin_set, analysis->order.count),
+                    .seen_in = arena_new_array(warps->scratch, uint32_t, analysis->order.graph.count)};
     trace(&state);
     ir_for_each_value (function, value) {
         if (keeps_opaque(&state, value))

@@ -6,6 +6,12 @@
 // expect: f32 0*16 16*16 32*16 48*16 64*16 80*16 96*16 112*16 (-16)*128
 // run: -k stores_registers --block 32 in:{f16 0..255} out:f32[32]
 // expect: f32 (1928..2024:32)*8
+// run: -k loops_by_lane --block 32 in:{f16 1*256} out:f32[256]
+// expect: f32 ((16*16) (32*16) (64*16) (128*16) (256*16) (512*16) (1024*16) (2048*16))*2
+// run: -k stores_by_element --block 32 in:{f16 0..255} out:f32[256]
+// expect: f32 (0 0 1 1)*8 0*224
+// run: -k mixes_registers --block 32 in:{f16 0..255} out:f32[256]
+// expect: f32 (1920 3856 1952 3920 1984 3984 2016 4048 2048..2160:16)*8 (1920..2160:16)*8
 // lacks: gfx1100 ir tile_product
 // has: gfx1100 ir staged_product
 // has: gfx1100 remarks which lane holds what
@@ -38,4 +44,28 @@ extern "C" __global__ void __launch_bounds__(32) scales_rows(const half *b, floa
 extern "C" __global__ void __launch_bounds__(32) stores_registers(const half *b, float *out)
 {
     out[threadIdx.x] = sum_columns(b).x[0] + 8;
+}
+
+extern "C" __global__ void __launch_bounds__(32) loops_by_lane(const half *b, float *out)
+{
+    auto sums = sum_columns(b);
+#pragma unroll 1
+    for (unsigned row = 0; row < threadIdx.x / 4; row++) {
+        for (int i = 0; i < sums.num_elements; i++)
+            sums.x[i] *= 2;
+    }
+    store_matrix_sync(out, sums, 16, mem_row_major);
+}
+
+extern "C" __global__ void __launch_bounds__(32) stores_by_element(const half *b, float *out)
+{
+    if (sum_columns(b).x[0] > 1960)
+        out[threadIdx.x] = 1;
+}
+
+extern "C" __global__ void __launch_bounds__(32) mixes_registers(const half *b, float *out)
+{
+    auto sums = sum_columns(b);
+    sums.x[1] += sums.x[0];
+    store_matrix_sync(out, sums, 16, mem_row_major);
 }
