@@ -15,11 +15,20 @@ static INLINE float texel_width(texture source, unsigned axis, uint32_t level)
     return hardware_reciprocal((float)size_at(source, axis, level));
 }
 
+/* Samplers turn a coordinate into fixed point, where one that is far outside could come back in. No offset reaches as
+ * far as the first limit, and past the second every float is a whole number of periods. */
+static INLINE float bring_near(texture source, unsigned axis, float normalized)
+{
+    float limit = source->address_modes[axis] > TEXTURE_MIRROR ? 16 : 0x1p24F;
+    return clamp_float(normalized, -limit, limit);
+}
+
 /* Scaling could move a whole coordinate into the texel before it, so a point sample aims at a centre. */
 static INLINE float normalize(texture source, unsigned axis, float coordinate)
 {
     bool is_exact = !(source->flags & (RECORD_NORMALIZED_COORDINATES | RECORD_LINEAR_FILTER));
-    return (is_exact ? __builtin_floorf(coordinate) + 0.5F : coordinate) * source->scale[axis];
+    return bring_near(source, axis,
+                      (is_exact ? __builtin_floorf(coordinate) + 0.5F : coordinate) * source->scale[axis]);
 }
 
 static INLINE float layer_of(float z)
@@ -66,7 +75,7 @@ static INLINE float nearest_corner(texture source, unsigned axis, float coordina
 {
     float texels = source->flags & RECORD_NORMALIZED_COORDINATES ? coordinate * (float)source->size[axis] : coordinate;
     float corner = __builtin_floorf(texels + (0.5F + 0.5F / FILTER_STEPS)) + (float)offset_on(offsets, axis);
-    return corner * texel_width(source, axis, 0);
+    return bring_near(source, axis, corner * texel_width(source, axis, 0));
 }
 
 texel gather_image(texture source, uint32_t form, float x, float y, float z, float level, uint32_t offsets)

@@ -83,7 +83,7 @@ static INLINE texel read_texel(texture source, position at, uint32_t level)
 typedef struct span {
     int32_t size;
     uint32_t mode;
-    int32_t first; /* At most one period outside the texture. */
+    int32_t first; /* Where texels repeat, at most one period outside the texture. */
     float weight;
 } span;
 
@@ -98,13 +98,13 @@ static INLINE span locate(texture source, unsigned axis, uint32_t level, float c
     span along = {size_at(source, axis, level), source->address_modes[axis]};
     float size = (float)along.size;
     float texels = source->flags & RECORD_NORMALIZED_COORDINATES ? coordinate * size : coordinate;
-    texels += (float)offset_on(offsets, axis);
-    float period = (float)period_of(along);
+    texels = clamp_float(texels, -0x1p30F, 0x1p30F);
+    float whole = __builtin_floorf(texels);
+    int32_t steps = blends ? (int32_t)__builtin_floorf((texels - whole) * FILTER_STEPS + 0.5F) - FILTER_STEPS / 2 : 0;
+    int32_t period = period_of(along);
+    along.first = (int32_t)whole + offset_on(offsets, axis) + (steps >> FILTER_BITS);
     if (along.mode <= TEXTURE_MIRROR)
-        texels -= period * __builtin_floorf(texels * hardware_reciprocal(period));
-    texels = clamp_float(texels, -1, period + 1);
-    int32_t steps = (int32_t)__builtin_floorf(texels * FILTER_STEPS + (blends ? 0.5F - 0.5F * FILTER_STEPS : 0));
-    along.first = steps >> FILTER_BITS;
+        along.first -= period * (int32_t)__builtin_floorf((float)along.first * hardware_reciprocal((float)period));
     along.weight = blends ? (float)(steps & (FILTER_STEPS - 1)) * (1.0F / FILTER_STEPS) : 0;
     return along;
 }

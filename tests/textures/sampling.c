@@ -170,6 +170,15 @@ static void load_kernel(trial *test)
 }
 
 /* Every fourth lies exactly on the edges of texels, or at their centres. */
+/* Where texels repeat, a float that is far away no longer says which is meant. */
+static float extreme_coordinate(trial *test, unsigned axis)
+{
+    static const float coordinates[] = {-1e-9F, 1e-9F, 1e7F, -1e7F, 3e9F, -3e9F, 1e15F, -1e15F};
+    ptx2spv_address_mode mode = test->host.texture.address_modes[axis];
+    bool repeats = mode == PTX2SPV_ADDRESS_WRAP || mode == PTX2SPV_ADDRESS_MIRROR;
+    return coordinates[pick(test, repeats || test->form == GRADIENT ? 2 : sizeof coordinates / sizeof *coordinates)];
+}
+
 static lookup random_lookup(trial *test, unsigned number)
 {
     const host_texture *host = &test->host;
@@ -184,6 +193,8 @@ static lookup random_lookup(trial *test, unsigned number)
         asked.at[axis] = test->geometry->is_cube ? pick_between(test, -3, 3) : pick_between(test, -1.5, 2.5);
         if (!is_normalized && !test->geometry->is_cube)
             asked.at[axis] = number % 4 ? pick_between(test, -2, texels + 2) : (float)pick(test, 2 * size[axis]) / 2;
+        if (number % 8 == 7 && !test->geometry->is_cube && pick(test, 2))
+            asked.at[axis] = extreme_coordinate(test, axis);
         asked.steps[0][axis] = pick_between(test, -step, step);
         asked.steps[1][axis] = pick_between(test, -step, step);
         asked.whole[axis] = (int32_t)pick(test, (size[axis] >> pick(test, 3)) + 2) - 1;
