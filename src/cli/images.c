@@ -1,12 +1,14 @@
 #include "cli/images.h"
 
 #include <png.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum {
-    MAX_CHANNELS = 4
+    MAX_CHANNELS = 4,
+    MAX_PNG_MESSAGE = 128
 };
 
 typedef enum image_option_kind {
@@ -100,38 +102,85 @@ exit_status parse_image_options(const char *whole, byte_buffer *text, image_argu
     return EXIT_OK;
 }
 
+typedef struct png_reading {
+    byte_buffer file;
+    size_t position;
+    char *pixels;
+    char message[MAX_PNG_MESSAGE];
+} png_reading;
+
+static void give_png_bytes(png_struct *png, png_byte *bytes, size_t size)
+{
+    png_reading *reading = png_get_io_ptr(png);
+    if (size > reading->file.size - reading->position)
+        png_error(png, "it is cut short");
+    memcpy(bytes, reading->file.bytes + reading->position, size);
+    reading->position += size;
+}
+
+static void stop_png(png_struct *png, const char *message)
+{
+    snprintf(((png_reading *)png_get_error_ptr(png))->message, MAX_PNG_MESSAGE, "%s", message);
+    png_longjmp(png, 1);
+}
+
+static void ignore_png_warning(png_struct *png, const char *message)
+{
+    (void)png, (void)message;
+}
+
+/* A texel is data, so it is the sample as stored. libpng's one-call reader would apply the file's gamma. */
+static bool read_pixels(png_struct *png, png_info *info, png_reading *reading, array_type *array)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    png_set_read_fn(png, reading, give_png_bytes);
+    png_read_info(png, info);
+    size_t width = png_get_image_width(png, info);
+    size_t height = png_get_image_height(png, info);
+    if (width > PTX2SPV_MAX_IMAGE_SIDE || height > PTX2SPV_MAX_IMAGE_SIDE) {
+        snprintf(reading->message, MAX_PNG_MESSAGE, "a side has at most %d pixels", PTX2SPV_MAX_IMAGE_SIDE);
+        return false;
+    }
+    png_set_expand(png);
+    png_set_scale_16(png);
+    png_set_gray_to_rgb(png);
+    png_set_add_alpha(png, UINT8_MAX, PNG_FILLER_AFTER);
+    size_t passes = (size_t)png_set_interlace_handling(png);
+    *array = (array_type){'u', 1, {{height, width, MAX_CHANNELS}, 3}};
+    reading->pixels = resize(NULL, height * width, MAX_CHANNELS);
+    for (size_t row = 0; row < passes * height; row++)
+        png_read_row(png, (png_byte *)reading->pixels + row % height * width * MAX_CHANNELS, NULL);
+    return true;
+}
+
 /* Replaces the file's bytes by its pixels, as 8-bit RGBA. */
 static exit_status decode_png(argument *parsed)
 {
-    png_image png = {.version = PNG_IMAGE_VERSION};
-    const char *path = parsed->input_path.bytes;
-    if (!png_image_begin_read_from_memory(&png, parsed->input.bytes, parsed->input.size))
-        return fail(EXIT_INPUT, "cannot use the image '%s': %s", path, png.message);
-    if (png.width > PTX2SPV_MAX_IMAGE_SIDE || png.height > PTX2SPV_MAX_IMAGE_SIDE) {
-        png_image_free(&png);
-        return fail(EXIT_INPUT, "cannot use the image '%s': a side has at most %d pixels", path,
-                    PTX2SPV_MAX_IMAGE_SIDE);
-    }
-    png.format = PNG_FORMAT_RGBA;
-    png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-    parsed->array = (array_type){'u', 1, {{png.height, png.width, MAX_CHANNELS}, 3}};
-    parsed->size = (uint64_t)png.height * png.width * MAX_CHANNELS;
-    char *pixels = resize(NULL, parsed->size, 1);
-    bool is_read = png_image_finish_read(&png, NULL, pixels, 0, NULL);
+    png_reading reading = {parsed->input, .message = "out of memory"};
+    png_struct *png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &reading, stop_png, ignore_png_warning);
+    png_info *info = png_create_info_struct(png);
+    bool is_read = info && read_pixels(png, info, &reading, &parsed->array);
+    png_destroy_read_struct(&png, &info, NULL);
     free(parsed->input.bytes);
-    parsed->input = (byte_buffer){pixels, parsed->size};
-    return is_read ? EXIT_OK : fail(EXIT_INPUT, "cannot use the image '%s': %s", path, png.message);
+    parsed->size = parsed->array.shape.sizes[0] * parsed->array.shape.sizes[1] * MAX_CHANNELS;
+    parsed->input = (byte_buffer){reading.pixels, parsed->size};
+    return is_read ? EXIT_OK
+                   : fail(EXIT_INPUT, "cannot use the image '%s': %s", parsed->input_path.bytes, reading.message);
 }
 
 static const char *choose_channel_type(argument *parsed)
 {
     image_argument *image = &parsed->image;
     bool has_png = is_png_path(parsed->input_path.bytes) || is_png_path(parsed->output_path.bytes);
-    bool as_fractions = image->read_as ? image->read_as == READ_FRACTIONS : has_png;
+    bool is_srgb = image->texture_flags & PTX2SPV_TEXTURE_SRGB;
+    bool as_fractions = image->read_as ? image->read_as == READ_FRACTIONS : has_png || is_srgb;
     for (const struct channel_row *row = channel_types; row < channel_types + COUNT_OF(channel_types); row++) {
         if (row->kind == parsed->array.kind && row->bytes == parsed->array.element_bytes) {
             image->description.format.type = as_fractions ? row->as_fractions : row->as_integers;
-            return NULL;
+            return is_srgb && image->description.format.type != PTX2SPV_CHANNEL_UNORM8
+                       ? "'srgb' is for u8 that are read as fractions"
+                       : NULL;
         }
     }
     return "a channel is an integer of 8, 16 or 32 bits, or a float of 16 or 32";

@@ -32,12 +32,20 @@ holds cmp out.npy rgba.npy
 exits 3 "copy.ptx:9:5: error: kernel 'copy' reached outside a surface" \
     run copy.ptx --backend interp --grid 1 --block 3 tex:a:b.png f32:0 surf:a:b.png:out.npy
 
+# The same two greys in 16 bits, interlaced, and with a gamma of 1.
+base64 -d >gamma.png <<<iVBORw0KGgoAAAANSUhEUgAAAAIAAAABEAAAAAH23syDAAAABGdBTUEAAYagMeiWXwAAAA5JREFUeJxjEBBgMDAAAAEmAIFhU/ZVAAAAAElFTkSuQmCC
+succeeds "${run[@]}" tex:gamma.png f32:0.5 surf:gamma.png:out.npy
+holds cmp out.npy rgba.npy
+succeeds "${run[@]}" tex:grey.npy:srgb f32:1.5 'surf:srgb.npy:u8[1,1]:fractions'
+holds test "$(tail -c 1 srgb.npy)" = $'\x08'
+
 head -c 50 a:b.png >cut.png
 write_npy rgb.npy "{'descr': '|u1', 'fortran_order': False, 'shape': (1, 1, 3), }" '\x01\x02\x03'
 write_npy doubles.npy "{'descr': '<f8', 'fortran_order': False, 'shape': (1, 1), }" "$one_and_two"
 exits 1 "cannot use the image 'cut.png'" "${run[@]}" tex:cut.png f32:0 surf:a:b.png:out.npy
 exits 1 "give RGB an alpha" "${run[@]}" tex:rgb.npy f32:0 surf:a:b.png:out.npy
 exits 1 "or a float of 16 or 32" "${run[@]}" tex:doubles.npy f32:0 surf:a:b.png:out.npy
+exits 1 "'srgb' is for u8" "${run[@]}" tex:floats.npy:srgb f32:0 surf:a:b.png:out.npy
 exits 1 "wrong number of axes" "${run[@]}" tex:grey.npy:cube f32:0 surf:a:b.png:out.npy
 exits 2 "'lineer' is no option" "${run[@]}" tex:grey.npy:lineer f32:0 surf:a:b.png:out.npy
 exits 2 "need 'normalized'" "${run[@]}" tex:grey.npy:wrap f32:0 surf:a:b.png:out.npy
