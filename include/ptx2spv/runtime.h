@@ -64,6 +64,10 @@ typedef enum ptx2spv_limit {
 /* Each is 8 MiB by default and at most 1 GiB. Set it before the first launch of a kernel that needs it. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit limit, size_t bytes);
 
+/* Waits for the device, frees all that kernels got from malloc, and gives the limits their defaults, to be set anew.
+ * Not while a module has a launch in the application's own command buffers. */
+PTX2SPV_API ptx2spv_status ptx2spv_device_reset_limits(ptx2spv_device *device);
+
 /* Translations are kept on disk for later runs, by default where PTX2SPV_CACHE and PTX2SPV_CACHE_BYTES say, or else
  * in 1 GiB under XDG_CACHE_HOME. A NULL directory is the default one, and a size of 0 turns the cache off. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_set_cache(ptx2spv_device *device, const char *directory, uint64_t max_bytes);

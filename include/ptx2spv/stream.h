@@ -22,7 +22,7 @@ PTX2SPV_API void ptx2spv_stream_destroy(ptx2spv_stream *stream);
 /* As ptx2spv_wait(), for the work of one stream. It reports a failed kernel of any stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_wait(ptx2spv_stream *stream);
 
-/* Sets `is_done` to 1 or 0, and does not wait. */
+/* Sets `is_done` to 1 or 0. It waits only to report a failed kernel, which it does once the work is done. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done);
 
 /* As ptx2spv_launch(). */
@@ -61,7 +61,8 @@ PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_on_device(ptx2spv_stream *stream,
 PTX2SPV_API ptx2spv_status ptx2spv_stream_fill(ptx2spv_stream *stream, ptx2spv_address to, uint32_t value,
                                                size_t value_bytes, const ptx2spv_region *region);
 
-typedef void (*ptx2spv_callback)(void *user);
+/* `failure` is that of a kernel of any stream, which no wait has reported yet. */
+typedef void (*ptx2spv_callback)(void *user, ptx2spv_failure failure);
 
 /* Calls the function once, after the stream's earlier work and before its later work, even if the device is lost. It
  * may run on any thread, may hold up other streams, and must not use the device. */

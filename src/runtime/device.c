@@ -253,6 +253,26 @@ ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit li
     return device_call(device, set_limit, &(call){.device = device, .which = limit, .number = bytes});
 }
 
+static void reset_limits(void *data)
+{
+    ptx2spv_device *device = data;
+    stream_drain(&device->stream);
+    device_settle(device);
+    if (device->unchecked.count)
+        device_fail(device, PTX2SPV_ERROR_USAGE,
+                    "a recorded launch of '%s' may still use the buffers; destroy its module",
+                    device->unchecked.items[0]->signature->name);
+    for (unsigned which = 0; which < SERVICE_COUNT; which++) {
+        device_free(device, device->services[which].address);
+        device->services[which] = (service_buffer){.capacity = DEFAULT_SERVICE_BYTES};
+    }
+}
+
+ptx2spv_status ptx2spv_device_reset_limits(ptx2spv_device *device)
+{
+    return device_call(device, reset_limits, device);
+}
+
 static void set_cache(void *data)
 {
     call *job = data;

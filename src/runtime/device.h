@@ -82,6 +82,8 @@ typedef struct launch {
     ptx2spv_address services;
 } launch;
 
+typedef void (*host_function)(void *user);
+
 /* A back end that queues work. Work must start without a wait. The two waits block between device_unlock() and
  * device_relock(). No `destroy` can fail, or follows a failed `create`, and what it destroys may still be queued. */
 typedef struct stream_backend {
@@ -89,7 +91,7 @@ typedef struct stream_backend {
     void (*destroy_stream)(ptx2spv_stream *stream);
     bool (*is_idle)(ptx2spv_stream *stream);
     void (*wait_for_stream)(ptx2spv_stream *stream);
-    void (*call)(ptx2spv_stream *stream, ptx2spv_callback function, void *user);
+    void (*call)(ptx2spv_stream *stream, host_function function, void *user);
 
     void (*create_event)(ptx2spv_event *event);
     void (*destroy_event)(ptx2spv_event *event);
@@ -305,8 +307,12 @@ ptx2spv_failure services_failure_kind(uint32_t failure);
 /* Takes the module's kernels off the device's list. It cannot fail. */
 void services_forget(const ptx2spv_module *module);
 
-/* Whether a kernel has printed or failed. It may be asked while kernels run. */
+/* Whether a kernel has failed, and whether one has printed or failed. They may be asked while kernels run. */
+bool services_have_failure(const ptx2spv_device *device);
 bool services_have_news(const ptx2spv_device *device);
+
+/* Where the kernel's failure appears, for services_failure_kind(). It stays until the device next settles. */
+const volatile uint32_t *services_failure_word(const ptx2spv_kernel *kernel);
 
 /* On an idle device: sends out what kernels have printed, and defers the first failure that one has reported. */
 void services_collect(ptx2spv_device *device);

@@ -232,7 +232,8 @@ static const reflected_variables *variable_layout(ptx2spv_module *module)
     return module->variables ? module->variables : &none;
 }
 
-static void initialize_variable(ptx2spv_device *device, const reflected_variable *variable, ptx2spv_address base)
+static void initialize_variable(ptx2spv_device *device, const reflected_variable *variable, ptx2spv_address base,
+                                bool is_for_host)
 {
     uint64_t size = variable->initial_size;
     array_for_each (&variable->relocations, relocation)
@@ -244,7 +245,10 @@ static void initialize_variable(ptx2spv_device *device, const reflected_variable
         uint64_t value = (base + relocation->target) >> relocation->shift;
         memcpy(bytes + relocation->offset, &value, relocation->size);
     }
-    device_write(device, base + variable->offset, bytes, size);
+    if (!is_for_host)
+        device_write(device, base + variable->offset, bytes, size);
+    else if (size)
+        memcpy((void *)(uintptr_t)(base + variable->offset), bytes, size);
 }
 
 ptx2spv_address module_variables(ptx2spv_module *module)
@@ -259,9 +263,13 @@ ptx2spv_address module_variables(ptx2spv_module *module)
                                            ? device_allocate_host(module->device, layout->size + alignment).address
                                            : device_allocate(module->device, layout->size + alignment);
     ptx2spv_address base = align_up(module->variables_allocation, alignment);
-    device_fill(module->device, base, 0, layout->size);
+    /* The host reads a managed variable with no wait, so nothing of its first value may lie in a queue. */
+    if (is_for_host)
+        memset((void *)(uintptr_t)base, 0, layout->size);
+    else
+        device_fill(module->device, base, 0, layout->size);
     array_for_each (&layout->list, variable)
-        initialize_variable(module->device, variable, base);
+        initialize_variable(module->device, variable, base, is_for_host);
     return module->variables_address = base;
 }
 

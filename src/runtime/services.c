@@ -200,13 +200,23 @@ static bool has_printed(const ptx2spv_device *device)
     return log && (log->used || log->dropped);
 }
 
-bool services_have_news(const ptx2spv_device *device)
+const volatile uint32_t *services_failure_word(const ptx2spv_kernel *kernel)
+{
+    return &report_of(kernel)->failure;
+}
+
+bool services_have_failure(const ptx2spv_device *device)
 {
     array_for_each (&device->unchecked, kernel) {
-        if (((const volatile kernel_services *)report_of(*kernel))->failure)
+        if (*services_failure_word(*kernel))
             return true;
     }
-    return has_printed(device);
+    return false;
+}
+
+bool services_have_news(const ptx2spv_device *device)
+{
+    return services_have_failure(device) || has_printed(device);
 }
 
 /* Keeps the kernels of the list that are not the module's, or with no module, those that may run again unasked. */

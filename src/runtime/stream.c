@@ -3,6 +3,15 @@
 
 #include <stdlib.h>
 
+/* It runs without the device's lock, so it has its own list of the kernels that may fail before it. */
+typedef struct callback {
+    ptx2spv_callback function;
+    void *user;
+    ptx2spv_failure failure;
+    uint32_t kernel_count;
+    const volatile uint32_t *failure_words[];
+} callback;
+
 /* The arguments and results of the public calls here. */
 typedef struct call {
     ptx2spv_stream *stream;
@@ -10,6 +19,7 @@ typedef struct call {
     ptx2spv_event *end;
     ptx2spv_callback function;
     void *user;
+    callback *queued;
     bool is_done;
     double seconds;
 } call;
@@ -101,10 +111,20 @@ ptx2spv_status ptx2spv_wait(ptx2spv_device *device)
     return ptx2spv_stream_wait(&device->stream);
 }
 
+static void end_query(ptx2spv_device *device, bool is_done)
+{
+    if (!is_done)
+        return;
+    if (services_have_failure(device))
+        device_settle(device);
+    device_report_failure(device);
+}
+
 static void query_stream(void *data)
 {
     call *job = data;
     job->is_done = is_idle(job->stream);
+    end_query(job->stream->device, job->is_done);
 }
 
 ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done)
@@ -115,18 +135,40 @@ ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done)
     return status;
 }
 
+static void run_callback(void *data)
+{
+    callback *queued = data;
+    for (uint32_t i = 0; i < queued->kernel_count && !queued->failure; i++) {
+        if (*queued->failure_words[i])
+            queued->failure = services_failure_kind(*queued->failure_words[i]);
+    }
+    queued->function(queued->user, queued->failure);
+    free(queued);
+}
+
 static void call_host(void *data)
 {
     call *job = data;
-    if (streams_of(job->stream->device))
-        streams_of(job->stream->device)->call(job->stream, job->function, job->user);
+    ptx2spv_device *device = job->stream->device;
+    callback *queued = job->queued = malloc(sizeof *queued + device->unchecked.count * sizeof *queued->failure_words);
+    if (!queued)
+        device_fail(device, PTX2SPV_ERROR_OUT_OF_MEMORY, "out of memory");
+    *queued = (callback){job->function, job->user, device->failure_kind, device->unchecked.count};
+    for (uint32_t i = 0; i < queued->kernel_count; i++)
+        queued->failure_words[i] = services_failure_word(device->unchecked.items[i]);
+    if (streams_of(device))
+        streams_of(device)->call(job->stream, run_callback, queued);
     else
-        job->function(job->user);
+        run_callback(queued);
 }
 
 ptx2spv_status ptx2spv_stream_call(ptx2spv_stream *stream, ptx2spv_callback function, void *user)
 {
-    return device_call(stream->device, call_host, &(call){stream, .function = function, .user = user});
+    call job = {stream, .function = function, .user = user};
+    ptx2spv_status status = device_call(stream->device, call_host, &job);
+    if (status)
+        free(job.queued);
+    return status;
 }
 
 static void create_event(void *data)
@@ -221,6 +263,7 @@ static void query_event(void *data)
 {
     call *job = data;
     job->is_done = !is_queued(job->event) || streams_of(job->event->device)->is_reached(job->event);
+    end_query(job->event->device, job->is_done);
 }
 
 ptx2spv_status ptx2spv_event_query(ptx2spv_event *event, int *is_done)

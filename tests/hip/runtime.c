@@ -102,8 +102,9 @@ static void a_grid_past_the_limit_is_split(void **state)
     assert_int_equal(word_at(self, out), 45 + 10 * 10);
 }
 
-static void count_call(void *calls)
+static void count_call(void *calls, ptx2spv_failure failure)
 {
+    (void)failure;
     ++*(int *)calls;
 }
 

@@ -91,8 +91,9 @@ static void a_quick_kernel_soon_needs_few_submissions(void **state)
     assert_in_range(driver->submissions - before, 1, 3);
 }
 
-static void set_flag(void *flag)
+static void set_flag(void *flag, ptx2spv_failure failure)
 {
+    (void)failure;
     *(bool *)flag = true;
 }
 

@@ -81,8 +81,9 @@ static void an_event_orders_two_streams(void **state)
     ptx2spv_stream_destroy(streams[1]);
 }
 
-static void mix_on_host(void *word)
+static void mix_on_host(void *word, ptx2spv_failure failure)
 {
+    (void)failure;
     *(uint32_t *)word = mixed(*(uint32_t *)word, 1000);
 }
 
@@ -104,8 +105,9 @@ static void callbacks_run_between_launches(void **state)
     ptx2spv_stream_destroy(stream);
 }
 
-static void hold_until_open(void *is_open)
+static void hold_until_open(void *is_open, ptx2spv_failure failure)
 {
+    (void)failure;
     while (!atomic_load((atomic_bool *)is_open))
         pause_briefly();
 }

@@ -17,8 +17,9 @@ typedef struct user {
     char complaint[512]; /* cmocka's checks belong to the main thread. */
 } user;
 
-static void add_one(void *count)
+static void add_one(void *count, ptx2spv_failure failure)
 {
+    (void)failure;
     ++*(uint32_t *)count;
 }
 

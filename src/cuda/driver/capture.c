@@ -8,6 +8,7 @@ struct capture {
     CUgraph graph;
     bool owns_graph;
     bool is_spoilt;
+    bool is_per_thread;
     VECTOR(CUstream) streams; /* The first is where it began. */
     LIST_ENTRY(capture) link;
 };
@@ -16,13 +17,13 @@ static LIST_HEAD(, capture) captures;
 static atomic_uint capture_count;
 static uint64_t last_id;
 
-/* The calls for a default stream of each thread's own are the plain ones under other names, but for the one that begins
- * a capture. Until that capture ends, the null handle is this thread's stream. */
-static _Thread_local bool is_default_captured;
+/* The calls for a default stream of each thread's own are the plain ones under other names, but for those that begin
+ * a capture: only then can a program tell. While such a capture lasts, the null handle is each thread's stream. */
+static atomic_uint per_thread_count;
 
-bool captures_default_stream(void)
+bool has_per_thread_capture(void)
 {
-    return is_default_captured;
+    return per_thread_count;
 }
 
 static CUresult spoil(capture *active, CUresult result)
@@ -124,11 +125,19 @@ EXPORT CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mod
     return ON_STREAM(stream, LOCKED(begin(stream, NULL, NULL, 0)));
 }
 
+static CUresult begin_per_thread(CUstream stream, CUgraph graph, const CUgraphNode *dependencies, size_t count)
+{
+    TRY(begin(stream, graph, dependencies, count));
+    stream->capture->is_per_thread = true;
+    per_thread_count++;
+    return CUDA_SUCCESS;
+}
+
 EXPORT CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode)
 {
-    TRY(cuStreamBeginCapture_v2(stream ? stream : PER_THREAD_STREAM, mode));
-    is_default_captured |= !stream || stream == PER_THREAD_STREAM;
-    return CUDA_SUCCESS;
+    (void)mode;
+    stream = stream ? stream : PER_THREAD_STREAM;
+    return ON_STREAM(stream, LOCKED(begin_per_thread(stream, NULL, NULL, 0)));
 }
 
 EXPORT CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *dependencies,
@@ -138,9 +147,17 @@ EXPORT CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, cons
     return ON_STREAM(stream, WITH(graph, GRAPH, LOCKED(begin(stream, graph, dependencies, count))));
 }
 
+EXPORT CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph, const CUgraphNode *dependencies,
+                                                 const CUgraphEdgeData *edges, size_t count, CUstreamCaptureMode mode)
+{
+    (void)edges, (void)mode;
+    stream = stream ? stream : PER_THREAD_STREAM;
+    return ON_STREAM(stream, WITH(graph, GRAPH, LOCKED(begin_per_thread(stream, graph, dependencies, count))));
+}
+
 static void finish(capture *active)
 {
-    is_default_captured &= !active->streams.items[0]->thread;
+    per_thread_count -= active->is_per_thread;
     for (size_t i = 0; i < active->streams.count; i++) {
         active->streams.items[i]->capture = NULL;
         active->streams.items[i]->frontier.count = 0;

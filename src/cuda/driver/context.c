@@ -30,15 +30,29 @@ CUcontext create_context(cuda_device *device)
     CUcontext context = create_object(sizeof *context, KIND_CONTEXT, NULL, NULL);
     context->device = device;
     set_up(context);
+    lock_objects();
+    context->older = device->newest;
+    device->newest = context;
+    unlock_objects();
+    return context;
+}
+
+static bool has_active_context(const cuda_device *device)
+{
+    CUcontext context = device->newest;
+    while (context && !context->is_active)
+        context = context->older;
     return context;
 }
 
 static void destroy_contents(CUcontext context)
 {
-    result_of(NULL, ptx2spv_wait(device_of(context)));
+    result_of(context, ptx2spv_wait(device_of(context)));
     while (!LIST_EMPTY(&context->objects))
         destroy_object(LIST_FIRST(&context->objects));
-    context->is_active = false;
+    context->is_active = context->has_launched = false;
+    if (!has_active_context(context->device))
+        result_of(NULL, ptx2spv_device_reset_limits(device_of(context)));
 }
 
 CUcontext current_context(void)

@@ -131,3 +131,11 @@ CUresult run_copy(CUstream stream, const CUDA_MEMCPY3D *copy)
         return copy_through_host(stream, &to, &from, size);
     return result_of(stream->base.context, copy_in(stream->queue, &to.place, &from.place, size));
 }
+
+CUresult run_copy_in_order(CUstream stream, const CUDA_MEMCPY3D *copy)
+{
+    CUmemorytype type = copy->srcMemoryType;
+    if (type != CU_MEMORYTYPE_ARRAY && !locate(pointer_by_type(type, copy->srcHost, copy->srcDevice), type).device)
+        TRY(wait_for_stream(stream));
+    return run_copy(stream, copy);
+}

@@ -21,7 +21,7 @@ static CUresult copy_and_wait(CUDA_MEMCPY3D copy)
 {
     CUstream stream = NULL;
     TRY(THEN(find_stream(&stream), check_not_captured(stream)));
-    TRY(run_copy(stream, &copy));
+    TRY(run_copy_in_order(stream, &copy));
     if (is_on_device(copy.dstMemoryType, copy.dstDevice) && is_on_device(copy.srcMemoryType, copy.srcDevice))
         return CUDA_SUCCESS;
     return wait_for_stream(stream);

@@ -62,6 +62,8 @@ struct CUctx_st {
     unsigned flags;
     unsigned retained;
     bool is_active;
+    atomic_bool has_launched;
+    CUcontext older; /* On its device. */
     atomic_int sticky_error;
     size_t limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1];
     CUfunc_cache cache_preference;
@@ -78,6 +80,7 @@ struct cuda_device {
     uint32_t max_block_threads;
     atomic_uint unaliased_count; /* Of host allocations whose device address is not their pointer. */
     CUcontext primary;
+    _Atomic(CUcontext) newest;
 };
 
 /* The bodies of calls that need cuInit(), a device, or a current context that has not failed. */
@@ -115,8 +118,9 @@ double milliseconds_now(void);
 /* errors.c */
 
 /* The result for a call of the runtime. It prints the cause unless the program is at fault, and makes a kernel's
- * failure the sticky error of the context, which may be NULL. */
+ * failure a sticky error. The context may be NULL. */
 CUresult result_of(CUcontext context, ptx2spv_status status);
+CUresult result_of_failure(ptx2spv_failure failure);
 
 /* device.c */
 

@@ -39,7 +39,7 @@ EXPORT CUresult cuGetErrorString(CUresult result, const char **text)
     return GIVE(text, find_error(result).text);
 }
 
-static CUresult kernel_failure(CUcontext context)
+CUresult result_of_failure(ptx2spv_failure failure)
 {
     static const CUresult results[] = {
         [PTX2SPV_FAILURE_NONE] = CUDA_ERROR_LAUNCH_FAILED,
@@ -48,10 +48,15 @@ static CUresult kernel_failure(CUcontext context)
         [PTX2SPV_FAILURE_STACK_OVERFLOW] = CUDA_ERROR_HARDWARE_STACK_ERROR,
         [PTX2SPV_FAILURE_OTHER] = CUDA_ERROR_ILLEGAL_ADDRESS,
     };
+    return results[failure];
+}
+
+static CUresult kernel_failure(CUcontext context)
+{
     ptx2spv_failure failure = ptx2spv_device_failure(device_of(context));
     if (failure == PTX2SPV_FAILURE_STACK_OVERFLOW)
         ptx2spv_cuda_say("a CUDA program enlarges the stack with cudaDeviceSetLimit(cudaLimitStackSize, BYTES)");
-    return results[failure];
+    return result_of_failure(failure);
 }
 
 CUresult result_of(CUcontext context, ptx2spv_status status)
@@ -75,6 +80,10 @@ CUresult result_of(CUcontext context, ptx2spv_status status)
     if (!context || (status != PTX2SPV_ERROR_KERNEL && status != PTX2SPV_ERROR_DEVICE))
         return results[status];
     CUresult sticky = status == PTX2SPV_ERROR_KERNEL ? kernel_failure(context) : results[status];
-    context->sticky_error = sticky;
+    /* A device reports a failure once, and not whose it is. */
+    for (CUcontext other = context->device->newest; other; other = other->older) {
+        if (other == context || other->has_launched)
+            other->sticky_error = sticky;
+    }
     return sticky;
 }

@@ -49,8 +49,11 @@ CUresult run_graph(CUstream stream, CUgraph graph)
 {
     TRY(LOCKED(sort(graph)));
     for (size_t i = 0; i < graph->order.count; i++) {
-        if (!graph->order.items[i]->is_disabled)
-            TRY(run_operation(stream, &graph->order.items[i]->work));
+        const operation *work = &graph->order.items[i]->work;
+        if (graph->order.items[i]->is_disabled)
+            continue;
+        TRY(work->type == CU_GRAPH_NODE_TYPE_MEMCPY ? run_copy_in_order(stream, &work->copy)
+                                                    : run_operation(stream, work));
     }
     return CUDA_SUCCESS;
 }

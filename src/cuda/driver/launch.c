@@ -54,15 +54,16 @@ static CUresult pack(CUfunction function, const CUDA_KERNEL_NODE_PARAMS *request
     return CUDA_SUCCESS;
 }
 
-/* Programs written for unified addressing hand a kernel the host's pointer to pinned memory. */
+/* Programs written for unified addressing hand a kernel the host's pointer to pinned memory, or to its end. */
 static void replace_host_pointers(const cuda_device *device, uint8_t *packed, size_t size)
 {
     for (size_t at = 0; at + sizeof(CUdeviceptr) <= size; at += sizeof(CUdeviceptr)) {
         CUdeviceptr value;
         ptx2spv_memory memory;
         memcpy(&value, packed + at, sizeof value);
-        if (!ptx2spv_find_pointer(device->handle, pointer_of(value), &memory) ||
-            ptx2spv_find_address(device->handle, value, NULL))
+        bool is_pinned = ptx2spv_find_pointer(device->handle, pointer_of(value), &memory) ||
+                         (value && ptx2spv_find_pointer(device->handle, pointer_of(value - 1), &memory));
+        if (!is_pinned || ptx2spv_find_address(device->handle, value, NULL))
             continue;
         value += memory.address - address_of(memory.host);
         memcpy(packed + at, &value, sizeof value);
@@ -96,6 +97,8 @@ static CUresult start(CUstream stream, CUfunction function, const launch *reques
     if (function->module->base.context->device != context->device)
         return CUDA_ERROR_INVALID_HANDLE;
     TRY(function->launch_error);
+    if (!context->has_launched)
+        context->has_launched = true;
     if (context->device->unaliased_count)
         replace_host_pointers(context->device, request->parameters, request->parameter_bytes);
     ptx2spv_status status = is_logging()

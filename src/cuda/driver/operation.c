@@ -57,7 +57,7 @@ CUresult run_operation(CUstream stream, const operation *work)
     case CU_GRAPH_NODE_TYPE_MEMSET:
         return run_fill(stream, &work->fill);
     case CU_GRAPH_NODE_TYPE_HOST:
-        return result_of(stream->base.context, ptx2spv_stream_call(stream->queue, work->call.fn, work->call.userData));
+        return run_host_function(stream, &work->call);
     case CU_GRAPH_NODE_TYPE_GRAPH:
         return run_graph(stream, work->child);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:

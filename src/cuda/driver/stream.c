@@ -43,7 +43,7 @@ CUresult find_stream(CUstream *handle)
         return WITH(*handle, STREAM, context_status((*handle)->base.context));
     CUcontext context = current_context();
     TRY(context_status(context));
-    bool is_own = *handle == PER_THREAD_STREAM || (!*handle && captures_default_stream());
+    bool is_own = *handle == PER_THREAD_STREAM || (!*handle && has_per_thread_capture());
     *handle = is_own ? thread_stream(context) : context->default_stream;
     return CUDA_SUCCESS;
 }
@@ -143,26 +143,40 @@ typedef struct callback {
     CUstreamCallback function;
     CUstream handle; /* As the program gave it. */
     void *user;
+    CUhostFn plain; /* In place of `function`. It gets no status, so it is not called after a failure. */
     CUcontext context;
 } callback;
 
-static void call_back(void *data)
+static void call_back(void *data, ptx2spv_failure failure)
 {
     callback *call = data;
-    call->function(call->handle, context_status(call->context), call->user);
+    CUresult status = failure ? result_of_failure(failure) : context_status(call->context);
+    if (call->function)
+        call->function(call->handle, status, call->user);
+    else if (!status)
+        call->plain(call->user);
     free(call);
 }
 
-static CUresult add_callback(CUstream stream, callback model)
+static CUresult queue_callback(CUstream stream, callback model)
 {
-    TRY(check_not_captured(stream));
     callback *call = NEW(callback);
     *call = model;
     call->context = stream->base.context;
-    CUresult result = result_of(call->context, ptx2spv_stream_call(stream->queue, call_back, call));
+    CUresult result = result_of(stream->base.context, ptx2spv_stream_call(stream->queue, call_back, call));
     if (result)
         free(call);
     return result;
+}
+
+CUresult run_host_function(CUstream stream, const CUDA_HOST_NODE_PARAMS *call)
+{
+    return queue_callback(stream, (callback){.user = call->userData, .plain = call->fn});
+}
+
+static CUresult add_callback(CUstream stream, callback call)
+{
+    return THEN(check_not_captured(stream), queue_callback(stream, call));
 }
 
 EXPORT CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *user, unsigned flags)

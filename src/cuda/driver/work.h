@@ -82,6 +82,7 @@ CUstream create_default_stream(CUcontext context);
 /* Changes the handle of a default stream into the stream, and checks any other. Fails if its context has. */
 CUresult find_stream(CUstream *handle);
 CUresult wait_for_stream(CUstream stream);
+CUresult run_host_function(CUstream stream, const CUDA_HOST_NODE_PARAMS *call);
 
 /* operation.c */
 
@@ -105,6 +106,8 @@ CUresult check_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeV
 /* copy.c, fill.c and event.c */
 
 CUresult run_copy(CUstream stream, const CUDA_MEMCPY3D *copy);
+/* A copy reads pageable memory at once. This first waits for the host functions that may still write it. */
+CUresult run_copy_in_order(CUstream stream, const CUDA_MEMCPY3D *copy);
 CUresult run_fill(CUstream stream, const CUDA_MEMSET_NODE_PARAMS *fill);
 CUresult run_record(CUstream stream, CUevent event);
 CUresult run_wait(CUstream stream, CUevent event);
@@ -121,8 +124,8 @@ CUresult check_not_captured(CUstream stream);
 /* Spoils a context's captures, or those that the default stream is ordered with. Says whether there were any. */
 bool spoil_captures(CUcontext context, bool only_blocking);
 
-/* Whether this thread, compiled for a default stream of its own, is capturing that. */
-bool captures_default_stream(void);
+/* Whether code that was compiled for a default stream of each thread's own is capturing. */
+bool has_per_thread_capture(void);
 
 /* Ends the capture that a stream is in, with no graph. */
 void abandon_capture(CUstream stream);

@@ -33,7 +33,7 @@ static void wait_for_stream(ptx2spv_stream *stream)
     hip_check(stream->device, status, "hipStreamSynchronize");
 }
 
-static void call_host(ptx2spv_stream *stream, ptx2spv_callback function, void *user)
+static void call_host(ptx2spv_stream *stream, host_function function, void *user)
 {
     HIP_CALL(stream->device, LaunchHostFunc, stream->state, function, user);
 }

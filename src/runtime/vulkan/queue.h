@@ -47,7 +47,7 @@ typedef struct command_batch {
 
 typedef struct host_call {
     uint64_t after_batch;
-    ptx2spv_callback function;
+    host_function function;
     void *user;
 } host_call;
 
@@ -147,7 +147,7 @@ VkResult vulkan_count_completed(vulkan_device *gpu, uint64_t *count);
 void vulkan_watch_batch(vulkan_device *gpu);
 
 /* The call follows the submitted batches, and the open one waits for it. */
-void vulkan_queue_call(vulkan_device *gpu, ptx2spv_callback function, void *user);
+void vulkan_queue_call(vulkan_device *gpu, host_function function, void *user);
 
 /* pacing.c */
 

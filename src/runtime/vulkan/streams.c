@@ -72,7 +72,7 @@ static void wait_for_stream(ptx2spv_stream *stream)
     vulkan_wait_unlocked(vulkan_of(stream->device), vulkan_stream_end(stream));
 }
 
-static void call(ptx2spv_stream *stream, ptx2spv_callback function, void *user)
+static void call(ptx2spv_stream *stream, host_function function, void *user)
 {
     vulkan_device *gpu = vulkan_of(stream->device);
     vulkan_submit(gpu);

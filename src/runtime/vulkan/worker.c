@@ -140,7 +140,7 @@ void vulkan_watch_batch(vulkan_device *gpu)
 }
 
 /* Each call that has not run holds up a batch of its own, so they fit. */
-void vulkan_queue_call(vulkan_device *gpu, ptx2spv_callback function, void *user)
+void vulkan_queue_call(vulkan_device *gpu, host_function function, void *user)
 {
     queue_worker *worker = lock_worker(gpu);
     worker->calls[worker->calls_queued++ % BATCH_COUNT] = (host_call){gpu->queue.submitted, function, user};

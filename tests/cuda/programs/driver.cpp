@@ -91,6 +91,23 @@ static void test_contexts(CUcontext first)
     OK(cuLibraryUnload(library));
 }
 
+// The context that launched hears of the failure even if another has waited first.
+static void test_failure_among_contexts(CUcontext idle)
+{
+    CUcontext failing;
+    CUmodule module;
+    CUfunction function;
+    OK(cuCtxCreate(&failing, nullptr, 0, 0));
+    OK(cuModuleLoadData(&module, HEADER ".entry stop() { trap; }"));
+    OK(cuModuleGetFunction(&function, module, "stop"));
+    OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr));
+    OK(cuCtxPushCurrent(idle));
+    cuCtxSynchronize();
+    OK(cuCtxPopCurrent(nullptr));
+    EXPECT(CUDA_ERROR_LAUNCH_FAILED, cuCtxSynchronize());
+    OK(cuCtxDestroy(failing));
+}
+
 static void *look_up(const char *name, int version)
 {
     void *function;
@@ -113,6 +130,7 @@ int main()
     OK(cuCtxSetCurrent(context));
     test_modules();
     test_contexts(context);
+    test_failure_among_contexts(context);
     OK(cuDevicePrimaryCtxRelease(0));
     return failures;
 }

@@ -1,6 +1,8 @@
 // Graphs, built by hand and by capture.
 #include "check.cuh"
 
+#include <thread>
+
 static int run_graph(cudaGraphExec_t executable, int *value)
 {
     OK(cudaMemset(value, 0, sizeof(int)));
@@ -110,4 +112,28 @@ static void test_capture()
     append<<<1, 1, 0, side>>>(value, 1);
     EXPECT(cudaErrorStreamCaptureUnjoined, cudaStreamEndCapture(main, &graph));
     CHECK(!graph && on_host(value, 1)[0] == 71);
+}
+
+static void set_late(void *value)
+{
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    ++*(int *)value;
+}
+
+static void test_pageable_source()
+{
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    int *value = on_device(ints{0}), pageable = 0;
+    OK(cudaStreamCreate(&stream));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaLaunchHostFunc(stream, set_late, &pageable));
+    OK(cudaMemcpyAsync(value, &pageable, sizeof(int), cudaMemcpyHostToDevice, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&executable, graph));
+    CHECK(run_graph(executable, value) == 1);
+    OK(cudaLaunchHostFunc(stream, set_late, &pageable));
+    OK(cudaMemcpy(value, &pageable, sizeof(int), cudaMemcpyHostToDevice));
+    CHECK(on_host(value, 1)[0] == 2);
 }

@@ -140,3 +140,47 @@ static void test_failures()
     CHECK(overflow == cudaErrorHardwareStackError || overflow == cudaErrorIllegalAddress); // The interpreter's.
     OK(cudaDeviceReset());
 }
+
+static void test_failure_without_wait()
+{
+    static cudaError_t heard;
+    static bool was_called;
+    cudaEvent_t event;
+    for (bool asks_event : {false, true}) {
+        heard = cudaSuccess;
+        OK(cudaEventCreate(&event));
+        recurse<<<1, 1>>>(on_device(ints{0}), 0);
+        OK(cudaLaunchHostFunc(
+            nullptr, [](void *) { was_called = true; }, nullptr));
+        OK(cudaStreamAddCallback(
+            nullptr, [](cudaStream_t, cudaError_t status, void *) { heard = status; }, nullptr, 0));
+        OK(cudaEventRecord(event));
+        cudaError_t answer;
+        while ((answer = asks_event ? cudaEventQuery(event) : cudaStreamQuery(nullptr)) == cudaErrorNotReady)
+            std::this_thread::yield();
+        CHECK(answer == cudaErrorAssert && heard == cudaErrorAssert && !was_called);
+        OK(cudaDeviceReset());
+    }
+}
+
+__global__ void keep_heap(int *has_got, size_t size)
+{
+    *has_got = malloc(size) != nullptr;
+}
+
+static bool heap_gives(size_t size)
+{
+    int *has_got = on_device(ints{-1});
+    keep_heap<<<1, 1>>>(has_got, size);
+    return on_host(has_got, 1)[0] == 1;
+}
+
+static void test_reset_of_heap()
+{
+    for (size_t size : {4096, 16384}) {
+        OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, size));
+        CHECK(heap_gives(size * 3 / 4) && !heap_gives(size / 2));
+        OK(cudaDeviceReset());
+    }
+    CHECK(heap_gives(65536));
+}

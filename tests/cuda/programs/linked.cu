@@ -1,5 +1,6 @@
 // Compiled with -rdc and a default stream for each thread, which it captures.
 #include <cstdio>
+#include <thread>
 
 __device__ int add_offset(int value);
 
@@ -14,6 +15,7 @@ int main()
     cudaGraphExec_t executable;
     cudaStreamBeginCapture(nullptr, cudaStreamCaptureModeGlobal);
     greet<<<1, 1>>>(2);
+    std::thread([] { cudaStreamSynchronize(nullptr); }).join(); // Another thread's stream is no part of the capture.
     cudaStreamEndCapture(nullptr, &graph);
     cudaGraphInstantiate(&executable, graph);
     cudaGraphLaunch(executable, nullptr);

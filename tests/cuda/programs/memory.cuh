@@ -71,9 +71,25 @@ static cudaMemoryType type_of(const void *pointer)
     return attributes.type;
 }
 
+static void test_first_touch()
+{
+    CHECK(shared_total == 5);
+}
+
+__global__ void count_range(int *first, int *end)
+{
+    *first = end - first;
+}
+
 static void test_host_memory()
 {
     int *pinned, *mapped, local = 0;
+    for (int count : {3, 64, 64, 1 << 24, 1 << 24}) {
+        OK(cudaMallocHost(&pinned, count * sizeof(int)));
+        count_range<<<1, 1>>>(pinned, pinned + count);
+        OK(cudaDeviceSynchronize());
+        CHECK(*pinned == count);
+    }
     OK(cudaMallocHost(&pinned, 2 * sizeof(int)));
     OK(cudaHostGetDevicePointer(&mapped, pinned + 1, 0));
     pinned[1] = 1;

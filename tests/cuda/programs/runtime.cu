@@ -6,6 +6,8 @@
 
 int main()
 {
+    if (attribute(cudaDevAttrManagedMemory))
+        test_first_touch();
     test_symbols();
     test_boxes();
     test_host_memory();
@@ -18,10 +20,13 @@ int main()
     test_threads();
     test_built_graph();
     test_capture();
+    test_pageable_source();
     test_textures();
     test_texel_centres();
     test_surfaces();
     test_failures();
+    test_failure_without_wait();
+    test_reset_of_heap();
     if (attribute(cudaDevAttrManagedMemory))
         CHECK(shared_total == 5);
     return failures;
