@@ -69,13 +69,14 @@ static void declare_memory(hip_emitter *out, text *code)
                     out->unit->options.optimize ? "" : " = {}");
 }
 
+/* An underscore before another or before a capital marks the compiler's own words, and "_Z" a mangled name. */
 static bool is_identifier(const char *name)
 {
     for (const char *at = name; *at; at++) {
         if (!hip_is_word_character(*at))
             return false;
     }
-    return strncmp(name, "__", 2) != 0;
+    return name[0] != '_' || (name[1] != '_' && (name[1] < 'A' || name[1] >= 'Z'));
 }
 
 /* A kernel whose name C++ cannot use keeps it as its symbol. */
