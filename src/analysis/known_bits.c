@@ -1,18 +1,5 @@
 #include "analysis/known_bits.h"
 
-#include "support/bits.h"
-
-uint64_t possible_bits(const known_bits *known, ir_value value)
-{
-    const ir_instruction *instruction = ir_at(known->function, value);
-    uint64_t all = low_mask(ir_type_bits(instruction->type));
-    if (instruction->op == IR_CONSTANT)
-        return instruction->immediate;
-    if (instruction->op == IR_ADDRESS)
-        return all & -(uint64_t)known->function->module->symbols.items[instruction->immediate].alignment;
-    return value < known->zeros.count ? all & ~known->zeros.items[value] : all;
-}
-
 static uint64_t up_to(uint64_t bound)
 {
     return bound ? UINT64_MAX >> __builtin_clzll(bound) : 0;

@@ -31,7 +31,8 @@ typedef struct ssa_builder {
     ARRAY(variable_state) variables;
     cfg_ssa_problem problem;
     uint32_t first_phi;
-    u32_array used; /* Versions. */
+    u32_array effects; /* The instructions that may touch memory, block by block. */
+    u32_array used;    /* Versions. */
 } ssa_builder;
 
 bool is_plain_access(const ir_function *function, ir_value value)
@@ -124,8 +125,7 @@ static void add_instruction(ssa_builder *state, ir_value value)
 {
     const ir_function *function = state->ssa.function;
     const ir_instruction *instruction = ir_at(function, value);
-    if (instruction->mode.flags & IR_READ_ONLY || instruction->op == IR_FRAGMENT ||
-        !ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE))
+    if (instruction->mode.flags & IR_READ_ONLY || instruction->op == IR_FRAGMENT)
         return;
     if (is_plain_access(function, value) && instruction->op == IR_LOAD) {
         state->ssa.versions[value] = use(state, variable_of(state, value), instruction->block);
@@ -149,15 +149,15 @@ static void find_variables(ssa_builder *state)
     const ir_function *function = state->ssa.function;
     for (uint32_t i = 0; i < FIRST_LOCAL_SYMBOL; i++)
         array_push(state->memory, &state->variables, (variable_state){0});
-    ir_for_each_value (function, value) {
-        ir_space space = ir_at(function, value)->mode.space;
-        if (ir_accesses_memory(function, value) &&
+    array_for_each (&state->effects, value) {
+        ir_space space = ir_at(function, *value)->mode.space;
+        if (ir_accesses_memory(function, *value) &&
             (space == IR_SPACE_SHARED || (space == IR_SPACE_GENERIC && function->index)))
-            state->has_unknown_shared |= pointer_root(&state->pointers, ir_operand(function, value, 0)) == NO_SYMBOL;
+            state->has_unknown_shared |= pointer_root(&state->pointers, ir_operand(function, *value, 0)) == NO_SYMBOL;
     }
-    ir_for_each_value (function, value) {
-        if (is_plain_access(function, value) && !(ir_at(function, value)->mode.flags & IR_READ_ONLY)) {
-            uint32_t variable = variable_of(state, value);
+    array_for_each (&state->effects, value) {
+        if (is_plain_access(function, *value) && !(ir_at(function, *value)->mode.flags & IR_READ_ONLY)) {
+            uint32_t variable = variable_of(state, *value);
             state->variables.items[variable].is_accessed = true;
         }
     }
@@ -201,16 +201,20 @@ memory_ssa build_memory_ssa(arena *memory, const ir_function *function)
     ssa->versions = arena_new_array(memory, uint32_t, function->value_count);
     array_push(memory, &ssa->nodes, (memory_node){MEMORY_ENTRY});
     state.problem = (cfg_ssa_problem){&ssa->graph, &ssa->dominators};
-    find_variables(&state);
     ir_for_each_block (function, block) {
-        ir_for_each_instruction (function, block, value)
-            add_instruction(&state, value);
+        ir_for_each_instruction (function, block, value) {
+            if (ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE))
+                array_push(memory, &state.effects, value);
+        }
     }
+    find_variables(&state);
+    array_for_each (&state.effects, value)
+        add_instruction(&state, *value);
     add_phis(&state);
     array_for_each (&ssa->nodes, node)
         node->previous = settle(&state, node->previous);
-    ir_for_each_value (function, value)
-        ssa->versions[value] = settle(&state, ssa->versions[value]);
+    array_for_each (&state.effects, value)
+        ssa->versions[*value] = settle(&state, ssa->versions[*value]);
     array_for_each (&state.used, version)
         ssa->nodes.items[settle(&state, *version)].is_used = true;
     return state.ssa;

@@ -113,11 +113,20 @@ ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *options, const ch
     return PTX2SPV_OK;
 }
 
+static bool is_simplified(const ir_module *module)
+{
+    ir_for_each_function (module, function) {
+        if (!function->is_simplified && !function->is_optimized)
+            return false;
+    }
+    return true;
+}
+
 static void clean_up(compilation *unit)
 {
     RUN(opt_simplify);
     RUN(opt_dead_code);
-    if (RUN(opt_simplify_blocks) && RUN(opt_simplify))
+    if (RUN(opt_simplify_blocks) && !is_simplified(unit->module) && RUN(opt_simplify))
         RUN(opt_dead_code);
 }
 

@@ -5,6 +5,7 @@ ir_block ir_add_block(ir_function *function, const char *name)
 {
     ir_block_data block = {.name = name, .merge = IR_NO_BLOCK, .continue_target = IR_NO_BLOCK};
     array_push(function->memory, &function->blocks, block);
+    function->is_sorted = false;
     return function->blocks.count - 1;
 }
 
@@ -30,6 +31,7 @@ static void add_phi_operand(ir_function *function, ir_value value)
 
 static void attach(ir_function *function, ir_block from, uint32_t index, ir_block to)
 {
+    function->is_sorted = false;
     ir_edge_array *predecessors = &ir_block_at(function, to)->predecessors;
     ir_block_at(function, from)->successors.items[index] = (ir_edge){to, predecessors->count};
     array_push(function->memory, predecessors, (ir_edge){from, index});
@@ -39,6 +41,7 @@ static void attach(ir_function *function, ir_block from, uint32_t index, ir_bloc
 
 static void detach(ir_function *function, ir_block from, uint32_t index)
 {
+    function->is_sorted = false;
     ir_edge edge = ir_block_at(function, from)->successors.items[index];
     ir_edge_array *predecessors = &ir_block_at(function, edge.block)->predecessors;
     ir_edge moved = array_pop(predecessors);
@@ -47,6 +50,7 @@ static void detach(ir_function *function, ir_block from, uint32_t index)
     ir_for_each_phi (function, edge.block, value) {
         ir_instruction *phi = ir_at(function, value);
         phi->operands[edge.index] = phi->operands[--phi->operand_count];
+        function->is_simplified = false;
     }
 }
 
@@ -89,6 +93,7 @@ ir_block ir_split_edge(ir_function *function, ir_block from, uint32_t index)
 
 void ir_bypass_block(ir_function *function, ir_block block)
 {
+    function->is_sorted = false;
     ir_block_data *data = ir_block_at(function, block);
     ir_edge in = array_pop(&data->predecessors);
     ir_edge out = array_pop(&data->successors);
@@ -99,6 +104,7 @@ void ir_bypass_block(ir_function *function, ir_block block)
 
 void ir_swap_successors(ir_function *function, ir_block block, uint32_t a, uint32_t b)
 {
+    function->is_sorted = false;
     ir_edge *successors = ir_block_at(function, block)->successors.items;
     ir_edge first = successors[a];
     ir_edge second = successors[b];
@@ -122,6 +128,7 @@ void ir_keep_successor(ir_function *function, ir_block block, uint32_t kept)
 
 static void move_tail(ir_function *function, ir_block from, ir_value first, ir_block to)
 {
+    function->is_sorted = false;
     for (ir_value value = first; value;) {
         ir_value next = ir_at(function, value)->next;
         ir_remove(function, value);
@@ -185,6 +192,7 @@ void ir_reorder_blocks(ir_function *function, const ir_block *order, uint32_t co
         in_place++;
     if (in_place == function->blocks.count)
         return;
+    function->is_sorted = false;
     arena *scratch = arena_create_child(function->memory);
     ir_block *numbers = arena_new_array(scratch, ir_block, function->blocks.count);
     ir_for_each_block (function, block)
@@ -212,6 +220,8 @@ void ir_reorder_blocks(ir_function *function, const ir_block *order, uint32_t co
 
 void ir_sort_blocks(ir_function *function)
 {
+    if (function->is_sorted)
+        return;
     arena *scratch = arena_create_child(function->memory);
     uint32_t total = function->blocks.count;
     ir_block *order = arena_new_array(scratch, ir_block, total);
@@ -234,5 +244,6 @@ void ir_sort_blocks(ir_function *function)
         }
     }
     ir_reorder_blocks(function, order + first, total - first);
+    function->is_sorted = true;
     arena_destroy(scratch);
 }

@@ -1,11 +1,5 @@
 #include "ir/builder.h"
 
-ir_builder ir_builder_before(ir_function *function, ir_value value)
-{
-    const ir_instruction *instruction = ir_at(function, value);
-    return (ir_builder){function, instruction->block, value, instruction->location};
-}
-
 ir_builder ir_builder_at_end(ir_function *function, ir_block block, source_location location)
 {
     return (ir_builder){function, block, IR_NO_VALUE, location};

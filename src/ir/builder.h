@@ -19,7 +19,12 @@ typedef struct ir_builder {
 #define IR_PLAIN ((ir_mode){0})
 
 /* What is built takes the location of `value`. */
-ir_builder ir_builder_before(ir_function *function, ir_value value);
+static inline ir_builder ir_builder_before(ir_function *function, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    return (ir_builder){function, instruction->block, value, instruction->location};
+}
+
 ir_builder ir_builder_at_end(ir_function *function, ir_block block, source_location location);
 
 /* Where an operand of `user` is needed: just before it, or for a phi at the end of that predecessor. */

@@ -142,6 +142,7 @@ void ir_replace(ir_function *function, ir_value value, ir_value replacement)
         return;
     ir_remove(function, value);
     ir_at(function, value)->replacement = replacement;
+    function->is_simplified = false;
     ir_instruction *heir = ir_at(function, replacement);
     if (!heir->name && heir->block != IR_NO_BLOCK)
         heir->name = ir_at(function, value)->name;

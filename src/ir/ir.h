@@ -98,9 +98,11 @@ typedef struct ir_function {
     uint32_t value_count;
     ARRAY(ir_block_data) blocks;
     ARRAY(ir_variable) variables;
-    map floating;      /* Each floating value exists once. */
-    bool is_optimized; /* A builtin, which its compiler has left nothing more to do for. */
-    bool structured;   /* Headers name their merge blocks, and the blocks are in SPIR-V's order. */
+    map floating;       /* Each floating value exists once. */
+    bool is_optimized;  /* A builtin, which its compiler has left nothing more to do for. */
+    bool is_sorted;     /* No edge or block has changed since ir_sort_blocks(). */
+    bool is_simplified; /* Since opt_simplify(), no value was replaced and no phi lost an operand. */
+    bool structured;    /* Headers name their merge blocks, and the blocks are in SPIR-V's order. */
 } ir_function;
 
 /* A piece of memory with a name. */

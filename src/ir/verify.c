@@ -3,6 +3,7 @@
  * Blocks
  * - A function has an entry block, to which no edge leads.
  * - Both ends of an edge record it.
+ * - Where a function says that it is sorted, each block can be reached, and follows its dominator.
  * - A block is phis, then other instructions, then one terminator, which has as many successors as it needs.
  * - Each instruction of a block names that block and its neighbours, and no other instruction names it.
  *
@@ -363,6 +364,8 @@ static void check_function(const ir_function *function, const char *pass)
     }
     check_masks(&state, scratch);
     state.value = IR_NO_VALUE;
+    for (state.block = 1; function->is_sorted && state.block < function->blocks.count; state.block++)
+        require(&state, state.dominators.parent[state.block] < state.block, "is out of order in a sorted function");
     bool *is_merge = arena_new_array(scratch, bool, function->blocks.count);
     for (state.block = 0; function->structured && state.block < function->blocks.count; state.block++)
         check_structure(&state, is_merge);

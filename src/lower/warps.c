@@ -271,11 +271,12 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
         state->subgroup_size = mode == WARP_AS_SUBGROUP || is_hip ? IR_WARP_SIZE : 2 * IR_WARP_SIZE;
     else if (found->warp_operation)
         lower_to_memory(state, false);
-    lower_barrier_counts(state, false);
+    bool changed = lower_barrier_counts(state, false);
     if (state->subgroup_size && state->unit->options.optimize)
         simplify_for_lanes(state, &chosen->analysis.order);
-    bool changed = found->warp_operation && lower_matrices(state);
-    changed |= unify_barriers(state);
+    changed |= found->warp_operation && lower_matrices(state);
+    /* With subgroups, barriers only lose their names, which the analysis does not look at. */
+    changed |= unify_barriers(state) && !state->subgroup_size;
     if (changed)
         ir_promote_variables(state->function);
     /* A warp in memory is then made of whole subgroups, so its threads take their numbers from those. */

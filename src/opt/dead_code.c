@@ -9,31 +9,41 @@ static bool is_needed_for_itself(const ir_function *function, ir_value value)
     return ir_has_effect(function, value, IR_WRITES | IR_COLLECTIVE | IR_TERMINATOR);
 }
 
+typedef enum liveness {
+    UNSEEN,
+    NEEDED,
+    PASSED_OVER
+} liveness;
+
+/* Most operands were made before their users, so a backward sweep finds them marked. The others are followed at once.
+ */
 bool opt_dead_code(compilation *unit, ir_function *function)
 {
     arena *scratch = arena_create_child(unit->memory);
-    bool *is_live = arena_new_array(scratch, bool, function->value_count);
-    ir_value *stack = arena_new_array(scratch, ir_value, function->value_count);
-    uint32_t depth = 0;
-    ir_for_each_value (function, value) {
-        is_live[value] = is_needed_for_itself(function, value);
-        if (is_live[value])
-            stack[depth++] = value;
-    }
-    while (depth) {
-        ir_value value = stack[--depth];
-        for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++) {
-            ir_value operand = ir_operand(function, value, i);
-            if (!is_live[operand])
-                stack[depth++] = operand;
-            is_live[operand] = true;
+    uint8_t *states = arena_new_array(scratch, uint8_t, function->value_count);
+    u32_array stack = {0};
+    for (ir_value next = function->value_count; --next;) {
+        if (ir_at(function, next)->block == IR_NO_BLOCK)
+            continue;
+        if (states[next] != NEEDED && !is_needed_for_itself(function, next)) {
+            states[next] = PASSED_OVER;
+            continue;
+        }
+        for (ir_value value = next; value; value = stack.count ? array_pop(&stack) : IR_NO_VALUE) {
+            for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++) {
+                ir_value operand = ir_operand(function, value, i);
+                if (states[operand] == PASSED_OVER)
+                    array_push(scratch, &stack, operand);
+                states[operand] = NEEDED;
+            }
         }
     }
     bool changed = false;
-    ir_for_each_value (function, value) {
-        if (!is_live[value])
+    for (ir_value value = 0; value < function->value_count; value++) {
+        if (states[value] == PASSED_OVER) {
             ir_remove(function, value);
-        changed |= !is_live[value];
+            changed = true;
+        }
     }
     arena_destroy(scratch);
     return changed;

@@ -41,8 +41,33 @@ static void mark_overwritten(const memory_ssa *ssa, const memory_node *later, bo
     }
 }
 
+/* Memory SSA is not worth building unless a store is local, or may cover an earlier one of its block. */
+static bool has_candidate(const ir_function *function, ir_block block)
+{
+    memory_range latest[MAX_STEPS];
+    uint32_t count = 0;
+    ir_for_each_instruction (function, block, value) {
+        if (ir_op_of(function, value) != IR_STORE)
+            continue;
+        memory_range range = memory_range_of(function, value);
+        if (ir_at(function, value)->mode.space == IR_SPACE_LOCAL || count == MAX_STEPS)
+            return true;
+        for (uint32_t i = 0; i < count; i++) {
+            if (memory_covers(range, latest[i]))
+                return true;
+        }
+        latest[count++] = range;
+    }
+    return false;
+}
+
 bool opt_dead_stores(compilation *unit, ir_function *function)
 {
+    bool is_worthwhile = false;
+    for (ir_block block = 0; block < function->blocks.count && !is_worthwhile; block++)
+        is_worthwhile = has_candidate(function, block);
+    if (!is_worthwhile)
+        return false;
     arena *scratch = arena_create_child(unit->memory);
     ir_sort_blocks(function);
     memory_ssa ssa = build_memory_ssa(scratch, function);

@@ -193,6 +193,7 @@ bool opt_simplify(compilation *unit, ir_function *function)
                 done = value;
         }
     }
+    function->is_simplified = true;
     /* A loop's phi is seen before the value that comes round to it. */
     for (ir_block block = function->blocks.count; changed && block--;) {
         ir_for_each_phi (function, block, phi)

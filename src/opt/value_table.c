@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    FIRST_SLOT_COUNT = 64
+};
+
 static bool is_expression(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
@@ -59,12 +63,11 @@ static value_slot *find_slot(const value_table *table, uint32_t hash, const valu
     }
 }
 
-static void make_slots(value_table *table, uint32_t class_count)
+static void grow_slots(value_table *table)
 {
     const value_slot *old = table->slots;
     uint32_t old_count = table->slot_count;
-    for (table->slot_count = 1; table->slot_count <= class_count;)
-        table->slot_count *= 2;
+    table->slot_count = old_count ? 2 * old_count : FIRST_SLOT_COUNT;
     table->slots = arena_new_array(table->memory, value_slot, table->slot_count);
     for (uint32_t i = 0; i < old_count; i++) {
         if (old[i].number)
@@ -72,19 +75,37 @@ static void make_slots(value_table *table, uint32_t class_count)
     }
 }
 
+/* Where the expression's number is, or would go. */
+static uint32_t *find_number(value_table *table, const value_class *sought, bool adds)
+{
+    uint32_t highest = 0;
+    for (uint32_t i = 0; i < MAX_NUMBERED_OPERANDS; i++)
+        highest = sought->operands[i] > highest ? sought->operands[i] : highest;
+    uint32_t *users = table->classes.items[highest].users;
+    for (uint32_t i = 0; i < DIRECT_USERS; i++) {
+        if (!users[i] || same_expression(table->function, &table->classes.items[users[i]], sought))
+            return &users[i];
+    }
+    if (table->hashed_count >= table->slot_count / 2)
+        grow_slots(table);
+    uint32_t hash = hash_of(ir_at(table->function, sought->model), sought->operands);
+    value_slot *slot = find_slot(table, hash, sought);
+    slot->hash = hash;
+    table->hashed_count += adds && !slot->number;
+    return &slot->number;
+}
+
 uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *operands, bool adds)
 {
-    if (table->classes.count >= table->slot_count / 4 * 3)
-        make_slots(table, 2 * table->classes.count);
     value_class members = {model};
-    memcpy(members.operands, operands, ir_at(table->function, model)->operand_count * sizeof *operands);
-    uint32_t hash = hash_of(ir_at(table->function, model), members.operands);
-    value_slot *slot = find_slot(table, hash, &members);
-    if (!slot->number && adds) {
-        *slot = (value_slot){hash, table->classes.count};
-        array_push(table->memory, &table->classes, members);
-    }
-    return slot->number;
+    for (uint32_t i = 0; i < ir_at(table->function, model)->operand_count; i++)
+        members.operands[i] = operands[i];
+    uint32_t *number = find_number(table, &members, adds);
+    if (*number || !adds)
+        return *number;
+    *number = table->classes.count;
+    array_push(table->memory, &table->classes, members);
+    return table->classes.count - 1;
 }
 
 static uint32_t place_of(const value_table *table, ir_value value)
@@ -158,7 +179,6 @@ value_table value_table_build(arena *memory, ir_function *function, const cfg_do
     value_table table = {memory, function, dominators};
     array_reserve(memory, &table.classes, function->value_count / 2);
     array_push(memory, &table.classes, (value_class){0});
-    make_slots(&table, function->value_count);
     table.numbers = (u32_array){arena_new_array(memory, uint32_t, function->value_count), function->value_count,
                                 function->value_count};
     const uint32_t *preorder = cfg_preorder(memory, dominators);

@@ -7,12 +7,16 @@
 #include "ir/ir.h"
 
 enum {
-    MAX_NUMBERED_OPERANDS = 4
+    MAX_NUMBERED_OPERANDS = 4,
+    DIRECT_USERS = 2
 };
 
 typedef struct value_class {
     ir_value model; /* The leaf, or an instruction that has the operation. */
     bool is_leaf;
+    /* The first expressions whose highest operand this is. Most are found here, near what was touched last, and only
+     * the others are hashed. */
+    uint32_t users[DIRECT_USERS];
     uint32_t operands[MAX_NUMBERED_OPERANDS];
     /* The instructions that compute it. None dominates another, and they are in the dominator tree's preorder. */
     u32_array leaders;
@@ -31,6 +35,7 @@ typedef struct value_table {
     u32_array numbers;          /* For each value, or 0. */
     value_slot *slots;          /* The expressions' numbers, hashed. The classes are the keys, so this is no `map`. */
     uint32_t slot_count;        /* A power of two. */
+    uint32_t hashed_count;
     bool removed_any;
 } value_table;
 

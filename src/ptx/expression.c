@@ -243,7 +243,7 @@ ptx_constant ptx_parse_expression(ptx_lexer *lexer)
     state.operator_count = state.value_count = 0;
     do
         read_operand(&state);
-    while (read_operator(&state));
+    while (lexer->token.kind != ',' && lexer->token.kind != ';' && lexer->token.kind != ']' && read_operator(&state));
     reduce(&state, CHOICE_PRECEDENCE);
     if (state.operator_count)
         ptx_fail_expecting(lexer, state.operators[state.operator_count - 1].token == '(' ? "')'" : "':'");

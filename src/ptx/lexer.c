@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-static bool is_letter(char c)
-{
-    return (c | ' ') >= 'a' && (c | ' ') <= 'z';
-}
+/* Sets of ASCII characters, as two words. */
+#define BIT(c) (UINT64_C(1) << (c) % 64)
+#define BITS(first, last) (2 * BIT(last) - BIT(first))
 
 static bool is_name_part(char c)
 {
-    return is_letter(c) || is_digit(c) || c == '_' || c == '$';
+    static const uint64_t members[] = {BITS('0', '9') | BIT('$'), BITS('A', 'Z') | BITS('a', 'z') | BIT('_'), 0, 0};
+    return members[(unsigned char)c / 64] & BIT((unsigned char)c);
 }
 
 static bool is_blank(char c)
@@ -69,22 +69,31 @@ static void skip_line_marker(ptx_lexer *lexer)
     skip_line(&lexer->position);
 }
 
-static void skip_blanks(ptx_lexer *lexer)
+static bool skip_comment(ptx_lexer *lexer)
 {
-    ptx_position *position = &lexer->position;
-    for (;;) {
-        const char *cursor = position->cursor;
-        if (is_blank(*cursor))
-            step(position);
-        else if ((cursor[0] == '/' && cursor[1] == '/') || (cursor[0] == '@' && starts_with(cursor, "@@DWARF")))
-            skip_line(position);
-        else if (cursor[0] == '/' && cursor[1] == '*')
-            skip_block_comment(lexer);
-        else if (cursor[0] == '#')
-            skip_line_marker(lexer);
-        else
-            return;
-    }
+    const char *cursor = lexer->position.cursor;
+    if ((cursor[0] == '/' && cursor[1] == '/') ||
+        (cursor[0] == '@' && cursor[1] == '@' && starts_with(cursor, "@@DWARF")))
+        skip_line(&lexer->position);
+    else if (cursor[0] == '/' && cursor[1] == '*')
+        skip_block_comment(lexer);
+    else if (cursor[0] == '#')
+        skip_line_marker(lexer);
+    return lexer->position.cursor != cursor;
+}
+
+static inline void skip_blanks(ptx_lexer *lexer)
+{
+    const char *cursor;
+    do {
+        for (cursor = lexer->position.cursor; is_blank(*cursor); cursor++) {
+            if (*cursor == '\n') {
+                lexer->position.line++;
+                lexer->position.line_start = cursor + 1;
+            }
+        }
+        lexer->position.cursor = cursor;
+    } while ((*cursor == '/' || *cursor == '@' || *cursor == '#') && skip_comment(lexer));
 }
 
 static const char *skip_name(const char *cursor)
@@ -139,8 +148,6 @@ static int punctuation(const ptx_lexer *lexer, const char **end)
                                     {'=', '='}, {'!', '='}, {'&', '&'}, {'|', '|'}};
     const char *cursor = lexer->position.cursor;
     *end = cursor + 1;
-    if (*cursor == ',' || *cursor == ';')
-        return *cursor;
     for (int i = 0; i < (int)COUNT_OF(pairs); i++) {
         if (cursor[0] == pairs[i][0] && cursor[1] == pairs[i][1]) {
             *end = cursor + 2;
@@ -156,6 +163,10 @@ static int punctuation(const ptx_lexer *lexer, const char **end)
 static int classify(const ptx_lexer *lexer, const char **end)
 {
     const char *cursor = lexer->position.cursor;
+    if (*cursor == ',' || *cursor == ';' || *cursor == '[' || *cursor == ']') {
+        *end = cursor + 1;
+        return *cursor;
+    }
     if (is_digit(*cursor) || (*cursor == '.' && is_digit(cursor[1]) && !is_name_part(*skip_decimal(cursor)))) {
         *end = skip_name(skip_decimal(cursor));
         return PTX_TOKEN_NUMBER;
@@ -176,7 +187,7 @@ static int classify(const ptx_lexer *lexer, const char **end)
     return at_end(lexer) ? PTX_TOKEN_END : punctuation(lexer, end);
 }
 
-static void scan(ptx_lexer *lexer)
+void ptx_scan(ptx_lexer *lexer)
 {
     skip_blanks(lexer);
     ptx_token *token = &lexer->token;
@@ -194,28 +205,13 @@ static void scan(ptx_lexer *lexer)
 ptx_lexer ptx_lexer_at(ptx2spv_context *context, const ptx_module *module, ptx_position position)
 {
     ptx_lexer lexer = {.context = context, .module = module, .position = position};
-    scan(&lexer);
+    ptx_scan(&lexer);
     return lexer;
-}
-
-ptx_token ptx_advance(ptx_lexer *lexer)
-{
-    ptx_token token = lexer->token;
-    scan(lexer);
-    return token;
 }
 
 ptx_token ptx_peek(const ptx_lexer *lexer)
 {
     return ptx_lexer_at(lexer->context, lexer->module, lexer->position).token;
-}
-
-bool ptx_accept(ptx_lexer *lexer, int kind)
-{
-    if (lexer->token.kind != kind)
-        return false;
-    scan(lexer);
-    return true;
 }
 
 bool ptx_at_directive(const ptx_lexer *lexer, const char *name)
@@ -237,13 +233,6 @@ void ptx_fail_expecting(const ptx_lexer *lexer, const char *expected)
         ptx_fail(lexer, token->location, "expected %s, found a string", expected);
     ptx_fail(lexer, token->location, "expected %s, found '%s%.*s'", expected,
              token->kind == PTX_TOKEN_DIRECTIVE ? "." : "", PTX_WORD_ARGUMENTS(token->word));
-}
-
-ptx_token ptx_expect(ptx_lexer *lexer, int kind, const char *expected)
-{
-    if (lexer->token.kind != kind)
-        ptx_fail_expecting(lexer, expected);
-    return ptx_advance(lexer);
 }
 
 static bool at_module_variable(const char *cursor)
@@ -269,13 +258,13 @@ bool ptx_skip_braces(ptx_lexer *lexer, uint32_t *depth)
         if (c == '"') {
             position->cursor = skip_string(lexer);
         } else if (!c) {
-            scan(lexer);
+            ptx_scan(lexer);
             ptx_fail_expecting(lexer, "'}'");
         } else if (c != '/' || (position->cursor[1] != '/' && position->cursor[1] != '*')) {
             *depth += (uint32_t)((c == '{') - (c == '}'));
             step(position);
         }
     } while (*depth);
-    scan(lexer);
+    ptx_scan(lexer);
     return !*depth;
 }

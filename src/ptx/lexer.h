@@ -37,17 +37,39 @@ typedef struct ptx_lexer {
 
 ptx_lexer ptx_lexer_at(ptx2spv_context *context, const ptx_module *module, ptx_position position);
 
+/* Moves to the next token. */
+void ptx_scan(ptx_lexer *lexer);
+
 /* Returns the current token, and moves to the next. */
-ptx_token ptx_advance(ptx_lexer *lexer);
+static inline ptx_token ptx_advance(ptx_lexer *lexer)
+{
+    ptx_token token = lexer->token;
+    ptx_scan(lexer);
+    return token;
+}
+
 ptx_token ptx_peek(const ptx_lexer *lexer);
 
-bool ptx_accept(ptx_lexer *lexer, int kind);
+static inline bool ptx_accept(ptx_lexer *lexer, int kind)
+{
+    if (lexer->token.kind != kind)
+        return false;
+    ptx_scan(lexer);
+    return true;
+}
+
 bool ptx_at_directive(const ptx_lexer *lexer, const char *name);
 bool ptx_accept_directive(ptx_lexer *lexer, const char *name);
 
 /* `expected` describes the token for the error. */
-ptx_token ptx_expect(ptx_lexer *lexer, int kind, const char *expected);
 noreturn void ptx_fail_expecting(const ptx_lexer *lexer, const char *expected);
+
+static inline ptx_token ptx_expect(ptx_lexer *lexer, int kind, const char *expected)
+{
+    if (lexer->token.kind != kind)
+        ptx_fail_expecting(lexer, expected);
+    return ptx_advance(lexer);
+}
 
 #define ptx_fail(lexer, location, ...) context_fail((lexer)->context, PTX2SPV_ERROR_INPUT, location, __VA_ARGS__)
 #define ptx_refuse(lexer, location, ...) \

@@ -24,86 +24,89 @@ static ptx_operand *take_operands(body_parser *parser, uint32_t first, uint32_t 
     return *count ? arena_copy(parser->parts, parser->operands.items + first, *count * sizeof(ptx_operand)) : NULL;
 }
 
-static ptx_operand parse_scalar(body_parser *parser)
+/* Each of these fills in a zeroed operand. */
+typedef void item_parser(body_parser *parser, ptx_operand *operand);
+
+static void parse_scalar(body_parser *parser, ptx_operand *operand)
 {
     ptx_lexer *lexer = parser->lexer;
-    ptx_operand operand = {.kind = PTX_OPERAND_CONSTANT, .location = lexer->token.location};
+    operand->location = lexer->token.location;
     if (ptx_at_expression(lexer)) {
-        operand.constant = ptx_parse_expression(lexer);
-        return operand;
+        operand->kind = PTX_OPERAND_CONSTANT;
+        operand->constant = ptx_parse_expression(lexer);
+        return;
     }
-    operand.inverted = ptx_accept(lexer, '!');
-    operand.negated = ptx_accept(lexer, '-');
-    operand.name = ptx_expect(lexer, PTX_TOKEN_NAME, "an operand").word;
+    operand->inverted = ptx_accept(lexer, '!');
+    operand->negated = ptx_accept(lexer, '-');
+    operand->name = ptx_expect(lexer, PTX_TOKEN_NAME, "an operand").word;
     if (lexer->token.kind == PTX_TOKEN_DIRECTIVE)
-        operand.selector = ptx_advance(lexer).word;
-    ptx_look_up(&parser->scopes, &operand);
-    operand.offset = ptx_parse_offset(lexer);
-    return operand;
+        operand->selector = ptx_advance(lexer).word;
+    ptx_look_up(&parser->scopes, operand);
+    operand->offset = ptx_parse_offset(lexer);
 }
 
-static ptx_operand parse_list(body_parser *parser, ptx_operand_kind kind, int closer, const char *expected,
-                              ptx_operand (*parse_item)(body_parser *))
+static void push_items(body_parser *parser, item_parser *parse_item)
 {
-    ptx_operand list = {.kind = kind, .location = ptx_advance(parser->lexer).location};
-    uint32_t first = parser->operands.count;
-    if (kind != PTX_OPERAND_LIST || parser->lexer->token.kind != closer) {
-        do
-            array_push(parser->memory, &parser->operands, parse_item(parser));
-        while (ptx_accept(parser->lexer, ','));
-    }
-    ptx_expect(parser->lexer, closer, expected);
-    list.items = take_operands(parser, first, &list.count);
-    return list;
+    do {
+        ptx_operand item = {0};
+        parse_item(parser, &item);
+        array_reserve(parser->memory, &parser->operands, (size_t)parser->operands.count + 1);
+        parser->operands.items[parser->operands.count++] = item;
+    } while (ptx_accept(parser->lexer, ','));
 }
 
-static ptx_operand parse_value(body_parser *parser)
+static void parse_list(body_parser *parser, ptx_operand *list, ptx_operand_kind kind, int closer, const char *expected,
+                       item_parser *parse_item)
+{
+    source_location location = ptx_advance(parser->lexer).location;
+    list->location = kind == PTX_OPERAND_ELEMENT ? list->location : location;
+    list->kind = kind;
+    uint32_t first = parser->operands.count;
+    if (kind != PTX_OPERAND_LIST || parser->lexer->token.kind != closer)
+        push_items(parser, parse_item);
+    ptx_expect(parser->lexer, closer, expected);
+    list->items = take_operands(parser, first, &list->count);
+}
+
+static void parse_value(body_parser *parser, ptx_operand *operand)
 {
     if (parser->lexer->token.kind == '{')
-        return parse_list(parser, PTX_OPERAND_VECTOR, '}', "',' or '}'", parse_scalar);
-    ptx_operand operand = parse_scalar(parser);
-    if (operand.kind == PTX_OPERAND_VARIABLE && parser->lexer->token.kind == '[') {
-        ptx_operand index = parse_list(parser, PTX_OPERAND_ELEMENT, ']', "']'", parse_scalar);
-        operand.kind = PTX_OPERAND_ELEMENT;
-        operand.items = index.items;
-        operand.count = index.count;
-    }
-    return operand;
+        parse_list(parser, operand, PTX_OPERAND_VECTOR, '}', "',' or '}'", parse_scalar);
+    else
+        parse_scalar(parser, operand);
+    if (operand->kind == PTX_OPERAND_VARIABLE && parser->lexer->token.kind == '[')
+        parse_list(parser, operand, PTX_OPERAND_ELEMENT, ']', "']'", parse_scalar);
 }
 
-static ptx_operand parse_operand(body_parser *parser)
+static void parse_operand(body_parser *parser, ptx_operand *operand)
 {
     ptx_lexer *lexer = parser->lexer;
-    if (lexer->token.kind == '(' && parser->in_call)
-        return parse_list(parser, PTX_OPERAND_LIST, ')', "',' or ')'", parse_value);
-    if (lexer->token.kind == '[') {
-        ptx_operand address = parse_list(parser, PTX_OPERAND_ADDRESS, ']', "']'", parse_value);
+    if (lexer->token.kind == '(' && parser->in_call) {
+        parse_list(parser, operand, PTX_OPERAND_LIST, ')', "',' or ')'", parse_value);
+    } else if (lexer->token.kind == '[') {
+        parse_list(parser, operand, PTX_OPERAND_ADDRESS, ']', "']'", parse_value);
         ptx_accept_directive(lexer, "unified");
-        return address;
+    } else {
+        parse_value(parser, operand);
+        if (ptx_accept(lexer, '|')) {
+            operand->second = arena_new(parser->parts, ptx_operand);
+            parse_scalar(parser, operand->second);
+        }
     }
-    ptx_operand operand = parse_value(parser);
-    if (ptx_accept(lexer, '|')) {
-        ptx_operand second = parse_scalar(parser);
-        operand.second = arena_copy(parser->parts, &second, sizeof second);
-    }
-    return operand;
 }
 
 /* Labels have names of their own, apart from variables'. */
-static ptx_operand parse_label_name(body_parser *parser)
+static void parse_label_name(body_parser *parser, ptx_operand *operand)
 {
     ptx_token name = ptx_expect(parser->lexer, PTX_TOKEN_NAME, "a label");
-    return (ptx_operand){.kind = PTX_OPERAND_NAME, .location = name.location, .name = name.word};
+    *operand = (ptx_operand){.kind = PTX_OPERAND_NAME, .location = name.location, .name = name.word};
 }
 
 /* Operands up to a semicolon. */
-static ptx_operand *parse_operands(body_parser *parser, ptx_operand (*parse_item)(body_parser *), uint32_t *count)
+static ptx_operand *parse_operands(body_parser *parser, item_parser *parse_item, uint32_t *count)
 {
-    if (parser->lexer->token.kind != ';') {
-        do
-            array_push(parser->memory, &parser->operands, parse_item(parser));
-        while (ptx_accept(parser->lexer, ','));
-    }
+    if (parser->lexer->token.kind != ';')
+        push_items(parser, parse_item);
     ptx_expect(parser->lexer, ';', "',' or ';'");
     ptx_operand *operands = take_operands(parser, 0, count);
     for (uint32_t i = 0; i < *count; i++)

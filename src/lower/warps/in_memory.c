@@ -101,7 +101,7 @@ void lower_to_memory(warp_lowering *state, bool keeps_active_mask)
 }
 
 /* Where all barriers are of the whole block, only one is in use at a time, whatever its name. */
-void lower_barrier_counts(warp_lowering *state, bool by_name)
+bool lower_barrier_counts(warp_lowering *state, bool by_name)
 {
     ir_function *function = state->function;
     uint32_t first = NOT_RESERVED;
@@ -127,4 +127,5 @@ void lower_barrier_counts(warp_lowering *state, bool by_name)
             ir_build_copy(&builder, barrier);
         ir_replace(function, value, count);
     }
+    return first != NOT_RESERVED;
 }

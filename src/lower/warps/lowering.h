@@ -98,7 +98,7 @@ void lower_to_subgroups(const warp_lowering *state);
 
 /* in_memory.c. The first leaves IR_WARP_BARRIER, and IR_ACTIVE_MASK if it is to keep that. */
 void lower_to_memory(warp_lowering *state, bool keeps_active_mask);
-void lower_barrier_counts(warp_lowering *state, bool by_name);
+bool lower_barrier_counts(warp_lowering *state, bool by_name);
 
 /* goto_join.c. Where only padding threads can miss a barrier, the votes are left out of a launch that has none. */
 void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, const masked_regions *regions,

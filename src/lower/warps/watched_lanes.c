@@ -13,6 +13,7 @@ typedef struct watcher {
     const warp_lowering *lowering;
     ir_function *function;
     uint32_t *present; /* For each block: the lanes that may run it. */
+    uint32_t *leaving; /* Two for each block that branches: those that may take each edge. */
     uint32_t *watched; /* For each value. */
     u32_array pending;
 } watcher;
@@ -105,11 +106,18 @@ static uint32_t lanes_where(const watcher *state, ir_value predicate, bool outco
 
 static uint32_t lanes_on_edge(const watcher *state, ir_edge from)
 {
-    ir_value branch = ir_terminator(state->function, from.block);
-    if (ir_op_of(state->function, branch) != IR_BRANCH)
-        return state->present[from.block];
-    return state->present[from.block] &
-           lanes_where(state, ir_operand(state->function, branch, 0), from.index == 0, MAX_DEPTH);
+    bool branches = ir_op_of(state->function, ir_terminator(state->function, from.block)) == IR_BRANCH;
+    return state->present[from.block] & (branches ? state->leaving[2 * from.block + from.index] : IR_FULL_WARP);
+}
+
+static void find_leaving(const watcher *state)
+{
+    ir_for_each_block (state->function, block) {
+        ir_value branch = ir_terminator(state->function, block);
+        for (uint32_t i = 0; ir_op_of(state->function, branch) == IR_BRANCH && i < 2; i++)
+            state->leaving[2 * block + i] =
+                lanes_where(state, ir_operand(state->function, branch, 0), i == 0, MAX_DEPTH);
+    }
 }
 
 /* The graph is reducible, so no lane comes by a back edge that has not come by another. */
@@ -211,7 +219,9 @@ void simplify_for_lanes(const warp_lowering *state, const linear_order *order)
     if (!shuffles.count)
         return;
     watcher found = {state, function, arena_new_array(state->scratch, uint32_t, function->blocks.count),
+                     arena_new_array(state->scratch, uint32_t, 2 * (size_t)function->blocks.count),
                      arena_new_array(state->scratch, uint32_t, function->value_count)};
+    find_leaving(&found);
     find_present(&found, order);
     find_watched(&found);
     array_for_each (&shuffles, shuffle)
