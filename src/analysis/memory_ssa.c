@@ -60,13 +60,21 @@ bool memory_covers(memory_range outer, memory_range inner)
            (uint64_t)inner.offset - (uint64_t)outer.offset <= outer.size - inner.size;
 }
 
+/* A kernel that touches only global memory never asks. */
+static uint32_t symbol_of(ssa_builder *state, ir_value access)
+{
+    if (!state->pointers.function)
+        state->pointers = find_pointer_roots(state->memory, state->ssa.function);
+    return pointer_root(&state->pointers, ir_operand(state->ssa.function, access, 0));
+}
+
 static uint32_t variable_of(ssa_builder *state, ir_value access)
 {
     const ir_function *function = state->ssa.function;
     ir_space space = ir_at(function, access)->mode.space;
     if (space != IR_SPACE_SHARED && space != IR_SPACE_LOCAL)
         return GLOBAL_VARIABLE;
-    uint32_t index = pointer_root(&state->pointers, ir_operand(function, access, 0));
+    uint32_t index = symbol_of(state, access);
     const ir_symbol *symbol = index == NO_SYMBOL ? NULL : &function->module->symbols.items[index];
     if (space == IR_SPACE_SHARED && (!symbol || symbol->dynamic || state->has_unknown_shared))
         return OTHER_SHARED;
@@ -153,7 +161,7 @@ static void find_variables(ssa_builder *state)
         ir_space space = ir_at(function, *value)->mode.space;
         if (ir_accesses_memory(function, *value) &&
             (space == IR_SPACE_SHARED || (space == IR_SPACE_GENERIC && function->index)))
-            state->has_unknown_shared |= pointer_root(&state->pointers, ir_operand(function, *value, 0)) == NO_SYMBOL;
+            state->has_unknown_shared |= symbol_of(state, *value) == NO_SYMBOL;
     }
     array_for_each (&state->effects, value) {
         if (is_plain_access(function, *value) && !(ir_at(function, *value)->mode.flags & IR_READ_ONLY)) {
@@ -195,7 +203,7 @@ static uint32_t settle(const ssa_builder *state, uint32_t version)
 
 memory_ssa build_memory_ssa(arena *memory, const ir_function *function)
 {
-    ssa_builder state = {memory, {function, ir_graph(memory, function)}, find_pointer_roots(memory, function)};
+    ssa_builder state = {memory, {function, ir_graph(memory, function)}};
     memory_ssa *ssa = &state.ssa;
     ssa->dominators = cfg_find_dominators(memory, &ssa->graph, IR_ENTRY_BLOCK);
     ssa->versions = arena_new_array(memory, uint32_t, function->value_count);

@@ -43,20 +43,9 @@ static void check_derivation(arena *memory, pointer_roots *pointers, ir_value va
     }
 }
 
-static bool has_roots(const ir_module *module)
-{
-    array_for_each (&module->symbols, symbol) {
-        if (ir_address_type(symbol->space) == IR_I32)
-            return true;
-    }
-    return false;
-}
-
 pointer_roots find_pointer_roots(arena *memory, const ir_function *function)
 {
     pointer_roots pointers = {function, arena_new_array(memory, uint32_t, function->value_count)};
-    if (!has_roots(function->module))
-        return pointers;
     uint32_t first;
     ir_for_each_block (function, block) {
         ir_for_each_instruction (function, block, value) {

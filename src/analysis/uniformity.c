@@ -24,7 +24,7 @@ typedef struct sweeper {
     value_facts *repeats;                /* For each loop: of the choice among its back edges. */
 } sweeper;
 
-value_facts uniformity_at(const uniformity_analysis *analysis, ir_value value, uint32_t position)
+value_facts uniformity_outside_loops(const uniformity_analysis *analysis, ir_value value, uint32_t position)
 {
     const linear_order *order = &analysis->order;
     value_facts facts = analysis->values[value];

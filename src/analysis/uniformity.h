@@ -44,7 +44,15 @@ typedef struct uniformity_analysis {
  * of data races, so that a weak load gives the same to all threads that make it from one address. */
 uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape);
 
+value_facts uniformity_outside_loops(const uniformity_analysis *analysis, ir_value value, uint32_t position);
+
 /* A value as it is seen from `position`. Outside its loop that is from the thread's own last iteration. */
-value_facts uniformity_at(const uniformity_analysis *analysis, ir_value value, uint32_t position);
+static inline value_facts uniformity_at(const uniformity_analysis *analysis, ir_value value, uint32_t position)
+{
+    ir_block home = ir_at(analysis->function, value)->block;
+    if (home == IR_NO_BLOCK || analysis->order.forest.innermost[home] == analysis->order.loop_at[position])
+        return analysis->values[value];
+    return uniformity_outside_loops(analysis, value, position);
+}
 
 #endif

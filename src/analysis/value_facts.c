@@ -65,7 +65,7 @@ typedef struct derivation {
     const ir_function *function;
     ir_value value;
     const ir_instruction *instruction;
-    value_facts operands[4];
+    value_facts operands[3];
     value_facts result;
 } derivation;
 
@@ -279,7 +279,8 @@ value_facts facts_derive(const uniformity_analysis *analysis, ir_value value)
     }
     in.result = with_bits(&in, in.result.varying ? UINT64_MAX : 0, UINT64_MAX);
     ir_op op = in.instruction->op;
-    if (ir_has_effect(function, value, IR_COMMUTATIVE) || op == IR_FMIN || op == IR_FMAX)
+    if (in.result.sources & FROM_OWN_INPUT &&
+        (ir_has_effect(function, value, IR_COMMUTATIVE) || op == IR_FMIN || op == IR_FMAX))
         in.result.lane_bits &= ~(butterfly_bit(&in, 0) | butterfly_bit(&in, 1));
     return of_operation(analysis, &in);
 }

@@ -1,56 +1,58 @@
-/* Lifting makes several gets and sets for each instruction that stays. Closing the gaps in place keeps the order of
- * creation, and leaves the pages at the end for later passes to fill. */
+/* Lifting leaves gaps among the values, and makes them in the order of the text, with all phis last. Numbering them in
+ * the order of the blocks lets each later pass walk through memory from front to back. The pages that become free stay
+ * for those passes to fill. */
 #include "ir/ir.h"
 
-static bool is_kept(const ir_function *function, ir_value value)
+/* The values that stay, in their new order. */
+static u32_array list_values(arena *scratch, const ir_function *function)
 {
-    const ir_instruction *instruction = ir_at(function, value);
-    return instruction->block != IR_NO_BLOCK ||
-           (ir_has_effect(function, value, IR_FLOATING) && !instruction->replacement);
+    u32_array kept = {0};
+    array_reserve(scratch, &kept, function->value_count);
+    for (ir_value value = IR_NO_VALUE; value < function->value_count; value++) {
+        if (ir_has_effect(function, value, IR_FLOATING) && !ir_at(function, value)->replacement)
+            kept.items[kept.count++] = value;
+    }
+    ir_for_each_block (function, block) {
+        ir_for_each_instruction (function, block, value)
+            kept.items[kept.count++] = value;
+    }
+    return kept;
 }
 
 /* A replaced value gets its heir's number. */
-static uint32_t number_values(const ir_function *function, ir_value *numbers, bool *kept)
+static ir_value new_number(const ir_function *function, const ir_value *numbers, ir_value value)
 {
-    uint32_t count = 0;
-    for (ir_value value = IR_NO_VALUE; value < function->value_count; value++) {
-        kept[value] = is_kept(function, value);
-        if (kept[value])
-            numbers[value] = count++;
-    }
-    for (ir_value value = IR_NO_VALUE; value < function->value_count; value++) {
-        if (!kept[value])
-            numbers[value] = numbers[ir_resolve(function, value)];
-    }
-    return count;
+    return numbers[value] ? numbers[value] : numbers[ir_resolve(function, value)];
 }
 
-static void move_instruction(ir_function *function, ir_value value, const ir_value *numbers)
+static ir_instruction renumbered(ir_function *function, ir_value value, const ir_value *numbers)
 {
     ir_instruction moved = *ir_at(function, value);
     moved.previous = numbers[moved.previous];
     moved.next = numbers[moved.next];
     for (uint32_t i = 0; i < moved.operand_count; i++)
-        moved.operands[i] = numbers[moved.operands[i]];
-    *ir_at(function, numbers[value]) = moved;
+        moved.operands[i] = new_number(function, numbers, moved.operands[i]);
+    return moved;
 }
 
 void ir_compact(ir_function *function)
 {
     arena *scratch = arena_create_child(function->memory);
+    u32_array kept = list_values(scratch, function);
     ir_value *numbers = arena_new_array(scratch, ir_value, function->value_count);
-    bool *kept = arena_new_array(scratch, bool, function->value_count);
-    uint32_t count = number_values(function, numbers, kept);
-    for (ir_value value = IR_NO_VALUE; value < function->value_count; value++) {
-        if (kept[value])
-            move_instruction(function, value, numbers);
-    }
-    function->value_count = count;
+    for (uint32_t i = 0; i < kept.count; i++)
+        numbers[kept.items[i]] = i;
+    ir_instruction *moved = arena_resize(scratch, NULL, 0, kept.count * sizeof *moved);
+    for (uint32_t i = 0; i < kept.count; i++)
+        moved[i] = renumbered(function, kept.items[i], numbers);
     array_for_each (&function->blocks, block) {
         block->first = numbers[block->first];
         block->last = numbers[block->last];
     }
     for (uint32_t i = 0; i < function->floating.capacity; i++)
-        function->floating.entries[i].value = numbers[function->floating.entries[i].value];
+        function->floating.entries[i].value = new_number(function, numbers, function->floating.entries[i].value);
+    function->value_count = kept.count;
+    for (uint32_t i = 0; i < kept.count; i++)
+        *ir_at(function, i) = moved[i];
     arena_destroy(scratch);
 }

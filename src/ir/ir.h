@@ -312,6 +312,16 @@ static inline ir_value ir_next_placed(const ir_function *function, ir_value valu
     return IR_NO_VALUE;
 }
 
+/* For a pass that usually has nothing to do. It is much faster than following the blocks. */
+static inline bool ir_has_any(const ir_function *function, bool (*is_sought)(const ir_instruction *instruction))
+{
+    for (ir_value value = IR_NO_VALUE + 1; value < function->value_count; value++) {
+        if (is_sought(ir_at(function, value)) && ir_at(function, value)->block != IR_NO_BLOCK)
+            return true;
+    }
+    return false;
+}
+
 /* Every instruction that stands in a block, in the order of creation. The body may change anything, and what it adds
  * is visited too, so a lowering may build operations that need lowering themselves. */
 #define ir_for_each_value(function, value) \

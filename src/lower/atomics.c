@@ -170,9 +170,16 @@ static void lower_strong_access(compilation *unit, ir_value value)
     }
 }
 
+static bool is_ordered(const ir_instruction *instruction)
+{
+    return instruction->mode.order != IR_ORDER_WEAK;
+}
+
 bool lower_atomics(compilation *unit)
 {
     ir_function *kernel = ir_kernel(unit->module);
+    if (!ir_has_any(kernel, is_ordered))
+        return false;
     arena *scratch = arena_create_child(unit->memory);
     u32_array values = ir_list_backward(scratch, kernel);
     bool changed = false;

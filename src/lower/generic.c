@@ -67,9 +67,16 @@ static void lower_conversion(ir_function *kernel, ir_value conversion)
     ir_replace(kernel, conversion, ir_build_with_constant(&builder, IR_ADD, address, window));
 }
 
+static bool is_generic(const ir_instruction *instruction)
+{
+    return instruction->op == IR_TO_GENERIC || instruction->mode.space == IR_SPACE_GENERIC;
+}
+
 bool lower_generic(compilation *unit)
 {
     ir_function *kernel = ir_kernel(unit->module);
+    if (!ir_has_any(kernel, is_generic))
+        return false;
     space_set windows = find_windows(unit->module);
     arena *scratch = arena_create_child(unit->memory);
     u32_array values = ir_list_backward(scratch, kernel);

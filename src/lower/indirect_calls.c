@@ -68,19 +68,22 @@ static void lower(arena *scratch, ir_function *function, ir_value call)
     ir_remove(function, call);
 }
 
+static bool is_indirect_call(const ir_instruction *instruction)
+{
+    return instruction->op == IR_CALL_INDIRECT;
+}
+
 bool lower_indirect_calls(compilation *unit, ir_function *function)
 {
+    if (!ir_has_any(function, is_indirect_call))
+        return false;
     arena *scratch = arena_create_child(unit->memory);
     u32_array values = ir_list_backward(scratch, function);
-    bool changed = false;
     array_for_each (&values, value) {
-        if (ir_op_of(function, *value) == IR_CALL_INDIRECT) {
+        if (is_indirect_call(ir_at(function, *value)))
             lower(scratch, function, *value);
-            changed = true;
-        }
     }
-    if (changed)
-        ir_sort_blocks(function);
+    ir_sort_blocks(function);
     arena_destroy(scratch);
-    return changed;
+    return true;
 }

@@ -174,13 +174,20 @@ static ir_value lower_surface(texture_lowering *state, ir_builder *builder, ir_v
                         IR_OPERANDS(in_memory, ir_constant(function, IR_I32, builder->location.line)));
 }
 
+static bool is_lookup(const ir_instruction *instruction)
+{
+    return instruction->op == IR_TEXTURE || instruction->op == IR_SURFACE;
+}
+
 static bool lower_function(texture_lowering *state, ir_function *function)
 {
+    if (!ir_has_any(function, is_lookup))
+        return false;
     u32_array values = ir_list_backward(state->scratch, function);
     bool changed = false;
     array_for_each (&values, value) {
         ir_op op = ir_op_of(function, *value);
-        if (op != IR_TEXTURE && op != IR_SURFACE)
+        if (!is_lookup(ir_at(function, *value)))
             continue;
         ir_builder builder = ir_builder_before(function, *value);
         if (!uses_images(state, op) && !changed)

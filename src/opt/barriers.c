@@ -46,9 +46,16 @@ static global_history *find_histories(arena *scratch, const ir_function *kernel)
     return at_top;
 }
 
+static bool is_barrier(const ir_instruction *instruction)
+{
+    return instruction->op == IR_BARRIER || instruction->op == IR_SUBGROUP_BARRIER;
+}
+
 bool opt_barriers(compilation *unit)
 {
     ir_function *kernel = ir_kernel(unit->module);
+    if (!ir_has_any(kernel, is_barrier))
+        return false;
     arena *scratch = arena_create_child(unit->memory);
     const global_history *at_top = find_histories(scratch, kernel);
     bool changed = false;
@@ -57,8 +64,7 @@ bool opt_barriers(compilation *unit)
         ir_for_each_instruction (kernel, block, value) {
             ir_instruction *barrier = ir_at(kernel, value);
             history = after(kernel, value, history);
-            if ((barrier->op != IR_BARRIER && barrier->op != IR_SUBGROUP_BARRIER) || history == WRITTEN ||
-                barrier->mode.flags & IR_SHARED_ONLY)
+            if (!is_barrier(barrier) || history == WRITTEN || barrier->mode.flags & IR_SHARED_ONLY)
                 continue;
             barrier->mode.flags |= history == UNTOUCHED ? IR_SHARED_ONLY : IR_AFTER_READS;
             changed = true;

@@ -30,16 +30,16 @@ static bool *find_wide_values(arena *scratch, const ir_function *function)
     bool *is_wide = arena_new_array(scratch, bool, function->value_count);
     u32_array users = {0}; /* That need all of their operands. */
     ir_for_each_value (function, value) {
-        if (!can_narrow(function, value) && ir_op_of(function, value) != IR_TRUNCATE)
-            array_push(scratch, &users, value);
-    }
-    while (users.count) {
-        ir_value user = array_pop(&users);
-        for (uint32_t i = 0; i < ir_at(function, user)->operand_count; i++) {
-            ir_value operand = ir_operand(function, user, i);
-            if (!is_wide[operand] && can_narrow(function, operand))
-                array_push(scratch, &users, operand);
-            is_wide[operand] = true;
+        if (can_narrow(function, value) || ir_op_of(function, value) == IR_TRUNCATE)
+            continue;
+        for (ir_value user = value; user; user = users.count ? array_pop(&users) : IR_NO_VALUE) {
+            for (uint32_t i = 0; i < ir_at(function, user)->operand_count; i++) {
+                ir_value operand = ir_operand(function, user, i);
+                if (can_narrow(function, operand) && !is_wide[operand]) {
+                    array_push(scratch, &users, operand);
+                    is_wide[operand] = true;
+                }
+            }
         }
     }
     return is_wide;
@@ -59,8 +59,19 @@ static void truncate_operands(ir_function *function, ir_value value)
     }
 }
 
+static bool truncates_wide_value(const ir_function *function)
+{
+    ir_for_each_value (function, value) {
+        if (ir_op_of(function, value) == IR_TRUNCATE && can_narrow(function, ir_operand(function, value, 0)))
+            return true;
+    }
+    return false;
+}
+
 bool opt_narrow(compilation *unit, ir_function *function)
 {
+    if (!truncates_wide_value(function))
+        return false;
     arena *scratch = arena_create_child(unit->memory);
     const bool *is_wide = find_wide_values(scratch, function);
     u32_array narrowed = {0};

@@ -30,7 +30,7 @@ typedef struct eliminator {
     linear_order order;
     value_table table;
     u32_array *anticipated; /* For each block. */
-    uint32_t *pressure;
+    uint32_t *pressure;     /* It is found when first needed, which is before any change. */
 } eliminator;
 
 static uint32_t position_in(const uint32_t *items, uint32_t count, uint32_t number)
@@ -259,7 +259,11 @@ static bool join_expression(eliminator *state, ir_block block, uint32_t number, 
     }
     ir_value model = state->table.classes.items[number].model;
     uint32_t words = register_words(ir_type_of(function, model));
-    if ((!is_invariant && !is_worth_a_phi(function, model)) || state->pressure[block] + words > FULL_OCCUPANCY_WORDS)
+    if (!is_invariant && !is_worth_a_phi(function, model))
+        return false;
+    if (!state->pressure)
+        state->pressure = estimate_pressure(state->scratch, function, &state->order);
+    if (state->pressure[block] + words > FULL_OCCUPANCY_WORDS)
         return false;
     if (missing < count &&
         !(values[missing] = compute_at_end(state, translated[missing], ir_predecessor(function, block, missing))))
@@ -338,7 +342,6 @@ bool opt_redundancy(compilation *unit, ir_function *function)
     state.table = value_table_build(state.scratch, function, &state.order.dominators);
     bool changed = state.table.removed_any;
     if (state.order.is_reducible && function->blocks.count > 1) {
-        state.pressure = estimate_pressure(state.scratch, function, &state.order);
         find_anticipated(&state);
         for (uint32_t i = 0; i < state.order.dominators.count; i++)
             changed |= join_expressions(&state, state.order.dominators.order[i]);

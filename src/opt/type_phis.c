@@ -80,8 +80,15 @@ static void retype(ir_function *function, ir_value value, ir_type type)
     ir_replace(function, value, ir_build_bitcast(&builder, ir_type_of(function, value), copy));
 }
 
+static bool is_float(const ir_instruction *instruction)
+{
+    return ir_type_is_float(ir_scalar_type(instruction->type));
+}
+
 bool opt_type_phis(compilation *unit, ir_function *function)
 {
+    if (!ir_has_any(function, is_float))
+        return false;
     arena *scratch = arena_create_child(unit->memory);
     uint32_t count = function->value_count;
     web *webs = arena_new_array(scratch, web, count);

@@ -126,13 +126,13 @@ static void finish_instruction(const lifter *state)
 
 static ir_block label_block(lifter *state, uint32_t label)
 {
-    if (!state->label_blocks[label]) {
+    if (!state->label_blocks.items[label]) {
         ptx_word name = state->body->labels.items[label].name;
         ir_function *function = state->builder.function;
-        state->label_blocks[label] =
+        state->label_blocks.items[label] =
             ir_add_block(function, arena_string(function->module->memory, name.text, name.length));
     }
-    return state->label_blocks[label];
+    return state->label_blocks.items[label];
 }
 
 ir_block lift_label_block(lifter *state, const ptx_operand *operand)
@@ -196,7 +196,7 @@ static void set_variables(lifter *state)
 {
     ir_function *function = state->builder.function;
     array_for_each (&state->writes, write) {
-        uint32_t variable = state->registers[write->index].variable;
+        uint32_t variable = state->registers.items[write->index].variable;
         if (!variable)
             continue;
         ir_builder builder = ir_builder_before(function, ir_terminator(function, write->block));
@@ -215,26 +215,36 @@ static void mark_builtin_reads(ir_function *function)
     }
 }
 
+static void follow_declarations(lifter *state)
+{
+    while (state->registers.count < state->body->registers.count)
+        array_push(state->scratch, &state->registers, (lift_register){0});
+    while (state->label_blocks.count < state->body->labels.count)
+        array_push(state->scratch, &state->label_blocks, 0);
+}
+
 /* A builtin's function has no location, nor have its instructions: they take their caller's when they are inlined. */
 void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *function)
 {
     lifter state = {.scratch = arena_create_child(linker->memory), .linker = linker, .source = source};
-    state.body = ptx_parse_body(state.scratch, source);
-    state.registers = arena_new_array(state.scratch, lift_register, state.body->registers.count);
-    state.label_blocks = arena_new_array(state.scratch, ir_block, state.body->labels.count);
+    state.body = arena_new(state.scratch, ptx_body);
+    ptx_body_parser *parser = ptx_open_body(state.scratch, source, state.body);
+    follow_declarations(&state);
     state.builder = ir_builder_at_end(function, ir_add_block(function, NULL), function->location);
     state.carry = ir_add_variable(function, IR_PRED, "carry");
 
     ptx_statement header = {.location = source->location, .spelling = {".func", sizeof ".func" - 1}};
     state.statement = &header;
     lift_prologue(&state);
-    for (uint32_t done = 0; done < state.body->statements.count;) {
-        lift_statement(&state, &state.body->statements.items[done]);
-        if (++done % PTX_BATCH_STATEMENTS == 0)
-            arena_destroy(state.body->batches.items[done / PTX_BATCH_STATEMENTS - 1]);
+    while (ptx_parse_statements(parser)) {
+        follow_declarations(&state);
+        array_for_each (&state.body->statements, statement)
+            lift_statement(&state, statement);
     }
     state.statement = &header;
     lift_return(&state);
+    if (state.uses_alloca && !source->is_kernel)
+        lift_restore_stack(&state);
 
     if (!function->location.line)
         mark_builtin_reads(function);

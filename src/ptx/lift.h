@@ -53,14 +53,14 @@ struct lifter {
     arena *scratch;
     struct ptx_linker *linker;
     const ptx_function *source;
-    const ptx_body *body;
+    ptx_body *body;
     ir_builder builder;
-    lift_register *registers;
+    ARRAY(lift_register) registers;
     ARRAY(lift_last_write) writes;
-    ir_block *label_blocks;
-    map symbols;          /* Of the function's own variables. */
-    uint32_t carry;       /* The IR variable for CC.CF. */
-    ir_value entry_stack; /* The stack's top on entry, in a device function that uses alloca. */
+    u32_array label_blocks;
+    map symbols;    /* Of the function's own variables. */
+    uint32_t carry; /* The IR variable for CC.CF. */
+    bool uses_alloca;
     bool no_unroll;
 };
 
@@ -192,6 +192,9 @@ void lift_enter_block(lifter *state, ir_block block);
 /* Reads the function's arguments into its parameters, and returns its results. */
 void lift_prologue(lifter *state);
 void lift_return(lifter *state);
+
+/* Has each return of a device function give back what alloca took. */
+void lift_restore_stack(lifter *state);
 
 /* Parses a function's body and lifts it into `function`, in SSA form. */
 void lift_function(struct ptx_linker *linker, const ptx_function *source, ir_function *function);

@@ -101,15 +101,6 @@ static uint32_t write_pieces(lifter *state, const ptx_operand *operand, const pt
     return count;
 }
 
-static bool uses_alloca(const ptx_body *body)
-{
-    array_for_each (&body->statements, statement) {
-        if (ptx_word_is(statement->opcode, "alloca"))
-            return true;
-    }
-    return false;
-}
-
 static bool is_variadic(const ptx_function *function)
 {
     return function && function->parameters.count && array_last(&function->parameters)->is_unsized;
@@ -125,8 +116,6 @@ void lift_prologue(lifter *state)
         arguments[i] = ir_argument(function, i);
     for (uint32_t i = 0; i < state->source->parameters.count - is_variadic(state->source); i++)
         arguments += write_pieces(state, &state->body->parameters[i], state->source->parameters.items[i], arguments);
-    if (uses_alloca(state->body))
-        state->entry_stack = ir_build(&state->builder, IR_STACK_TOP, IR_I32, IR_PLAIN, NULL, 0);
 }
 
 void lift_return(lifter *state)
@@ -134,9 +123,20 @@ void lift_return(lifter *state)
     value_array results = {0};
     for (uint32_t i = 0; i < state->source->results.count; i++)
         read_pieces(state, &state->body->results[i], NULL, &results);
-    if (state->entry_stack)
-        ir_build(&state->builder, IR_SET_STACK_TOP, IR_VOID, IR_PLAIN, &state->entry_stack, 1);
     ir_build(&state->builder, IR_RETURN, IR_VOID, IR_PLAIN, results.items, results.count);
+}
+
+void lift_restore_stack(lifter *state)
+{
+    ir_function *function = state->builder.function;
+    ir_builder builder = ir_builder_before(function, ir_block_at(function, IR_ENTRY_BLOCK)->first);
+    ir_value top = ir_build(&builder, IR_STACK_TOP, IR_I32, IR_PLAIN, NULL, 0);
+    ir_for_each_value (function, value) {
+        if (ir_op_of(function, value) != IR_RETURN)
+            continue;
+        builder = ir_builder_before(function, value);
+        ir_build(&builder, IR_SET_STACK_TOP, IR_VOID, IR_PLAIN, &top, 1);
+    }
 }
 
 typedef struct call_site {
@@ -274,6 +274,7 @@ static ir_value round_up(ir_builder *builder, ir_value value, uint64_t alignment
 /* The size is capped, at far more than any stack, so that a huge one overflows the stack and not the sum. */
 static void lift_alloca(lifter *state, ir_builder *builder)
 {
+    state->uses_alloca = true;
     uint64_t alignment = lift_has_operand(state, 2) ? lift_integer_constant(state, 2) : STACK_ALIGNMENT;
     if (!is_power_of_two(alignment) || alignment > PTX_MAX_ALIGNMENT)
         lift_invalid(state, "the alignment must be a power of two, of at most %d", PTX_MAX_ALIGNMENT);

@@ -58,7 +58,7 @@ static noreturn void fail_width(const lifter *state, const ptx_operand *operand,
 
 static const char *register_name(lifter *state, uint32_t index)
 {
-    lift_register *known = &state->registers[index];
+    lift_register *known = &state->registers.items[index];
     ptx_word name = state->body->registers.items[index].name;
     if (!known->name)
         known->name = arena_string(state->builder.function->module->memory, name.text, name.length);
@@ -70,7 +70,7 @@ static ir_value read_register(lifter *state, const ptx_operand *operand, unsigne
     if (lift_register_bits(state, operand) != bits)
         fail_width(state, operand, bits);
     ir_builder *builder = &state->builder;
-    lift_register *known = &state->registers[operand->index];
+    lift_register *known = &state->registers.items[operand->index];
     if (!known->value || known->block != builder->block) {
         if (!known->variable)
             known->variable =
@@ -179,7 +179,7 @@ void lift_write_operand(lifter *state, const ptx_operand *operand, ir_value valu
         fail_width(state, operand, ir_type_bits(written->type));
     if (!written->name && written->block != IR_NO_BLOCK)
         written->name = register_name(state, operand->index);
-    lift_register *known = &state->registers[operand->index];
+    lift_register *known = &state->registers.items[operand->index];
     if (!known->write || known->block != builder->block) {
         array_push(state->scratch, &state->writes, (lift_last_write){operand->index, builder->block});
         known->write = state->writes.count;

@@ -6,8 +6,13 @@
 
 #include <string.h>
 
-typedef struct body_parser {
+enum {
+    BATCH_STATEMENTS = 128
+};
+
+typedef struct ptx_body_parser {
     arena *memory;
+    arena *batch;
     arena *parts; /* For the operands and modifiers of the statement in hand. */
     ptx_lexer *lexer;
     ptx_body *body;
@@ -99,7 +104,7 @@ static void parse_operand(body_parser *parser, ptx_operand *operand)
 static void parse_label_name(body_parser *parser, ptx_operand *operand)
 {
     ptx_token name = ptx_expect(parser->lexer, PTX_TOKEN_NAME, "a label");
-    *operand = (ptx_operand){.kind = PTX_OPERAND_NAME, .location = name.location, .name = name.word};
+    *operand = (ptx_operand){.kind = PTX_OPERAND_TARGET, .location = name.location, .name = name.word};
 }
 
 /* Operands up to a semicolon. */
@@ -216,10 +221,7 @@ static void parse_directive(body_parser *parser)
 static void parse_statement(body_parser *parser)
 {
     ptx_lexer *lexer = parser->lexer;
-    ptx_body *body = parser->body;
-    if (body->statements.count == body->batches.count * PTX_BATCH_STATEMENTS)
-        array_push(parser->memory, &body->batches, arena_create_child(parser->memory));
-    parser->parts = array_last(&body->batches);
+    parser->parts = parser->batch;
     if (lexer->token.kind == PTX_TOKEN_NAME) {
         ptx_token name = ptx_advance(lexer);
         if (ptx_accept(lexer, ':'))
@@ -251,16 +253,33 @@ static ptx_operand *bind_parameters(body_parser *parser, const ptx_variable_arra
     return operands;
 }
 
-const ptx_body *ptx_parse_body(arena *memory, const ptx_function *function)
+ptx_body_parser *ptx_open_body(arena *memory, const ptx_function *function, ptx_body *body)
 {
-    ptx_lexer lexer = ptx_lexer_at(arena_context(memory), function->module, function->body);
-    ptx_body *body = arena_new(memory, ptx_body);
-    body_parser parser = {memory, memory, &lexer, body, .scopes = {memory, &lexer, body}};
-    ptx_open_scope(&parser.scopes);
-    body->results = bind_parameters(&parser, &function->results);
-    body->parameters = bind_parameters(&parser, &function->parameters);
-    do
-        parse_statement(&parser);
-    while (parser.scopes.open.count > 1);
-    return body;
+    ptx_lexer *lexer = arena_new(memory, ptx_lexer);
+    *lexer = ptx_lexer_at(arena_context(memory), function->module, function->body);
+    body_parser *parser = arena_new(memory, body_parser);
+    *parser = (body_parser){memory, .lexer = lexer, .body = body, .scopes = {memory, lexer, body}};
+    ptx_open_scope(&parser->scopes);
+    body->results = bind_parameters(parser, &function->results);
+    body->parameters = bind_parameters(parser, &function->parameters);
+    parse_statement(parser);
+    return parser;
+}
+
+/* A batch that cannot end yet tries again at twice the length, which keeps the time linear. */
+bool ptx_parse_statements(ptx_body_parser *parser)
+{
+    ptx_body *body = parser->body;
+    arena_destroy(parser->batch);
+    parser->batch = arena_create_child(parser->memory);
+    body->statements.count = 0;
+    for (uint64_t length = BATCH_STATEMENTS; parser->scopes.open.count >= PTX_BODY_DEPTH;) {
+        if (body->statements.count >= length && parser->scopes.open.count == PTX_BODY_DEPTH) {
+            if (ptx_settle_references(&parser->scopes))
+                break;
+            length = 2 * (uint64_t)body->statements.count;
+        }
+        parse_statement(parser);
+    }
+    return body->statements.count;
 }

@@ -50,6 +50,12 @@ bool ptx_accept_debug_directive(ptx_lexer *lexer);
 void ptx_parse_module(arena *memory, ptx_module *module);
 
 /* parse_body.c */
-const ptx_body *ptx_parse_body(arena *memory, const ptx_function *function);
+typedef struct ptx_body_parser ptx_body_parser;
+
+/* Fills in the body's parameters and results. */
+ptx_body_parser *ptx_open_body(arena *memory, const ptx_function *function, ptx_body *body);
+
+/* Replaces the body's statements by the next ones, and adds their registers and labels. False after the last. */
+bool ptx_parse_statements(ptx_body_parser *parser);
 
 #endif

@@ -16,9 +16,8 @@ void ptx_open_scope(ptx_scopes *scopes)
     array_push(scopes->memory, &scopes->open, (ptx_scope_start){scopes->bindings.count, scopes->references.count});
 }
 
-void ptx_close_scope(ptx_scopes *scopes)
+static void resolve_references(ptx_scopes *scopes, ptx_scope_start start)
 {
-    ptx_scope_start start = array_pop(&scopes->open);
     uint32_t kept = start.references;
     for (uint32_t i = start.references; i < scopes->references.count; i++) {
         ptx_operand *reference = scopes->references.items[i];
@@ -31,6 +30,42 @@ void ptx_close_scope(ptx_scopes *scopes)
         }
     }
     scopes->references.count = kept;
+}
+
+bool ptx_settle_references(ptx_scopes *scopes)
+{
+    resolve_references(scopes, array_last(&scopes->open));
+    array_for_each (&scopes->references, reference) {
+        if ((*reference)->kind == PTX_OPERAND_NAME && (*reference)->name.text[0] != '%')
+            return false;
+    }
+    array_for_each (&scopes->references, reference) {
+        ptx_token name = {.word = (*reference)->name, .location = (*reference)->location};
+        if ((*reference)->kind == PTX_OPERAND_TARGET && !map_get(&scopes->labels, name.word.text, name.word.length))
+            ptx_bind_label(scopes, name, (ptx_label){.kind = PTX_LABEL_CODE, .awaited_at = name.location});
+    }
+    resolve_references(scopes, array_last(&scopes->open));
+    scopes->references.count = 0;
+    return true;
+}
+
+static void refuse_awaited_labels(const ptx_scopes *scopes)
+{
+    array_for_each (&scopes->body->labels, label) {
+        if (label->awaited_at.line)
+            ptx_fail(scopes->lexer, label->awaited_at, "there is no label '%.*s' in scope",
+                     PTX_WORD_ARGUMENTS(label->name));
+    }
+}
+
+void ptx_close_scope(ptx_scopes *scopes)
+{
+    ptx_scope_start start = array_pop(&scopes->open);
+    resolve_references(scopes, start);
+    if (scopes->open.count < PTX_BODY_DEPTH) {
+        refuse_awaited_labels(scopes);
+        return;
+    }
     while (scopes->bindings.count > start.bindings) {
         ptx_binding binding = array_pop(&scopes->bindings);
         *map_slot(scopes->memory, binding.table, binding.name.text, binding.name.length) = binding.shadowed;
@@ -47,12 +82,19 @@ static void add_binding(ptx_scopes *scopes, ptx_binding binding, source_location
     *slot = scopes->bindings.count;
 }
 
+static uint32_t initial_of(ptx_word name)
+{
+    return UINT32_C(1) << name.text[0] % 32;
+}
+
 void ptx_bind_variable(ptx_scopes *scopes, const ptx_variable *variable)
 {
     ptx_binding binding = {.name = {variable->name, (uint32_t)strlen(variable->name)},
                            .table = variable->is_range ? &scopes->ranges : &scopes->variables,
                            .variable = variable};
-    scopes->has_numbered_prefix |= variable->is_range && is_digit(variable->name[binding.name.length - 1]);
+    bool is_numbered = is_digit(variable->name[binding.name.length - 1]);
+    scopes->has_numbered_prefix |= variable->is_range && is_numbered;
+    scopes->numbered_initials |= !variable->is_range && is_numbered ? initial_of(binding.name) : 0;
     if (variable->space == PTX_SPACE_REG) {
         uint32_t count = variable->is_range ? variable->range : 1;
         scopes->declared_registers += count;
@@ -66,6 +108,14 @@ void ptx_bind_variable(ptx_scopes *scopes, const ptx_variable *variable)
 
 uint32_t ptx_bind_label(ptx_scopes *scopes, ptx_token name, ptx_label label)
 {
+    uint32_t found = map_get(&scopes->labels, name.word.text, name.word.length);
+    if (found > array_last(&scopes->open).bindings && label.kind == PTX_LABEL_CODE) {
+        ptx_label *known = &scopes->body->labels.items[scopes->bindings.items[found - 1].label];
+        if (known->awaited_at.line) {
+            known->awaited_at = NO_LOCATION;
+            return scopes->bindings.items[found - 1].label;
+        }
+    }
     uint32_t index = scopes->body->labels.count;
     label.name = name.word;
     array_push(scopes->memory, &scopes->body->labels, label);
@@ -75,14 +125,15 @@ uint32_t ptx_bind_label(ptx_scopes *scopes, ptx_token name, ptx_label label)
 
 void ptx_refer_to_label(ptx_scopes *scopes, ptx_operand *operand)
 {
-    if (operand->kind == PTX_OPERAND_NAME)
+    if (operand->kind == PTX_OPERAND_NAME || operand->kind == PTX_OPERAND_TARGET)
         array_push(scopes->memory, &scopes->references, operand);
 }
 
 /* The innermost binding of a name, which %r12 can have as itself, from %r<13> or from %r1<3>. */
 static uint32_t find_binding(const ptx_scopes *scopes, ptx_word name, uint32_t *member)
 {
-    uint32_t best = map_get(&scopes->variables, name.text, name.length);
+    bool may_be_single = !is_digit(name.text[name.length - 1]) || scopes->numbered_initials & initial_of(name);
+    uint32_t best = may_be_single ? map_get(&scopes->variables, name.text, name.length) : 0;
     uint32_t number = 0;
     uint32_t weight = 1;
     for (uint32_t digits = 1; digits < name.length && digits <= MAX_INDEX_DIGITS; digits++, weight *= 10) {

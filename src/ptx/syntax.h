@@ -133,7 +133,8 @@ typedef enum ptx_operand_kind {
     PTX_OPERAND_VARIABLE,
     PTX_OPERAND_FUNCTION,
     PTX_OPERAND_LABEL,
-    PTX_OPERAND_NAME, /* Not declared, so a special register at best. */
+    PTX_OPERAND_NAME,   /* Not declared, so a special register at best. */
+    PTX_OPERAND_TARGET, /* A name that a branch leads to, and that no label has. */
     PTX_OPERAND_SINK,
     PTX_OPERAND_VECTOR,  /* {a, b}, or a vector register. */
     PTX_OPERAND_LIST,    /* (a, b) in a call. */
@@ -200,19 +201,15 @@ typedef enum ptx_label_kind {
 typedef struct ptx_label {
     ptx_word name;
     ptx_label_kind kind;
+    source_location awaited_at; /* The first branch to a label that has not been read yet. Otherwise no place. */
     uint32_t target_count;
     ptx_operand *targets;
     const ptx_function *prototype; /* For calls. */
 } ptx_label;
 
-enum {
-    PTX_BATCH_STATEMENTS = 1024
-};
-
+/* A body is read a batch of statements at a time, so that a long one is never all in memory. */
 typedef struct ptx_body {
-    ARRAY(ptx_statement) statements;
-    ARRAY(arena *)
-    batches; /* Each holds the parts of that many statements, so that lifting can free them as it goes. */
+    ARRAY(ptx_statement) statements; /* The latest batch. */
     ARRAY(ptx_register) registers;
     ARRAY(ptx_label) labels;
     ptx_operand *parameters; /* The function's parameters and results, as its instructions would name them. */

@@ -4,24 +4,24 @@
 
 static const struct {
     const char *name;
-    size_t length;
     ir_type scalar;
     unsigned lanes;
     ptx_category category;
 } types[PTX_TYPE_COUNT] = {
-    {"", 0, IR_VOID, 1, PTX_OPAQUE},
-#define PTX_TYPE(constant, spelling, scalar, lanes, category) {spelling, sizeof(spelling) - 1, scalar, lanes, category},
+    {"", IR_VOID, 1, PTX_OPAQUE},
+#define PTX_TYPE(constant, spelling, scalar, lanes, category) {spelling, scalar, lanes, category},
 #include "ptx/types.def"
 #undef PTX_TYPE
 };
 
 ptx_type ptx_find_type(const char *spelling, size_t length)
 {
-    for (ptx_type type = PTX_NO_TYPE + 1; type < PTX_TYPE_COUNT; type++) {
-        if (types[type].length == length && types[type].name[0] == spelling[0] &&
-            !memcmp(types[type].name, spelling, length))
-            return type;
-    }
+    /* Unrolled, each comparison is of constants. */
+#define PTX_TYPE(constant, text, scalar, lanes, category)                        \
+    if (length == sizeof(text) - 1 && !memcmp(text, spelling, sizeof(text) - 1)) \
+        return PTX_##constant;
+#include "ptx/types.def"
+#undef PTX_TYPE
     return PTX_NO_TYPE;
 }
 

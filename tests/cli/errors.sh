@@ -92,3 +92,20 @@ succeeds "${run[@]}" --backend interp f32:1 in:x.bin out:y.bin:8
 
 holds test "$(<kept)" = old
 holds test -z "$(find . -name '.ptx2spv-*')"
+
+# A long body is read in batches, and a branch may lead into a later one.
+steps=$(printf 'add.u32 x, x, 1;\n%.0s' {1..300})
+long_kernel() {
+    write_ptx long.ptx ".entry long(.param .u64 out) { .reg .u32 x; .reg .u64 p; mov.u32 x, 0;
+        $1 $steps $2 $steps ld.param.u64 p, [out]; st.global.u32 [p], x; }"
+}
+long_kernel 'bra later;' '{ bra later; add.u32 x, x, 1; later: add.u32 x, x, 2; } later:'
+succeeds run long.ptx --backend interp --grid 1 --block 1 out:sum:4
+has_bytes sum 2c010000
+long_kernel 'brx.idx x, list;' 'first: { bra later; add.u32 x, x, 1; later: } list: .branchtargets first;'
+succeeds run long.ptx --backend interp --grid 1 --block 1 out:sum:4
+has_bytes sum 2c010000
+long_kernel 'bra later;' '{ later: }'
+exits 1 "long.ptx:5:13: error: there is no label 'later' in scope" long.ptx -o long.spv
+long_kernel 'bra later;' 'later: later:'
+exits 1 "'later' is already defined" long.ptx -o long.spv

@@ -7,6 +7,7 @@ llvm_passes=lower-switch,mergereturn,fix-irreducible,unify-loop-exits,structuriz
 llvm_limit=10 # seconds
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
+sizes=(1000 10000 100000)
 families=("$@")
 (($# > 0)) || mapfile -t families < <("$benchmark" families)
 
@@ -18,12 +19,15 @@ fastest() {
 echo "PTX to SPIR-V at -O2, without validation, in a new process. Each factor is over a tenth of the blocks."
 printf '%-12s %8s %10s %7s %9s %7s %11s\n' family blocks ms factor MiB factor 'blocks out'
 for family in "${families[@]}"; do
-    for blocks in 1000 10000 100000; do
-        "$benchmark" ptx "$family" "$blocks" >"$scratch/graph.ptx"
-        repeat=fastest
-        ((blocks < 100000)) || repeat=command
-        echo "$blocks $("$repeat" "$benchmark" translate "$scratch/graph.ptx")"
-    done | awk -v family="$family" '
+    for blocks in "${sizes[@]}"; do
+        "$benchmark" ptx "$family" "$blocks" >"$scratch/$blocks.ptx"
+    done
+    # The sizes take turns, so that a slow spell of the machine falls on all. Each keeps its fastest run.
+    for _ in 1 2 3; do
+        for blocks in "${sizes[@]}"; do
+            echo "$blocks $("$benchmark" translate "$scratch/$blocks.ptx")"
+        done
+    done | sort -k1,1n -k2,2g | sort -sun -k1,1 | awk -v family="$family" '
         function factor(now, before) { return before ? sprintf("%.1fx", now / before) : "" }
         { printf "%-12s %8d %10.1f %7s %9.1f %7s %10.2fx\n", family, $1, $2, factor($2, time), $3 / 1024,
                  factor($3, memory), $4 / $1; time = $2; memory = $3 }'

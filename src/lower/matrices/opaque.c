@@ -262,7 +262,7 @@ bool fragments_can_hold_tiles(const warp_lowering *warps, const uniformity_analy
                     .seen_in = arena_new_array(warps->scratch, uint32_t, analysis->order.graph.count)};
     trace(&state);
     ir_for_each_value (function, value) {
-        if (keeps_opaque(&state, value))
+        if (analysis->order.position[ir_at(function, value)->block] == CFG_NONE || keeps_opaque(&state, value))
             continue;
         compile_remark(warps->unit, ir_at(function, value)->location,
                        "this may depend on which lane holds what of a wmma fragment, so fragments keep NVIDIA's "
