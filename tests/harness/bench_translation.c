@@ -10,7 +10,7 @@
 extern char **environ;
 
 enum {
-    ROUNDS = 3,
+    ROUNDS = 9,
     TRANSLATIONS_IN_A_ROUND = 4
 };
 
