@@ -1,5 +1,7 @@
 #include "support/arena.h"
 
+#include "support/os.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -157,6 +159,8 @@ void *arena_copy(arena *memory, const void *bytes, size_t size)
 char *arena_string(arena *memory, const char *text, size_t length)
 {
     char *copy = take(memory, length + 1);
+    if (length > MAX_SHARED_REQUEST)
+        os_will_fill(copy, length);
     if (length)
         memcpy(copy, text, length);
     copy[length] = '\0';

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -41,6 +42,18 @@ const char *os_environment(const char *name)
 {
     const char *value = secure_getenv(name);
     return value ? value : "";
+}
+
+void os_will_fill(void *bytes, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    const size_t huge_page = (size_t)2 << 20;
+    size_t lead = -(uintptr_t)bytes % huge_page;
+    if (size >= lead + huge_page)
+        madvise((char *)bytes + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
+#else
+    (void)bytes, (void)size;
+#endif
 }
 
 bool os_describe_file(const char *path, os_file *file)

@@ -25,6 +25,9 @@ void os_close_library(os_library *library);
 /* Empty if the variable is not set. */
 const char *os_environment(const char *name);
 
+/* A hint that memory is about to be written whole, which spares a fault for each of its pages. */
+void os_will_fill(void *bytes, size_t size);
+
 typedef struct os_file {
     uint64_t size;
     int64_t changed; /* In nanoseconds. */

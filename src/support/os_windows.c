@@ -10,6 +10,11 @@ os_library *os_open_library(const char *name)
     return (os_library *)LoadLibraryA(name);
 }
 
+void os_will_fill(void *bytes, size_t size)
+{
+    (void)bytes, (void)size;
+}
+
 const char *os_library_failure(void)
 {
     return GetLastError() == ERROR_MOD_NOT_FOUND ? "it, or a library that it needs, was not found"
