@@ -13,7 +13,7 @@ add_executable(cudart-bench launch_bench.c)
 set_target_properties(cudart-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_compile_definitions(cudart-bench PRIVATE CUDART_MAJOR=13)
 target_include_directories(cudart-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(cudart-bench PRIVATE ptx2spv test-fatbins drop-in-cudart13 m)
+target_link_libraries(cudart-bench PRIVATE ptx2spv test-fatbins drop-in-cudart13)
 
 find_program(NVCC_PROGRAM nvcc PATHS /usr/local/cuda/bin)
 if(NVCC_PROGRAM)

@@ -1,10 +1,9 @@
 /* Times small launches through libcudart beside the same through the project's own API, on one device. The two take
- * turns, and each keeps its best round. */
+ * turns. A CPU driver's speed drifts, so the round that counts is the one whose ratio is the median. */
 #define _POSIX_C_SOURCE 200809L
 #include "fatbins.h"
 #include "stub.h"
 
-#include <math.h>
 #include <ptx2spv/ptx2spv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +11,7 @@
 
 enum {
     LAUNCHES = 10000,
-    ROUNDS = 15,
+    ROUNDS = 31,
     THREADS = 32
 };
 
@@ -67,14 +66,26 @@ static const struct {
                 {"CPU time, all threads", CLOCK_PROCESS_CPUTIME_ID},
                 {"CPU time, the calling thread", CLOCK_THREAD_CPUTIME_ID}};
 
-static void time_round(void (*launch)(contenders *), contenders *both, double *best)
+enum {
+    OWN,
+    CUDA
+};
+
+static void time_round(void (*launch)(contenders *), contenders *both, double times[][ROUNDS][2], int round, int side)
 {
     double start[COUNT_OF(measures)];
     for (size_t i = 0; i < COUNT_OF(measures); i++)
         start[i] = microseconds(measures[i].clock);
     launch(both);
     for (size_t i = 0; i < COUNT_OF(measures); i++)
-        best[i] = fmin(best[i], (microseconds(measures[i].clock) - start[i]) / LAUNCHES);
+        times[i][round][side] = (microseconds(measures[i].clock) - start[i]) / LAUNCHES;
+}
+
+static int compare_ratios(const void *first, const void *second)
+{
+    const double *a = first;
+    const double *b = second;
+    return (a[CUDA] * b[OWN] > b[CUDA] * a[OWN]) - (a[CUDA] * b[OWN] < b[CUDA] * a[OWN]);
 }
 
 int main(void)
@@ -95,20 +106,23 @@ int main(void)
     __cudaRegisterFunction(__cudaRegisterFatBinary(&wrapper), &entry, "count", "count");
     must(cudaMalloc(&both.cuda_total, sizeof step) || cudaMemset(both.cuda_total, 0, sizeof step));
 
-    double own[] = {INFINITY, INFINITY, INFINITY};
-    double cuda[] = {INFINITY, INFINITY, INFINITY};
+    double times[COUNT_OF(measures)][ROUNDS][2];
     for (int round = 0; round < ROUNDS; round++) {
-        time_round(launch_own, &both, own);
-        time_round(launch_cuda, &both, cuda);
+        time_round(launch_own, &both, times, round, OWN);
+        time_round(launch_cuda, &both, times, round, CUDA);
     }
     uint32_t totals[2];
     must(ptx2spv_copy_to_host(both.device, &totals[0], both.own_total, sizeof step) ||
          cudaMemcpy(&totals[1], pointer_of(both.cuda_total), sizeof step, cudaMemcpyDeviceToHost));
     must(totals[0] != ROUNDS * LAUNCHES * THREADS || totals[1] != totals[0]);
 
-    printf("%d launches and a wait on %s, best of %d\n\n", LAUNCHES, ptx2spv_device_name(both.device), ROUNDS);
+    printf("%d launches and a wait on %s, median of %d rounds\n\n", LAUNCHES, ptx2spv_device_name(both.device), ROUNDS);
     printf("| for each launch | own API, us | libcudart, us | ratio |\n|---|--:|--:|--:|\n");
-    for (size_t i = 0; i < COUNT_OF(measures); i++)
-        printf("| %s | %.2f | %.2f | %.2f |\n", measures[i].name, own[i], cuda[i], cuda[i] / own[i]);
+    for (size_t i = 0; i < COUNT_OF(measures); i++) {
+        qsort(times[i], ROUNDS, sizeof *times[i], compare_ratios);
+        const double *median = times[i][ROUNDS / 2];
+        printf("| %s | %.2f | %.2f | %.2f |\n", measures[i].name, median[OWN], median[CUDA],
+               median[CUDA] / median[OWN]);
+    }
     return 0;
 }

@@ -31,7 +31,7 @@ load() {
 compare_loading() {
     local label=$1 cold half
     shift
-    for _ in 1 2 3; do
+    for _ in 1 2 3 4 5; do
         rm -rf "$scratch/cache"
         cold=$(load "$@")
         rm -r "$scratch/cache/ptx2spv"
