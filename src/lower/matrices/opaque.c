@@ -23,7 +23,7 @@ typedef struct tracer {
     origin_set *conditions; /* For each position: of its branch, as far as that has been spread to `choices`. */
     uint32_t *seen_in;      /* For each block: the last walk that came to it. */
     uint32_t walks;
-    u32_array arms; /* The blocks of that walk. */
+    u32_array reached;
 } tracer;
 
 bool is_square_wmma(const ir_instruction *instruction)
@@ -85,45 +85,57 @@ static ir_block join_of(const uniformity_analysis *analysis, uint32_t position)
     return order->block_at[order->block_at[join] == IR_NO_BLOCK ? order->loop_start[order->loop_at[join]] : join];
 }
 
-static void add_successors(tracer *state, ir_block block, ir_block join)
+static bool block_has(const ir_function *function, ir_block block,
+                      bool (*is_sought)(const ir_function *function, ir_value value))
 {
-    cfg_for_each (&state->analysis->order.graph.successors, block, next) {
-        if (*next != join && state->seen_in[*next] != state->walks) {
-            state->seen_in[*next] = state->walks;
-            array_push(state->memory, &state->arms, *next);
-        }
-    }
-}
-
-/* Lists in `arms` what may run between a branch and its join. */
-static void find_arms(tracer *state, uint32_t position)
-{
-    ir_block join = join_of(state->analysis, position);
-    state->walks++;
-    state->arms.count = 0;
-    add_successors(state, state->analysis->order.block_at[position], join);
-    for (uint32_t i = 0; i < state->arms.count; i++)
-        add_successors(state, state->arms.items[i], join);
-}
-
-static bool arms_have(const tracer *state, bool (*is_sought)(const ir_function *function, ir_value value))
-{
-    array_for_each (&state->arms, block) {
-        ir_for_each_instruction (state->function, *block, value) {
-            if (is_sought(state->function, value))
-                return true;
-        }
+    ir_for_each_instruction (function, block, value) {
+        if (is_sought(function, value))
+            return true;
     }
     return false;
 }
 
-static void spread_choice(tracer *state, uint32_t position, origin_set origins)
+static bool is_wmma_at(const ir_function *function, ir_value value)
 {
+    return is_square_wmma(ir_at(function, value));
+}
+
+/* Each side of a branch has a walk of its own. True if one since `first_walk` has been here. */
+static bool visit(tracer *state, ir_block block, uint32_t first_walk)
+{
+    if (state->seen_in[block] >= first_walk)
+        return state->seen_in[block] != state->walks;
+    state->seen_in[block] = state->walks;
+    array_push(state->memory, &state->reached, block);
+    return false;
+}
+
+/* Lists in `reached` what a branch leads to, up to its join or perhaps a wmma. Says whether two of its sides meet. */
+static bool walk_sides(tracer *state, uint32_t position, bool stops_at_wmma)
+{
+    const cfg_lists *successors = &state->analysis->order.graph.successors;
     ir_block join = join_of(state->analysis, position);
-    array_for_each (&state->arms, block)
+    uint32_t first_walk = state->walks + 1;
+    bool meet = false;
+    state->reached.count = 0;
+    cfg_for_each (successors, state->analysis->order.block_at[position], side) {
+        uint32_t done = state->reached.count;
+        state->walks++;
+        for (meet |= visit(state, *side, first_walk); done < state->reached.count; done++) {
+            ir_block block = state->reached.items[done];
+            if (block == join || (stops_at_wmma && block_has(state->function, block, is_wmma_at)))
+                continue;
+            cfg_for_each (successors, block, next)
+                meet |= visit(state, *next, first_walk);
+        }
+    }
+    return meet;
+}
+
+static void spread_choice(tracer *state, origin_set origins)
+{
+    array_for_each (&state->reached, block)
         state->choices[*block] |= origins;
-    if (join != IR_NO_BLOCK)
-        state->choices[join] |= origins;
 }
 
 /* IR_NO_VALUE where there is no choice. */
@@ -148,17 +160,13 @@ static bool trace_position(tracer *state, uint32_t position)
     if (origins == state->conditions[position])
         return changed;
     state->conditions[position] = origins;
-    find_arms(state, position);
-    spread_choice(state, position, origins);
+    walk_sides(state, position, false);
+    spread_choice(state, origins);
     return true;
 }
 
-static bool is_wmma_at(const ir_function *function, ir_value value)
-{
-    return is_square_wmma(ir_at(function, value));
-}
-
-/* A warp must reach a wmma together, so it agrees on a branch around one, whatever the analysis can prove. */
+/* A warp must reach a wmma together. So it agrees on a branch whose sides cannot meet without one, whatever the
+ * analysis can prove. */
 static void trace(tracer *state)
 {
     const linear_order *order = &state->analysis->order;
@@ -172,9 +180,8 @@ static void trace(tracer *state)
         if (!condition || state->origins[condition] ||
             uniformity_at(state->analysis, condition, position).level != DIVERGENT)
             continue;
-        find_arms(state, position);
-        if (!arms_have(state, is_wmma_at))
-            spread_choice(state, position, FROM_LANE);
+        if (walk_sides(state, position, true))
+            spread_choice(state, FROM_LANE);
     }
 }
 
@@ -215,15 +222,24 @@ static bool has_effect(const ir_function *function, ir_value value)
     return !ir_is_pure(function, value) && op != IR_JUMP && op != IR_BRANCH;
 }
 
+static bool decides_an_effect(tracer *state, ir_block branching)
+{
+    uint32_t position = state->analysis->order.position[branching];
+    walk_sides(state, position, false);
+    array_for_each (&state->reached, block) {
+        if (*block != join_of(state->analysis, position) && block_has(state->function, *block, has_effect))
+            return true;
+    }
+    return false;
+}
+
 static bool keeps_opaque(tracer *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
     if (instruction->op == IR_PHI && state->origins[value] && state->choices[instruction->block] & FROM_LANE)
         return false;
-    if (instruction->op == IR_BRANCH && state->origins[ir_operand(state->function, value, 0)]) {
-        find_arms(state, state->analysis->order.position[instruction->block]);
-        return !arms_have(state, has_effect);
-    }
+    if (instruction->op == IR_BRANCH && state->origins[ir_operand(state->function, value, 0)])
+        return !decides_an_effect(state, instruction->block);
     if (is_square_wmma(instruction) && instruction->op == IR_MATRIX_PRODUCT) {
         return takes_opaque_fragment(state, value, MATRIX_A, 0) &&
                takes_opaque_fragment(state, value, MATRIX_B, MATRIX_MAX_REGISTERS) &&

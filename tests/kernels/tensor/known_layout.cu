@@ -12,6 +12,8 @@
 // expect: f32 (0 0 1 1)*8 0*224
 // run: -k mixes_registers --block 32 in:{f16 0..255} out:f32[256]
 // expect: f32 (1920 3856 1952 3920 1984 3984 2016 4048 2048..2160:16)*8 (1920..2160:16)*8
+// run: -k clears_in_a_loop --block 32 in:{f16 1*256} out:f32[256] in:{u32 0} u32:1
+// expect: f32 (0 0 16*6)*32
 // lacks: gfx1100 ir tile_product
 // has: gfx1100 ir staged_product
 // has: gfx1100 remarks which lane holds what
@@ -67,5 +69,27 @@ extern "C" __global__ void __launch_bounds__(32) mixes_registers(const half *b, 
 {
     auto sums = sum_columns(b);
     sums.x[1] += sums.x[0];
+    store_matrix_sync(out, sums, 16, mem_row_major);
+}
+
+// The way out of the loop puts the join of the lanes' branch after it, with the next product on the way there.
+extern "C" __global__ void __launch_bounds__(32)
+    clears_in_a_loop(const half *b, float *out, const int *stops, int count)
+{
+    fragment<matrix_a, 16, 16, 16, half, row_major> rows;
+    fragment<matrix_b, 16, 16, 16, half, row_major> factor;
+    fragment<accumulator, 16, 16, 16, float> sums;
+    fill_fragment(sums, 0);
+    load_matrix_sync(rows, b, 16);
+    load_matrix_sync(factor, b, 16);
+#pragma unroll 1
+    for (int i = 0; i < count; i++) {
+        mma_sync(sums, rows, factor, sums);
+        if (threadIdx.x % 4 == 0) {
+            if (stops[i])
+                break;
+            fill_fragment(sums, 0);
+        }
+    }
     store_matrix_sync(out, sums, 16, mem_row_major);
 }
