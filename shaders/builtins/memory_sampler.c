@@ -97,6 +97,11 @@ static INLINE span locate(texture source, unsigned axis, uint32_t level, float c
 {
     span along = {size_at(source, axis, level), source->address_modes[axis]};
     float size = (float)along.size;
+    /* Only normalised coordinates repeat, and do so every 2 at the latest. */
+    if (along.mode <= TEXTURE_MIRROR) {
+        coordinate = clamp_float(coordinate, -0x1p24F, 0x1p24F);
+        coordinate -= 2 * __builtin_truncf(0.5F * coordinate);
+    }
     float texels = source->flags & RECORD_NORMALIZED_COORDINATES ? coordinate * size : coordinate;
     texels = clamp_float(texels, -0x1p30F, 0x1p30F);
     float whole = __builtin_floorf(texels);
