@@ -62,7 +62,10 @@ CUcontext current_context(void)
 
 CUresult context_status(CUcontext context)
 {
-    return context ? context->sticky_error : CUDA_ERROR_INVALID_CONTEXT;
+    TRY(context ? context->sticky_error : CUDA_ERROR_INVALID_CONTEXT);
+    if (!context->is_active)
+        context->is_active = true;
+    return CUDA_SUCCESS;
 }
 
 CUcontext context_on(CUdevice device)

@@ -135,7 +135,8 @@ CUresult run_copy(CUstream stream, const CUDA_MEMCPY3D *copy)
 CUresult run_copy_in_order(CUstream stream, const CUDA_MEMCPY3D *copy)
 {
     CUmemorytype type = copy->srcMemoryType;
-    if (type != CU_MEMORYTYPE_ARRAY && !locate(pointer_by_type(type, copy->srcHost, copy->srcDevice), type).device)
+    if (stream->base.context->device->pending_calls && type != CU_MEMORYTYPE_ARRAY &&
+        !locate(pointer_by_type(type, copy->srcHost, copy->srcDevice), type).device)
         TRY(wait_for_stream(stream));
     return run_copy(stream, copy);
 }

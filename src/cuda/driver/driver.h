@@ -61,7 +61,7 @@ struct CUctx_st {
     LIST_HEAD(, object) objects; /* The newest first. */
     unsigned flags;
     unsigned retained;
-    bool is_active;
+    atomic_bool is_active;
     atomic_bool has_launched;
     CUcontext older; /* On its device. */
     atomic_int sticky_error;
@@ -79,6 +79,7 @@ struct cuda_device {
     bool is_unified;
     uint32_t max_block_threads;
     atomic_uint unaliased_count; /* Of host allocations whose device address is not their pointer. */
+    atomic_uint pending_calls;   /* Of host functions. */
     CUcontext primary;
     _Atomic(CUcontext) newest;
 };
@@ -137,6 +138,8 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute);
 
 CUcontext create_context(cuda_device *device);
 CUcontext current_context(void);
+
+/* Also counts as a use, which makes a context active again after a reset. */
 CUresult context_status(CUcontext context);
 
 /* For calls that name a device: the current context if it is there, or else the primary one. */

@@ -150,11 +150,13 @@ typedef struct callback {
 static void call_back(void *data, ptx2spv_failure failure)
 {
     callback *call = data;
-    CUresult status = failure ? result_of_failure(failure) : context_status(call->context);
+    CUresult status =
+        failure && call->context->has_launched ? result_of_failure(failure) : context_status(call->context);
     if (call->function)
         call->function(call->handle, status, call->user);
     else if (!status)
         call->plain(call->user);
+    call->context->device->pending_calls--;
     free(call);
 }
 
@@ -163,9 +165,12 @@ static CUresult queue_callback(CUstream stream, callback model)
     callback *call = NEW(callback);
     *call = model;
     call->context = stream->base.context;
+    call->context->device->pending_calls++;
     CUresult result = result_of(stream->base.context, ptx2spv_stream_call(stream->queue, call_back, call));
-    if (result)
+    if (result) {
+        stream->base.context->device->pending_calls--;
         free(call);
+    }
     return result;
 }
 

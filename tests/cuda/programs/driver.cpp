@@ -102,10 +102,36 @@ static void test_failure_among_contexts(CUcontext idle)
     OK(cuModuleGetFunction(&function, module, "stop"));
     OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr));
     OK(cuCtxPushCurrent(idle));
+    bool was_called = false;
+    OK(cuLaunchHostFunc(
+        nullptr, [](void *flag) { *(bool *)flag = true; }, &was_called));
     cuCtxSynchronize();
+    CHECK(was_called);
     OK(cuCtxPopCurrent(nullptr));
     EXPECT(CUDA_ERROR_LAUNCH_FAILED, cuCtxSynchronize());
     OK(cuCtxDestroy(failing));
+}
+
+// A context that is used again after a reset keeps its heap when another goes.
+static void test_use_after_reset()
+{
+    CUcontext other;
+    unsigned flags;
+    int is_active;
+    OK(cuDevicePrimaryCtxReset(0));
+    OK(cuDevicePrimaryCtxGetState(0, &flags, &is_active));
+    CHECK(!is_active);
+    OK(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 1024));
+    OK(cuCtxCreate(&other, nullptr, 0, 0));
+    OK(cuCtxDestroy(other));
+    CUmodule module;
+    CUfunction function;
+    OK(cuModuleLoadData(&module, HEADER ".extern .func (.reg .u64 r) malloc(.reg .u64 size);\n"
+                                        ".entry gets_none(.param .u64 out) { .reg .u64 %p; .reg .u32 %a;\n"
+                                        "call (%p), malloc, (4096); set.eq.u32.u64 %a, %p, 0;\n"
+                                        "ld.param.u64 %p, [out]; st.global.u32 [%p], %a; }"));
+    OK(cuModuleGetFunction(&function, module, "gets_none"));
+    CHECK(run(function) == UINT32_MAX);
 }
 
 static void *look_up(const char *name, int version)
@@ -130,6 +156,8 @@ int main()
     OK(cuCtxSetCurrent(context));
     test_modules();
     test_contexts(context);
+    test_use_after_reset();
+    OK(cuDevicePrimaryCtxReset(0));
     test_failure_among_contexts(context);
     OK(cuDevicePrimaryCtxRelease(0));
     return failures;
