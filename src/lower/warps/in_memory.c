@@ -8,7 +8,7 @@
 typedef struct exchange {
     warp_lowering *state;
     uint32_t banks[2]; /* A slot for each thread. */
-    uint32_t sets;     /* A counter for each warp. */
+    uint32_t sets[2];  /* A counter for each warp: for operations with a mask, and for IR_ACTIVE_MASK. */
     /* The collective after the one in hand, if that is a shuffle of the same block. */
     ir_value next_mask;
     unsigned bank;
@@ -58,10 +58,16 @@ static ir_value combine(exchange *words, ir_builder *builder, ir_value collectiv
     ir_function *function = builder->function;
     ir_op op = ir_op_of(function, collective);
     bool gathers = op == IR_MATCH || op == IR_WARP_REDUCE;
-    ir_value mask = op == IR_ACTIVE_MASK ? word_constant(builder, IR_FULL_WARP) : last_operand(function, collective);
-    if (words->sets == NOT_RESERVED)
-        words->sets = reserve_words(words->state, &words->state->counters, max_warps(words->state));
-    ir_value set = build_word_address(builder, &words->state->counters, words->sets, build_warp_id(builder));
+    bool has_no_mask = op == IR_ACTIVE_MASK;
+    ir_value mask = has_no_mask ? word_constant(builder, IR_FULL_WARP) : last_operand(function, collective);
+    /* Lanes on another side of a branch run up to their first barrier meanwhile. Only a mask can leave their bits out,
+     * so this has a set of its own, and waits for its turn before it adds to it. */
+    if (has_no_mask)
+        ir_build_warp_barrier(builder, mask);
+    uint32_t *sets = &words->sets[has_no_mask];
+    if (*sets == NOT_RESERVED)
+        *sets = reserve_words(words->state, &words->state->counters, max_warps(words->state));
+    ir_value set = build_word_address(builder, &words->state->counters, *sets, build_warp_id(builder));
     ir_value bit = ir_build_lane_bit(builder, ir_build_lane(builder));
     if (op == IR_BALLOT)
         bit = ir_build_select(builder, ir_operand(function, collective, 0), bit, word_constant(builder, 0));
@@ -84,7 +90,7 @@ static ir_value combine(exchange *words, ir_builder *builder, ir_value collectiv
 void lower_to_memory(warp_lowering *state, bool keeps_active_mask)
 {
     ir_function *function = state->function;
-    exchange words = {state, {NOT_RESERVED, NOT_RESERVED}, NOT_RESERVED};
+    exchange words = {state, {NOT_RESERVED, NOT_RESERVED}, {NOT_RESERVED, NOT_RESERVED}};
     u32_array values = ir_list_backward(state->scratch, function);
     array_for_each (&values, each) {
         ir_value value = *each;
