@@ -1,6 +1,8 @@
 /* Finds polls by slicing backward from the branches that decide whether a loop goes on. */
 #include "analysis/polling.h"
 
+#include "analysis/thread_alias.h"
+
 enum {
     MAX_PATTERN_DEPTH = 6
 };
@@ -13,6 +15,8 @@ typedef struct slicer {
     bool *is_lock_free;  /* For each loop. */
     uint32_t *sliced_in; /* For each value: the loop whose slice last took it. */
     u32_array accesses;  /* The strong reads that lie in loops. */
+    u32_array releases;  /* The stores and exchanges of a constant. */
+    thread_pairs pairs;
     uint32_t loop;
     u32_array pending;
 } slicer;
@@ -137,14 +141,51 @@ static bool only_counts(const slicer *state, ir_value value)
     return amount->op != IR_CONSTANT || amount->immediate;
 }
 
+static bool changes_nothing(const ir_function *function, ir_value value)
+{
+    const ir_instruction *atomic = ir_at(function, value);
+    if (atomic->op != IR_ATOMIC)
+        return atomic->op == IR_LOAD;
+    const ir_instruction *amount = ir_at(function, ir_operand(function, value, 1));
+    return (atomic->mode.kind == IR_ATOMIC_ADD || atomic->mode.kind == IR_ATOMIC_OR) && amount->op == IR_CONSTANT &&
+           !amount->immediate;
+}
+
+static bool writes_constant(const ir_function *function, ir_value value)
+{
+    const ir_instruction *write = ir_at(function, value);
+    bool replaces = write->op == IR_STORE || write->op == IR_COMPARE_SWAP ||
+                    (write->op == IR_ATOMIC && write->mode.kind == IR_ATOMIC_EXCHANGE);
+    return replaces && ir_is_constant(function, ir_operand(function, value, write->operand_count - 1));
+}
+
+/* A slot of a table stays taken. One of several locks is given back, by a write of what a swap expects, or of zero. */
+static bool is_given_back(const slicer *state, ir_value taking)
+{
+    const ir_function *function = state->function;
+    const ir_instruction *expected = ir_at(function, ir_operand(function, taking, 1));
+    bool swaps = ir_op_of(function, taking) == IR_COMPARE_SWAP;
+    if (swaps && expected->op != IR_CONSTANT)
+        return false;
+    array_for_each (&state->releases, release) {
+        ir_value written = ir_operand(function, *release, ir_at(function, *release)->operand_count - 1);
+        if (*release != taking && ir_at(function, written)->immediate == (swaps ? expected->immediate : 0) &&
+            threads_may_alias(&state->pairs, taking, *release))
+            return true;
+    }
+    return false;
+}
+
 static bool is_poll(const slicer *state, ir_value value)
 {
     const ir_instruction *read = ir_at(state->function, value);
     if (!ir_is_strong_read(read) || read->mode.flags & IR_NEVER_POLLS ||
         state->is_lock_free[state->order->forest.innermost[read->block]])
         return false;
-    return read->op == IR_LOAD ||
-           (!only_counts(state, value) && !moves_on(state, ir_operand(state->function, value, 0), MAX_PATTERN_DEPTH));
+    if (changes_nothing(state->function, value))
+        return true;
+    return !only_counts(state, value) &&
+           (!moves_on(state, ir_operand(state->function, value, 0), MAX_PATTERN_DEPTH) || is_given_back(state, value));
 }
 
 static void take(slicer *state, ir_value value)
@@ -210,6 +251,11 @@ poll_array polls_find(arena *memory, const uniformity_analysis *analysis)
     poll_array polls = {0};
     if (!state.accesses.count)
         return polls;
+    ir_for_each_value (function, value) {
+        if (writes_constant(function, value))
+            array_push(memory, &state.releases, value);
+    }
+    state.pairs = thread_pairs_of(analysis, UNIFORM_IN_BLOCK);
     state.sliced_in = cfg_filled(memory, function->value_count, CFG_NO_LOOP);
     for (state.loop = loop_count - 1; state.loop != CFG_NO_LOOP; state.loop--) {
         state.is_lock_free[state.loop] = is_lock_free(&state);

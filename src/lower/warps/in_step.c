@@ -1,62 +1,107 @@
-/* Older kernels pass values between lanes through volatile shared memory, and count on the warp to run in step. PTX no
- * longer promises that, but NVIDIA's devices still do it. So a barrier of the active lanes goes on both sides of each
- * volatile store to shared memory whose block also has such a load from somewhere else. */
+/* Older kernels pass values between lanes through volatile shared memory, and count on the warp to run in step and to
+ * rejoin after each branch. PTX no longer promises that, but NVIDIA's devices still do it. So a barrier of the active
+ * lanes goes before each volatile access to shared memory that may conflict with one since the last real barrier. */
 #include "lower/warps.h"
 
 #include "ir/builder.h"
+#include "ir/collective.h"
 
-static bool is_volatile_shared(const ir_function *function, ir_value value, ir_op op)
+/* A set of the kinds of access to shared memory. */
+typedef uint8_t access_set;
+
+enum {
+    PLAIN_LOAD = 1 << 0,
+    PLAIN_STORE = 1 << 1,
+    VOLATILE_LOAD = 1 << 2,
+    VOLATILE_STORE = 1 << 3,
+    ANY_ACCESS = PLAIN_STORE | VOLATILE_LOAD | VOLATILE_STORE
+};
+
+static access_set kind_of(const ir_instruction *access)
 {
-    const ir_instruction *access = ir_at(function, value);
-    return access->op == op && access->mode.space == IR_SPACE_SHARED && access->mode.order == IR_ORDER_RELAXED &&
-           access->mode.scope == IR_SCOPE_SYSTEM;
+    if ((access->op != IR_LOAD && access->op != IR_STORE) || access->mode.space != IR_SPACE_SHARED)
+        return 0;
+    if (access->mode.order == IR_ORDER_WEAK)
+        return access->op == IR_LOAD ? PLAIN_LOAD : PLAIN_STORE;
+    bool is_volatile = access->mode.order == IR_ORDER_RELAXED && access->mode.scope == IR_SCOPE_SYSTEM;
+    return !is_volatile ? 0 : access->op == IR_LOAD ? VOLATILE_LOAD : VOLATILE_STORE;
 }
 
-/* Each use of [base+offset] has an addition of its own. */
-static bool have_one_address(const ir_function *function, ir_value a, ir_value b)
+static bool is_volatile_access(const ir_instruction *access)
 {
-    a = ir_operand(function, a, 0);
-    b = ir_operand(function, b, 0);
-    return a == b || (ir_op_of(function, a) == IR_ADD && ir_op_of(function, b) == IR_ADD &&
-                      ir_operand(function, a, 0) == ir_operand(function, b, 0) &&
-                      ir_operand(function, a, 1) == ir_operand(function, b, 1));
+    return kind_of(access) & (VOLATILE_LOAD | VOLATILE_STORE);
 }
 
-static void add_barrier_before(ir_function *function, ir_value value)
+/* A barrier of fewer lanes does nothing for those that join them later. */
+static bool gathers_warp(const ir_function *function, ir_value value)
 {
-    ir_builder builder = ir_builder_before(function, value);
-    ir_build(&builder, IR_SUBGROUP_BARRIER, IR_VOID, IR_PLAIN, NULL, 0);
+    if (ir_op_of(function, value) != IR_WARP_BARRIER)
+        return ir_op_is_block_barrier(ir_op_of(function, value));
+    const ir_instruction *mask = ir_at(function, ir_operand(function, value, 0));
+    return mask->op == IR_CONSTANT && mask->immediate == IR_FULL_WARP;
 }
 
-static bool keep_block_in_step(ir_function *function, ir_block block)
+static access_set added_by(const ir_function *function, ir_value value)
 {
-    ir_value first_load = IR_NO_VALUE;
-    bool loads_differ = false;
-    ir_for_each_instruction (function, block, value) {
-        if (is_volatile_shared(function, value, IR_LOAD)) {
-            first_load = first_load ? first_load : value;
-            loads_differ |= !have_one_address(function, first_load, value);
+    return ir_op_of(function, value) == IR_CALL ? ANY_ACCESS : kind_of(ir_at(function, value));
+}
+
+/* For each block, what may have been done since the whole warp last waited. */
+static access_set *find_earlier_accesses(arena *scratch, const ir_function *function)
+{
+    access_set *at_top = arena_new_array(scratch, access_set, function->blocks.count);
+    at_top[IR_ENTRY_BLOCK] = function->index ? ANY_ACCESS : 0;
+    u32_array work = {0};
+    for (ir_block block = function->blocks.count; block--;)
+        array_push(scratch, &work, block);
+    while (work.count) {
+        ir_block block = array_pop(&work);
+        access_set done = at_top[block];
+        ir_for_each_instruction (function, block, value)
+            done = gathers_warp(function, value) ? 0 : done | added_by(function, value);
+        array_for_each (&ir_block_at(function, block)->successors, edge) {
+            if (done & ~at_top[edge->block]) {
+                at_top[edge->block] |= done;
+                array_push(scratch, &work, edge->block);
+            }
         }
     }
+    return at_top;
+}
+
+/* A plain load has to wait only for a volatile store of its own block, as when it fetches the result of a sum. */
+static bool keep_block_in_step(ir_function *function, ir_block block, access_set done)
+{
     bool changed = false;
-    for (ir_value value = first_load ? ir_block_at(function, block)->first : IR_NO_VALUE; value;
-         value = ir_at(function, value)->next) {
-        if (is_volatile_shared(function, value, IR_STORE) &&
-            ir_op_of(function, ir_at(function, value)->next) != IR_SUBGROUP_BARRIER &&
-            (loads_differ || !have_one_address(function, first_load, value))) {
-            add_barrier_before(function, value);
-            add_barrier_before(function, ir_at(function, value)->next);
+    bool has_stored = false;
+    ir_for_each_instruction (function, block, value) {
+        access_set kind = kind_of(ir_at(function, value));
+        bool conflicts = kind == VOLATILE_STORE  ? done & ANY_ACCESS
+                         : kind == VOLATILE_LOAD ? done & (PLAIN_STORE | VOLATILE_STORE)
+                                                 : kind == PLAIN_LOAD && has_stored && done & VOLATILE_STORE;
+        if (conflicts) {
+            ir_builder builder = ir_builder_before(function, value);
+            ir_build(&builder, IR_SUBGROUP_BARRIER, IR_VOID, IR_PLAIN, NULL, 0);
             changed = true;
         }
+        ir_op op = ir_op_of(function, value);
+        if (conflicts || op == IR_SUBGROUP_BARRIER || op == IR_WARP_BARRIER || ir_op_is_block_barrier(op))
+            done = 0;
+        done |= added_by(function, value);
+        has_stored |= kind == VOLATILE_STORE;
     }
     return changed;
 }
 
 bool lower_warps_in_step(compilation *unit, ir_function *function)
 {
-    (void)unit;
+    if (!ir_has_any(function, is_volatile_access))
+        return false;
+    arena *scratch = arena_create_child(unit->memory);
+    const access_set *at_top = find_earlier_accesses(scratch, function);
     bool changed = false;
     ir_for_each_block (function, block)
-        changed |= keep_block_in_step(function, block);
+        changed |= keep_block_in_step(function, block, at_top[block]);
+    arena_destroy(scratch);
     return changed;
 }
