@@ -4,7 +4,8 @@
 enum {
     /* A sum with a term this large has an error that is zero or normal, so it can be found where subnormals flush. */
     LEAST_SAFE_TERM = -60,
-    LARGEST_F32_EXPONENT = 127
+    LARGEST_F32_EXPONENT = 127,
+    F64_FRACTION_BITS = 52
 };
 
 static ir_value rounding_of(const float_lowering *state, const float_operation *operation)
@@ -240,6 +241,28 @@ static ir_value lower_extreme(float_lowering *state, const float_operation *oper
     return ir_build_select(builder, ir_build_compare(builder, IR_UNORDERED, a, b), nan, result);
 }
 
+/* libdevice's fmod() normalises an integer by scaling it as a subnormal, so even ordinary arguments need this product.
+ * With a larger exponent in its field, the number is the product plus a power of two. */
+static ir_value scale_subnormal(float_lowering *state, const float_operation *operation)
+{
+    ir_builder *builder = state->builder;
+    float_format format = format_of_type(IR_F64);
+    ir_value product = float_build_native(state, operation);
+    const ir_instruction *factor = ir_at(builder->function, operation->operands[1]);
+    if (state->fast || float_keeps_subnormals(state, IR_F64) == TRAIT_YES ||
+        !float_is_constant_within(state, operation->operands[1], F64_FRACTION_BITS, 2 * F64_FRACTION_BITS + 2) ||
+        factor->immediate & (format_sign(format) | (format_smallest_normal(format) - 1)))
+        return product;
+    uint64_t offset = factor->immediate - format_power_of_two(format, 0) + format_smallest_normal(format);
+    ir_value magnitude = ir_build_magnitude_bits(builder, operation->operands[0]);
+    ir_value raised = ir_build_bitcast(builder, IR_F64, ir_build_with_constant(builder, IR_OR, magnitude, offset));
+    ir_value scaled = float_build(state, IR_FSUB, IR_OPERANDS(raised, float_constant(state, IR_F64, offset)));
+    ir_value sign = ir_build_binary(builder, IR_XOR, ir_build_bits(builder, operation->operands[0]), magnitude);
+    scaled = ir_build_bitcast(builder, IR_F64, ir_build_binary(builder, IR_OR, ir_build_bits(builder, scaled), sign));
+    ir_value is_subnormal = ir_build_compare_constant(builder, IR_LESS, magnitude, format_smallest_normal(format));
+    return ir_build_select(builder, is_subnormal, scaled, product);
+}
+
 static ir_value lower_bf16(float_lowering *state, const float_operation *operation)
 {
     if (operation->op != IR_FNEG && operation->op != IR_FABS)
@@ -267,5 +290,7 @@ ir_value lower_float_arithmetic(float_lowering *state, const float_operation *op
         return lower_bf16(state, operation);
     if (operation->op == IR_FMIN || operation->op == IR_FMAX)
         return lower_extreme(state, operation);
+    if (operation->op == IR_FMUL && operation->type == IR_F64)
+        return scale_subnormal(state, operation);
     return float_build_native(state, operation);
 }
