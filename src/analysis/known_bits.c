@@ -81,7 +81,7 @@ static uint64_t compute(const known_bits *known, ir_value value)
     case IR_SIGN_EXTEND:
         return (uint64_t)sign_extend(a, ir_type_bits(ir_type_of(function, ir_operand(function, value, 0))));
     case IR_TO_GENERIC:
-        return a | (uint64_t)ir_window(instruction->mode.space) << 32;
+        return a > INT32_MAX ? UINT64_MAX : a | (uint64_t)ir_window(instruction->mode.space) << 32;
     case IR_ADD:
         return of_sum(a, b);
     case IR_SUB:

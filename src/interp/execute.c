@@ -196,7 +196,7 @@ static inline bool compute(const step *current, uint64_t *slots)
         result = a;
         break;
     case IR_TO_GENERIC:
-        result = (uint64_t)ir_window(current->source->mode.space) << 32 | a;
+        result = ((uint64_t)ir_window(current->source->mode.space) << 32) + (uint64_t)sign_extend(a, 32);
         break;
     case IR_EXTRACT:
         result = extract(current, slots);

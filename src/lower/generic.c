@@ -59,10 +59,11 @@ static void lower_access(compilation *unit, ir_value generic, space_set windows)
     ir_remove(kernel, generic);
 }
 
+/* An address just below its window stays just below, so that an offset can bring it back in. */
 static void lower_conversion(ir_function *kernel, ir_value conversion)
 {
     ir_builder builder = ir_builder_before(kernel, conversion);
-    ir_value address = ir_build_resize(&builder, IR_I64, ir_operand(kernel, conversion, 0), false);
+    ir_value address = ir_build_resize(&builder, IR_I64, ir_operand(kernel, conversion, 0), true);
     uint64_t window = (uint64_t)ir_window(ir_at(kernel, conversion)->mode.space) << 32;
     ir_replace(kernel, conversion, ir_build_with_constant(&builder, IR_ADD, address, window));
 }
