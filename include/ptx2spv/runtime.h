@@ -48,7 +48,8 @@ typedef enum ptx2spv_property {
     PTX2SPV_PROPERTY_VENDOR_ID = 10,
     PTX2SPV_PROPERTY_DEVICE_ID = 11,
     PTX2SPV_PROPERTY_UUID_LOW = 12, /* Its first eight bytes, as they lie in memory. */
-    PTX2SPV_PROPERTY_UUID_HIGH = 13
+    PTX2SPV_PROPERTY_UUID_HIGH = 13,
+    PTX2SPV_PROPERTY_IS_CPU = 14 /* 1 if kernels run on the host, where a processor holds one block at a time. */
 } ptx2spv_property;
 
 PTX2SPV_API ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value);

@@ -13,7 +13,7 @@
 enum {
     ALLOCATION_ALIGNMENT = 256,
     MAX_DYNAMIC_SHARED_BYTES = 227 * 1024, /* The most that any CUDA device allows. */
-    PROPERTY_COUNT = PTX2SPV_PROPERTY_UUID_HIGH + 1
+    PROPERTY_COUNT = PTX2SPV_PROPERTY_IS_CPU + 1
 };
 
 typedef struct allocation {

@@ -44,6 +44,7 @@ static void open_device(ptx2spv_device *device, size_t index)
     device->properties[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = IR_MAX_BLOCK_THREADS;
     device->properties[PTX2SPV_PROPERTY_SHARED_BYTES] = MAX_DYNAMIC_SHARED_BYTES;
     device->properties[PTX2SPV_PROPERTY_PROCESSORS] = 1;
+    device->properties[PTX2SPV_PROPERTY_IS_CPU] = 1;
     device->properties[PTX2SPV_PROPERTY_IS_INTEGRATED] = 1;
     device->properties[PTX2SPV_PROPERTY_TIMES_EVENTS] = 1;
 }

@@ -208,6 +208,8 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
     int index = (int)device->index;
     int block_threads = (int)device->max_block_threads;
     int processors = (int)device_property(device, PTX2SPV_PROPERTY_PROCESSORS) ?: NOMINAL_PROCESSORS;
+    /* Programs whose blocks wait for each other size their grids by this. */
+    int processor_blocks = device_property(device, PTX2SPV_PROPERTY_IS_CPU) ? 1 : PROCESSOR_BLOCKS;
     bool is_unified = device->is_unified;
     bool is_integrated = device_property(device, PTX2SPV_PROPERTY_IS_INTEGRATED);
     bool maps_host_memory = device_property(device, PTX2SPV_PROPERTY_MAPS_HOST_MEMORY);

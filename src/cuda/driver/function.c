@@ -127,7 +127,9 @@ static CUresult count_blocks(int *blocks, CUfunction function, int threads, size
     int by_threads = PROCESSOR_THREADS / WARP_THREADS / ((threads + WARP_THREADS - 1) / WARP_THREADS);
     int by_memory = PROCESSOR_SHARED_BYTES / ((static_bytes + (int)dynamic_bytes) ?: 1);
     *blocks = by_threads < by_memory ? by_threads : by_memory;
-    return GIVE(blocks, *blocks < PROCESSOR_BLOCKS ? *blocks : PROCESSOR_BLOCKS);
+    int most =
+        attribute_value(function->module->base.context->device, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR);
+    return GIVE(blocks, *blocks < most ? *blocks : most);
 }
 
 EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,

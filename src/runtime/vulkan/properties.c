@@ -79,6 +79,7 @@ void vulkan_read_properties(vulkan_device *gpu)
     out[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = min_u64(limits->maxComputeWorkGroupInvocations, IR_MAX_BLOCK_THREADS);
     out[PTX2SPV_PROPERTY_SHARED_BYTES] = limits->maxComputeSharedMemorySize;
     out[PTX2SPV_PROPERTY_PROCESSORS] = count_processors(gpu);
+    out[PTX2SPV_PROPERTY_IS_CPU] = gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     out[PTX2SPV_PROPERTY_IS_INTEGRATED] = all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
                                           all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     out[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = has_unified_addresses(gpu);

@@ -16,6 +16,7 @@ int main()
     test_pools();
     test_two_devices();
     test_launches();
+    test_resident_grid();
     test_streams();
     test_threads();
     test_built_graph();
