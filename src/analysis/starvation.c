@@ -72,6 +72,10 @@ static uint32_t bound_of(const ir_function *function, ir_value predicate, bool o
         bound <<= min_u64(ir_at(function, ir_operand(function, tested, 1))->immediate, IR_WARP_SIZE);
         tested = ir_operand(function, tested, 0);
     }
+    if (ir_op_of(function, tested) == IR_AND && ir_is_constant(function, ir_operand(function, tested, 1))) {
+        bound += ~ir_at(function, ir_operand(function, tested, 1))->immediate % IR_MAX_BLOCK_THREADS;
+        tested = ir_operand(function, tested, 0);
+    }
     bool is_bound = !(condition & IR_GREATER) && bound && is_thread_x(function, tested);
     return (uint32_t)min_u64(is_bound ? bound : UINT64_MAX, IR_MAX_BLOCK_THREADS);
 }
