@@ -45,7 +45,7 @@ bool is_plain_access(const ir_function *function, ir_value value)
 memory_range memory_range_of(const ir_function *function, ir_value access)
 {
     address_parts parts = split_address(function, ir_operand(function, access, 0));
-    return (memory_range){parts.base, parts.offset, ir_type_bytes(ir_accessed_type(function, access))};
+    return (memory_range){parts.base, ir_type_bytes(ir_accessed_type(function, access)), parts.offset};
 }
 
 bool memory_may_overlap(memory_range a, memory_range b)

@@ -16,8 +16,8 @@ typedef enum memory_node_kind {
 
 typedef struct memory_range {
     ir_value base;
-    int64_t offset;
     uint32_t size;
+    int64_t offset;
 } memory_range;
 
 typedef struct memory_node {

@@ -6,8 +6,7 @@
 /* The values that stay, in their new order. */
 static u32_array list_values(arena *scratch, const ir_function *function)
 {
-    u32_array kept = {0};
-    array_reserve(scratch, &kept, function->value_count);
+    u32_array kept = {arena_new_array(scratch, ir_value, function->value_count), 0, function->value_count};
     for (ir_value value = IR_NO_VALUE; value < function->value_count; value++) {
         if (ir_has_effect(function, value, IR_FLOATING) && !ir_at(function, value)->replacement)
             kept.items[kept.count++] = value;

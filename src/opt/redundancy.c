@@ -12,6 +12,8 @@
 #include "opt/passes.h"
 #include "opt/value_table.h"
 
+#include <string.h>
+
 enum {
     MAX_ANTICIPATED = 32, /* In a set. This and the next keep the pass linear. */
     MAX_ROUNDS = 3,
@@ -286,6 +288,7 @@ static bool join_expressions(eliminator *state, ir_block block)
     if (count < 2 || count > MAX_JOIN_EDGES || !set->count)
         return false;
     uint32_t translated[MAX_JOIN_EDGES][MAX_ANTICIPATED];
+    memset(translated, 0, count * sizeof *translated);
     bool is_on_some_edge = false;
     for (uint32_t edge = 0; edge < count && !is_on_some_edge; edge++) {
         translate(state, block, edge, false, translated[edge]);

@@ -37,7 +37,7 @@ static ptx_linkage linkage_of(ptx_symbol symbol)
 static bool is_definition(ptx_symbol symbol)
 {
     return symbol.variable ? symbol.variable->linkage != PTX_EXTERN
-                           : symbol.function->body.cursor || symbol.function->alias_of.length;
+                           : symbol.function && (symbol.function->body.cursor || symbol.function->alias_of.length);
 }
 
 static noreturn void fail_redefined(const ptx_program *program, ptx_symbol symbol, ptx_symbol earlier)

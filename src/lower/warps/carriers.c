@@ -36,6 +36,7 @@ static uint32_t choose_group(arena *memory, carriers *plan, u32_array *of_web, i
     bool is_phi = ir_op_of(plan->function, value) == IR_PHI;
     for (uint32_t i = 0; i < of_web->count && i < MAX_TRIED_GROUPS; i++) {
         carrier_group *group = &plan->groups.items[of_web->items[i]];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a web lists only groups that exist. */
         if (group->last + is_phi <= first) {
             group->last = plan->ranges.last[value];
             return of_web->items[i];
