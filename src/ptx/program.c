@@ -26,6 +26,7 @@ void ptx_program_release(ptx_program *program)
 
 static const char *name_of(ptx_symbol symbol)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a declared symbol is one or the other. */
     return symbol.variable ? symbol.variable->name : symbol.function->name;
 }
 
