@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum {
-    BATCH_STATEMENTS = 128
+    BATCH_STATEMENTS = 128,
+    MAX_RANGE_PREFIX = 256,
+    MAX_RANGE_TARGETS = 1 << 16 /* In all ranges of a function. */
 };
 
 typedef struct ptx_body_parser {
@@ -18,6 +20,7 @@ typedef struct ptx_body_parser {
     ptx_body *body;
     ptx_scopes scopes;
     ARRAY(ptx_operand) operands; /* A stack of the lists that are being read. */
+    uint32_t range_targets;
     bool in_call;
 } body_parser;
 
@@ -107,6 +110,29 @@ static void parse_label_name(body_parser *parser, ptx_operand *operand)
     *operand = (ptx_operand){.kind = PTX_OPERAND_TARGET, .location = name.location, .name = name.word};
 }
 
+/* L<3> stands for L0, L1 and L2. All but the last go onto the stack here. */
+static void parse_branch_targets(body_parser *parser, ptx_operand *operand)
+{
+    parse_label_name(parser, operand);
+    if (!ptx_accept(parser->lexer, '<'))
+        return;
+    uint32_t count = ptx_parse_count(parser->lexer, "the number of labels", 1, MAX_RANGE_TARGETS);
+    ptx_expect(parser->lexer, '>', "'>'");
+    parser->range_targets += count;
+    if (parser->range_targets > MAX_RANGE_TARGETS || operand->name.length > MAX_RANGE_PREFIX)
+        ptx_refuse(parser->lexer, operand->location,
+                   "a function's ranges may name at most %d labels, by prefixes of at most %d bytes", MAX_RANGE_TARGETS,
+                   MAX_RANGE_PREFIX);
+    ptx_word prefix = operand->name;
+    for (uint32_t i = 0; i < count; i++) {
+        if (i)
+            array_push(parser->memory, &parser->operands, *operand);
+        text name = {parser->memory};
+        text_printf(&name, "%.*s%u", (int)prefix.length, prefix.text, i);
+        operand->name = (ptx_word){text_string(&name), (uint32_t)strlen(text_string(&name))};
+    }
+}
+
 /* Operands up to a semicolon. */
 static ptx_operand *parse_operands(body_parser *parser, item_parser *parse_item, uint32_t *count)
 {
@@ -167,7 +193,7 @@ static void parse_label(body_parser *parser, ptx_token name)
     parser->parts = parser->memory; /* Any statement may name a list of targets. */
     if (ptx_accept_directive(lexer, "branchtargets")) {
         label.kind = PTX_LABEL_BRANCH_TARGETS;
-        label.targets = parse_operands(parser, parse_label_name, &label.target_count);
+        label.targets = parse_operands(parser, parse_branch_targets, &label.target_count);
     } else if (ptx_accept_directive(lexer, "calltargets")) {
         label.targets = parse_operands(parser, parse_scalar, &label.target_count);
         if (!label.target_count || label.targets[0].kind != PTX_OPERAND_FUNCTION)
