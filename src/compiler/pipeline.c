@@ -34,7 +34,7 @@
     FUNCTION(lower_indirect_calls) \
     MODULE(lower_calls)            \
     MODULE(lower_stack)            \
-    FUNCTION(lower_warps_in_step)  \
+    MODULE(lower_warps_in_step)    \
     MODULE(lower_warps)            \
     MODULE(lower_resume_masks)     \
     MODULE(lower_exits)            \

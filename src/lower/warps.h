@@ -17,7 +17,7 @@ warp_mode warp_mode_of(const target *device);
  * through local memory. */
 bool warps_need_registers(const ir_module *module);
 
-bool lower_warps_in_step(compilation *unit, ir_function *function);
+bool lower_warps_in_step(compilation *unit);
 
 /* Leaves native barriers, subgroup operations, gotos and joins. */
 bool lower_warps(compilation *unit);

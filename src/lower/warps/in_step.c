@@ -14,22 +14,42 @@ enum {
     PLAIN_STORE = 1 << 1,
     VOLATILE_LOAD = 1 << 2,
     VOLATILE_STORE = 1 << 3,
-    ANY_ACCESS = PLAIN_STORE | VOLATILE_LOAD | VOLATILE_STORE
+    ATOMIC = 1 << 4,
+    ANY_VOLATILE = VOLATILE_LOAD | VOLATILE_STORE,
+    ANY_WRITE = PLAIN_STORE | VOLATILE_STORE | ATOMIC,
+    ANY_ACCESS = ANY_WRITE | VOLATILE_LOAD
 };
 
 static access_set kind_of(const ir_instruction *access)
 {
-    if ((access->op != IR_LOAD && access->op != IR_STORE) || access->mode.space != IR_SPACE_SHARED)
+    if (access->mode.space != IR_SPACE_SHARED && access->mode.space != IR_SPACE_GENERIC)
         return 0;
+    if (access->op != IR_LOAD && access->op != IR_STORE)
+        return access->op == IR_ATOMIC || access->op == IR_COMPARE_SWAP ? ATOMIC : 0;
     if (access->mode.order == IR_ORDER_WEAK)
         return access->op == IR_LOAD ? PLAIN_LOAD : PLAIN_STORE;
     bool is_volatile = access->mode.order == IR_ORDER_RELAXED && access->mode.scope == IR_SCOPE_SYSTEM;
     return !is_volatile ? 0 : access->op == IR_LOAD ? VOLATILE_LOAD : VOLATILE_STORE;
 }
 
+/* The earlier accesses that one has to wait for. A plain load does so when it fetches the result of a sum. */
+static access_set conflicts_of(access_set kind)
+{
+    switch (kind) {
+    case VOLATILE_STORE:
+        return ANY_ACCESS;
+    case VOLATILE_LOAD:
+        return ANY_WRITE;
+    case ATOMIC:
+        return ANY_VOLATILE;
+    default:
+        return kind == PLAIN_LOAD ? VOLATILE_STORE : 0;
+    }
+}
+
 static bool is_volatile_access(const ir_instruction *access)
 {
-    return kind_of(access) & (VOLATILE_LOAD | VOLATILE_STORE);
+    return kind_of(access) & ANY_VOLATILE;
 }
 
 /* A barrier of fewer lanes does nothing for those that join them later. */
@@ -69,16 +89,11 @@ static access_set *find_earlier_accesses(arena *scratch, const ir_function *func
     return at_top;
 }
 
-/* A plain load has to wait only for a volatile store of its own block, as when it fetches the result of a sum. */
 static bool keep_block_in_step(ir_function *function, ir_block block, access_set done)
 {
     bool changed = false;
-    bool has_stored = false;
     ir_for_each_instruction (function, block, value) {
-        access_set kind = kind_of(ir_at(function, value));
-        bool conflicts = kind == VOLATILE_STORE  ? done & ANY_ACCESS
-                         : kind == VOLATILE_LOAD ? done & (PLAIN_STORE | VOLATILE_STORE)
-                                                 : kind == PLAIN_LOAD && has_stored && done & VOLATILE_STORE;
+        bool conflicts = done & conflicts_of(kind_of(ir_at(function, value)));
         if (conflicts) {
             ir_builder builder = ir_builder_before(function, value);
             ir_build(&builder, IR_SUBGROUP_BARRIER, IR_VOID, IR_PLAIN, NULL, 0);
@@ -88,20 +103,33 @@ static bool keep_block_in_step(ir_function *function, ir_block block, access_set
         if (conflicts || op == IR_SUBGROUP_BARRIER || op == IR_WARP_BARRIER || ir_op_is_block_barrier(op))
             done = 0;
         done |= added_by(function, value);
-        has_stored |= kind == VOLATILE_STORE;
     }
     return changed;
 }
 
-bool lower_warps_in_step(compilation *unit, ir_function *function)
+static bool has_volatile_sharing(const ir_module *module)
 {
-    if (!ir_has_any(function, is_volatile_access))
+    bool has_shared_memory = false;
+    array_for_each (&module->symbols, symbol)
+        has_shared_memory |= symbol->space == IR_SPACE_SHARED;
+    ir_for_each_function (module, function) {
+        if (has_shared_memory && ir_has_any(function, is_volatile_access))
+            return true;
+    }
+    return false;
+}
+
+bool lower_warps_in_step(compilation *unit)
+{
+    if (!has_volatile_sharing(unit->module))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
-    const access_set *at_top = find_earlier_accesses(scratch, function);
     bool changed = false;
-    ir_for_each_block (function, block)
-        changed |= keep_block_in_step(function, block, at_top[block]);
-    arena_destroy(scratch);
+    ir_for_each_function (unit->module, function) {
+        arena *scratch = arena_create_child(unit->memory);
+        const access_set *at_top = find_earlier_accesses(scratch, function);
+        ir_for_each_block (function, block)
+            changed |= keep_block_in_step(function, block, at_top[block]);
+        arena_destroy(scratch);
+    }
     return changed;
 }

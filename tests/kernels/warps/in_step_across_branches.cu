@@ -1,5 +1,5 @@
 // More code from before sm_70, whose volatile store and load lie in different blocks or have one address.
-// compilers: clang nvcc
+// compilers: clang nvcc nvcc-G
 // run: -k guarded_sums --block 64 out:s32[3]
 // expect: s32 496*3
 // run: -k any_lane --block 32 out:s32[32]
@@ -8,6 +8,10 @@
 // expect: s32 7*32
 // run: -k tagged_counts --block 32 out:u32[4]
 // expect: u32 8*4
+// run: -k atomic_count --block 32 out:s32[32]
+// expect: s32 32*32
+// run: -k plain_result --block 32 out:s32[32]
+// expect: s32 0 7*31
 // lacks: gfx1100 remarks rendezvous
 __global__ void guarded_sums(int *out)
 {
@@ -58,4 +62,21 @@ __global__ void tagged_counts(unsigned *out)
     __syncthreads();
     if (lane < 4)
         out[lane] = counts[lane] & 0xffff;
+}
+
+__global__ void atomic_count(int *out)
+{
+    __shared__ int count;
+    if (threadIdx.x == 31)
+        *(volatile int *)&count = 0;
+    atomicAdd(&count, 1);
+    out[threadIdx.x] = *(volatile int *)&count;
+}
+
+__global__ void plain_result(int *out)
+{
+    __shared__ int values[32];
+    ((volatile int *)values)[threadIdx.x] = 7;
+    if (threadIdx.x)
+        out[threadIdx.x] = values[31 - threadIdx.x];
 }
