@@ -2,6 +2,7 @@
 #include "analysis/polling.h"
 
 #include "analysis/thread_alias.h"
+#include "support/bits.h"
 
 enum {
     MAX_PATTERN_DEPTH = 6
@@ -12,7 +13,6 @@ typedef struct slicer {
     const uniformity_analysis *analysis;
     const ir_function *function;
     const linear_order *order;
-    bool *is_lock_free;  /* For each loop. */
     uint32_t *sliced_in; /* For each value: the loop whose slice last took it. */
     u32_array accesses;  /* The strong reads that lie in loops. */
     u32_array releases;  /* The stores and exchanges of a constant. */
@@ -35,19 +35,23 @@ static ir_value bare_operand(const ir_function *function, ir_value user, uint32_
     return value;
 }
 
+static bool reads_place_of(const ir_function *function, ir_value read, ir_value swap)
+{
+    return read == swap || (ir_op_of(function, read) == IR_LOAD &&
+                            values_are_same(function, ir_operand(function, read, 0), ir_operand(function, swap, 0)));
+}
+
 /* Whether a swap expects just what was last seen in memory. It fails then only if another thread has got ahead. */
 static bool expects_last_seen(const slicer *state, ir_value swap)
 {
     const ir_function *function = state->function;
     ir_value expected = bare_operand(function, swap, 1);
     if (!is_inside(state, expected) || ir_op_of(function, expected) != IR_PHI)
-        return is_inside(state, expected) && ir_op_of(function, expected) == IR_LOAD &&
-               ir_at(function, expected)->mode.space != IR_SPACE_LOCAL;
+        return is_inside(state, expected) && reads_place_of(function, expected, swap);
     for (uint32_t i = 0; i < ir_at(function, expected)->operand_count; i++) {
         ir_value seen = bare_operand(function, expected, i);
         ir_block from = ir_predecessor(function, ir_at(function, expected)->block, i);
-        if (cfg_loop_contains(&state->order->forest, state->loop, from) && seen != swap &&
-            ir_op_of(function, seen) != IR_LOAD)
+        if (cfg_loop_contains(&state->order->forest, state->loop, from) && !reads_place_of(function, seen, swap))
             return false;
     }
     return true;
@@ -122,7 +126,31 @@ static bool moves_on(const slicer *state, ir_value value, unsigned depth)
     return false;
 }
 
-/* Counting waits for nobody, unless it counts by nothing or the loop takes it back. */
+/* Whether a branch leaves the loop on a test of a count that counting on does not come to pass: for one value, against
+ * one value, or for a bound that lies behind. */
+static bool awaits_count(const slicer *state, ir_block block, ir_value count)
+{
+    const ir_function *function = state->function;
+    if (block == IR_NO_BLOCK || ir_op_of(function, ir_terminator(function, block)) != IR_BRANCH)
+        return false;
+    const cfg_loops *forest = &state->order->forest;
+    bool leaves = !cfg_loop_contains(forest, state->loop, ir_successor(function, block, 0));
+    if (!leaves && cfg_loop_contains(forest, state->loop, ir_successor(function, block, 1)))
+        return false;
+    ir_value test = ir_operand(function, ir_terminator(function, block), 0);
+    for (; ir_op_of(function, test) == IR_NOT; leaves = !leaves)
+        test = ir_operand(function, test, 0);
+    if (ir_op_of(function, test) != IR_COMPARE || ir_operand(function, test, 0) != count)
+        return false;
+    unsigned condition = (ir_at(function, test)->mode.kind ^ (leaves ? 0 : IR_ORDERED)) & IR_ORDERED;
+    const ir_instruction *amount = ir_at(function, ir_operand(function, count, 1));
+    bool falls = ir_at(function, count)->mode.kind == IR_ATOMIC_DECREMENT ||
+                 (ir_at(function, count)->mode.kind == IR_ATOMIC_ADD && amount->op == IR_CONSTANT &&
+                  sign_extend(amount->immediate, ir_type_bits(amount->type)) < 0);
+    return condition == IR_NOT_EQUAL || !(condition & (falls ? IR_LESS : IR_GREATER));
+}
+
+/* Counting waits for nobody, unless it counts by nothing, the loop takes it back, or another thread must reset it. */
 static bool only_counts(const slicer *state, ir_value value)
 {
     const ir_function *function = state->function;
@@ -135,6 +163,11 @@ static bool only_counts(const slicer *state, ir_value value)
         if (*other != value && is_inside(state, *other) && ir_op_of(function, *other) == IR_ATOMIC &&
             ir_operand(function, *other, 0) == ir_operand(function, value, 0) &&
             ir_operand(function, *other, 1) != ir_operand(function, value, 1))
+            return false;
+    }
+    const linear_order *order = state->order;
+    for (uint32_t position = order->loop_start[state->loop]; position < order->loop_end[state->loop]; position++) {
+        if (awaits_count(state, order->block_at[position], value))
             return false;
     }
     const ir_instruction *amount = ir_at(function, ir_operand(function, value, 1));
@@ -179,8 +212,7 @@ static bool is_given_back(const slicer *state, ir_value taking)
 static bool is_poll(const slicer *state, ir_value value)
 {
     const ir_instruction *read = ir_at(state->function, value);
-    if (!ir_is_strong_read(read) || read->mode.flags & IR_NEVER_POLLS ||
-        state->is_lock_free[state->order->forest.innermost[read->block]])
+    if (!ir_is_strong_read(read) || read->mode.flags & IR_NEVER_POLLS)
         return false;
     if (changes_nothing(state->function, value))
         return true;
@@ -242,7 +274,7 @@ poll_array polls_find(arena *memory, const uniformity_analysis *analysis)
 {
     const ir_function *function = analysis->function;
     uint32_t loop_count = analysis->order.forest.loops.count;
-    slicer state = {memory, analysis, function, &analysis->order, arena_new_array(memory, bool, loop_count)};
+    slicer state = {memory, analysis, function, &analysis->order};
     ir_for_each_value (function, value) {
         const ir_instruction *instruction = ir_at(function, value);
         if (ir_is_strong_read(instruction) && analysis->order.forest.innermost[instruction->block] != CFG_NO_LOOP)
@@ -258,8 +290,7 @@ poll_array polls_find(arena *memory, const uniformity_analysis *analysis)
     state.pairs = thread_pairs_of(analysis, UNIFORM_IN_BLOCK);
     state.sliced_in = cfg_filled(memory, function->value_count, CFG_NO_LOOP);
     for (state.loop = loop_count - 1; state.loop != CFG_NO_LOOP; state.loop--) {
-        state.is_lock_free[state.loop] = is_lock_free(&state);
-        if (!state.is_lock_free[state.loop])
+        if (!is_lock_free(&state))
             slice_loop(&state, &polls);
     }
     return polls;

@@ -3,7 +3,14 @@
  * the same label. */
 #include "analysis/split_collectives.h"
 
+#include "analysis/guards.h"
+#include "analysis/thread_alias.h"
 #include "ir/collective.h"
+#include "support/bits.h"
+
+enum {
+    MAX_SITES_AHEAD = 64 /* Of a join, among which a counterpart is sought. */
+};
 
 /* Collectives meet only within a family (PTX ISA: "with the same qualifiers"). */
 typedef enum family {
@@ -185,50 +192,54 @@ static void search_before_join(finder *state, uint32_t branch)
     }
 }
 
-/* What holds where an instruction runs, if a branch alone leads to its block. A comparison is known by its operands. */
-typedef struct guard {
-    ir_value operands[2];
-    unsigned condition;
-} guard;
-
-static guard guard_of(const ir_function *function, ir_value value)
+static ir_block block_of(const finder *state, const site *which)
 {
-    const ir_edge_array *edges = &ir_block_at(function, ir_at(function, value)->block)->predecessors;
-    if (edges->count != 1 || ir_op_of(function, ir_terminator(function, edges->items[0].block)) != IR_BRANCH)
-        return (guard){0};
-    ir_value test = ir_operand(function, ir_terminator(function, edges->items[0].block), 0);
-    unsigned negation = edges->items[0].index ? IR_ORDERED : 0;
-    for (; ir_op_of(function, test) == IR_NOT; test = ir_operand(function, test, 0))
-        negation ^= IR_ORDERED;
-    if (ir_op_of(function, test) != IR_COMPARE)
-        return (guard){{test}, negation};
-    return (guard){{ir_operand(function, test, 0), ir_operand(function, test, 1)},
-                   ir_at(function, test)->mode.kind ^ negation};
+    return ir_at(state->analysis->function, which->value)->block;
 }
 
-/* A mask short of the warp usually names just the lanes that come. Not so if the others use it next, as in `@p shfl`
- * followed by `@!p shfl`. */
-static bool has_counterpart(const finder *state, const site *candidate)
+/* What the branch in hand has found of the threads that come to a site. */
+static guard guard_before(const finder *state, const site *candidate)
 {
-    const site *next = candidate + 1;
-    if (next == state->sites.items + state->sites.count || next->mask != candidate->mask)
-        return false;
-    guard a = guard_of(state->analysis->function, candidate->value);
-    guard b = guard_of(state->analysis->function, next->value);
-    return a.operands[0] == b.operands[0] && a.operands[1] == b.operands[1] &&
-           (a.condition ^ b.condition) == IR_ORDERED;
+    const linear_order *order = &state->analysis->order;
+    for (ir_block block = block_of(state, candidate); order->position[block] > state->found.branch;
+         block = order->dominators.parent[block]) {
+        if (order->position[order->dominators.parent[block]] == state->found.branch)
+            return guard_of(state->analysis->function, &order->forest, block);
+    }
+    return (guard){0};
 }
 
-static bool is_suspect(const finder *state, const site *candidate)
+/* Whether just those threads that missed a site come to its like after the join, as in `@p shfl` and `@!p shfl`. */
+static bool has_counterpart(const finder *state, const site *candidate, uint32_t join)
+{
+    const uniformity_analysis *analysis = state->analysis;
+    guard own = guard_before(state, candidate);
+    uint32_t end = (uint32_t)min_u64(state->sites.count, state->first_site[join] + MAX_SITES_AHEAD);
+    for (uint32_t i = state->first_site[join]; own.count && i < end; i++) {
+        const site *later = &state->sites.items[i];
+        if (later->family != candidate->family || !values_are_same(analysis->function, later->mask, candidate->mask))
+            continue;
+        for (ir_block block = block_of(state, later); analysis->order.position[block] > join;
+             block = analysis->order.dominators.parent[block]) {
+            guard other = guard_of(analysis->function, &analysis->order.forest, block);
+            if (guards_exclude_each_other(analysis->function, &own, &other))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_suspect(const finder *state, const site *candidate, uint32_t join)
 {
     const ir_function *function = state->analysis->function;
+    /* A mask short of the warp usually names just the lanes that come. */
     const ir_instruction *mask = ir_at(function, candidate->mask);
-    if (candidate->mask && (mask->op != IR_CONSTANT || mask->immediate != IR_FULL_WARP))
-        return is_at_risk(state, candidate) && has_counterpart(state, candidate);
+    bool is_partial = candidate->mask && (mask->op != IR_CONSTANT || mask->immediate != IR_FULL_WARP);
     /* PTX promises that all threads agree on the conditions around an aligned barrier. */
     bool is_aligned = !candidate->mask && ir_at(function, candidate->value)->mode.kind == IR_BARRIER_ALIGNED;
     bool tests_bounds = state->analysis->branches[state->found.branch].sources == FROM_SHARED_INPUT;
-    return is_at_risk(state, candidate) && !(tests_bounds && (is_aligned || state->trusts_bounds));
+    bool is_trusted = is_partial || (tests_bounds && (is_aligned || state->trusts_bounds));
+    return is_at_risk(state, candidate) && (!is_trusted || has_counterpart(state, candidate, join));
 }
 
 /* Between a branch and its join the order may hold blocks that the branch does not lead to. They have no label. All
@@ -238,9 +249,9 @@ static void search_after_join(finder *state, uint32_t first, uint32_t last, uint
     const uniformity_analysis *analysis = state->analysis;
     for (uint32_t i = state->first_site[first]; i < state->first_site[join] && !state->found.first; i++) {
         const site *candidate = &state->sites.items[i];
-        uint32_t position = analysis->order.position[ir_at(analysis->function, candidate->value)->block];
+        uint32_t position = analysis->order.position[block_of(state, candidate)];
         bool is_reached = position <= last || state->labelled_by[position] == state->found.branch;
-        if (is_reached && state->next_up[join] >> candidate->family & 1 && is_suspect(state, candidate))
+        if (is_reached && state->next_up[join] >> candidate->family & 1 && is_suspect(state, candidate, join))
             state->found.first = candidate->value;
     }
 }

@@ -11,7 +11,8 @@ typedef struct split_collective {
 } split_collective;
 
 /* A collective for a whole warp under a divergent branch may be met by one after the join. With `trusts_bounds`, that
- * is not suspected where the branch only compares the thread's place with inputs that all lanes share. */
+ * is not suspected where the branch only compares the thread's place with inputs that all lanes share, unless the
+ * later one has the opposite guard. */
 split_collective find_split_collective(arena *memory, const uniformity_analysis *analysis, bool trusts_bounds);
 
 #endif

@@ -87,6 +87,11 @@ static bool are_equal(const ir_function *function, ir_value a, ir_value b, unsig
     return a == b || equal;
 }
 
+bool values_are_same(const ir_function *function, ir_value a, ir_value b)
+{
+    return are_equal(function, a, b, MAX_DEPTH);
+}
+
 static bool is_base(const ir_function *function, term candidate)
 {
     const ir_instruction *value = ir_at(function, candidate.value);
@@ -108,7 +113,7 @@ static bool bases_differ(const ir_function *function, const sum *a, const sum *b
         for (const term *right = b->terms; right < b->terms + b->count; right++) {
             if (!is_base(function, *left) || !is_base(function, *right))
                 continue;
-            if (are_equal(function, left->value, right->value, MAX_DEPTH) ||
+            if (values_are_same(function, left->value, right->value) ||
                 (is_dynamic_shared(function, left->value) && is_dynamic_shared(function, right->value)))
                 return false;
             both_have_one = true;
@@ -156,7 +161,7 @@ static uint64_t cancel(const thread_pairs *pairs, sum *a, sum *b)
         for (term *right = b->terms; right < b->terms + b->count; right++) {
             bool is_thread = identifies_thread(pairs, left->value);
             if (left->factor != right->factor || !(is_thread || is_common(pairs, left->value)) ||
-                !are_equal(pairs->analysis->function, left->value, right->value, MAX_DEPTH))
+                !values_are_same(pairs->analysis->function, left->value, right->value))
                 continue;
             stride += is_thread ? left->factor : 0;
             left->factor = right->factor = 0;

@@ -14,6 +14,9 @@ typedef struct thread_pairs {
 /* Where the block's size is not known, it is taken to be 1 along the axes that the kernel never asks about. */
 thread_pairs thread_pairs_of(const uniformity_analysis *analysis, uniformity together);
 
+/* Whether two values are computed in the same way from the same things. Unoptimised code repeats itself. */
+bool values_are_same(const ir_function *function, ir_value a, ir_value b);
+
 /* Accesses through different symbols or kernel parameters are taken to lie apart. */
 bool threads_may_alias(const thread_pairs *pairs, ir_value a, ir_value b);
 

@@ -9,6 +9,8 @@
 // expect: s32 0 6
 // run: -k first_threads --grid 3 --block 96 inout:{s32 1*40 0*120}
 // expect: s32 1*40 2*40 3*40 4*40
+// run: -k tickets_by_swaps --block 64 out:s32[1] out:s32[100]
+// expect: s32 164 1*100
 // lacks: gfx1100 remarks rendezvous
 // lacks: vulkan1.2 remarks rendezvous
 // environment: LP_NUM_THREADS=1
@@ -39,6 +41,18 @@ __global__ void table_and_tickets(int *next, int *table, int *visits)
     }
     for (int ticket; (ticket = atomicAdd(next, 1)) < 100;)
         visits[ticket]++;
+}
+
+__global__ void tickets_by_swaps(int *next, int *visits)
+{
+    for (;;) {
+        int ticket = *next;
+        for (int seen; (seen = atomicCAS(next, ticket, ticket + 1)) != ticket;)
+            ticket = seen;
+        if (ticket >= 100)
+            break;
+        visits[ticket]++;
+    }
 }
 
 __global__ void earlier_block(volatile int *flags, int *out)
