@@ -8,6 +8,22 @@ uint32_t fma_f32_by_f64(uint32_t a, uint32_t b, uint32_t c)
     return f32_bits((float)as_f64(add_to_odd((double)as_f32(a) * as_f32(b), as_f32(c))));
 }
 
+uint64_t round_f64(uint64_t x, ir_rounding rounding)
+{
+    uint64_t magnitude = magnitude_of(x);
+    int exponent = (int)(magnitude >> FRACTION_BITS) - BIAS;
+    uint64_t fraction = ONES(FRACTION_BITS) >> larger(smaller(exponent, FRACTION_BITS), 0);
+    uint64_t increment = truncates(rounding, x & SIGN_BIT) ? 0 : fraction;
+    bool reaches_one = increment && magnitude;
+    if (rounding == IR_ROUND_NEAREST) {
+        /* From 1 to 2 the bit above the fraction is the exponent's, which is odd, as 1 is. */
+        increment = (fraction + ((magnitude & (fraction + 1)) != 0)) >> 1;
+        reaches_one = magnitude > f64_bits(0.5);
+    }
+    uint64_t whole = exponent >= 0 ? (magnitude + increment) & ~fraction : reaches_one ? f64_bits(1.0) : 0;
+    return (x & SIGN_BIT) | whole | (magnitude > INFINITE_BITS ? QUIET_NAN_BITS : 0);
+}
+
 uint64_t integer_to_float(uint64_t x, int is_signed, int exponent_bits, int fraction_bits, ir_rounding rounding)
 {
     bool negative = is_signed && x & SIGN_BIT;

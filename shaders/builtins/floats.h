@@ -16,6 +16,7 @@ uint32_t divide_f32(uint32_t a, uint32_t b, ir_rounding rounding);
 uint64_t divide_f64(uint64_t a, uint64_t b, ir_rounding rounding);
 uint32_t square_root_f32(uint32_t x, ir_rounding rounding);
 uint64_t square_root_f64(uint64_t x, ir_rounding rounding);
+uint64_t round_f64(uint64_t x, ir_rounding rounding); /* To an integer. */
 
 /* To a narrower format. An infinity gives the magnitude `limit`, and no number gives more. */
 uint32_t narrow_f32(uint32_t x, int exponent_bits, int fraction_bits, uint32_t limit, ir_rounding rounding);

@@ -81,6 +81,7 @@ bool target_find(const char *name, target *found)
                       .max_shared_bytes = PORTABLE_SHARED_BYTES,
                       .max_nesting = PORTABLE_NESTING};
     snprintf(found->name, sizeof found->name, "%s", name);
+    found->floats[IR_F64].misrounds_to_integers = !row->generation; /* A portable module may meet lavapipe. */
     for (feature which = 0; which < FEATURE_COUNT; which++)
         found->features |= feature_table[which].baseline ? FEATURE_BIT(which) : 0;
     if (row->generation) {

@@ -48,6 +48,8 @@ typedef struct float_traits {
     bool orders_zeros;       /* In a minimum or maximum, -0 is less than +0. */
     bool has_estimates;      /* Approximate quotients and roots are instructions of their own, with no subnormals. */
     bool flushes_on_request; /* DenormFlushToZero is offered for this type alone, and flushes operands too. */
+    /* What Vulkan does promise, but a driver that may run the module breaks. */
+    bool misrounds_to_integers;
 } float_traits;
 
 typedef enum tile_product {

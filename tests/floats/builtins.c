@@ -55,6 +55,7 @@ static uint64_t infinity_of(const call *in)
     BUILTIN(root_32, "sqrt.r%c.f32", "nzmp", square_root_f32(in->a, in->rounding))                                   \
     BUILTIN(root_64, "sqrt.r%c.f64", "nzmp", square_root_f64(in->a, in->rounding))                                   \
     BUILTIN(root_fused, "sqrt.r%c.f32", "n", square_root_nearest_f32(in->a, 1))                                      \
+    BUILTIN(whole_64, "cvt.r%ci.f64.f64", "nzmp", round_f64(in->a, in->rounding))                                    \
     BUILTIN(half_of_32, "cvt.r%c.f16.f32", "nzmp", narrow_f32(in->a, FORMAT, infinity_of(in), in->rounding))         \
     BUILTIN(brain_of_32, "cvt.r%c.bf16.f32", "nzmp", narrow_f32(in->a, FORMAT, infinity_of(in), in->rounding))       \
     BUILTIN(half_of_64, "cvt.r%c.f16.f64", "nzmp", narrow_f64(in->a, FORMAT, infinity_of(in), in->rounding))         \

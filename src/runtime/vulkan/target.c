@@ -43,6 +43,8 @@ static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, 
         if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
             out->min_subgroup_size = out->max_subgroup_size = 0;
         floats[IR_F32].rounds_division = floats[IR_F64].rounds_division = true;
+        /* On some CPUs, RoundEven misses a value just past a tie, and Trunc leaves large values as they are. */
+        floats[IR_F64].misrounds_to_integers = true;
     } else if (driver->driverID == VK_DRIVER_ID_MESA_RADV) {
         floats[IR_F16].orders_zeros = floats[IR_F32].orders_zeros = floats[IR_F64].orders_zeros = true;
         floats[IR_F32].precise_functions = true;
