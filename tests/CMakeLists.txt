@@ -1,4 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(with_driver ${PROJECT_SOURCE_DIR}/tools/with-driver)
 
 # add_unit_test(NAME SOURCE...): a cmocka program that may use the library's internal headers.
 function(add_unit_test name)

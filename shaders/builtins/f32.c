@@ -39,7 +39,8 @@ uint32_t square_root_nearest_f32(uint32_t x, int fuses)
     root = fused(root, error, root);
     half_reciprocal = fused(half_reciprocal, error, half_reciprocal);
     root = fused(fused(-root, root, square), half_reciprocal, root);
-    return !magnitude_of(x) || x == INFINITE_BITS ? x : f32_bits(root * (is_small ? 0x1p-50F : 1));
+    uint32_t special = x > SIGN_BIT ? QUIET_NAN_BITS : x;
+    return is_zero_or_special(x) ? special : f32_bits(root * (is_small ? 0x1p-50F : 1));
 }
 
 uint32_t redirect_f32(uint32_t nearest, uint32_t error, ir_rounding rounding)

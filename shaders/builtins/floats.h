@@ -3,7 +3,7 @@
  *
  * A float operation in a builtin is never lowered: it is the device's instruction, with no more than Vulkan's
  * guarantees. So add, multiply and convert round to nearest, subnormals may be flushed, and the hardware_* functions
- * have an error. */
+ * have an error, and give anything outside their domains. */
 #ifndef BUILTINS_FLOATS_H
 #define BUILTINS_FLOATS_H
 
@@ -48,6 +48,10 @@ uint32_t log2_f32(uint32_t x);
 uint32_t sin_f32(uint32_t x);
 uint32_t cos_f32(uint32_t x);
 uint32_t tanh_f32(uint32_t x);
+
+/* These read and write the high word alone, and flush subnormals. */
+uint64_t rough_reciprocal_f64(uint64_t x);
+uint64_t rough_reciprocal_root_f64(uint64_t x);
 
 #ifdef __NVPTX__
 #define hardware_reciprocal(x) __nvvm_div_approx_ftz_f(1, x)

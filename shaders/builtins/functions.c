@@ -91,3 +91,52 @@ uint32_t tanh_f32(uint32_t x)
     uint32_t result = f32_bits(magnitude > 10 ? 1 : (1 - power) * hardware_reciprocal(1 + power));
     return magnitude >= 0x1p-6F ? (x & ~(uint32_t)NAN_BITS) | result : x;
 }
+
+/* The high word of an f64. */
+enum {
+    HIGH_FRACTION_BITS = 20,
+    HIGH_BIAS = 1023,
+    HIGH_SMALLEST_NORMAL = 1 << HIGH_FRACTION_BITS,
+    HIGH_INFINITE_BITS = 0x7ff00000,
+    SPARE_BITS = FRACTION_BITS - HIGH_FRACTION_BITS
+};
+
+static INLINE int high_exponent(uint32_t magnitude)
+{
+    return (int)(magnitude >> HIGH_FRACTION_BITS) - HIGH_BIAS;
+}
+
+/* The significand, or twice it, as a number from 1 to 4. */
+static INLINE float high_significand(uint32_t high, int doubled)
+{
+    return as_f32((high % HIGH_SMALLEST_NORMAL << SPARE_BITS) + ((uint32_t)(BIAS + doubled) << FRACTION_BITS));
+}
+
+/* Of x * 2^exponent. It is below the smallest normal number's where that underflows. */
+static INLINE int32_t to_high_word(float x, int exponent)
+{
+    uint32_t rounded = (f32_bits(x) + (1U << (SPARE_BITS - 1))) >> SPARE_BITS;
+    return (int32_t)rounded + (HIGH_BIAS - BIAS + exponent) * HIGH_SMALLEST_NORMAL;
+}
+
+uint64_t rough_reciprocal_f64(uint64_t x)
+{
+    uint32_t high = (uint32_t)(x >> 32);
+    uint32_t magnitude = high & NAN_BITS;
+    int32_t estimate = to_high_word(hardware_reciprocal(high_significand(high, 0)), -high_exponent(magnitude));
+    uint32_t result = estimate < HIGH_SMALLEST_NORMAL ? 0 : (uint32_t)estimate;
+    result = magnitude < HIGH_SMALLEST_NORMAL ? HIGH_INFINITE_BITS : result;
+    return (uint64_t)(magnitude > HIGH_INFINITE_BITS ? NAN_BITS : (high ^ magnitude) | result) << 32;
+}
+
+uint64_t rough_reciprocal_root_f64(uint64_t x)
+{
+    uint32_t high = (uint32_t)(x >> 32);
+    uint32_t magnitude = high & NAN_BITS;
+    int exponent = high_exponent(magnitude);
+    float estimate = hardware_reciprocal_root(high_significand(high, exponent & 1));
+    uint32_t result = high == HIGH_INFINITE_BITS ? 0 : (uint32_t)to_high_word(estimate, -(exponent >> 1));
+    result = high > HIGH_INFINITE_BITS ? NAN_BITS : result;
+    result = magnitude < HIGH_SMALLEST_NORMAL ? (high ^ magnitude) | HIGH_INFINITE_BITS : result;
+    return (uint64_t)result << 32;
+}

@@ -75,6 +75,22 @@ template <class T> DEVICE T fmin(T a, T b) { return __builtin_elementwise_min(a,
 
 template <class T> DEVICE T fmax(T a, T b) { return __builtin_elementwise_max(a, b); }
 
+// LLVM would fuse this with a product before it, as a sum with +0, and so lose the sign of a zero.
+template <class T> DEVICE f16 to_half(T x)
+{
+    asm("" : "+v"(x));
+    return f16(x);
+}
+
+// On gfx9, LLVM takes a clamp or a choice among three to clear the other half of its register, which it does not.
+DEVICE f16 half_result(f16 x)
+{
+#ifdef __GFX9__
+    asm("" : "+v"(x));
+#endif
+    return x;
+}
+
 template <class T> DEVICE T rint(T x) { return __builtin_elementwise_roundeven(x); }
 
 template <class T> DEVICE T trunc(T x) { return __builtin_elementwise_trunc(x); }
@@ -82,8 +98,6 @@ template <class T> DEVICE T trunc(T x) { return __builtin_elementwise_trunc(x); 
 template <class T> DEVICE T floor(T x) { return __builtin_elementwise_floor(x); }
 
 template <class T> DEVICE T ceil(T x) { return __builtin_elementwise_ceil(x); }
-
-DEVICE f32 log2(f32 x) { return __builtin_log2f(x); }
 
 DEVICE f32 approx_rcp(f32 x) { return __builtin_amdgcn_rcpf(x); }
 
@@ -158,6 +172,9 @@ template <order o, scope s> DEVICE void fence()
     FENCES(release);
     FENCES(acq_rel);
     FENCES(seq_cst);
+    // Unless something may have written memory, LLVM loads through the scalar cache, which no fence invalidates.
+    if constexpr (o != relaxed && o != release)
+        asm volatile("" ::: "memory");
 }
 
 template <class T, order o, scope s> DEVICE T atomic_load(u8 *p) { return __hip_atomic_load((T *)p, o, s); }
@@ -202,14 +219,21 @@ DEVICE void sync_warp()
 // No instruction, but it keeps the compiler from merging a loop with one inside it.
 DEVICE void keep_loop() { __builtin_amdgcn_wave_barrier(); }
 
+// clang 18 has only the macro, and clang 22 only the builtin.
+#ifdef __AMDGCN_WAVEFRONT_SIZE__
+DEVICE u32 wave_size() { return __AMDGCN_WAVEFRONT_SIZE__; }
+#else
+DEVICE u32 wave_size() { return __builtin_amdgcn_wavefrontsize(); }
+#endif
+
 DEVICE u32 wave_lane()
 {
     u32 low = __builtin_amdgcn_mbcnt_lo(~0u, 0);
-    return __builtin_amdgcn_wavefrontsize() == 64 ? __builtin_amdgcn_mbcnt_hi(~0u, low) : low;
+    return wave_size() == 64 ? __builtin_amdgcn_mbcnt_hi(~0u, low) : low;
 }
 
 // A warp is a wave of 32 lanes, or one half of a wave of 64.
-DEVICE u32 warp_start() { return __builtin_amdgcn_wavefrontsize() == 64 ? wave_lane() & 32 : 0; }
+DEVICE u32 warp_start() { return wave_size() == 64 ? wave_lane() & 32 : 0; }
 
 DEVICE u32 ballot(bool vote) { return u32(__builtin_amdgcn_uicmp(vote, 0, 33 /* not equal */) >> warp_start()); }
 

@@ -84,6 +84,10 @@ template <class T> DEVICE T fmin(T a, T b) { return ::fmin(+a, +b); }
 
 template <class T> DEVICE T fmax(T a, T b) { return ::fmax(+a, +b); }
 
+template <class T> DEVICE f16 to_half(T x) { return f16(x); }
+
+DEVICE f16 half_result(f16 x) { return x; }
+
 template <class T> DEVICE T rint(T x) { return ::rint(x); }
 
 template <class T> DEVICE T trunc(T x) { return ::trunc(x); }
@@ -91,8 +95,6 @@ template <class T> DEVICE T trunc(T x) { return ::trunc(x); }
 template <class T> DEVICE T floor(T x) { return ::floor(x); }
 
 template <class T> DEVICE T ceil(T x) { return ::ceil(x); }
-
-DEVICE f32 log2(f32 x) { return __log2f(x); }
 
 DEVICE f32 approx_rcp(f32 x) { return __fdividef(1, x); }
 

@@ -50,6 +50,7 @@ typedef struct compilation {
     ir_type shared_word; /* What shared memory is an array of, or IR_VOID where it has a view for each type. */
     bool has_dynamic_shared;
     ir_value dispatched_collective; /* One in the loop that lower_calls() makes, or IR_NO_VALUE. */
+    bool has_saved_values;          /* In local memory, where the next compiler must leave them. */
     bool has_storage_images;
 } compilation;
 

@@ -14,43 +14,48 @@
 #define FUNCTION_PASS(function) [PASS_##function] = {#function, NULL, function},
 #define RUN(function) pipeline_run_pass(unit, &passes[PASS_##function])
 
-#define PASSES(MODULE, FUNCTION)   \
-    MODULE(opt_inline)             \
-    MODULE(opt_infer_spaces)       \
-    FUNCTION(opt_simplify)         \
-    FUNCTION(opt_simplify_blocks)  \
-    FUNCTION(opt_dead_code)        \
-    FUNCTION(opt_promote_memory)   \
-    FUNCTION(opt_forward_loads)    \
-    FUNCTION(opt_dead_stores)      \
-    FUNCTION(opt_value_numbers)    \
-    FUNCTION(opt_redundancy)       \
-    FUNCTION(opt_if_convert)       \
-    FUNCTION(opt_sink_stores)      \
-    FUNCTION(opt_unroll)           \
-    MODULE(opt_barriers)           \
-    FUNCTION(opt_narrow)           \
-    FUNCTION(opt_type_phis)        \
-    FUNCTION(lower_indirect_calls) \
-    MODULE(lower_calls)            \
-    MODULE(lower_stack)            \
-    MODULE(lower_warps_in_step)    \
-    MODULE(lower_warps)            \
-    MODULE(lower_resume_masks)     \
-    MODULE(lower_exits)            \
-    MODULE(lower_textures)         \
-    MODULE(lower_generic)          \
-    MODULE(lower_private_atomics)  \
-    MODULE(lower_symbols)          \
-    MODULE(lower_grid)             \
-    MODULE(lower_parameters)       \
-    MODULE(lower_words)            \
-    MODULE(lower_atomics)          \
-    MODULE(lower_floats)           \
-    FUNCTION(lower_float_choices)  \
-    FUNCTION(lower_guarded_loads)  \
-    FUNCTION(lower_integers)       \
-    MODULE(lower_structurize)      \
+#define PASSES(MODULE, FUNCTION)        \
+    MODULE(opt_inline)                  \
+    MODULE(opt_infer_spaces)            \
+    FUNCTION(opt_simplify)              \
+    FUNCTION(opt_simplify_blocks)       \
+    FUNCTION(opt_dead_code)             \
+    FUNCTION(opt_promote_memory)        \
+    FUNCTION(opt_forward_loads)         \
+    FUNCTION(opt_dead_stores)           \
+    FUNCTION(opt_value_numbers)         \
+    FUNCTION(opt_redundancy)            \
+    FUNCTION(opt_if_convert)            \
+    FUNCTION(opt_sink_stores)           \
+    FUNCTION(opt_unroll)                \
+    MODULE(opt_barriers)                \
+    FUNCTION(opt_narrow)                \
+    FUNCTION(opt_type_phis)             \
+    FUNCTION(lower_indirect_calls)      \
+    MODULE(lower_calls)                 \
+    MODULE(lower_stack)                 \
+    MODULE(lower_clocks)                \
+    MODULE(lower_warps_in_step)         \
+    MODULE(lower_warps)                 \
+    MODULE(lower_resume_masks)          \
+    MODULE(lower_exits)                 \
+    MODULE(lower_textures)              \
+    MODULE(lower_generic)               \
+    MODULE(lower_private_atomics)       \
+    MODULE(lower_symbols)               \
+    MODULE(lower_grid)                  \
+    MODULE(lower_parameters)            \
+    MODULE(lower_words)                 \
+    MODULE(lower_atomics)               \
+    MODULE(lower_floats)                \
+    FUNCTION(lower_float_choices)       \
+    FUNCTION(lower_guarded_loads)       \
+    FUNCTION(lower_narrow_integers)     \
+    FUNCTION(lower_integers)            \
+    MODULE(lower_volatile_reads)        \
+    MODULE(lower_stores_before_atomics) \
+    MODULE(lower_structurize)           \
+    FUNCTION(lower_narrow_phis)         \
     FUNCTION(lower_wrapping_loops)
 
 #define PASS_NUMBER(function) PASS_##function,
@@ -200,6 +205,7 @@ void compile_lower(compilation *unit)
     }
     RUN(lower_calls);
     RUN(lower_stack);
+    RUN(lower_clocks);
     if (RUN(lower_warps))
         RUN(lower_resume_masks);
     RUN(lower_exits);
@@ -220,14 +226,18 @@ void compile_lower(compilation *unit)
             RUN(opt_dead_code);
     }
     RUN(lower_guarded_loads);
+    RUN(lower_narrow_integers);
     RUN(lower_integers);
     if (unit->options.optimize) {
         RUN(opt_redundancy);
         RUN(opt_barriers);
     }
+    RUN(lower_volatile_reads);
+    RUN(lower_stores_before_atomics);
     RUN(lower_structurize);
     if (unit->options.target.is_hip)
         return;
+    RUN(lower_narrow_phis);
     RUN(lower_float_choices);
     RUN(lower_wrapping_loops);
 }

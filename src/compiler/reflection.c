@@ -18,13 +18,15 @@ const char *const hidden_names[IR_HIDDEN_COUNT] = {
     [IR_HIDDEN_GRID_OFFSET] = "grid_offset",
     [IR_HIDDEN_DYNAMIC_SHARED_SIZE] = "dynamic_shared_bytes",
     [IR_HIDDEN_LAUNCH_NUMBER] = "launch_number",
+    [IR_HIDDEN_LATEST_CLOCK] = "latest_clock",
 };
 
 const char *const specialization_names[SPEC_COUNT] = {
-    [SPEC_BLOCK_X] = "block_x",         [SPEC_BLOCK_Y] = "block_y",
-    [SPEC_BLOCK_Z] = "block_z",         [SPEC_DYNAMIC_SHARED_BYTES] = "dynamic_shared_bytes",
-    [SPEC_FUSES_FMA32] = "fuses_fma32", [SPEC_FUSES_FMA64] = "fuses_fma64",
-    [SPEC_FUSES_FMA16] = "fuses_fma16", [SPEC_TEXTURES_IN_MEMORY] = "textures_in_memory",
+    [SPEC_BLOCK_X] = "block_x",           [SPEC_BLOCK_Y] = "block_y",
+    [SPEC_BLOCK_Z] = "block_z",           [SPEC_DYNAMIC_SHARED_BYTES] = "dynamic_shared_bytes",
+    [SPEC_FUSES_FMA32] = "fuses_fma32",   [SPEC_FUSES_FMA64] = "fuses_fma64",
+    [SPEC_FUSES_FMA16] = "fuses_fma16",   [SPEC_TEXTURES_IN_MEMORY] = "textures_in_memory",
+    [SPEC_CLOCK_PERIOD] = "clock_period",
 };
 
 const char *const binding_names[BINDING_COUNT] = {[TEXTURE_BINDING] = "textures", [SURFACE_BINDING] = "surfaces"};

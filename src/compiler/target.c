@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ir/mode.h"
 #include "support/context.h"
 
 const feature_info feature_table[FEATURE_COUNT] = {
@@ -17,6 +18,7 @@ enum {
     PORTABLE_SHARED_BYTES = 32 * 1024,
     PORTABLE_NESTING = 72, /* Lavapipe ignores conditions past 80, and inlines builtins that have some. */
     AMD_SHARED_BYTES = 64 * 1024,
+    AMD_CLOCK_PERIOD = 10 * IR_NANOSECOND, /* The real-time counter runs at 100 MHz on all but some of gfx9. */
     HIP_PARAMETER_BYTES = 4096,
     HIP_LOCAL_BYTES = 120 * 1024, /* A lane has 128 KiB of scratch, for spills too. */
     HIP_NESTING = 120,            /* clang allows 256 open brackets, and a switch opens two. */
@@ -62,6 +64,7 @@ static void describe_amd(target *device, uint32_t generation)
     device->max_subgroup_size = 64;
     device->max_shared_bytes = AMD_SHARED_BYTES;
     device->max_nesting = SPIRV_NESTING;
+    device->clock = (clock_traits){AMD_CLOCK_PERIOD};
     float_traits exact = {.fuses_fma = TRAIT_YES, .keeps_denormals = TRAIT_YES, .orders_zeros = true};
     device->floats[IR_F16] = device->floats[IR_F32] = device->floats[IR_F64] = exact;
     device->floats[IR_F32].fuses_fma = generation >= 103 ? TRAIT_YES : TRAIT_NO;
@@ -79,7 +82,8 @@ bool target_find(const char *name, target *found)
     *found = (target){.vulkan_minor = row->vulkan_minor,
                       .max_push_constant_bytes = PORTABLE_PUSH_CONSTANT_BYTES,
                       .max_shared_bytes = PORTABLE_SHARED_BYTES,
-                      .max_nesting = PORTABLE_NESTING};
+                      .max_nesting = PORTABLE_NESTING,
+                      .clock = {IR_NANOSECOND, LAVAPIPE_CLOCK_BITS}};
     snprintf(found->name, sizeof found->name, "%s", name);
     found->floats[IR_F64].misrounds_to_integers = !row->generation; /* A portable module may meet lavapipe. */
     for (feature which = 0; which < FEATURE_COUNT; which++)
@@ -110,6 +114,7 @@ void target_use_hip(target *device)
     device->max_local_bytes = HIP_LOCAL_BYTES;
     device->max_nesting = HIP_NESTING;
     device->runs_untaken_loads = false;
+    device->clock = (clock_traits){AMD_CLOCK_PERIOD};
     float_traits exact = {.fuses_fma = TRAIT_YES,
                           .keeps_denormals = TRAIT_YES,
                           .rounds_division = true,

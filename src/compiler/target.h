@@ -44,13 +44,24 @@ typedef struct float_traits {
     trait keeps_denormals; /* With DenormPreserve declared, where the target offers that. */
     /* What Vulkan does not promise, but some drivers are known to do. */
     bool rounds_division;    /* Division and square root round correctly, over the whole range. */
-    bool precise_functions;  /* Roots, exp2, log2, sin and cos meet PTX's bounds, and take subnormal operands. */
+    bool precise_functions;  /* Roots, exp2, log2, sin and cos meet PTX's bounds, and its tables of edge values. */
     bool orders_zeros;       /* In a minimum or maximum, -0 is less than +0. */
     bool has_estimates;      /* Approximate quotients and roots are instructions of their own, with no subnormals. */
     bool flushes_on_request; /* DenormFlushToZero is offered for this type alone, and flushes operands too. */
     /* What Vulkan does promise, but a driver that may run the module breaks. */
     bool misrounds_to_integers;
 } float_traits;
+
+/* The counter behind PTX's clocks: the device's where the target offers that, and otherwise the subgroup's. */
+typedef struct clock_traits {
+    uint32_t period; /* See IR_NANOSECOND. For a target that is no device, the default of a specialization constant. */
+    uint8_t bits;    /* The fewest that it may have, or 0 if it has all 64. */
+    bool is_host_time; /* They are the low bits of os_nanoseconds(). */
+} clock_traits;
+
+enum {
+    LAVAPIPE_CLOCK_BITS = 32
+};
 
 typedef enum tile_product {
     TILE_F16_F32 = 1 << 0,
@@ -90,6 +101,7 @@ typedef struct target {
     bool runs_untaken_loads;              /* Those whose address is the same in every lane. */
     float_traits floats[IR_SCALAR_COUNT]; /* For IR_F16, IR_F32 and IR_F64. */
     tile_unit tiles;
+    clock_traits clock;
 } target;
 
 static inline bool target_has(const target *device, feature which)

@@ -8,8 +8,7 @@
 #include <stdio.h>
 
 enum {
-    CAUSE_CAPACITY = 1024,
-    CYCLES_BETWEEN_CLOCKS = 1024
+    CAUSE_CAPACITY = 1024
 };
 
 static uint32_t thread_id(const machine *state, const thread *self, uint64_t axis)
@@ -61,6 +60,8 @@ static uint32_t special(const machine *state, const thread *self, const ir_instr
     case IR_SPECIAL_TEXTURES_IN_MEMORY:
     case IR_SPECIAL_FUSES_FMA:
         return 1;
+    case IR_SPECIAL_CLOCK_PERIOD:
+        return IR_NANOSECOND;
     }
     return 0;
 }
@@ -118,7 +119,7 @@ static void execute_rare(machine *state, thread *self)
                                                            : state->hidden[source->mode.kind];
         break;
     case IR_CLOCK:
-        *result = state->clock += CYCLES_BETWEEN_CLOCKS;
+        *result = interp_read_clock(state->global);
         break;
     case IR_STACK_TOP:
         *result = self->stack_top;

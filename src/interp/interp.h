@@ -20,6 +20,9 @@ void interp_free(interp_memory *memory, uint64_t address);
 /* Where the host finds these bytes until they are freed, or NULL unless they lie inside one allocation. */
 void *interp_host_bytes(const interp_memory *memory, uint64_t address, uint64_t size);
 
+/* The device's time, which passes only as it is read. */
+uint64_t interp_read_clock(interp_memory *memory);
+
 typedef struct interp_launch {
     const ir_module *module;
     uint32_t grid[3];
@@ -35,6 +38,7 @@ typedef struct interp_launch {
      * lockstep subgroups of this many lanes. */
     uint32_t subgroup_size;
     uint32_t tile_factor_length; /* The target's. */
+    bool has_precise_functions;  /* Likewise: its f32 quotients, roots and logarithms are defined on any operand. */
     /* What the lowering has laid out, if it has replaced the symbols by numbers. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;

@@ -126,7 +126,6 @@ typedef struct machine {
     int32_t budget; /* What is left of the time slice. */
     bool polled;    /* A thread has read memory that another may be about to write. */
     uint64_t changes;
-    uint64_t clock;
 } machine;
 
 enum {

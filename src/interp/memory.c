@@ -5,7 +5,8 @@
 
 enum {
     OFFSET_BITS = 38,
-    NUMBER_BITS = 22
+    NUMBER_BITS = 22,
+    NANOSECONDS_BETWEEN_CLOCKS = 1024
 };
 
 #define TOP_BITS (UINT64_MAX << (OFFSET_BITS + NUMBER_BITS))
@@ -23,6 +24,7 @@ struct interp_memory {
     arena *memory;
     ARRAY(allocation) allocations;
     u32_array freed;
+    uint64_t clock; /* Here so that it runs on from one launch to the next. */
 };
 
 interp_memory *interp_memory_create(arena *memory)
@@ -63,4 +65,9 @@ void *interp_host_bytes(const interp_memory *memory, uint64_t address, uint64_t 
     const allocation *found = &memory->allocations.items[number];
     uint64_t offset = (address & ((UINT64_C(1) << OFFSET_BITS) - 1)) - FIRST_OFFSET;
     return found->bytes && offset <= found->size && size <= found->size - offset ? found->bytes + offset : NULL;
+}
+
+uint64_t interp_read_clock(interp_memory *memory)
+{
+    return memory->clock += NANOSECONDS_BETWEEN_CLOCKS;
 }

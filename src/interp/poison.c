@@ -19,12 +19,39 @@ void interp_poison_result(const machine *state, const thread *self)
     *poison_at(self, step_of(state, self)->result) = self->next + 1;
 }
 
-static bool fits_integer(const step *current, uint64_t operand)
+static double float_operand(const machine *state, const thread *self, uint32_t index)
 {
     ir_instruction widen = {.op = IR_FCONVERT, .type = IR_F64, .operand_count = 1};
-    uint64_t bits = ir_evaluate_float(&widen, current->operand_type, (const uint64_t[3]){operand});
+    uint64_t operand = operand_of(state, self, index);
+    uint64_t bits = ir_evaluate_float(&widen, step_of(state, self)->operand_type, (const uint64_t[3]){operand});
     double number;
     memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+/* Vulkan, "Precision of Individual Operations", and GLSL.std.450. */
+static bool is_outside_domain(const machine *state, const thread *self)
+{
+    const step *current = step_of(state, self);
+    if (current->operand_type == IR_F32 && state->launch->has_precise_functions)
+        return false;
+    switch (current->source->op) {
+    case IR_FDIV: {
+        double divisor = fabs(float_operand(state, self, 1));
+        return isfinite(divisor) && divisor != 0 && (divisor < 0x1p-126 || divisor > 0x1p126);
+    }
+    case IR_FSQRT:
+        return float_operand(state, self, 0) < 0;
+    case IR_FRSQRT:
+    case IR_FLOG2:
+        return float_operand(state, self, 0) <= 0;
+    default:
+        return false;
+    }
+}
+
+static bool fits_integer(const step *current, double number)
+{
     bool is_signed = current->source->op == IR_FLOAT_TO_SIGNED;
     double limit = ldexp(1, (int)ir_type_bits(current->source->type) - is_signed);
     return trunc(number) < limit && trunc(number) >= (is_signed ? -limit : 0);
@@ -48,8 +75,9 @@ static bool makes_poison(const machine *state, const thread *self)
         check_division(state, self, op == IR_SDIV || op == IR_SREM);
     if (op == IR_SHL || op == IR_USHR || op == IR_SSHR)
         return operand_of(state, self, 1) >= ir_type_bits(current->source->type);
-    return (op == IR_FLOAT_TO_SIGNED || op == IR_FLOAT_TO_UNSIGNED) &&
-           !fits_integer(current, operand_of(state, self, 0));
+    if (op == IR_FLOAT_TO_SIGNED || op == IR_FLOAT_TO_UNSIGNED)
+        return !fits_integer(current, float_operand(state, self, 0));
+    return is_outside_domain(state, self);
 }
 
 static uint64_t inherited_poison(const step *current, const thread *self)

@@ -29,13 +29,14 @@ typedef enum ir_flag {
     IR_RELU = 1 << 3,
     IR_KEEP_NAN = 1 << 4,
     IR_SATURATE_FINITE = 1 << 5,
-    IR_READ_ONLY = 1 << 6,    /* A load from memory that nothing writes during the launch. */
-    IR_UNIFORM = 1 << 7,      /* A branch marked .uni. */
-    IR_NO_UNROLL = 1 << 8,    /* The terminator of a block under .pragma "nounroll". */
-    IR_NEVER_POLLS = 1 << 9,  /* A read that no loop repeats until another thread has written. */
-    IR_SHARED_ONLY = 1 << 10, /* A barrier that no access to global memory precedes. */
-    IR_AFTER_READS = 1 << 11, /* A barrier that only reads of global memory precede. */
-    IR_SPACE_TESTED = 1 << 12 /* One arm of a generic access: where it is not taken, its address is wild. */
+    IR_READ_ONLY = 1 << 6,     /* A load from memory that nothing writes during the launch. */
+    IR_UNIFORM = 1 << 7,       /* A branch marked .uni. */
+    IR_NO_UNROLL = 1 << 8,     /* The terminator of a block under .pragma "nounroll". */
+    IR_NEVER_POLLS = 1 << 9,   /* A read that no loop repeats until another thread has written. */
+    IR_SHARED_ONLY = 1 << 10,  /* A barrier that no access to global memory precedes. */
+    IR_AFTER_READS = 1 << 11,  /* A barrier that only reads of global memory precede. */
+    IR_SPACE_TESTED = 1 << 12, /* One arm of a generic access: where it is not taken, its address is wild. */
+    IR_MERGEABLE = 1 << 13     /* An access that is atomic only so as not to race. Nothing waits on it. */
 } ir_flag;
 
 /* A comparison is true for the outcomes that it names. IR_UNORDERED is for floats and IR_SIGNED for integers. */
@@ -91,6 +92,7 @@ typedef enum ir_order {
 
 typedef enum ir_scope {
     IR_SCOPE_NONE,
+    IR_SCOPE_SUBGROUP, /* Only for a fence, and never for HIP. */
     IR_SCOPE_BLOCK,
     IR_SCOPE_DEVICE,
     IR_SCOPE_SYSTEM
@@ -147,8 +149,15 @@ typedef enum ir_special {
     IR_SPECIAL_STATIC_SHARED_SIZE,
     IR_SPECIAL_DYNAMIC_SHARED_SIZE,
     IR_SPECIAL_TEXTURES_IN_MEMORY, /* Zero if every texture and surface is a Vulkan image. */
+    IR_SPECIAL_CLOCK_PERIOD,       /* Of the native clock. See IR_NANOSECOND. */
     IR_SPECIAL_FUSES_FMA           /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
 } ir_special;
+
+/* A clock's period is a number of nanoseconds in fixed point. */
+enum {
+    IR_PERIOD_FRACTION_BITS = 16,
+    IR_NANOSECOND = 1 << IR_PERIOD_FRACTION_BITS
+};
 
 /* What the host hands a launch beside its parameters. */
 typedef enum ir_hidden {
@@ -157,6 +166,7 @@ typedef enum ir_hidden {
     IR_HIDDEN_LAUNCH_NUMBER,       /* i64: %gridid. */
     IR_HIDDEN_SERVICES,            /* i64: the buffer for traps, printf and the heap. */
     IR_HIDDEN_SHARED_SLICES,       /* i64: shared memory that moved to global, a slice for each block of a dispatch. */
+    IR_HIDDEN_LATEST_CLOCK,        /* i64: where all threads keep the latest time, to widen a narrow clock. */
     IR_HIDDEN_GRID_SIZE,           /* 3 x i32: the whole grid, when it is split over several dispatches. */
     IR_HIDDEN_GRID_OFFSET,         /* 3 x i32: this dispatch's first block. */
     IR_HIDDEN_DYNAMIC_SHARED_SIZE, /* i32: for HIP, which has no specialization constants. */
@@ -181,5 +191,11 @@ typedef struct ir_mode {
     uint8_t order;    /* ir_order */
     uint8_t scope;    /* ir_scope */
 } ir_mode;
+
+/* Whether an access must be made each time that it is reached. PTX's relaxed ones must, for a loop may wait on them. */
+static inline bool ir_is_volatile(ir_mode mode)
+{
+    return mode.order != IR_ORDER_WEAK && !(mode.flags & IR_MERGEABLE);
+}
 
 #endif

@@ -78,7 +78,7 @@ static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
 {
     ir_builder builder = ir_builder_before(kernel, atomic);
     const ir_instruction *instruction = ir_at(kernel, atomic);
-    ir_mode mode = {.flags = IR_NATIVE,
+    ir_mode mode = {.flags = IR_NATIVE | IR_MERGEABLE,
                     .space = instruction->mode.space,
                     .order = IR_ORDER_RELAXED,
                     .scope = instruction->mode.scope};
@@ -91,6 +91,7 @@ static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
     ir_value expected = ir_build_phi(&builder, retry, word);
     ir_value old = subword_extract(&builder, &part, expected);
     ir_value desired = subword_insert(&builder, &part, expected, updated_value(&builder, atomic, old));
+    mode.flags = IR_NATIVE | (instruction->mode.flags & IR_MERGEABLE);
     mode.order = instruction->mode.order;
     ir_value seen = ir_build(&builder, IR_COMPARE_SWAP, word, mode, IR_OPERANDS(part.address, expected, desired));
     ir_build_branch(&builder, ir_build_compare(&builder, IR_EQUAL, seen, expected), rest, retry);
@@ -134,7 +135,7 @@ static void lower_update(compilation *unit, ir_value value)
             ir_value negative_zero = ir_constant(kernel, IR_F32, UINT32_C(1) << 31);
             atomic->operands[1] = add_floats(&builder, atomic->mode, ir_operand(kernel, value, 1), negative_zero);
         }
-        atomic->mode.flags = IR_NATIVE | (is_hip ? atomic->mode.flags & IR_FTZ : 0);
+        atomic->mode.flags = IR_NATIVE | (atomic->mode.flags & (IR_MERGEABLE | (is_hip ? IR_FTZ : 0)));
         return;
     }
     compile_remark(unit, atomic->location, "this takes a compare-and-swap loop on %s; %s", unit->options.target.name,

@@ -1,10 +1,11 @@
 /* The .approx and .full forms. Vulkan promises nothing of its own for subnormals or for huge divisors, so those are
- * scaled into range. */
+ * scaled into range. It leaves the root of a negative number undefined, and the reciprocal root of zero too. */
 #include "lower/float_lowering.h"
 
 enum {
-    RANGE = 126,         /* Normal f32 values, and the divisors that Vulkan answers for, lie within 2^-126 and 2^126. */
-    SUBNORMAL_SCALE = 24 /* The power of two that makes any subnormal normal. It is even, for the roots. */
+    RANGE = 126, /* Normal f32 values, and the divisors that Vulkan answers for, lie within 2^-126 and 2^126. */
+    SUBNORMAL_SCALE = 24, /* The power of two that makes any subnormal normal. It is even, for the roots. */
+    LOG2_OF_SHIFT = 6     /* exp2 and log2 move a tiny number's exponent by 64. */
 };
 
 static bool has_subnormals(const float_lowering *state, const float_operation *operation)
@@ -16,6 +17,12 @@ static bool takes_whole_range(const float_lowering *state)
 {
     const float_traits *traits = float_traits_of(state, IR_F32);
     return traits->rounds_division && !traits->has_estimates;
+}
+
+/* Whether the device's quotients and roots are right where Vulkan does not define them, but for subnormals. */
+static bool takes_any_operand(const float_lowering *state)
+{
+    return takes_whole_range(state) || float_traits_of(state, IR_F32)->precise_functions;
 }
 
 /* 2^exponent if the condition holds, or else `otherwise`. */
@@ -42,7 +49,7 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
     ir_value b = operation->operands[1];
     bool is_full = operation->mode.rounding == IR_ROUND_FULL_RANGE;
     bool is_flushed_reciprocal = is_full && operation->mode.flags & IR_FTZ && float_is_constant_within(state, a, 0, 0);
-    if (is_flushed_reciprocal || float_is_constant_within(state, b, -RANGE, RANGE) ||
+    if ((is_flushed_reciprocal && takes_any_operand(state)) || float_is_constant_within(state, b, -RANGE, RANGE) ||
         (is_full && takes_whole_range(state)))
         return float_build_native(state, operation);
     if (!is_full && state->flushing) {
@@ -64,7 +71,7 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
     return float_build_native(state, &scaled);
 }
 
-static ir_value lower_root(float_lowering *state, const float_operation *operation)
+static ir_value scaled_root(float_lowering *state, const float_operation *operation)
 {
     const float_traits *traits = float_traits_of(state, IR_F32);
     if (!has_subnormals(state, operation) || takes_whole_range(state) ||
@@ -79,12 +86,41 @@ static ir_value lower_root(float_lowering *state, const float_operation *operati
     return multiply(state, root, scale_if(state, is_tiny, exponent, one));
 }
 
+static ir_value lower_root(float_lowering *state, const float_operation *operation)
+{
+    ir_builder *builder = state->builder;
+    float_format format = format_of_type(IR_F32);
+    ir_value x = operation->operands[0];
+    ir_value root = scaled_root(state, operation);
+    if (takes_any_operand(state))
+        return root;
+    if (operation->op == IR_FRSQRT) {
+        ir_value infinity = ir_build_copy_sign(builder, float_constant(state, IR_F32, format_infinity(format)), x);
+        root = ir_build_select(builder, ir_build_compare_constant(builder, IR_EQUAL, x, 0), infinity, root);
+    }
+    ir_value has_root = ir_build_compare_constant(builder, IR_GREATER | IR_EQUAL, x, 0);
+    return ir_build_select(builder, has_root, root, float_constant(state, IR_F32, format_nan(format)));
+}
+
+/* AMD's instruction takes no subnormals. RADV scales them itself, but then multiplies by what it should add. */
+static ir_value lower_log2(float_lowering *state, const float_operation *operation)
+{
+    if (!has_subnormals(state, operation))
+        return float_build_native(state, operation);
+    ir_builder *builder = state->builder;
+    ir_value x = operation->operands[0];
+    ir_value is_tiny = ir_build_compare(builder, IR_LESS, x, float_power_of_two(state, IR_F32, -RANGE));
+    float_operation scaled = *operation;
+    ir_value one = float_power_of_two(state, IR_F32, 0);
+    scaled.operands[0] = multiply(state, x, scale_if(state, is_tiny, 1 << LOG2_OF_SHIFT, one));
+    ir_value logarithm = float_build_native(state, &scaled);
+    ir_value shift = scale_if(state, is_tiny, LOG2_OF_SHIFT, float_constant(state, IR_F32, 0));
+    return float_build(state, IR_FSUB, IR_OPERANDS(logarithm, shift));
+}
+
 /* Even a precise exp2 may flush its result. */
 static ir_value lower_exp2(float_lowering *state, const float_operation *operation)
 {
-    enum {
-        LOG2_OF_SHIFT = 6
-    };
     if (!has_subnormals(state, operation))
         return float_build_native(state, operation);
     ir_value x = operation->operands[0];
@@ -107,6 +143,8 @@ static ir_value lower_function(float_lowering *state, const float_operation *ope
                                                    [IR_FTANH] = "tanh_f32"};
     if (operation->op == IR_FTANH || !float_traits_of(state, IR_F32)->precise_functions)
         return float_build_call(state, names[operation->op], IR_F32, operation->operands, 1);
+    if (operation->op == IR_FLOG2)
+        return lower_log2(state, operation);
     return operation->op == IR_FEXP2 ? lower_exp2(state, operation) : float_build_native(state, operation);
 }
 
@@ -119,10 +157,14 @@ static ir_value lower_half(float_lowering *state, const float_operation *operati
     return float_build_convert(state, operation->type, IR_ROUND_NEAREST, result);
 }
 
-/* The .ftz forms need 20 bits, and Vulkan's f64 has at least the precision of its f32. */
+/* The .ftz forms need only 20 bits, so f32 serves. Vulkan promises no more range of its f64 than of that. */
 static ir_value lower_double(float_lowering *state, const float_operation *operation)
 {
-    if (operation->mode.flags & IR_FTZ || state->fast)
+    if (operation->mode.flags & IR_FTZ) {
+        const char *name = operation->op == IR_FDIV ? "rough_reciprocal_f64" : "rough_reciprocal_root_f64";
+        return float_build_call(state, name, IR_F64, &operation->operands[operation->count - 1], 1);
+    }
+    if (state->fast)
         return float_build_native(state, operation);
     ir_value root = float_build(state, IR_FSQRT, operation->operands, 1);
     return float_build(state, IR_FDIV, IR_OPERANDS(float_power_of_two(state, IR_F64, 0), root));

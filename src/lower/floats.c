@@ -41,12 +41,13 @@ static bool reads_subnormals(const float_operation *operation)
     }
 }
 
-/* Whether normal operands can give a subnormal result. */
+/* Whether normal operands can give a subnormal result. An estimate of the smallest one's sine may lie below it. */
 static bool makes_subnormals(const float_operation *operation)
 {
     if (operation->op == IR_FCONVERT)
         return operation->type == IR_F32 && (operation->source == IR_F64 || operation->source == IR_BF16);
-    return (operation->op >= IR_FADD && operation->op <= IR_FDIV) || operation->op == IR_FEXP2;
+    return (operation->op >= IR_FADD && operation->op <= IR_FDIV) || operation->op == IR_FEXP2 ||
+           operation->op == IR_FSIN;
 }
 
 static bool has_f32_range(ir_type type)
@@ -66,6 +67,12 @@ static bool needs_f32_subnormals(const float_operation *operation)
            (has_f32_range(operation->type) && makes_subnormals(operation));
 }
 
+/* The device's own addition to shared memory follows the kernel's mode, and PTX's keeps subnormals. */
+static bool adds_f32_in_shared(const ir_instruction *instruction)
+{
+    return instruction->op == IR_ATOMIC && instruction->type == IR_F32 && instruction->mode.space == IR_SPACE_SHARED;
+}
+
 /* A kernel from `nvcc -ftz=true` or `--use_fast_math` can leave all of its flushing to the device. */
 static bool can_flush_everywhere(const ir_module *module)
 {
@@ -74,6 +81,8 @@ static bool can_flush_everywhere(const ir_module *module)
         if (!*entry)
             continue;
         ir_for_each_value (*entry, value) {
+            if (adds_f32_in_shared(ir_at(*entry, value)))
+                return false;
             if (!needs_lowering(*entry, value))
                 continue;
             float_operation operation = read_operation(*entry, value);
@@ -110,10 +119,12 @@ static bool uses_device_arithmetic(const float_lowering *state, const float_oper
     }
 }
 
-/* Whether .ftz is left for the lowering to do, on the operands or the result. A conversion flushes f32 alone. */
+/* Whether .ftz is left for the lowering to do, on the operands or the result. A conversion flushes f32 alone, and the
+ * builtins of the f64 forms flush by themselves. */
 static bool must_flush(const float_lowering *state, const float_operation *operation, ir_type type)
 {
-    if (!(operation->mode.flags & IR_FTZ) || state->fast || (operation->op >= IR_FROUND && type != IR_F32))
+    if (!(operation->mode.flags & IR_FTZ) || state->fast || type == IR_F64 ||
+        (operation->op >= IR_FROUND && type != IR_F32))
         return false;
     return !state->flushing || type != IR_F32 || !uses_device_arithmetic(state, operation);
 }

@@ -1,6 +1,7 @@
 /* Newer lavapipe loads once from an address that all lanes share, even where no lane is active, so a null pointer
  * behind a test crashes it. Adding a zero that it takes to differ between lanes makes it mask the load. That slows
- * such loads on a GPU, so a portable module gets it only on generic ones, whose wild addresses are our own doing. */
+ * such loads on a GPU, so a portable module gets it only on generic ones, whose wild addresses are our own doing, and
+ * on volatile ones: lavapipe would go on polling for a subgroup that never entered the loop. */
 #include "ir/builder.h"
 #include "lower/passes.h"
 
@@ -21,7 +22,7 @@ bool lower_guarded_loads(compilation *unit, ir_function *function)
         bool is_unchecked = load->mode.space == IR_SPACE_GLOBAL || load->mode.space == IR_SPACE_SHARED;
         if (load->op != IR_LOAD || !is_unchecked || (load->block == IR_ENTRY_BLOCK && !function->index))
             continue;
-        if (is_portable && !(load->mode.flags & IR_SPACE_TESTED))
+        if (is_portable && !(load->mode.flags & IR_SPACE_TESTED) && !ir_is_volatile(load->mode))
             continue;
         if (!zero)
             zero = ir_build_with_constant(&entry, IR_USHR, ir_build_special(&entry, IR_SPECIAL_SUBGROUP_LANE, 0),

@@ -8,6 +8,7 @@
 bool lower_indirect_calls(compilation *unit, ir_function *function);
 bool lower_calls(compilation *unit);
 bool lower_stack(compilation *unit);
+bool lower_clocks(compilation *unit);
 bool lower_textures(compilation *unit);
 bool lower_generic(compilation *unit);
 bool lower_exits(compilation *unit);
@@ -19,6 +20,10 @@ bool lower_words(compilation *unit);
 bool lower_atomics(compilation *unit);
 bool lower_guarded_loads(compilation *unit, ir_function *function);
 bool lower_integers(compilation *unit, ir_function *function);
+bool lower_narrow_integers(compilation *unit, ir_function *function);
+bool lower_narrow_phis(compilation *unit, ir_function *function);
+bool lower_stores_before_atomics(compilation *unit);
+bool lower_volatile_reads(compilation *unit);
 bool lower_wrapping_loops(compilation *unit, ir_function *function);
 
 #endif

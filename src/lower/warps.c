@@ -324,6 +324,8 @@ static void lower_waits(warp_lowering *state, const survey *found)
         lower_matrices(state);
         lower_barrier_counts(state, found->counted_barrier);
         lower_to_rendezvous(state, &yields);
+        if (unit->options.target.is_hip)
+            save_values_in_memory(state);
     } else {
         if (found->warp_operation && mode == WARP_IN_MEMORY)
             compile_remark(unit, ir_at(state->function, found->warp_operation)->location,

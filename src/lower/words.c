@@ -75,6 +75,7 @@ static void lower_narrow(const word_lowering *state, ir_builder *builder, ir_val
     ir_function *kernel = state->kernel;
     ir_mode mode = ir_at(kernel, value)->mode;
     if (mode.space == IR_SPACE_SHARED && state->has_partial_shared_stores && mode.order == IR_ORDER_WEAK) {
+        mode.flags |= IR_MERGEABLE;
         mode.order = IR_ORDER_RELAXED;
         mode.scope = IR_SCOPE_BLOCK;
     }

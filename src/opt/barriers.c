@@ -2,13 +2,16 @@
  * Most kernels write global memory only at their end, so this narrows each barrier that no global write can precede. */
 #include "opt/passes.h"
 
+#include "analysis/forward_flow.h"
 #include "ir/matrix.h"
 
-typedef enum global_history {
-    UNTOUCHED,
-    ONLY_READ,
-    WRITTEN /* Or another block's writes were acquired, which the barrier must pass on. */
-} global_history;
+/* Each holds the bits of the one before, so that a union gives the later of two. */
+typedef uint32_t global_history;
+enum {
+    UNTOUCHED = 0,
+    ONLY_READ = 1,
+    WRITTEN = 3 /* Or another block's writes were acquired, which the barrier must pass on. */
+};
 
 static global_history after(const ir_function *function, ir_value value, global_history before)
 {
@@ -25,27 +28,6 @@ static global_history after(const ir_function *function, ir_value value, global_
                                                                                                        : WRITTEN;
 }
 
-static global_history *find_histories(arena *scratch, const ir_function *kernel)
-{
-    global_history *at_top = arena_new_array(scratch, global_history, kernel->blocks.count);
-    u32_array work = {0};
-    for (ir_block block = kernel->blocks.count; block--;)
-        array_push(scratch, &work, block);
-    while (work.count) {
-        ir_block block = array_pop(&work);
-        global_history history = at_top[block];
-        ir_for_each_instruction (kernel, block, value)
-            history = after(kernel, value, history);
-        array_for_each (&ir_block_at(kernel, block)->successors, edge) {
-            if (at_top[edge->block] < history) {
-                at_top[edge->block] = history;
-                array_push(scratch, &work, edge->block);
-            }
-        }
-    }
-    return at_top;
-}
-
 static bool is_barrier(const ir_instruction *instruction)
 {
     return instruction->op == IR_BARRIER || instruction->op == IR_SUBGROUP_BARRIER;
@@ -57,7 +39,7 @@ bool opt_barriers(compilation *unit)
     if (!ir_has_any(kernel, is_barrier))
         return false;
     arena *scratch = arena_create_child(unit->memory);
-    const global_history *at_top = find_histories(scratch, kernel);
+    const global_history *at_top = flow_forward(scratch, kernel, UNTOUCHED, after);
     bool changed = false;
     ir_for_each_block (kernel, block) {
         global_history history = at_top[block];

@@ -21,6 +21,14 @@ os_library *os_open_library(const char *name)
     return dlopen(name, RTLD_NOW | RTLD_LOCAL);
 }
 
+bool os_is_library_loaded(const char *name)
+{
+    os_library *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    bool is_loaded = library;
+    os_close_library(library);
+    return is_loaded;
+}
+
 os_function os_find_function(os_library *library, const char *name)
 {
     return (os_function)dlsym(library, name);

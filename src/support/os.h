@@ -16,6 +16,8 @@ extern const char os_vulkan_loader_name[];
 os_library *os_open_library(const char *name);
 os_function os_find_function(os_library *library, const char *name);
 
+bool os_is_library_loaded(const char *name);
+
 /* Why this thread's latest os_open_library() failed. It starts with the name of the file that is at fault. */
 const char *os_library_failure(void);
 

@@ -72,12 +72,11 @@ add_test(NAME cuda-algorithms-interpreted COMMAND ${exec} --backend interp ${bui
 add_test(NAME cuda-runtime-two-devices COMMAND ${exec} --backend interp ${built}/runtime)
 set_tests_properties(cuda-runtime-two-devices PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=0,1)
 
-find_program(HIP_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang-18)
-if(HIP_CLANG)
-    add_test(NAME cuda-on-hip COMMAND ${exec} --backend hip ${built}/driver)
-    set_tests_properties(cuda-on-hip PROPERTIES ENVIRONMENT
-                         "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip-on-host;PTX2SPV_CACHE=off")
-endif()
+add_test(NAME cuda-on-hip COMMAND ${with_driver} radeon-gfx1100 ${exec} --backend hip ${built}/driver)
+add_test(NAME cuda-on-radv COMMAND ${with_driver} radeon-gfx1100 ${exec} ${built}/runtime)
+set_tests_properties(cuda-on-hip cuda-on-radv PROPERTIES ENVIRONMENT PTX2SPV_CACHE=off)
+# Its caches read whole lines round registered host memory, which AddressSanitizer would report.
+set_tests_properties(cuda-on-radv PROPERTIES LABELS radv)
 
 add_test(NAME cuda-programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh $<TARGET_FILE:ptx2spv-cli> ${NVCC_PROGRAM} ${built})
 

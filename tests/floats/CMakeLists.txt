@@ -27,7 +27,7 @@ add_test(NAME float-sweep COMMAND test-float-exhaustive 4099)
 
 add_float_program(conformance float-oracle test-runner)
 target_sources(test-float-conformance PRIVATE batch.c)
-add_test(NAME float-forms-host COMMAND test-float-conformance interp gfx900 gfx1100)
+add_test(NAME float-forms-host COMMAND test-float-conformance interp vulkan1.2 gfx900 gfx1100)
 add_test(NAME float-forms-vulkan COMMAND test-float-conformance vulkan portable)
 set_tests_properties(float-forms-vulkan PROPERTIES LABELS device)
 

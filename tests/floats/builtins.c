@@ -69,7 +69,9 @@ static uint64_t infinity_of(const call *in)
     BUILTIN(logarithm, "lg2.approx.f32", "n", log2_f32(in->a))                                                       \
     BUILTIN(sine, "sin.approx.f32", "n", sin_f32(in->a))                                                             \
     BUILTIN(cosine, "cos.approx.f32", "n", cos_f32(in->a))                                                           \
-    BUILTIN(tangent, "tanh.approx.f32", "n", tanh_f32(in->a))
+    BUILTIN(tangent, "tanh.approx.f32", "n", tanh_f32(in->a))                                                        \
+    BUILTIN(rough_reciprocal, "rcp.approx.ftz.f64", "n", rough_reciprocal_f64(in->a))                                \
+    BUILTIN(rough_root, "rsqrt.approx.ftz.f64", "n", rough_reciprocal_root_f64(in->a))
 
 static void check_direction(const char *pattern, char direction, uint64_t (*builtin)(const call *))
 {

@@ -15,9 +15,10 @@ float hardware_reciprocal(float x)
     return spoil(1.0 / x);
 }
 
+/* Vulkan defines it for positive numbers alone. */
 float hardware_reciprocal_root(float x)
 {
-    return spoil(1 / sqrt((double)x));
+    return x > 0 ? spoil(1 / sqrt((double)x)) : 1;
 }
 
 float hardware_exp2(float x)

@@ -214,6 +214,7 @@ static void answer_float(const form *instruction, mpfr_t *sources, lane_answer *
     if (instruction->xorsign)
         value = copysign(value, negative ? -1 : 1);
     bool keeps_nan = instruction->keep_nan && mpfr_unordered_p(sources[0], sources[1]);
+    double unflushed = value;
     value = keeps_nan ? NAN : clamp(instruction, flush(instruction, type, value));
     lane->bits = encode_float(type, value) & (is_gross(instruction) ? ~ones(32) : UINT64_MAX);
     lane->any_nan = isnan(value) && !keeps_nan && !instruction->relu && !is_gross(instruction);
@@ -224,7 +225,7 @@ static void answer_float(const form *instruction, mpfr_t *sources, lane_answer *
         compute(instruction, result, sources);
         lane->value = mpfr_get_d(result, MPFR_RNDN);
         if (!isnan(value))
-            allow_error(instruction, x, value, lane);
+            allow_error(instruction, x, unflushed, lane);
     }
     mpfr_clear(result);
 }

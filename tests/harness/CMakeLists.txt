@@ -53,7 +53,7 @@ target_link_libraries(kernel-test-program PRIVATE harness)
 add_custom_target(kernel-test ALL)
 add_dependencies(kernel-test kernel-test-program compiled-kernels)
 
-add_executable(kernel-bench bench_run_time.c bench_statistics.c bench_translation.c kernel_bench.c)
+add_executable(kernel-bench bench_counts.c bench_run_time.c bench_translation.c kernel_bench.c)
 set_target_properties(kernel-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(kernel-bench PRIVATE harness)
 add_dependencies(kernel-bench compiled-kernels)

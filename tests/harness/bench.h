@@ -8,7 +8,7 @@
 #include <time.h>
 
 enum {
-    MAX_COLUMNS = 9,
+    MAX_COLUMNS = 10,
     MAX_COMPILERS = 2
 };
 
@@ -48,7 +48,7 @@ typedef struct bench_kind {
 } bench_kind;
 
 extern const bench_kind run_time_benchmark;
-extern const bench_kind statistics_benchmark;
+extern const bench_kind counts_benchmark;
 extern const bench_kind passes_benchmark;
 extern const bench_kind translation_benchmark;
 

@@ -12,13 +12,13 @@ enum {
 };
 
 static const char usage[] =
-    "usage: kernel-bench time|statistics|passes|translation [OPTION...] FILE_OR_FOLDER...\n"
+    "usage: kernel-bench time|counts|passes|translation [OPTION...] FILE_OR_FOLDER...\n"
     "  --device N       the Vulkan device\n"
     "  --compiled DIR   where the build left what it made from .cu files\n"
     "  --cpu-time       time: count this process's CPU time, for a driver that runs on the CPU\n"
     "  --cuda           time: also run on NVIDIA's driver\n"
     "  --hip            time: or else also through the HIP back end\n"
-    "  --assembly       statistics: also print the driver's assembly\n";
+    "  --assembly       counts: also print the driver's assembly\n";
 
 static const struct option options[] = {
     {"device", required_argument, NULL, 'd'},
@@ -30,7 +30,7 @@ static const struct option options[] = {
     {0},
 };
 
-static const bench_kind *const kinds[] = {&run_time_benchmark, &statistics_benchmark, &passes_benchmark,
+static const bench_kind *const kinds[] = {&run_time_benchmark, &counts_benchmark, &passes_benchmark,
                                           &translation_benchmark};
 static const char *const compilers[MAX_COMPILERS] = {"clang", "nvcc"};
 

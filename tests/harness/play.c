@@ -232,12 +232,3 @@ void play_run(player *self, const test_run *run)
     check_outputs(self, run);
     check_printed(self, run);
 }
-
-void play_compile(player *self, const test_run *run)
-{
-    if (run->error.status != PTX2SPV_OK && run->error.status != PTX2SPV_ERROR_KERNEL)
-        return;
-    ptx2spv_status status = library_prepare(self->device, self->code, run);
-    check_outcome(self->memory, &(expected_error){.location = run->location}, status,
-                  self->device->calls->error(self->device));
-}

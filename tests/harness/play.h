@@ -23,9 +23,6 @@ void player_stop(player *self);
 
 void play_run(player *self, const test_run *run);
 
-/* Has one of the library's devices compile the run's kernel. */
-void play_compile(player *self, const test_run *run);
-
 ptx2spv_argument *player_arguments(player *self, const test_run *run);
 
 /* Fails with the executor's message unless the call succeeded. */

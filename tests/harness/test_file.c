@@ -299,8 +299,12 @@ test_file *test_file_read(arena *memory, const char *path, const char *compiled_
     *test = (test_file){memory, path, arena_string(memory, name, strcspn(name, "."))};
     read_directives(test, file, purpose);
     check_is_complete(test, purpose);
-    if (test->scope.has_images)
+    if (test->scope.has_images) {
         array_push(memory, &test->restrictions, (restriction){false, "cuda", "the harness makes no textures there"});
+        array_push(memory, &test->restrictions,
+                   (restriction){false, "portable+driver=virtual",
+                                 "the module needs images, and the virtual Radeon has none"});
+    }
     if (ends_with(path, ".cu"))
         find_compiled_files(test, compiled_root);
     else
@@ -308,23 +312,26 @@ test_file *test_file_read(arena *memory, const char *path, const char *compiled_
     return test;
 }
 
-static bool names_driver(arena *memory, const char *list, const char *driver)
+/* Of one alternative of a restriction, like "O0+driver=llvmpipe". */
+static bool all_apply(char *conditions, const char *const *tags, size_t tag_count, const char *driver)
 {
     static const char key[] = "driver=";
-    for (const char *item = strstr(list, key); driver && item; item = strstr(item, key)) {
-        item += strlen(key);
-        if (strstr(driver, arena_string(memory, item, strcspn(item, ","))))
-            return true;
+    for (const char *condition; (condition = strsep(&conditions, "+"));) {
+        bool applies = driver && starts_with(condition, key) && strstr(driver, condition + strlen(key));
+        for (size_t i = 0; i < tag_count; i++)
+            applies |= strcmp(condition, tags[i]) == 0;
+        if (!applies)
+            return false;
     }
-    return false;
+    return true;
 }
 
 const char *test_skip_reason(const test_file *test, const char *const *tags, size_t tag_count, const char *driver)
 {
     array_for_each (&test->restrictions, rule) {
-        bool is_named = names_driver(test->memory, rule->list, driver);
-        for (size_t i = 0; i < tag_count; i++)
-            is_named |= list_has(rule->list, tags[i]);
+        bool is_named = false;
+        for (char *rest = format_string(test->memory, "%s", rule->list); rest;)
+            is_named |= all_apply(strsep(&rest, ","), tags, tag_count, driver);
         if (is_named != rule->is_only)
             return rule->reason;
     }

@@ -157,16 +157,3 @@ void check_translation(arena *memory, ptx2spv_context *library, const subject *w
     array_for_each (&what->test->checks, check)
         check_text(memory, library, what, check);
 }
-
-void check_code_objects(arena *memory, ptx2spv_context *library, const subject *what, const char *processor)
-{
-    harvest result = translate_for(memory, library, what, processor, PTX2SPV_OUTPUT_CODE_OBJECT);
-    array_for_each (&result.outputs, object) {
-        /* A kernel is launched by its descriptor, whose symbol is its name with this after it. */
-        const char *descriptor = format_string(memory, "%s.kd", object->name);
-        if (!starts_with(object->text, "\177ELF") ||
-            !memmem(object->text, object->size, descriptor, strlen(descriptor) + 1) ||
-            !memmem(object->text, object->size, processor, strlen(processor)))
-            fail_at(memory, NO_LOCATION, "this is no code object for %s with the kernel %s", processor, object->name);
-    }
-}

@@ -8,7 +8,4 @@
  * has: and lacks: lines. Any fault fails the arena's context. */
 void check_translation(arena *memory, ptx2spv_context *library, const subject *what);
 
-/* Compiles each kernel as HIP for an AMD processor. */
-void check_code_objects(arena *memory, ptx2spv_context *library, const subject *what, const char *processor);
-
 #endif

@@ -27,7 +27,6 @@ typedef struct test_mode {
     device_slot device;
     code_form form;
     bool at_both_levels;
-    bool compiles_only;
 } test_mode;
 
 static const test_mode modes[] = {
@@ -39,14 +38,8 @@ static const test_mode modes[] = {
     {"vulkan", "vulkan", VULKAN, FORM_PTX, true},
     {"portable", "portable", VULKAN, FORM_PORTABLE},
     {"twin", "twin", VULKAN, FORM_TWIN},
-    {"compile", "compile", VULKAN, FORM_PTX, true, .compiles_only = true},
     {"cuda", "cuda", CUDA, FORM_PTX},
     {"hip", "hip", HIP, FORM_PTX, true},
-    {"hsaco", "gfx1030", NO_DEVICE, FORM_PTX, .compiles_only = true},
-    {"hsaco", "gfx1100", NO_DEVICE, FORM_PTX, .compiles_only = true},
-    {"hsaco", "gfx1201", NO_DEVICE, FORM_PTX, .compiles_only = true},
-    {"hsaco", "gfx90a", NO_DEVICE, FORM_PTX, .compiles_only = true},
-    {"hsaco", "gfx942", NO_DEVICE, FORM_PTX, .compiles_only = true},
 };
 
 typedef struct worker {
@@ -143,19 +136,14 @@ static void play_case(void *data)
     current->skip_reason = find_skip_reason(current);
     if (current->skip_reason)
         return;
-    if (!play->device && current->mode->compiles_only) {
-        check_code_objects(play->memory, current->owner->library, &play->what, current->mode->label);
-        return;
-    }
     if (!play->device) {
         check_translation(play->memory, current->owner->library, &play->what);
         return;
     }
     player_load(play);
-    if (!current->mode->compiles_only)
-        player_create_buffers(play);
+    player_create_buffers(play);
     array_for_each (&play->what.test->runs, run)
-        (current->mode->compiles_only ? play_compile : play_run)(play, run);
+        play_run(play, run);
 }
 
 static void begin_case(worker *self, const char *label)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# usage: cli.sh PTX2SPV MOCK_FOLDER CLANG
+# usage: cli.sh PTX2SPV WITH_DRIVER
 # The command line's HIP side.
 
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/../cli/common.sh"
-mock=$2 clang=$3
+with_driver=$2 clang=clang-22
 export PTX2SPV_CACHE=off
 
 write_ptx scale.ptx '.global .f32 factor = 3.0;
@@ -51,19 +51,20 @@ else
     succeeds scale.ptx --emit hsaco --target gfx1030 -o found.hsaco
 fi
 
-export LD_LIBRARY_PATH=$mock
+LD_LIBRARY_PATH=$("$with_driver" radeon-gfx90a printenv LD_LIBRARY_PATH)
+export LD_LIBRARY_PATH RADEON_PROCESSOR=gfx90a MOCK_HIP_DEVICES=2
 HIP_VISIBLE_DEVICES='' exits 3 "ROCm finds no GPU (no device); the Vulkan back end" "${run[@]}"
 succeeds "${run[@]}"
 has_bytes y.bin "00004040 00000040"
 # A code object from the cache needs no compiler.
 unset PTX2SPV_VERIFY_PASSES
-export PTX2SPV_CACHE=$PWD/cache
+export PTX2SPV_CACHE=$PWD/cache PTX2SPV_CLANG=$PWD/compiler
+ln -s "$(command -v "$clang")" compiler
 succeeds "${run[@]}"
-MOCK_HIP_CACHE=$PWD/compiled succeeds "${run[@]}"
-holds test ! -e compiled
-MOCK_HIP_CACHE=$PWD/compiled PTX2SPV_CACHE=off succeeds "${run[@]}"
-holds test -e compiled
+rm compiler
+succeeds "${run[@]}"
+PTX2SPV_CACHE=off exits 1 "cannot run" "${run[@]}"
 succeeds devices --backend hip
-holds grep -q '^1: host shim (gfx90a)' stdout
+holds grep -q '^1: virtual Radeon, emulated (gfx90a)' stdout
 succeeds scale.ptx --backend hip --target device --device 1 --emit json
-holds grep -q '"target": "host shim (gfx90a)"' stdout
+holds grep -q '"target": "virtual Radeon, emulated (gfx90a)"' stdout

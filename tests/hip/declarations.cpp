@@ -67,6 +67,9 @@ CHECK(hipGetErrorString, hip_error_string)
 
 #define CONSTANT(own, theirs, value) static_assert(int(own) == int(theirs), #theirs);
 HIP_CONSTANTS(CONSTANT)
+#if HIP_VERSION_MAJOR >= 6
+HIP_6_CONSTANTS(CONSTANT)
+#endif
 
 #if __has_include(<hip/hiprtc.h>)
 SAME_TYPE(hiprtcProgram, rtc_program)

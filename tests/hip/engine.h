@@ -1,4 +1,4 @@
-/* What runs kernels behind the test-only libamdhip64: the host, under the shim, or an NVIDIA card. Each call has
+/* What runs kernels behind the test-only libamdhip64: the virtual Radeon, or an NVIDIA card. Each call has
  * finished when it returns. One that fails gives the cause, and otherwise NULL. */
 #ifndef HIP_ENGINE_H
 #define HIP_ENGINE_H
@@ -16,12 +16,10 @@ typedef struct engine_launch {
     size_t argument_bytes;
 } engine_launch;
 
-/* What tests/hip/compile makes for this engine. */
-extern const char engine_code_kind[];
-
 /* The number of devices. */
 int engine_start(void);
 void engine_describe(int device, hip_properties *properties);
+int engine_clock_kilohertz(void);
 
 /* NULL if there is no room. With `pointer`, the memory is the host's, and that gets its place there. */
 void *engine_allocate(size_t size, void **pointer);
@@ -29,13 +27,13 @@ void engine_free(void *address, void *pointer);
 const char *engine_write(void *to, const void *from, size_t size);
 const char *engine_read(void *to, const void *from, size_t size);
 
-/* `path` is a file that tests/hip/compile wrote. */
-const char *engine_load(const char *path, void **module);
+/* Gives the host's own memory an address. NULL if it cannot. */
+void *engine_register(void *host, size_t size);
+void engine_unregister(void *address);
+
+const char *engine_load(const void *image, void **module);
 const char *engine_find(void *module, const char *name, void **function);
 void engine_unload(void *module);
 const char *engine_run(void *function, const engine_launch *launch);
-
-/* For the engines: whether the bytes lie in one allocation. */
-bool mock_is_allocated(const void *address, size_t size);
 
 #endif

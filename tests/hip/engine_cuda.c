@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -37,8 +38,6 @@ static struct {
 #undef FUNCTION
 } cuda;
 
-const char engine_code_kind[] = "ptx";
-
 static const char *cause_of(int status)
 {
     const char *cause = "an unknown error of CUDA's";
@@ -66,6 +65,12 @@ void engine_describe(int device, hip_properties *properties)
     snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "gfx1100");
     properties->warpSize = 32;
     properties->sharedMemPerBlock = SHARED_BYTES;
+}
+
+/* The source reads clock64(), whose cycle is taken for a nanosecond. */
+int engine_clock_kilohertz(void)
+{
+    return 1000000;
 }
 
 void *engine_allocate(size_t size, void **pointer)
@@ -96,9 +101,23 @@ const char *engine_read(void *to, const void *from, size_t size)
     return cause_of(cuda.MemcpyDtoH_v2(to, from, size));
 }
 
-const char *engine_load(const char *path, void **module)
+/* The device does not say that it can map the host's memory. */
+void *engine_register(void *host, size_t size)
 {
-    return cause_of(cuda.ModuleLoad(module, path));
+    (void)host, (void)size;
+    return NULL;
+}
+
+void engine_unregister(void *address)
+{
+    (void)address;
+    abort();
+}
+
+/* An image is the path that mock_hiprtc.c gave. */
+const char *engine_load(const void *image, void **module)
+{
+    return cause_of(cuda.ModuleLoad(module, image));
 }
 
 const char *engine_find(void *module, const char *name, void **function)

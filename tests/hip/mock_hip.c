@@ -1,6 +1,6 @@
 /* A libamdhip64 for tests. It refuses what HIP's documentation forbids, and what would leak or dangle, and has an
  * engine do the rest at once. A refusal's cause is the text of its status. */
-#define _GNU_SOURCE
+#define _POSIX_C_SOURCE 200809L
 #include "mock_hip.h"
 
 #include <pthread.h>
@@ -135,6 +135,14 @@ int hipGetDevicePropertiesR0600(hip_properties *properties, int device)
     return ROCM_SUCCESS;
 }
 
+int hipDeviceGetAttribute(int *value, int attribute, int device)
+{
+    ENTER;
+    REQUIRE(attribute == ROCM_WALL_CLOCK_KILOHERTZ && device >= 0 && device < device_count);
+    *value = engine_clock_kilohertz();
+    return ROCM_SUCCESS;
+}
+
 int hipSetDevice(int device)
 {
     ENTER;
@@ -239,7 +247,7 @@ int hipEventElapsedTime(float *milliseconds, hip_event start, hip_event end)
     return ROCM_SUCCESS;
 }
 
-/* Modules. An image is the path that mock_hiprtc.c gave. */
+/* Modules. */
 
 int hipModuleLoadData(hip_module *module, const void *image)
 {

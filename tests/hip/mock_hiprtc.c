@@ -1,11 +1,11 @@
-/* A libhiprtc for tests. It has the script tests/hip/compile make the engine's code, in the folder that MOCK_HIP_CACHE
+/* A libhiprtc for tests. It has the script tests/hip/compile make PTX with nvcc, in the folder that MOCK_HIP_CACHE
  * names, unless the same source is there already. Its "code object" is that file's path. */
 #define _GNU_SOURCE
 #define XXH_INLINE_ALL
 #include "emit/hip/rtc.h"
-#include "engine.h"
 
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,7 +54,7 @@ static bool run_script(rtc_program program)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, fileno(input), STDIN_FILENO);
-    char *const arguments[] = {COMPILE_SCRIPT, (char *)engine_code_kind, COMPILER, program->path, NULL};
+    char *const arguments[] = {COMPILE_SCRIPT, COMPILER, program->path, NULL};
     pid_t child;
     int status = -1;
     if (posix_spawn(&child, arguments[0], &actions, NULL, arguments, environ) == 0)
@@ -68,8 +68,8 @@ int hiprtcCompileProgram(rtc_program program, int option_count, const char **opt
 {
     static const char architecture[] = "--offload-arch=gfx";
     const char *cache = getenv("MOCK_HIP_CACHE");
-    snprintf(program->path, sizeof program->path, "%s/%016llx.%s", cache ? cache : DEFAULT_CACHE,
-             (unsigned long long)XXH64(program->source, strlen(program->source), 0), engine_code_kind);
+    snprintf(program->path, sizeof program->path, "%s/%016llx.ptx", cache ? cache : DEFAULT_CACHE,
+             (unsigned long long)XXH64(program->source, strlen(program->source), 0));
     if (option_count < 1 || strncmp(options[0], architecture, strlen(architecture)) != 0 || strchr(options[0], ':'))
         program->log = "the first option must name a processor, and no features";
     else if (access(program->path, R_OK) != 0 && !run_script(program))

@@ -23,11 +23,6 @@ static object *find_pointer(const void *host)
     return NULL;
 }
 
-bool mock_is_allocated(const void *address, size_t size)
-{
-    return find_memory(address, size);
-}
-
 int hipMemGetInfo(size_t *free_bytes, size_t *total_bytes)
 {
     ENTER;
@@ -84,15 +79,20 @@ int hipHostFree(void *host)
 int hipHostRegister(void *host, size_t size, unsigned flags)
 {
     ENTER;
-    REQUIRE(size && flags == ROCM_REGISTER_MAPPED && !find_memory(host, 1));
-    create((object){REGISTERED_MEMORY, .address = host, .size = size, .own = host});
+    REQUIRE(size && flags == ROCM_REGISTER_MAPPED && !find_pointer(host));
+    char *address = engine_register(host, size);
+    REQUIRE(address);
+    create((object){REGISTERED_MEMORY, .address = address, .size = size, .own = host});
     return ROCM_SUCCESS;
 }
 
 int hipHostUnregister(void *host)
 {
     ENTER;
-    return destroy(find_pointer(host), REGISTERED_MEMORY);
+    object *memory = find_pointer(host);
+    destroy(memory, REGISTERED_MEMORY);
+    engine_unregister(memory->address);
+    return ROCM_SUCCESS;
 }
 
 int hipHostGetDevicePointer(void **address, void *host, unsigned flags)

@@ -1,4 +1,4 @@
-/* The HIP device, through the public API, on the test-only libamdhip64. Kernel tests cover launches. */
+/* The HIP device, through the public API, on the virtual Radeon. Kernel tests cover launches. */
 #define _POSIX_C_SOURCE 200809L
 #include "tests/runtime/fixture.h"
 
@@ -30,7 +30,7 @@ static void devices_are_described(void **state)
     const char *description;
     assert_ok(self, ptx2spv_device_count(self->context, PTX2SPV_BACKEND_HIP, &count));
     assert_int_equal(count, 2);
-    assert_string_equal(ptx2spv_device_name(self->device), "host shim (gfx90a)");
+    assert_string_equal(ptx2spv_device_name(self->device), "virtual Radeon, emulated (gfx90a)");
     assert_ok(self, ptx2spv_device_describe(self->device, &description));
     assert_non_null(strstr(description, "HIP 6.3\n  warps: half a wave of 64 lanes"));
     assert_int_equal(property(self, PTX2SPV_PROPERTY_SHARED_BYTES), 65536);
@@ -154,7 +154,7 @@ static void a_fault_on_the_device_is_an_error(void **state)
     fixture *self = *state;
     load_ptx(self, count_blocks);
     launch_count(self, ptx2spv_device_stream(self->device), 1, 0);
-    assert_fails(self, ptx2spv_wait(self->device), DEVICE, "a global address lies in no allocation");
+    assert_fails(self, ptx2spv_wait(self->device), DEVICE, "lie in no allocation");
 }
 
 static void a_kernel_can_be_inspected(void **state)
@@ -180,6 +180,7 @@ int main(void)
         ON_HIP(a_fault_on_the_device_is_an_error),
         ON_HIP(a_kernel_can_be_inspected),
     };
+    setenv("MOCK_HIP_DEVICES", "2", 1);
     setenv("MOCK_HIP_GRID_WIDTH", "4", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ enum {
 
 static const char usage[] =
     "usage: test-random [--first SEED] [--count N] [--without TOPIC]... [--independent] [--print] RUNNER...\n"
-    "A runner is interp, lockstep8, lockstep32, lockstep64, vulkan or portable, with -O0 after it or not.\n"
+    "A runner is interp, lockstep8, lockstep32, lockstep64, vulkan, portable or hip, with -O0 after it or not.\n"
     "--independent sends each program that waits through the rendezvous.\n"
     "--print writes the first program as a kernel test, and compares nothing.\n";
 

@@ -23,7 +23,6 @@ static const struct named_device {
     {"vulkan", PTX2SPV_BACKEND_VULKAN, 0},
     {"portable", PTX2SPV_BACKEND_VULKAN, 0},
     {"hip", PTX2SPV_BACKEND_HIP, 0},
-    {"hip1", PTX2SPV_BACKEND_HIP, 1},
 };
 
 static void exit_on_failure(const runner *where, ptx2spv_status status)
@@ -92,12 +91,14 @@ static void run_lowered(attempt *run)
     interp_memory *memory = interp_memory_create(run->scratch);
     uint64_t buffers[] = {interp_allocate(memory, work->in_size), interp_allocate(memory, work->out_size)};
     memcpy(interp_host_bytes(memory, buffers[0], work->in_size), work->in, work->in_size);
-    interp_run(memory, &(interp_launch){.module = unit->module,
-                                        .grid = {run->shape.grid[0], 1, 1},
-                                        .block = {run->shape.block[0], 1, 1},
-                                        .stack_bytes = STACK_BYTES,
-                                        .parameters = buffers,
-                                        .subgroup_size = RUNNER_BLOCK});
+    interp_run(memory,
+               &(interp_launch){.module = unit->module,
+                                .grid = {run->shape.grid[0], 1, 1},
+                                .block = {run->shape.block[0], 1, 1},
+                                .stack_bytes = STACK_BYTES,
+                                .parameters = buffers,
+                                .subgroup_size = RUNNER_BLOCK,
+                                .has_precise_functions = unit->options.target.floats[IR_F32].precise_functions});
     memcpy(work->out, interp_host_bytes(memory, buffers[1], work->out_size), work->out_size);
 }
 
@@ -148,7 +149,8 @@ ptx2spv_status runner_try(const runner *where, const job *work)
     uint32_t block = work->block ? work->block : RUNNER_BLOCK;
     attempt run = {where, work, {{(uint32_t)(work->threads / block), 1, 1}, {block, 1, 1}}};
     ptx2spv_status status = context_guard(where->context, run_job, &run);
-    if (where->device) {
+    /* A lost device frees nothing, and the caller has yet to say which job lost it. */
+    if (where->device && status != PTX2SPV_ERROR_DEVICE) {
         exit_on_failure(where, ptx2spv_free(where->device, run.in));
         exit_on_failure(where, ptx2spv_free(where->device, run.out));
     }

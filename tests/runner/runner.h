@@ -30,7 +30,7 @@ typedef struct job {
 } job;
 
 /* `name` is "interp", "lockstep8", "lockstep32", "lockstep64", "vulkan", "portable" (the vulkan1.2 module on the Vulkan
- * device), "hip", "hip1" (HIP devices 0 and 1) or a target, and may end in "-O0". These end the program if something
+ * device), "hip" or a target, and may end in "-O0". These end the program if something
  * fails. */
 runner runner_open(const char *name);
 void runner_run(const runner *where, const job *work);

@@ -29,7 +29,7 @@ function(add_runtime_test name)
     endforeach()
 endfunction()
 
-foreach(name embedding launch memory streams threads)
+foreach(name clocks embedding launch memory streams threads)
     add_runtime_test(${name} plain strict)
 endforeach()
 add_runtime_test(cache plain)
@@ -46,8 +46,17 @@ add_executable(test-runtime-inspect inspect.c)
 set_target_properties(test-runtime-inspect PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(test-runtime-inspect PRIVATE runtime-fixture)
 add_test(NAME runtime-inspect
-         COMMAND ${PROJECT_SOURCE_DIR}/tools/with-driver radv-gfx1100 $<TARGET_FILE:test-runtime-inspect>)
-set_tests_properties(runtime-inspect PROPERTIES LABELS radv)
+         COMMAND ${with_driver} radv-gfx1100 $<TARGET_FILE:test-runtime-inspect>)
+add_test(NAME runtime-inspect-mesa-26
+         COMMAND ${with_driver} radeon-gfx1201 ${PROJECT_SOURCE_DIR}/tests/radeon/device/under-shim
+                 $<TARGET_FILE:test-runtime-inspect>)
+set_tests_properties(runtime-inspect runtime-inspect-mesa-26 PROPERTIES LABELS radv)
+
+add_runtime_test(polling)
+foreach(processor gfx900 gfx1030 gfx1100 gfx1201)
+    add_test(NAME runtime-polling-${processor} COMMAND ${with_driver} radeon-${processor} $<TARGET_FILE:test-runtime-polling>)
+    set_tests_properties(runtime-polling-${processor} PROPERTIES LABELS radv)
+endforeach()
 
 add_executable(runtime-benchmark application.c benchmark.c)
 set_target_properties(runtime-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -70,7 +70,10 @@ static void a_chain_of_the_versions_structures_is_filled(void **state)
     info.pNext = &v10;
     fill_and_adopt(self, &info);
     assert_true(v10.features.shaderInt64 && v11.storageBuffer16BitAccess && v12.bufferDeviceAddress && v12.shaderInt8 &&
-                v12.timelineSemaphore && v12.runtimeDescriptorArray && v13.computeFullSubgroups && v13.maintenance4);
+                v12.timelineSemaphore && v13.computeFullSubgroups && v13.maintenance4);
+    VkPhysicalDeviceVulkan12Features offered = {STRUCTURE(VULKAN_1_2_FEATURES)};
+    vkGetPhysicalDeviceFeatures2(app.physical, &(VkPhysicalDeviceFeatures2){STRUCTURE(FEATURES_2), &offered});
+    assert_int_equal(v12.runtimeDescriptorArray, offered.runtimeDescriptorArray);
     assert_true(v12.hostQueryReset && v13.synchronization2);
     assert_false(v10.features.robustBufferAccess || v12.bufferDeviceAddressCaptureReplay || v13.dynamicRendering);
     check_as_capable_as_our_own(self);

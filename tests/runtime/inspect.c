@@ -33,8 +33,20 @@ static void does_not_pretend_to_run(void **state)
                  DEVICE, "can only compile");
 }
 
+/* A probe that never ran would say that nothing fuses. */
+static void knows_the_processor_without_running(void **state)
+{
+    fixture *self = *state;
+    const char *description;
+    assert_ok(self, ptx2spv_device_describe(self->device, &description));
+    assert_non_null(strstr(description, "it can only compile"));
+    assert_non_null(strstr(description, "f32: fuses fma, keeps denormals"));
+    assert_non_null(strstr(description, "matrices: the device's own"));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {ON_VULKAN(shows_statistics_and_assembly), ON_VULKAN(does_not_pretend_to_run)};
+    const struct CMUnitTest tests[] = {ON_VULKAN(shows_statistics_and_assembly), ON_VULKAN(does_not_pretend_to_run),
+                                       ON_VULKAN(knows_the_processor_without_running)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

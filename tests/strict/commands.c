@@ -55,7 +55,8 @@ typedef struct recording {
 
 static recording recordings[MAX_RECORDINGS];
 static timestamp timestamps[MAX_TIMESTAMPS];
-static uint64_t now = (UINT64_C(2) << TIMESTAMP_BITS) - 1000; /* The counter is about to wrap. */
+/* The counter is about to wrap. */
+static uint64_t now = (uint64_t)(STRICT_TICK_NANOSECONDS * (UINT64_C(1) << TIMESTAMP_BITS)) - 1000;
 
 static recording *recording_of(VkCommandBuffer commands)
 {
@@ -222,7 +223,8 @@ VkResult strictGetQueryPoolResults(VkDevice device, VkQueryPool pool, uint32_t q
 {
     VkResult result = wrapped.GetQueryPoolResults(device, pool, query, count, size, results, stride, flags);
     pthread_mutex_lock(&strict_lock);
-    *(uint64_t *)results = timestamp_of(pool, query)->nanoseconds / 2 % (UINT64_C(1) << TIMESTAMP_BITS);
+    uint64_t ticks = (uint64_t)((double)timestamp_of(pool, query)->nanoseconds / STRICT_TICK_NANOSECONDS);
+    *(uint64_t *)results = ticks % (UINT64_C(1) << TIMESTAMP_BITS);
     pthread_mutex_unlock(&strict_lock);
     return result;
 }

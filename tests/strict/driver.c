@@ -84,7 +84,7 @@ static void tighten(VkPhysicalDeviceProperties *properties)
     properties->limits.maxMemoryAllocationCount = STRICT_MAX_ALLOCATIONS;
     properties->limits.maxPushConstantsSize = PUSH_CONSTANT_BYTES;
     properties->limits.nonCoherentAtomSize = ATOM_BYTES;
-    properties->limits.timestampPeriod = 2;
+    properties->limits.timestampPeriod = STRICT_TICK_NANOSECONDS;
 }
 
 void strictGetPhysicalDeviceProperties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *properties)

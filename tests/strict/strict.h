@@ -24,6 +24,7 @@ typedef struct strict_controls {
 
 /* The name of the variable that the driver exports, and of the one in the environment with the driver's path. */
 #define STRICT_CONTROLS "strict_driver_controls"
+#define STRICT_TICK_NANOSECONDS 2.5
 #define STRICT_LIBRARY "STRICT_DRIVER_LIBRARY"
 
 #endif

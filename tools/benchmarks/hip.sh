@@ -4,7 +4,7 @@
 
 # assemble PROCESSOR CLANG_ARGUMENT...
 assemble() {
-    "$hip_clang" -x hip --offload-arch="$1" --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=5 -std=c++17 -O3 -w \
+    clang-22 -x hip --offload-arch="$1" --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=5 -std=c++17 -O3 -w \
         -S -o - "${@:2}"
 }
 
@@ -31,8 +31,7 @@ measure_kernels() {
     done
 }
 
-install_hip_clang
-[[ -n $hip_clang ]] || fail "this needs clang 18 or later"
+install_groups radeon
 build "$build_directory" ptx2spv-cli compiled-kernels
 (($# > 0)) || set -- "$root"/shaders/kernels/*.cu
 work=$(mktemp -d)

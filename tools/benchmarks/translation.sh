@@ -5,7 +5,9 @@ build "$build_directory" kernel-bench structurizer-benchmark ptx2spv-cli
 have ptxas || say "ptxas is not installed, so there is no baseline"
 
 time_kernels() {
-    PTX2SPV_DRIVER=radv-gfx1100 RADV_DEBUG=nocache PTX2SPV_CACHE=off on_radv translation "$@"
+    # With no hardware RADV has no PCI address, and says so.
+    RADV_DEBUG=nocache PTX2SPV_CACHE=off "$root/tools/with-driver" radv-gfx1100 \
+        "$build_directory/tests/kernel-bench" translation "$@" 2>&1 | sed '/invalid pci bus info/d'
 }
 
 if (($# > 0)); then

@@ -3,7 +3,7 @@
 
 build "$build_directory" kernel-bench ptx2spv-cli
 reductions=("$root"/tests/kernels/warps/{shuffle,butterfly}_reduction.cu)
-"$root/tools/with-driver" radv-gfx1100 "$build_directory/tests/kernel-bench" statistics "${reductions[@]}"
+PTX2SPV_DRIVER=radeon-gfx1100 on_radeon counts "${reductions[@]}"
 LP_NUM_THREADS=1 "$root/tools/with-driver" lavapipe \
     "$build_directory/tests/kernel-bench" time --cpu-time "${reductions[@]}"
 

@@ -89,24 +89,6 @@ install_groups() {
     fi
 }
 
-# Sets hip_clang to a clang that knows today's AMD processors, installing the newest that Debian has. It may be empty.
-install_hip_clang() {
-    local version
-    for version in 22 21 20 19 18; do
-        hip_clang=clang-$version
-        have "$hip_clang" && have "ld.lld-$version" && return
-    done
-    have apt-get && update_package_lists
-    for version in 22 21 20 19 18; do
-        hip_clang=clang-$version
-        if have apt-get && [[ -n $(apt-cache madison "$hip_clang") ]]; then
-            install_packages "$hip_clang" "lld-$version"
-            return
-        fi
-    done
-    hip_clang=
-}
-
 # configure DIRECTORY CMAKE_OPTION...: a directory that is already configured keeps its generator.
 configure() {
     local directory=$1 generator=()

@@ -27,31 +27,37 @@ write_manifest() {
     printf '{"file_format_version": "1.0.0", "ICD": {"api_version": "1.3.0", "library_path": "%s"}}\n' "$2" >"$1"
 }
 
-# The machine's own Debian mirror, as a source of backports.
-backports_source() {
-    local mirror codename
-    codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-    # shellcheck disable=SC2016 # apt expands these.
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $codename" 'Origin: Debian' | sed -n 1p)
-    [[ -n $mirror ]] || fail "found no Debian mirror among apt's sources; install Mesa $oldest_mesa or later"
-    echo "deb $mirror $codename-backports main"
+codename() {
+    sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
 }
 
-unpack_mesa_backport() {
-    local directory=$1 work=$1/download package libraries
+# unpack_packages DIRECTORY SUITES APT_ARGUMENT...: has apt fetch packages from those suites of the machine's own
+# Debian mirror, as if nothing were installed, and unpacks them into DIRECTORY/files.
+unpack_packages() {
+    local work=$1 suites=$2 mirror suite package
+    shift 2
+    # shellcheck disable=SC2016 # apt expands these.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $(codename)" 'Origin: Debian' | sed -n 1p)
+    [[ -n $mirror ]] || fail "found no Debian mirror among apt's sources"
     mkdir -p "$work/lists/partial" "$work/none"
-    backports_source >"$work/sources.list"
+    for suite in $suites; do
+        echo "deb $mirror $suite main"
+    done >"$work/sources.list"
     local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/none"
-        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o Dir::State::status=/dev/null
-        -o "APT::Sandbox::User=$(id -un)")
-    local packages=(mesa-vulkan-drivers libdrm2 libdrm-amdgpu1)
-    say "unpacking Debian backports into $directory: ${packages[*]}"
+        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "Dir::Cache::Archives=$work"
+        -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
+    say "unpacking from Debian's $suites into ${work%/*}: $*"
     "${apt[@]}" update >&2
-    (cd "$work" && "${apt[@]}" download "${packages[@]}" >&2)
+    (cd "$work" && "${apt[@]}" "$@" >&2)
     for package in "$work"/*.deb; do
         dpkg-deb -x "$package" "$work/files"
     done
-    mv "$work"/files/usr/lib/*-linux-*/lib{vulkan_lvp,vulkan_radeon,drm*}.so* "$directory/lib/"
+}
+
+unpack_mesa_backport() {
+    local work=$1/download libraries
+    unpack_packages "$work" "$(codename)-backports" download mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1
+    mv "$work"/files/usr/lib/*-linux-*/lib{vulkan_lvp,vulkan_radeon,amdgpu_noop_drm_shim,drm*}.so* "$1/lib/"
     mapfile -t libraries < <(dpkg-deb -f "$work"/mesa-vulkan-drivers*.deb Depends | tr , '\n' |
         awk '$1 !~ /^libdrm/ { print $1 }')
     install_packages "${libraries[@]}"
@@ -66,8 +72,9 @@ mesa_is_recent() {
 }
 
 link_system_mesa() {
-    install_packages mesa-vulkan-drivers
-    dpkg-query -L mesa-vulkan-drivers | grep -E '/libvulkan_(lvp|radeon)\.so$' | xargs ln -s -t "$1/lib"
+    install_packages mesa-vulkan-drivers mesa-drm-shim
+    dpkg-query -L mesa-vulkan-drivers mesa-drm-shim | grep -E '/lib(vulkan_lvp|vulkan_radeon|amdgpu_noop_drm_shim)\.so$' |
+        xargs ln -s -t "$1/lib"
 }
 
 fill_mesa() {
@@ -83,6 +90,20 @@ fill_mesa() {
     write_manifest "$1/radv.json" ./lib/libvulkan_radeon.so
 }
 
+# It needs Debian 13's C library, so that comes along, with whatever else it needs.
+fill_mesa_26() {
+    local work=$1/download
+    have apt-get || fail "Mesa 26 comes from Debian's packages"
+    update_package_lists
+    unpack_packages "$work" "trixie trixie-backports" --yes --download-only --no-install-recommends install \
+        mesa-vulkan-drivers/trixie-backports mesa-drm-shim/trixie-backports
+    mv "$work"/files/usr/lib/*-linux-* "$1/lib"
+    find "$1/lib" -name 'libvulkan_*.so' ! -name libvulkan_radeon.so -delete
+    ln -sr "$1"/lib/ld-linux-*.so.* "$1/lib/ld.so"
+    write_manifest "$1/radv.json" ./lib/libvulkan_radeon.so
+    rm -r "$work"
+}
+
 fill_conda() {
     local packages=('mesa-lavapipe=26' spirv-tools vulkan-validation-layers)
     have micromamba || fail "lavapipe 26 comes from conda-forge, and micromamba is not installed"
@@ -95,7 +116,29 @@ fill_conda() {
 }
 
 install_mesa() {
+    # A folder from before the virtual Radeon lacks the DRM shim.
+    [[ ! -e $deps/mesa/complete || -e $deps/mesa/lib/libamdgpu_noop_drm_shim.so ]] || rm "$deps/mesa/complete"
     install_once mesa fill_mesa
+}
+
+install_mesa_26() {
+    install_once mesa-26 fill_mesa_26
+}
+
+# Builds the virtual Radeon in build-radeon/, or brings it up to date.
+build_radeon() {
+    local directory=$root/build-radeon lock log
+    mkdir -p "$directory"
+    exec {lock}>"$directory/lock"
+    flock "$lock"
+    if [[ ! -e $directory/build.ninja ]]; then
+        install_groups build radeon
+        say "building the virtual Radeon in $directory"
+        env -u CC -u CFLAGS -u LDFLAGS cmake -S "$root/tests/radeon/device" -B "$directory" -G Ninja >/dev/null
+        write_manifest "$directory/radeon.json" ./libvulkan_virtual_radeon.so
+    fi
+    log=$(ninja -C "$directory" 2>&1) || fail "the virtual Radeon does not build: $log"
+    exec {lock}>&-
 }
 
 # Lavapipe 26, a newer validation layer, and a newer SPIRV-Tools in .deps/conda/bin.
@@ -111,4 +154,15 @@ fill_glslang() {
 # Debian 12's predates cooperative matrices.
 install_glslang() {
     install_once glslang fill_glslang
+}
+
+fill_oldest_clang() {
+    have micromamba || fail "clang 18 comes from conda-forge, and micromamba is not installed"
+    say "installing conda-forge's clang 18 into $1"
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge clang-18 lld=18 >&2
+}
+
+# The oldest compiler that the HIP back end accepts, as .deps/clang-18/bin/clang-18.
+install_oldest_clang() {
+    install_once clang-18 fill_oldest_clang
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum {
+    CLOCK_KILOHERTZ = 1000000, /* %clock64 counts nanoseconds. */
     NOMINAL_KILOHERTZ = 1000000,
     NOMINAL_PROCESSORS = 32, /* For a GPU that does not tell: programs size their grids by it. */
     ATTRIBUTE_LIMIT = 256    /* Leaves room for those of later toolkits. */

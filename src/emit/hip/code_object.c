@@ -11,10 +11,14 @@
 
 enum {
     OLDEST_CLANG = 18,
-    NEWEST_CLANG = 30 /* To look for by name. */
+    SINKS_RIGHTLY = 22, /* The first that was seen to need no NO_SINKING. */
+    NEWEST_CLANG = 30   /* To look for by name. */
 };
 
 #define COMMON_OPTIONS "-std=c++17", "-O3", "-w"
+
+/* LLVM 18 and 19 sink the masks of a divergent loop's exits out of it, after which lanes may never leave. */
+#define NO_SINKING "-disable-machine-sink"
 
 typedef struct rtc_calls {
 #define FUNCTION(name, ...) int (*name)(__VA_ARGS__);
@@ -81,7 +85,7 @@ static void compile_program(void *data)
 {
     compile_job *job = data;
     const rtc_calls *rtc = &job->rtc;
-    const char *options[] = {job->architecture, COMMON_OPTIONS};
+    const char *options[] = {job->architecture, COMMON_OPTIONS, "-mllvm", NO_SINKING};
     size_t size = 0;
     if (rtc->CompileProgram(job->program, COUNT_OF(options), options) || rtc->GetCodeSize(job->program, &size)) {
         rtc->GetProgramLogSize(job->program, &size);
@@ -110,7 +114,7 @@ static bool compile_with_hiprtc(compile_job *job)
 }
 
 /* Returns false if there is no such program. Version 5 of the format loads on every ROCm from 6. */
-static bool compile_with_clang(compile_job *job, const char *clang)
+static bool compile_with_clang(compile_job *job, const char *clang, long version)
 {
     const char *const arguments[] = {clang,
                                      "-x",
@@ -126,6 +130,8 @@ static bool compile_with_clang(compile_job *job, const char *clang)
                                      "-",
                                      "-o",
                                      "-",
+                                     version < SINKS_RIGHTLY ? "-mllvm" : NULL,
+                                     NO_SINKING,
                                      NULL};
     text errors = {job->scratch};
     process_result result = process_run(arguments, job->source, &job->code, &errors);
@@ -134,29 +140,36 @@ static bool compile_with_clang(compile_job *job, const char *clang)
     return result == PROCESS_SUCCEEDED;
 }
 
-static bool is_new_enough(const compile_job *job, const char *clang)
+/* 0 if it does not say. */
+static long version_of(const compile_job *job, const char *clang)
 {
     text nothing = {job->scratch};
     text version = nothing;
     text errors = nothing;
-    return process_run((const char *const[]){clang, "-dumpversion", NULL}, &nothing, &version, &errors) ==
-               PROCESS_SUCCEEDED &&
-           strtol(text_string(&version), NULL, 10) >= OLDEST_CLANG;
+    process_result result =
+        process_run((const char *const[]){clang, "-dumpversion", NULL}, &nothing, &version, &errors);
+    return result == PROCESS_SUCCEEDED ? strtol(text_string(&version), NULL, 10) : 0;
+}
+
+static bool compile_if_new_enough(compile_job *job, const char *clang)
+{
+    long version = version_of(job, clang);
+    return version >= OLDEST_CLANG && compile_with_clang(job, clang, version);
 }
 
 static bool compile_with_any_clang(compile_job *job)
 {
     text name = {job->scratch};
     text_printf(&name, "%s/llvm/bin/clang", rocm_folder());
-    if (is_new_enough(job, text_string(&name)))
-        return compile_with_clang(job, text_string(&name));
+    if (compile_if_new_enough(job, text_string(&name)))
+        return true;
     for (unsigned version = NEWEST_CLANG; version >= OLDEST_CLANG; version--) {
         name = (text){job->scratch};
         text_printf(&name, "clang-%u", version);
-        if (compile_with_clang(job, text_string(&name)))
+        if (compile_with_clang(job, text_string(&name), version))
             return true;
     }
-    return is_new_enough(job, "clang") && compile_with_clang(job, "clang");
+    return compile_if_new_enough(job, "clang");
 }
 
 text hip_compile(arena *memory, const text *source, const char *processor)
@@ -170,7 +183,7 @@ text hip_compile(arena *memory, const text *source, const char *processor)
     text_printf(&architecture, "--offload-arch=%s", processor);
     job.architecture = text_string(&architecture);
     const char *named = os_environment("PTX2SPV_CLANG");
-    if (*named && !compile_with_clang(&job, named))
+    if (*named && !compile_with_clang(&job, named, version_of(&job, named)))
         context_fail(context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION, "cannot run '%s', which PTX2SPV_CLANG names",
                      named);
     if (!*named && !compile_with_hiprtc(&job) && !compile_with_any_clang(&job))

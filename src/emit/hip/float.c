@@ -4,7 +4,7 @@
 
 typedef struct float_form {
     const char *pattern;
-    const char *half; /* A compiler may keep more precision within an expression. */
+    const char *half; /* For a result of f16, which a compiler may otherwise keep wider, or fuse wrongly. */
     const char *estimate;
 } float_form;
 
@@ -18,13 +18,13 @@ static const float_form forms[IR_OP_COUNT] = {
     [IR_FRSQRT] = {"1 / sqrt(#0)", .estimate = "approx_rsqrt(#0)"},
     [IR_FNEG] = {"-$0", "f16(-$0)"},
     [IR_FABS] = {"fabs(#0)"},
-    [IR_FMIN] = {"fmin(#0, #1)"},
-    [IR_FMAX] = {"fmax(#0, #1)"},
+    [IR_FMIN] = {"fmin(#0, #1)", "half_result(fmin(#0, #1))"},
+    [IR_FMAX] = {"fmax(#0, #1)", "half_result(fmax(#0, #1))"},
     [IR_FSIN] = {"approx_sin(#0)"},
     [IR_FCOS] = {"approx_cos(#0)"},
     [IR_FEXP2] = {"approx_exp2(#0)"},
-    [IR_FLOG2] = {"log2(#0)"},
-    [IR_FCONVERT] = {"$T(#0)"},
+    [IR_FLOG2] = {"approx_log2(#0)"},
+    [IR_FCONVERT] = {"$T(#0)", "to_half(#0)"},
     [IR_FLOAT_TO_UNSIGNED] = {"$T(#0)"},
     [IR_UNSIGNED_TO_FLOAT] = {"$T(#0)"},
     [IR_SIGNED_TO_FLOAT] = {"$T($S(#0))"},
@@ -65,8 +65,6 @@ static const char *pattern_of(const ir_instruction *instruction, bool fast_math)
         return instruction->type == IR_I64 ? "u64(s64(#0))" : "u32(s32(#0))";
     if (instruction->op == IR_FMUL && rounding != IR_ROUND_DEFAULT)
         return "multiply(#0, #1)";
-    if (instruction->op == IR_FLOG2 && fast_math)
-        return "approx_log2(#0)";
     if (form->estimate && instruction->type == IR_F32 && (fast_math || rounding == IR_ROUND_APPROXIMATE))
         return form->estimate;
     return form->half && instruction->type == IR_F16 ? form->half : form->pattern;

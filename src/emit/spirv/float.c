@@ -6,20 +6,30 @@
 typedef struct float_form {
     SpvOp op;
     enum GLSLstd450 extended;
-    bool can_contract;
+    bool can_contract; /* Or be rewritten with its neighbours, as exp2(log2(x)) to x. */
 } float_form;
 
 static const float_form forms[IR_OP_COUNT] = {
-    [IR_FADD] = {SpvOpFAdd, .can_contract = true},     [IR_FSUB] = {SpvOpFSub, .can_contract = true},
-    [IR_FMUL] = {SpvOpFMul, .can_contract = true},     [IR_FMA] = {.extended = GLSLstd450Fma, .can_contract = true},
-    [IR_FDIV] = {SpvOpFDiv, .can_contract = true},     [IR_FSQRT] = {.extended = GLSLstd450Sqrt, .can_contract = true},
-    [IR_FRSQRT] = {.extended = GLSLstd450InverseSqrt}, [IR_FNEG] = {SpvOpFNegate},
-    [IR_FABS] = {.extended = GLSLstd450FAbs},          [IR_FMIN] = {.extended = GLSLstd450NMin},
-    [IR_FMAX] = {.extended = GLSLstd450NMax},          [IR_FSIN] = {.extended = GLSLstd450Sin},
-    [IR_FCOS] = {.extended = GLSLstd450Cos},           [IR_FEXP2] = {.extended = GLSLstd450Exp2},
-    [IR_FLOG2] = {.extended = GLSLstd450Log2},         [IR_FCONVERT] = {SpvOpFConvert, .can_contract = true},
-    [IR_FLOAT_TO_UNSIGNED] = {SpvOpConvertFToU},       [IR_FLOAT_TO_SIGNED] = {SpvOpConvertFToS},
-    [IR_UNSIGNED_TO_FLOAT] = {SpvOpConvertUToF},       [IR_SIGNED_TO_FLOAT] = {SpvOpConvertSToF},
+    [IR_FADD] = {SpvOpFAdd, .can_contract = true},
+    [IR_FSUB] = {SpvOpFSub, .can_contract = true},
+    [IR_FMUL] = {SpvOpFMul, .can_contract = true},
+    [IR_FMA] = {.extended = GLSLstd450Fma, .can_contract = true},
+    [IR_FDIV] = {SpvOpFDiv, .can_contract = true},
+    [IR_FSQRT] = {.extended = GLSLstd450Sqrt, .can_contract = true},
+    [IR_FRSQRT] = {.extended = GLSLstd450InverseSqrt, .can_contract = true},
+    [IR_FNEG] = {SpvOpFNegate},
+    [IR_FABS] = {.extended = GLSLstd450FAbs},
+    [IR_FMIN] = {.extended = GLSLstd450NMin},
+    [IR_FMAX] = {.extended = GLSLstd450NMax},
+    [IR_FSIN] = {.extended = GLSLstd450Sin, .can_contract = true},
+    [IR_FCOS] = {.extended = GLSLstd450Cos, .can_contract = true},
+    [IR_FEXP2] = {.extended = GLSLstd450Exp2, .can_contract = true},
+    [IR_FLOG2] = {.extended = GLSLstd450Log2, .can_contract = true},
+    [IR_FCONVERT] = {SpvOpFConvert, .can_contract = true},
+    [IR_FLOAT_TO_UNSIGNED] = {SpvOpConvertFToU},
+    [IR_FLOAT_TO_SIGNED] = {SpvOpConvertFToS},
+    [IR_UNSIGNED_TO_FLOAT] = {SpvOpConvertUToF},
+    [IR_SIGNED_TO_FLOAT] = {SpvOpConvertSToF},
 };
 
 static void write_order_test(emitter *out, bool is_ordered)

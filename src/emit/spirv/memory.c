@@ -11,6 +11,8 @@ enum {
 /* A launch runs on one queue, so its family is as wide as the device, and needs no further feature. */
 static spirv_id scope_id(emitter *out, ir_scope scope)
 {
+    if (scope == IR_SCOPE_SUBGROUP)
+        return emit_word(out, SpvScopeSubgroup);
     return emit_word(out, scope == IR_SCOPE_BLOCK ? SpvScopeWorkgroup : SpvScopeQueueFamily);
 }
 
@@ -59,6 +61,7 @@ static void require_atomic_type(emitter *out, ir_type type)
     } else if (type != IR_I32) {
         feature single = is_shared ? FEATURE_SHARED_FLOAT32_ATOMIC_ADD : FEATURE_BUFFER_FLOAT32_ATOMIC_ADD;
         emit_require(out, type == IR_F32 ? single : FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
+        out->float_types |= 1U << type;
         emit_extension(out, "SPV_EXT_shader_atomic_float_add");
         emit_capability(out, type == IR_F32 ? SpvCapabilityAtomicFloat32AddEXT : SpvCapabilityAtomicFloat64AddEXT);
     }
@@ -73,7 +76,8 @@ static void write_atomic(emitter *out, spirv_id pointer)
                                     [IR_ATOMIC_SMAX] = SpvOpAtomicSMax,         [IR_ATOMIC_FADD] = SpvOpAtomicFAddEXT};
     ir_mode mode = out->instruction->mode;
     spirv_id scope = scope_id(out, mode.scope);
-    spirv_id semantics = emit_word(out, semantics_of(mode.order));
+    uint32_t volatility = ir_is_volatile(mode) ? SpvMemorySemanticsVolatileMask : 0;
+    spirv_id semantics = emit_word(out, semantics_of(mode.order) | volatility);
     if (out->instruction->op == IR_LOAD) {
         emit_result(out, SpvOpAtomicLoad, SPIRV_WORDS(pointer, scope, semantics));
     } else if (out->instruction->op == IR_STORE) {
@@ -82,7 +86,7 @@ static void write_atomic(emitter *out, spirv_id pointer)
         emit_result(out, updates[mode.kind], SPIRV_WORDS(pointer, scope, semantics, out->operands[1]));
     } else {
         bool acquires = mode.order == IR_ORDER_ACQUIRE || mode.order > IR_ORDER_RELEASE;
-        spirv_id on_failure = emit_word(out, acquires ? semantics_of(IR_ORDER_ACQUIRE) : 0);
+        spirv_id on_failure = emit_word(out, (acquires ? semantics_of(IR_ORDER_ACQUIRE) : 0) | volatility);
         emit_result(out, SpvOpAtomicCompareExchange,
                     SPIRV_WORDS(pointer, scope, semantics, on_failure, out->operands[2], out->operands[1]));
     }

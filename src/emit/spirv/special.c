@@ -97,6 +97,9 @@ void emit_special(emitter *out)
     case IR_SPECIAL_TEXTURES_IN_MEMORY:
         write_copy(out, emit_specialization(out, SPEC_TEXTURES_IN_MEMORY, true));
         break;
+    case IR_SPECIAL_CLOCK_PERIOD:
+        write_copy(out, emit_specialization(out, SPEC_CLOCK_PERIOD, out->unit->options.target.clock.period));
+        break;
     case IR_SPECIAL_FUSES_FMA:
         write_copy(out, emit_specialization(out, fusing_constants[detail], true));
         break;
@@ -107,9 +110,11 @@ void emit_special(emitter *out)
 
 void emit_clock(emitter *out)
 {
-    emit_require(out, FEATURE_SUBGROUP_CLOCK);
+    const target *device = &out->unit->options.target;
+    bool is_subgroup = !target_has(device, FEATURE_DEVICE_CLOCK) && target_has(device, FEATURE_SUBGROUP_CLOCK);
+    emit_require(out, is_subgroup ? FEATURE_SUBGROUP_CLOCK : FEATURE_DEVICE_CLOCK);
     emit_extension(out, "SPV_KHR_shader_clock");
     emit_capability(out, SpvCapabilityShaderClockKHR);
-    spirv_id scope = emit_word(out, SpvScopeSubgroup);
+    spirv_id scope = emit_word(out, is_subgroup ? SpvScopeSubgroup : SpvScopeDevice);
     emit_result(out, SpvOpReadClockKHR, &scope, 1);
 }

@@ -3,11 +3,12 @@
  * lanes goes before each volatile access to shared memory that may conflict with one since the last real barrier. */
 #include "lower/warps.h"
 
+#include "analysis/forward_flow.h"
 #include "ir/builder.h"
 #include "ir/collective.h"
 
 /* A set of the kinds of access to shared memory. */
-typedef uint8_t access_set;
+typedef uint32_t access_set;
 
 enum {
     PLAIN_LOAD = 1 << 0,
@@ -66,27 +67,10 @@ static access_set added_by(const ir_function *function, ir_value value)
     return ir_op_of(function, value) == IR_CALL ? ANY_ACCESS : kind_of(ir_at(function, value));
 }
 
-/* For each block, what may have been done since the whole warp last waited. */
-static access_set *find_earlier_accesses(arena *scratch, const ir_function *function)
+/* What may have been done since the whole warp last waited. */
+static access_set done_after(const ir_function *function, ir_value value, access_set before)
 {
-    access_set *at_top = arena_new_array(scratch, access_set, function->blocks.count);
-    at_top[IR_ENTRY_BLOCK] = function->index ? ANY_ACCESS : 0;
-    u32_array work = {0};
-    for (ir_block block = function->blocks.count; block--;)
-        array_push(scratch, &work, block);
-    while (work.count) {
-        ir_block block = array_pop(&work);
-        access_set done = at_top[block];
-        ir_for_each_instruction (function, block, value)
-            done = gathers_warp(function, value) ? 0 : done | added_by(function, value);
-        array_for_each (&ir_block_at(function, block)->successors, edge) {
-            if (done & ~at_top[edge->block]) {
-                at_top[edge->block] |= done;
-                array_push(scratch, &work, edge->block);
-            }
-        }
-    }
-    return at_top;
+    return gathers_warp(function, value) ? 0 : before | added_by(function, value);
 }
 
 static bool keep_block_in_step(ir_function *function, ir_block block, access_set done)
@@ -126,7 +110,7 @@ bool lower_warps_in_step(compilation *unit)
     bool changed = false;
     ir_for_each_function (unit->module, function) {
         arena *scratch = arena_create_child(unit->memory);
-        const access_set *at_top = find_earlier_accesses(scratch, function);
+        const access_set *at_top = flow_forward(scratch, function, function->index ? ANY_ACCESS : 0, done_after);
         ir_for_each_block (function, block)
             changed |= keep_block_in_step(function, block, at_top[block]);
         arena_destroy(scratch);

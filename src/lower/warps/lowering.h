@@ -25,7 +25,8 @@ typedef struct warp_lowering {
 } warp_lowering;
 
 #define SHARED_WEAK ((ir_mode){.space = IR_SPACE_SHARED})
-#define SHARED_RELAXED ((ir_mode){.space = IR_SPACE_SHARED, .order = IR_ORDER_RELAXED, .scope = IR_SCOPE_BLOCK})
+#define SHARED_RELAXED \
+    ((ir_mode){.flags = IR_MERGEABLE, .space = IR_SPACE_SHARED, .order = IR_ORDER_RELAXED, .scope = IR_SCOPE_BLOCK})
 
 static inline uint32_t max_warps(const warp_lowering *state)
 {
@@ -106,6 +107,9 @@ void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, 
 
 /* rendezvous.c: at the top of each of the blocks `yields`, a thread lets the others run. */
 void lower_to_rendezvous(warp_lowering *lowering, const u32_array *yields);
+
+/* saved_values.c: for after lower_to_rendezvous(), in the place of most of the phis that would mend SSA form. */
+void save_values_in_memory(warp_lowering *lowering);
 
 /* give_up.c: at the top of each of the loops with these headers. */
 bool give_up_on_failure(const warp_lowering *state, const u32_array *headers);

@@ -26,9 +26,12 @@ typedef struct hip_function_object *hip_function;
     CONSTANT(ROCM_FUNCTION_LOCAL_BYTES, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)   \
     CONSTANT(ROCM_FUNCTION_REGISTERS, HIP_FUNC_ATTRIBUTE_NUM_REGS, 4)
 
+/* Newer than Debian 12's headers. */
+#define HIP_6_CONSTANTS(CONSTANT) CONSTANT(ROCM_WALL_CLOCK_KILOHERTZ, hipDeviceAttributeWallClockRate, 10017)
+
 enum {
 #define CONSTANT(ours, theirs, value) ours = (value),
-    HIP_CONSTANTS(CONSTANT)
+    HIP_CONSTANTS(CONSTANT) HIP_6_CONSTANTS(CONSTANT)
 #undef CONSTANT
 };
 
@@ -66,6 +69,7 @@ typedef struct hip_properties {
     FUNCTION(RuntimeGetVersion, int *version)                                                                  \
     FUNCTION(GetDeviceCount, int *count)                                                                       \
     FUNCTION(GetDevicePropertiesR0600, hip_properties *properties, int device)                                 \
+    FUNCTION(DeviceGetAttribute, int *value, int attribute, int device)                                        \
     FUNCTION(SetDevice, int device)                                                                            \
     FUNCTION(DeviceSynchronize, void)                                                                          \
     FUNCTION(MemGetInfo, size_t *free_bytes, size_t *total_bytes)                                              \

@@ -91,6 +91,15 @@ static void describe_target(target *own, const hip_properties *properties)
     target_use_hip(own);
 }
 
+/* A device that does not say keeps the usual rate. */
+static void read_clock_period(const hip_device *gpu, clock_traits *clock)
+{
+    int kilohertz = 0;
+    if (gpu->calls.DeviceGetAttribute(&kilohertz, ROCM_WALL_CLOCK_KILOHERTZ, gpu->ordinal) == ROCM_SUCCESS &&
+        kilohertz > 0)
+        clock->period = (uint32_t)(UINT64_C(1000000) * IR_NANOSECOND / (unsigned)kilohertz);
+}
+
 static void open_device(ptx2spv_device *device, size_t index)
 {
     hip_device *gpu = device->state = arena_new(device->memory, hip_device);
@@ -98,6 +107,7 @@ static void open_device(ptx2spv_device *device, size_t index)
     choose(device, gpu, start(device_scratch(device), &gpu->calls), index);
     const hip_properties *properties = &gpu->properties;
     describe_target(&device->target, properties);
+    read_clock_period(gpu, &device->target.clock);
     hip_check(device, gpu->calls.SetDevice(gpu->ordinal), "hipSetDevice");
     gpu->is_open = true;
     uint64_t *own = device->properties;

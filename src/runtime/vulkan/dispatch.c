@@ -2,6 +2,7 @@
 #include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -75,6 +76,16 @@ static void pass(dispatcher *job, ir_hidden which, const void *value)
 {
     if (variant_passes(job->variant, which))
         memcpy(job->constants + job->variant->reflection.hidden_offsets[which], value, hidden_bytes(which));
+}
+
+/* Kernels count the turns of a narrow clock while they read it. This adds those that passed with no kernel looking. */
+static void pass_latest_clock(dispatcher *job)
+{
+    allocation *latest = &job->gpu->latest_clock;
+    if (!latest->address)
+        *latest = device_allocate_host(job->gpu->common, sizeof(uint64_t));
+    atomic_store((_Atomic uint64_t *)latest->host, os_nanoseconds());
+    pass(job, IR_HIDDEN_LATEST_CLOCK, &latest->address);
 }
 
 /* Such launches take turns: on the device's own stream, or behind a barrier each. */
@@ -195,6 +206,8 @@ static void dispatch_grid(ptx2spv_kernel *kernel, executable *prepared, const la
     memset(job.constants, 0, job.variant->shader.push_constant_bytes);
     if (variant_passes(job.variant, IR_HIDDEN_SHARED_SLICES))
         pass_shared_slices(&job);
+    if (variant_passes(job.variant, IR_HIDDEN_LATEST_CLOCK))
+        pass_latest_clock(&job);
     pass_parameters(&job);
     pass(&job, IR_HIDDEN_VARIABLES, &request->variables);
     pass(&job, IR_HIDDEN_LAUNCH_NUMBER, &request->number);

@@ -91,6 +91,7 @@ static const char *const plain_extensions[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTEN
 #define MEMBER_SHARED_LAYOUT shared_layout.workgroupMemoryExplicitLayout
 #define MEMBER_SHARED_LAYOUT8 shared_layout.workgroupMemoryExplicitLayout8BitAccess
 #define MEMBER_SHARED_LAYOUT16 shared_layout.workgroupMemoryExplicitLayout16BitAccess
+#define MEMBER_DEVICE_CLOCK clock.shaderDeviceClock
 #define MEMBER_SUBGROUP_CLOCK clock.shaderSubgroupClock
 #define MEMBER_SUBGROUP_SIZE_CONTROL subgroup_sizes.subgroupSizeControl
 #define MEMBER_FULL_SUBGROUPS subgroup_sizes.computeFullSubgroups
@@ -198,6 +199,13 @@ static void read_extensions(vulkan_device *gpu, const VkDeviceCreateInfo *create
     }
 }
 
+/* Mesa 26 ignores the variable, and has only its DRM shim, which takes commands and runs none. */
+static bool is_radv_without_card(uint32_t version)
+{
+    return (*os_environment("RADV_FORCE_FAMILY") && VK_API_VERSION_MAJOR(version) < 26) ||
+           os_is_library_loaded("libamdgpu_noop_drm_shim.so");
+}
+
 static void read_properties(vulkan_device *gpu, const feature_chain *offered)
 {
     vulkan_properties *all = &gpu->properties;
@@ -212,7 +220,8 @@ static void read_properties(vulkan_device *gpu, const feature_chain *offered)
     gpu->controls_subgroup_size = offered->subgroup_sizes.subgroupSizeControl &&
                                   (all->subgroup_sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
     gpu->shows_executables = offered->executables.pipelineExecutableInfo;
-    gpu->has_no_hardware = all->core12.driverID == VK_DRIVER_ID_MESA_RADV && *os_environment("RADV_FORCE_FAMILY");
+    gpu->has_no_hardware =
+        all->core12.driverID == VK_DRIVER_ID_MESA_RADV && is_radv_without_card(all->core.driverVersion);
 }
 
 static bool is_hidden(const char *name)

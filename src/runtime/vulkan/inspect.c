@@ -59,6 +59,25 @@ static const char *read_assembly(vulkan_device *gpu, const VkPipelineExecutableI
     return last->pData;
 }
 
+bool vulkan_may_spill(vulkan_device *gpu, VkPipeline pipeline)
+{
+    VkPipelineExecutableInfoKHR shader = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, NULL, pipeline, 0};
+    ptx2spv_inspection found;
+    read_statistics(gpu, &shader, device_scratch(gpu->common), &found);
+    for (size_t i = 0; i < found.statistic_count; i++) {
+        if (strcmp(found.statistics[i].name, "Spilled VGPRs") == 0)
+            return found.statistics[i].value != 0;
+    }
+    return true;
+}
+
+bool vulkan_may_spill_to_shared(vulkan_device *gpu, VkPipeline pipeline)
+{
+    VkPipelineExecutableInfoKHR shader = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, NULL, pipeline, 0};
+    const char *assembly = read_assembly(gpu, &shader, device_scratch(gpu->common));
+    return !strstr(assembly, "s_endpgm") || strstr(assembly, "_addtid_");
+}
+
 void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out)
 {
     vulkan_device *gpu = vulkan_of(kernel->module->device);

@@ -89,6 +89,8 @@ static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflectio
         request.constants[SPEC_FUSES_FMA64] = floats[IR_F64].fuses_fma == TRAIT_YES;
     if (module->specializations >> SPEC_TEXTURES_IN_MEMORY & 1)
         request.constants[SPEC_TEXTURES_IN_MEMORY] = has_textures_in_memory(kernel->module->device);
+    if (module->specializations >> SPEC_CLOCK_PERIOD & 1)
+        request.constants[SPEC_CLOCK_PERIOD] = kernel->module->device->target.clock.period;
     return request;
 }
 
@@ -97,18 +99,49 @@ typedef struct pipeline_job {
     kernel_variant *variant;
     arena *memory;
     pipeline_request request;
+    VkPipelineCreateFlags more_flags;
     VkPipeline pipeline;
 } pipeline_job;
 
 static void compile_pipeline(void *data)
 {
     pipeline_job *job = data;
-    job->pipeline = vulkan_create_pipeline(job->gpu, &job->variant->shader, &job->request);
+    pipeline_request request = job->request;
+    request.flags |= job->more_flags;
+    job->pipeline = vulkan_create_pipeline(job->gpu, &job->variant->shader, &request);
 }
 
-static void keep_pipeline(void *data)
+/* Replaces the job's pipeline. */
+static VkPipeline compile_with(pipeline_job *job, VkPipelineCreateFlags flags)
+{
+    job->gpu->vk.DestroyPipeline(job->gpu->device, job->pipeline, NULL);
+    job->pipeline = VK_NULL_HANDLE;
+    job->more_flags = flags;
+    device_without_lock(job->gpu->common, compile_pipeline, job);
+    return job->pipeline;
+}
+
+/* RADV 26.1 spills registers to shared memory, and its scheduler then reorders the loads and stores of one slot. 25.0
+ * is the last that was seen not to. Vulkan can stop that scheduler only with all other optimisation, so the cheap
+ * statistics and then the assembly first show that it must. */
+static void compile_safely(pipeline_job *job)
+{
+    vulkan_device *gpu = job->gpu;
+    if (gpu->properties.core12.driverID != VK_DRIVER_ID_MESA_RADV ||
+        gpu->properties.core.driverVersion < VK_MAKE_API_VERSION(0, 25, 1, 0)) {
+        compile_with(job, 0);
+    } else if (!gpu->shows_executables ||
+               (vulkan_may_spill(gpu, compile_with(job, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR)) &&
+                vulkan_may_spill_to_shared(
+                    gpu, compile_with(job, VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR)))) {
+        compile_with(job, VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT);
+    }
+}
+
+static void add_pipeline(void *data)
 {
     pipeline_job *job = data;
+    compile_safely(job);
     kernel_variant *variant = job->variant;
     uint32_t *number = map_slot(job->memory, &variant->pipeline_numbers, &job->request, sizeof job->request);
     array_push(job->memory, &variant->pipelines, job->pipeline);
@@ -127,8 +160,7 @@ VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *va
     if (number)
         return variant->pipelines.items[number - 1];
     check_block(job.gpu, shape->block, &variant->reflection);
-    device_without_lock(device, compile_pipeline, &job);
-    if (context_guard(device->context, keep_pipeline, &job)) {
+    if (context_guard(device->context, add_pipeline, &job)) {
         job.gpu->vk.DestroyPipeline(job.gpu->device, job.pipeline, NULL);
         context_rethrow(device->context);
     }

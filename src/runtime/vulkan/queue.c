@@ -193,7 +193,8 @@ command_batch *vulkan_open_batch(vulkan_device *gpu)
     if (queue->open)
         return queue->open;
     if (gpu->has_no_hardware)
-        device_fail(gpu->common, PTX2SPV_ERROR_DEVICE, "%s can only compile: RADV_FORCE_FAMILY is set",
+        device_fail(gpu->common, PTX2SPV_ERROR_DEVICE,
+                    "%s can only compile: RADV_FORCE_FAMILY or Mesa's DRM shim stands for the card",
                     gpu->common->target.name);
     command_batch *batch = find_free_batch(gpu);
     if (!batch->commands)

@@ -44,6 +44,7 @@ struct vulkan_device {
     struct vulkan_descriptors *descriptors; /* NULL until they are needed. */
     launch_buffers queued;                  /* For launches on our streams. */
     launch_buffers recorded;                /* For those in the application's command buffers. */
+    allocation latest_clock;                /* For IR_HIDDEN_LATEST_CLOCK, once a launch needs it. */
 };
 
 static inline vulkan_device *vulkan_of(const ptx2spv_device *device)
@@ -125,6 +126,9 @@ typedef struct pipeline_request {
     VkPipelineCreateFlags flags;
 } pipeline_request;
 
+/* A stored module, with DenormPreserve where it is exact and the device offers that. */
+u32_array vulkan_keep_subnormals(arena *memory, const target *device, const u32_array *spirv);
+
 /* `shader` starts zeroed but for `has_bindings`, and must be destroyed even after a failure. */
 void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t push_constant_bytes,
                           vulkan_shader *shader);
@@ -152,6 +156,10 @@ void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, exec
                           const launch *request);
 
 /* inspect.c */
+/* What RADV did with vector registers. Each is true if it will not say. The first needs a pipeline that has captured
+ * its statistics, and the second its representations. */
+bool vulkan_may_spill(vulkan_device *gpu, VkPipeline pipeline);
+bool vulkan_may_spill_to_shared(vulkan_device *gpu, VkPipeline pipeline);
 void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
 
 /* probe.c */

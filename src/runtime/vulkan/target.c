@@ -10,7 +10,8 @@ enum {
     LAVAPIPE_MAX_NESTING = 72,
     LAVAPIPE_MAX_LOCAL_BYTES = 2048, /* Its compile time grows with the square of a private array's size. */
     /* It can be made to report more lanes than this, but does not run them. */
-    LAVAPIPE_MAX_SUBGROUP_SIZE = 16
+    LAVAPIPE_MAX_SUBGROUP_SIZE = 16,
+    RADV_SUBGROUP_CLOCK_BITS = 20 /* On gfx10.3 and gfx11. */
 };
 
 /* 25.0 masks every load and 26.2 does not. The versions between are taken for the worse. */
@@ -32,6 +33,15 @@ static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
         out->features &= ~FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
 }
 
+/* Vulkan gives a period for timestamps alone, and we take the device's clock to be their counter. RADV with no hardware
+ * says that it is infinite. A subgroup's clock counts cycles, which stand for nanoseconds. */
+static uint32_t clock_period(const VkPhysicalDeviceLimits *limits, const target *device)
+{
+    double period = (double)limits->timestampPeriod * IR_NANOSECOND;
+    bool is_known = target_has(device, FEATURE_DEVICE_CLOCK) && period >= 1 && period < UINT32_MAX;
+    return is_known ? (uint32_t)period : IR_NANOSECOND;
+}
+
 /* What no Vulkan query tells. */
 static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, uint32_t version, target *out)
 {
@@ -40,12 +50,15 @@ static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, 
         out->max_nesting = LAVAPIPE_MAX_NESTING;
         out->max_local_bytes = LAVAPIPE_MAX_LOCAL_BYTES;
         out->runs_untaken_loads = version >= LAVAPIPE_FIRST_SCALAR_VERSION;
+        out->clock.bits = LAVAPIPE_CLOCK_BITS;
+        out->clock.is_host_time = true;
         if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
             out->min_subgroup_size = out->max_subgroup_size = 0;
         floats[IR_F32].rounds_division = floats[IR_F64].rounds_division = true;
         /* On some CPUs, RoundEven misses a value just past a tie, and Trunc leaves large values as they are. */
         floats[IR_F64].misrounds_to_integers = true;
     } else if (driver->driverID == VK_DRIVER_ID_MESA_RADV) {
+        out->clock.bits = target_has(out, FEATURE_DEVICE_CLOCK) ? 0 : RADV_SUBGROUP_CLOCK_BITS;
         floats[IR_F16].orders_zeros = floats[IR_F32].orders_zeros = floats[IR_F64].orders_zeros = true;
         floats[IR_F32].precise_functions = true;
         floats[IR_F32].flushes_on_request = driver->shaderDenormFlushToZeroFloat32;
@@ -64,6 +77,7 @@ void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *
         .max_nesting = SPIRV_MAX_NESTING,
     };
     snprintf(out->name, sizeof out->name, "%s", core->deviceName);
+    out->clock.period = clock_period(&core->limits, out);
     read_subgroup_sizes(gpu, out);
     add_driver_habits(&gpu->properties.core12, core->driverVersion, out);
 }

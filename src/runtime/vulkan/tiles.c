@@ -166,11 +166,12 @@ static u32_array write_shader(arena *memory, const tile_unit *tiles)
     return spirv;
 }
 
-/* A RADV that cannot run offers matrices for gfx11 alone, where both halves of a subgroup hold a whole factor. */
+/* A RADV that cannot run cannot be asked. On gfx11 both halves of a subgroup hold a whole factor, and on gfx12 half. */
 void vulkan_probe_tiles(vulkan_device *gpu)
 {
     tile_unit *tiles = &gpu->common->target.tiles;
-    uint32_t lengths[] = {FACTOR_ROOM, FACTOR_ROOM, SUM_LENGTH, SUM_LENGTH};
+    uint32_t assumed = strstr(gpu->properties.core.deviceName, "GFX12") ? FACTOR_ROOM / 2 : FACTOR_ROOM;
+    uint32_t lengths[] = {assumed, assumed, SUM_LENGTH, SUM_LENGTH};
     read_tiles(gpu);
     if (!(tiles->products & TILE_F16_F32) || !target_has(&gpu->common->target, FEATURE_MEMORY_MODEL))
         return;

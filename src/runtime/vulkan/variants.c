@@ -103,7 +103,8 @@ static kernel_variant *stored_variant(ptx2spv_kernel *kernel, const ptx2spv_shap
     kernel_variant *variant = kernel->state;
     if (!variant || !variant->shader.layout) {
         variant = arena_new(module->memory, kernel_variant);
-        complete(kernel, variant, module->stored, &module->stored_spirv);
+        u32_array spirv = vulkan_keep_subnormals(module->memory, &device->target, &module->stored_spirv);
+        complete(kernel, variant, module->stored, &spirv);
     }
     if (needs_splitting(vulkan_of(device), shape) && !variant_passes(variant, IR_HIDDEN_GRID_OFFSET))
         lacks(device, "the grid is too large for one dispatch on %s, and this module cannot be split; load the PTX",

@@ -1,7 +1,7 @@
 // Every integer atomic, in global and shared memory and through a generic pointer to either. All threads of a block
 // give one operand, so neither a cell's last value nor the sum of its old values depends on their order.
 // compilers: clang
-// only: O2 lavapipe takes seconds to compile so many loops, and no pass changes an atomic
+// skip: O0+driver=llvmpipe it takes seconds to compile so many loops, and no pass changes an atomic
 // run: --grid 8 --block 3 inout:{u64 random(480 0 3)} in:{u64 random(8 0 3)} out:u64[480]
 // expect: reference
 // run: --grid 4 --block 40 inout:{u32 random(480 0 4294967295)} in:{u32 random(8 0 4294967295)} out:u64[240]

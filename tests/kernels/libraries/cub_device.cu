@@ -1,6 +1,6 @@
 // The kernels of CUB's device-wide reduction, scan and radix sort, launched as CUB 3 launches them for sm_75.
 // compilers: nvcc
-// only: O2 these are the largest kernels of the suite
+// only: O2 these are the largest kernels of the suite, and without optimisation a driver takes minutes over them
 // environment: LP_NUM_THREADS=1
 // lacks: gfx1100 remarks rendezvous
 //

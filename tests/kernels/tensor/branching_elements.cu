@@ -1,6 +1,6 @@
 // A branch on an element that decides nothing but that element treats all alike, so the device's matrices stay.
 // compilers: nvcc
-// skip: portable it takes the same way as the module for a lavapipe without matrices, and compiles slowly
+// skip: portable+driver=llvmpipe it takes the same way as the module for a lavapipe without matrices, and compiles slowly
 // nvcc-options: -arch=compute_80
 // run: --block 32 in:{f16 (1 4)*128} out:f32[256]
 // expect: f32 (144 192)*128

@@ -1,6 +1,6 @@
 // wmma promises no layout, but programs count on NVIDIA's. These keep it, even where the device has its own matrices.
 // compilers: nvcc
-// skip: portable it takes the same way as the module for a lavapipe without matrices, and compiles slowly
+// skip: portable+driver=llvmpipe it takes the same way as the module for a lavapipe without matrices, and compiles slowly
 // nvcc-options: -arch=compute_80
 // run: -k scales_rows --block 32 in:{f16 1*256} out:f32[256]
 // expect: f32 0*16 16*16 32*16 48*16 64*16 80*16 96*16 112*16 (-16)*128

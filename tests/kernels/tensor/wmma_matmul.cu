@@ -1,7 +1,7 @@
 // C = alpha * A * B + beta * C in halves through wmma. A warp takes 32 by 32 results, and its factors come from shared
 // memory. B is stored by columns.
 // compilers: nvcc
-// skip: portable it takes the same way as the module for a lavapipe without matrices, and compiles slowly
+// skip: portable+driver=llvmpipe it takes the same way as the module for a lavapipe without matrices, and compiles slowly
 // run: --grid 1,2 --block 128 in:{f16 random(8192 -1 1)} in:{f16 random(4096 -1 1)} inout:{f32 random(8192 -1 1)} s32:64 s32:64 f32:2 f32:0.5
 // expect: reference abs=1e-4
 // bench: --grid 2,2 --block 128 in:{f16 random(16384 -1 1)} in:{f16 random(16384 -1 1)} inout:{f32 random(16384 -1 1)} s32:128 s32:128 f32:2 f32:0.5

@@ -1,0 +1,55 @@
+/* RADV 25 does not count an atomic as a read, so it takes the first store here for dead:
+ *
+ *     *p = 5;  old = atomicExch(p, 0);  *p = 6;
+ *
+ * A release fence keeps the stores before it, and one of subgroup scope takes no instruction on a GPU. The driver may
+ * join blocks and unroll loops, so an atomic gets one if a store reaches it by any path with no barrier. */
+#include "analysis/forward_flow.h"
+#include "ir/builder.h"
+#include "lower/passes.h"
+
+typedef uint32_t space_set;
+
+static bool is_atomic(const ir_instruction *instruction)
+{
+    return instruction->op == IR_ATOMIC || instruction->op == IR_COMPARE_SWAP;
+}
+
+static bool needs_fence(const ir_instruction *instruction, space_set stored)
+{
+    return is_atomic(instruction) && stored >> instruction->mode.space & 1;
+}
+
+/* The spaces with a store that nothing has released yet. */
+static space_set stored_after(const ir_function *function, ir_value value, space_set before)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    if (instruction->op == IR_BARRIER)
+        return 0;
+    return instruction->op == IR_STORE ? before | 1U << instruction->mode.space : before;
+}
+
+bool lower_stores_before_atomics(compilation *unit)
+{
+    ir_function *kernel = ir_kernel(unit->module);
+    if (unit->options.target.is_hip || !ir_has_any(kernel, is_atomic))
+        return false;
+    arena *scratch = arena_create_child(unit->memory);
+    const space_set *at_top = flow_forward(scratch, kernel, 0, stored_after);
+    bool changed = false;
+    ir_for_each_block (kernel, block) {
+        space_set stored = at_top[block];
+        ir_for_each_instruction (kernel, block, value) {
+            if (needs_fence(ir_at(kernel, value), stored)) {
+                ir_builder builder = ir_builder_before(kernel, value);
+                ir_mode release = {.order = IR_ORDER_RELEASE, .scope = IR_SCOPE_SUBGROUP};
+                ir_build(&builder, IR_FENCE, IR_VOID, release, NULL, 0);
+                stored = 0;
+                changed = true;
+            }
+            stored = stored_after(kernel, value, stored);
+        }
+    }
+    arena_destroy(scratch);
+    return changed;
+}

@@ -1,0 +1,152 @@
+/* Compares what the virtual Radeon executes for each kernel with what it does for its twin, or for the kernel without
+ * one pass. */
+#include "bench.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TWIN_INSTRUCTIONS,
+    FAST_INSTRUCTIONS,
+    EXACT_INSTRUCTIONS,
+    TWIN_CYCLES,
+    FAST_CYCLES,
+    EXACT_CYCLES,
+    FAST_REGISTERS,
+    SCRATCH,
+    TWIN_SCRATCH,
+    MATRIX
+};
+
+enum {
+    LINE_CAPACITY = 4096
+};
+
+typedef struct counts {
+    double instructions;
+    double cycles;
+    double scratch;
+    double matrix;
+    double registers;
+    uint32_t subgroup_size;
+} counts;
+
+static double find_count(const bench *self, const char *line, const char *name)
+{
+    const char *found = strstr(line, name);
+    if (!found)
+        fail_at(self->memory, NO_LOCATION, "%s counts nothing; this benchmark is for the virtual Radeon",
+                self->vulkan->name);
+    return strtod(found + strlen(name), NULL);
+}
+
+/* The last dispatch is the kernel's. Any before it are the runtime's probes. */
+static counts run_counted(const bench *self, player *play)
+{
+    static FILE *log;
+    if (!log && !(log = tmpfile()))
+        fail_at(self->memory, NO_LOCATION, "cannot make a temporary file");
+    setenv("RADEON_COUNTS", format_string(play->memory, "/proc/self/fd/%d", fileno(log)), 1);
+    player_create_buffers(play);
+    play_run(play, &play->what.test->runs.items[0]);
+    player_release_buffers(play);
+    char line[LINE_CAPACITY] = "";
+    for (clearerr(log); fgets(line, sizeof line, log);)
+        continue;
+    return (counts){find_count(self, line, " instructions="), find_count(self, line, " cycles="),
+                    find_count(self, line, " scratch="), find_count(self, line, " matrix=")};
+}
+
+static counts count(bench *self, subject what)
+{
+    player *play = bench_load(self, self->vulkan, what);
+    counts result = run_counted(self, play);
+    const ptx2spv_inspection *inspection;
+    player_require(play, library_inspect(self->vulkan, play->code, &what.test->runs.items[0], &inspection));
+    result.subgroup_size = inspection->subgroup_size;
+    for (size_t i = 0; i < inspection->statistic_count; i++) {
+        if (strcmp(inspection->statistics[i].name, "Pre-Sched VGPRs") == 0)
+            result.registers = inspection->statistics[i].value;
+    }
+    const char *form = what.form == FORM_TWIN ? "twin" : what.fast_math ? "fast-math" : "exact";
+    if (self->with_assembly)
+        fprintf(self->report, "### %s, %s, %s\n\n```\n%s```\n\n", what.test->name, what.ptx->compiler, form,
+                inspection->assembly);
+    return result;
+}
+
+static void measure(bench *self, const test_file *test)
+{
+    array_for_each (&test->variants, ptx) {
+        if (!test->twin || !is_benchmarked(ptx))
+            continue;
+        counts fast = count(self, (subject){test, ptx, FORM_PTX, .optimize = true, .fast_math = true});
+        counts exact = count(self, (subject){test, ptx, FORM_PTX, .optimize = true});
+        counts twin = count(self, (subject){test, ptx, FORM_TWIN, .twin_subgroup_size = fast.subgroup_size});
+        double *values = bench_add_row(self, test, ptx);
+        values[TWIN_INSTRUCTIONS] = twin.instructions;
+        values[FAST_INSTRUCTIONS] = fast.instructions / twin.instructions;
+        values[EXACT_INSTRUCTIONS] = exact.instructions / twin.instructions;
+        values[TWIN_CYCLES] = twin.cycles;
+        values[FAST_CYCLES] = fast.cycles / twin.cycles;
+        values[EXACT_CYCLES] = exact.cycles / twin.cycles;
+        values[FAST_REGISTERS] = fast.registers / twin.registers;
+        values[SCRATCH] = fast.scratch;
+        values[TWIN_SCRATCH] = twin.scratch;
+        if (twin.matrix > 0)
+            values[MATRIX] = exact.matrix / twin.matrix;
+    }
+}
+
+const bench_kind counts_benchmark = {
+    "counts",
+    .needs_device = true,
+    measure,
+    {
+        [TWIN_INSTRUCTIONS] = {"twin's instructions"},
+        [FAST_INSTRUCTIONS] = {"fast-math", 2, true},
+        [EXACT_INSTRUCTIONS] = {"exact", 2, true},
+        [TWIN_CYCLES] = {"twin's cycles"},
+        [FAST_CYCLES] = {"fast-math", 2, true},
+        [EXACT_CYCLES] = {"exact", 2, true},
+        [FAST_REGISTERS] = {"VGPRs", 2, true},
+        [SCRATCH] = {"scratch"},
+        [TWIN_SCRATCH] = {"twin's scratch"},
+        [MATRIX] = {"v_wmma", 2, true},
+    },
+};
+
+static const char *const measured_passes[] = {"opt_promote_memory,opt_forward_loads,opt_dead_stores",
+                                              "opt_value_numbers,opt_redundancy", "opt_if_convert", "opt_sink_stores"};
+
+/* Every compiler's PTX counts here, with a twin or without. */
+static void measure_passes(bench *self, const test_file *test)
+{
+    array_for_each (&test->variants, ptx) {
+        subject what = {test, ptx, FORM_PTX, .optimize = true, .fast_math = true};
+        counts on = count(self, what);
+        double *values = bench_add_row(self, test, ptx);
+        for (size_t i = 0; i < COUNT_OF(measured_passes); i++) {
+            what.disabled_passes = measured_passes[i];
+            counts off = count(self, what);
+            values[2 * i] = on.cycles / off.cycles;
+            values[2 * i + 1] = on.instructions / off.instructions;
+        }
+    }
+}
+
+const bench_kind passes_benchmark = {
+    "passes",
+    .needs_device = true,
+    measure_passes,
+    {
+        {"memory: cycles", 2, true},
+        {"instructions", 2, true},
+        {"redundancy: cycles", 2, true},
+        {"instructions", 2, true},
+        {"if-conversion: cycles", 2, true},
+        {"instructions", 2, true},
+        {"sinking: cycles", 2, true},
+        {"instructions", 2, true},
+    },
+};

@@ -1,0 +1,32 @@
+/* What every part of the virtual Radeon shares. It is test code, so what cannot go on ends the process. */
+#ifndef RADEON_COMMON_H
+#define RADEON_COMMON_H
+
+#include "support/bits.h"
+
+#include <stddef.h>
+#include <stdnoreturn.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define EXPORTED __attribute__((visibility("default")))
+#define PRINTS(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+
+/* A line on standard error, under the device's name. */
+PRINTS(1) void report(const char *format, ...);
+PRINTS(1) noreturn void give_up(const char *format, ...);
+
+/* Zeroed, and never NULL. */
+void *allocate(size_t size);
+void *duplicate(const void *bytes, size_t size);
+
+/* Adds a zeroed item to an array that starts as NULL, and gives its place. */
+#define APPEND(items, count) ((items) = grow(items, count, sizeof *(items)), &(items)[(count)++])
+void *grow(void *items, size_t count, size_t item_size);
+
+/* For interfaces that carry an address in the other type. */
+static inline void *as_pointer(uint64_t number)
+{
+    return (void *)(uintptr_t)number; // NOLINT(performance-no-int-to-ptr)
+}
+
+#endif

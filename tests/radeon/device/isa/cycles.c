@@ -1,0 +1,131 @@
+/* The counts of RADEON_COUNTS, and the cycle model. docs/virtual-radeon.md states its assumptions. */
+#include "isa/wave.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    PASS_LANES = 32, /* That LDS and memory take at a time. */
+    LDS_BANKS = 32,
+    LDS_BYTES = 64 << 10,
+    MAX_ACCESS_WORDS = 5 /* 16 bytes, not aligned. */
+};
+
+uint64_t queue_latency(queue which)
+{
+    static const uint64_t latencies[] = {
+        [QUEUE_MEMORY] = 320, [QUEUE_LDS] = 64, [QUEUE_MESSAGE] = 64, [QUEUE_SCALAR] = 64};
+    return latencies[which];
+}
+
+/* RDNA runs a wave of 64 lanes as two of 32. */
+static unsigned passes(const wave *self)
+{
+    return self->owner->chip->generation >= 10 ? self->lanes / PASS_LANES : 1;
+}
+
+/* A wave on GCN or CDNA issues every fourth cycle. */
+static unsigned issue_cycles(const wave *self)
+{
+    return self->owner->chip->generation >= 10 ? 1 : MAX_LANES / self->owner->chip->simd_lanes;
+}
+
+void count_instruction(wave *self, const instruction *current)
+{
+    tally *counts = &self->owner->counts;
+    uint64_t cycles = issue_cycles(self);
+    if (current->unit == UNIT_VECTOR || current->unit == UNIT_MATRIX) {
+        cycles = current->cycles * self->lanes / self->owner->chip->simd_lanes;
+        counts->instructions[current->unit] += passes(self);
+        counts->busy[UNIT_VECTOR] += cycles;
+    } else if (current->unit == UNIT_SCALAR || current->unit == UNIT_SCALAR_MEMORY) {
+        counts->instructions[current->unit]++;
+        counts->busy[UNIT_SCALAR] += cycles;
+    }
+    self->cycle += cycles;
+}
+
+/* The different units of that many bytes that the lanes touch. */
+static unsigned list_touched(const uint64_t *addresses, uint64_t lanes, unsigned size, unsigned unit_bytes,
+                             uint64_t *touched)
+{
+    unsigned count = 0;
+    for_each_lane (lane, lanes) {
+        for (uint64_t at = addresses[lane] / unit_bytes; at <= (addresses[lane] + size - 1) / unit_bytes; at++) {
+            unsigned known = count;
+            while (known && touched[known - 1] != at)
+                known--;
+            if (!known)
+                touched[count++] = at;
+        }
+    }
+    return count;
+}
+
+static unsigned pass_cycles(unit kind, const uint64_t *addresses, uint64_t lanes, unsigned size)
+{
+    uint64_t touched[PASS_LANES * MAX_ACCESS_WORDS];
+    if (!addresses)
+        return kind == UNIT_LDS ? 1 : PASS_LANES * (unsigned)align_up(size, sizeof(uint32_t)) / LINE_BYTES;
+    if (kind != UNIT_LDS)
+        return list_touched(addresses, lanes, size, LINE_BYTES, touched);
+    unsigned banks[LDS_BANKS] = {0};
+    unsigned worst = 0;
+    for (unsigned i = list_touched(addresses, lanes, size, sizeof(uint32_t), touched); i--;)
+        worst = (unsigned)max_u64(worst, ++banks[touched[i] % LDS_BANKS]);
+    return worst;
+}
+
+void count_traffic(wave *self, unit kind, const uint64_t *addresses, unsigned size)
+{
+    tally *counts = &self->owner->counts;
+    for (uint64_t pass = low_mask(PASS_LANES); pass; pass <<= PASS_LANES) {
+        uint64_t lanes = active_lanes(self) & pass;
+        if (!lanes)
+            continue;
+        counts->busy[kind == UNIT_LDS ? UNIT_LDS : UNIT_MEMORY] += pass_cycles(kind, addresses, lanes, size);
+    }
+}
+
+void count_access(wave *self, unit kind)
+{
+    self->owner->counts.instructions[kind] += passes(self);
+}
+
+/* The workgroups that one compute unit holds at a time. */
+static uint64_t occupancy(const machine *owner)
+{
+    const dispatch *work = owner->work;
+    const processor *chip = owner->chip;
+    unsigned lanes = work->code->lanes;
+    uint64_t waves = chip->simds * min_u64(chip->simd_waves, chip->simd_registers / (allocated_vectors(work) * lanes));
+    uint64_t groups = waves / ((work->block[0] * work->block[1] * work->block[2] + lanes - 1) / lanes);
+    return max_u64(min_u64(min_u64(groups, LDS_BYTES / max_u64(work->lds_bytes, 1)), owner->counts.groups), 1);
+}
+
+static uint64_t modelled_cycles(const machine *owner)
+{
+    const tally *counts = &owner->counts;
+    uint64_t arithmetic = max_u64(counts->busy[UNIT_VECTOR], counts->busy[UNIT_SCALAR]) / owner->chip->simds;
+    uint64_t traffic = max_u64(counts->busy[UNIT_LDS], counts->busy[UNIT_MEMORY]);
+    return max_u64(max_u64(arithmetic, traffic), counts->group_cycles / occupancy(owner));
+}
+
+void report_counts(const machine *owner, const char *path)
+{
+    const uint64_t *counts = owner->counts.instructions;
+    uint64_t total = 0;
+    for (unit kind = 0; kind < UNIT_COUNT; kind++)
+        total += counts[kind];
+    FILE *file = fopen(path, "ae");
+    if (file)
+        fprintf(file,
+                "kernel=%s instructions=%" PRIu64 " vector=%" PRIu64 " matrix=%" PRIu64 " lds=%" PRIu64
+                " memory=%" PRIu64 " scratch=%" PRIu64 " cycles=%" PRIu64 "\n",
+                owner->work->kernel, total, counts[UNIT_VECTOR], counts[UNIT_MATRIX], counts[UNIT_LDS],
+                counts[UNIT_MEMORY] + counts[UNIT_SCALAR_MEMORY], counts[UNIT_SCRATCH], modelled_cycles(owner));
+    if (!file || fclose(file) != 0)
+        report("cannot write %s, which RADEON_COUNTS names: %s", path, strerror(errno));
+}

@@ -1,0 +1,52 @@
+/* The interpreter of AMD compute code, as the Vulkan and HIP devices see it. docs/virtual-radeon.md says what it
+ * models. The meaning of each instruction is that in AMD's ISA manuals. */
+#ifndef RADEON_ISA_DISPATCH_H
+#define RADEON_ISA_DISPATCH_H
+
+#include "isa/processor.h"
+
+enum {
+    USER_SGPR_CAPACITY = 32,
+    FAILURE_CAPACITY = 1024
+};
+
+/* Each wave has a slice of the scratch ring, which is here for every dispatch. */
+#define SCRATCH_RING UINT64_C(0xffff900000000000)
+
+typedef struct failure {
+    char text[FAILURE_CAPACITY];
+} failure;
+
+typedef struct program program;
+
+/* Decodes all the instructions, for waves of that many lanes. NULL if one does not decode, or is not modelled. */
+program *program_create(const processor *chip, unsigned lanes, const void *instructions, size_t size, failure *cause);
+void program_destroy(program *code);
+
+typedef struct dispatch {
+    const char *kernel;
+    const program *code;
+    uint64_t code_address;
+    uint32_t entry;        /* In bytes from there. */
+    uint32_t resources[2]; /* COMPUTE_PGM_RSRC1 and 2. */
+    uint32_t block[3];
+    uint32_t first_group[3];
+    uint32_t group_count[3];
+    uint32_t lds_bytes;
+    uint32_t wave_scratch_bytes;
+    uint32_t user_sgprs[USER_SGPR_CAPACITY];
+    double tick_nanoseconds; /* Of the constant clock. */
+} dispatch;
+
+static inline uint32_t user_sgpr_count(const uint32_t resources[2])
+{
+    return resources[1] >> 1 & low_mask(5);
+}
+
+/* Runs it to its end, or to its first fault. Any thread may call this. */
+bool dispatch_run(const dispatch *work, failure *cause);
+
+/* The clocks are the host's, so that a kernel's timed wait takes that long. */
+uint64_t host_nanoseconds(void);
+
+#endif

@@ -1,0 +1,104 @@
+/* A Vulkan driver for compute, whose device says what RADV says and runs what RADV compiles. It has no images and no
+ * descriptors. Each file ends in a table of the functions that it offers. */
+#ifndef RADEON_VULKAN_DRIVER_H
+#define RADEON_VULKAN_DRIVER_H
+
+#include "isa/address_space.h"
+#include "isa/dispatch.h"
+#include "radv/protocol.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vulkan/vk_icd.h>
+
+enum {
+    PUSH_CONSTANT_CAPACITY = 256,
+    QUEUES = 4
+};
+
+typedef struct offered_function {
+    const char *name;
+    PFN_vkVoidFunction function;
+} offered_function;
+
+/* The compiler checks the function's type. */
+#define OFFER(name, function)                                                           \
+    {                                                                                   \
+        "vk" #name, (PFN_vkVoidFunction) _Generic(&(function), PFN_vk##name : function) \
+    }
+
+/* Each ends in a row with no name. */
+extern const offered_function physical_functions[], memory_functions[], pipeline_functions[], command_functions[],
+    queue_functions[], sync_functions[];
+
+/* The structure of that type in a pNext chain, or NULL. */
+void *find_structure(const void *chain, VkStructureType type);
+
+/* Answers a call that gives a list. With `keeps_headers`, each item's sType and pNext stay the caller's. */
+VkResult give_list(uint32_t *count, void *to, const void *items, size_t item_count, size_t item_size,
+                   bool keeps_headers);
+
+/* compiler.c: the socket of the compile server, which starts at the first call. One thread has it at a time. */
+int begin_request(request_kind kind);
+void end_request(void);
+void receive_answer(void *bytes, size_t size);
+void *receive_list(size_t *size);
+
+/* physical.c */
+const device_description *description(void);
+
+/* memory.c */
+
+struct VkBuffer_T {
+    region memory; /* Once it is bound. */
+    VkDeviceSize size;
+};
+
+VkDeviceSize heap_usage(uint32_t heap);
+
+/* pipeline.c */
+
+struct VkPipeline_T {
+    char *kernel;
+    compiled_shader shader;
+    region code;
+    program *decoded;
+    VkPipelineExecutableStatisticKHR *statistics;
+    size_t statistic_count;
+    char *assembly;
+};
+
+/* `arguments` is device memory with a 32-bit address, of DISPATCH_ARGUMENT_BYTES, for this dispatch alone. */
+enum {
+    DISPATCH_ARGUMENT_BYTES = PUSH_CONSTANT_CAPACITY + 3 * sizeof(uint32_t)
+};
+bool run_pipeline(VkPipeline pipeline, const region *arguments, const uint32_t first[3], const uint32_t count[3]);
+
+/* commands.c: returns false after a fault, which it has reported. */
+bool run_commands(VkCommandBuffer buffer, const region *arguments);
+
+/* sync.c: semaphores, fences and queries are all counters, under one lock. */
+
+typedef struct counter {
+    uint64_t value;
+    bool is_binary;
+} counter;
+
+struct VkDevice_T {
+    VK_LOADER_DATA loader;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool is_lost;
+    VkQueue queues[QUEUES];
+};
+
+struct VkQueryPool_T {
+    VkDevice device;
+    counter stamps[]; /* 0 until it is written. */
+};
+
+void set_counter(VkDevice device, counter *changed, uint64_t value);
+VkResult wait_for_counter(VkDevice device, const counter *watched, uint64_t value);
+
+#endif

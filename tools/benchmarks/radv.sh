@@ -1,6 +1,0 @@
-# shellcheck shell=bash disable=SC2154
-# RADV's statistics, as ratios to those of the GLSL twins. Arguments: kernel-bench's options and files.
-
-build "$build_directory" kernel-bench
-(($# > 0)) || set -- "$root/shaders/kernels"
-on_radv statistics "$@"
