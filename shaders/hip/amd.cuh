@@ -6,6 +6,16 @@ template <class T, int lanes> using vec = T __attribute__((ext_vector_type(lanes
 
 template <class To, class From> DEVICE To bit_cast(From x) { return __builtin_bit_cast(To, x); }
 
+// No instruction, but the compiler knows nothing of the result, and cannot move it to other lanes' paths.
+template <class T> DEVICE T opaque(T x)
+{
+    asm("" : "+v"(x));
+    return x;
+}
+DEVICE u8 opaque(u8 x) { return opaque(u16(x)); }
+DEVICE vec<u8, 2> opaque(vec<u8, 2> x) { return bit_cast<vec<u8, 2>>(opaque(bit_cast<u16>(x))); }
+DEVICE vec<u8, 4> opaque(vec<u8, 4> x) { return bit_cast<vec<u8, 4>>(opaque(bit_cast<u32>(x))); }
+
 DEVICE u32 thread_x() { return __builtin_amdgcn_workitem_id_x(); }
 
 DEVICE u32 thread_y() { return __builtin_amdgcn_workitem_id_y(); }
@@ -76,17 +86,13 @@ template <class T> DEVICE T fmin(T a, T b) { return __builtin_elementwise_min(a,
 template <class T> DEVICE T fmax(T a, T b) { return __builtin_elementwise_max(a, b); }
 
 // LLVM would fuse this with a product before it, as a sum with +0, and so lose the sign of a zero.
-template <class T> DEVICE f16 to_half(T x)
-{
-    asm("" : "+v"(x));
-    return f16(x);
-}
+template <class T> DEVICE f16 to_half(T x) { return f16(opaque(x)); }
 
 // On gfx9, LLVM takes a clamp or a choice among three to clear the other half of its register, which it does not.
 DEVICE f16 half_result(f16 x)
 {
 #ifdef __GFX9__
-    asm("" : "+v"(x));
+    x = opaque(x);
 #endif
     return x;
 }
@@ -121,6 +127,9 @@ DEVICE const u8 *constant(u64 address) { return (const u8 *)(__attribute__((addr
 DEVICE u8 *shared(u32 address) { return (u8 *)(__attribute__((address_space(3))) u8 *)u64(address); }
 
 DEVICE u32 shared_address(u8 *variable) { return u32(u64((__attribute__((address_space(3))) u8 *)variable)); }
+
+// LLVM does not infer the space of a volatile access, and would keep a 64-bit address for each word.
+DEVICE auto in_memory(u32 *local) { return (volatile __attribute__((address_space(5))) u32 *)local; }
 
 #define FIRST_PARAMETER
 template <class T> DEVICE const u8 *parameter_block(const T &)

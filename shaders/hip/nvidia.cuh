@@ -29,6 +29,8 @@ template <class To, class From> DEVICE To bit_cast(From x)
     return result;
 }
 
+template <class T> DEVICE T opaque(T x) { return x; }
+
 DEVICE u32 thread_x() { return threadIdx.x; }
 
 DEVICE u32 thread_y() { return threadIdx.y; }
@@ -117,6 +119,8 @@ DEVICE const u8 *constant(u64 address) { return global(address); }
 DEVICE u8 *shared(u32 address) { return (u8 *)__cvta_shared_to_generic(address); }
 
 DEVICE u32 shared_address(u8 *variable) { return u32(__cvta_generic_to_shared(variable)); }
+
+DEVICE auto in_memory(u32 *local) { return (volatile u32 *)local; }
 
 #define FIRST_PARAMETER const __grid_constant__
 template <class T> DEVICE const u8 *parameter_block(const T &first) { return (const u8 *)&first; }

@@ -2,6 +2,9 @@
 # Instruction counts of the generated HIP, as ratios to those of the CUDA source compiled directly as HIP by the same
 # clang. Arguments: files of shaders/kernels. PTX2SPV_PROCESSORS narrows the processors.
 
+# As docs/hip.md gives them.
+readonly our_options=(-Xclang -target-feature -Xclang -packed-fp32-ops -mllvm -amdgpu-prealloc-sgpr-spill-vgprs)
+
 # assemble PROCESSOR CLANG_ARGUMENT...
 assemble() {
     clang-22 -x hip --offload-arch="$1" --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=5 -std=c++17 -O3 -w \
@@ -25,7 +28,7 @@ measure_kernels() {
             [[ -f $ptx ]] || continue
             rm -f "$work"/*
             "$build_directory/bin/ptx2spv" "$ptx" --emit hip --target "$1" -o "$work/"
-            ours=$(for file in "$work"/*.hip; do assemble "$1" "$file" || exit; done | measure)
+            ours=$(for file in "$work"/*.hip; do assemble "$1" "${our_options[@]}" "$file" || exit; done | measure)
             echo "$name $(basename "$ptx" .ptx) $ours $direct"
         done
     done

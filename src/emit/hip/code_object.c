@@ -15,7 +15,13 @@ enum {
     NEWEST_CLANG = 30   /* To look for by name. */
 };
 
-#define COMMON_OPTIONS "-std=c++17", "-O3", "-w"
+#define COMMON_OPTIONS "-std=c++17", "-O3", "-w", NO_PAIRED_WORDS, NO_SPILLS_OF_SPILLS
+
+/* On CDNA, LLVM pairs 32-bit phis, and version 22 may give the lanes of one arm the pair that another made. */
+#define NO_PAIRED_WORDS "-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops"
+
+/* When LLVM spills a vector register that holds spilled scalar ones, it can lose what is written there later. */
+#define NO_SPILLS_OF_SPILLS "-mllvm", "-amdgpu-prealloc-sgpr-spill-vgprs"
 
 /* LLVM 18 and 19 sink the masks of a divergent loop's exits out of it, after which lanes may never leave. */
 #define NO_SINKING "-disable-machine-sink"

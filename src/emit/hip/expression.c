@@ -22,6 +22,15 @@ static const char *shared_symbol(hip_emitter *out, uint32_t index)
     return hip_string(out, "shared_address(%s)", *name);
 }
 
+/* LLVM learns where shared variables are only as it selects instructions. A test of a generic address would then turn
+ * into a constant, and it folds `x | true` to `x` at that stage. */
+static const char *constant(hip_emitter *out, ir_type type, uint64_t bits)
+{
+    const char *literal = hip_constant(out, type, bits);
+    bool is_near_window = type == IR_I64 && (bits + INT32_MAX) >> 32 == ir_window(IR_SPACE_SHARED);
+    return is_near_window ? hip_string(out, "opaque(%s)", literal) : literal;
+}
+
 /* C++ takes an unset variable to spoil all that is computed from it, so an undefined value is zero. */
 const char *hip_value(hip_emitter *out, ir_value value)
 {
@@ -34,7 +43,7 @@ const char *hip_value(hip_emitter *out, ir_value value)
     else if (definition->op == IR_ARGUMENT)
         *known = hip_string(out, "Argument%u", (unsigned)definition->immediate);
     else
-        *known = hip_constant(out, definition->type, definition->op == IR_CONSTANT ? definition->immediate : 0);
+        *known = constant(out, definition->type, definition->op == IR_CONSTANT ? definition->immediate : 0);
     return *known;
 }
 

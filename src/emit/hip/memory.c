@@ -27,6 +27,8 @@ static const char *pointer(const hip_emitter *out)
     return mode.flags & IR_READ_ONLY && mode.order == IR_ORDER_WEAK ? "constant(#0)" : "global(#0)";
 }
 
+/* An array in registers is a vector to LLVM, and version 22 may move a plain read or write of an element out of the arm
+ * that holds it. */
 static const char *local_access(hip_emitter *out)
 {
     const ir_instruction *address = ir_at(out->function, ir_operand(out->function, out->value, 0));
@@ -36,7 +38,10 @@ static const char *local_access(hip_emitter *out)
     const char *index = address->op == IR_CONSTANT
                             ? hip_string(out, "%u", (unsigned)(address->immediate / sizeof(uint32_t)))
                             : "$0 / 4";
-    return hip_expand(out, hip_string(out, "local[%s]%s", index, out->instruction->op == IR_STORE ? " = #1" : ""));
+    bool is_store = out->instruction->op == IR_STORE;
+    if (out->unit->has_saved_values)
+        return hip_expand(out, hip_string(out, "in_memory(local)[%s]%s", index, is_store ? " = #1" : ""));
+    return hip_expand(out, hip_string(out, is_store ? "local[%s] = opaque(#1)" : "opaque(local[%s])", index));
 }
 
 static const char *atomic_access(hip_emitter *out)

@@ -65,8 +65,8 @@ static void declare_memory(hip_emitter *out, text *code)
     /* Unoptimised code may copy words that it never set, and C++ lets a compiler drop the path that does. */
     uint64_t words = align_up(out->unit->reflection.local_bytes, sizeof(uint32_t)) / sizeof(uint32_t);
     if (out->uses_local)
-        text_printf(code, "    %su32 local[%u]%s;\n", out->unit->has_saved_values ? "volatile " : "",
-                    (unsigned)max_u64(words, 1), out->unit->options.optimize ? "" : " = {}");
+        text_printf(code, "    u32 local[%u]%s;\n", (unsigned)max_u64(words, 1),
+                    out->unit->options.optimize ? "" : " = {}");
 }
 
 /* An underscore before another or before a capital marks the compiler's own words, and "_Z" a mangled name. */
