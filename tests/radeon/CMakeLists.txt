@@ -35,6 +35,13 @@ add_radeon_test(hip-random gfx1100 test-random --first 50 --count 15 hip)
 add_radeon_test(hip-random gfx90a test-random --first 65 --count 15 hip)
 add_radeon_test(hip-random gfx942 test-random --first 200 --count 15 hip)
 
+# Each of these meets one of the faults of LLVM 22 that docs/hip.md lists.
+add_radeon_test(hip-array-in-arm gfx90a test-random --first 4082 hip)
+add_radeon_test(hip-vector-in-arm gfx90a test-random --first 9384 hip)
+add_radeon_test(hip-paired-words gfx942 test-random --first 7277 hip)
+add_radeon_test(hip-spills gfx1100 test-random --first 6210 hip)
+add_radeon_test(hip-shared-window gfx1100 test-random --first 9228 hip)
+
 foreach(name embedding launch memory stored streams threads)
     add_radeon_test(${name} gfx1100 test-runtime-${name})
 endforeach()
@@ -49,7 +56,8 @@ endfunction()
 
 add_radeon_test(hip-both-levels gfx1100 kernel-test-program --on hip tests/kernels/hip)
 add_hip_sample(gfx1100 atomics launch services/printf.cu services/trap.ptx floats/rounding.ptx special
-               integer/division_by_zero.ptx warps/reductions.ptx warps/polled_flag.cu drivers/poll_with_fence.ptx)
+               integer/division_by_zero.ptx warps/reductions.ptx warps/polled_flag.cu drivers/poll_with_fence.ptx
+               drivers/arms_that_fall_through.ptx)
 add_hip_sample(gfx90a memory warps/contended_lock.cu warps/match.ptx warps/reductions.ptx warps/shuffle_modes.ptx)
 add_hip_sample(gfx942 warps/votes.ptx warps/named_barriers.ptx warps/loops_that_meet.cu calls/recursion.cu
                drivers/upper_halves.ptx)

@@ -21,7 +21,8 @@ static void write_comment(hip_emitter *out, text *source)
     const reflection *module = &out->unit->reflection;
     text_printf(source,
                 "// %s, translated from PTX by ptx2spv. It needs no headers, and C++17.\n"
-                "// Compile it with hipcc, hiprtc, clang 18 or later (-x hip -nogpuinc -nogpulib), or nvcc (-x cu).\n",
+                "// Compile it with hipcc, hiprtc, clang 18 or later (-x hip -nogpuinc -nogpulib), or nvcc (-x cu).\n"
+                "// For AMD, add the options under \"Faults of LLVM\" in docs/hip.md in ptx2spv.\n",
                 hip_escaped(out, module->signature->name));
     if (module->block[0])
         text_printf(source, "// Launch it with blocks of %u,%u,%u threads.\n", module->block[0], module->block[1],
