@@ -60,4 +60,4 @@ add_hip_sample(gfx1100 atomics launch services/printf.cu services/trap.ptx float
                drivers/arms_that_fall_through.ptx)
 add_hip_sample(gfx90a memory warps/contended_lock.cu warps/match.ptx warps/reductions.ptx warps/shuffle_modes.ptx)
 add_hip_sample(gfx942 warps/votes.ptx warps/named_barriers.ptx warps/loops_that_meet.cu calls/recursion.cu
-               drivers/upper_halves.ptx)
+               drivers/upper_halves.ptx drivers/pairs_with_minus_zero.ptx)

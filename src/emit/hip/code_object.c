@@ -15,12 +15,13 @@ enum {
     NEWEST_CLANG = 30   /* To look for by name. */
 };
 
-#define COMMON_OPTIONS "-std=c++17", "-O3", "-w", NO_PAIRED_WORDS, NO_SPILLS_OF_SPILLS
+#define COMMON_OPTIONS "-std=c++17", "-O3", "-w", NO_PAIRED_WORDS
 
 /* On CDNA, LLVM pairs 32-bit phis, and version 22 may give the lanes of one arm the pair that another made. */
 #define NO_PAIRED_WORDS "-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops"
 
-/* When LLVM spills a vector register that holds spilled scalar ones, it can lose what is written there later. */
+/* When LLVM spills a vector register that holds spilled scalar ones, it can lose what is written there later. The
+ * first releases of ROCm 6 do not know this option. */
 #define NO_SPILLS_OF_SPILLS "-mllvm", "-amdgpu-prealloc-sgpr-spill-vgprs"
 
 /* LLVM 18 and 19 sink the masks of a divergent loop's exits out of it, after which lanes may never leave. */
@@ -39,6 +40,7 @@ typedef struct compile_job {
     const char *architecture; /* The option that names it. */
     text code;
     text failures; /* To load hiprtc. */
+    unsigned rocm_version;
     rtc_calls rtc;
     rtc_program program;
 } compile_job;
@@ -49,7 +51,7 @@ static const char *rocm_folder(void)
     return *folder ? folder : "/opt/rocm";
 }
 
-os_library *rocm_open(const char *name, text *failures)
+os_library *rocm_open(const char *name, unsigned *version, text *failures)
 {
     static const unsigned versions[] = {7, 6};
     for (int in_folder = 0; in_folder < 2; in_folder++) {
@@ -57,7 +59,8 @@ os_library *rocm_open(const char *name, text *failures)
             text path = {failures->memory};
             if (in_folder)
                 text_printf(&path, "%s/lib/", rocm_folder());
-            text_printf(&path, "lib%s.so.%u", name, versions[i]);
+            *version = versions[i];
+            text_printf(&path, "lib%s.so.%u", name, *version);
             os_library *library = os_open_library(text_string(&path));
             if (library)
                 return library;
@@ -78,7 +81,7 @@ static noreturn void fail_to_compile(const compile_job *job, const char *compile
 
 static bool find_hiprtc(compile_job *job)
 {
-    os_library *library = rocm_open("hiprtc", &job->failures);
+    os_library *library = rocm_open("hiprtc", &job->rocm_version, &job->failures);
     bool is_whole = library;
 #define FUNCTION(name, ...) \
     is_whole = is_whole && (job->rtc.name = (int (*)(__VA_ARGS__))os_find_function(library, "hiprtc" #name));
@@ -91,9 +94,10 @@ static void compile_program(void *data)
 {
     compile_job *job = data;
     const rtc_calls *rtc = &job->rtc;
-    const char *options[] = {job->architecture, COMMON_OPTIONS, "-mllvm", NO_SINKING};
+    const char *options[] = {job->architecture, COMMON_OPTIONS, "-mllvm", NO_SINKING, NO_SPILLS_OF_SPILLS};
+    int count = (int)COUNT_OF(options) - (job->rocm_version < 7 ? 2 : 0);
     size_t size = 0;
-    if (rtc->CompileProgram(job->program, COUNT_OF(options), options) || rtc->GetCodeSize(job->program, &size)) {
+    if (rtc->CompileProgram(job->program, count, options) || rtc->GetCodeSize(job->program, &size)) {
         rtc->GetProgramLogSize(job->program, &size);
         char *log = arena_allocate(job->scratch, size + 1, 1);
         if (size)
@@ -133,6 +137,7 @@ static bool compile_with_clang(compile_job *job, const char *clang, long version
                                      "-mcode-object-version=5",
                                      "-fuse-cuid=none",
                                      COMMON_OPTIONS,
+                                     NO_SPILLS_OF_SPILLS,
                                      "-",
                                      "-o",
                                      "-",

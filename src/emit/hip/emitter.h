@@ -114,6 +114,9 @@ static inline bool hip_starts_arm(const ir_function *function, ir_block header, 
            !hip_is_loop(function, header);
 }
 
+/* leaks.c: whether what the block `from` gives a phi must be hidden from the compiler. */
+bool hip_could_leak(const ir_function *function, ir_block from, ir_value phi, ir_value source);
+
 /* function.c: the statements of a function. */
 const char *hip_body(hip_emitter *out, const ir_function *function);
 

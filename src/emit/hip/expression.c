@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+enum {
+    HALF_SIGN = 0x8000
+};
+
 void hip_fail_unlowered(const hip_emitter *out)
 {
     context_fail(out->unit->context, PTX2SPV_ERROR_INTERNAL, out->instruction->location,
@@ -23,12 +27,12 @@ static const char *shared_symbol(hip_emitter *out, uint32_t index)
 }
 
 /* LLVM learns where shared variables are only as it selects instructions. A test of a generic address would then turn
- * into a constant, and it folds `x | true` to `x` at that stage. */
+ * into a constant, and it folds `x | true` to `x` at that stage. And it takes -0 in the upper half of a pair for +0. */
 static const char *constant(hip_emitter *out, ir_type type, uint64_t bits)
 {
     const char *literal = hip_constant(out, type, bits);
     bool is_near_window = type == IR_I64 && (bits + INT32_MAX) >> 32 == ir_window(IR_SPACE_SHARED);
-    return is_near_window ? hip_string(out, "opaque(%s)", literal) : literal;
+    return is_near_window || (type == IR_F16 && bits == HALF_SIGN) ? hip_string(out, "opaque(%s)", literal) : literal;
 }
 
 /* C++ takes an unset variable to spoil all that is computed from it, so an undefined value is zero. */
@@ -107,6 +111,15 @@ static const char *vector(hip_emitter *out)
     return with_operands(out, hip_type(out, out->instruction->type), "{}");
 }
 
+/* LLVM must not find a half that is 0, since it could make a pair with -0 from that. */
+static const char *bitcast(hip_emitter *out)
+{
+    const ir_instruction *source = ir_at(out->function, ir_operand(out->function, out->value, 0));
+    bool is_computed = ir_op_is_integer(source->op) || source->op == IR_VECTOR || source->op == IR_SELECT;
+    bool makes_halves = ir_scalar_type(out->instruction->type) == IR_F16 && ir_type_lanes(out->instruction->type) > 1;
+    return hip_expand(out, is_computed && makes_halves ? "opaque(bit_cast<$T>(#0))" : "bit_cast<$T>(#0)");
+}
+
 static const char *extract(hip_emitter *out)
 {
     return hip_expand(out, hip_string(out, "$0[%u]", (unsigned)out->instruction->immediate));
@@ -161,7 +174,7 @@ static const struct {
     const char *pattern;
     const char *(*write)(hip_emitter *out);
 } forms[IR_OP_COUNT] = {
-    [IR_SELECT] = {"$0 ? $1 : $2"},          [IR_BITCAST] = {"bit_cast<$T>(#0)"},
+    [IR_SELECT] = {"$0 ? $1 : $2"},          [IR_BITCAST] = {.write = bitcast},
     [IR_VECTOR] = {.write = vector},         [IR_EXTRACT] = {.write = extract},
     [IR_SPECIAL] = {.write = special},       [IR_CLOCK] = {"read_clock()"},
     [IR_LOAD] = {.write = hip_access},       [IR_STORE] = {.write = hip_access},

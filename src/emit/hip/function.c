@@ -87,21 +87,6 @@ static void write_instruction(const function_writer *self, ir_value value)
 
 /* Edges. */
 
-/* If an arm gives a phi what takes no instruction to make from older values, LLVM 22 moves that out of the arm, and may
- * then give it to the lanes of another. It pairs narrow values by such operations of its own. */
-static bool could_leak(const ir_function *function, ir_block from, ir_value phi, ir_value source)
-{
-    static const bool is_free[IR_OP_COUNT] = {[IR_TRUNCATE] = true, [IR_BITCAST] = true, [IR_VECTOR] = true,
-                                              [IR_EXTRACT] = true,  [IR_FNEG] = true,    [IR_FABS] = true};
-    ir_type type = ir_type_of(function, phi);
-    bool is_narrow = type != IR_PRED && ir_type_bits(type) < 32 && ir_at(function, source)->block != IR_NO_BLOCK;
-    ir_value root = source;
-    while (is_free[ir_op_of(function, root)])
-        root = ir_operand(function, root, 0);
-    return (root != source || is_narrow) && ir_at(function, root)->block != from &&
-           !hip_is_loop(function, ir_at(function, phi)->block);
-}
-
 /* The phis of a block change all at once, so one that another reads is saved first. */
 static void write_copies(const function_writer *self, ir_block from, uint32_t successor)
 {
@@ -118,7 +103,7 @@ static void write_copies(const function_writer *self, ir_block from, uint32_t su
             const char *saved = hip_new_name(out, hip_string(out, "old_%s", expression));
             write_line(out, "%s %s = %s;", hip_type(out, ir_type_of(function, phi)), saved, expression);
             expression = saved;
-        } else if (could_leak(function, from, phi, source)) {
+        } else if (hip_could_leak(function, from, phi, source)) {
             expression = hip_string(out, "opaque(%s)", expression);
         }
         text_printf(&copies, "%*s%s = %s;\n", (int)out->depth * HIP_INDENT, "", out->expressions[phi], expression);

@@ -41,7 +41,8 @@ static os_function find_call(arena *scratch, os_library *library, const char *na
 static int start(arena *scratch, hip_calls *calls)
 {
     text failures = {scratch};
-    os_library *library = rocm_open("amdhip64", &failures);
+    unsigned version = 0;
+    os_library *library = rocm_open("amdhip64", &version, &failures);
     if (!library)
         no_device(scratch, "cannot load libamdhip64 of ROCm 6 or 7" USE_VULKAN "%s", text_string(&failures));
 #define FUNCTION(name, ...) calls->name = (int (*)(__VA_ARGS__))find_call(scratch, library, "hip" #name);
