@@ -2,12 +2,9 @@
 #include "emit/hip/emitter.h"
 
 #include "ir/evaluate.h"
+#include "ir/float_format.h"
 
 #include <string.h>
-
-enum {
-    HALF_SIGN = 0x8000
-};
 
 void hip_fail_unlowered(const hip_emitter *out)
 {
@@ -32,7 +29,8 @@ static const char *constant(hip_emitter *out, ir_type type, uint64_t bits)
 {
     const char *literal = hip_constant(out, type, bits);
     bool is_near_window = type == IR_I64 && (bits + INT32_MAX) >> 32 == ir_window(IR_SPACE_SHARED);
-    return is_near_window || (type == IR_F16 && bits == HALF_SIGN) ? hip_string(out, "opaque(%s)", literal) : literal;
+    bool is_minus_zero = type == IR_F16 && bits == format_sign(format_of_type(type));
+    return is_near_window || is_minus_zero ? hip_string(out, "opaque(%s)", literal) : literal;
 }
 
 /* C++ takes an unset variable to spoil all that is computed from it, so an undefined value is zero. */
