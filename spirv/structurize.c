@@ -189,7 +189,7 @@ ptx2spv_status ptx2spv_structurize(ptx2spv_context *context, const void *spirv, 
         return context_error(context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "0x%x is no set of structurize flags", flags);
     bool is_limited = max_nesting && max_nesting < CFG_SPIRV_MAX_DEPTH;
     request asked = {context, spirv, size, flags, is_limited ? max_nesting : CFG_SPIRV_MAX_DEPTH};
-    ptx2spv_status status = context_guard(context, structurize_module, &asked);
+    ptx2spv_status status = context_try(context, structurize_module, &asked);
     spirv_grammar_close(&asked.grammar);
     if (status != PTX2SPV_OK)
         arena_destroy(asked.memory);

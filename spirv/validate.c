@@ -130,7 +130,7 @@ static void run_session(session *state, spv_target_env environment, void (*body)
 {
     state->scratch = arena_create(state->context);
     state->tools = spvContextCreate(environment);
-    ptx2spv_status status = context_guard(state->context, body, state);
+    ptx2spv_status status = context_try(state->context, body, state);
     spvTextDestroy(state->listing);
     spvDiagnosticDestroy(state->diagnostic);
     spvContextDestroy(state->tools);

@@ -28,7 +28,7 @@ ptx2spv_status ptx2spv_program_create(ptx2spv_context *context, ptx2spv_program 
 {
     ptx2spv_program model = {context};
     program_job job = {&model};
-    ptx2spv_status status = context_guard(context, create_program, &job);
+    ptx2spv_status status = context_try(context, create_program, &job);
     if (status)
         arena_destroy(model.memory);
     *program = status ? NULL : job.program;
@@ -93,7 +93,7 @@ static void add_source(void *data)
 ptx2spv_status ptx2spv_program_add(ptx2spv_program *program, const char *name, const char *ptx, size_t size)
 {
     program_job job = {program, {name ? name : "<ptx>", ptx, size}};
-    return context_guard(program->context, add_source, &job);
+    return context_try(program->context, add_source, &job);
 }
 
 ptx2spv_context *program_context(const ptx2spv_program *program)

@@ -248,7 +248,7 @@ const reflection *reflection_read_json(arena *memory, const char *json)
     if (!in.root)
         context_fail(context, PTX2SPV_ERROR_INPUT, NO_LOCATION, "the reflection is not JSON: line %d, column %d: %s",
                      error.line, error.column, error.text);
-    ptx2spv_status status = context_guard(context, read_module, &in);
+    ptx2spv_status status = context_try(context, read_module, &in);
     json_decref(in.root);
     if (status)
         context_rethrow(context);

@@ -244,7 +244,7 @@ void reflection_write_json(const reflection *module, const target *device, text 
 {
     ptx2spv_context *context = arena_context(out->memory);
     writing job = {describe(module, device), out};
-    ptx2spv_status status = context_guard(context, dump, &job);
+    ptx2spv_status status = context_try(context, dump, &job);
     json_decref(job.root);
     if (status)
         context_rethrow(context);

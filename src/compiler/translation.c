@@ -37,7 +37,7 @@ ptx2spv_status ptx2spv_translate(const ptx2spv_program *program, size_t kernel, 
                                  ptx2spv_translation **translation)
 {
     translation_job job = {program, kernel, options};
-    ptx2spv_status status = context_guard(program->context, translate, &job);
+    ptx2spv_status status = context_try(program->context, translate, &job);
     if (status)
         arena_destroy(job.memory);
     *translation = job.translation;
@@ -136,7 +136,7 @@ ptx2spv_status ptx2spv_translation_output(ptx2spv_translation *translation, ptx2
     }
     const text *out = &translation->outputs[kind];
     translation_job job = {.translation = translation, .kind = kind};
-    ptx2spv_status status = out->memory ? PTX2SPV_OK : context_guard(unit->context, write_output, &job);
+    ptx2spv_status status = out->memory ? PTX2SPV_OK : context_try(unit->context, write_output, &job);
     *bytes = text_string(out);
     *size = out->bytes.count;
     return status;

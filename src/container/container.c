@@ -165,7 +165,7 @@ ptx2spv_status ptx2spv_container_read(ptx2spv_context *context, const char *name
                                       ptx2spv_container **container)
 {
     read_job job = {.model.whole = {bytes, size, context, name ? name : "<container>"}};
-    ptx2spv_status status = context_guard(context, read_container, &job);
+    ptx2spv_status status = context_try(context, read_container, &job);
     if (status)
         arena_destroy(job.model.memory);
     *container = job.result;
@@ -229,7 +229,7 @@ static void add_unit(void *data)
 ptx2spv_status ptx2spv_program_add_unit(ptx2spv_program *program, const ptx2spv_container *container, size_t unit)
 {
     unit_job job = {program, container, unit};
-    ptx2spv_status status = context_guard(container->whole.context, add_unit, &job);
+    ptx2spv_status status = context_try(container->whole.context, add_unit, &job);
     arena_destroy(job.scratch);
     return status;
 }

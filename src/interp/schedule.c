@@ -220,7 +220,7 @@ void interp_run(interp_memory *memory, const interp_launch *launch)
     if (module->parameter_bytes)
         memcpy(interp_host_bytes(memory, parameters, 0), launch->parameters, module->parameter_bytes);
     fill_param_space(&state);
-    ptx2spv_status status = context_guard(module->context, run_grid, &state);
+    ptx2spv_status status = context_try(module->context, run_grid, &state);
     interp_free(memory, parameters);
     arena_destroy(state.memory);
     if (status != PTX2SPV_OK)

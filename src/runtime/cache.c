@@ -142,7 +142,7 @@ static void shrink(arena *scratch, const char *folder, uint64_t max_bytes)
     listing job = {scratch, folder, os_open_directory(folder)};
     if (!job.open)
         return;
-    ptx2spv_status status = context_guard(arena_context(scratch), list_entries, &job);
+    ptx2spv_status status = context_try(arena_context(scratch), list_entries, &job);
     os_close_directory(job.open);
     if (status)
         context_rethrow(arena_context(scratch));

@@ -29,7 +29,7 @@ typedef struct call {
 ptx2spv_status device_call(ptx2spv_device *device, void (*body)(void *data), void *data)
 {
     os_lock(&device->lock);
-    ptx2spv_status status = context_guard(device->context, body, data);
+    ptx2spv_status status = context_try(device->context, body, data);
     arena_destroy(device_unlock(device));
     return status;
 }
@@ -51,7 +51,7 @@ void device_relock(ptx2spv_device *device, arena *scratch)
 void device_without_lock(ptx2spv_device *device, void (*body)(void *data), void *data)
 {
     arena *scratch = device_unlock(device);
-    ptx2spv_status status = context_guard(device->context, body, data);
+    ptx2spv_status status = context_try(device->context, body, data);
     device_relock(device, scratch);
     if (status)
         context_rethrow(device->context);
@@ -87,7 +87,7 @@ static void count_devices(void *data)
 ptx2spv_status ptx2spv_device_count(ptx2spv_context *context, ptx2spv_backend which, size_t *count)
 {
     call job = {context, which};
-    ptx2spv_status status = context_guard(context, count_devices, &job);
+    ptx2spv_status status = context_try(context, count_devices, &job);
     arena_destroy(job.memory);
     *count = job.number;
     return status;
@@ -118,7 +118,7 @@ ptx2spv_status device_create(ptx2spv_context *context, ptx2spv_backend which, vo
                              ptx2spv_device **device)
 {
     opening job = {context, which};
-    ptx2spv_status status = context_guard(context, create_device, &job);
+    ptx2spv_status status = context_try(context, create_device, &job);
     *device = job.device;
     if (status) {
         arena_destroy(job.memory);

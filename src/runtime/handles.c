@@ -233,7 +233,7 @@ static void create(void *data)
     if (job->is_surface && !(image->description.flags & PTX2SPV_IMAGE_SURFACE))
         refuse_image(job->device, "a surface needs an image that was created with PTX2SPV_IMAGE_SURFACE");
     job->handle = (handle_state){0, image, job->is_surface, TEXTURE_IN_MEMORY};
-    if (!context_guard(job->device->context, enter, job))
+    if (!context_try(job->device->context, enter, job))
         return;
     handle_release(job->device, &job->handle);
     device_free(job->device, job->handle.address);

@@ -184,7 +184,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
     job.launch.trap = &job.trap;
     memcpy(job.launch.grid, request->shape->grid, sizeof job.launch.grid);
     memcpy(job.launch.block, request->shape->block, sizeof job.launch.block);
-    ptx2spv_status status = context_guard(device->context, interpret, &job);
+    ptx2spv_status status = context_try(device->context, interpret, &job);
     if (!status)
         return;
     if (status != PTX2SPV_ERROR_KERNEL)

@@ -108,7 +108,7 @@ static void add_allocation(void *data)
 void device_add_allocation(ptx2spv_device *device, allocation added, ptx2spv_memory_kind kind)
 {
     added.kind = kind;
-    if (context_guard(device->context, add_allocation, &(addition){device, added})) {
+    if (context_try(device->context, add_allocation, &(addition){device, added})) {
         device->backend->free(device, &added);
         context_rethrow(device->context);
     }

@@ -56,5 +56,5 @@ ptx2spv_status ptx2spv_program_use_cache(ptx2spv_program *program, ptx2spv_devic
         job.cache = device->cache;
         os_unlock(&device->lock);
     }
-    return context_guard(program->context, use_cache, &job);
+    return context_try(program->context, use_cache, &job);
 }

@@ -189,7 +189,7 @@ __attribute__((format(__printf__, 5, 0))) static void render(ptx2spv_context *co
              severity, cause, line, caret);
 }
 
-ptx2spv_status context_guard(ptx2spv_context *context, void (*body)(void *data), void *data)
+ptx2spv_status context_try(ptx2spv_context *context, void (*body)(void *data), void *data)
 {
     context_thread *const thread = context_this_thread(context);
     if (!thread)

@@ -1,6 +1,6 @@
-/* Errors and messages. A failure unwinds, by longjmp, to the nearest context_guard(). That leaks nothing because all
- * memory lives in arenas, and whoever calls the guard owns their root. Code that holds any other resource must not
- * fail while it does, or must set a guard of its own. */
+/* Errors and messages. A failure unwinds, by longjmp, to the nearest context_try(). That leaks nothing because all
+ * memory lives in arenas, and whoever calls context_try() owns their root. Code that holds any other resource must not
+ * fail while it does, or must call context_try() itself. */
 #ifndef SUPPORT_CONTEXT_H
 #define SUPPORT_CONTEXT_H
 
@@ -67,16 +67,16 @@ struct ptx2spv_context {
     uint32_t source_count;
 };
 
-/* The calling thread's. NULL if there is no memory for it, which is never so inside a guard. */
+/* The calling thread's. NULL if there is no memory for it, which is never so inside context_try(). */
 context_thread *context_this_thread(ptx2spv_context *context);
 
-/* Runs `body`, and returns the status of the failure that ended it, if any. Guards nest. */
-ptx2spv_status context_guard(ptx2spv_context *context, void (*body)(void *data), void *data);
+/* Runs `body`, and returns the status of the failure that ended it, if any. Calls nest. */
+ptx2spv_status context_try(ptx2spv_context *context, void (*body)(void *data), void *data);
 
 noreturn void context_fail(ptx2spv_context *context, ptx2spv_status status, source_location location,
                            const char *format, ...) PRINTF_LIKE(4);
 
-/* Passes the failure that an inner guard caught on to the next one. */
+/* Passes the failure that an inner context_try() caught on to the next one. */
 noreturn void context_rethrow(ptx2spv_context *context);
 
 /* Records a failure that was worded earlier, perhaps on another thread, and returns `status`. */

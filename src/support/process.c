@@ -64,7 +64,7 @@ process_result process_run(const char *const *arguments, const text *input, text
 {
     ptx2spv_context *context = arena_context(input->memory);
     process job = {arguments, input, {NULL, output, errors}, {tmpfile(), tmpfile(), tmpfile()}};
-    ptx2spv_status status = context_guard(context, run, &job);
+    ptx2spv_status status = context_try(context, run, &job);
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         if (job.files[stream])
             fclose(job.files[stream]);

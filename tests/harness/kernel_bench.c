@@ -161,7 +161,7 @@ static bool attempt(void (*step)(void *data), job work)
     bench *self = work.owner;
     ptx2spv_context *context = arena_context(self->memory);
     work.memory = arena_create_child(self->memory);
-    bool succeeded = context_guard(context, step, &work) == PTX2SPV_OK;
+    bool succeeded = context_try(context, step, &work) == PTX2SPV_OK;
     if (!succeeded)
         fprintf(self->report, "FAIL %s\n%s\n", work.path, ptx2spv_context_error(context));
     while (self->players.count)

@@ -179,9 +179,9 @@ static void run_case(worker *self, const test_mode *mode, const test_ptx *ptx, b
     current.label =
         format_string(memory, "%s %s%s", mode->form == FORM_TWIN ? "glsl" : ptx->compiler, mode->label, level);
     begin_case(self, current.label);
-    ptx2spv_status status = context_guard(arena_context(memory), play_case, &current);
+    ptx2spv_status status = context_try(arena_context(memory), play_case, &current);
     if (self->asked->record_folder && current.play.outputs.bytes.count &&
-        context_guard(arena_context(memory), record_outputs, &current) != PTX2SPV_OK)
+        context_try(arena_context(memory), record_outputs, &current) != PTX2SPV_OK)
         status = PTX2SPV_ERROR_INPUT;
     player_stop(&current.play);
     if (current.skip_reason) {
@@ -237,7 +237,7 @@ static bool run_next_file(worker *self, bool is_first)
 {
     self->path = self->asked->files.items[self->shared->next_file++];
     begin_case(self, "reading");
-    if (!report_failure(self, context_guard(arena_context(self->memory), read_test, self)))
+    if (!report_failure(self, context_try(arena_context(self->memory), read_test, self)))
         return true;
     bool needs_own_process = self->test->environment.count > 0;
     if (needs_own_process && !is_first)

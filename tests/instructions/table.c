@@ -86,7 +86,7 @@ static outcome translate(table *self, const back_end *where)
     ptx2spv_options_set(&self->options, PTX2SPV_OPTION_HIP, where->is_hip);
     ptx2spv_translation *translation = NULL;
     ptx2spv_status status = where->target ? ptx2spv_options_set_target(&self->options, where->target)
-                                          : context_guard(self->context, lift_only, self);
+                                          : context_try(self->context, lift_only, self);
     if (!status && where->target)
         status = ptx2spv_translate(self->program, 0, &self->options, &translation);
     ptx2spv_translation_destroy(translation);
@@ -240,7 +240,7 @@ int main(int count, char **arguments)
     self.context = ptx2spv_context_create();
     self.memory = arena_create_child(self.context->arena);
     ptx2spv_context_set_message_handler(self.context, note_remark, &self);
-    bool failed = context_guard(self.context, print_page, &self) != PTX2SPV_OK;
+    bool failed = context_try(self.context, print_page, &self) != PTX2SPV_OK;
     if (failed)
         fprintf(stderr, "%s\n", ptx2spv_context_error(self.context));
     ptx2spv_program_destroy(self.program);

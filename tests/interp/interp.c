@@ -97,7 +97,7 @@ static void test_example(void **state)
 {
     ptx2spv_context *context = ptx2spv_context_create();
     trial self = {*state, context->arena};
-    ptx2spv_status status = context_guard(context, run, &self);
+    ptx2spv_status status = context_try(context, run, &self);
     const char *error = ptx2spv_context_error(context);
     if (self.example->error) {
         if (status != PTX2SPV_ERROR_KERNEL || !strstr(error, self.example->error))

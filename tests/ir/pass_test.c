@@ -145,7 +145,7 @@ static void test_file(void **state)
 {
     ptx2spv_context *context = ptx2spv_context_create();
     pass_test test = {context->arena, *state, "", .unit = {context->arena, context}};
-    ptx2spv_status status = context_guard(context, run, &test);
+    ptx2spv_status status = context_try(context, run, &test);
     const char *error = directive(&test, "// error: ");
     /* The first line alone, since the excerpt after it may hold anything. */
     const char *message =

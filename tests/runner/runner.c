@@ -148,7 +148,7 @@ ptx2spv_status runner_try(const runner *where, const job *work)
 {
     uint32_t block = work->block ? work->block : RUNNER_BLOCK;
     attempt run = {where, work, {{(uint32_t)(work->threads / block), 1, 1}, {block, 1, 1}}};
-    ptx2spv_status status = context_guard(where->context, run_job, &run);
+    ptx2spv_status status = context_try(where->context, run_job, &run);
     /* A lost device frees nothing, and the caller has yet to say which job lost it. */
     if (where->device && status != PTX2SPV_ERROR_DEVICE) {
         exit_on_failure(where, ptx2spv_free(where->device, run.in));

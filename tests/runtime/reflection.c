@@ -24,7 +24,7 @@ static ptx2spv_status take_trip(trip *job, const char *json)
     job->json = job->written = (text){.memory = job->context->arena};
     for (const char *at = json; *at; at++)
         text_append(&job->json, *at == '\'' ? "\"" : at, 1);
-    return context_guard(job->context, read_and_write, job);
+    return context_try(job->context, read_and_write, job);
 }
 
 static void every_key_comes_back(void **state)

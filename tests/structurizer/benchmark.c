@@ -131,7 +131,7 @@ static bool write_program(ptx2spv_context *context, const char *format, const ch
     if (family == FAMILY_COUNT || !size)
         return false;
     order asked = {context->arena, format, generate_graph(context->arena, family, size, 1), {context->arena}};
-    check(context, context_guard(context, spell_program, &asked));
+    check(context, context_try(context, spell_program, &asked));
     return asked.out.bytes.count && fwrite(asked.out.bytes.items, asked.out.bytes.count, 1, stdout);
 }
 

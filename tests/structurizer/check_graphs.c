@@ -176,7 +176,7 @@ static void check(void *user, const cfg_graph *graph)
     state->structured = NULL;
     state->memory = arena_create(state->context);
     state->checked++;
-    if (context_guard(state->context, check_graph, state) != PTX2SPV_OK) {
+    if (context_try(state->context, check_graph, state) != PTX2SPV_OK) {
         state->failed++;
         printf("%sin the graph", ptx2spv_context_error(state->context));
         for (uint32_t node = 0; node < graph->count; node++) {

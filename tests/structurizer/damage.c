@@ -153,9 +153,9 @@ static void only_wrong_merges_are_replaced(void **state)
         change_a_merge(memory, &wrong, &seed);
         u32_array mended = wrong;
         assert_int_equal(structurize(memory, &mended, PTX2SPV_STRUCTURIZE_NO_VALIDATE), PTX2SPV_OK);
-        if (context_guard(context, validate, &mended) != PTX2SPV_OK)
+        if (context_try(context, validate, &mended) != PTX2SPV_OK)
             fail_msg("case %u: %s", i, ptx2spv_context_error(context));
-        if (context_guard(context, validate, &wrong) == PTX2SPV_OK) {
+        if (context_try(context, validate, &wrong) == PTX2SPV_OK) {
             valid++;
             valid_but_changed +=
                 mended.count != wrong.count || memcmp(mended.items, wrong.items, wrong.count * sizeof(uint32_t)) != 0;

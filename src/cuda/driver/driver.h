@@ -92,7 +92,7 @@ struct cuda_device {
 /* Evaluates the result only if the handle is a live one of that kind. */
 #define WITH(handle, kind, result) (is_live(handle, KIND_##kind) ? (result) : CUDA_ERROR_INVALID_HANDLE)
 
-/* objects.c. One lock guards the table, the objects' lists and the captures. It nests. */
+/* objects.c. One lock protects the table, the objects' lists and the captures. It nests. */
 
 void lock_objects(void);
 void unlock_objects(void);

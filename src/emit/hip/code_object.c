@@ -116,7 +116,7 @@ static bool compile_with_hiprtc(compile_job *job)
         return false;
     if (job->rtc.CreateProgram(&job->program, text_string(job->source), "kernel.hip", 0, NULL, NULL))
         fail_to_compile(job, "hiprtc", "");
-    ptx2spv_status status = context_guard(arena_context(job->scratch), compile_program, job);
+    ptx2spv_status status = context_try(arena_context(job->scratch), compile_program, job);
     job->rtc.DestroyProgram(&job->program);
     if (status)
         context_rethrow(arena_context(job->scratch));

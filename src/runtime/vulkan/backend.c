@@ -23,7 +23,7 @@ static void take_census(void *data)
 static size_t count_devices(arena *scratch)
 {
     census job = {scratch};
-    ptx2spv_status status = context_guard(arena_context(scratch), take_census, &job);
+    ptx2spv_status status = context_try(arena_context(scratch), take_census, &job);
     vulkan_close_api(&job.api);
     if (status)
         context_rethrow(arena_context(scratch));

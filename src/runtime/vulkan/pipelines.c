@@ -160,7 +160,7 @@ VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *va
     if (number)
         return variant->pipelines.items[number - 1];
     check_block(job.gpu, shape->block, &variant->reflection);
-    if (context_guard(device->context, add_pipeline, &job)) {
+    if (context_try(device->context, add_pipeline, &job)) {
         job.gpu->vk.DestroyPipeline(job.gpu->device, job.pipeline, NULL);
         context_rethrow(device->context);
     }

@@ -55,7 +55,7 @@ typedef struct host_call {
 typedef struct queue_worker {
     bool is_started;
     os_thread thread;
-    os_mutex lock; /* Guards the rest. It is taken after the device's. */
+    os_mutex lock; /* Protects the rest. It is taken after the device's. */
     os_condition changed;
     bool is_stopping;
     bool is_watching; /* Changes under both locks. */

@@ -52,7 +52,7 @@ void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes
         return;
     }
     probe_run job = {gpu, spirv, lanes, data, size};
-    ptx2spv_status status = context_guard(device->context, run, &job);
+    ptx2spv_status status = context_try(device->context, run, &job);
     /* Queued commands name what is destroyed here, so they must never run. */
     if (status && job.buffer)
         vulkan_break_queue(gpu, VK_ERROR_UNKNOWN);
