@@ -1,6 +1,6 @@
 /* Nests any graph into the selections and loops that SPIR-V asks for. No node is copied, and threads meet again at the
  * earliest join. Where the graph's own branches cannot express a path, an edge sets a flag, falls out of its constructs
- * and is picked up by a guard. docs/structurizer.md describes the method. */
+ * and is picked up by a guard. docs/internals/structurizer.md describes the method. */
 #ifndef CFG_STRUCTURIZE_H
 #define CFG_STRUCTURIZE_H
 

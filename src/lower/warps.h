@@ -1,5 +1,6 @@
-/* Makes a warp 32 threads on any device, and lets every thread of a workgroup reach each barrier. docs/warps.md has the
- * method. The kernel is one function by now, and its shared memory is not laid out yet. */
+/* Makes a warp 32 threads on any device, and lets every thread of a workgroup reach each barrier.
+ * docs/internals/warps.md has the method. The kernel is one function by now, and its shared memory is not laid out
+ * yet. */
 #ifndef LOWER_WARPS_H
 #define LOWER_WARPS_H
 

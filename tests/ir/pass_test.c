@@ -1,4 +1,4 @@
-/* Runs the .ir files in the folders of tests/, or those that are named. docs/testing.md has their format. */
+/* Runs the .ir files in the folders of tests/, or those that are named. docs/internals/testing.md has their format. */
 #define _POSIX_C_SOURCE 200809L
 
 #include "analysis/uniformity.h"

@@ -1,4 +1,4 @@
-/* The runtime beside hand-written Vulkan, and the time to load one kernel. docs/runtime.md gives the method. */
+/* The runtime beside hand-written Vulkan, and the time to load one kernel. docs/benchmarks.md gives the method. */
 #define _POSIX_C_SOURCE 200809L
 #include "application.h"
 

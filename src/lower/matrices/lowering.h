@@ -1,4 +1,4 @@
-/* What the parts of lower_matrices() share. docs/tensor.md has the method. */
+/* What the parts of lower_matrices() share. docs/internals/tensor.md has the method. */
 #ifndef LOWER_MATRICES_LOWERING_H
 #define LOWER_MATRICES_LOWERING_H
 

@@ -1,4 +1,4 @@
-/* The counts of RADEON_COUNTS, and the cycle model. docs/virtual-radeon.md states its assumptions. */
+/* The counts of RADEON_COUNTS, and the cycle model. docs/internals/virtual-radeon.md states its assumptions. */
 #include "isa/wave.h"
 
 #include <errno.h>

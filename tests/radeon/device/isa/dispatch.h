@@ -1,5 +1,5 @@
-/* The interpreter of AMD compute code, as the Vulkan and HIP devices see it. docs/virtual-radeon.md says what it
- * models. The meaning of each instruction is that in AMD's ISA manuals. */
+/* The interpreter of AMD compute code, as the Vulkan and HIP devices see it. docs/internals/virtual-radeon.md says
+ * what it models. The meaning of each instruction is that in AMD's ISA manuals. */
 #ifndef RADEON_ISA_DISPATCH_H
 #define RADEON_ISA_DISPATCH_H
 
