@@ -1,0 +1,11 @@
+# What users of a released ptx2spv already have keeps working: stored modules, source code and compiled programs.
+
+add_unit_test(abi-stored stored.c)
+target_compile_definitions(test-abi-stored PRIVATE STORED_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/format1")
+target_link_libraries(test-abi-stored PRIVATE runtime-fixture)
+validate_on_device(abi-stored)
+
+add_test(NAME abi-stored-gfx1100 COMMAND ${with_driver} radeon-gfx1100 $<TARGET_FILE:test-abi-stored> gfx1100)
+set_tests_properties(abi-stored-gfx1100 PROPERTIES LABELS radv ENVIRONMENT PTX2SPV_CACHE=off)
+
+add_test(NAME abi-released-files COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-released-files)
