@@ -1,11 +1,18 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_package(Vulkan REQUIRED)
+find_program(GLSLANG_PROGRAM NAMES glslang glslangValidator REQUIRED)
+find_program(NVCC_PROGRAM nvcc PATHS /usr/local/cuda/bin)
 set(with_driver ${PROJECT_SOURCE_DIR}/tools/with-driver)
+set(strict ${PROJECT_BINARY_DIR}/tests/strict/run)
+
+# Programs are built into build/tests/. They include the library's headers as "ir/ir.h", and those of other folders
+# here as "tests/harness/random.h".
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 
 # add_unit_test(NAME SOURCE...): a cmocka program that may use the library's internal headers.
 function(add_unit_test name)
     add_executable(test-${name} ${ARGN})
-    set_target_properties(test-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-    target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
     target_link_libraries(test-${name} PRIVATE ptx2spv PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND test-${name})
 endfunction()
@@ -28,7 +35,7 @@ function(validate_on_device)
                          FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt conformance/*/CMakeLists.txt)
 foreach(suite ${suites})
     get_filename_component(directory ${suite} DIRECTORY)
     add_subdirectory(${directory})

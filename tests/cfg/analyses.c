@@ -1,7 +1,7 @@
 /* Dominators, loops and SSA on random graphs, each against its definition worked out the slow way. */
 #include "cfg/loops.h"
 #include "cfg/ssa.h"
-#include "random.h"
+#include "tests/harness/random.h"
 
 #include <stdarg.h>
 

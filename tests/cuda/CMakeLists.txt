@@ -1,21 +1,8 @@
-add_library(test-fatbins STATIC fatbins.c)
-target_link_libraries(test-fatbins PUBLIC PkgConfig::COMPRESSION)
-
-add_unit_test(container container.c)
-target_link_libraries(test-container PRIVATE test-fatbins)
-
 add_unit_test(cuda-runtime12 runtime12.c)
 target_compile_definitions(test-cuda-runtime12 PRIVATE CUDART_MAJOR=12)
 target_link_libraries(test-cuda-runtime12 PRIVATE test-fatbins drop-in-cudart12)
 set_tests_properties(cuda-runtime12 PROPERTIES LABELS device)
 
-add_executable(cudart-bench launch_bench.c)
-set_target_properties(cudart-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_compile_definitions(cudart-bench PRIVATE CUDART_MAJOR=13)
-target_include_directories(cudart-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(cudart-bench PRIVATE ptx2spv test-fatbins drop-in-cudart13)
-
-find_program(NVCC_PROGRAM nvcc PATHS /usr/local/cuda/bin)
 if(NVCC_PROGRAM)
     execute_process(COMMAND ${NVCC_PROGRAM} --version OUTPUT_VARIABLE nvcc_version)
 endif()
@@ -60,7 +47,7 @@ add_cuda_program(linked "${CUDADEVRT_LIBRARY};drop-in-cudart13" linked_part.o li
 
 set(exec $<TARGET_FILE:ptx2spv-cli> exec)
 add_test(NAME cuda-runtime COMMAND ${exec} ${built}/runtime)
-add_test(NAME cuda-runtime-strict COMMAND ${PROJECT_BINARY_DIR}/tests/strict/run ${exec} ${built}/runtime)
+add_test(NAME cuda-runtime-strict COMMAND ${strict} ${exec} ${built}/runtime)
 add_test(NAME cuda-driver COMMAND ${exec} ${built}/driver)
 add_test(NAME cuda-linked COMMAND ${exec} ${built}/linked)
 add_test(NAME cuda-algorithms COMMAND ${exec} ${built}/algorithms --no-sort)

@@ -1,6 +1,6 @@
 /* libcudart.so.12, as a program of CUDA 12 or clang uses it. */
-#include "fatbins.h"
 #include "stub.h"
+#include "tests/container/fatbins.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* Reads any bytes as PTX, and takes the first kernels all the way to validated SPIR-V. The input's size chooses the
  * options, so that every file is plain PTX. */
-#include "../cfg/random.h"
 #include "fuzz.h"
+#include "tests/harness/random.h"
 
 #include <string.h>
 

@@ -1,8 +1,6 @@
 # The kernel test harness, and what it needs made from each .cu file.
 
 find_program(CLANG_PROGRAM clang REQUIRED)
-find_program(GLSLANG_PROGRAM NAMES glslang glslangValidator REQUIRED)
-find_program(NVCC_PROGRAM nvcc PATHS /usr/local/cuda/bin)
 set(nvcc ${NVCC_PROGRAM})
 if(NOT NVCC_PROGRAM)
     set(nvcc "")
@@ -40,36 +38,16 @@ foreach(source ${cuda_sources})
 endforeach()
 add_custom_target(compiled-kernels DEPENDS ${compiled_kernels})
 
-add_library(harness STATIC capture.c executor_cuda.c executor_library.c images.c number.c play.c reader.c test_file.c values.c)
+add_library(harness STATIC capture.c executor_cuda.c executor_library.c images.c number.c play.c reader.c runner.c
+            test_file.c values.c)
 target_compile_definitions(harness PUBLIC _DEFAULT_SOURCE COMPILED_KERNELS="${compiled_root}")
-target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(harness PUBLIC ptx2spv m ${CMAKE_DL_LIBS})
 
 # The target kernel-test is the program with all that it reads. kernel-test-program alone is enough for .ptx tests.
 add_executable(kernel-test-program kernel_test.c translate.c worker.c)
-set_target_properties(kernel-test-program PROPERTIES OUTPUT_NAME kernel-test RUNTIME_OUTPUT_DIRECTORY
-                                                     ${PROJECT_BINARY_DIR}/tests)
+set_target_properties(kernel-test-program PROPERTIES OUTPUT_NAME kernel-test)
 target_link_libraries(kernel-test-program PRIVATE harness)
 add_custom_target(kernel-test ALL)
 add_dependencies(kernel-test kernel-test-program compiled-kernels)
 
-add_executable(kernel-bench bench_counts.c bench_run_time.c bench_translation.c kernel_bench.c)
-set_target_properties(kernel-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(kernel-bench PRIVATE harness)
-add_dependencies(kernel-bench compiled-kernels)
-
 add_test(NAME harness COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/self-test $<TARGET_FILE:kernel-test-program>)
-
-find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include)
-if(CUDA_HEADERS)
-    add_library(mock-cuda MODULE mock_cuda.c)
-    set_target_properties(mock-cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY
-                                               ${PROJECT_BINARY_DIR}/tests/mock)
-    target_include_directories(mock-cuda SYSTEM PRIVATE ${CUDA_HEADERS})
-    target_link_libraries(mock-cuda PRIVATE ptx2spv)
-    add_test(NAME harness-cuda COMMAND kernel-test-program --on cuda shaders/kernels WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(harness-cuda PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/mock)
-else()
-    add_test(NAME harness-cuda COMMAND ${CMAKE_COMMAND} -E echo "skipped: the mock libcuda needs the toolkit's cuda.h")
-    set_tests_properties(harness-cuda PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
-endif()

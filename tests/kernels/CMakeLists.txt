@@ -1,7 +1,7 @@
 # Each folder here is a family of kernel tests, and so is shaders/kernels.
 
 # add_kernel_test(NAME FOLDER ON MODE,... [ENVIRONMENT NAME=VALUE...]): on the driver that CTest was started under.
-# tests/radeon runs the same folders on the virtual Radeon.
+# tests/devices/radeon-tests.cmake runs the same folders on the virtual Radeon.
 function(add_kernel_test name folder)
     cmake_parse_arguments(test "" "ON" "ENVIRONMENT" ${ARGN})
     add_test(NAME ${name} COMMAND kernel-test-program ${folder} --on ${test_ON} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,17 +1,13 @@
 add_unit_test(printf-records printf_records.c)
 add_unit_test(reflection reflection.c)
-find_package(Vulkan REQUIRED)
 
 add_library(runtime-fixture OBJECT application.c fixture.c)
 target_link_libraries(runtime-fixture PUBLIC ptx2spv PkgConfig::CMOCKA Vulkan::Vulkan Threads::Threads ${CMAKE_DL_LIBS})
-
-set(strict ${PROJECT_BINARY_DIR}/tests/strict/run)
 
 # add_runtime_test(NAME MODE...). The modes are `plain` and `strict`, which have the validation layer, and
 # `unvalidated`, on the strict driver.
 function(add_runtime_test name)
     add_executable(test-runtime-${name} ${name}.c)
-    set_target_properties(test-runtime-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     target_link_libraries(test-runtime-${name} PRIVATE runtime-fixture)
     add_dependencies(test-runtime-${name} strict-driver)
     foreach(mode ${ARGN})
@@ -43,12 +39,11 @@ validate_on_device(kernels-launch-strict)
 set_tests_properties(kernels-launch-strict PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(test-runtime-inspect inspect.c)
-set_target_properties(test-runtime-inspect PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(test-runtime-inspect PRIVATE runtime-fixture)
 add_test(NAME runtime-inspect
          COMMAND ${with_driver} radv-gfx1100 $<TARGET_FILE:test-runtime-inspect>)
 add_test(NAME runtime-inspect-mesa-26
-         COMMAND ${with_driver} radeon-gfx1201 ${PROJECT_SOURCE_DIR}/tests/radeon/device/under-shim
+         COMMAND ${with_driver} radeon-gfx1201 ${PROJECT_SOURCE_DIR}/tests/devices/radeon/under-shim
                  $<TARGET_FILE:test-runtime-inspect>)
 set_tests_properties(runtime-inspect runtime-inspect-mesa-26 PROPERTIES LABELS radv)
 
@@ -58,6 +53,5 @@ foreach(processor gfx900 gfx1030 gfx1100 gfx1201)
     set_tests_properties(runtime-polling-${processor} PROPERTIES LABELS radv)
 endforeach()
 
-add_executable(runtime-benchmark application.c benchmark.c)
-set_target_properties(runtime-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(runtime-benchmark PRIVATE ptx2spv Vulkan::Vulkan m)
+add_subdirectory(hip)
+add_subdirectory(textures)

@@ -2,7 +2,7 @@
 #ifndef TESTS_RUNTIME_FIXTURE_H
 #define TESTS_RUNTIME_FIXTURE_H
 
-#include "../strict/strict.h"
+#include "tests/devices/strict/strict.h"
 
 #include <ptx2spv/ptx2spv.h>
 #include <setjmp.h>

@@ -23,7 +23,7 @@ measure_kernels() {
     local source name direct ptx file ours
     for source in "${@:2}"; do
         name=$(basename "$source" .cu)
-        direct=$(assemble "$1" -include "$root/tests/hip/cuda_as_hip.cuh" "$source" | measure)
+        direct=$(assemble "$1" -include "$root/tests/benchmarks/cuda_as_hip.cuh" "$source" | measure)
         for ptx in "$build_directory/kernels/kernels/$name"/{clang,nvcc}.ptx; do
             [[ -f $ptx ]] || continue
             rm -f "$work"/*

@@ -127,14 +127,15 @@ install_mesa_26() {
 
 # Builds the virtual Radeon in build-radeon/, or brings it up to date.
 build_radeon() {
-    local directory=$root/build-radeon lock log
+    local source=$root/tests/devices/radeon directory=$root/build-radeon lock log
     mkdir -p "$directory"
     exec {lock}>"$directory/lock"
     flock "$lock"
-    if [[ ! -e $directory/build.ninja ]]; then
+    if [[ ! -e $directory/build.ninja ]] || ! grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$source" "$directory/CMakeCache.txt"; then
+        rm -rf "$directory"/{CMakeCache.txt,CMakeFiles}
         install_groups build radeon
         say "building the virtual Radeon in $directory"
-        env -u CC -u CFLAGS -u LDFLAGS cmake -S "$root/tests/radeon/device" -B "$directory" -G Ninja >/dev/null
+        env -u CC -u CFLAGS -u LDFLAGS cmake -S "$source" -B "$directory" -G Ninja >/dev/null
         write_manifest "$directory/radeon.json" ./libvulkan_virtual_radeon.so
     fi
     log=$(ninja -C "$directory" 2>&1) || fail "the virtual Radeon does not build: $log"

@@ -1,0 +1,15 @@
+# Programs that measure. tools/bench runs them.
+
+add_executable(kernel-bench kernels/counts.c kernels/main.c kernels/run_time.c kernels/translation.c)
+target_link_libraries(kernel-bench PRIVATE harness)
+add_dependencies(kernel-bench compiled-kernels)
+
+add_executable(runtime-benchmark runtime.c ../runtime/application.c)
+target_link_libraries(runtime-benchmark PRIVATE ptx2spv Vulkan::Vulkan m)
+
+add_executable(cudart-bench cudart.c)
+target_compile_definitions(cudart-bench PRIVATE CUDART_MAJOR=13)
+target_link_libraries(cudart-bench PRIVATE ptx2spv test-fatbins drop-in-cudart13)
+
+add_executable(structurizer-benchmark structurizer.c)
+target_link_libraries(structurizer-benchmark PRIVATE structurizer-support)

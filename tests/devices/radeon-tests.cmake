@@ -1,0 +1,62 @@
+# The tests on the virtual Radeon, which tools/with-driver builds from radeon/. Through HIP, and of the random programs,
+# these are a sample: tools/radeon-check runs everything.
+
+# add_radeon_test(NAME PROCESSOR TARGET ARGUMENT...)
+function(add_radeon_test name processor target)
+    set(test radeon-${processor}-${name})
+    add_test(NAME ${test} COMMAND ${with_driver} radeon-${processor} $<TARGET_FILE:${target}> ${ARGN}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${test} PROPERTIES LABELS radv
+                         ENVIRONMENT "PTX2SPV_CACHE=off;MOCK_HIP_CHECK_LEAKS=1;VK_LAYER_SETTINGS_PATH=${layer_settings}")
+endfunction()
+
+add_test(NAME radeon-self-test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/radeon/self-test $<TARGET_FILE:ptx2spv-cli>)
+
+set(first_seed 200)
+foreach(processor gfx1100 gfx1201 gfx1030 gfx900)
+    add_radeon_test(kernels ${processor} kernel-test-program --on vulkan,portable,twin shaders/kernels tests/kernels)
+    set_tests_properties(radeon-${processor}-kernels PROPERTIES COST 100)
+    add_radeon_test(integers ${processor} test-integers vulkan)
+    add_radeon_test(floats ${processor} test-float-conformance vulkan)
+    add_radeon_test(matrices ${processor} test-matrices vulkan)
+    add_radeon_test(random ${processor} test-random --first ${first_seed} --count 100 vulkan)
+    math(EXPR first_seed "${first_seed} + 100")
+    if(NVCC_PROGRAM)
+        add_radeon_test(libdevice ${processor} test-float-libdevice ${PROJECT_BINARY_DIR}/tests/libdevice.ptx vulkan 2048)
+    endif()
+endforeach()
+
+# Mesa 26.1 spills this one's registers to shared memory, and then reorders the spills.
+add_radeon_test(spills gfx1201 test-random --first 1222 vulkan)
+
+# LLVM gets 53, 67 and 211 wrong if the values that cross their schedulers are phis.
+add_radeon_test(hip-random gfx1100 test-random --first 50 --count 15 hip)
+add_radeon_test(hip-random gfx90a test-random --first 65 --count 15 hip)
+add_radeon_test(hip-random gfx942 test-random --first 200 --count 15 hip)
+
+# Each of these meets one of the faults of LLVM 22 that docs/hip.md lists.
+add_radeon_test(hip-array-in-arm gfx90a test-random --first 4082 hip)
+add_radeon_test(hip-vector-in-arm gfx90a test-random --first 9384 hip)
+add_radeon_test(hip-paired-words gfx942 test-random --first 7277 hip)
+add_radeon_test(hip-spills gfx1100 test-random --first 6210 hip)
+add_radeon_test(hip-shared-window gfx1100 test-random --first 9228 hip)
+
+foreach(name embedding launch memory stored streams threads)
+    add_radeon_test(${name} gfx1100 test-runtime-${name})
+endforeach()
+add_radeon_test(clock gfx900 test-runtime-clocks vulkan)
+add_radeon_test(clock gfx90a test-runtime-clocks hip)
+
+# add_hip_sample(PROCESSOR FILE_OR_FOLDER...)
+function(add_hip_sample processor)
+    list(TRANSFORM ARGN PREPEND tests/kernels/)
+    add_radeon_test(hip ${processor} kernel-test-program --on hip --optimized ${ARGN})
+endfunction()
+
+add_radeon_test(hip-both-levels gfx1100 kernel-test-program --on hip tests/kernels/hip)
+add_hip_sample(gfx1100 atomics launch services/printf.cu services/trap.ptx floats/rounding.ptx special
+               integer/division_by_zero.ptx warps/reductions.ptx warps/polled_flag.cu drivers/poll_with_fence.ptx
+               drivers/arms_that_fall_through.ptx)
+add_hip_sample(gfx90a memory warps/contended_lock.cu warps/match.ptx warps/reductions.ptx warps/shuffle_modes.ptx)
+add_hip_sample(gfx942 warps/votes.ptx warps/named_barriers.ptx warps/loops_that_meet.cu calls/recursion.cu
+               drivers/upper_halves.ptx drivers/pairs_with_minus_zero.ptx)

@@ -1,0 +1,209 @@
+/* What runs kernels behind the test-only libamdhip64 of tests/devices/hip: the interpreter, on real code objects. */
+#include "engine.h"
+#include "hip/code_object.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LDS_BYTES = 64 << 10,
+    LDS_BLOCK_BYTES = 512,
+    WAVE_SCRATCH_BLOCK_BYTES = 1024,
+    GARBAGE = 0xbd,
+    GARBAGE_LIMIT = 16 << 20, /* Of one allocation, so that a large one costs no pages. */
+    MAX_ARGUMENT_BYTES = 4096
+};
+
+#define MEMORY_BYTES (UINT64_C(16) << 30)
+
+/* What follows a kernel's own arguments, where it asks for it. */
+typedef struct hidden_arguments {
+    uint32_t group_count[3];
+    uint16_t block[3];
+    uint16_t remainder[3];
+    uint8_t reserved[16];
+    uint64_t first_thread[3];
+    uint16_t axes;
+    uint8_t unused[54];
+    uint32_t dynamic_lds_bytes;
+    uint8_t unused_too[132];
+} hidden_arguments;
+
+/* The start of HSA's kernel dispatch packet. */
+typedef struct dispatch_packet {
+    uint16_t header;
+    uint16_t axes;
+    uint16_t block[4];
+    uint32_t threads[3];
+    uint32_t scratch_bytes;
+    uint32_t lds_bytes;
+} dispatch_packet;
+
+typedef struct launch_memory {
+    _Alignas(64) dispatch_packet packet;
+    _Alignas(64) uint8_t arguments[MAX_ARGUMENT_BYTES + sizeof(hidden_arguments)];
+} launch_memory;
+
+static failure latest_failure;
+
+int engine_start(void)
+{
+    const char *count = getenv("MOCK_HIP_DEVICES");
+    return count ? (int)strtol(count, NULL, 10) : 1;
+}
+
+void engine_describe(int device, hip_properties *properties)
+{
+    const processor *chip = chosen_processor();
+    (void)device;
+    snprintf(properties->name, sizeof properties->name, "virtual Radeon, emulated");
+    snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s%s", chip->name,
+             chip->traits & CLEARS_OTHER_HALF ? ":sramecc+:xnack-" : "");
+    properties->warpSize = chip->generation >= 10 ? 32 : 64;
+    properties->sharedMemPerBlock = LDS_BYTES;
+    properties->totalGlobalMem = MEMORY_BYTES;
+    properties->canMapHostMemory = true;
+}
+
+int engine_clock_kilohertz(void)
+{
+    return (int)chosen_processor()->crystal_kilohertz;
+}
+
+void *engine_allocate(size_t size, void **pointer)
+{
+    region memory = size > MEMORY_BYTES ? (region){0} : allocate_region(pointer ? WINDOW_HOST : WINDOW_FAR, size);
+    if (memory.host)
+        memset(memory.host, GARBAGE, min_u64(size, GARBAGE_LIMIT));
+    if (pointer)
+        *pointer = memory.host;
+    return as_pointer(memory.address);
+}
+
+void engine_free(void *address, void *pointer)
+{
+    (void)pointer;
+    free_region((uintptr_t)address);
+}
+
+void *engine_register(void *host, size_t size)
+{
+    return as_pointer(map_region(WINDOW_FAR, host, size));
+}
+
+void engine_unregister(void *address)
+{
+    unmap_region((uintptr_t)address);
+}
+
+static uint8_t *host_bytes(const void *address)
+{
+    region memory = find_region((uintptr_t)address);
+    return memory.host + ((uintptr_t)address - memory.address);
+}
+
+const char *engine_write(void *to, const void *from, size_t size)
+{
+    memcpy(host_bytes(to), from, size);
+    return NULL;
+}
+
+const char *engine_read(void *to, const void *from, size_t size)
+{
+    memcpy(to, host_bytes(from), size);
+    return NULL;
+}
+
+const char *engine_load(const void *image, void **module)
+{
+    *module = code_object_load(image, &latest_failure);
+    return *module ? NULL : latest_failure.text;
+}
+
+const char *engine_find(void *module, const char *name, void **function)
+{
+    const code_object *loaded = module;
+    for (loaded_kernel *kernel = loaded->kernels; kernel < loaded->kernels + loaded->kernel_count; kernel++) {
+        if (!strcmp(kernel->name, name)) {
+            *function = kernel;
+            return NULL;
+        }
+    }
+    return "the code object has no kernel of that name";
+}
+
+void engine_unload(void *module)
+{
+    code_object_unload(module);
+}
+
+static bool fill_memory(const kernel_descriptor *descriptor, const engine_launch *launch, const dispatch *work,
+                        launch_memory *memory)
+{
+    hidden_arguments hidden = {.axes = 3, .dynamic_lds_bytes = launch->shared_bytes};
+    memory->packet = (dispatch_packet){.axes = 3, .scratch_bytes = descriptor->scratch_bytes, work->lds_bytes};
+    for (unsigned axis = 0; axis < 3; axis++) {
+        hidden.group_count[axis] = launch->grid[axis];
+        hidden.block[axis] = memory->packet.block[axis] = (uint16_t)launch->block[axis];
+        memory->packet.threads[axis] = launch->grid[axis] * launch->block[axis];
+    }
+    uint64_t own_end = align_up(launch->argument_bytes, sizeof(uint64_t));
+    if (launch->argument_bytes)
+        memcpy(memory->arguments, launch->arguments, launch->argument_bytes);
+    memcpy(memory->arguments + own_end, &hidden, sizeof hidden);
+    return descriptor->argument_bytes == own_end + sizeof hidden ||
+           align_up(descriptor->argument_bytes, sizeof(uint64_t)) == own_end;
+}
+
+/* In the order of the descriptor's bits that ask for them. */
+static void set_user_sgprs(const kernel_descriptor *descriptor, uint64_t memory, dispatch *work)
+{
+    const uint64_t swizzled = UINT64_C(1) << 63;
+    const uint64_t adds_lane_number = UINT64_C(1) << 55;
+    const struct {
+        unsigned words;
+        uint64_t values[2];
+    } offers[] = {
+        {4, {(SCRATCH_RING & low_mask(48)) | swizzled, UINT32_MAX | adds_lane_number}},
+        {2, {memory + offsetof(launch_memory, packet)}},
+        {2}, /* The queue. */
+        {2, {memory + offsetof(launch_memory, arguments)}},
+        {2}, /* The dispatch's number. */
+        {2, {SCRATCH_RING}},
+        {1, {descriptor->scratch_bytes}},
+    };
+    uint32_t *next = work->user_sgprs;
+    for (size_t i = 0; i < COUNT_OF(offers); i++) {
+        if (descriptor->properties >> i & 1)
+            next = mempcpy(next, offers[i].values, offers[i].words * sizeof *next);
+    }
+}
+
+const char *engine_run(void *function, const engine_launch *launch)
+{
+    const loaded_kernel *kernel = function;
+    const kernel_descriptor *descriptor = &kernel->descriptor;
+    const code_object *loaded = kernel->owner;
+    dispatch work = {kernel->name,
+                     loaded->code,
+                     loaded->code_address,
+                     (uint32_t)(kernel->entry - loaded->code_address),
+                     .lds_bytes = (uint32_t)align_up(descriptor->lds_bytes + launch->shared_bytes, LDS_BLOCK_BYTES),
+                     .wave_scratch_bytes = (uint32_t)align_up((uint64_t)descriptor->scratch_bytes * kernel->lanes,
+                                                              WAVE_SCRATCH_BLOCK_BYTES),
+                     .tick_nanoseconds = 1e6 / engine_clock_kilohertz()};
+    memcpy(work.resources, descriptor->resources, sizeof work.resources);
+    memcpy(work.block, launch->block, sizeof work.block);
+    memcpy(work.group_count, launch->grid, sizeof work.group_count);
+    launch_memory memory = {0};
+    if (work.lds_bytes > LDS_BYTES)
+        return "the kernel has too much shared memory";
+    if (!fill_memory(descriptor, launch, &work, &memory))
+        return "the kernel takes arguments of another size";
+    uint64_t address = map_region(WINDOW_FAR, &memory, sizeof memory);
+    set_user_sgprs(descriptor, address, &work);
+    bool has_finished = dispatch_run(&work, &latest_failure);
+    unmap_region(address);
+    return has_finished ? NULL : latest_failure.text;
+}

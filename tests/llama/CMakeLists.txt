@@ -1,4 +1,0 @@
-# This is no CTest test, because it needs a large download: tools/llama-check runs it.
-add_executable(test-llama attention.c formats.c library.c main.c matrix_product.c norm.c numbers.c vector_product.c)
-set_target_properties(test-llama PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(test-llama PRIVATE harness test-runner m)
