@@ -25,6 +25,11 @@ PTX2SPV_API const char *ptx2spv_program_kernel_name(const ptx2spv_program *progr
 PTX2SPV_API size_t ptx2spv_program_parameter_count(const ptx2spv_program *program, size_t kernel);
 PTX2SPV_API size_t ptx2spv_program_parameter_size(const ptx2spv_program *program, size_t kernel, size_t parameter);
 
+/* Return a parameter's name in the PTX, and its PTX type without the dot, such as "f32". A structure or array has the
+ * type of its elements, usually "b8", and a pointer is "u64" or "b64". The strings last as long as the program. */
+PTX2SPV_API const char *ptx2spv_program_parameter_name(const ptx2spv_program *program, size_t kernel, size_t parameter);
+PTX2SPV_API const char *ptx2spv_program_parameter_type(const ptx2spv_program *program, size_t kernel, size_t parameter);
+
 /* `name` is an entry's name, or a part of it that only one entry has. NULL selects a program's only kernel. */
 PTX2SPV_API ptx2spv_status ptx2spv_program_find_kernel(const ptx2spv_program *program, const char *name,
                                                        size_t *kernel);

@@ -31,6 +31,9 @@ typedef enum ptx2spv_status {
     PTX2SPV_ERROR_INTERNAL = 9 /* A fault in ptx2spv. */
 } ptx2spv_status;
 
+/* Returns the status as it is spelled above, such as "PTX2SPV_ERROR_INPUT", or "unknown status". It is never NULL. */
+PTX2SPV_API const char *ptx2spv_status_name(ptx2spv_status status);
+
 typedef enum ptx2spv_message_kind {
     PTX2SPV_MESSAGE_WARNING = 0,
     PTX2SPV_MESSAGE_REMARK = 1,       /* A slow emulation; sent only under PTX2SPV_OPTION_REMARKS. */

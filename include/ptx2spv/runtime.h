@@ -94,6 +94,8 @@ PTX2SPV_API ptx2spv_status ptx2spv_map_host(ptx2spv_device *device, void *host, 
 /* Waits until the device is idle, then frees memory of any of those three kinds. Accepts 0. */
 PTX2SPV_API ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address address);
 
+/* The numbers are stable, and later versions may add kinds. Take one that you do not know for an address that belongs
+ * to the device: copies and fills check it themselves, and `host` in ptx2spv_memory says if the host can reach it. */
 typedef enum ptx2spv_memory_kind {
     PTX2SPV_MEMORY_NONE = 0,    /* The device knows nothing of it. */
     PTX2SPV_MEMORY_DEVICE = 1,  /* From ptx2spv_allocate(). */
@@ -109,10 +111,28 @@ typedef struct ptx2spv_memory {
     size_t size;
 } ptx2spv_memory;
 
-/* The allocation that an address or a pointer lies in. `memory` may be NULL. */
+/* Find the allocation that contains a device address, or a host pointer. `memory` may be NULL. In every version, any
+ * result but PTX2SPV_MEMORY_NONE means that there is memory at that place, which kernels may use. */
 PTX2SPV_API ptx2spv_memory_kind ptx2spv_find_address(ptx2spv_device *device, ptx2spv_address address,
                                                      ptx2spv_memory *memory);
 PTX2SPV_API ptx2spv_memory_kind ptx2spv_find_pointer(ptx2spv_device *device, const void *host, ptx2spv_memory *memory);
+
+/* What a device knows about an address. Later versions may append members, and may report kinds that have no memory
+ * behind them, such as a range that is only reserved. */
+typedef struct ptx2spv_address_description {
+    /* Set this to sizeof(ptx2spv_address_description). A library that knows fewer members zeroes the others, and
+     * lowers this to the size that it knows. */
+    size_t struct_size;
+    ptx2spv_memory_kind kind; /* With PTX2SPV_MEMORY_NONE, all that follows is zero. */
+    ptx2spv_memory range;     /* The whole range that contains the address. */
+    size_t offset;            /* From the start of that range to the address. */
+} ptx2spv_address_description;
+
+/* An address that the device does not know is no failure. Only a `struct_size` that is too small is one. */
+PTX2SPV_API ptx2spv_status ptx2spv_describe_address(ptx2spv_device *device, ptx2spv_address address,
+                                                    ptx2spv_address_description *description);
+PTX2SPV_API ptx2spv_status ptx2spv_describe_pointer(ptx2spv_device *device, const void *host,
+                                                    ptx2spv_address_description *description);
 
 /* Each range of device memory must lie inside one allocation, and the two of a copy must not overlap. The host's memory
  * may be reused when the call returns. A copy to the host is also a ptx2spv_wait(). */
@@ -166,6 +186,11 @@ PTX2SPV_API const char *ptx2spv_kernel_name(const ptx2spv_kernel *kernel);
 PTX2SPV_API size_t ptx2spv_kernel_parameter_offset(const ptx2spv_kernel *kernel, size_t parameter);
 PTX2SPV_API size_t ptx2spv_kernel_parameter_size(const ptx2spv_kernel *kernel, size_t parameter);
 
+/* These are like ptx2spv_program_parameter_name() and ptx2spv_program_parameter_type(), and last as long as the module.
+ * For stored SPIR-V they come from the reflection, and are "" and "b8" where it leaves them out. */
+PTX2SPV_API const char *ptx2spv_kernel_parameter_name(const ptx2spv_kernel *kernel, size_t parameter);
+PTX2SPV_API const char *ptx2spv_kernel_parameter_type(const ptx2spv_kernel *kernel, size_t parameter);
+
 /* The numbers are stable. */
 typedef enum ptx2spv_attribute {
     PTX2SPV_ATTRIBUTE_PARAMETER_COUNT = 0,
@@ -190,6 +215,24 @@ typedef struct ptx2spv_argument {
     const void *bytes;
     size_t size;
 } ptx2spv_argument;
+
+/* The numbers are stable, and later versions may add flags. */
+typedef enum ptx2spv_launch_flag {
+    /* There is one argument, which holds every parameter at its ptx2spv_kernel_parameter_offset(). Its size is at least
+     * PTX2SPV_ATTRIBUTE_PARAMETER_BYTES. */
+    PTX2SPV_LAUNCH_PACKED = 1 << 0
+} ptx2spv_launch_flag;
+
+/* The general form of a launch, for ptx2spv_stream_launch_described(). Later versions may append members, whose zero
+ * value keeps the behaviour of this version, so zero the whole structure first, as an initializer does. A flag that the
+ * library does not know, or a member that it does not know and that is not zero, is PTX2SPV_ERROR_USAGE. */
+typedef struct ptx2spv_launch_description {
+    size_t struct_size; /* Set this to sizeof(ptx2spv_launch_description). */
+    uint32_t flags;     /* A set of ptx2spv_launch_flag. */
+    ptx2spv_shape shape;
+    const ptx2spv_argument *arguments;
+    size_t argument_count;
+} ptx2spv_launch_description;
 
 /* Queues a launch, with a copy of one argument for each parameter. A shape that CUDA would refuse, and arguments of the
  * wrong number or size, are PTX2SPV_ERROR_USAGE. */

@@ -36,6 +36,10 @@ PTX2SPV_API ptx2spv_status ptx2spv_stream_launch_packed(ptx2spv_stream *stream, 
                                                         const ptx2spv_shape *shape, const void *parameters,
                                                         size_t size);
 
+/* The general form of those two, which also takes flags. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_launch_described(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
+                                                           const ptx2spv_launch_description *description);
+
 /* The bytes of a copy or a fill, in up to three dimensions. `(ptx2spv_region){size}` is a plain run of bytes. */
 typedef struct ptx2spv_region {
     size_t row_bytes;

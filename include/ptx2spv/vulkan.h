@@ -57,6 +57,10 @@ PTX2SPV_API ptx2spv_status ptx2spv_vulkan_record(VkCommandBuffer commands, ptx2s
                                                  const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
                                                  size_t argument_count);
 
+/* The general form of ptx2spv_vulkan_record(), which also takes flags. */
+PTX2SPV_API ptx2spv_status ptx2spv_vulkan_record_described(VkCommandBuffer commands, ptx2spv_kernel *kernel,
+                                                           const ptx2spv_launch_description *description);
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,6 +4,7 @@
 #include "cli/input.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -44,6 +45,15 @@ static exit_status read_program(run_job *job)
     return load_program(job->call, job->call->operands[0]);
 }
 
+static void list_parameters(const ptx2spv_program *program, size_t kernel)
+{
+    for (size_t i = 0; i < ptx2spv_program_parameter_count(program, kernel); i++) {
+        size_t size = ptx2spv_program_parameter_size(program, kernel, i);
+        fprintf(stderr, "  %zu: .%s %s, %zu byte%s\n", i + 1, ptx2spv_program_parameter_type(program, kernel, i),
+                ptx2spv_program_parameter_name(program, kernel, i), size, size == 1 ? "" : "s");
+    }
+}
+
 /* The launch checks this too, but only after the files are read and the device is open. */
 static exit_status match_parameters(run_job *job)
 {
@@ -55,15 +65,16 @@ static exit_status match_parameters(run_job *job)
     const char *name = ptx2spv_program_kernel_name(call->program, kernel);
     size_t count = ptx2spv_program_parameter_count(call->program, kernel);
     if (count != job->count)
-        return fail(EXIT_USAGE, "'%s' takes %zu argument%s, not %zu; '--emit json' lists its parameters", name, count,
-                    count == 1 ? "" : "s", job->count);
-    for (size_t i = 0; i < count; i++) {
+        status = fail(EXIT_USAGE, "'%s' takes %zu argument%s, not %zu", name, count, count == 1 ? "" : "s", job->count);
+    for (size_t i = 0; i < count && !status; i++) {
         size_t size = ptx2spv_program_parameter_size(call->program, kernel, i);
         if (size != job->values[i].size)
-            return fail(EXIT_USAGE, "argument %zu, '%s', has %zu bytes, but that parameter of '%s' has %zu", i + 1,
-                        call->operands[i + 1], job->values[i].size, name, size);
+            status = fail(EXIT_USAGE, "argument %zu, '%s', has %zu bytes, but that parameter of '%s' has %zu", i + 1,
+                          call->operands[i + 1], job->values[i].size, name, size);
     }
-    return EXIT_OK;
+    if (status)
+        list_parameters(call->program, kernel);
+    return status;
 }
 
 static exit_status read_inputs(run_job *job)

@@ -128,11 +128,26 @@ size_t ptx2spv_program_parameter_count(const ptx2spv_program *program, size_t ke
     return signature ? signature->parameters.count : 0;
 }
 
-size_t ptx2spv_program_parameter_size(const ptx2spv_program *program, size_t kernel, size_t parameter)
+static reflected_parameter parameter_or_zeros(const ptx2spv_program *program, size_t kernel, size_t parameter)
 {
     if (parameter >= ptx2spv_program_parameter_count(program, kernel))
-        return 0;
-    return program_signature(program, kernel)->parameters.items[parameter].size;
+        return (reflected_parameter){0};
+    return program_signature(program, kernel)->parameters.items[parameter];
+}
+
+size_t ptx2spv_program_parameter_size(const ptx2spv_program *program, size_t kernel, size_t parameter)
+{
+    return parameter_or_zeros(program, kernel, parameter).size;
+}
+
+const char *ptx2spv_program_parameter_name(const ptx2spv_program *program, size_t kernel, size_t parameter)
+{
+    return parameter_or_zeros(program, kernel, parameter).name;
+}
+
+const char *ptx2spv_program_parameter_type(const ptx2spv_program *program, size_t kernel, size_t parameter)
+{
+    return parameter_or_zeros(program, kernel, parameter).type;
 }
 
 /* Lists the kernels whose names contain `part`. */

@@ -270,8 +270,7 @@ void stream_wait(ptx2spv_stream *stream);
 /* launch.c */
 
 /* Checks a launch, and does all but the back end's `launch`. The request lacks only its stream. */
-executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
-                           size_t argument_count, launch *request);
+executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request);
 
 /* module.c */
 

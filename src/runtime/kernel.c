@@ -18,6 +18,16 @@ size_t ptx2spv_kernel_parameter_size(const ptx2spv_kernel *kernel, size_t parame
     return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].size : 0;
 }
 
+const char *ptx2spv_kernel_parameter_name(const ptx2spv_kernel *kernel, size_t parameter)
+{
+    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].name : NULL;
+}
+
+const char *ptx2spv_kernel_parameter_type(const ptx2spv_kernel *kernel, size_t parameter)
+{
+    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].type : NULL;
+}
+
 /* It is lowered for a processor whose warps need no shared memory, so that the sizes are the kernel's own. */
 static const ptx2spv_kernel *measured(ptx2spv_kernel *kernel)
 {

@@ -5,6 +5,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    KNOWN_LAUNCH_FLAGS = PTX2SPV_LAUNCH_PACKED
+};
+
+/* A new member must be read only where `struct_size` covers it, since programs that are already built lack it. */
+#define OLDEST_DESCRIPTION_BYTES (offsetof(ptx2spv_launch_description, argument_count) + sizeof(size_t))
+
 static const uint32_t max_block[3] = {1024, 1024, 64};
 static const uint32_t max_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
@@ -12,10 +19,8 @@ static const uint32_t max_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 typedef struct call {
     ptx2spv_kernel *kernel;
     const ptx2spv_shape *shape;
-    const ptx2spv_argument *arguments;
-    size_t argument_count;
+    const ptx2spv_launch_description *description;
     ptx2spv_stream *stream;
-    ptx2spv_argument packed;
     ptx2spv_inspection *inspection;
 } call;
 
@@ -76,85 +81,102 @@ static void check_arguments(const ptx2spv_kernel *kernel, const ptx2spv_argument
     }
 }
 
-/* Other threads may launch the kernel while this translates it, so its `parameters` are filled in afterwards. */
-static executable *make_ready(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, launch *request)
+static void check_packed_argument(const ptx2spv_kernel *kernel, const ptx2spv_argument *arguments, size_t count)
 {
-    executable *prepared = kernel->module->device->backend->prepare(kernel, shape);
+    const kernel_signature *signature = kernel->signature;
+    if (count != 1)
+        refuse(kernel, "a launch with PTX2SPV_LAUNCH_PACKED takes 1 argument, not %zu", count);
+    if (arguments->size < signature->parameter_bytes)
+        refuse(kernel, "the parameters of '%s' have %" PRIu32 " bytes, not %zu", signature->name,
+               signature->parameter_bytes, arguments->size);
+}
+
+/* A program that was built with newer headers may ask for what this version cannot do, which must not be ignored. */
+static void check_description(const ptx2spv_kernel *kernel, const ptx2spv_launch_description *description)
+{
+    if (description->struct_size < OLDEST_DESCRIPTION_BYTES)
+        refuse(kernel, "struct_size must be sizeof(ptx2spv_launch_description), not %zu", description->struct_size);
+    for (size_t at = sizeof *description; at < description->struct_size; at++) {
+        if (((const uint8_t *)description)[at])
+            refuse(kernel, "the launch sets a member at byte %zu, which ptx2spv %s does not know", at,
+                   ptx2spv_version());
+    }
+    uint32_t unknown = description->flags & ~(uint32_t)KNOWN_LAUNCH_FLAGS;
+    if (unknown)
+        refuse(kernel, "the launch has the flags 0x%" PRIx32 ", which ptx2spv %s does not know", unknown,
+               ptx2spv_version());
+    check_shape(kernel, &description->shape);
+    if (description->flags & PTX2SPV_LAUNCH_PACKED)
+        check_packed_argument(kernel, description->arguments, description->argument_count);
+    else
+        check_arguments(kernel, description->arguments, description->argument_count);
+}
+
+static void gather_arguments(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description)
+{
+    const kernel_signature *signature = kernel->signature;
+    bool is_packed = description->flags & PTX2SPV_LAUNCH_PACKED;
+    for (size_t i = 0; i < description->argument_count; i++) {
+        uint32_t offset = is_packed ? 0 : signature->parameters.items[i].offset;
+        uint32_t size = is_packed ? signature->parameter_bytes : signature->parameters.items[i].size;
+        if (size)
+            memcpy(kernel->parameters + offset, description->arguments[i].bytes, size);
+    }
+}
+
+executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request)
+{
+    ptx2spv_device *device = kernel->module->device;
+    check_description(kernel, description);
+    executable *prepared = device->backend->prepare(kernel, &description->shape);
     *request =
-        (launch){.shape = shape, .parameters = kernel->parameters, .number = ++kernel->module->device->launch_count};
+        (launch){.shape = &description->shape, .parameters = kernel->parameters, .number = ++device->launch_count};
     if (prepared->needs_variables)
         request->variables = module_variables(kernel->module);
     if (prepared->needs_services)
         request->services = services_open(kernel, prepared);
+    /* This comes last, because other threads may launch the same kernel while it is being translated above. */
+    gather_arguments(kernel, description);
     return prepared;
-}
-
-executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
-                           size_t argument_count, launch *request)
-{
-    check_shape(kernel, shape);
-    check_arguments(kernel, arguments, argument_count);
-    executable *prepared = make_ready(kernel, shape, request);
-    for (size_t i = 0; i < argument_count; i++) {
-        if (arguments[i].size)
-            memcpy(kernel->parameters + kernel->signature->parameters.items[i].offset, arguments[i].bytes,
-                   arguments[i].size);
-    }
-    return prepared;
-}
-
-static void check_stream(const call *job)
-{
-    if (job->stream->device != job->kernel->module->device)
-        refuse(job->kernel, "the stream and the kernel '%s' belong to different devices", job->kernel->signature->name);
 }
 
 static void launch_kernel(void *data)
 {
     call *job = data;
-    check_stream(job);
+    if (job->stream->device != job->kernel->module->device)
+        refuse(job->kernel, "the stream and the kernel '%s' belong to different devices", job->kernel->signature->name);
     launch request;
-    executable *prepared = launch_prepare(job->kernel, job->shape, job->arguments, job->argument_count, &request);
+    executable *prepared = launch_prepare(job->kernel, job->description, &request);
     request.stream = job->stream;
     job->stream->device->backend->launch(job->kernel, prepared, &request);
+}
+
+ptx2spv_status ptx2spv_stream_launch_described(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
+                                               const ptx2spv_launch_description *description)
+{
+    return device_call(kernel->module->device, launch_kernel,
+                       &(call){kernel, .description = description, .stream = stream});
 }
 
 ptx2spv_status ptx2spv_stream_launch(ptx2spv_stream *stream, ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
                                      const ptx2spv_argument *arguments, size_t argument_count)
 {
-    return device_call(kernel->module->device, launch_kernel,
-                       &(call){kernel, shape, arguments, argument_count, stream});
+    ptx2spv_launch_description description = {sizeof description, 0, *shape, arguments, argument_count};
+    return ptx2spv_stream_launch_described(stream, kernel, &description);
+}
+
+ptx2spv_status ptx2spv_stream_launch_packed(ptx2spv_stream *stream, ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                            const void *parameters, size_t size)
+{
+    ptx2spv_argument packed = {parameters, size};
+    ptx2spv_launch_description description = {sizeof description, PTX2SPV_LAUNCH_PACKED, *shape, &packed, 1};
+    return ptx2spv_stream_launch_described(stream, kernel, &description);
 }
 
 ptx2spv_status ptx2spv_launch(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
                               size_t argument_count)
 {
     return ptx2spv_stream_launch(&kernel->module->device->stream, kernel, shape, arguments, argument_count);
-}
-
-static void launch_packed(void *data)
-{
-    call *job = data;
-    ptx2spv_kernel *kernel = job->kernel;
-    uint32_t size = kernel->signature->parameter_bytes;
-    check_stream(job);
-    check_shape(kernel, job->shape);
-    if (job->packed.size < size)
-        refuse(kernel, "the parameters of '%s' have %" PRIu32 " bytes, not %zu", kernel->signature->name, size,
-               job->packed.size);
-    launch request;
-    executable *prepared = make_ready(kernel, job->shape, &request);
-    if (size)
-        memcpy(kernel->parameters, job->packed.bytes, size);
-    request.stream = job->stream;
-    job->stream->device->backend->launch(kernel, prepared, &request);
-}
-
-ptx2spv_status ptx2spv_stream_launch_packed(ptx2spv_stream *stream, ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
-                                            const void *parameters, size_t size)
-{
-    return device_call(kernel->module->device, launch_packed,
-                       &(call){kernel, shape, .stream = stream, .packed = {parameters, size}});
 }
 
 static void prepare(void *data)

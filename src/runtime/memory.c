@@ -1,8 +1,12 @@
 /* Allocations, and which of them an address or a pointer lies in. */
 #include "runtime/device.h"
+#include "support/bits.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+/* Programs that are already built have no room for members after this one. */
+#define OLDEST_DESCRIPTION_BYTES (offsetof(ptx2spv_address_description, offset) + sizeof(size_t))
 
 /* The arguments and results of the public calls here. */
 typedef struct call {
@@ -237,4 +241,32 @@ ptx2spv_memory_kind ptx2spv_find_address(ptx2spv_device *device, ptx2spv_address
 ptx2spv_memory_kind ptx2spv_find_pointer(ptx2spv_device *device, const void *host, ptx2spv_memory *memory)
 {
     return find_memory(device, true, (uintptr_t)host, memory);
+}
+
+static ptx2spv_status describe(ptx2spv_device *device, bool by_pointer, uint64_t place,
+                               ptx2spv_address_description *description)
+{
+    size_t size = description->struct_size;
+    if (size < OLDEST_DESCRIPTION_BYTES)
+        return context_error(device->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
+                             "struct_size must be sizeof(ptx2spv_address_description), not %zu", size);
+    ptx2spv_address_description found = {min_u64(size, sizeof found)};
+    found.kind = find_memory(device, by_pointer, place, &found.range);
+    if (found.kind != PTX2SPV_MEMORY_NONE)
+        found.offset = place - (by_pointer ? (uintptr_t)found.range.host : found.range.address);
+    memset(description, 0, size);
+    memcpy(description, &found, found.struct_size);
+    return PTX2SPV_OK;
+}
+
+ptx2spv_status ptx2spv_describe_address(ptx2spv_device *device, ptx2spv_address address,
+                                        ptx2spv_address_description *description)
+{
+    return describe(device, false, address, description);
+}
+
+ptx2spv_status ptx2spv_describe_pointer(ptx2spv_device *device, const void *host,
+                                        ptx2spv_address_description *description)
+{
+    return describe(device, true, (uintptr_t)host, description);
 }

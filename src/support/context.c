@@ -19,6 +19,28 @@ const char *ptx2spv_version(void)
     return PTX2SPV_VERSION;
 }
 
+/* This is a switch so that the compiler warns of a status that has no name. */
+const char *ptx2spv_status_name(ptx2spv_status status)
+{
+#define NAME(constant) \
+    case constant:     \
+        return #constant
+    switch (status) {
+        NAME(PTX2SPV_OK);
+        NAME(PTX2SPV_ERROR_INPUT);
+        NAME(PTX2SPV_ERROR_UNSUPPORTED);
+        NAME(PTX2SPV_ERROR_USAGE);
+        NAME(PTX2SPV_ERROR_NO_DEVICE);
+        NAME(PTX2SPV_ERROR_MISSING_FEATURE);
+        NAME(PTX2SPV_ERROR_DEVICE);
+        NAME(PTX2SPV_ERROR_KERNEL);
+        NAME(PTX2SPV_ERROR_OUT_OF_MEMORY);
+        NAME(PTX2SPV_ERROR_INTERNAL);
+    }
+#undef NAME
+    return "unknown status";
+}
+
 static context_thread *find_thread(const ptx2spv_context *context, uintptr_t id)
 {
     context_thread *thread = atomic_load(&context->threads[id % THREAD_BUCKETS]);

@@ -8,4 +8,8 @@ validate_on_device(abi-stored)
 add_test(NAME abi-stored-gfx1100 COMMAND ${with_driver} radeon-gfx1100 $<TARGET_FILE:test-abi-stored> gfx1100)
 set_tests_properties(abi-stored-gfx1100 PROPERTIES LABELS radv ENVIRONMENT PTX2SPV_CACHE=off)
 
+add_unit_test(abi-growth growth.c)
+target_link_libraries(test-abi-growth PRIVATE runtime-fixture)
+validate_on_device(abi-growth)
+
 add_test(NAME abi-released-files COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-released-files)

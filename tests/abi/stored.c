@@ -53,7 +53,10 @@ static void plain(void **state)
     ptx2spv_address out = zeroed_buffer(self, sizeof results);
     float scale = 0.25F;
     const ptx2spv_argument arguments[] = {ARGUMENT(bias), ARGUMENT(out), ARGUMENT(scale)};
-    assert_ok(self, ptx2spv_launch(load_stored(self, "plain"), &(ptx2spv_shape){{3, 1, 1}, {5, 1, 1}}, arguments, 3));
+    ptx2spv_kernel *kernel = load_stored(self, "plain");
+    assert_string_equal(ptx2spv_kernel_parameter_name(kernel, 2), "scale");
+    assert_string_equal(ptx2spv_kernel_parameter_type(kernel, 2), "f32");
+    assert_ok(self, ptx2spv_launch(kernel, &(ptx2spv_shape){{3, 1, 1}, {5, 1, 1}}, arguments, 3));
     assert_ok(self, ptx2spv_copy_to_host(self->device, results, out, sizeof results));
     for (unsigned i = 0; i < 3 * 5; i++)
         assert_float_equal(results[i], (float)i * scale + 203, 0);

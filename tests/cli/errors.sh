@@ -24,9 +24,12 @@ exits 1 "absent" run kernels.ptx -k absent --grid 1 --block 1
 exits 1 "scale_f64" kernels.ptx -k scale -o kept
 
 exits 2 "takes 3 arguments, not 2" "${run[@]}" f32:1 out:kept:8
+holds grep -qx '  1: .f32 factor, 4 bytes' stderr
+holds grep -qx '  3: .u64 out, 8 bytes' stderr
 exits 2 "takes 3 arguments, not 4" "${run[@]}" f32:1 in:x.bin out:kept:8 u32:1
 exits 2 "argument 1, 'f64:1', has 8 bytes" "${run[@]}" f64:1 in:x.bin out:kept:8
 exits 2 "argument 2, 'u32:1', has 4 bytes" "${run[@]}" f32:1 u32:1 out:kept:8
+holds grep -qx '  2: .u64 in, 8 bytes' stderr
 for argument in 7 u32: u32:-1 u8:256 s8:128 s8:-129 u64:18446744073709551616 u32:1.5 f32:1,5 f32:1e39 f16:65520 \
     hex:123 hex:zz in: out:kept out::8 out:kept:-1 'out:kept:f32[2' 'out:kept:f33[2]' inout:x.bin \
     'out:kept:f64[4294967296,4294967296]'; do

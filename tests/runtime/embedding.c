@@ -165,12 +165,18 @@ static void recorded_launches_use_no_queue_and_run_again(void **state)
     const strict_controls *driver = find_strict_controls();
     uint32_t queue_uses = driver ? driver->submissions + driver->waits : 0;
     application_begin(&app);
-    static float large[1250];
-    for (unsigned term = 1; term <= 2; term++) {
-        large[1249] = (float)term;
-        assert_ok(self, ptx2spv_vulkan_record(app.commands, kernel_named(self, NULL), &one_thread,
-                                              (ptx2spv_argument[]){ARGUMENT(buffer.address), ARGUMENT(large)}, 2));
-    }
+    static struct {
+        uint64_t word;
+        float large[1250];
+    } packed;
+    packed.word = buffer.address;
+    packed.large[1249] = 1;
+    assert_ok(self, ptx2spv_vulkan_record(app.commands, kernel_named(self, NULL), &one_thread,
+                                          (ptx2spv_argument[]){ARGUMENT(packed.word), ARGUMENT(packed.large)}, 2));
+    packed.large[1249] = 2;
+    ptx2spv_launch_description launch = {sizeof launch, PTX2SPV_LAUNCH_PACKED, one_thread,
+                                         (ptx2spv_argument[]){ARGUMENT(packed)}, 1};
+    assert_ok(self, ptx2spv_vulkan_record_described(app.commands, kernel_named(self, NULL), &launch));
     application_barrier(&app, VK_PIPELINE_STAGE_HOST_BIT);
     require_vulkan(vkEndCommandBuffer(app.commands));
     assert_int_equal(driver ? driver->submissions + driver->waits : 0, queue_uses);

@@ -155,10 +155,31 @@ static void kernels_tell_their_attributes(void **state)
     assert_int_equal(word_at(self, packed[1]), 77);
 }
 
+static void programs_and_kernels_tell_their_parameters(void **state)
+{
+    static const char *const expected[][2] = {{"count", "s16"}, {"pair", "b8"}, {"scale", "f64"}};
+    fixture *self = *state;
+    load_ptx(self,
+             PTX_HEADER ".entry first() { ret; }\n"
+                        ".entry second(.param .s16 count, .param .align 4 .b8 pair[8], .param .f64 scale) { ret; }\n");
+    const ptx2spv_kernel *kernel = kernel_named(self, "second");
+    for (size_t i = 0; i < 3; i++) {
+        assert_string_equal(ptx2spv_program_parameter_name(self->program, 1, i), expected[i][0]);
+        assert_string_equal(ptx2spv_program_parameter_type(self->program, 1, i), expected[i][1]);
+        assert_string_equal(ptx2spv_kernel_parameter_name(kernel, i), expected[i][0]);
+        assert_string_equal(ptx2spv_kernel_parameter_type(kernel, i), expected[i][1]);
+    }
+    assert_null(ptx2spv_program_parameter_name(self->program, 0, 0));
+    assert_null(ptx2spv_program_parameter_type(self->program, 2, 0));
+    assert_null(ptx2spv_kernel_parameter_name(kernel, 3));
+    assert_null(ptx2spv_kernel_parameter_type(kernel, 3));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_BOTH(kernels_tell_their_attributes),
+        ON_BOTH(programs_and_kernels_tell_their_parameters),
         ON_BOTH(shapes_are_checked_as_cuda_does),
         ON_BOTH(names_and_arguments_are_checked),
         ON_BOTH(queued_launches_keep_their_order_and_arguments),

@@ -71,6 +71,15 @@ static void what_the_device_lacks_is_named(void **state)
     }
 }
 
+static void parameters_need_no_name_or_type(void **state)
+{
+    fixture *self = *state;
+    stored module = translate(self);
+    assert_ok(self, reload(self, &module, "{\"format\": 1, \"parameters\": [{\"offset\": 0, \"size\": 8}]}"));
+    assert_string_equal(ptx2spv_kernel_parameter_name(kernel_named(self, NULL), 0), "");
+    assert_string_equal(ptx2spv_kernel_parameter_type(kernel_named(self, NULL), 0), "b8");
+}
+
 static void damaged_modules_are_refused(void **state)
 {
     fixture *self = *state;
@@ -97,6 +106,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_VULKAN(runs_with_its_variables),
         ON_VULKAN(what_the_device_lacks_is_named),
+        ON_VULKAN(parameters_need_no_name_or_type),
         ON_VULKAN(damaged_modules_are_refused),
         cmocka_unit_test_setup_teardown(the_interpreter_refuses_spirv, open_interpreter, close_fixture),
     };

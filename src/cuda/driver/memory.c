@@ -47,16 +47,13 @@ CUresult allocate_on_device(CUcontext context, size_t size, allocation **result)
 
 static bool locate_on(cuda_device *device, CUdeviceptr value, CUmemorytype type, located_memory *found)
 {
-    *found = (located_memory){device};
-    if (type != CU_MEMORYTYPE_HOST || device->is_unified || value >= HOST_ADDRESS_LIMIT) {
-        found->kind = ptx2spv_find_address(device->handle, value, &found->whole);
-        found->offset = value - found->whole.address;
-    }
-    if (found->kind == PTX2SPV_MEMORY_NONE) {
-        found->kind = ptx2spv_find_pointer(device->handle, pointer_of(value), &found->whole);
-        found->offset = value - address_of(found->whole.host);
-    }
-    return found->kind != PTX2SPV_MEMORY_NONE;
+    ptx2spv_address_description place = {sizeof place};
+    if (type != CU_MEMORYTYPE_HOST || device->is_unified || value >= HOST_ADDRESS_LIMIT)
+        ptx2spv_describe_address(device->handle, value, &place);
+    if (place.kind == PTX2SPV_MEMORY_NONE)
+        ptx2spv_describe_pointer(device->handle, pointer_of(value), &place);
+    *found = (located_memory){device, place.kind, place.range, place.offset};
+    return place.kind != PTX2SPV_MEMORY_NONE;
 }
 
 located_memory locate(CUdeviceptr value, CUmemorytype type)

@@ -24,6 +24,8 @@ typedef struct allocation {
     unsigned graph_uses;  /* Nodes that allocate it at each launch. */
 } allocation;
 
+/* What a pointer points to. The library may have more kinds than libcuda knows, so compare `kind` only to pick a
+ * shortcut for one that is known. Any other is then left to the library, which checks each copy and fill. */
 typedef struct located_memory {
     cuda_device *device; /* NULL for the host's plain memory, or none at all. */
     ptx2spv_memory_kind kind;

@@ -148,9 +148,7 @@ ptx2spv_status ptx2spv_vulkan_adopt_buffer(ptx2spv_device *device, VkBuffer buff
 typedef struct recording {
     VkCommandBuffer commands;
     ptx2spv_kernel *kernel;
-    const ptx2spv_shape *shape;
-    const ptx2spv_argument *arguments;
-    size_t argument_count;
+    const ptx2spv_launch_description *description;
 } recording;
 
 static void record(void *data)
@@ -160,14 +158,20 @@ static void record(void *data)
     if (!job->commands)
         device_fail(job->kernel->module->device, PTX2SPV_ERROR_USAGE, "there is no command buffer to record into");
     launch request;
-    executable *prepared = launch_prepare(job->kernel, job->shape, job->arguments, job->argument_count, &request);
+    executable *prepared = launch_prepare(job->kernel, job->description, &request);
     job->kernel->is_recorded = true;
     vulkan_record_launch(job->commands, job->kernel, prepared, &request);
+}
+
+ptx2spv_status ptx2spv_vulkan_record_described(VkCommandBuffer commands, ptx2spv_kernel *kernel,
+                                               const ptx2spv_launch_description *description)
+{
+    return device_call(kernel->module->device, record, &(recording){commands, kernel, description});
 }
 
 ptx2spv_status ptx2spv_vulkan_record(VkCommandBuffer commands, ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
                                      const ptx2spv_argument *arguments, size_t argument_count)
 {
-    return device_call(kernel->module->device, record,
-                       &(recording){commands, kernel, shape, arguments, argument_count});
+    ptx2spv_launch_description description = {sizeof description, 0, *shape, arguments, argument_count};
+    return ptx2spv_vulkan_record_described(commands, kernel, &description);
 }
