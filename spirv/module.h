@@ -9,8 +9,7 @@
 
 enum {
     SPIRV_VERSION_WORD = 1,
-    SPIRV_BOUND_WORD = 3,
-    SPIRV_MAX_BOUND = 4194303 /* SPIR-V, "Universal Limits". */
+    SPIRV_BOUND_WORD = 3
 };
 
 typedef struct spirv_definition {

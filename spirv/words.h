@@ -7,7 +7,8 @@
 #include <spirv/unified1/spirv.h>
 
 enum {
-    SPIRV_HEADER_WORDS = 5
+    SPIRV_HEADER_WORDS = 5,
+    SPIRV_MAX_BOUND = 4194303 /* Of ids (SPIR-V, "Universal Limits"). */
 };
 
 /* Expands to the two arguments `const uint32_t *words, size_t count`. */

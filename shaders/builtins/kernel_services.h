@@ -1,9 +1,9 @@
-/* How the builtins reach the buffers of runtime/services.h. Its pointers name the global space, so that no access
+/* How the builtins reach the buffers of abi/services.h. Its pointers name the global space, so that no access
  * through them has to test for a window. */
 #ifndef BUILTINS_KERNEL_SERVICES_H
 #define BUILTINS_KERNEL_SERVICES_H
 
-#include "../../src/runtime/services.h"
+#include "abi/services.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,7 +13,7 @@
 /* Drivers inline every call, so a loop stays one copy of its body. */
 #define KEEP_ROLLED _Pragma("clang loop unroll(disable)")
 
-/* The linker turns this into IR_HIDDEN_SERVICES. */
+/* The linker turns this into HIDDEN_SERVICES. */
 unsigned long long __ptx2spv_services(void);
 
 static inline GLOBAL kernel_services *services(void)

@@ -27,7 +27,7 @@ typedef struct surface_access {
     }
 
 /* The thread goes on, so that barriers need not allow for its absence. */
-static INLINE void fail(const surface_access *access, ir_trap cause)
+static INLINE void fail(const surface_access *access, trap_code cause)
 {
     if (claim_failure(cause))
         services()->line = access->line;
@@ -45,7 +45,7 @@ static INLINE bool place(surface_access *access)
         *at = (position){clamp(at->x, 0, size.x - 1), clamp(at->y, 0, size.y - 1), clamp(at->z, 0, size.z - 1)};
     bool fits = lies_in(*at, size);
     if (!fits && access->form & FORM_TRAPS)
-        fail(access, IR_TRAP_OUTSIDE_SURFACE);
+        fail(access, TRAP_OUTSIDE_SURFACE);
     return fits;
 }
 
@@ -164,7 +164,7 @@ static INLINE void store(surface_access *access, texel value)
     else if (access->shift < WORD_SHIFT && texel_shift == WORD_SHIFT)
         store_in_part(access, value.words[0]);
     else
-        fail(access, IR_TRAP_PART_OF_TEXEL);
+        fail(access, TRAP_PART_OF_TEXEL);
 }
 
 void store_surface(ACCESS_PARAMETERS, uint32_t a, uint32_t b, uint32_t c, uint32_t d)
@@ -254,7 +254,7 @@ void reduce_surface(ACCESS_PARAMETERS, ir_atomic operation, uint32_t value)
             !swap_in_image(&access, (uint32_t)access.at.x, &seen, (uint32_t)combine(&access, operation, seen, value)))
             ;
     } else {
-        fail(&access, IR_TRAP_PART_OF_TEXEL);
+        fail(&access, TRAP_PART_OF_TEXEL);
     }
 }
 
@@ -266,6 +266,6 @@ void reduce_wide_surface(ACCESS_PARAMETERS, ir_atomic operation, uint32_t low, u
     if (access.in_memory) {
         REDUCE_IN_MEMORY(uint64_t, &access, operation, (uint64_t)high << 32 | low)
     } else {
-        fail(&access, IR_TRAP_PART_OF_TEXEL);
+        fail(&access, TRAP_PART_OF_TEXEL);
     }
 }

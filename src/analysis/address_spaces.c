@@ -102,7 +102,7 @@ static space_set transfer(const flow *state, ir_value value)
     case IR_ADDRESS:
         return GLOBAL;
     case IR_HIDDEN:
-        return instruction->mode.kind == IR_HIDDEN_LAUNCH_NUMBER ? NUMBER : GLOBAL;
+        return instruction->mode.kind == HIDDEN_LAUNCH_NUMBER ? NUMBER : GLOBAL;
     case IR_TO_GENERIC:
         return SPACE_BIT(instruction->mode.space);
     case IR_LOAD:

@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_JOINS_H
 #define ANALYSIS_JOINS_H
 
-#include "analysis/linear_order.h"
+#include "ir/linear_order.h"
 
 typedef struct joins {
     /* The graph on positions, which has no cycle: from a loop's end an edge leads to wherever the loop is left for. */

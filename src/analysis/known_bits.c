@@ -29,15 +29,15 @@ static uint64_t of_special(const ir_instruction *special)
 {
     switch (special->mode.kind) {
     case IR_SPECIAL_THREAD_ID:
-        return IR_MAX_BLOCK_THREADS - 1;
+        return MAX_BLOCK_THREADS - 1;
     case IR_SPECIAL_BLOCK_SIZE:
-        return up_to(IR_MAX_BLOCK_THREADS);
+        return up_to(MAX_BLOCK_THREADS);
     case IR_SPECIAL_BLOCK_ID:
     case IR_SPECIAL_GRID_SIZE:
         return special->immediate ? UINT16_MAX : INT32_MAX;
     case IR_SPECIAL_LANE_ID:
     case IR_SPECIAL_WARP_ID:
-        return IR_WARP_SIZE - 1;
+        return WARP_SIZE - 1;
     default:
         return UINT32_MAX;
     }

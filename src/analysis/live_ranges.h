@@ -4,7 +4,7 @@
 #ifndef ANALYSIS_LIVE_RANGES_H
 #define ANALYSIS_LIVE_RANGES_H
 
-#include "analysis/linear_order.h"
+#include "ir/linear_order.h"
 
 typedef struct live_ranges {
     uint32_t *first;  /* For each value. A block's phis all have the time of its start. */

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_PRESSURE_H
 #define ANALYSIS_PRESSURE_H
 
-#include "analysis/linear_order.h"
+#include "ir/linear_order.h"
 
 enum {
     FULL_OCCUPANCY_WORDS = 64 /* With more registers than this, an RDNA 2 unit runs fewer waves. */

@@ -27,17 +27,17 @@ static uint64_t varying_in_thread_id(const block_shape *shape, uint64_t axis)
     if (!shape->size[0])
         return !shape->whole_rows ? UINT64_MAX : axis ? 0 : ALL_LANE_BITS;
     uint32_t stride = axis == 0 ? 1 : shape->size[0] * (axis == 2 ? shape->size[1] : 1);
-    if (stride % IR_WARP_SIZE == 0)
+    if (stride % WARP_SIZE == 0)
         return 0;
     uint32_t span = stride * shape->size[axis];
-    bool starts_aligned = IR_WARP_SIZE % stride == 0 && (span % IR_WARP_SIZE == 0 || span == shape->max_threads);
-    return starts_aligned ? IR_WARP_SIZE / stride - 1 : UINT64_MAX;
+    bool starts_aligned = WARP_SIZE % stride == 0 && (span % WARP_SIZE == 0 || span == shape->max_threads);
+    return starts_aligned ? WARP_SIZE / stride - 1 : UINT64_MAX;
 }
 
 static value_facts of_special(const block_shape *shape, const ir_instruction *special)
 {
     bool has_size = special->immediate < 3 && shape->size[special->immediate];
-    uint32_t size = has_size ? shape->size[special->immediate] : IR_MAX_BLOCK_THREADS;
+    uint32_t size = has_size ? shape->size[special->immediate] : MAX_BLOCK_THREADS;
     switch (special->mode.kind) {
     case IR_SPECIAL_THREAD_ID:
         return (value_facts){size > 1 ? DIVERGENT : UNIFORM_IN_BLOCK, 0, ALL_LANE_BITS,
@@ -45,13 +45,13 @@ static value_facts of_special(const block_shape *shape, const ir_instruction *sp
     case IR_SPECIAL_LANE_ID:
         return (value_facts){DIVERGENT, 0, ALL_LANE_BITS, ALL_LANE_BITS, ALL_LANE_BITS};
     case IR_SPECIAL_WARP_ID:
-        return (value_facts){UNIFORM_IN_WARP, .ones = IR_MAX_BLOCK_THREADS / IR_WARP_SIZE - 1};
+        return (value_facts){UNIFORM_IN_WARP, .ones = MAX_BLOCK_THREADS / WARP_SIZE - 1};
     case IR_SPECIAL_BLOCK_SIZE: {
         uint64_t low = shape->whole_rows && !special->immediate ? ALL_LANE_BITS : 0;
         return (value_facts){UNIFORM_IN_BLOCK, FROM_SHARED_INPUT, .ones = has_size ? size : bits_below(size) & ~low};
     }
     case IR_SPECIAL_FLAT_ID:
-        return (value_facts){DIVERGENT, 0, ALL_LANE_BITS, ALL_LANE_BITS, IR_MAX_BLOCK_THREADS - 1};
+        return (value_facts){DIVERGENT, 0, ALL_LANE_BITS, ALL_LANE_BITS, MAX_BLOCK_THREADS - 1};
     case IR_SPECIAL_SUBGROUP_LANE:
     case IR_SPECIAL_SUBGROUP_ID:
         return own_input;

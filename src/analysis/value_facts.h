@@ -5,7 +5,7 @@
 #include "analysis/uniformity.h"
 
 enum {
-    ALL_LANE_BITS = IR_WARP_SIZE - 1
+    ALL_LANE_BITS = WARP_SIZE - 1
 };
 
 /* What holds of a value that may be either. */

@@ -23,7 +23,7 @@ static void check_block(compilation *unit, const ptx_function *kernel)
                      "the kernel's .reqntid asks for a block of %u,%u,%u", required[0], required[1], required[2]);
     if (required[0])
         memcpy(block, required, sizeof signature->required_block);
-    uint32_t limit = signature->max_threads ? signature->max_threads : IR_MAX_BLOCK_THREADS;
+    uint32_t limit = signature->max_threads ? signature->max_threads : MAX_BLOCK_THREADS;
     if ((uint64_t)block[0] * block[1] * block[2] > limit)
         context_fail(unit->context, PTX2SPV_ERROR_INPUT, kernel->location,
                      "the kernel allows at most %u threads in a block", limit);
@@ -79,10 +79,16 @@ void compile_emit(compilation *unit)
 {
     bool is_hip = unit->options.target.is_hip;
     (is_hip ? emit_hip : emit_spirv)(unit);
-    if (unit->reflection.hidden_offsets[IR_HIDDEN_VARIABLES] != NOT_PASSED)
+    if (unit->reflection.hidden_offsets[HIDDEN_VARIABLES] != NOT_PASSED)
         unit->reflection.variables = ptx_reflect_variables(unit->memory, unit->program);
     if (unit->options.validate && !is_hip)
         spirv_validate(unit->context, unit->spirv.items, unit->spirv.count, unit->options.target.vulkan_minor);
+}
+
+void compile_write_reflection(const compilation *unit, const reflection *module, text *out)
+{
+    const target *device = &unit->options.target;
+    reflection_write_json(module, device->name, device->is_hip ? module->signature->name : "main", out);
 }
 
 void compile_check(compilation *unit, const char *after_pass)

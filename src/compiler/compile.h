@@ -2,8 +2,9 @@
 #ifndef COMPILER_COMPILE_H
 #define COMPILER_COMPILE_H
 
-#include "compiler/reflection.h"
+#include "abi/reflection.h"
 #include "ir/ir.h"
+#include "target/target.h"
 
 #include <ptx2spv/compiler.h>
 
@@ -20,8 +21,8 @@ struct ptx2spv_options {
     uint64_t disabled_passes; /* A bit for each, in the order of pipeline.c. */
     uint32_t block[3];        /* Zeros unless it is fixed. */
     /* The runtime sets these for a launch that needs them. */
-    bool passes_grid_size;         /* As IR_HIDDEN_GRID_SIZE, so that vkCmdDispatchBase can run a part of the grid. */
-    bool split_grid;               /* Pass IR_HIDDEN_GRID_SIZE and IR_HIDDEN_GRID_OFFSET. */
+    bool passes_grid_size;         /* As HIDDEN_GRID_SIZE, so that vkCmdDispatchBase can run a part of the grid. */
+    bool split_grid;               /* Pass HIDDEN_GRID_SIZE and HIDDEN_GRID_OFFSET. */
     uint32_t dynamic_shared_bytes; /* Counts toward the target's limit, past which shared memory moves to global. */
 };
 
@@ -68,6 +69,9 @@ void compile_lower_textures(compilation *unit);
 
 /* Writes the lowered kernel's SPIR-V or HIP, completes the reflection, and validates if the options ask for that. */
 void compile_emit(compilation *unit);
+
+/* Writes the reflection, which is the kernel's or a copy of it, as JSON. */
+void compile_write_reflection(const compilation *unit, const reflection *module, text *out);
 
 /* The index of the builtin of that name, which is linked into the module if it is not there yet. Passes that have
  * already run do not see it. */

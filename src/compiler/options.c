@@ -5,9 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    DEFAULT_STACK_BYTES = 4096, /* CUDA has 1,024, but its frames are smaller. */
-    MAX_STACK_BYTES = 512 * 1024,
-    MAX_BLOCK_DEPTH = 64
+    DEFAULT_STACK_BYTES = 4096 /* CUDA has 1,024, but its frames are smaller. */
 };
 
 ptx2spv_options default_options(ptx2spv_context *context)
@@ -44,11 +42,11 @@ ptx2spv_status ptx2spv_options_set(ptx2spv_options *options, ptx2spv_option opti
         options->hip = value;
     else if (option == PTX2SPV_OPTION_SCHEDULING && value <= PTX2SPV_SCHEDULING_INDEPENDENT)
         options->scheduling = (ptx2spv_scheduling)value;
-    else if (option == PTX2SPV_OPTION_STACK_BYTES && value <= MAX_STACK_BYTES)
+    else if (option == PTX2SPV_OPTION_STACK_BYTES && value <= MAX_LOCAL_BYTES)
         options->stack_bytes = (uint32_t)value;
     else if (option == PTX2SPV_OPTION_STACK_BYTES)
         return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "a stack may have at most %d bytes",
-                             MAX_STACK_BYTES);
+                             MAX_LOCAL_BYTES);
     else
         return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "option %d cannot have the value %llu",
                              (int)option, (unsigned long long)value);
@@ -69,10 +67,10 @@ ptx2spv_status ptx2spv_options_set_target(ptx2spv_options *options, const char *
 
 ptx2spv_status ptx2spv_options_set_block(ptx2spv_options *options, uint32_t x, uint32_t y, uint32_t z)
 {
-    if (!x || !y || !z || z > MAX_BLOCK_DEPTH || (uint64_t)x * y > IR_MAX_BLOCK_THREADS / z)
+    if (!x || !y || !z || z > MAX_BLOCK_DEPTH || (uint64_t)x * y > MAX_BLOCK_THREADS / z)
         return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
                              "a block of %u,%u,%u is not possible: it has 1 to %d threads, and a depth of at most %d",
-                             x, y, z, IR_MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH);
+                             x, y, z, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH);
     options->block[0] = x;
     options->block[1] = y;
     options->block[2] = z;

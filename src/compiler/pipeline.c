@@ -1,11 +1,11 @@
 /* The passes, in their order. */
 #include "compiler/pipeline.h"
 
+#include "ir/inline.h"
 #include "lower/floats.h"
 #include "lower/passes.h"
-#include "lower/structurize.h"
-#include "lower/warps.h"
 #include "opt/passes.h"
+#include "warp/passes.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -15,7 +15,7 @@
 #define RUN(function) pipeline_run_pass(unit, &passes[PASS_##function])
 
 #define PASSES(MODULE, FUNCTION)        \
-    MODULE(opt_inline)                  \
+    MODULE(lower_inline)                \
     MODULE(opt_infer_spaces)            \
     FUNCTION(opt_simplify)              \
     FUNCTION(opt_simplify_blocks)       \
@@ -35,7 +35,7 @@
     MODULE(lower_calls)                 \
     MODULE(lower_stack)                 \
     MODULE(lower_clocks)                \
-    MODULE(lower_warps_in_step)         \
+    MODULE(lower_warp_synchronous)      \
     MODULE(lower_warps)                 \
     MODULE(lower_resume_masks)          \
     MODULE(lower_exits)                 \
@@ -49,12 +49,12 @@
     MODULE(lower_atomics)               \
     MODULE(lower_floats)                \
     FUNCTION(lower_float_choices)       \
-    FUNCTION(lower_guarded_loads)       \
+    FUNCTION(lower_untaken_loads)       \
     FUNCTION(lower_narrow_integers)     \
     FUNCTION(lower_integers)            \
     MODULE(lower_volatile_reads)        \
     MODULE(lower_stores_before_atomics) \
-    MODULE(lower_structurize)           \
+    FUNCTION(lower_structurize)         \
     FUNCTION(lower_narrow_phis)         \
     FUNCTION(lower_wrapping_loops)
 
@@ -108,7 +108,7 @@ ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *options, const ch
         size_t length = strcspn(names, ",");
         snprintf(name, sizeof name, "%.*s", (int)length, names);
         const pass *found = pipeline_find_pass(name);
-        if (!found || !is_optimization(found) || found == &passes[PASS_opt_inline])
+        if (!found || !is_optimization(found))
             return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
                                  "'%s' is no optimisation that can be turned off; docs/optimizer.md lists them", name);
         disabled |= UINT64_C(1) << (found - passes);
@@ -163,7 +163,7 @@ static void optimize(compilation *unit)
     clean_up(unit);
     optimize_memory(unit);
     RUN(lower_indirect_calls);
-    if (RUN(opt_inline)) {
+    if (RUN(lower_inline)) {
         clean_up(unit);
         optimize_memory(unit);
     }
@@ -183,7 +183,7 @@ void compile_optimize(compilation *unit)
 {
     if (unit->options.optimize)
         optimize(unit);
-    RUN(lower_warps_in_step);
+    RUN(lower_warp_synchronous);
 }
 
 void compile_lower_textures(compilation *unit)
@@ -196,11 +196,11 @@ void compile_lower(compilation *unit)
 {
     if (!unit->options.optimize) {
         RUN(lower_indirect_calls);
-        RUN(opt_inline);
+        RUN(lower_inline);
         if (warps_need_registers(unit->module)) {
             clean_up(unit);
             optimize_memory(unit);
-            RUN(lower_warps_in_step);
+            RUN(lower_warp_synchronous);
         }
     }
     RUN(lower_calls);
@@ -225,7 +225,7 @@ void compile_lower(compilation *unit)
         if (RUN(opt_sink_stores))
             RUN(opt_dead_code);
     }
-    RUN(lower_guarded_loads);
+    RUN(lower_untaken_loads);
     RUN(lower_narrow_integers);
     RUN(lower_integers);
     if (unit->options.optimize) {
@@ -244,7 +244,7 @@ void compile_lower(compilation *unit)
 
 void pipeline_prepare_builtin(compilation *unit, ir_function *builtin, uint32_t first)
 {
-    opt_inline_from(builtin, first);
+    ir_inline_calls(builtin, first);
     opt_promote_memory(unit, builtin);
     opt_simplify_blocks(unit, builtin);
     opt_simplify(unit, builtin);

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    MAX_MODULE_BYTES = INT32_MAX,
     MAX_LISTED_KERNELS = 8
 };
 
@@ -65,7 +64,7 @@ static void refuse_other_formats(ptx2spv_context *context, source_file source)
             context_fail(context, PTX2SPV_ERROR_INPUT, NO_LOCATION, "%s is not PTX: it is %s", source.name,
                          formats[i].description);
     }
-    if (source.size > MAX_MODULE_BYTES)
+    if (source.size > PTX_MAX_MODULE_BYTES)
         context_fail(context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION, "%s is larger than 2 GiB", source.name);
 }
 

@@ -1,8 +1,8 @@
 /* The public API for translating a kernel. */
 #include "compiler/compile.h"
+#include "compiler/rocm.h"
 #include "emit/c_header.h"
 #include "emit/dot.h"
-#include "emit/hip/emit.h"
 #include "ir/print.h"
 #include "spirv/validate.h"
 #include "support/parallel.h"
@@ -96,10 +96,10 @@ static void write_output(void *data)
         spirv_disassemble(unit->spirv.items, unit->spirv.count, &out);
         break;
     case PTX2SPV_OUTPUT_REFLECTION:
-        reflection_write_json(&unit->reflection, &unit->options.target, &out);
+        compile_write_reflection(unit, &unit->reflection, &out);
         break;
     case PTX2SPV_OUTPUT_C_HEADER:
-        reflection_write_json(&unit->reflection, &unit->options.target, &json);
+        compile_write_reflection(unit, &unit->reflection, &json);
         emit_c_header(&unit->reflection, &unit->spirv, text_string(&json), &out);
         break;
     case PTX2SPV_OUTPUT_IR:

@@ -76,7 +76,7 @@ static void write_numbers(const char *name, const reflection *module, text *out)
         text_printf(out, "#define %s_size_%" PRIu32 " %" PRIu32 "\n", name, i, parameter->size);
     }
     uint32_t hidden_count = 0;
-    for (unsigned which = 0; which < IR_HIDDEN_COUNT; which++) {
+    for (unsigned which = 0; which < HIDDEN_COUNT; which++) {
         if (module->hidden_offsets[which] != NOT_PASSED) {
             define(name, "hidden_", hidden_names[which], module->hidden_offsets[which], out);
             hidden_count++;

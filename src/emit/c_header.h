@@ -2,7 +2,7 @@
 #ifndef EMIT_C_HEADER_H
 #define EMIT_C_HEADER_H
 
-#include "compiler/reflection.h"
+#include "abi/reflection.h"
 
 /* Defines NAME_spirv, NAME_reflection, and the macros of docs/module-abi.md. */
 void emit_c_header(const reflection *module, const u32_array *spirv, const char *json, text *out);

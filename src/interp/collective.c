@@ -102,8 +102,8 @@ static void complete(machine *state, group lanes, lane_set members)
     ir_op op = step_of(state, &lanes.lanes[__builtin_ctzll(members)])->source->op;
     if (ir_op_is_matrix(op))
         interp_matrix(state, lanes, members);
-    else if (ir_op_is_tile(op))
-        interp_tile(state, lanes, members);
+    else if (ir_op_is_coopmat(op))
+        interp_coopmat(state, lanes, members);
     else
         exchange_values(state, lanes, members);
     for_each_lane (members, lane)
@@ -164,10 +164,10 @@ static void arrive(machine *state, group lanes, lane_set members)
     uint32_t name = barrier_name(state, first);
     barrier *own = &first->block->barriers[name];
     uint32_t threads = step_of(state, first)->code == IR_BARRIER ? 0 : (uint32_t)operand_of(state, first, 1);
-    if (threads % IR_WARP_SIZE)
+    if (threads % WARP_SIZE)
         interp_fail(state, first, "a barrier's thread count, %u, is no multiple of the warp size", threads);
     own->arrived++;
-    own->expected = threads / IR_WARP_SIZE;
+    own->expected = threads / WARP_SIZE;
     for_each_lane (members, lane) {
         thread *self = &lanes.lanes[lane];
         const step *current = step_of(state, self);

@@ -1,8 +1,8 @@
 /* Turns a module into steps, and lays out its shared and local memory. */
 #include "interp/machine.h"
 
-#include "analysis/linear_order.h"
 #include "ir/evaluate.h"
+#include "ir/linear_order.h"
 #include "support/bits.h"
 
 enum {
@@ -282,7 +282,7 @@ static void decode_instruction(const decoder *decoding, ir_value value)
         list_call(decoding, value);
         break;
     default:
-        if (ir_op_is_matrix(source->op) || ir_op_is_tile(source->op))
+        if (ir_op_is_matrix(source->op) || ir_op_is_coopmat(source->op))
             list_call(decoding, value);
         break;
     }

@@ -44,9 +44,9 @@ static uint32_t special(const machine *state, const thread *self, const ir_instr
     case IR_SPECIAL_GRID_SIZE:
         return state->launch->grid[source->immediate];
     case IR_SPECIAL_LANE_ID:
-        return self->index % IR_WARP_SIZE;
+        return self->index % WARP_SIZE;
     case IR_SPECIAL_WARP_ID:
-        return self->index / IR_WARP_SIZE;
+        return self->index / WARP_SIZE;
     case IR_SPECIAL_FLAT_ID:
         return self->index;
     case IR_SPECIAL_SUBGROUP_LANE:
@@ -61,7 +61,7 @@ static uint32_t special(const machine *state, const thread *self, const ir_instr
     case IR_SPECIAL_FUSES_FMA:
         return 1;
     case IR_SPECIAL_CLOCK_PERIOD:
-        return IR_NANOSECOND;
+        return CLOCK_NANOSECOND;
     }
     return 0;
 }
@@ -83,12 +83,12 @@ static uint64_t extract(const step *current, const uint64_t *slots)
 
 static noreturn void trap(const machine *state, const thread *self)
 {
-    ir_trap kind = step_of(state, self)->source->mode.kind;
+    trap_code kind = step_of(state, self)->source->mode.kind;
     if (state->launch->trap)
         *state->launch->trap = kind;
-    if (kind == IR_TRAP_STACK_OVERFLOW)
+    if (kind == TRAP_STACK_OVERFLOW)
         interp_fail(state, self, "stack overflow: the stack has %u bytes", state->launch->stack_bytes);
-    interp_fail(state, self, kind == IR_TRAP_BAD_CALL ? "an indirect call to no function" : "the kernel trapped");
+    interp_fail(state, self, kind == TRAP_BAD_CALL ? "an indirect call to no function" : "the kernel trapped");
 }
 
 static void set_stack_top(const machine *state, thread *self, uint64_t top)
@@ -115,8 +115,8 @@ static void execute_rare(machine *state, thread *self)
         *result = special(state, self, source);
         break;
     case IR_HIDDEN:
-        *result = source->mode.kind == IR_HIDDEN_GRID_SIZE ? state->launch->grid[source->immediate]
-                                                           : state->hidden[source->mode.kind];
+        *result = source->mode.kind == HIDDEN_GRID_SIZE ? state->launch->grid[source->immediate]
+                                                        : state->hidden[source->mode.kind];
         break;
     case IR_CLOCK:
         *result = interp_read_clock(state->global);

@@ -30,21 +30,22 @@ typedef struct interp_launch {
     uint32_t dynamic_shared_bytes;
     uint32_t stack_bytes;   /* For each thread. */
     const void *parameters; /* As many bytes as the module says. */
-    uint64_t number;        /* IR_HIDDEN_LAUNCH_NUMBER */
+    uint64_t number;        /* HIDDEN_LAUNCH_NUMBER */
     /* Addresses from interp_allocate(), or 0 where the kernel needs none. The interpreter provides the others. */
-    uint64_t variables; /* IR_HIDDEN_VARIABLES */
-    uint64_t services;  /* IR_HIDDEN_SERVICES */
+    uint64_t variables; /* HIDDEN_VARIABLES */
+    uint64_t services;  /* HIDDEN_SERVICES */
     /* With 0, threads are scheduled independently. Otherwise the kernel is lowered and structured, and runs in
      * lockstep subgroups of this many lanes. */
     uint32_t subgroup_size;
-    uint32_t tile_factor_length; /* The target's. */
-    bool has_precise_functions;  /* Likewise: its f32 quotients, roots and logarithms are defined on any operand. */
+    uint32_t coopmat_factor_length; /* The target's. */
+    bool has_precise_functions;     /* Likewise: its f32 quotients, roots and logarithms are defined on any operand. */
     /* What the lowering has laid out, if it has replaced the symbols by numbers. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;
     uint32_t push_constant_bytes;
-    const uint32_t *hidden_offsets; /* In the push constants, for each ir_hidden. Past their end if it is not passed. */
-    ir_trap *trap;                  /* Gets the kind of the trap that ends the run, unless it is NULL. */
+    const uint32_t
+        *hidden_offsets; /* In the push constants, for each hidden_kind. Past their end if it is not passed. */
+    trap_code *trap;     /* Gets the kind of the trap that ends the run, unless it is NULL. */
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

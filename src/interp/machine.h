@@ -104,7 +104,7 @@ typedef struct machine {
     ptx2spv_context *context;
     interp_memory *global;
     const interp_launch *launch;
-    uint64_t hidden[IR_HIDDEN_COUNT];
+    uint64_t hidden[HIDDEN_COUNT];
     uint8_t *parameters; /* The param space, which in a lowered kernel is the push constants. */
     uint32_t parameter_bytes;
 
@@ -186,8 +186,8 @@ uint64_t interp_widen_element(matrix_element type, uint64_t bits);
 uint64_t interp_multiply_add(const matrix_form *form, ir_rounding rounding, uint64_t a, uint64_t b, uint64_t sum);
 uint64_t interp_narrow_element(const matrix_form *form, uint64_t sum);
 
-/* tile.c: likewise, on the matrices of a device. */
-void interp_tile(machine *state, group lanes, uint64_t members);
+/* coopmat.c: likewise, on the matrices of a device. */
+void interp_coopmat(machine *state, group lanes, uint64_t members);
 
 /* collective.c. These report whether a thread can go on. The first completes what the lanes wait for, where it can. */
 bool interp_complete_waits(machine *state, group warp);

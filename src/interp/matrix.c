@@ -31,7 +31,7 @@ static uint64_t *element_at(matrix *whole, place where)
 
 static place place_in_four_products(const matrix_form *form, matrix_role role, uint32_t lane, uint32_t i)
 {
-    uint32_t high = lane / (IR_WARP_SIZE / 2) * QUAD;
+    uint32_t high = lane / (WARP_SIZE / 2) * QUAD;
     uint32_t own = lane % QUAD;
     if (role == MATRIX_A)
         return form->flags & MATRIX_COLUMN_MAJOR ? (place){high + i, own} : (place){high + own, i};
@@ -129,14 +129,14 @@ static void multiply(const machine *state, group warp, const matrix_form *form, 
         matrix_element type = form->elements[role];
         uint32_t first = matrix_first_operand(form, role);
         inputs[role].columns = matrix_columns(form, role);
-        for (uint32_t lane = 0; lane < IR_WARP_SIZE; lane++) {
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
             for (uint32_t i = 0; members >> lane & 1 && i < fragment_length(form, role); i++)
                 *element_at(&inputs[role], place_of(form, role, lane, i)) =
                     interp_widen_element(type, interp_read_element(state, &warp.lanes[lane], first, type, i));
         }
     }
     ir_rounding rounding = step_of(state, warp.lanes)->source->mode.rounding;
-    for (uint32_t lane = 0; lane < IR_WARP_SIZE; lane++) {
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
         uint64_t results[MATRIX_MAX_REGISTERS] = {0};
         for (uint32_t i = 0; members >> lane & 1 && i < fragment_length(form, MATRIX_D); i++) {
             place where = place_of(form, MATRIX_D, lane, i);
@@ -164,9 +164,9 @@ static void run_transfer(machine *state, const thread *self, const matrix_form *
 {
     matrix_element type = form->elements[form->role];
     unsigned bits = matrix_element_bits(type);
-    uint64_t elements[IR_WARP_SIZE] = {0};
+    uint64_t elements[WARP_SIZE] = {0};
     for (uint32_t i = 0; i < fragment_length(form, form->role); i++) {
-        place where = place_of(form, form->role, self->index % IR_WARP_SIZE, i);
+        place where = place_of(form, form->role, self->index % WARP_SIZE, i);
         uint64_t stride = listed_operand(state, self, 1);
         uint64_t bit = bits * (form->flags & MATRIX_COLUMN_MAJOR ? where.column * stride + where.row
                                                                  : where.row * stride + where.column);
@@ -223,7 +223,7 @@ void interp_matrix(machine *state, group warp, uint64_t members)
     const thread *first = &warp.lanes[__builtin_ctzll(members)];
     if (members != IR_FULL_WARP)
         interp_fail(state, first, "a matrix instruction needs all 32 threads of the warp");
-    for (uint32_t lane = 0; lane < IR_WARP_SIZE; lane++) {
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
         if (warp.lanes[lane].next != first->next)
             interp_fail(state, &warp.lanes[lane], "the threads of a warp run different matrix instructions");
     }
@@ -231,7 +231,7 @@ void interp_matrix(machine *state, group warp, uint64_t members)
     matrix_form form = matrix_form_of(source);
     if (source->op == IR_MATRIX_PRODUCT)
         run_product(state, warp, &form);
-    for (uint32_t lane = 0; source->op != IR_MATRIX_PRODUCT && lane < IR_WARP_SIZE; lane++) {
+    for (uint32_t lane = 0; source->op != IR_MATRIX_PRODUCT && lane < WARP_SIZE; lane++) {
         if (source->op == IR_TRANSPOSE)
             run_transpose(state, warp, lane);
         else if (source->op == IR_LOAD_ROWS || source->op == IR_STORE_ROWS)

@@ -173,7 +173,7 @@ static void run_grid(void *data)
     interp_decode(state);
     const uint32_t *size = state->launch->block;
     state->converges |= state->launch->subgroup_size != 0;
-    state->group_size = state->launch->subgroup_size ? state->launch->subgroup_size : IR_WARP_SIZE;
+    state->group_size = state->launch->subgroup_size ? state->launch->subgroup_size : WARP_SIZE;
     state->thread_count = (uint32_t)align_up(size[0] * size[1] * size[2], state->is_padded ? state->group_size : 1);
     for (scheduler grid = {state}; grid.resident.count || has_more_blocks(&grid);) {
         if (!grid.resident.count)
@@ -199,7 +199,7 @@ static void fill_param_space(machine *state)
     state->parameters = arena_allocate(state->memory, state->parameter_bytes, 1);
     if (own_bytes && own_bytes <= state->parameter_bytes)
         memcpy(state->parameters, launch->parameters, own_bytes);
-    for (ir_hidden which = 0; launch->hidden_offsets && which <= IR_HIDDEN_SERVICES; which++) {
+    for (hidden_kind which = 0; launch->hidden_offsets && which <= HIDDEN_SERVICES; which++) {
         if (launch->hidden_offsets[which] < state->parameter_bytes)
             memcpy(state->parameters + launch->hidden_offsets[which], &state->hidden[which], sizeof(uint64_t));
     }
@@ -213,10 +213,10 @@ void interp_run(interp_memory *memory, const interp_launch *launch)
             return;
     }
     machine state = {arena_create_child(module->memory), module->context, memory, launch};
-    state.hidden[IR_HIDDEN_VARIABLES] = launch->variables;
-    state.hidden[IR_HIDDEN_LAUNCH_NUMBER] = launch->number;
-    state.hidden[IR_HIDDEN_SERVICES] = launch->services;
-    uint64_t parameters = state.hidden[IR_HIDDEN_PARAMETERS] = interp_allocate(memory, module->parameter_bytes);
+    state.hidden[HIDDEN_VARIABLES] = launch->variables;
+    state.hidden[HIDDEN_LAUNCH_NUMBER] = launch->number;
+    state.hidden[HIDDEN_SERVICES] = launch->services;
+    uint64_t parameters = state.hidden[HIDDEN_PARAMETERS] = interp_allocate(memory, module->parameter_bytes);
     if (module->parameter_bytes)
         memcpy(interp_host_bytes(memory, parameters, 0), launch->parameters, module->parameter_bytes);
     fill_param_space(&state);

@@ -166,9 +166,9 @@ ir_value ir_build_special(ir_builder *builder, ir_special special, unsigned axis
     return ir_with_immediate(builder, ir_build(builder, IR_SPECIAL, IR_I32, (ir_mode){.kind = special}, NULL, 0), axis);
 }
 
-ir_value ir_build_hidden(ir_builder *builder, ir_hidden hidden, unsigned axis)
+ir_value ir_build_hidden(ir_builder *builder, hidden_kind hidden, unsigned axis)
 {
-    ir_type type = hidden < IR_HIDDEN_GRID_SIZE ? IR_I64 : IR_I32;
+    ir_type type = hidden < HIDDEN_GRID_SIZE ? IR_I64 : IR_I32;
     return ir_with_immediate(builder, ir_build(builder, IR_HIDDEN, type, (ir_mode){.kind = hidden}, NULL, 0), axis);
 }
 

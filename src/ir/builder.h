@@ -62,7 +62,7 @@ ir_value ir_build_join(ir_builder *builder, ir_type type, const ir_value *pieces
 ir_value ir_build_get(ir_builder *builder, uint32_t variable);
 void ir_build_set(ir_builder *builder, uint32_t variable, ir_value value);
 ir_value ir_build_special(ir_builder *builder, ir_special special, unsigned axis);
-ir_value ir_build_hidden(ir_builder *builder, ir_hidden hidden, unsigned axis);
+ir_value ir_build_hidden(ir_builder *builder, hidden_kind hidden, unsigned axis);
 ir_value ir_build_load(ir_builder *builder, ir_type type, ir_mode mode, ir_value address);
 void ir_build_store(ir_builder *builder, ir_mode mode, ir_value address, ir_value value);
 

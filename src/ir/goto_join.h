@@ -1,4 +1,4 @@
-/* What a pass that moves code must know of gotos and joins. lower/warps/goto_join.c has the method. */
+/* What a pass that moves code must know of gotos and joins. warp/goto_join.c has the method. */
 #ifndef IR_GOTO_JOIN_H
 #define IR_GOTO_JOIN_H
 

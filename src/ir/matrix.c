@@ -57,7 +57,7 @@ matrix_form matrix_form_of(const ir_instruction *instruction)
 
 uint32_t matrix_distinct_registers(const matrix_form *form, matrix_role role)
 {
-    uint32_t lanes = matrix_is_four_products(form) ? IR_WARP_SIZE / 4 : IR_WARP_SIZE;
+    uint32_t lanes = matrix_is_four_products(form) ? WARP_SIZE / 4 : WARP_SIZE;
     return matrix_rows(form, role) * matrix_columns(form, role) / lanes /
            matrix_elements_per_register(form->elements[role]);
 }

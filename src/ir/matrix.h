@@ -106,9 +106,9 @@ static inline bool ir_op_is_matrix(ir_op op)
     return op >= IR_MATRIX_PRODUCT && op <= IR_TRANSPOSE;
 }
 
-static inline bool ir_op_is_tile(ir_op op)
+static inline bool ir_op_is_coopmat(ir_op op)
 {
-    return op >= IR_TILE_PRODUCT && op <= IR_STAGED_PRODUCT;
+    return op >= IR_COOPMAT_PRODUCT && op <= IR_STAGED_PRODUCT;
 }
 
 #endif

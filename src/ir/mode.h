@@ -2,6 +2,9 @@
 #ifndef IR_MODE_H
 #define IR_MODE_H
 
+#include "abi/hidden.h"
+#include "abi/limits.h"
+#include "abi/services.h"
 #include "ir/type.h"
 
 typedef enum ir_rounding {
@@ -114,11 +117,9 @@ typedef enum ir_atomic {
 } ir_atomic;
 
 enum {
-    IR_WARP_SIZE = 32,
     IR_WARP_SHIFT = 5,
     IR_SEGMENT_SHIFT = 8, /* In the c of a shuffle. */
-    IR_BARRIER_NAMES = 16,
-    IR_MAX_BLOCK_THREADS = 1024
+    IR_BARRIER_NAMES = 16
 };
 
 #define IR_FULL_WARP UINT32_MAX
@@ -149,39 +150,9 @@ typedef enum ir_special {
     IR_SPECIAL_STATIC_SHARED_SIZE,
     IR_SPECIAL_DYNAMIC_SHARED_SIZE,
     IR_SPECIAL_TEXTURES_IN_MEMORY, /* Zero if every texture and surface is a Vulkan image. */
-    IR_SPECIAL_CLOCK_PERIOD,       /* Of the native clock. See IR_NANOSECOND. */
+    IR_SPECIAL_CLOCK_PERIOD,       /* Of the native clock. See CLOCK_NANOSECOND. */
     IR_SPECIAL_FUSES_FMA           /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
 } ir_special;
-
-/* A clock's period is a number of nanoseconds in fixed point. */
-enum {
-    IR_PERIOD_FRACTION_BITS = 16,
-    IR_NANOSECOND = 1 << IR_PERIOD_FRACTION_BITS
-};
-
-/* What the host hands a launch beside its parameters. */
-typedef enum ir_hidden {
-    IR_HIDDEN_PARAMETERS,          /* i64: the parameters, where they do not fit in push constants. */
-    IR_HIDDEN_VARIABLES,           /* i64: the program's .global and .const variables. */
-    IR_HIDDEN_LAUNCH_NUMBER,       /* i64: %gridid. */
-    IR_HIDDEN_SERVICES,            /* i64: the buffer for traps, printf and the heap. */
-    IR_HIDDEN_SHARED_SLICES,       /* i64: shared memory that moved to global, a slice for each block of a dispatch. */
-    IR_HIDDEN_LATEST_CLOCK,        /* i64: where all threads keep the latest time, to widen a narrow clock. */
-    IR_HIDDEN_GRID_SIZE,           /* 3 x i32: the whole grid, when it is split over several dispatches. */
-    IR_HIDDEN_GRID_OFFSET,         /* 3 x i32: this dispatch's first block. */
-    IR_HIDDEN_DYNAMIC_SHARED_SIZE, /* i32: for HIP, which has no specialization constants. */
-    IR_HIDDEN_COUNT
-} ir_hidden;
-
-/* The numbers are part of the module ABI. */
-typedef enum ir_trap {
-    IR_TRAP_NONE = 0,
-    IR_TRAP_INSTRUCTION = 1,
-    IR_TRAP_STACK_OVERFLOW = 2,
-    IR_TRAP_BAD_CALL = 3,
-    IR_TRAP_OUTSIDE_SURFACE = 16,
-    IR_TRAP_PART_OF_TEXEL = 17
-} ir_trap;
 
 typedef struct ir_mode {
     uint16_t flags;   /* ir_flag */

@@ -1,7 +1,7 @@
 #include "ir/warp_builder.h"
 
 enum {
-    LAST_LANE = IR_WARP_SIZE - 1
+    LAST_LANE = WARP_SIZE - 1
 };
 
 ir_value ir_build_lane(ir_builder *builder)
@@ -81,9 +81,9 @@ ir_value ir_build_shuffled_lane(ir_builder *builder, ir_shuffle kind, ir_value b
 uint32_t ir_shuffled_lane(ir_shuffle kind, uint32_t own, uint32_t b, uint32_t c)
 {
     int32_t lane = (int32_t)own;
-    int32_t offset = (int32_t)(b % IR_WARP_SIZE);
-    int32_t segment = (int32_t)((c >> IR_SEGMENT_SHIFT) % IR_WARP_SIZE);
-    int32_t bound = (lane & segment) | ((int32_t)(c % IR_WARP_SIZE) & ~segment);
+    int32_t offset = (int32_t)(b % WARP_SIZE);
+    int32_t segment = (int32_t)((c >> IR_SEGMENT_SHIFT) % WARP_SIZE);
+    int32_t bound = (lane & segment) | ((int32_t)(c % WARP_SIZE) & ~segment);
     const int32_t sources[] = {[IR_SHUFFLE_INDEX] = (lane & segment) | (offset & ~segment),
                                [IR_SHUFFLE_BUTTERFLY] = lane ^ offset,
                                [IR_SHUFFLE_UP] = lane - offset,

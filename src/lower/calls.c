@@ -1,10 +1,11 @@
 /* Removes the calls that inlining left. SPIR-V has no recursion and no call stack, so each remaining function is
  * copied into the kernel once, and calls and returns become jumps through one dispatching switch. A call passes the
  * number of the place to come back to. Only recursive functions need a frame on the stack. */
-#include "analysis/call_graph.h"
 #include "ir/builder.h"
+#include "ir/call_graph.h"
 #include "ir/clone.h"
 #include "ir/graph.h"
+#include "ir/inline.h"
 #include "ir/ssa.h"
 #include "lower/frames.h"
 #include "lower/passes.h"
@@ -140,6 +141,11 @@ static void schedule_collectives(call_lowering *state)
             cfg_is_reachable(&before, block))
             state->unit->dispatched_collective = value;
     }
+}
+
+bool lower_inline(compilation *unit)
+{
+    return ir_inline_calls(ir_kernel(unit->module), 1);
 }
 
 bool lower_calls(compilation *unit)

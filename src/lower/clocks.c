@@ -28,7 +28,7 @@ static ir_value widen_for_device(ir_builder *builder, unsigned bits)
 {
     ir_mode mode = {
         .flags = IR_NEVER_POLLS, .space = IR_SPACE_GLOBAL, .order = IR_ORDER_ACQUIRE, .scope = IR_SCOPE_DEVICE};
-    ir_value latest = ir_build_hidden(builder, IR_HIDDEN_LATEST_CLOCK, 0);
+    ir_value latest = ir_build_hidden(builder, HIDDEN_LATEST_CLOCK, 0);
     ir_value ticks = read_widened(builder, ir_build_load(builder, IR_I64, mode, latest), bits);
     mode.kind = IR_ATOMIC_UMAX;
     mode.order = IR_ORDER_RELEASE;
@@ -55,13 +55,13 @@ static ir_value read_ticks(ir_builder *builder, const target *device, uint32_t l
 static ir_value to_nanoseconds(ir_builder *builder, const target *device, ir_value ticks)
 {
     bool is_known = device->is_device || device->is_hip;
-    if (is_known && device->clock.period % IR_NANOSECOND == 0)
-        return ir_build_with_constant(builder, IR_MUL, ticks, device->clock.period / IR_NANOSECOND);
+    if (is_known && device->clock.period % CLOCK_NANOSECOND == 0)
+        return ir_build_with_constant(builder, IR_MUL, ticks, device->clock.period / CLOCK_NANOSECOND);
     ir_value period = is_known ? ir_constant(builder->function, IR_I32, device->clock.period)
                                : ir_build_special(builder, IR_SPECIAL_CLOCK_PERIOD, 0);
     period = ir_build_resize(builder, IR_I64, period, false);
-    ir_value whole = ir_build_with_constant(builder, IR_USHR, period, IR_PERIOD_FRACTION_BITS);
-    ir_value fraction = ir_build_with_constant(builder, IR_SHL, period, 64 - IR_PERIOD_FRACTION_BITS);
+    ir_value whole = ir_build_with_constant(builder, IR_USHR, period, CLOCK_FRACTION_BITS);
+    ir_value fraction = ir_build_with_constant(builder, IR_SHL, period, 64 - CLOCK_FRACTION_BITS);
     ir_value product = ir_build_binary(builder, IR_MUL, ticks, whole);
     return ir_build_binary(builder, IR_ADD, product, ir_build_binary(builder, IR_UMUL_HIGH, ticks, fraction));
 }

@@ -32,7 +32,10 @@ ir_value lower_float_small_product(float_lowering *state, const float_operation 
 
 static inline const float_traits *float_traits_of(const float_lowering *state, ir_type type)
 {
-    return &state->unit->options.target.floats[type];
+    static const float_traits unknown; /* No target computes in bf16. */
+    if (type != IR_F16 && type != IR_F32 && type != IR_F64)
+        return &unknown;
+    return &state->unit->options.target.floats[type == IR_F16 ? FLOAT_16 : type == IR_F32 ? FLOAT_32 : FLOAT_64];
 }
 
 static inline trait float_keeps_subnormals(const float_lowering *state, ir_type type)

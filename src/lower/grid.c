@@ -15,13 +15,12 @@ bool lower_grid(compilation *unit)
         ir_builder builder = ir_builder_before(kernel, value);
         unsigned axis = (unsigned)special->immediate;
         if (special->mode.kind == IR_SPECIAL_GRID_SIZE) {
-            ir_replace(kernel, value, ir_build_hidden(&builder, IR_HIDDEN_GRID_SIZE, axis));
+            ir_replace(kernel, value, ir_build_hidden(&builder, HIDDEN_GRID_SIZE, axis));
         } else if (special->mode.kind == IR_SPECIAL_BLOCK_ID && unit->options.split_grid) {
             ir_value within = ir_build_copy(&builder, value);
             ir_at(kernel, within)->mode.flags |= IR_NATIVE;
-            ir_replace(
-                kernel, value,
-                ir_build_binary(&builder, IR_ADD, within, ir_build_hidden(&builder, IR_HIDDEN_GRID_OFFSET, axis)));
+            ir_replace(kernel, value,
+                       ir_build_binary(&builder, IR_ADD, within, ir_build_hidden(&builder, HIDDEN_GRID_OFFSET, axis)));
         }
     }
     return true;

@@ -58,7 +58,7 @@ static void lower(arena *scratch, ir_function *function, ir_value call)
         ir_build_jump(&builder, rest);
         builder.block = other;
     }
-    ir_build(&builder, IR_TRAP, IR_VOID, (ir_mode){.kind = IR_TRAP_BAD_CALL}, NULL, 0);
+    ir_build(&builder, IR_TRAP, IR_VOID, (ir_mode){.kind = TRAP_BAD_CALL}, NULL, 0);
     for (uint32_t i = 0; i < site.results.count; i++) {
         ir_value phi = ir_build_phi(&builder, rest, ir_type_of(function, site.results.items[i]));
         for (uint32_t next = i; next < values.count; next += site.results.count)

@@ -8,7 +8,7 @@ static const ir_mode push_constant = {.space = IR_SPACE_PARAM, .flags = IR_READ_
 
 static uint32_t lay_out(reflection *module, uint32_t end, const bool *is_passed)
 {
-    for (ir_hidden hidden = 0; hidden < IR_HIDDEN_COUNT; hidden++) {
+    for (hidden_kind hidden = 0; hidden < HIDDEN_COUNT; hidden++) {
         module->hidden_offsets[hidden] = NOT_PASSED;
         if (!is_passed[hidden])
             continue;
@@ -27,8 +27,7 @@ static void load_from_buffer(ir_function *kernel)
             continue;
         ir_builder builder = ir_builder_before(kernel, value);
         ir_value offset = ir_build_resize(&builder, IR_I64, ir_operand(kernel, value, 0), false);
-        load->operands[0] =
-            ir_build_binary(&builder, IR_ADD, ir_build_hidden(&builder, IR_HIDDEN_PARAMETERS, 0), offset);
+        load->operands[0] = ir_build_binary(&builder, IR_ADD, ir_build_hidden(&builder, HIDDEN_PARAMETERS, 0), offset);
         load->mode = (ir_mode){.space = IR_SPACE_GLOBAL, .flags = IR_READ_ONLY};
     }
 }
@@ -37,21 +36,21 @@ bool lower_parameters(compilation *unit)
 {
     ir_function *kernel = ir_kernel(unit->module);
     reflection *module = &unit->reflection;
-    bool is_passed[IR_HIDDEN_COUNT] = {0};
-    is_passed[IR_HIDDEN_GRID_SIZE] = is_passed[IR_HIDDEN_GRID_OFFSET] = unit->options.split_grid;
+    bool is_passed[HIDDEN_COUNT] = {0};
+    is_passed[HIDDEN_GRID_SIZE] = is_passed[HIDDEN_GRID_OFFSET] = unit->options.split_grid;
     ir_for_each_value (kernel, value) {
         ir_instruction *read = ir_at(kernel, value);
         if (unit->options.target.is_hip && read->op == IR_SPECIAL &&
             read->mode.kind == IR_SPECIAL_DYNAMIC_SHARED_SIZE) {
             read->op = IR_HIDDEN;
-            read->mode.kind = IR_HIDDEN_DYNAMIC_SHARED_SIZE;
+            read->mode.kind = HIDDEN_DYNAMIC_SHARED_SIZE;
         }
         if (read->op == IR_HIDDEN)
             is_passed[read->mode.kind] = true;
     }
     module->push_constant_bytes = lay_out(module, unit->module->parameter_bytes, is_passed);
     if (module->push_constant_bytes > unit->options.target.max_push_constant_bytes) {
-        is_passed[IR_HIDDEN_PARAMETERS] = true;
+        is_passed[HIDDEN_PARAMETERS] = true;
         module->push_constant_bytes = lay_out(module, 0, is_passed);
         load_from_buffer(kernel);
     }

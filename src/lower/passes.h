@@ -6,6 +6,8 @@
 #include "compiler/compile.h"
 
 bool lower_indirect_calls(compilation *unit, ir_function *function);
+bool lower_inline(compilation *unit);
+bool lower_structurize(compilation *unit, ir_function *function);
 bool lower_calls(compilation *unit);
 bool lower_stack(compilation *unit);
 bool lower_clocks(compilation *unit);
@@ -18,7 +20,7 @@ bool lower_parameters(compilation *unit);
 bool lower_private_atomics(compilation *unit);
 bool lower_words(compilation *unit);
 bool lower_atomics(compilation *unit);
-bool lower_guarded_loads(compilation *unit, ir_function *function);
+bool lower_untaken_loads(compilation *unit, ir_function *function);
 bool lower_integers(compilation *unit, ir_function *function);
 bool lower_narrow_integers(compilation *unit, ir_function *function);
 bool lower_narrow_phis(compilation *unit, ir_function *function);

@@ -15,7 +15,7 @@ static void check_limit(ir_builder *builder, ir_value top, ir_value bottom, uint
     ir_block overflow = ir_add_block(builder->function, NULL);
     ir_build_branch(builder, overflows, overflow, rest);
     builder->block = overflow;
-    ir_build(builder, IR_TRAP, IR_VOID, (ir_mode){.kind = IR_TRAP_STACK_OVERFLOW}, NULL, 0);
+    ir_build(builder, IR_TRAP, IR_VOID, (ir_mode){.kind = TRAP_STACK_OVERFLOW}, NULL, 0);
 }
 
 static bool uses_stack(const ir_function *kernel)

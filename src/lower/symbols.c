@@ -6,9 +6,7 @@
 #include "support/bits.h"
 
 enum {
-    DYNAMIC_ALIGNMENT = 16,
-    MAX_LOCAL_BYTES = 512 * 1024, /* As in CUDA. */
-    MAX_SHARED_BYTES = 1 << 24
+    DYNAMIC_ALIGNMENT = 16
 };
 
 typedef struct layout {
@@ -46,7 +44,7 @@ static void place(layout *state, const ir_module *module, ir_symbol *symbol)
 {
     symbol->offset = align_up(state->ends[symbol->space], symbol->alignment);
     state->ends[symbol->space] = symbol->offset + symbol->size;
-    uint32_t limit = symbol->space == IR_SPACE_LOCAL ? MAX_LOCAL_BYTES : MAX_SHARED_BYTES;
+    uint32_t limit = symbol->space == IR_SPACE_LOCAL ? MAX_LOCAL_BYTES : MAX_WINDOW_BYTES;
     if (state->ends[symbol->space] > limit)
         context_fail(module->context, PTX2SPV_ERROR_UNSUPPORTED, symbol->location,
                      "with '%s' the kernel needs more than %u bytes of %s memory", symbol->name, limit,
@@ -96,7 +94,7 @@ static void replace_addresses(const layout *state, ir_builder *at_entry)
         uint64_t offset = symbol->dynamic ? state->ends[IR_SPACE_SHARED] : symbol->offset;
         ir_value address = ir_constant(kernel, ir_address_type(symbol->space), offset);
         if (symbol->space == IR_SPACE_GLOBAL)
-            address = ir_build_binary(at_entry, IR_ADD, ir_build_hidden(at_entry, IR_HIDDEN_VARIABLES, 0), address);
+            address = ir_build_binary(at_entry, IR_ADD, ir_build_hidden(at_entry, HIDDEN_VARIABLES, 0), address);
         ir_replace(kernel, state->addresses[i], address);
     }
     ir_for_each_value (kernel, value) {
@@ -126,7 +124,7 @@ static ir_value build_slice_address(ir_builder *builder, const layout *state)
     size =
         ir_build_resize(builder, IR_I64, ir_build_with_constant(builder, IR_AND, size, -SHARED_SLICE_ALIGNMENT), false);
     ir_value offset = ir_build_binary(builder, IR_MUL, ir_build_resize(builder, IR_I64, index, false), size);
-    return ir_build_binary(builder, IR_ADD, ir_build_hidden(builder, IR_HIDDEN_SHARED_SLICES, 0), offset);
+    return ir_build_binary(builder, IR_ADD, ir_build_hidden(builder, HIDDEN_SHARED_SLICES, 0), offset);
 }
 
 static void move_local_to_shared(compilation *unit, const layout *state)
@@ -156,7 +154,8 @@ static void move_shared_to_global(ir_function *kernel, ir_value slice)
 {
     ir_for_each_value (kernel, value) {
         ir_instruction *access = ir_at(kernel, value);
-        if (!(ir_accesses_memory(kernel, value) || ir_op_is_tile(access->op)) || access->mode.space != IR_SPACE_SHARED)
+        if (!(ir_accesses_memory(kernel, value) || ir_op_is_coopmat(access->op)) ||
+            access->mode.space != IR_SPACE_SHARED)
             continue;
         ir_builder builder = ir_builder_before(kernel, value);
         ir_value offset = ir_build_resize(&builder, IR_I64, ir_operand(kernel, value, 0), false);

@@ -3,9 +3,9 @@
  * software sampler only where one does. That sampler stays a function, and the rest is inlined. */
 #include "ir/builder.h"
 #include "ir/evaluate.h"
+#include "ir/inline.h"
 #include "ir/texture.h"
 #include "lower/passes.h"
-#include "opt/passes.h"
 
 #include <stddef.h>
 
@@ -198,7 +198,7 @@ static bool lower_function(texture_lowering *state, ir_function *function)
         changed = true;
     }
     if (changed)
-        opt_inline_builtins(function, state->first_builtin);
+        ir_inline_builtins(function, state->first_builtin);
     return changed;
 }
 

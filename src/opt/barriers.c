@@ -19,8 +19,8 @@ static global_history after(const ir_function *function, ir_value value, global_
     if (instruction->op == IR_FENCE ||
         (ir_accesses_memory(function, value) && instruction->mode.order > IR_ORDER_RELAXED))
         return WRITTEN;
-    if (ir_op_is_tile(instruction->op) && instruction->mode.space == IR_SPACE_GLOBAL)
-        return instruction->op == IR_TILE_LOAD && before != WRITTEN ? ONLY_READ : WRITTEN;
+    if (ir_op_is_coopmat(instruction->op) && instruction->mode.space == IR_SPACE_GLOBAL)
+        return instruction->op == IR_COOPMAT_LOAD && before != WRITTEN ? ONLY_READ : WRITTEN;
     if (!ir_accesses_memory(function, value) || instruction->mode.space != IR_SPACE_GLOBAL ||
         instruction->mode.flags & IR_READ_ONLY)
         return before;

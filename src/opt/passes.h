@@ -19,12 +19,5 @@ bool opt_narrow(compilation *unit, ir_function *function);
 bool opt_type_phis(compilation *unit, ir_function *function);
 bool opt_infer_spaces(compilation *unit);
 bool opt_barriers(compilation *unit);
-bool opt_inline(compilation *unit);
-
-/* Inlines into `root` and the functions that stay, and drops the others from `first_dropped` on. */
-bool opt_inline_from(ir_function *root, uint32_t first_dropped);
-
-/* Inlines every call of a function from `first_builtin` on, whatever its size. */
-void opt_inline_builtins(ir_function *function, uint32_t first_builtin);
 
 #endif

@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    WARP_SIZE = 32,
     NOT_A_DIGIT = 16,
     MAX_DECIMAL_LENGTH = 1200, /* Enough to write any double exactly. */
     EXPONENT_ROOM = 32,

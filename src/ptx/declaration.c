@@ -2,10 +2,6 @@
 #include "ptx/parser.h"
 #include "support/bits.h"
 
-enum {
-    MAX_BLOCK_THREADS = 1024
-};
-
 static const struct {
     const char *name;
     ptx_space space;
@@ -250,9 +246,9 @@ static void lay_out_kernel_parameters(const ptx_lexer *lexer, arena *memory, ptx
             ptx_fail(lexer, parameter->location, "a kernel's parameter is a .param variable of a known size");
         parameter->space = PTX_SPACE_KERNEL_PARAM;
         parameter->offset = align_up(signature->parameter_bytes, parameter->alignment);
-        if (parameter->offset + parameter->size > PTX_MAX_PARAMETER_BYTES)
+        if (parameter->offset + parameter->size > MAX_PARAMETER_BYTES)
             ptx_fail(lexer, parameter->location, "a kernel's parameters may take at most %d bytes",
-                     PTX_MAX_PARAMETER_BYTES);
+                     MAX_PARAMETER_BYTES);
         signature->parameter_bytes = (uint32_t)(parameter->offset + parameter->size);
         array_push(memory, &signature->parameters,
                    (reflected_parameter){parameter->name, ptx_type_name(parameter->type), (uint32_t)parameter->offset,

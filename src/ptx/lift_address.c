@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    CALL_PARAMETER_ALIGNMENT = 8, /* They cross a call in pieces of up to this size. */
-    MAX_WINDOW_BYTES = 1 << 24
+    CALL_PARAMETER_ALIGNMENT = 8 /* They cross a call in pieces of up to this size. */
 };
 
 ptx_space lift_space(lifter *state)
@@ -129,7 +128,7 @@ ir_value lift_fit_address(lifter *state, ptx_space space, ir_value address)
         return ir_build_resize(builder, type, address, false);
     if (space != PTX_SPACE_CONST)
         lift_unsupported(state, "a global or generic address needs a register of 64 bits");
-    ir_value base = ir_build_hidden(builder, IR_HIDDEN_VARIABLES, 0);
+    ir_value base = ir_build_hidden(builder, HIDDEN_VARIABLES, 0);
     ir_value offset = ir_build_resize(builder, IR_I32, address, false);
     offset = ir_build_binary(builder, IR_SUB, offset, ir_build_resize(builder, IR_I32, base, false));
     return ir_build_binary(builder, IR_ADD, base, ir_build_resize(builder, IR_I64, offset, false));

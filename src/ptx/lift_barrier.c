@@ -23,8 +23,8 @@ static void read_barrier(lifter *state, ir_builder *builder, uint32_t first, boo
     const ir_instruction *count = ir_at(builder->function, operands[1]);
     if (name->op == IR_CONSTANT && name->immediate >= IR_BARRIER_NAMES)
         lift_invalid(state, "barriers are numbered from 0 to %d", IR_BARRIER_NAMES - 1);
-    if (count->op == IR_CONSTANT && count->immediate % IR_WARP_SIZE)
-        lift_invalid(state, "a barrier's thread count must be a multiple of %d", IR_WARP_SIZE);
+    if (count->op == IR_CONSTANT && count->immediate % WARP_SIZE)
+        lift_invalid(state, "a barrier's thread count must be a multiple of %d", WARP_SIZE);
 }
 
 static void lift_barrier_reduction(lifter *state, ir_builder *builder, ir_mode mode)

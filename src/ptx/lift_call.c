@@ -237,7 +237,7 @@ static void lift_call(lifter *state, ir_builder *builder)
     ir_type_array types = result_types(state, &site);
     ir_value *results = arena_new_array(state->scratch, ir_value, types.count + 1);
     if (asks_for_services(state, &site)) {
-        results[0] = ir_build_hidden(builder, IR_HIDDEN_SERVICES, 0);
+        results[0] = ir_build_hidden(builder, HIDDEN_SERVICES, 0);
     } else {
         ir_value call = build_call(state, &site, &types);
         for (uint32_t i = 0; i < types.count; i++)

@@ -57,7 +57,7 @@ static void lift_exit(lifter *state, ir_builder *builder)
 /* With no debugger attached, a breakpoint fails the launch too. */
 static void lift_trap(lifter *state, ir_builder *builder)
 {
-    ir_build(builder, IR_TRAP, IR_VOID, (ir_mode){.kind = IR_TRAP_INSTRUCTION}, NULL, 0);
+    ir_build(builder, IR_TRAP, IR_VOID, (ir_mode){.kind = TRAP_INSTRUCTION}, NULL, 0);
     lift_start_block(state);
 }
 

@@ -98,7 +98,7 @@ static ir_value is_constant_address(lifter *state, ir_value address)
     uint64_t size = state->linker->program->constant_bytes;
     if (!size)
         return ir_constant(builder->function, IR_PRED, false);
-    ir_value offset = ir_build_binary(builder, IR_SUB, address, ir_build_hidden(builder, IR_HIDDEN_VARIABLES, 0));
+    ir_value offset = ir_build_binary(builder, IR_SUB, address, ir_build_hidden(builder, HIDDEN_VARIABLES, 0));
     return ir_build_compare_constant(builder, IR_LESS, offset, size);
 }
 

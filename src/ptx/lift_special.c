@@ -7,7 +7,7 @@
 enum {
     MAX_WARPS = 32,
     AXES = 3,
-    /* Cooperative groups keep the state of tiles wider than a warp in 288 bytes at %reserved_smem_offset_1. */
+    /* Cooperative groups keep the state of coopmats wider than a warp in 288 bytes at %reserved_smem_offset_1. */
     RESERVED_ALIGNMENT = 16,
     RESERVED_SECOND_PART = 32,
     RESERVED_BYTES = RESERVED_SECOND_PART + 288
@@ -114,7 +114,7 @@ static const special_register specials[] = {
     {"%current_graph_exec", fixed_value, PLAIN, 0},
     {"%envreg", fixed_value, NUMBERED, 0},
     {"%pm", fixed_value, NUMBERED, 0},
-    {"%gridid", hidden_value, PLAIN, IR_HIDDEN_LAUNCH_NUMBER},
+    {"%gridid", hidden_value, PLAIN, HIDDEN_LAUNCH_NUMBER},
 };
 
 static bool has_name(const special_register *special, ptx_word name)

@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_PIECE_BYTES = 8,
-    MAX_PASSED_BYTES = 1 << 16
+    MAX_PIECE_BYTES = 8
 };
 
 /* The functions that CUDA's driver supplies to every module (PTX Writer's Guide to Interoperability, "System calls").

@@ -7,9 +7,7 @@
 #include <string.h>
 
 enum {
-    BATCH_STATEMENTS = 128,
-    MAX_RANGE_PREFIX = 256,
-    MAX_RANGE_TARGETS = 1 << 16 /* In all ranges of a function. */
+    BATCH_STATEMENTS = 128
 };
 
 typedef struct ptx_body_parser {
@@ -116,13 +114,13 @@ static void parse_branch_targets(body_parser *parser, ptx_operand *operand)
     parse_label_name(parser, operand);
     if (!ptx_accept(parser->lexer, '<'))
         return;
-    uint32_t count = ptx_parse_count(parser->lexer, "the number of labels", 1, MAX_RANGE_TARGETS);
+    uint32_t count = ptx_parse_count(parser->lexer, "the number of labels", 1, PTX_MAX_RANGE_TARGETS);
     ptx_expect(parser->lexer, '>', "'>'");
     parser->range_targets += count;
-    if (parser->range_targets > MAX_RANGE_TARGETS || operand->name.length > MAX_RANGE_PREFIX)
+    if (parser->range_targets > PTX_MAX_RANGE_TARGETS || operand->name.length > PTX_MAX_RANGE_PREFIX)
         ptx_refuse(parser->lexer, operand->location,
-                   "a function's ranges may name at most %d labels, by prefixes of at most %d bytes", MAX_RANGE_TARGETS,
-                   MAX_RANGE_PREFIX);
+                   "a function's ranges may name at most %d labels, by prefixes of at most %d bytes",
+                   PTX_MAX_RANGE_TARGETS, PTX_MAX_RANGE_PREFIX);
     ptx_word prefix = operand->name;
     for (uint32_t i = 0; i < count; i++) {
         if (i)

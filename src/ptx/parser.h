@@ -2,17 +2,8 @@
 #ifndef PTX_PARSER_H
 #define PTX_PARSER_H
 
+#include "abi/limits.h"
 #include "ptx/lexer.h"
-
-enum {
-    PTX_MAX_NESTING = 256, /* Of scopes, of parentheses and of an array's dimensions. */
-    PTX_MAX_REGISTERS = 1 << 24,
-    PTX_MAX_PARAMETER_BYTES = 32764,
-    PTX_MAX_ALIGNMENT = 1 << 23,
-    PTX_MAX_INITIALIZER_BYTES = 1 << 30
-};
-
-#define PTX_MAX_VARIABLE_BYTES (UINT64_C(1) << 40)
 
 /* constant.c, expression.c */
 ptx_constant ptx_parse_number(ptx_lexer *lexer);

@@ -3,7 +3,7 @@
 #ifndef PTX_SYNTAX_H
 #define PTX_SYNTAX_H
 
-#include "compiler/reflection.h"
+#include "abi/reflection.h"
 #include "ptx/types.h"
 #include "support/map.h"
 

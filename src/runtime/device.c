@@ -8,8 +8,7 @@
 #include <string.h>
 
 enum {
-    DEFAULT_SERVICE_BYTES = 8 << 20,
-    MAX_SERVICE_BYTES = 1 << 30
+    DEFAULT_SERVICE_BYTES = 8 << 20
 };
 
 /* The arguments and results of the public calls here. */

@@ -12,7 +12,6 @@
 
 enum {
     ALLOCATION_ALIGNMENT = 256,
-    MAX_DYNAMIC_SHARED_BYTES = 227 * 1024, /* The most that any CUDA device allows. */
     PROPERTY_COUNT = PTX2SPV_PROPERTY_IS_CPU + 1
 };
 
@@ -113,7 +112,7 @@ typedef struct backend {
      * itself. */
     void (*open)(ptx2spv_device *device, size_t index);
     void (*close)(ptx2spv_device *device);
-    /* Fills in `target.floats` and `target.tiles`, which may cost a launch. */
+    /* Fills in `target.floats` and `target.coopmats`, which may cost a launch. */
     void (*probe_floats)(ptx2spv_device *device);
     void (*describe)(ptx2spv_device *device, text *out);
 
@@ -300,7 +299,7 @@ cache_key kernel_cache_key(const ptx2spv_kernel *kernel, const ptx2spv_options *
 /* The address of the kernel's services, ready for a launch. */
 ptx2spv_address services_open(ptx2spv_kernel *kernel, const executable *prepared);
 
-/* Of an ir_trap, or of a builtin's failure. */
+/* Of an trap_code, or of a builtin's failure. */
 ptx2spv_failure services_failure_kind(uint32_t failure);
 
 /* Takes the module's kernels off the device's list. It cannot fail. */

@@ -3,7 +3,7 @@
 #ifndef RUNTIME_IMAGES_H
 #define RUNTIME_IMAGES_H
 
-#include "ir/texture.h"
+#include "abi/texture_record.h"
 #include "runtime/device.h"
 
 #include <ptx2spv/textures.h>

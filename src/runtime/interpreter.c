@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Device 0 runs a kernel as PTX means it. The others run what the lowering makes of it, in lockstep. */
-static const uint32_t subgroup_sizes[] = {0, IR_WARP_SIZE, 2 * IR_WARP_SIZE, IR_WARP_SIZE / 4};
+static const uint32_t subgroup_sizes[] = {0, WARP_SIZE, 2 * WARP_SIZE, WARP_SIZE / 4};
 
 typedef struct interpreted_kernel {
     executable common;
@@ -34,14 +34,14 @@ static void open_device(ptx2spv_device *device, size_t index)
     own->min_subgroup_size = own->max_subgroup_size = subgroup_sizes[index];
     own->features |= index ? FEATURE_BIT(FEATURE_FULL_SUBGROUPS) : 0;
     own->features &= ~STORAGE_IMAGE_FEATURES;
-    if (subgroup_sizes[index] == GFX11_TILES.lanes) {
+    if (subgroup_sizes[index] == GFX11_COOPMATS.lanes) {
         own->features |= FEATURE_BIT(FEATURE_COOPERATIVE_MATRIX);
-        own->tiles = GFX11_TILES;
+        own->coopmats = GFX11_COOPMATS;
     }
     own->max_shared_bytes = UINT32_MAX;
     device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES] = os_memory_bytes();
     device->properties[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = os_memory_bytes();
-    device->properties[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = IR_MAX_BLOCK_THREADS;
+    device->properties[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = MAX_BLOCK_THREADS;
     device->properties[PTX2SPV_PROPERTY_SHARED_BYTES] = MAX_DYNAMIC_SHARED_BYTES;
     device->properties[PTX2SPV_PROPERTY_PROCESSORS] = 1;
     device->properties[PTX2SPV_PROPERTY_IS_CPU] = 1;
@@ -122,7 +122,7 @@ static const compilation *translate(const ptx2spv_kernel *kernel, interpreted_ke
     compilation *unit = kernel_compile(arena_create_child(module->memory), kernel, options, &prepared->common);
     if (module->device->target.max_subgroup_size) {
         compile_lower(unit);
-        prepared->common.needs_services |= unit->reflection.hidden_offsets[IR_HIDDEN_SERVICES] != NOT_PASSED;
+        prepared->common.needs_services |= unit->reflection.hidden_offsets[HIDDEN_SERVICES] != NOT_PASSED;
     } else {
         compile_lower_textures(unit);
     }
@@ -152,7 +152,7 @@ static executable *prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 typedef struct run {
     interp_memory *memory;
     interp_launch launch;
-    ir_trap trap;
+    trap_code trap;
 } run;
 
 static void interpret(void *data)
@@ -175,7 +175,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
                    .variables = request->variables,
                    .services = request->services,
                    .subgroup_size = device->target.max_subgroup_size,
-                   .tile_factor_length = device->target.tiles.factor_length,
+                   .coopmat_factor_length = device->target.coopmats.factor_length,
                    .static_shared_bytes = unit->reflection.static_shared_bytes,
                    .local_bytes = unit->reflection.local_bytes,
                    .push_constant_bytes = unit->reflection.push_constant_bytes,

@@ -50,8 +50,8 @@ static void check_shape(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape
     check_extent(kernel, "grid", shape->grid, max_grid);
     check_extent(kernel, "block", shape->block, max_block);
     uint32_t threads = shape->block[0] * shape->block[1] * shape->block[2];
-    if (threads > IR_MAX_BLOCK_THREADS)
-        refuse(kernel, "a block has at most %d threads, not %" PRIu32, IR_MAX_BLOCK_THREADS, threads);
+    if (threads > MAX_BLOCK_THREADS)
+        refuse(kernel, "a block has at most %d threads, not %" PRIu32, MAX_BLOCK_THREADS, threads);
     if (signature->max_threads && threads > signature->max_threads)
         refuse(kernel, "a block of '%s' has at most %" PRIu32 " threads (its .maxntid), not %" PRIu32, signature->name,
                signature->max_threads, threads);

@@ -2,7 +2,7 @@
  * host's printf as a format. */
 #include "runtime/printf.h"
 
-#include "runtime/services.h"
+#include "abi/services.h"
 #include "support/bits.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The host's side of services.h. Each kernel has its own kernel_services, so a failure names the kernel even when many
  * were queued; the log and the heap belong to the device. All but the heap lie in host memory, so that a wait reads
  * them with no more work on the queue. */
-#include "runtime/services.h"
+#include "abi/services.h"
 
 #include "runtime/device.h"
 #include "runtime/printf.h"
@@ -139,15 +139,15 @@ static void report_assertion(const ptx2spv_kernel *kernel, kernel_services *repo
 static const char *failure_cause(uint32_t failure)
 {
     switch (failure) {
-    case IR_TRAP_INSTRUCTION:
+    case TRAP_INSTRUCTION:
         return "executed a trap";
-    case IR_TRAP_STACK_OVERFLOW:
+    case TRAP_STACK_OVERFLOW:
         return "overflowed its stack (enlarge it with --stack or PTX2SPV_OPTION_STACK_BYTES)";
-    case IR_TRAP_BAD_CALL:
+    case TRAP_BAD_CALL:
         return "called an address that is no function of that type";
-    case IR_TRAP_OUTSIDE_SURFACE:
+    case TRAP_OUTSIDE_SURFACE:
         return "reached outside a surface";
-    case IR_TRAP_PART_OF_TEXEL:
+    case TRAP_PART_OF_TEXEL:
         return "wrote part of a texel, which a Vulkan image allows only where texels have 4 bytes (create the image "
                "with "
                "PTX2SPV_IMAGE_IN_MEMORY, or set PTX2SPV_HIDE_FEATURES=runtimeDescriptorArray)";
@@ -177,7 +177,7 @@ ptx2spv_failure services_failure_kind(uint32_t failure)
 {
     if (failure == SERVICES_FAILED_ASSERTION)
         return PTX2SPV_FAILURE_ASSERTION;
-    return failure == IR_TRAP_STACK_OVERFLOW ? PTX2SPV_FAILURE_STACK_OVERFLOW : PTX2SPV_FAILURE_TRAP;
+    return failure == TRAP_STACK_OVERFLOW ? PTX2SPV_FAILURE_STACK_OVERFLOW : PTX2SPV_FAILURE_TRAP;
 }
 
 static void check_kernel(const ptx2spv_kernel *kernel)

@@ -31,8 +31,8 @@ static void survey_function(translator *job, const ir_function *function)
         if (instruction->op == IR_TRAP || instruction->op == IR_SURFACE)
             array_push(job->memory, &job->found.traps, instruction->location);
         if (instruction->op == IR_HIDDEN) {
-            job->found.needs_variables |= instruction->mode.kind == IR_HIDDEN_VARIABLES;
-            job->found.needs_services |= instruction->mode.kind == IR_HIDDEN_SERVICES;
+            job->found.needs_variables |= instruction->mode.kind == HIDDEN_VARIABLES;
+            job->found.needs_services |= instruction->mode.kind == HIDDEN_SERVICES;
         }
         bool is_arithmetic = strpbrk(ir_ops[instruction->op].signature, "Ff") || instruction->op == IR_MATRIX_PRODUCT;
         job->has_floats |= is_arithmetic || (instruction->op == IR_ATOMIC && instruction->mode.kind == IR_ATOMIC_FADD);
@@ -148,7 +148,7 @@ static void write_entry(const translator *job)
     /* The variables may be large, and the module has them. */
     reflection brief = unit->reflection;
     brief.variables = &(const reflected_variables){0};
-    reflection_write_json(&brief, &unit->options.target, &entry);
+    compile_write_reflection(unit, &brief, &entry);
     cache_store(job->memory, &job->cache, job->key, entry.bytes.items, entry.bytes.count);
 }
 

@@ -6,8 +6,8 @@
 #include "graphs.h"
 #include "interp/interp.h"
 #include "ir/ssa.h"
+#include "ir/structurize.h"
 #include "ir/verify.h"
-#include "lower/structurize.h"
 #include "program.h"
 #include "spirv/module.h"
 #include "spirv/validate.h"
@@ -160,7 +160,7 @@ static void check_graph(void *data)
         write_ptx(&subject, &ptx);
     ir_promote_variables(subject.function);
     check_spirv(state, &subject);
-    ir_structurize(subject.function);
+    ir_structurize(subject.function, CFG_SPIRV_MAX_DEPTH);
     ir_verify(subject.function->module, "structurizing");
     if (!keep_finishing_threads(state))
         return;

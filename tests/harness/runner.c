@@ -98,7 +98,7 @@ static void run_lowered(attempt *run)
                                 .stack_bytes = STACK_BYTES,
                                 .parameters = buffers,
                                 .subgroup_size = RUNNER_BLOCK,
-                                .has_precise_functions = unit->options.target.floats[IR_F32].precise_functions});
+                                .has_precise_functions = unit->options.target.floats[FLOAT_32].precise_functions});
     memcpy(work->out, interp_host_bytes(memory, buffers[1], work->out_size), work->out_size);
 }
 

@@ -90,7 +90,7 @@ static void check_uniformity(const pass_test *test)
 {
     static const char *const levels[] = {"// block", "// warp", "// divergent"};
     const uint32_t *size = test->unit.options.block;
-    block_shape shape = {{size[0], size[1], size[2]}, size[0] ? size[0] * size[1] * size[2] : IR_MAX_BLOCK_THREADS};
+    block_shape shape = {{size[0], size[1], size[2]}, size[0] ? size[0] * size[1] * size[2] : MAX_BLOCK_THREADS};
     const ir_function *kernel = ir_kernel(test->unit.module);
     uniformity_analysis analysis = uniformity_analyze(test->memory, kernel, shape);
     ir_for_each_value (kernel, value) {

@@ -1,5 +1,5 @@
 /* Reflection survives its JSON form, and JSON that would lead a launch out of bounds is refused. */
-#include "compiler/reflection.h"
+#include "abi/reflection.h"
 #include "fixture.h"
 
 #include <jansson.h>
@@ -13,7 +13,7 @@ typedef struct trip {
 static void read_and_write(void *data)
 {
     trip *job = data;
-    reflection_write_json(reflection_read_json(job->context->arena, text_string(&job->json)), &(target){"any"},
+    reflection_write_json(reflection_read_json(job->context->arena, text_string(&job->json)), "", "main",
                           &job->written);
 }
 

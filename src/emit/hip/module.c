@@ -11,7 +11,7 @@ enum {
     DYNAMIC_ALIGNMENT = 16
 };
 
-static bool is_passed(const hip_emitter *out, ir_hidden which)
+static bool is_passed(const hip_emitter *out, hidden_kind which)
 {
     return out->unit->reflection.hidden_offsets[which] != NOT_PASSED;
 }
@@ -27,7 +27,7 @@ static void write_comment(hip_emitter *out, text *source)
     if (module->block[0])
         text_printf(source, "// Launch it with blocks of %u,%u,%u threads.\n", module->block[0], module->block[1],
                     module->block[2]);
-    for (ir_hidden which = 0; which < IR_HIDDEN_COUNT; which++) {
+    for (hidden_kind which = 0; which < HIDDEN_COUNT; which++) {
         if (is_passed(out, which))
             text_printf(source, "// It takes the hidden value '%s': see docs/module-abi.md in ptx2spv.\n",
                         hidden_names[which]);
@@ -86,8 +86,7 @@ static void write_kernel(hip_emitter *out, const char *name, const char *body, t
     const reflection *module = &out->unit->reflection;
     const kernel_signature *signature = module->signature;
     uint32_t fixed = module->block[0] * module->block[1] * module->block[2];
-    uint32_t most =
-        (uint32_t)min_u64(signature->max_threads ? signature->max_threads : UINT32_MAX, IR_MAX_BLOCK_THREADS);
+    uint32_t most = (uint32_t)min_u64(signature->max_threads ? signature->max_threads : UINT32_MAX, MAX_BLOCK_THREADS);
     const char *head = hip_string(out, "extern \"C\" __global__ BLOCK_THREADS(%u, %u) void %s(%s)", fixed ? fixed : 1,
                                   fixed ? fixed : most, name, hip_parameter_list(out));
     if (strcmp(name, signature->name) != 0)

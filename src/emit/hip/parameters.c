@@ -52,9 +52,9 @@ static void add_own_parameters(hip_emitter *out, const kernel_signature *signatu
 void hip_find_parameters(hip_emitter *out)
 {
     const reflection *module = &out->unit->reflection;
-    if (module->hidden_offsets[IR_HIDDEN_PARAMETERS] == NOT_PASSED)
+    if (module->hidden_offsets[HIDDEN_PARAMETERS] == NOT_PASSED)
         add_own_parameters(out, module->signature);
-    for (ir_hidden which = 0; which < IR_HIDDEN_COUNT; which++) {
+    for (hidden_kind which = 0; which < HIDDEN_COUNT; which++) {
         uint32_t size = hidden_bytes(which);
         ir_type type = is_power_of_two(size) ? ir_integer_type(size * 8) : IR_VOID;
         if (module->hidden_offsets[which] != NOT_PASSED)

@@ -128,9 +128,9 @@ void emit_parameter_copy(emitter *out);
 void emit_sampled_image(emitter *out);
 void emit_storage_image(emitter *out);
 
-/* tile.c: each writes the instruction in hand. */
-void emit_tile_transfer(emitter *out);
-void emit_tile_product(emitter *out);
+/* coopmat.c: each writes the instruction in hand. */
+void emit_coopmat_transfer(emitter *out);
+void emit_coopmat_product(emitter *out);
 void emit_staged_product(emitter *out);
 void emit_fragment(emitter *out);
 

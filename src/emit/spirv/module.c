@@ -4,8 +4,7 @@
 #include "emit/spirv/emitter.h"
 
 enum {
-    VERSION_1_5 = 0x00010500, /* Vulkan 1.2's. */
-    MAX_ID_BOUND = 4194303    /* SPIR-V, "Universal Limits". */
+    VERSION_1_5 = 0x00010500 /* Vulkan 1.2's. */
 };
 
 static void write_entry_point(emitter *out, spirv_id entry)
@@ -23,9 +22,9 @@ static void write_entry_point(emitter *out, spirv_id entry)
 static void assemble(emitter *out)
 {
     compilation *unit = out->unit;
-    if (out->bound > MAX_ID_BOUND)
+    if (out->bound > SPIRV_MAX_BOUND)
         context_fail(unit->context, PTX2SPV_ERROR_UNSUPPORTED, ir_kernel(unit->module)->location,
-                     "this kernel needs %u ids, and SPIR-V allows %d", out->bound, MAX_ID_BOUND);
+                     "this kernel needs %u ids, and SPIR-V allows %d", out->bound, SPIRV_MAX_BOUND);
     size_t total = SPIRV_HEADER_WORDS;
     for (spirv_section section = 0; section < SECTION_COUNT; section++)
         total += out->sections[section].count;

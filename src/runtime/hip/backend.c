@@ -1,5 +1,5 @@
 /* Loading libamdhip64, and opening its devices. */
-#include "emit/hip/rocm.h"
+#include "compiler/rocm.h"
 #include "runtime/hip/state.h"
 #include "support/bits.h"
 
@@ -98,7 +98,7 @@ static void read_clock_period(const hip_device *gpu, clock_traits *clock)
     int kilohertz = 0;
     if (gpu->calls.DeviceGetAttribute(&kilohertz, ROCM_WALL_CLOCK_KILOHERTZ, gpu->ordinal) == ROCM_SUCCESS &&
         kilohertz > 0)
-        clock->period = (uint32_t)(UINT64_C(1000000) * IR_NANOSECOND / (unsigned)kilohertz);
+        clock->period = (uint32_t)(UINT64_C(1000000) * CLOCK_NANOSECOND / (unsigned)kilohertz);
 }
 
 static void open_device(ptx2spv_device *device, size_t index)
@@ -153,7 +153,7 @@ static void describe(ptx2spv_device *device, text *out)
                 "  arithmetic: fused fma, subnormals kept\n"
                 "  textures: sampled in software\n",
                 version / VERSION_MAJOR_UNIT, version % VERSION_MAJOR_UNIT / VERSION_MINOR_UNIT,
-                own->min_subgroup_size == IR_WARP_SIZE ? "a wave of 32 lanes" : "half a wave of 64 lanes",
+                own->min_subgroup_size == WARP_SIZE ? "a wave of 32 lanes" : "half a wave of 64 lanes",
                 own->max_shared_bytes, own->max_push_constant_bytes);
 }
 

@@ -1,5 +1,5 @@
 /* Compiling kernels for the launches that they get, and launching them. */
-#include "emit/hip/emit.h"
+#include "compiler/rocm.h"
 #include "runtime/grid.h"
 #include "runtime/hip/state.h"
 #include "support/bits.h"
@@ -21,7 +21,7 @@ typedef struct hip_variant {
     struct hip_variant *next;
 } hip_variant;
 
-static bool passes(const hip_variant *variant, ir_hidden which)
+static bool passes(const hip_variant *variant, hidden_kind which)
 {
     return variant->reflection.hidden_offsets[which] != NOT_PASSED;
 }
@@ -53,7 +53,7 @@ static bool suits(const ptx2spv_device *device, const hip_variant *variant, cons
         return false;
     if (module->block_width_multiple && shape->block[0] % module->block_width_multiple)
         return false;
-    return (shared_bytes(variant, shape) > device->target.max_shared_bytes) == passes(variant, IR_HIDDEN_SHARED_SLICES);
+    return (shared_bytes(variant, shape) > device->target.max_shared_bytes) == passes(variant, HIDDEN_SHARED_SLICES);
 }
 
 static compilation *lower(ptx2spv_kernel *kernel, hip_variant *variant, const ptx2spv_shape *shape, bool fixes_block)
@@ -116,11 +116,11 @@ static hip_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *shape
     compilation *unit = lower(kernel, variant, shape, module->options.optimize);
     if (unit->reflection.block_width_multiple && shape->block[0] % unit->reflection.block_width_multiple)
         unit = lower(kernel, variant, shape, true);
-    emit_hip(unit);
+    compile_emit(unit);
     variant->reflection = unit->reflection;
     variant->has_dynamic_shared = unit->has_dynamic_shared;
-    variant->common.needs_variables = passes(variant, IR_HIDDEN_VARIABLES);
-    variant->common.needs_services = passes(variant, IR_HIDDEN_SERVICES);
+    variant->common.needs_variables = passes(variant, HIDDEN_VARIABLES);
+    variant->common.needs_services = passes(variant, HIDDEN_SERVICES);
     variant->arguments = arena_allocate(module->memory, unit->reflection.push_constant_bytes + 1, 1);
     const void *image = code_object(kernel, unit);
     HIP_CALL(device, ModuleLoadData, &variant->module, image);
@@ -141,7 +141,7 @@ executable *hip_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
     return &translate(kernel, shape, splits_grid)->common;
 }
 
-static void pass(const hip_variant *variant, ir_hidden which, const void *value)
+static void pass(const hip_variant *variant, hidden_kind which, const void *value)
 {
     if (passes(variant, which))
         memcpy(variant->arguments + variant->reflection.hidden_offsets[which], value, hidden_bytes(which));
@@ -165,15 +165,15 @@ static void pass_parameters_and_slices(ptx2spv_device *device, const hip_variant
                                        uint64_t slices_size)
 {
     uint32_t size = variant->reflection.signature->parameter_bytes;
-    uint64_t spilled = passes(variant, IR_HIDDEN_PARAMETERS) ? align_up(size, ALLOCATION_ALIGNMENT) : 0;
+    uint64_t spilled = passes(variant, HIDDEN_PARAMETERS) ? align_up(size, ALLOCATION_ALIGNMENT) : 0;
     ptx2spv_address parameters = spilled + slices_size ? reserve_overflow(device, spilled + slices_size) : 0;
     ptx2spv_address slices = parameters + spilled;
     if (spilled)
         device_write(device, parameters, request->parameters, size);
     else
         memcpy(variant->arguments, request->parameters, size);
-    pass(variant, IR_HIDDEN_PARAMETERS, &parameters);
-    pass(variant, IR_HIDDEN_SHARED_SLICES, &slices);
+    pass(variant, HIDDEN_PARAMETERS, &parameters);
+    pass(variant, HIDDEN_SHARED_SLICES, &slices);
 }
 
 void hip_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request)
@@ -181,23 +181,23 @@ void hip_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *requ
     ptx2spv_device *device = kernel->module->device;
     const hip_variant *variant = (const hip_variant *)prepared;
     const ptx2spv_shape *shape = request->shape;
-    bool has_slices = passes(variant, IR_HIDDEN_SHARED_SLICES);
+    bool has_slices = passes(variant, HIDDEN_SHARED_SLICES);
     uint64_t slice = has_slices ? align_up(shared_bytes(variant, shape), SHARED_SLICE_ALIGNMENT) : 0;
     uint32_t limits[3];
     find_grid_limits(hip_of(device), shape, limits);
     grid_walk walk = grid_start(shape->grid, limits, slice ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX);
     pass_parameters_and_slices(device, variant, request, slice * walk.step[0] * walk.step[1] * walk.step[2]);
-    pass(variant, IR_HIDDEN_VARIABLES, &request->variables);
-    pass(variant, IR_HIDDEN_LAUNCH_NUMBER, &request->number);
-    pass(variant, IR_HIDDEN_SERVICES, &request->services);
-    pass(variant, IR_HIDDEN_GRID_SIZE, shape->grid);
-    pass(variant, IR_HIDDEN_DYNAMIC_SHARED_SIZE, &shape->dynamic_shared_bytes);
+    pass(variant, HIDDEN_VARIABLES, &request->variables);
+    pass(variant, HIDDEN_LAUNCH_NUMBER, &request->number);
+    pass(variant, HIDDEN_SERVICES, &request->services);
+    pass(variant, HIDDEN_GRID_SIZE, shape->grid);
+    pass(variant, HIDDEN_DYNAMIC_SHARED_SIZE, &shape->dynamic_shared_bytes);
 
     size_t size = variant->reflection.push_constant_bytes;
     void *extra[] = {ROCM_LAUNCH_BUFFER, variant->arguments, ROCM_LAUNCH_BUFFER_SIZE, &size, ROCM_LAUNCH_END};
     uint32_t dynamic = variant->has_dynamic_shared && !has_slices ? shape->dynamic_shared_bytes : 0;
     do {
-        pass(variant, IR_HIDDEN_GRID_OFFSET, walk.offset);
+        pass(variant, HIDDEN_GRID_OFFSET, walk.offset);
         HIP_CALL(device, ModuleLaunchKernel, variant->function, walk.size[0], walk.size[1], walk.size[2],
                  shape->block[0], shape->block[1], shape->block[2], dynamic, request->stream->state, NULL,
                  size ? extra : NULL);

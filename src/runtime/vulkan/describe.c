@@ -1,5 +1,4 @@
 /* A device in words, for 'ptx2spv devices'. */
-#include "lower/warps.h"
 #include "runtime/vulkan/state.h"
 
 #include <inttypes.h>
@@ -30,14 +29,10 @@ static void describe_warps(const target *device, text *out)
 
 static void describe_floats(const target *device, text *out)
 {
-    static const struct {
-        const char *name;
-        ir_type type;
-    } types[] = {{"f16", IR_F16}, {"f32", IR_F32}, {"f64", IR_F64}};
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        const float_traits *traits = &device->floats[types[i].type];
+    for (float_width width = 0; width < FLOAT_WIDTH_COUNT; width++) {
+        const float_traits *traits = &device->floats[width];
         if (traits->fuses_fma != TRAIT_UNKNOWN)
-            text_printf(out, "  %s: %s, %s\n", types[i].name,
+            text_printf(out, "  f%d: %s, %s\n", 16 << width,
                         traits->fuses_fma == TRAIT_YES ? "fuses fma" : "does not fuse fma (done in software)",
                         traits->keeps_denormals == TRAIT_YES ? "keeps denormals"
                                                              : "flushes denormals, so is not exact for them");
@@ -74,10 +69,10 @@ void vulkan_describe(ptx2spv_device *device, text *out)
                 : target_has_all(offer, SAMPLED_IMAGE_FEATURES) ? "Vulkan images, but surfaces lie in plain memory"
                                                                 : "sampled in software");
     describe_floats(offer, out);
-    if (offer->tiles.side)
-        text_printf(out, "  matrices: the device's own, %u by %u, for%s%s\n", offer->tiles.side, offer->tiles.side,
-                    offer->tiles.products & TILE_F16_F32 ? " f16" : "",
-                    offer->tiles.products & TILE_S8_S32 ? " s8" : "");
+    if (offer->coopmats.side)
+        text_printf(out, "  matrices: the device's own, %u by %u, for%s%s\n", offer->coopmats.side,
+                    offer->coopmats.side, offer->coopmats.products & COOPMAT_F16_F32 ? " f16" : "",
+                    offer->coopmats.products & COOPMAT_S8_S32 ? " s8" : "");
     list_missing(offer, true, "  lacks, which some kernels need:", out);
     list_missing(offer, false, "  lacks, and does without:", out);
 }

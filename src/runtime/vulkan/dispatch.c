@@ -72,7 +72,7 @@ void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline
     record_dispatch(gpu, batch->commands, shader, constants, NULL, groups);
 }
 
-static void pass(dispatcher *job, ir_hidden which, const void *value)
+static void pass(dispatcher *job, hidden_kind which, const void *value)
 {
     if (variant_passes(job->variant, which))
         memcpy(job->constants + job->variant->reflection.hidden_offsets[which], value, hidden_bytes(which));
@@ -85,13 +85,13 @@ static void pass_latest_clock(dispatcher *job)
     if (!latest->address)
         *latest = device_allocate_host(job->gpu->common, sizeof(uint64_t));
     atomic_store((_Atomic uint64_t *)latest->host, os_nanoseconds());
-    pass(job, IR_HIDDEN_LATEST_CLOCK, &latest->address);
+    pass(job, HIDDEN_LATEST_CLOCK, &latest->address);
 }
 
 /* Such launches take turns: on the device's own stream, or behind a barrier each. */
 static bool shares_buffers(const kernel_variant *variant)
 {
-    return variant_passes(variant, IR_HIDDEN_PARAMETERS) || variant_passes(variant, IR_HIDDEN_SHARED_SLICES);
+    return variant_passes(variant, HIDDEN_PARAMETERS) || variant_passes(variant, HIDDEN_SHARED_SLICES);
 }
 
 static VkCommandBuffer recorded_command(const dispatcher *job)
@@ -105,14 +105,14 @@ static void pass_parameters(dispatcher *job)
 {
     const reflection *module = &job->variant->reflection;
     uint64_t size = module->signature->parameter_bytes;
-    if (!variant_passes(job->variant, IR_HIDDEN_PARAMETERS)) {
+    if (!variant_passes(job->variant, HIDDEN_PARAMETERS)) {
         memcpy(job->constants, job->request->parameters, min_u64(size, module->push_constant_bytes));
         return;
     }
     ptx2spv_device *device = job->gpu->common;
     if (!job->buffers->parameters)
         job->buffers->parameters = device_allocate(device, PARAMETER_BUFFER_BYTES);
-    pass(job, IR_HIDDEN_PARAMETERS, &job->buffers->parameters);
+    pass(job, HIDDEN_PARAMETERS, &job->buffers->parameters);
     device_range to = device_find_range(device, job->buffers->parameters, align_up(size, sizeof(uint32_t)));
     if (size)
         job->gpu->vk.CmdUpdateBuffer(job->stream ? vulkan_next_command(job->gpu) : recorded_command(job),
@@ -135,7 +135,7 @@ static void pass_shared_slices(dispatcher *job)
         buffers->shared_slices = device_allocate(job->gpu->common, size);
         buffers->shared_slice_bytes = size;
     }
-    pass(job, IR_HIDDEN_SHARED_SLICES, &buffers->shared_slices);
+    pass(job, HIDDEN_SHARED_SLICES, &buffers->shared_slices);
 }
 
 /* The largest box, from `first` on in linear order, that one dispatch may have. Gives the number of its blocks. */
@@ -185,9 +185,9 @@ static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[
         commands = recorded_command(job);
         bind(job->gpu, commands, variant->prepared);
     }
-    pass(job, IR_HIDDEN_GRID_OFFSET, first);
+    pass(job, HIDDEN_GRID_OFFSET, first);
     record_dispatch(job->gpu, commands, &variant->shader, job->constants,
-                    variant_passes(variant, IR_HIDDEN_GRID_OFFSET) ? NULL : first, box);
+                    variant_passes(variant, HIDDEN_GRID_OFFSET) ? NULL : first, box);
 }
 
 /* A stored module that reads the dispatch's size takes it for the grid's, unless it is passed its place. */
@@ -201,18 +201,18 @@ static void dispatch_grid(ptx2spv_kernel *kernel, executable *prepared, const la
     job.commands = commands;
     job.buffers = commands ? &job.gpu->recorded : &job.gpu->queued;
     job.can_spread =
-        !commands && (!kernel->module->reads_dispatch_size || variant_passes(job.variant, IR_HIDDEN_GRID_OFFSET));
+        !commands && (!kernel->module->reads_dispatch_size || variant_passes(job.variant, HIDDEN_GRID_OFFSET));
     job.max_blocks = UINT64_MAX;
     memset(job.constants, 0, job.variant->shader.push_constant_bytes);
-    if (variant_passes(job.variant, IR_HIDDEN_SHARED_SLICES))
+    if (variant_passes(job.variant, HIDDEN_SHARED_SLICES))
         pass_shared_slices(&job);
-    if (variant_passes(job.variant, IR_HIDDEN_LATEST_CLOCK))
+    if (variant_passes(job.variant, HIDDEN_LATEST_CLOCK))
         pass_latest_clock(&job);
     pass_parameters(&job);
-    pass(&job, IR_HIDDEN_VARIABLES, &request->variables);
-    pass(&job, IR_HIDDEN_LAUNCH_NUMBER, &request->number);
-    pass(&job, IR_HIDDEN_SERVICES, &request->services);
-    pass(&job, IR_HIDDEN_GRID_SIZE, request->shape->grid);
+    pass(&job, HIDDEN_VARIABLES, &request->variables);
+    pass(&job, HIDDEN_LAUNCH_NUMBER, &request->number);
+    pass(&job, HIDDEN_SERVICES, &request->services);
+    pass(&job, HIDDEN_GRID_SIZE, request->shape->grid);
     uint32_t first[3] = {0};
     uint32_t box[3];
     do

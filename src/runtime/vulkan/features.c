@@ -121,7 +121,7 @@ static const char *const plain_extensions[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTEN
 
 static const size_t feature_offsets[FEATURE_COUNT] = {
 #define FEATURE(constant, name, extension, baseline) AT(MEMBER_##constant),
-#include "compiler/features.def"
+#include "abi/features.def"
 #undef FEATURE
 };
 

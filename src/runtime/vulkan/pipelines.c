@@ -82,11 +82,11 @@ static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflectio
         request.constants[SPEC_DYNAMIC_SHARED_BYTES] = shape->dynamic_shared_bytes;
     const float_traits *floats = kernel->module->device->target.floats;
     if (module->specializations >> SPEC_FUSES_FMA16 & 1)
-        request.constants[SPEC_FUSES_FMA16] = floats[IR_F16].fuses_fma == TRAIT_YES;
+        request.constants[SPEC_FUSES_FMA16] = floats[FLOAT_16].fuses_fma == TRAIT_YES;
     if (module->specializations >> SPEC_FUSES_FMA32 & 1)
-        request.constants[SPEC_FUSES_FMA32] = floats[IR_F32].fuses_fma == TRAIT_YES;
+        request.constants[SPEC_FUSES_FMA32] = floats[FLOAT_32].fuses_fma == TRAIT_YES;
     if (module->specializations >> SPEC_FUSES_FMA64 & 1)
-        request.constants[SPEC_FUSES_FMA64] = floats[IR_F64].fuses_fma == TRAIT_YES;
+        request.constants[SPEC_FUSES_FMA64] = floats[FLOAT_64].fuses_fma == TRAIT_YES;
     if (module->specializations >> SPEC_TEXTURES_IN_MEMORY & 1)
         request.constants[SPEC_TEXTURES_IN_MEMORY] = has_textures_in_memory(kernel->module->device);
     if (module->specializations >> SPEC_CLOCK_PERIOD & 1)

@@ -22,7 +22,7 @@ enum {
 };
 
 static const struct probed_type {
-    ir_type type;
+    float_width width;
     uint32_t bits;
     uint32_t fraction_bits;
     feature_set needs;
@@ -30,10 +30,10 @@ static const struct probed_type {
     feature preserves_denormals;
     feature preserves_nans;
 } probed_types[] = {
-    {IR_F16, 16, 10, FEATURE_BIT(FEATURE_FLOAT16), SpvCapabilityFloat16, FEATURE_DENORM_PRESERVE16,
+    {FLOAT_16, 16, 10, FEATURE_BIT(FEATURE_FLOAT16), SpvCapabilityFloat16, FEATURE_DENORM_PRESERVE16,
      FEATURE_NAN_PRESERVE16},
-    {IR_F32, 32, 23, 0, SpvCapabilityShader, FEATURE_DENORM_PRESERVE32, FEATURE_NAN_PRESERVE32},
-    {IR_F64, 64, 52, FEATURE_BIT(FEATURE_FLOAT64), SpvCapabilityFloat64, FEATURE_DENORM_PRESERVE64,
+    {FLOAT_32, 32, 23, 0, SpvCapabilityShader, FEATURE_DENORM_PRESERVE32, FEATURE_NAN_PRESERVE32},
+    {FLOAT_64, 64, 52, FEATURE_BIT(FEATURE_FLOAT64), SpvCapabilityFloat64, FEATURE_DENORM_PRESERVE64,
      FEATURE_NAN_PRESERVE64},
 };
 
@@ -220,8 +220,8 @@ static void set_inputs(const struct probed_type *type, uint64_t *slots)
 static void record(target *device, const struct probed_type *type, bool fuses, bool keeps)
 {
     if (is_offered(device, type)) {
-        device->floats[type->type].fuses_fma = fuses ? TRAIT_YES : TRAIT_NO;
-        device->floats[type->type].keeps_denormals = keeps ? TRAIT_YES : TRAIT_NO;
+        device->floats[type->width].fuses_fma = fuses ? TRAIT_YES : TRAIT_NO;
+        device->floats[type->width].keeps_denormals = keeps ? TRAIT_YES : TRAIT_NO;
     }
 }
 
@@ -245,7 +245,7 @@ static void assume_radv(vulkan_device *gpu)
 {
     target *device = &gpu->common->target;
     for (const struct probed_type *type = probed_types; type < probed_types + TYPE_COUNT; type++) {
-        bool fuses = type->type != IR_F32 || vulkan_has_extension(gpu, "VK_KHR_fragment_shading_rate");
+        bool fuses = type->width != FLOAT_32 || vulkan_has_extension(gpu, "VK_KHR_fragment_shading_rate");
         record(device, type, fuses, target_has(device, type->preserves_denormals));
     }
 }
@@ -259,6 +259,6 @@ void vulkan_probe_floats(ptx2spv_device *device)
         assume_radv(gpu);
     else if (target_has(&device->target, FEATURE_INT64))
         measure(gpu);
-    vulkan_probe_tiles(gpu);
+    vulkan_probe_coopmats(gpu);
     gpu->has_probed_floats = true;
 }

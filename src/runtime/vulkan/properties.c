@@ -76,7 +76,7 @@ void vulkan_read_properties(vulkan_device *gpu)
     uint64_t *out = gpu->common->properties;
     out[PTX2SPV_PROPERTY_MEMORY_BYTES] = all->memory.memoryHeaps[largest_local_heap(&all->memory)].size;
     out[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = max_allocation_bytes(gpu);
-    out[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = min_u64(limits->maxComputeWorkGroupInvocations, IR_MAX_BLOCK_THREADS);
+    out[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = min_u64(limits->maxComputeWorkGroupInvocations, MAX_BLOCK_THREADS);
     out[PTX2SPV_PROPERTY_SHARED_BYTES] = limits->maxComputeSharedMemorySize;
     out[PTX2SPV_PROPERTY_PROCESSORS] = count_processors(gpu);
     out[PTX2SPV_PROPERTY_IS_CPU] = gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;

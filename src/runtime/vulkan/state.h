@@ -44,7 +44,7 @@ struct vulkan_device {
     struct vulkan_descriptors *descriptors; /* NULL until they are needed. */
     launch_buffers queued;                  /* For launches on our streams. */
     launch_buffers recorded;                /* For those in the application's command buffers. */
-    allocation latest_clock;                /* For IR_HIDDEN_LATEST_CLOCK, once a launch needs it. */
+    allocation latest_clock;                /* For HIDDEN_LATEST_CLOCK, once a launch needs it. */
 };
 
 static inline vulkan_device *vulkan_of(const ptx2spv_device *device)
@@ -80,7 +80,7 @@ typedef struct kernel_variant {
     kernel_pace pace;
 } kernel_variant;
 
-static inline bool variant_passes(const kernel_variant *variant, ir_hidden which)
+static inline bool variant_passes(const kernel_variant *variant, hidden_kind which)
 {
     return variant->reflection.hidden_offsets[which] != NOT_PASSED;
 }
@@ -168,8 +168,8 @@ void vulkan_probe_floats(ptx2spv_device *device);
 /* run_probe.c: one workgroup, of one subgroup of `lanes` unless that is 0, gets the address of a copy of `data`. */
 void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size);
 
-/* tiles.c: fills in `target.tiles`. */
-void vulkan_probe_tiles(vulkan_device *gpu);
+/* coopmats.c: fills in `target.coopmats`. */
+void vulkan_probe_coopmats(vulkan_device *gpu);
 
 /* describe.c */
 void vulkan_describe(ptx2spv_device *device, text *out);

@@ -1,11 +1,11 @@
 /* A Vulkan device as the compiler sees it. */
+#include "cfg/structurize.h"
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
 #include <stdio.h>
 
 enum {
-    SPIRV_MAX_NESTING = 1023,
     /* Past 80 nested constructs lavapipe ignores conditions, and it adds a few of its own. */
     LAVAPIPE_MAX_NESTING = 72,
     LAVAPIPE_MAX_LOCAL_BYTES = 2048, /* Its compile time grows with the square of a private array's size. */
@@ -37,9 +37,9 @@ static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
  * says that it is infinite. A subgroup's clock counts cycles, which stand for nanoseconds. */
 static uint32_t clock_period(const VkPhysicalDeviceLimits *limits, const target *device)
 {
-    double period = (double)limits->timestampPeriod * IR_NANOSECOND;
+    double period = (double)limits->timestampPeriod * CLOCK_NANOSECOND;
     bool is_known = target_has(device, FEATURE_DEVICE_CLOCK) && period >= 1 && period < UINT32_MAX;
-    return is_known ? (uint32_t)period : IR_NANOSECOND;
+    return is_known ? (uint32_t)period : CLOCK_NANOSECOND;
 }
 
 /* What no Vulkan query tells. */
@@ -54,14 +54,14 @@ static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, 
         out->clock.is_host_time = true;
         if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
             out->min_subgroup_size = out->max_subgroup_size = 0;
-        floats[IR_F32].rounds_division = floats[IR_F64].rounds_division = true;
+        floats[FLOAT_32].rounds_division = floats[FLOAT_64].rounds_division = true;
         /* On some CPUs, RoundEven misses a value just past a tie, and Trunc leaves large values as they are. */
-        floats[IR_F64].misrounds_to_integers = true;
+        floats[FLOAT_64].misrounds_to_integers = true;
     } else if (driver->driverID == VK_DRIVER_ID_MESA_RADV) {
         out->clock.bits = target_has(out, FEATURE_DEVICE_CLOCK) ? 0 : RADV_SUBGROUP_CLOCK_BITS;
-        floats[IR_F16].orders_zeros = floats[IR_F32].orders_zeros = floats[IR_F64].orders_zeros = true;
-        floats[IR_F32].precise_functions = true;
-        floats[IR_F32].flushes_on_request = driver->shaderDenormFlushToZeroFloat32;
+        floats[FLOAT_16].orders_zeros = floats[FLOAT_32].orders_zeros = floats[FLOAT_64].orders_zeros = true;
+        floats[FLOAT_32].precise_functions = true;
+        floats[FLOAT_32].flushes_on_request = driver->shaderDenormFlushToZeroFloat32;
     }
 }
 
@@ -74,7 +74,7 @@ void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *
         .features = features,
         .max_push_constant_bytes = (uint32_t)min_u64(core->limits.maxPushConstantsSize, MAX_PUSH_CONSTANT_BYTES),
         .max_shared_bytes = core->limits.maxComputeSharedMemorySize,
-        .max_nesting = SPIRV_MAX_NESTING,
+        .max_nesting = CFG_SPIRV_MAX_DEPTH,
     };
     snprintf(out->name, sizeof out->name, "%s", core->deviceName);
     out->clock.period = clock_period(&core->limits, out);

@@ -1,7 +1,7 @@
 /* Which SPIR-V a launch runs. Each block size gets a translation: the driver must compile for each anyway, which costs
  * far more, and warps lower better when the size is known. So does a grid or shared memory past the device's limit, so
  * that other launches pay nothing for it. */
-#include "ir/texture.h"
+#include "abi/texture_record.h"
 #include "runtime/vulkan/state.h"
 
 #include <inttypes.h>
@@ -27,7 +27,7 @@ static bool suits(const vulkan_device *gpu, const kernel_variant *variant, const
     if (variant->dynamic_shared_bytes == shape->dynamic_shared_bytes)
         return true;
     bool fits = shared_bytes(&variant->reflection, shape) <= gpu->common->target.max_shared_bytes;
-    return fits != variant_passes(variant, IR_HIDDEN_SHARED_SLICES);
+    return fits != variant_passes(variant, HIDDEN_SHARED_SLICES);
 }
 
 #define lacks(device, ...) device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, __VA_ARGS__)
@@ -58,8 +58,8 @@ static void complete(ptx2spv_kernel *kernel, kernel_variant *variant, const refl
     variant->reflection = *module;
     variant->reflection.signature = kernel->signature;
     variant->reflection.variables = NULL; /* The module has a copy that lasts. */
-    variant->common.needs_variables = variant_passes(variant, IR_HIDDEN_VARIABLES);
-    variant->common.needs_services = variant_passes(variant, IR_HIDDEN_SERVICES);
+    variant->common.needs_variables = variant_passes(variant, HIDDEN_VARIABLES);
+    variant->common.needs_services = variant_passes(variant, HIDDEN_SERVICES);
     variant->common.services = module->services;
     if (module->specializations & (1U << SPEC_FUSES_FMA16 | 1U << SPEC_FUSES_FMA32 | 1U << SPEC_FUSES_FMA64))
         vulkan_probe_floats(device);
@@ -106,11 +106,11 @@ static kernel_variant *stored_variant(ptx2spv_kernel *kernel, const ptx2spv_shap
         u32_array spirv = vulkan_keep_subnormals(module->memory, &device->target, &module->stored_spirv);
         complete(kernel, variant, module->stored, &spirv);
     }
-    if (needs_splitting(vulkan_of(device), shape) && !variant_passes(variant, IR_HIDDEN_GRID_OFFSET))
+    if (needs_splitting(vulkan_of(device), shape) && !variant_passes(variant, HIDDEN_GRID_OFFSET))
         lacks(device, "the grid is too large for one dispatch on %s, and this module cannot be split; load the PTX",
               device->target.name);
     uint64_t needed = shared_bytes(module->stored, shape);
-    if (needed > device->target.max_shared_bytes && !variant_passes(variant, IR_HIDDEN_SHARED_SLICES))
+    if (needed > device->target.max_shared_bytes && !variant_passes(variant, HIDDEN_SHARED_SLICES))
         lacks(device, "the launch needs %" PRIu64 " bytes of shared memory, and %s has %" PRIu32 "; load the PTX",
               needed, device->target.name, device->target.max_shared_bytes);
     return variant;

@@ -2,7 +2,7 @@
  * MOCK_HIP_CACHE names, unless the same source is there already. Its "code object" is that file's path. */
 #define _GNU_SOURCE
 #define XXH_INLINE_ALL
-#include "emit/hip/rtc.h"
+#include "compiler/rtc.h"
 
 #include <spawn.h>
 #include <stdbool.h>

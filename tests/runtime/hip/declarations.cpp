@@ -4,7 +4,7 @@
 #include <hip/hiprtc.h>
 #endif
 
-#include "emit/hip/rtc.h"
+#include "compiler/rtc.h"
 #include "runtime/hip/api.h"
 
 #include <cassert>

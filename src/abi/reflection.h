@@ -1,0 +1,117 @@
+/* What a host must know to launch a module. docs/module-abi.md describes its JSON form. */
+#ifndef ABI_REFLECTION_H
+#define ABI_REFLECTION_H
+
+#include "abi/features.h"
+#include "abi/hidden.h"
+#include "support/text.h"
+
+/* Specialization constants. All are 32-bit integers. */
+enum {
+    SPEC_BLOCK_X = 0,
+    SPEC_BLOCK_Y = 1,
+    SPEC_BLOCK_Z = 2,
+    SPEC_DYNAMIC_SHARED_BYTES = 3,
+    SPEC_FUSES_FMA32 = 4,
+    SPEC_FUSES_FMA64 = 5,
+    SPEC_FUSES_FMA16 = 6,
+    SPEC_TEXTURES_IN_MEMORY = 7,
+    SPEC_CLOCK_PERIOD = 8,
+    SPEC_COUNT
+};
+
+typedef struct reflected_parameter {
+    const char *name;
+    const char *type; /* PTX's, without the dot: "u64", or "b8" for a structure. */
+    uint32_t offset;
+    uint32_t size;
+    uint32_t alignment;
+} reflected_parameter;
+
+/* Once the variables have an address, `size` bytes of (that address + `target`) >> `shift` go at `offset`. */
+typedef struct reflected_relocation {
+    uint64_t offset; /* In the variable. */
+    uint64_t target;
+    uint8_t size;
+    uint8_t shift;
+} reflected_relocation;
+
+typedef struct reflected_variable {
+    const char *name;
+    uint64_t offset;
+    uint64_t size;
+    const uint8_t *initial; /* Its first `initial_size` bytes. The rest are zero. */
+    uint64_t initial_size;
+    ARRAY(reflected_relocation) relocations;
+} reflected_variable;
+
+/* A program's .global and .const variables lie in one buffer, which all of its kernels share. */
+typedef struct reflected_variables {
+    ARRAY(reflected_variable) list;
+    uint64_t size;
+    uint32_t alignment;
+    bool has_managed; /* The host reads and writes some of them directly. */
+} reflected_variables;
+
+/* The part of the reflection that is the same for every target. */
+typedef struct kernel_signature {
+    const char *name;
+    ARRAY(reflected_parameter) parameters;
+    uint32_t parameter_bytes;
+    uint32_t required_block[3]; /* From .reqntid, or zeros. */
+    uint32_t max_threads;       /* From .maxntid, or 0. */
+} kernel_signature;
+
+/* What a kernel needs the buffer of HIDDEN_SERVICES to point at. Reporting a failure needs neither. */
+typedef enum service {
+    SERVICE_PRINTF,
+    SERVICE_HEAP,
+    SERVICE_COUNT
+} service;
+
+typedef struct reflection {
+    const kernel_signature *signature;
+    /* Push constants hold the parameters from offset 0, unless HIDDEN_PARAMETERS is passed. */
+    uint32_t push_constant_bytes;
+    uint32_t hidden_offsets[HIDDEN_COUNT]; /* In the push constants, or NOT_PASSED. */
+    uint32_t block[3];                     /* Zeros where the size is a specialization constant. */
+    uint32_t specializations;              /* A bit for each SPEC_ constant that the module has. */
+    /* The dynamic part follows these. A slice of HIDDEN_SHARED_SLICES is the two, rounded up to
+     * SHARED_SLICE_ALIGNMENT. */
+    uint32_t static_shared_bytes;
+    uint32_t local_bytes;          /* For each thread. */
+    uint32_t subgroup_size;        /* What the pipeline must require, or 0. */
+    uint32_t block_width_multiple; /* What the block's x must be a multiple of, or 0. */
+    uint32_t services;             /* A bit for each service. */
+    uint32_t bindings;             /* A bit for each of descriptor set 0 that the module uses. */
+    feature_set features;
+    const reflected_variables *variables; /* NULL unless HIDDEN_VARIABLES is passed. */
+} reflection;
+
+enum {
+    SHARED_SLICE_ALIGNMENT = 16,
+    BINDING_COUNT = 2,
+    REFLECTION_FORMAT = 1 /* Changes when a reader of the old form would launch a new module wrongly. */
+};
+
+/* A module whose warps lie in subgroups runs as one row of whole subgroups. */
+static inline bool runs_flat(const reflection *module)
+{
+    return module->subgroup_size && module->features & FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
+}
+
+/* The size of the Vulkan workgroup that runs a block. */
+void workgroup_size(const reflection *module, const uint32_t block[3], uint32_t size[3]);
+
+/* Their names in the JSON. */
+extern const char *const hidden_names[HIDDEN_COUNT];
+extern const char *const specialization_names[SPEC_COUNT];
+extern const char *const binding_names[BINDING_COUNT];
+extern const char *const service_names[SERVICE_COUNT];
+
+void reflection_write_json(const reflection *module, const char *target_name, const char *entry_point, text *out);
+
+/* Every offset in the result lies inside what it indexes. */
+const reflection *reflection_read_json(arena *memory, const char *json);
+
+#endif

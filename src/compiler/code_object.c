@@ -1,0 +1,206 @@
+/* From HIP source to a code object: by the clang that PTX2SPV_CLANG names, else by hiprtc, else by any clang that is
+ * new enough. */
+#include "compiler/rocm.h"
+#include "compiler/rtc.h"
+#include "support/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    OLDEST_CLANG = 18,
+    SINKS_RIGHTLY = 22, /* The first that was seen to need no NO_SINKING. */
+    NEWEST_CLANG = 30   /* To look for by name. */
+};
+
+#define COMMON_OPTIONS "-std=c++17", "-O3", "-w", NO_PAIRED_WORDS
+
+/* On CDNA, LLVM pairs 32-bit phis, and version 22 may give the lanes of one arm the pair that another made. */
+#define NO_PAIRED_WORDS "-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops"
+
+/* When LLVM spills a vector register that holds spilled scalar ones, it can lose what is written there later. The
+ * first releases of ROCm 6 do not know this option. */
+#define NO_SPILLS_OF_SPILLS "-mllvm", "-amdgpu-prealloc-sgpr-spill-vgprs"
+
+/* LLVM 18 and 19 sink the masks of a divergent loop's exits out of it, after which lanes may never leave. */
+#define NO_SINKING "-disable-machine-sink"
+
+typedef struct rtc_calls {
+#define FUNCTION(name, ...) int (*name)(__VA_ARGS__);
+    RTC_FUNCTIONS(FUNCTION)
+#undef FUNCTION
+} rtc_calls;
+
+typedef struct compile_job {
+    arena *scratch;
+    const text *source;
+    const char *processor;
+    const char *architecture; /* The option that names it. */
+    text code;
+    text failures; /* To load hiprtc. */
+    unsigned rocm_version;
+    rtc_calls rtc;
+    rtc_program program;
+} compile_job;
+
+static const char *rocm_folder(void)
+{
+    const char *folder = os_environment("ROCM_PATH");
+    return *folder ? folder : "/opt/rocm";
+}
+
+os_library *rocm_open(const char *name, unsigned *version, text *failures)
+{
+    static const unsigned versions[] = {7, 6};
+    for (int in_folder = 0; in_folder < 2; in_folder++) {
+        for (size_t i = 0; i < COUNT_OF(versions); i++) {
+            text path = {failures->memory};
+            if (in_folder)
+                text_printf(&path, "%s/lib/", rocm_folder());
+            *version = versions[i];
+            text_printf(&path, "lib%s.so.%u", name, *version);
+            os_library *library = os_open_library(text_string(&path));
+            if (library)
+                return library;
+            const char *cause = os_library_failure();
+            if (strncmp(cause, text_string(&path), path.bytes.count) != 0 || !strstr(cause, "cannot open"))
+                text_printf(failures, "\n%s", cause);
+        }
+    }
+    return NULL;
+}
+
+static noreturn void fail_to_compile(const compile_job *job, const char *compiler, const char *log)
+{
+    context_fail(arena_context(job->scratch), PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
+                 "%s cannot compile the kernel for %s; --emit hip shows its source\n%.2000s", compiler, job->processor,
+                 log);
+}
+
+static bool find_hiprtc(compile_job *job)
+{
+    os_library *library = rocm_open("hiprtc", &job->rocm_version, &job->failures);
+    bool is_whole = library;
+#define FUNCTION(name, ...) \
+    is_whole = is_whole && (job->rtc.name = (int (*)(__VA_ARGS__))os_find_function(library, "hiprtc" #name));
+    RTC_FUNCTIONS(FUNCTION)
+#undef FUNCTION
+    return is_whole;
+}
+
+static void compile_program(void *data)
+{
+    compile_job *job = data;
+    const rtc_calls *rtc = &job->rtc;
+    const char *options[] = {job->architecture, COMMON_OPTIONS, "-mllvm", NO_SINKING, NO_SPILLS_OF_SPILLS};
+    int count = (int)COUNT_OF(options) - (job->rocm_version < 7 ? 2 : 0);
+    size_t size = 0;
+    if (rtc->CompileProgram(job->program, count, options) || rtc->GetCodeSize(job->program, &size)) {
+        rtc->GetProgramLogSize(job->program, &size);
+        char *log = arena_allocate(job->scratch, size + 1, 1);
+        if (size)
+            rtc->GetProgramLog(job->program, log);
+        fail_to_compile(job, "hiprtc", log);
+    }
+    char *code = arena_allocate(job->scratch, size, 1);
+    if (rtc->GetCode(job->program, code))
+        fail_to_compile(job, "hiprtc", "");
+    text_append(&job->code, code, size);
+}
+
+static bool compile_with_hiprtc(compile_job *job)
+{
+    if (!find_hiprtc(job))
+        return false;
+    if (job->rtc.CreateProgram(&job->program, text_string(job->source), "kernel.hip", 0, NULL, NULL))
+        fail_to_compile(job, "hiprtc", "");
+    ptx2spv_status status = context_try(arena_context(job->scratch), compile_program, job);
+    job->rtc.DestroyProgram(&job->program);
+    if (status)
+        context_rethrow(arena_context(job->scratch));
+    return true;
+}
+
+/* Returns false if there is no such program. Version 5 of the format loads on every ROCm from 6. */
+static bool compile_with_clang(compile_job *job, const char *clang, long version)
+{
+    const char *const arguments[] = {clang,
+                                     "-x",
+                                     "hip",
+                                     job->architecture,
+                                     "--cuda-device-only",
+                                     "--no-gpu-bundle-output",
+                                     "-nogpuinc",
+                                     "-nogpulib",
+                                     "-mcode-object-version=5",
+                                     "-fuse-cuid=none",
+                                     COMMON_OPTIONS,
+                                     NO_SPILLS_OF_SPILLS,
+                                     "-",
+                                     "-o",
+                                     "-",
+                                     version < SINKS_RIGHTLY ? "-mllvm" : NULL,
+                                     NO_SINKING,
+                                     NULL};
+    text errors = {job->scratch};
+    process_result result = process_run(arguments, job->source, &job->code, &errors);
+    if (result != PROCESS_NOT_STARTED && (result == PROCESS_FAILED || !job->code.bytes.count))
+        fail_to_compile(job, clang, text_string(&errors));
+    return result == PROCESS_SUCCEEDED;
+}
+
+/* 0 if it does not say. */
+static long version_of(const compile_job *job, const char *clang)
+{
+    text nothing = {job->scratch};
+    text version = nothing;
+    text errors = nothing;
+    process_result result =
+        process_run((const char *const[]){clang, "-dumpversion", NULL}, &nothing, &version, &errors);
+    return result == PROCESS_SUCCEEDED ? strtol(text_string(&version), NULL, 10) : 0;
+}
+
+static bool compile_if_new_enough(compile_job *job, const char *clang)
+{
+    long version = version_of(job, clang);
+    return version >= OLDEST_CLANG && compile_with_clang(job, clang, version);
+}
+
+static bool compile_with_any_clang(compile_job *job)
+{
+    text name = {job->scratch};
+    text_printf(&name, "%s/llvm/bin/clang", rocm_folder());
+    if (compile_if_new_enough(job, text_string(&name)))
+        return true;
+    for (unsigned version = NEWEST_CLANG; version >= OLDEST_CLANG; version--) {
+        name = (text){job->scratch};
+        text_printf(&name, "clang-%u", version);
+        if (compile_with_clang(job, text_string(&name), version))
+            return true;
+    }
+    return compile_if_new_enough(job, "clang");
+}
+
+text hip_compile(arena *memory, const text *source, const char *processor)
+{
+    ptx2spv_context *context = arena_context(memory);
+    if (!*processor)
+        context_fail(context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
+                     "a code object is for one AMD processor; name it as the target, such as gfx1100");
+    compile_job job = {arena_create_child(memory), source, processor, .code = {memory}};
+    text architecture = job.failures = (text){job.scratch};
+    text_printf(&architecture, "--offload-arch=%s", processor);
+    job.architecture = text_string(&architecture);
+    const char *named = os_environment("PTX2SPV_CLANG");
+    if (*named && !compile_with_clang(&job, named, version_of(&job, named)))
+        context_fail(context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION, "cannot run '%s', which PTX2SPV_CLANG names",
+                     named);
+    if (!*named && !compile_with_hiprtc(&job) && !compile_with_any_clang(&job))
+        context_fail(
+            context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
+            "a code object needs hiprtc from ROCm 6 or later, or clang %d or later with lld (on Debian, clang-22 "
+            "and lld-22); SPIR-V for the same processor needs neither%s",
+            OLDEST_CLANG, text_string(&job.failures));
+    arena_destroy(job.scratch);
+    return job.code;
+}

@@ -1,0 +1,43 @@
+/* The order in which threads that run in lockstep take a function's blocks: a topological order in which each loop is
+ * contiguous. A loop is followed by a position of its own, its end, where its back edges lead and where threads wait
+ * for the next iteration. So in a reducible graph every edge leads forward. */
+#ifndef IR_LINEAR_ORDER_H
+#define IR_LINEAR_ORDER_H
+
+#include "cfg/dominators.h"
+#include "cfg/loops.h"
+#include "ir/graph.h"
+
+typedef struct linear_order {
+    cfg_graph graph;
+    cfg_dominators dominators;
+    cfg_loops forest;
+    bool is_reducible;
+    uint32_t count;
+    ir_block *block_at;   /* For each position; IR_NO_BLOCK at a loop's end. */
+    uint32_t *loop_at;    /* For each position: the innermost loop, which at an end is the loop that ends. */
+    uint32_t *position;   /* For each block; CFG_NONE if it cannot be reached. */
+    uint32_t *loop_start; /* For each loop: its header's position. */
+    uint32_t *loop_end;   /* For each loop; `count` for CFG_NO_LOOP. */
+} linear_order;
+
+linear_order linear_order_find(arena *memory, const ir_function *function);
+
+/* The position that an edge leads to. */
+static inline uint32_t linear_target(const linear_order *order, ir_block from, ir_block to)
+{
+    bool is_back = cfg_is_back_edge(&order->forest, from, to);
+    return is_back ? order->loop_end[order->forest.innermost[to]] : order->position[to];
+}
+
+static inline bool linear_loop_covers(const linear_order *order, uint32_t loop, uint32_t position)
+{
+    return position >= order->loop_start[loop] && position <= order->loop_end[loop];
+}
+
+static inline uint32_t linear_outer_loop(const linear_order *order, uint32_t loop)
+{
+    return order->forest.loops.items[loop].parent;
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* What the compiler knows of the device that it compiles for. */
+#ifndef TARGET_TARGET_H
+#define TARGET_TARGET_H
+
+#include "abi/features.h"
+
+typedef enum trait {
+    TRAIT_UNKNOWN,
+    TRAIT_NO,
+    TRAIT_YES
+} trait;
+
+typedef enum float_width {
+    FLOAT_16,
+    FLOAT_32,
+    FLOAT_64,
+    FLOAT_WIDTH_COUNT
+} float_width;
+
+typedef struct float_traits {
+    trait fuses_fma;       /* Unknown makes it a specialization constant. */
+    trait keeps_denormals; /* With DenormPreserve declared, where the target offers that. */
+    /* What Vulkan does not promise, but some drivers are known to do. */
+    bool rounds_division;    /* Division and square root round correctly, over the whole range. */
+    bool precise_functions;  /* Roots, exp2, log2, sin and cos meet PTX's bounds, and its tables of edge values. */
+    bool orders_zeros;       /* In a minimum or maximum, -0 is less than +0. */
+    bool has_estimates;      /* Approximate quotients and roots are instructions of their own, with no subnormals. */
+    bool flushes_on_request; /* DenormFlushToZero is offered for this type alone, and flushes operands too. */
+    /* What Vulkan does promise, but a driver that may run the module breaks. */
+    bool misrounds_to_integers;
+} float_traits;
+
+/* The counter behind PTX's clocks: the device's where the target offers that, and otherwise the subgroup's. */
+typedef struct clock_traits {
+    uint32_t
+        period;   /* See CLOCK_NANOSECOND. For a target that is no device, the default of a specialization constant. */
+    uint8_t bits; /* The fewest that it may have, or 0 if it has all 64. */
+    bool is_host_time; /* They are the low bits of os_nanoseconds(). */
+} clock_traits;
+
+enum {
+    LAVAPIPE_CLOCK_BITS = 32
+};
+
+typedef enum coopmat_product {
+    COOPMAT_F16_F32 = 1 << 0,
+    COOPMAT_F16_F16 = 1 << 1,
+    COOPMAT_S8_S32 = 1 << 2
+} coopmat_product;
+
+/* The device's cooperative matrices, if they are squares that fit a warp: 16 wide in 32 lanes, or 8 wide in 8. */
+typedef struct coopmat_support {
+    uint8_t side; /* 0 where it has none. */
+    uint8_t lanes;
+    uint8_t products;      /* coopmat_product */
+    uint8_t factor_length; /* The halves of a factor in each lane, or 0 unless coopmats fit in wmma's fragments. */
+} coopmat_support;
+
+#define GFX11_COOPMATS ((coopmat_support){16, 32, COOPMAT_F16_F32 | COOPMAT_F16_F16 | COOPMAT_S8_S32, 16})
+
+enum {
+    WARP_COOPMAT_SIDE = 16,
+    TARGET_NAME_CAPACITY = 256,
+    PROCESSOR_NAME_CAPACITY = 32
+};
+
+typedef struct target {
+    char name[TARGET_NAME_CAPACITY];
+    char processor[PROCESSOR_NAME_CAPACITY]; /* Such as "gfx1100", or empty. */
+    bool is_hip;
+    bool is_device;        /* Read from a device, so that a feature it lacks is PTX2SPV_ERROR_MISSING_FEATURE. */
+    uint32_t vulkan_minor; /* 2 or 3. */
+    feature_set features;
+    uint32_t min_subgroup_size; /* Both 0 where unknown. */
+    uint32_t max_subgroup_size;
+    uint32_t max_push_constant_bytes;
+    uint32_t max_shared_bytes;
+    uint32_t max_local_bytes; /* That are worth a private array, or 0 for any number. */
+    uint32_t max_nesting;     /* Of structured constructs. */
+    bool runs_untaken_loads;  /* Those whose address is the same in every lane. */
+    float_traits floats[FLOAT_WIDTH_COUNT];
+    coopmat_support coopmats;
+    clock_traits clock;
+} target;
+
+static inline bool target_has(const target *device, feature which)
+{
+    return device->features & FEATURE_BIT(which);
+}
+
+static inline bool target_has_all(const target *device, feature_set features)
+{
+    return (device->features & features) == features;
+}
+
+/* Where the 32 threads of a warp lie on the target. */
+typedef enum warp_mode {
+    WARP_IN_MEMORY,
+    WARP_AS_SUBGROUP,
+    WARP_AS_HALF_SUBGROUP
+} warp_mode;
+
+warp_mode warp_mode_of(const target *device);
+
+/* A target by the name that users give it. */
+bool target_find(const char *name, target *found);
+
+/* Turns a target into the same processor under HIP. With no processor, the code suits waves of 32 lanes and of 64. */
+void target_use_hip(target *device);
+
+/* The names that target_find() knows, then NULL. */
+const char *target_name_at(unsigned index);
+
+#endif

@@ -1,0 +1,82 @@
+#include "warp/analysis/masked_regions.h"
+
+#include "ir/collective.h"
+#include "support/bits.h"
+
+static uint32_t *count_barriers(arena *memory, const uniformity_analysis *analysis)
+{
+    const linear_order *order = &analysis->order;
+    uint32_t *before = cfg_filled(memory, order->count + 1, 0);
+    for (uint32_t position = 0; position < order->count; position++) {
+        before[position + 1] = before[position];
+        if (order->block_at[position] == IR_NO_BLOCK)
+            continue;
+        ir_for_each_instruction (analysis->function, order->block_at[position], value)
+            before[position + 1] += ir_op_is_block_barrier(ir_op_of(analysis->function, value));
+    }
+    return before;
+}
+
+/* For each position, the first barrier's that a thread can reach from it. Reaching a loop's end, it can reach all that
+ * the loop holds, and that counts as lying at the end. */
+static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *analysis, const uint32_t *before)
+{
+    const linear_order *order = &analysis->order;
+    uint32_t *next = cfg_filled(memory, order->count, CFG_NONE);
+    for (uint32_t position = order->count; position--;) {
+        uint32_t first =
+            order->block_at[position] == IR_NO_BLOCK ? order->loop_start[order->loop_at[position]] : position;
+        if (before[first] != before[position + 1])
+            next[position] = position;
+        cfg_for_each (&analysis->joins.flow.successors, position, successor)
+            next[position] = (uint32_t)min_u64(next[position], next[*successor]);
+    }
+    return next;
+}
+
+static bool may_miss_barrier(const uniformity_analysis *analysis, const uint32_t *next_barriers, uint32_t branch)
+{
+    cfg_for_each (&analysis->joins.flow.successors, branch, side) {
+        if (next_barriers[*side] < analysis->joins.of_all[branch])
+            return analysis->branches[branch].level != UNIFORM_IN_BLOCK;
+    }
+    return false;
+}
+
+/* Widens a region so that nothing at `position` leads out of it, nor has its loop cut in two. */
+static void cover(const uniformity_analysis *analysis, masked_region *region, uint32_t position)
+{
+    const linear_order *order = &analysis->order;
+    uint32_t loop = order->loop_at[position];
+    if (analysis->joins.is_doomed[position])
+        return;
+    region->end = (uint32_t)max_u64(region->end, analysis->joins.of_all[position]);
+    if (order->block_at[position] == IR_NO_BLOCK)
+        region->first = (uint32_t)min_u64(region->first, order->loop_start[loop]);
+    else if (position == order->loop_start[loop] && position > region->first)
+        region->end = (uint32_t)max_u64(region->end, order->loop_end[loop] + 1);
+}
+
+static masked_region close_region(const uniformity_analysis *analysis, masked_regions *found, uint32_t branch)
+{
+    masked_region region = {branch, branch + 1};
+    for (uint32_t low = branch, high = branch; low > region.first || high < region.end;) {
+        cover(analysis, &region, high < region.end ? high++ : --low);
+        while (found->list.count && array_last(&found->list).end > region.first)
+            region.first = (uint32_t)min_u64(region.first, array_pop(&found->list).first);
+    }
+    return region;
+}
+
+masked_regions masked_regions_find(arena *memory, const uniformity_analysis *analysis)
+{
+    masked_regions found = {.barriers_before = count_barriers(memory, analysis)};
+    const uint32_t *next_barriers = find_next_barriers(memory, analysis, found.barriers_before);
+    for (uint32_t branch = 0; branch < analysis->order.count; branch++) {
+        if (!may_miss_barrier(analysis, next_barriers, branch))
+            continue;
+        array_push(memory, &found.list, close_region(analysis, &found, branch));
+        branch = array_last(&found.list).end - 1;
+    }
+    return found;
+}

@@ -1,0 +1,36 @@
+/* A shader cannot stop its dispatch, so a thread that polls for one that has trapped would spin for ever. In a kernel
+ * that can trap, each poll therefore also watches for a failure. */
+#include "warp/lowering.h"
+
+static bool can_trap(const ir_function *function)
+{
+    ir_for_each_block (function, block) {
+        if (ir_op_of(function, ir_terminator(function, block)) == IR_TRAP)
+            return true;
+    }
+    return false;
+}
+
+/* Only the first failure is reported, so this trap's own cause is never seen. */
+static void give_up_at(ir_function *function, ir_block header)
+{
+    ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, header));
+    ir_mode mode = {
+        .flags = IR_NEVER_POLLS, .space = IR_SPACE_GLOBAL, .order = IR_ORDER_RELAXED, .scope = IR_SCOPE_DEVICE};
+    ir_value failure = ir_build_load(&builder, IR_I32, mode, ir_build_hidden(&builder, HIDDEN_SERVICES, 0));
+    ir_value has_failed = ir_build_compare_constant(&builder, IR_NOT_EQUAL, failure, TRAP_NONE);
+    ir_block rest = ir_open_gap(&builder);
+    ir_block end = ir_add_block(function, "give_up");
+    ir_build_branch(&builder, has_failed, end, rest);
+    builder.block = end;
+    ir_build(&builder, IR_TRAP, IR_VOID, (ir_mode){.kind = TRAP_INSTRUCTION}, NULL, 0);
+}
+
+bool give_up_on_failure(const warp_lowering *state, const u32_array *headers)
+{
+    if (!headers->count || !can_trap(state->function))
+        return false;
+    array_for_each (headers, header)
+        give_up_at(state->function, *header);
+    return true;
+}

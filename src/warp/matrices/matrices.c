@@ -1,0 +1,125 @@
+/* Lowers the matrix operations, block by block. Programs count on a warp's loads and stores of a matrix being in order
+ * with its threads' other accesses, as they are on NVIDIA's devices, so the warp meets between those that may clash. */
+#include "warp/matrices/lowering.h"
+
+#include <string.h>
+
+enum {
+    THREAD_LOAD = 1 << 0,
+    THREAD_STORE = 1 << 1,
+    MATRIX_LOAD = 1 << 2,
+    MATRIX_STORE = 1 << 3,
+    ANY_THREAD_ACCESS = THREAD_LOAD | THREAD_STORE
+};
+
+/* The lanes of a subgroup reach global memory in order already, and a barrier there would cost them their cache. */
+static void note_access(matrix_lowering *state, ir_space space, unsigned kind, unsigned clashes)
+{
+    if (space == IR_SPACE_LOCAL || space == IR_SPACE_PARAM || (space == IR_SPACE_GLOBAL && state->warps->subgroup_size))
+        return;
+    if (state->accesses & clashes)
+        meet(state);
+    state->accesses |= kind;
+}
+
+void order_access(matrix_lowering *state, ir_space space, bool is_store)
+{
+    note_access(state, space, is_store ? MATRIX_STORE : MATRIX_LOAD,
+                is_store ? ANY_THREAD_ACCESS | MATRIX_LOAD | MATRIX_STORE : THREAD_STORE | MATRIX_STORE);
+}
+
+static void pass_by(matrix_lowering *state, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(state->function, value);
+    if (instruction->op == IR_BARRIER) {
+        state->busy_first = state->busy_end = state->accesses = 0;
+    } else if (instruction->op == IR_LOAD) {
+        if (!(instruction->mode.flags & IR_READ_ONLY))
+            note_access(state, instruction->mode.space, THREAD_LOAD, MATRIX_STORE);
+    } else if (ir_accesses_memory(state->function, value)) {
+        note_access(state, instruction->mode.space, THREAD_STORE, MATRIX_LOAD | MATRIX_STORE);
+    } else if (ir_has_effect(state->function, value, IR_TERMINATOR) &&
+               ir_block_at(state->function, instruction->block)->successors.count &&
+               (state->busy_end || state->accesses & ~ANY_THREAD_ACCESS)) {
+        meet(state);
+    }
+}
+
+static void remark_on_product(matrix_lowering *state, ir_value product)
+{
+    compilation *unit = state->warps->unit;
+    const char *advice = "cooperative matrices, as on gfx1100, take f16 and s8 products that fill 16 by 16 results";
+    if (target_has(&unit->options.target, FEATURE_COOPERATIVE_MATRIX) && is_worth_staging(state->warps, product))
+        advice = "the device's own matrices need lockstep, and 1 KiB of shared memory for each warp of a known --block";
+    if (!state->has_remarked)
+        compile_remark(unit, state->builder.location, "this matrix product is done in plain arithmetic; %s", advice);
+    state->has_remarked = true;
+}
+
+static void lower_fragments(matrix_lowering *state, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(state->function, value);
+    if (state->warps->holds_coopmats && is_square_wmma(instruction)) {
+        lower_to_held_coopmats(state, value);
+    } else if (instruction->op != IR_MATRIX_PRODUCT) {
+        lower_matrix_transfer(state, value);
+    } else if (state->warps->stages_coopmats && (value == state->partner || is_worth_staging(state->warps, value))) {
+        lower_to_staged_coopmats(state, value);
+    } else {
+        remark_on_product(state, value);
+        lower_product(state, value);
+    }
+}
+
+static void lower_instruction(matrix_lowering *state, ir_value value)
+{
+    ir_function *function = state->function;
+    state->builder = ir_builder_before(function, value);
+    switch (ir_op_of(function, value)) {
+    case IR_FRAGMENT:
+        ir_replace(function, value, state->results[ir_at(function, value)->immediate]);
+        return;
+    case IR_TRANSPOSE:
+        ir_replace(function, value, build_transposed(state, ir_operand(function, value, 0)));
+        return;
+    case IR_MATRIX_PRODUCT:
+    case IR_MATRIX_LOAD:
+    case IR_MATRIX_STORE:
+        lower_fragments(state, value);
+        break;
+    case IR_LOAD_ROWS:
+    case IR_STORE_ROWS:
+        lower_rows(state, value);
+        break;
+    default:
+        pass_by(state, value);
+        return;
+    }
+    ir_remove(function, value);
+}
+
+static bool has_matrices(const ir_function *function)
+{
+    ir_for_each_value (function, value) {
+        if (ir_op_is_matrix(ir_op_of(function, value)))
+            return true;
+    }
+    return false;
+}
+
+bool lower_matrices(warp_lowering *warps)
+{
+    if (!has_matrices(warps->function))
+        return false;
+    matrix_lowering state = {warps, warps->function, .stage = {"matrix_stage"}, .slots = {"matrix_slots"}};
+    /* What follows a product's loop lies in a new block, and is reached from the old one's instructions. */
+    for (ir_block block = 0, count = state.function->blocks.count; block < count; block++) {
+        state.recent[MATRIX_A].form = state.recent[MATRIX_B].form = 0;
+        memset(state.recent_rows, 0, sizeof state.recent_rows);
+        state.busy_first = state.busy_end = 0;
+        state.accesses = ANY_THREAD_ACCESS;
+        ir_for_each_instruction (state.function, block, value)
+            lower_instruction(&state, value);
+    }
+    return true;
+}

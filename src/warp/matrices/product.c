@@ -1,0 +1,276 @@
+/* A product without matrix hardware. Each thread fetches the rows of A and the columns of B that its own elements of D
+ * depend on, and takes their dot products.
+ *
+ * Fragments are made of pieces of 8 rows by 4 registers, in which lane 4g + t holds register t of row g. (For B, read
+ * column for row.) The pieces of A and C count downward first, and those of B along k first. */
+#include "warp/matrices/lowering.h"
+
+#include <string.h>
+
+enum {
+    MAX_WORDS = 3 * MATRIX_MAX_REGISTERS,
+    MAX_READS = 2 * MAX_GATHERED,
+    PRODUCT_BITS = 12, /* Of a lane's number in mma.m8n8k4. */
+    UPPER_LANES = 16
+};
+
+/* One exchange, for registers of one or two words. */
+typedef struct gathering {
+    ir_value words[MAX_WORDS];
+    uint32_t word_count;
+    lane_read reads[MAX_READS];
+    ir_value *destinations[MAX_READS]; /* For the first word of each register. */
+    uint32_t read_count;
+    uint32_t width;
+} gathering;
+
+/* Returns the first register's number in the exchange. */
+static uint32_t offer(matrix_lowering *state, gathering *job, const ir_value *registers, uint32_t count)
+{
+    uint32_t first = job->word_count / job->width;
+    for (uint32_t i = 0; i < count; i++, job->word_count += job->width)
+        ir_build_split(&state->builder, registers[i], job->words + job->word_count, job->width);
+    return first;
+}
+
+static void request(gathering *job, uint32_t number, ir_value base, uint32_t offset, ir_value *destination)
+{
+    job->destinations[job->read_count] = destination;
+    for (uint32_t i = 0; i < job->width; i++)
+        job->reads[job->read_count++] = (lane_read){number * job->width + i, base, offset};
+}
+
+static void gather(matrix_lowering *state, const gathering *job)
+{
+    ir_value results[MAX_READS];
+    exchange_words(state, job->words, job->word_count, job->reads, job->read_count, results);
+    for (uint32_t i = 0; i < job->read_count; i += job->width)
+        *job->destinations[i] = job->width == 1 ? results[i] : ir_build_join(&state->builder, IR_F64, results + i, 2);
+}
+
+static void read_fragment(const matrix_lowering *state, ir_value product, matrix_role role, ir_value *registers)
+{
+    matrix_form form = matrix_form_of(ir_at(state->function, product));
+    for (uint32_t i = 0; i < matrix_distinct_registers(&form, role); i++)
+        registers[i] = ir_operand(state->function, product, matrix_first_operand(&form, role) + i);
+}
+
+static ir_value widen_half(ir_builder *builder, ir_value word, unsigned index)
+{
+    ir_value half = ir_build_extract(builder, ir_build_bitcast(builder, ir_vector_type(IR_F16, 2), word), index);
+    return ir_build(builder, IR_FCONVERT, IR_F32, IR_PLAIN, &half, 1);
+}
+
+void unpack_accumulator(matrix_lowering *state, ir_value product, ir_value *elements)
+{
+    matrix_form form = matrix_form_of(ir_at(state->function, product));
+    read_fragment(state, product, MATRIX_C, elements);
+    if (form.elements[MATRIX_C] != ELEMENT_F16)
+        return;
+    for (uint32_t i = 2 * matrix_registers(&form, MATRIX_C); i--;)
+        elements[i] = widen_half(&state->builder, elements[i / 2], i % 2);
+}
+
+void pack_accumulator(matrix_lowering *state, const matrix_form *form, const ir_value *elements)
+{
+    for (size_t i = 0; i < matrix_registers(form, MATRIX_D); i++) {
+        ir_value halves[2];
+        for (size_t half = 0; form->elements[MATRIX_D] == ELEMENT_F16 && half < 2; half++)
+            halves[half] = ir_build(&state->builder, IR_FCONVERT, IR_F16, (ir_mode){.rounding = IR_ROUND_NEAREST},
+                                    &elements[2 * i + half], 1);
+        state->results[i] =
+            form->elements[MATRIX_D] == ELEMENT_F16 ? ir_build_join(&state->builder, IR_I32, halves, 2) : elements[i];
+    }
+}
+
+/* Neighbouring products usually share a factor, so the last of each is kept. More would take too many registers. */
+static void request_factor(matrix_lowering *state, gathering *job, ir_value product, matrix_role role, uint32_t depth)
+{
+    gathered_factor *kept = &state->recent[role];
+    const ir_instruction *instruction = ir_at(state->function, product);
+    matrix_form form = matrix_form_of(instruction);
+    ir_value fragment[MATRIX_MAX_REGISTERS] = {0};
+    read_fragment(state, product, role, fragment);
+    if (kept->form == instruction->immediate && !memcmp(kept->fragment, fragment, sizeof fragment))
+        return;
+    kept->form = instruction->immediate;
+    memcpy(kept->fragment, fragment, sizeof fragment);
+    uint32_t first = offer(state, job, fragment, matrix_distinct_registers(&form, role));
+    uint32_t lines = role == MATRIX_A ? form.m / SQUARE : form.n / SQUARE * 2;
+    ir_value base = role == MATRIX_A ? lane_field(state, GROUP_BITS, 0) : lane_field(state, QUAD_BITS, 3);
+    for (uint32_t line = 0; line < lines; line++) {
+        for (uint32_t i = 0; i < depth; i++) {
+            uint32_t piece = role == MATRIX_A ? i / QUAD * lines + line : line / 2 * depth / QUAD + i / QUAD;
+            uint32_t offset = i % QUAD + (role == MATRIX_B ? line % 2 * QUAD : 0);
+            request(job, first + piece, base, offset, &kept->registers[line * depth + i]);
+        }
+    }
+}
+
+static void multiply(matrix_lowering *state, ir_value product, const matrix_form *form, ir_value *sums)
+{
+    uint32_t depth = form->k / matrix_elements_per_register(form->elements[MATRIX_A]);
+    gathering job = {.width = form->elements[MATRIX_A] == ELEMENT_F64 ? 2 : 1};
+    request_factor(state, &job, product, MATRIX_A, depth);
+    request_factor(state, &job, product, MATRIX_B, depth);
+    gather(state, &job);
+    unpack_accumulator(state, product, sums);
+    size_t tall = form->m / SQUARE;
+    for (size_t i = 0; i < form->m * form->n / WARP_SIZE; i++) {
+        const ir_value *row = &state->recent[MATRIX_A].registers[i / 2 % tall * depth];
+        const ir_value *column = &state->recent[MATRIX_B].registers[(i / 2 / tall * 2 + i % 2) * depth];
+        sums[i] = build_dot(state, product, row, column, depth, sums[i]);
+    }
+}
+
+static bool can_loop(const matrix_lowering *state, const matrix_form *form)
+{
+    return !state->warps->subgroup_size && form->elements[MATRIX_A] != ELEMENT_F64 &&
+           !(form->flags & MATRIX_SATURATES) &&
+           matrix_distinct_registers(form, MATRIX_A) + matrix_distinct_registers(form, MATRIX_B) <=
+               slot_capacity(state);
+}
+
+/* Register `step` of each line of a factor that lies in the slots from `first` on. */
+static void load_step(matrix_lowering *state, const matrix_form *form, matrix_role role, uint32_t first, ir_value step,
+                      ir_value *registers)
+{
+    ir_builder *builder = &state->builder;
+    uint32_t lines = role == MATRIX_A ? form->m / SQUARE : form->n / SQUARE * 2;
+    uint32_t deep = form->k / matrix_elements_per_register(form->elements[role]) / QUAD;
+    uint64_t piece_words = (uint64_t)slot_threads(state) * (role == MATRIX_A ? lines : 1);
+    ir_value skipped = ir_build_with_constant(builder, IR_MUL, ir_build_with_constant(builder, IR_UDIV, step, QUAD),
+                                              piece_words - QUAD);
+    ir_value offset =
+        ir_build_with_constant(builder, IR_MUL, ir_build_binary(builder, IR_ADD, step, skipped), WORD_BYTES);
+    for (uint32_t line = 0; line < lines; line++) {
+        ir_value start = role == MATRIX_A ? published_address(state, first + line, lane_field(state, GROUP_BITS, 0), 0)
+                                          : published_address(state, first + line / 2 * deep,
+                                                              lane_field(state, QUAD_BITS, 3), line % 2 * QUAD);
+        registers[line] = ir_build_load(builder, IR_I32, SHARED_WEAK, ir_build_binary(builder, IR_ADD, start, offset));
+    }
+}
+
+/* Through memory the steps along k are a loop. Written out, they take a driver minutes to compile in a real kernel. */
+static void multiply_in_loop(matrix_lowering *state, ir_value product, const matrix_form *form, ir_value *sums)
+{
+    ir_builder *builder = &state->builder;
+    ir_value words[2 * MATRIX_MAX_REGISTERS];
+    uint32_t of_a = matrix_distinct_registers(form, MATRIX_A);
+    read_fragment(state, product, MATRIX_A, words);
+    read_fragment(state, product, MATRIX_B, words + of_a);
+    uint32_t first = publish_words(state, words, of_a + matrix_distinct_registers(form, MATRIX_B));
+    unpack_accumulator(state, product, sums);
+    ir_block rest = ir_open_gap(builder);
+    ir_block loop = build_new_block(builder, "product");
+    ir_value step = ir_build_phi(builder, loop, IR_I32);
+    ir_at(state->function, step)->operands[0] = word_constant(builder, 0);
+    ir_value rows[MATRIX_MAX_REGISTERS];
+    ir_value columns[MATRIX_MAX_REGISTERS];
+    load_step(state, form, MATRIX_A, first, step, rows);
+    load_step(state, form, MATRIX_B, first + of_a, step, columns);
+    size_t tall = form->m / SQUARE;
+    size_t count = form->m * form->n / WARP_SIZE;
+    ir_value phis[MATRIX_MAX_REGISTERS];
+    for (size_t i = 0; i < count; i++) {
+        phis[i] = ir_build_phi(builder, loop, ir_type_of(state->function, sums[i]));
+        ir_at(state->function, phis[i])->operands[0] = sums[i];
+        sums[i] = build_dot(state, product, &rows[i / 2 % tall], &columns[i / 2 / tall * 2 + i % 2], 1, phis[i]);
+    }
+    ir_value next = ir_build_with_constant(builder, IR_ADD, step, 1);
+    uint32_t depth = form->k / matrix_elements_per_register(form->elements[MATRIX_A]);
+    ir_value repeat = ir_build_branch(builder, ir_build_compare_constant(builder, IR_LESS, next, depth), loop, rest);
+    ir_at(state->function, repeat)->mode.flags |= IR_NO_UNROLL;
+    ir_at(state->function, step)->operands[1] = next;
+    for (size_t i = 0; i < count; i++)
+        ir_at(state->function, phis[i])->operands[1] = sums[i];
+    *builder = ir_builder_before(state->function, product);
+}
+
+/* mma.m8n8k4 on halves has layouts of its own. A lane holds a whole row of A or column of B in two registers, or does
+ * once its quad has transposed them. */
+
+static void transpose_in_quad(matrix_lowering *state, ir_value *registers)
+{
+    ir_builder *builder = &state->builder;
+    gathering job = {.width = 1};
+    ir_value lines[QUAD][2];
+    offer(state, &job, registers, 2);
+    for (uint32_t i = 0; i < 2 * QUAD; i++)
+        request(&job, i % 2, lane_field(state, GROUP_BITS, 0), i / 2, &lines[i / 2][i % 2]);
+    gather(state, &job);
+    ir_value is_second = ir_build_compare_constant(builder, IR_NOT_EQUAL, lane_field(state, 2, 0), 0);
+    ir_value halves[QUAD];
+    for (uint32_t i = 0; i < QUAD; i++) {
+        ir_value word = ir_build_select(builder, is_second, lines[i][1], lines[i][0]);
+        halves[i] =
+            ir_build_resize(builder, IR_I16, ir_build_binary(builder, IR_USHR, word, lane_field(state, 1, 4)), false);
+    }
+    registers[0] = ir_build_join(builder, IR_I32, halves, 2);
+    registers[1] = ir_build_join(builder, IR_I32, halves + 2, 2);
+}
+
+/* From the layout of f16 accumulators to that of f32 ones. */
+static void spread_halves(matrix_lowering *state, ir_value product, ir_value own_row, ir_value *sums)
+{
+    gathering job = {.width = 1};
+    ir_value fragment[QUAD] = {0};
+    ir_value rows[2][QUAD];
+    read_fragment(state, product, MATRIX_C, fragment);
+    offer(state, &job, fragment, QUAD);
+    for (uint32_t i = 0; i < 2 * QUAD; i++)
+        request(&job, i % QUAD, own_row, i / QUAD * 2, &rows[i / QUAD][i % QUAD]);
+    gather(state, &job);
+    ir_value is_second = ir_build_compare_constant(&state->builder, IR_NOT_EQUAL, lane_field(state, 2, 0), 0);
+    for (uint32_t i = 0; i < SQUARE; i++) {
+        const ir_value *pair = &rows[i / 2 % 2][(size_t)i / QUAD * 2];
+        sums[i] = widen_half(&state->builder, ir_build_select(&state->builder, is_second, pair[1], pair[0]), i % 2);
+    }
+}
+
+static void multiply_four(matrix_lowering *state, ir_value product, const matrix_form *form, ir_value *sums)
+{
+    ir_value factors[2 * 2] = {0};
+    read_fragment(state, product, MATRIX_A, factors);
+    read_fragment(state, product, MATRIX_B, factors + 2);
+    if (form->flags & MATRIX_COLUMN_MAJOR)
+        transpose_in_quad(state, factors);
+    if (form->flags & MATRIX_B_ROW_MAJOR)
+        transpose_in_quad(state, factors + 2);
+    bool is_wide = form->elements[MATRIX_D] == ELEMENT_F32;
+    uint32_t row_bit = is_wide ? 2 : 0; /* Of an element's index. For the other bits, row and column follow the lane. */
+    ir_value own_row = lane_field(state, (WARP_SIZE - 1) & ~row_bit, 0);
+    ir_value own_column = lane_field(state, PRODUCT_BITS | row_bit, 0);
+    gathering job = {.width = 1};
+    ir_value rows[3][2];
+    ir_value columns[SQUARE][2];
+    offer(state, &job, factors, COUNT_OF(factors));
+    for (uint32_t i = 0; i < 2 * SQUARE; i++) {
+        uint32_t element = i / 2;
+        if (element == (element & row_bit))
+            request(&job, i % 2, own_row, element, &rows[element][i % 2]);
+        if (!(element & row_bit))
+            request(&job, 2 + i % 2, own_column, element % QUAD + element / QUAD * UPPER_LANES,
+                    &columns[element][i % 2]);
+    }
+    gather(state, &job);
+    if (form->elements[MATRIX_C] == form->elements[MATRIX_D])
+        unpack_accumulator(state, product, sums);
+    else
+        spread_halves(state, product, own_row, sums);
+    for (uint32_t i = 0; i < SQUARE; i++)
+        sums[i] = build_dot(state, product, rows[i & row_bit], columns[i & ~row_bit], 2, sums[i]);
+}
+
+void lower_product(matrix_lowering *state, ir_value product)
+{
+    matrix_form form = matrix_form_of(ir_at(state->function, product));
+    ir_value sums[MATRIX_MAX_REGISTERS] = {0};
+    if (matrix_is_four_products(&form))
+        multiply_four(state, product, &form, sums);
+    else if (can_loop(state, &form))
+        multiply_in_loop(state, product, &form, sums);
+    else
+        multiply(state, product, &form, sums);
+    pack_accumulator(state, &form, sums);
+}

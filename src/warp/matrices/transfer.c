@@ -1,0 +1,148 @@
+/* Moves fragments to and from memory, each thread its own elements. product.c describes their layout. */
+#include "warp/matrices/lowering.h"
+
+#include "analysis/pointers.h"
+
+#include <string.h>
+
+/* A thread's elements come in runs, along k or along a row of the accumulator. Distances are in bytes. */
+typedef struct transfer {
+    matrix_form form;
+    ir_mode mode;
+    uint32_t run;
+    bool is_contiguous; /* A run is so in memory. */
+    ir_value start;
+    ir_value pitch;
+} transfer;
+
+static ir_value element_address(matrix_lowering *state, const transfer *job, uint32_t element)
+{
+    const matrix_form *form = &job->form;
+    uint32_t piece = element / job->run;
+    uint32_t deep = form->k / (QUAD * job->run);
+    uint32_t tall = form->m / SQUARE;
+    uint32_t along = (form->role == MATRIX_B ? piece % deep : piece / tall) * QUAD * job->run + element % job->run;
+    uint32_t across = (form->role == MATRIX_B ? piece / deep : piece % tall) * SQUARE;
+    uint32_t major = job->is_contiguous ? across : along;
+    uint32_t minor = (job->is_contiguous ? along : across) * matrix_element_bits(form->elements[form->role]) / 8;
+    ir_builder *builder = &state->builder;
+    ir_value address = job->start;
+    if (major)
+        address = ir_build_binary(builder, IR_ADD, address, ir_build_with_constant(builder, IR_MUL, job->pitch, major));
+    return minor ? ir_build_with_constant(builder, IR_ADD, address, minor) : address;
+}
+
+static transfer plan_transfer(matrix_lowering *state, ir_value value)
+{
+    ir_builder *builder = &state->builder;
+    transfer job = {matrix_form_of(ir_at(state->function, value)), ir_at(state->function, value)->mode};
+    matrix_element element = job.form.elements[job.form.role];
+    unsigned bits = matrix_element_bits(element);
+    ir_type type = ir_address_type(job.mode.space);
+    job.run = job.form.role >= MATRIX_C ? 2 : matrix_elements_per_register(element);
+    job.is_contiguous = (job.form.role == MATRIX_B) == !!(job.form.flags & MATRIX_COLUMN_MAJOR);
+    ir_value stride = ir_build_resize(builder, type, ir_operand(state->function, value, 1), false);
+    job.pitch = bits < 8 ? ir_build_with_constant(builder, IR_UDIV, stride, 8 / bits)
+                         : ir_build_with_constant(builder, IR_MUL, stride, bits / 8);
+    ir_value group = lane_field(state, GROUP_BITS, -2);
+    ir_value in_quad = lane_field(state, QUAD_BITS, 0);
+    ir_value major = job.is_contiguous ? group : lane_math_constant(state, IR_MUL, in_quad, job.run);
+    ir_value minor = job.is_contiguous ? lane_math_constant(state, IR_MUL, in_quad, job.run * bits / 8)
+                                       : lane_math_constant(state, IR_MUL, group, bits / 8);
+    ir_value offset = ir_build_binary(builder, IR_MUL, ir_build_resize(builder, type, major, false), job.pitch);
+    offset = ir_build_binary(builder, IR_ADD, offset, ir_build_resize(builder, type, minor, false));
+    job.start = ir_build_binary(builder, IR_ADD, ir_operand(state->function, value, 0), offset);
+    return job;
+}
+
+void lower_matrix_transfer(matrix_lowering *state, ir_value value)
+{
+    ir_builder *builder = &state->builder;
+    transfer job = plan_transfer(state, value);
+    matrix_role role = job.form.role;
+    ir_type type = matrix_register_type(job.form.elements[role]);
+    uint32_t per_register = matrix_elements_per_register(job.form.elements[role]);
+    uint32_t accesses = job.is_contiguous ? 1 : per_register;
+    uint32_t count = matrix_distinct_registers(&job.form, role);
+    order_access(state, job.mode.space, role == MATRIX_D);
+    for (uint32_t i = 0; i < count; i++) {
+        ir_value pieces[IR_MAX_LANES];
+        if (role == MATRIX_D)
+            ir_build_split(builder, ir_operand(state->function, value, 2 + i), pieces, accesses);
+        for (uint32_t piece = 0; piece < accesses; piece++) {
+            ir_value address = element_address(state, &job, i * per_register + piece);
+            if (role == MATRIX_D)
+                ir_build_store(builder, job.mode, address, pieces[piece]);
+            else
+                pieces[piece] =
+                    ir_build_load(builder, ir_integer_type(ir_type_bits(type) / accesses), job.mode, address);
+        }
+        state->results[i] = role == MATRIX_D ? IR_NO_VALUE : ir_build_join(builder, type, pieces, accesses);
+    }
+    for (uint32_t i = count; i < matrix_registers(&job.form, role); i++)
+        state->results[i] = state->results[i - count];
+}
+
+/* One half of each of two words: the high ones in the lanes of odd quads. */
+static ir_value pick_halves(matrix_lowering *state, const ir_value *words)
+{
+    ir_builder *builder = &state->builder;
+    ir_value down = lane_field(state, QUAD, 2);
+    ir_value low =
+        ir_build_with_constant(builder, IR_AND, ir_build_binary(builder, IR_USHR, words[0], down), UINT16_MAX);
+    ir_value high = ir_build_with_constant(builder, IR_SHL, ir_build_binary(builder, IR_USHR, words[1], down), 16);
+    return ir_build_binary(builder, IR_OR, low, high);
+}
+
+/* A kernel's rows mostly lie at constant distances from those of the instruction before, which spares an exchange. */
+static const ir_value *gather_rows(matrix_lowering *state, ir_value base, bool transposes, uint32_t count)
+{
+    gathered_rows *kept = state->recent_rows;
+    for (; kept < state->recent_rows + KEPT_ROWS; kept++) {
+        if (kept->base == base && kept->transposes == transposes && kept->count >= count)
+            return kept->addresses;
+    }
+    memmove(state->recent_rows, state->recent_rows + 1, (KEPT_ROWS - 1) * sizeof *kept);
+    *--kept = (gathered_rows){base, transposes, count};
+    uint32_t each = transposes ? 2 : 1; /* Rows that a register comes from. */
+    ir_value row = transposes ? lane_field(state, QUAD_BITS, 1) : lane_field(state, GROUP_BITS, -2);
+    ir_value offset = transposes ? lane_field(state, GROUP_BITS & ~QUAD, -1) : lane_field(state, QUAD_BITS, 2);
+    lane_read reads[COUNT_OF(kept->addresses)];
+    for (uint32_t i = 0; i < count; i++)
+        reads[i] = (lane_read){0, row, i / each * SQUARE + i % each};
+    exchange_words(state, &base, 1, reads, count, kept->addresses);
+    for (uint32_t i = 0; i < count; i++)
+        kept->addresses[i] = ir_build_binary(&state->builder, IR_ADD, kept->addresses[i], offset);
+    return kept->addresses;
+}
+
+void lower_rows(matrix_lowering *state, ir_value rows)
+{
+    ir_builder *builder = &state->builder;
+    const ir_instruction *instruction = ir_at(state->function, rows);
+    bool transposes = instruction->mode.kind;
+    uint32_t count = (uint32_t)instruction->immediate << transposes;
+    address_parts parts = split_address(state->function, ir_operand(state->function, rows, 0));
+    const ir_value *addresses = gather_rows(state, parts.base, transposes, count);
+    ir_value words[2 * MAX_ROW_MATRICES] = {0};
+    order_access(state, IR_SPACE_SHARED, instruction->op == IR_STORE_ROWS);
+    for (uint32_t i = 0; i < count; i++) {
+        ir_value address = ir_build_with_constant(builder, IR_ADD, addresses[i], (uint64_t)parts.offset);
+        if (instruction->op == IR_STORE_ROWS)
+            ir_build_store(builder, SHARED_WEAK, address, ir_operand(state->function, rows, 1 + i));
+        else
+            words[i] = ir_build_load(builder, IR_I32, SHARED_WEAK, address);
+    }
+    for (size_t i = 0; i < instruction->immediate; i++)
+        state->results[i] = transposes ? pick_halves(state, &words[2 * i]) : words[i];
+}
+
+ir_value build_transposed(matrix_lowering *state, ir_value pair)
+{
+    ir_value rows = lane_field(state, QUAD_BITS, 3);
+    ir_value lane = lane_math(state, IR_OR, rows, lane_field(state, GROUP_BITS & ~QUAD, -3));
+    const lane_read reads[] = {{0, lane, 0}, {0, lane, QUAD}};
+    ir_value words[2];
+    exchange_words(state, &pair, 1, reads, 2, words);
+    return pick_halves(state, words);
+}

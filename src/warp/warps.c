@@ -1,0 +1,351 @@
+/* Chooses how a kernel's threads are kept in step, and calls the lowerings for that. */
+#include "warp/lowering.h"
+
+#include "ir/collective.h"
+#include "ir/ssa.h"
+#include "ir/structurize.h"
+#include "support/bits.h"
+#include "warp/analysis/polling.h"
+#include "warp/analysis/split_collectives.h"
+
+enum {
+    MAX_MERGES = 64 /* Each costs an analysis. */
+};
+
+bool warps_need_registers(const ir_module *module)
+{
+    bool may_wait = false;
+    bool uses_local_memory = false;
+    ir_for_each_function (module, function) {
+        ir_for_each_value (function, value) {
+            const ir_instruction *instruction = ir_at(function, value);
+            may_wait |= ir_is_strong_read(instruction) || ir_has_effect(function, value, IR_COLLECTIVE);
+            uses_local_memory |= instruction->mode.space == IR_SPACE_LOCAL;
+        }
+    }
+    return may_wait && uses_local_memory;
+}
+
+static block_shape shape_of(const compilation *unit)
+{
+    const kernel_signature *signature = unit->reflection.signature;
+    const uint32_t *size = unit->options.block[0] ? unit->options.block : signature->required_block;
+    block_shape shape = {{size[0], size[1], size[2]}, size[0] * size[1] * size[2]};
+    if (!shape.max_threads)
+        shape.max_threads =
+            (uint32_t)min_u64(signature->max_threads ? signature->max_threads : UINT32_MAX, MAX_BLOCK_THREADS);
+    return shape;
+}
+
+/* The first instruction of each kind, or IR_NO_VALUE. */
+typedef struct survey {
+    ir_value warp_operation;
+    ir_value barrier;
+    ir_value counted_barrier;
+    ir_value strong_read;
+} survey;
+
+/* A count of the whole block is no count. */
+static bool keeps_count(const warp_lowering *state, ir_value barrier)
+{
+    ir_instruction *instruction = ir_at(state->function, barrier);
+    if (instruction->op == IR_BARRIER)
+        return false;
+    ir_value none = ir_constant(state->function, IR_I32, 0);
+    ir_value count = ir_operand(state->function, barrier, 1);
+    bool is_everybody =
+        state->shape.size[0] && count == ir_constant(state->function, IR_I32, max_warps(state) * WARP_SIZE);
+    return instruction->mode.kind == IR_BARRIER_ARRIVE || (count != none && !is_everybody);
+}
+
+static survey survey_kernel(const warp_lowering *state)
+{
+    survey found = {0};
+    ir_for_each_value (state->function, value) {
+        ir_value *kind = NULL;
+        if (ir_op_is_block_barrier(ir_op_of(state->function, value)))
+            kind = keeps_count(state, value) ? &found.counted_barrier : &found.barrier;
+        else if (ir_has_effect(state->function, value, IR_COLLECTIVE))
+            kind = &found.warp_operation;
+        else if (ir_is_strong_read(ir_at(state->function, value)))
+            kind = &found.strong_read;
+        if (kind && !*kind)
+            *kind = value;
+    }
+    return found;
+}
+
+/* The analysis needs a reducible graph. */
+static void prepare_graph(const warp_lowering *state)
+{
+    ir_function *function = state->function;
+    ir_promote_variables(function);
+    ir_sort_blocks(function);
+    linear_order order = linear_order_find(state->scratch, function);
+    if (!order.is_reducible) {
+        ir_structurize(function, CFG_SPIRV_MAX_DEPTH);
+        function->structured = false;
+        ir_for_each_block (function, block)
+            ir_block_at(function, block)->merge = ir_block_at(function, block)->continue_target = IR_NO_BLOCK;
+        ir_sort_blocks(function);
+        return;
+    }
+    if (nest_loops(state, &order, true))
+        order = linear_order_find(state->scratch, function);
+    nest_loops(state, &order, false);
+    ir_promote_variables(function);
+}
+
+/* Goto and join need an entry block that is in no region. */
+static uniformity_analysis analyze(const warp_lowering *state, arena *memory)
+{
+    if (ir_op_of(state->function, ir_terminator(state->function, IR_ENTRY_BLOCK)) != IR_JUMP) {
+        ir_block rest;
+        ir_builder builder = open_prologue(state->function, &rest);
+        ir_build_jump(&builder, rest);
+    }
+    return uniformity_analyze(memory, state->function, state->shape);
+}
+
+typedef struct plan {
+    uniformity_analysis analysis;
+    poll_array polls;
+    ir_value obstacle; /* What lockstep cannot run, or IR_NO_VALUE. */
+    const char *reason;
+} plan;
+
+static bool is_masked(const masked_regions *regions, uint32_t position)
+{
+    array_for_each (&regions->list, region) {
+        if (position >= region->first && position < region->end)
+            return true;
+    }
+    return false;
+}
+
+static ir_value find_starving_poll(arena *memory, const plan *draft, warp_mode mode)
+{
+    masked_regions regions = masked_regions_find(memory, &draft->analysis);
+    array_for_each (&draft->polls, each) {
+        bool coupled = mode != WARP_AS_SUBGROUP || is_masked(&regions, draft->analysis.order.loop_start[each->loop]);
+        arena *scratch = arena_create_child(memory);
+        bool may_starve = poll_may_starve(scratch, &draft->analysis, *each, coupled);
+        arena_destroy(scratch);
+        if (may_starve)
+            return each->read;
+    }
+    return IR_NO_VALUE;
+}
+
+static source_location branch_location(const uniformity_analysis *analysis, uint32_t position)
+{
+    return ir_at(analysis->function, ir_terminator(analysis->function, analysis->order.block_at[position]))->location;
+}
+
+static const char *describe_split(const warp_lowering *state, const uniformity_analysis *analysis, uint32_t branch)
+{
+    text reason = {state->scratch};
+    text_printf(&reason, "threads that part on line %u may have to meet here with others at a different instruction",
+                branch_location(analysis, branch).line);
+    return text_string(&reason);
+}
+
+static plan plan_lockstep(const warp_lowering *state, warp_mode mode)
+{
+    plan result = {0};
+    for (unsigned merges = 0;; merges++) {
+        arena *memory = arena_create_child(state->scratch);
+        result.analysis = analyze(state, memory);
+        split_collective split = find_split_collective(memory, &result.analysis, mode != WARP_IN_MEMORY);
+        if (!split.second || merges == MAX_MERGES ||
+            !merge_collectives(state, &result.analysis, split.first, split.second, split.branch)) {
+            result.obstacle = split.first;
+            result.reason = split.first ? describe_split(state, &result.analysis, split.branch) : NULL;
+            break;
+        }
+        arena_destroy(memory);
+    }
+    result.polls = polls_find(state->scratch, &result.analysis);
+    if (!result.obstacle && result.polls.count) {
+        result.obstacle = find_starving_poll(state->scratch, &result, mode);
+        result.reason = "this loop may wait for a thread of its own block";
+    }
+    return result;
+}
+
+/* Nearly every launch has rows of whole warps, so a module may ask for that if it spares the rendezvous. */
+static plan plan_kernel(warp_lowering *state, warp_mode mode)
+{
+    plan result = plan_lockstep(state, mode);
+    if (!result.obstacle || state->shape.size[0] || mode == WARP_IN_MEMORY)
+        return result;
+    state->shape.whole_rows = true;
+    result = plan_lockstep(state, mode);
+    state->shape.whole_rows = !result.obstacle;
+    if (state->shape.whole_rows) {
+        state->unit->reflection.block_width_multiple = WARP_SIZE;
+        compile_remark(state->unit, state->function->location,
+                       "the module needs blocks whose width is a multiple of %d; --block lifts that", WARP_SIZE);
+    }
+    return result;
+}
+
+static u32_array find_yields(const warp_lowering *state, const plan *chosen, bool at_every_read)
+{
+    const linear_order *order = &chosen->analysis.order;
+    bool *yields = arena_new_array(state->scratch, bool, order->forest.loops.count);
+    array_for_each (&chosen->polls, each)
+        yields[each->loop] = true;
+    ir_for_each_value (state->function, value) {
+        const ir_instruction *instruction = ir_at(state->function, value);
+        for (uint32_t loop = order->forest.innermost[instruction->block];
+             at_every_read && ir_is_strong_read(instruction) && loop != CFG_NO_LOOP;
+             loop = linear_outer_loop(order, loop))
+            yields[loop] = true;
+    }
+    u32_array headers = {0};
+    for (uint32_t loop = 1; loop < order->forest.loops.count; loop++) {
+        if (yields[loop])
+            array_push(state->scratch, &headers, order->forest.loops.items[loop].header);
+    }
+    return headers;
+}
+
+/* In lockstep every wait for memory's sake is a barrier of the workgroup. */
+static bool unify_barriers(const warp_lowering *state)
+{
+    bool changed = false;
+    ir_for_each_value (state->function, value) {
+        ir_instruction *barrier = ir_at(state->function, value);
+        bool is_of_warp = barrier->op == IR_WARP_BARRIER || barrier->op == IR_SUBGROUP_BARRIER;
+        if (barrier->op == IR_NAMED_BARRIER || (is_of_warp && !state->subgroup_size)) {
+            barrier->op = IR_BARRIER;
+            barrier->mode = IR_PLAIN;
+            barrier->operand_count = 0;
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bool has_barriers)
+{
+    masked_regions regions = masked_regions_find(state->scratch, &analysis);
+    bool only_padding = !regions.list.count;
+    if (regions.list.count)
+        compile_remark(state->unit, branch_location(&analysis, regions.list.items[0].first),
+                       "threads may part here and miss a barrier, so what follows runs under an execution mask");
+    if (state->subgroup_size && !state->unit->options.target.is_hip && add_padding_exit(state) && has_barriers) {
+        if (only_padding)
+            compile_remark(state->unit, state->function->location,
+                           "the kernel runs under an execution mask, in case its last subgroup is not full; "
+                           "a --block that is a multiple of %u avoids that",
+                           state->subgroup_size);
+        analysis = analyze(state, state->scratch);
+        regions = masked_regions_find(state->scratch, &analysis);
+    }
+    mask_regions(state, &analysis, &regions, only_padding);
+    ir_for_each_value (state->function, value) {
+        if (ir_op_of(state->function, value) == IR_BARRIER)
+            ir_at(state->function, value)->mode.flags |= IR_NATIVE;
+    }
+}
+
+static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey *found, const plan *chosen)
+{
+    bool is_hip = state->unit->options.target.is_hip;
+    if (found->warp_operation)
+        choose_coopmats(state, &chosen->analysis, mode);
+    /* A poll that was cleared because warps run apart needs them to be subgroups. */
+    if (found->warp_operation ? mode != WARP_IN_MEMORY : chosen->polls.count && mode == WARP_AS_SUBGROUP)
+        state->subgroup_size = mode == WARP_AS_SUBGROUP || is_hip ? WARP_SIZE : 2 * WARP_SIZE;
+    else if (found->warp_operation)
+        lower_to_memory(state, false);
+    bool changed = lower_barrier_counts(state, false);
+    if (state->subgroup_size && state->unit->options.optimize)
+        simplify_for_lanes(state, &chosen->analysis.order);
+    changed |= found->warp_operation && lower_matrices(state);
+    /* With subgroups, barriers only lose their names, which the analysis does not look at. */
+    changed |= unify_barriers(state) && !state->subgroup_size;
+    if (changed)
+        ir_promote_variables(state->function);
+    /* A warp in memory is then made of whole subgroups, so its threads take their numbers from those. */
+    bool spans_subgroups = !state->subgroup_size && (state->holds_coopmats || state->stages_coopmats);
+    if (spans_subgroups)
+        state->subgroup_size = state->unit->options.target.coopmats.lanes;
+    mask_barriers(state, changed ? analyze(state, state->scratch) : chosen->analysis,
+                  found->barrier || spans_subgroups);
+    if (state->subgroup_size && !spans_subgroups)
+        lower_to_subgroups(state);
+    /* HIP ties lanes to thread IDs, and its prelude finds the warp in a wave of either size. Only a poll can tell. */
+    if (is_hip) {
+        state->unit->reflection.subgroup_size = chosen->polls.count && mode == WARP_AS_SUBGROUP ? WARP_SIZE : 0;
+        state->subgroup_size = 0;
+    }
+}
+
+static void lower_waits(warp_lowering *state, const survey *found)
+{
+    compilation *unit = state->unit;
+    ptx2spv_scheduling scheduling = unit->options.scheduling;
+    warp_mode mode = warp_mode_of(&unit->options.target);
+    prepare_graph(state);
+    plan chosen = found->counted_barrier ? plan_lockstep(state, mode) : plan_kernel(state, mode);
+    u32_array polling = find_yields(state, &chosen, false);
+    if (give_up_on_failure(state, &polling)) {
+        ir_sort_blocks(state->function);
+        chosen = plan_lockstep(state, mode);
+    }
+    if (found->counted_barrier || unit->dispatched_collective) {
+        chosen.obstacle = found->counted_barrier ? found->counted_barrier : unit->dispatched_collective;
+        chosen.reason = found->counted_barrier ? "only some of the block's warps wait at this barrier"
+                                               : "threads come here through the dispatch loop of calls";
+        if (scheduling == PTX2SPV_SCHEDULING_LOCKSTEP)
+            context_fail(unit->context, PTX2SPV_ERROR_UNSUPPORTED, ir_at(state->function, chosen.obstacle)->location,
+                         "%s, which lockstep cannot run; use --scheduling auto", chosen.reason);
+    }
+    if (scheduling == PTX2SPV_SCHEDULING_INDEPENDENT || (scheduling == PTX2SPV_SCHEDULING_AUTO && chosen.obstacle)) {
+        compile_remark(unit,
+                       chosen.obstacle ? ir_at(state->function, chosen.obstacle)->location : state->function->location,
+                       "the kernel takes the rendezvous fallback, because %s",
+                       chosen.obstacle ? chosen.reason : "independent scheduling was asked for");
+        u32_array yields = find_yields(state, &chosen, scheduling == PTX2SPV_SCHEDULING_INDEPENDENT);
+        lower_to_memory(state, true);
+        lower_matrices(state);
+        lower_barrier_counts(state, found->counted_barrier);
+        lower_to_rendezvous(state, &yields);
+        if (unit->options.target.is_hip)
+            save_values_in_memory(state);
+    } else {
+        if (found->warp_operation && mode == WARP_IN_MEMORY)
+            compile_remark(unit, ir_at(state->function, found->warp_operation)->location,
+                           "warps are emulated in workgroup memory; a target with subgroups of 32 lanes avoids that");
+        lower_in_lockstep(state, mode, found, &chosen);
+    }
+    zero_counters(state);
+    ir_repair_ssa(state->function);
+}
+
+static void require_subgroups(compilation *unit, uint32_t size)
+{
+    const target *device = &unit->options.target;
+    feature_set wanted = FEATURE_BIT(FEATURE_FULL_SUBGROUPS) | FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) |
+                         FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL);
+    unit->reflection.subgroup_size = size;
+    unit->reflection.features |= wanted & device->features;
+}
+
+bool lower_warps(compilation *unit)
+{
+    warp_lowering state = {unit,           ir_kernel(unit->module), arena_create_child(unit->memory),
+                           shape_of(unit), .slots = {"warp_slots"}, .counters = {"warp_counters"}};
+    survey found = survey_kernel(&state);
+    bool waits = found.warp_operation || found.barrier || found.counted_barrier || found.strong_read;
+    if (waits)
+        lower_waits(&state, &found);
+    bool changed = lower_thread_ids(&state) || waits;
+    if (state.subgroup_size)
+        require_subgroups(unit, state.subgroup_size);
+    arena_destroy(state.scratch);
+    return changed;
+}
