@@ -13,3 +13,7 @@ target_link_libraries(test-abi-growth PRIVATE runtime-fixture)
 validate_on_device(abi-growth)
 
 add_test(NAME abi-released-files COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-released-files)
+add_test(NAME abi-symbols
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-symbols $<TARGET_FILE:ptx2spv-shared> $<TARGET_FILE:ptx2spv>
+                 $<TARGET_OBJECTS:ptx2spv-cli> $<TARGET_OBJECTS:drop-in-cuda>
+         COMMAND_EXPAND_LISTS)

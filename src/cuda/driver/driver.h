@@ -3,7 +3,7 @@
 #ifndef CUDA_DRIVER_DRIVER_H
 #define CUDA_DRIVER_DRIVER_H
 
-#include "cuda/api/driver_calls.h"
+#include "cuda/driver_calls.h"
 
 #include <ptx2spv/ptx2spv.h>
 #include <stdatomic.h>

@@ -3,8 +3,8 @@
 #ifndef CUDA_RUNTIME_RUNTIME_H
 #define CUDA_RUNTIME_RUNTIME_H
 
-#include "cuda/api/driver_calls.h"
 #include "cuda/api/runtime_types.h"
+#include "cuda/driver_calls.h"
 
 /* CUDA 13 gave the plain names to the later versions of CUDA 12's calls. */
 #if CUDART_MAJOR == 12

@@ -1,6 +1,6 @@
 /* The calls of libcuda that libcudart, or another part of libcuda, makes. */
-#ifndef CUDA_API_DRIVER_CALLS_H
-#define CUDA_API_DRIVER_CALLS_H
+#ifndef CUDA_DRIVER_CALLS_H
+#define CUDA_DRIVER_CALLS_H
 
 #include "cuda/common.h"
 
