@@ -34,7 +34,7 @@ add_radeon_test(hip-random gfx1100 test-random --first 50 --count 15 hip)
 add_radeon_test(hip-random gfx90a test-random --first 65 --count 15 hip)
 add_radeon_test(hip-random gfx942 test-random --first 200 --count 15 hip)
 
-# Each of these meets one of the faults of LLVM 22 that docs/hip.md lists.
+# Each of these meets one of the faults of LLVM 22 that docs/internals/quirks.md lists.
 add_radeon_test(hip-array-in-arm gfx90a test-random --first 4082 hip)
 add_radeon_test(hip-vector-in-arm gfx90a test-random --first 9384 hip)
 add_radeon_test(hip-paired-words gfx942 test-random --first 7277 hip)
