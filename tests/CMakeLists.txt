@@ -10,6 +10,25 @@ set(strict ${PROJECT_BINARY_DIR}/tests/strict/run)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 
+# add_test(NAME NAME COMMAND PROGRAM ARGUMENT... [WORKING_DIRECTORY FOLDER]), as CMake's own, which this replaces so that
+# no test lacks a limit. CTest's TIMEOUT counts wall time, and fails sound tests on a busy machine. time-limit counts
+# CPU time and time asleep. A folder may set time_limit_seconds for its own tests.
+set(time_limit_seconds 1200)
+function(add_test)
+    cmake_parse_arguments(PARSE_ARGV 0 test "" "NAME;WORKING_DIRECTORY" COMMAND)
+    # A bare name may be that of a target, even one that a later folder defines.
+    if(test_COMMAND MATCHES "^([A-Za-z0-9_-]+)(;.*)?$")
+        set(name ${CMAKE_MATCH_1})
+        set(is_target $<TARGET_EXISTS:${name}>)
+        set(test_COMMAND "$<${is_target}:$<TARGET_FILE:${name}>>$<$<NOT:${is_target}>:${name}>${CMAKE_MATCH_2}")
+    endif()
+    if(NOT test_WORKING_DIRECTORY)
+        set(test_WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    endif()
+    _add_test(NAME ${test_NAME} COMMAND time-limit ${time_limit_seconds} ${test_COMMAND}
+              WORKING_DIRECTORY ${test_WORKING_DIRECTORY})
+endfunction()
+
 # add_unit_test(NAME SOURCE...): a cmocka program that may use the library's internal headers.
 function(add_unit_test name)
     add_executable(test-${name} ${ARGN})

@@ -1,5 +1,6 @@
 # Each file here is a libFuzzer target, which tools/fuzz builds and runs. Other builds only compile them.
 include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_DEFAULT_SOURCE)
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 if(NOT PTX2SPV_FUZZ)
     add_library(fuzz-targets OBJECT ${targets})

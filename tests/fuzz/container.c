@@ -9,6 +9,7 @@ enum {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    limit_cpu_time();
     ptx2spv_context *context = ptx2spv_context_create();
     ptx2spv_container *container = NULL;
     if (succeeds(context, ptx2spv_container_read(context, "input", bytes, size, &container))) {

@@ -24,6 +24,7 @@ static void translate(const ptx2spv_context *context, const ptx2spv_program *pro
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    limit_cpu_time();
     ptx2spv_context *context = ptx2spv_context_create();
     ptx2spv_program *program = NULL;
     ptx2spv_options *options = NULL;

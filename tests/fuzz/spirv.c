@@ -8,6 +8,7 @@ static bool structurize(ptx2spv_context *context, const void *bytes, size_t size
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    limit_cpu_time();
     ptx2spv_context *context = ptx2spv_context_create();
     ptx2spv_binary *once = NULL;
     ptx2spv_binary *twice = NULL;

@@ -44,10 +44,13 @@ target_compile_definitions(harness PUBLIC _DEFAULT_SOURCE COMPILED_KERNELS="${co
 target_link_libraries(harness PUBLIC ptx2spv m ${CMAKE_DL_LIBS})
 
 # The target kernel-test is the program with all that it reads. kernel-test-program alone is enough for .ptx tests.
-add_executable(kernel-test-program kernel_test.c translate.c worker.c)
+add_executable(kernel-test-program kernel_test.c supervise.c translate.c worker.c)
 set_target_properties(kernel-test-program PROPERTIES OUTPUT_NAME kernel-test)
 target_link_libraries(kernel-test-program PRIVATE harness)
 add_custom_target(kernel-test ALL)
 add_dependencies(kernel-test kernel-test-program compiled-kernels)
 
-add_test(NAME harness COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/self-test $<TARGET_FILE:kernel-test-program>)
+add_executable(time-limit supervise.c time_limit.c)
+
+add_test(NAME harness COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/self-test $<TARGET_FILE:kernel-test-program>
+                              $<TARGET_FILE:time-limit>)

@@ -1,14 +1,13 @@
 /* Runs kernel tests, in a worker process that is replaced when it crashes or hangs. */
+#include "supervise.h"
 #include "worker.h"
 
 #include <getopt.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum {
     EXIT_USAGE = 2,
@@ -25,7 +24,7 @@ static const char usage[] =
     "  --no-layer       without the Vulkan validation layer\n"
     "  --compiled DIR   where the build left what it made from .cu files\n"
     "  --record DIR     write each case's outputs there\n"
-    "  --timeout N      seconds for each case\n"
+    "  --timeout N      seconds of CPU time, or asleep, for each case\n"
     "  --in-process     with no worker process, for a debugger\n"
     "  --verbose        list the cases that pass too\n";
 
@@ -73,7 +72,6 @@ static bool parse_options(int argc, char **argv, settings *asked, bool *in_proce
             break;
         case 'i':
             *in_process = true;
-            asked->seconds_per_case = 0;
             break;
         case 'v':
             asked->verbose = true;
@@ -85,28 +83,25 @@ static bool parse_options(int argc, char **argv, settings *asked, bool *in_proce
     return optind < argc;
 }
 
-static void supervise(const settings *asked, progress *shared)
+/* A worker that hangs or crashes fails the case that it was in. */
+static void run_worker_process(const settings *asked, progress *shared)
 {
-    fflush(stdout);
-    pid_t child = fork();
+    pid_t child = fork_supervised();
     if (child == 0) {
         worker_run(asked, shared);
         exit(EXIT_SUCCESS);
     }
-    int status;
-    if (child < 0 || waitpid(child, &status, 0) < 0) {
-        perror("cannot run a worker");
-        exit(EXIT_FAILURE);
-    }
-    if (status == 0)
+    child_outcome outcome = supervise(child, (time_limit){asked->seconds_per_case, &shared->cases_begun});
+    if (!outcome.exceeded && outcome.wait_status == 0)
         return;
     shared->failed++;
-    if (!WIFSIGNALED(status))
-        printf("FAIL %s\nthe process ended with status %d\n\n", shared->current_case, WEXITSTATUS(status));
-    else if (WTERMSIG(status) == SIGALRM)
-        printf("FAIL %s\nnot finished after %u s\n\n", shared->current_case, asked->seconds_per_case);
+    printf("FAIL %s\n", shared->current_case);
+    if (outcome.exceeded)
+        printf("not finished after %u s %s\n\n", asked->seconds_per_case, outcome.exceeded);
+    else if (WIFSIGNALED(outcome.wait_status))
+        printf("crashed: %s\n\n", strsignal(WTERMSIG(outcome.wait_status)));
     else
-        printf("FAIL %s\ncrashed: %s\n\n", shared->current_case, strsignal(WTERMSIG(status)));
+        printf("the process ended with status %d\n\n", WEXITSTATUS(outcome.wait_status));
 }
 
 static int run_tests(const settings *asked, bool in_process)
@@ -122,7 +117,7 @@ static int run_tests(const settings *asked, bool in_process)
     if (in_process)
         worker_run(asked, shared);
     while (!in_process && shared->next_file < asked->files.count)
-        supervise(asked, shared);
+        run_worker_process(asked, shared);
     fprintf(in_process ? stderr : stdout, "%u files: %u cases passed, %u failed, %u skipped\n", shared->next_file,
             shared->passed, shared->failed, shared->skipped);
     if (shared->failed || !asked->files.count)

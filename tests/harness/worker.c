@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef enum device_slot {
     NO_DEVICE,
@@ -149,7 +148,7 @@ static void play_case(void *data)
 static void begin_case(worker *self, const char *label)
 {
     snprintf(self->shared->current_case, CASE_NAME_CAPACITY, "%s [%s]", self->path, label);
-    alarm(self->asked->seconds_per_case);
+    self->shared->cases_begun++;
 }
 
 /* Returns whether the step had no failure of its own, and the validation layer nothing to say. */

@@ -4,6 +4,8 @@
 
 #include "test_file.h"
 
+#include <stdatomic.h>
+
 typedef struct settings {
     const char *modes; /* With commas between them. */
     const char *compiled_root;
@@ -25,6 +27,7 @@ enum {
 typedef struct progress {
     uint32_t next_file;
     char current_case[CASE_NAME_CAPACITY];
+    atomic_uint cases_begun; /* Each has a time limit of its own. */
     unsigned passed;
     unsigned failed;
     unsigned skipped;

@@ -7,6 +7,7 @@ target_link_libraries(runtime-fixture PUBLIC ptx2spv PkgConfig::CMOCKA Vulkan::V
 # add_runtime_test(NAME MODE...). The modes are `plain` and `strict`, which have the validation layer, and
 # `unvalidated`, on the strict driver.
 function(add_runtime_test name)
+    set(time_limit_seconds 300)
     add_executable(test-runtime-${name} ${name}.c)
     target_link_libraries(test-runtime-${name} PRIVATE runtime-fixture)
     add_dependencies(test-runtime-${name} strict-driver)
@@ -18,7 +19,7 @@ function(add_runtime_test name)
             set(test runtime-${name}-strict)
             add_test(NAME ${test} COMMAND ${strict} $<TARGET_FILE:test-runtime-${name}>)
         endif()
-        set_tests_properties(${test} PROPERTIES LABELS device SKIP_RETURN_CODE 77 TIMEOUT 300)
+        set_tests_properties(${test} PROPERTIES LABELS device SKIP_RETURN_CODE 77)
         if(NOT mode STREQUAL unvalidated)
             validate_on_device(${test})
         endif()

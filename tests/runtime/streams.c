@@ -139,8 +139,10 @@ static void a_callback_holds_up_its_stream_and_not_the_caller(void **state)
     ptx2spv_stream_destroy(stream);
 }
 
+/* The bound counts this thread's turns and not seconds: on a busy machine they slow down as the device's threads do. */
 static void work_starts_without_a_wait(void **state)
 {
+    const unsigned max_pauses = 60000;
     fixture *self = *state;
     ptx2spv_kernel *mix = load_mix(self);
     ptx2spv_address address;
@@ -148,7 +150,7 @@ static void work_starts_without_a_wait(void **state)
     for (uint32_t round = 0; round < 3; round++) {
         uint32_t expected = mixed(*word, 7);
         assert_ok(self, launch_mix(ptx2spv_device_stream(self->device), mix, address, 7));
-        for (unsigned pauses = 0; *word != expected && pauses < 60000; pauses++)
+        for (unsigned pauses = 0; *word != expected && pauses < max_pauses; pauses++)
             pause_briefly();
         assert_int_equal(*word, expected);
         for (uint32_t pauses = 0; pauses < 10 * round; pauses++)
