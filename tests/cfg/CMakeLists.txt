@@ -1,7 +1,7 @@
 add_unit_test(cfg analyses.c)
 
-add_library(structurizer-support STATIC device.c graphs.c program.c spirv_program.c write_text.c)
-target_link_libraries(structurizer-support PUBLIC ptx2spv)
+add_library(structurizer-support STATIC graphs.c program.c spirv_program.c write_text.c)
+target_link_libraries(structurizer-support PUBLIC harness-launch)
 
 add_executable(check-graphs check_graphs.c)
 target_link_libraries(check-graphs PRIVATE structurizer-support)

@@ -2,7 +2,6 @@
  *
  * Structurizes graphs as SPIR-V and as IR, validates the results, and runs each thread against the graph itself. The
  * last form runs them on the first Vulkan device, from SPIR-V and from PTX. */
-#include "device.h"
 #include "graphs.h"
 #include "interp/interp.h"
 #include "ir/ssa.h"
@@ -11,6 +10,7 @@
 #include "program.h"
 #include "spirv/module.h"
 #include "spirv/validate.h"
+#include "tests/harness/launch.h"
 #include "tests/harness/random.h"
 
 #include <ptx2spv/ptx2spv.h>
@@ -124,22 +124,28 @@ static void check_on_interpreter(const run *state, const ir_module *module)
     require_words(state, words, "the structured IR behaves differently");
 }
 
+/* Destroys the module. */
 static void check_on_device(const run *state, ptx2spv_module *module, const char *otherwise)
 {
     uint32_t words[THREADS];
-    require_ok(state, run_on_device(state->device, module, state->seeds, words, THREADS));
+    const ptx2spv_shape shape = {{1, 1, 1}, {THREADS, 1, 1}};
+    ptx2spv_status status =
+        run_kernel(state->device, module, NULL, &shape, &(host_buffer){state->seeds, words, sizeof words}, 1);
+    ptx2spv_module_destroy(module);
+    require_ok(state, status);
     require_words(state, words, otherwise);
 }
 
 static void check_both_on_device(run *state, const text *ptx)
 {
     ptx2spv_module *module;
-    require_ok(state, load_shader(state->device, ptx2spv_binary_words(state->structured),
-                                  ptx2spv_binary_word_count(state->structured), &module));
+    const shader code = {ptx2spv_binary_words(state->structured),
+                         ptx2spv_binary_word_count(state->structured) * sizeof(uint32_t),
+                         &(shader_parameter){0, sizeof(ptx2spv_address)}, 1};
+    require_ok(state, load_shader(state->device, &code, &module));
     check_on_device(state, module, "the structured SPIR-V behaves differently on the device");
     ptx2spv_program *translated;
-    require_ok(state, ptx2spv_program_create(state->context, &translated));
-    require_ok(state, ptx2spv_program_add(translated, "graph.ptx", text_string(ptx), ptx->bytes.count));
+    require_ok(state, create_program(state->context, "graph.ptx", text_string(ptx), &translated));
     require_ok(state, ptx2spv_module_load(state->device, translated, NULL, &module));
     check_on_device(state, module, "the translated PTX behaves differently on the device");
     ptx2spv_program_destroy(translated);
@@ -217,7 +223,7 @@ int main(int argc, char **argv)
     uint32_t count = (uint32_t)strtoul(argv[2], NULL, 10);
     uint32_t seed = argc == 4 ? (uint32_t)strtoul(argv[3], NULL, 10) : 0;
     run state = {ptx2spv_context_create()};
-    if (strcmp(mode, "device") == 0 && ptx2spv_device_open(state.context, PTX2SPV_BACKEND_VULKAN, 0, &state.device)) {
+    if (strcmp(mode, "device") == 0 && open_named_device(state.context, "vulkan", 0, &state.device)) {
         fputs(ptx2spv_context_error(state.context), stderr);
         state.failed++;
     } else if (strcmp(mode, "small") == 0) {

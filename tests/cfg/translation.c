@@ -1,6 +1,7 @@
 /* Structure as a user of the translator meets it: the limit on nesting, and the drawing. */
 #include "graphs.h"
 #include "program.h"
+#include "tests/harness/launch.h"
 
 #include <ptx2spv/compiler.h>
 #include <stdarg.h>
@@ -20,8 +21,7 @@ static const char *draw(const char *ptx, const char *target)
     size_t size;
     assert_int_equal(ptx2spv_options_create(context, &options), PTX2SPV_OK);
     assert_int_equal(ptx2spv_options_set_target(options, target), PTX2SPV_OK);
-    assert_int_equal(ptx2spv_program_create(context, &parsed), PTX2SPV_OK);
-    assert_int_equal(ptx2spv_program_add(parsed, "graph.ptx", ptx, strlen(ptx)), PTX2SPV_OK);
+    assert_int_equal(create_program(context, "graph.ptx", ptx, &parsed), PTX2SPV_OK);
     if (ptx2spv_translate(parsed, 0, options, &translation) == PTX2SPV_OK) {
         assert_int_equal(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_DOT, &bytes, &size), PTX2SPV_OK);
         bytes = arena_string(context->arena, bytes, size);

@@ -38,10 +38,14 @@ foreach(source ${cuda_sources})
 endforeach()
 add_custom_target(compiled-kernels DEPENDS ${compiled_kernels})
 
+# The steps of running a kernel, for any test. The library harness has the rest.
+add_library(harness-launch STATIC launch.c)
+target_link_libraries(harness-launch PUBLIC ptx2spv)
+
 add_library(harness STATIC capture.c executor_cuda.c executor_library.c images.c number.c play.c reader.c runner.c
             test_file.c values.c)
 target_compile_definitions(harness PUBLIC _DEFAULT_SOURCE COMPILED_KERNELS="${compiled_root}")
-target_link_libraries(harness PUBLIC ptx2spv m ${CMAKE_DL_LIBS})
+target_link_libraries(harness PUBLIC harness-launch m ${CMAKE_DL_LIBS})
 
 # The target kernel-test is the program with all that it reads. kernel-test-program alone is enough for .ptx tests.
 add_executable(kernel-test-program kernel_test.c supervise.c translate.c worker.c)

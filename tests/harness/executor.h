@@ -2,6 +2,7 @@
 #ifndef HARNESS_EXECUTOR_H
 #define HARNESS_EXECUTOR_H
 
+#include "launch.h"
 #include "test_file.h"
 
 typedef enum code_form {
@@ -51,7 +52,7 @@ struct executor {
 };
 
 /* These fail the arena's context where there is no such device. */
-executor *open_library_executor(arena *memory, ptx2spv_backend backend, size_t index);
+executor *open_library_executor(arena *memory, const char *device_name, size_t index);
 executor *open_cuda_executor(arena *memory);
 
 /* For the library's executors alone. The options may be changed until the code is first used. */
@@ -70,13 +71,5 @@ typedef struct subject_input {
 /* Leaves something to destroy even where it fails. */
 ptx2spv_status subject_input_create(ptx2spv_context *context, const subject *what, subject_input *input);
 void subject_input_destroy(subject_input *input);
-
-/* Returns from the calling function if the call fails. */
-#define TRY(call)                      \
-    do {                               \
-        ptx2spv_status tried = (call); \
-        if (tried != PTX2SPV_OK)       \
-            return tried;              \
-    } while (0)
 
 #endif

@@ -1,4 +1,4 @@
-/* Runs tests through the public API. */
+/* The executor for ptx2spv's own devices. */
 #include "executor.h"
 
 #include "support/bits.h"
@@ -68,30 +68,6 @@ static void unload(executor *self, loaded_code *code)
     subject_input_destroy(&code->input);
 }
 
-static ptx2spv_status load_translation(ptx2spv_device *device, ptx2spv_translation *translation,
-                                       ptx2spv_module **module)
-{
-    const void *spirv;
-    const void *reflection;
-    size_t spirv_size;
-    size_t reflection_size;
-    TRY(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_SPIRV, &spirv, &spirv_size));
-    TRY(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_REFLECTION, &reflection, &reflection_size));
-    return ptx2spv_module_load_spirv(device, spirv, spirv_size, reflection, module);
-}
-
-static ptx2spv_status load_portable(ptx2spv_device *device, const loaded_code *code, const test_run *run,
-                                    ptx2spv_module **module)
-{
-    size_t kernel;
-    ptx2spv_translation *translation;
-    TRY(ptx2spv_program_find_kernel(code->input.program, run->kernel, &kernel));
-    TRY(ptx2spv_translate(code->input.program, kernel, code->input.options, &translation));
-    ptx2spv_status status = load_translation(device, translation, module);
-    ptx2spv_translation_destroy(translation);
-    return status;
-}
-
 static unsigned argument_alignment(const value_list *argument)
 {
     unsigned alignment = 1;
@@ -103,20 +79,17 @@ static unsigned argument_alignment(const value_list *argument)
 static ptx2spv_status load_twin(ptx2spv_device *device, const loaded_code *code, const test_run *run,
                                 ptx2spv_module **module)
 {
-    text reflection = {.memory = code->memory};
-    text_printf(&reflection, "{\"format\": 1, \"name\": \"twin\", ");
-    if (code->what.twin_subgroup_size)
-        text_printf(&reflection, "\"subgroup_size\": %u, ", code->what.twin_subgroup_size);
-    text_printf(&reflection, "\"parameters\": [");
+    shader_parameter *parameters = arena_new_array(code->memory, shader_parameter, run->arguments.count);
     unsigned end = 0;
-    array_for_each (&run->arguments, argument) {
-        unsigned offset = (unsigned)align_up(end, argument_alignment(argument));
-        text_printf(&reflection, "%s{\"offset\": %u, \"size\": %u}", end ? ", " : "", offset, argument->bytes.count);
-        end = offset + argument->bytes.count;
+    for (uint32_t i = 0; i < run->arguments.count; i++) {
+        const value_list *argument = &run->arguments.items[i];
+        parameters[i] =
+            (shader_parameter){(unsigned)align_up(end, argument_alignment(argument)), argument->bytes.count};
+        end = parameters[i].offset + parameters[i].size;
     }
-    text_printf(&reflection, "]}");
-    const source_file *twin = code->what.test->twin;
-    return ptx2spv_module_load_spirv(device, twin->text, twin->size, text_string(&reflection), module);
+    const source_file *spirv = code->what.test->twin;
+    const shader twin = {spirv->text, spirv->size, parameters, run->arguments.count, code->what.twin_subgroup_size};
+    return load_shader(device, &twin, module);
 }
 
 static ptx2spv_status find_module(executor *self, loaded_code *code, const test_run *run, ptx2spv_module **module)
@@ -130,8 +103,10 @@ static ptx2spv_status find_module(executor *self, loaded_code *code, const test_
     ptx2spv_device *device = downcast(self)->device;
     if (code->what.form == FORM_PTX)
         TRY(ptx2spv_module_load(device, code->input.program, code->input.options, module));
+    else if (code->what.form == FORM_PORTABLE)
+        TRY(load_portable(device, code->input.program, run->kernel, code->input.options, module));
     else
-        TRY((code->what.form == FORM_TWIN ? load_twin : load_portable)(device, code, run, module));
+        TRY(load_twin(device, code, run, module));
     array_push(code->memory, &code->modules, (named_module){kernel, *module});
     return PTX2SPV_OK;
 }
@@ -228,15 +203,16 @@ static void keep_kernel_output(void *user, ptx2spv_message_kind kind, const char
 static const executor_calls calls = {load,    unload,       find_variable, launch,       wait_until_idle, allocate,
                                      release, write_memory, read_memory,   latest_error, close_executor};
 
-executor *open_library_executor(arena *memory, ptx2spv_backend backend, size_t index)
+executor *open_library_executor(arena *memory, const char *device_name, size_t index)
 {
     library_executor *self = arena_new(memory, library_executor);
-    self->base = (executor){&calls, .checks_bounds = backend == PTX2SPV_BACKEND_INTERPRETER, .printed.memory = memory};
+    bool is_interpreter = strcmp(device_name, "interp") == 0 || starts_with(device_name, "lockstep");
+    self->base = (executor){&calls, .checks_bounds = is_interpreter, .printed.memory = memory};
     self->context = ptx2spv_context_create();
     if (!self->context)
         fail_at(memory, NO_LOCATION, "out of memory");
     ptx2spv_context_set_message_handler(self->context, keep_kernel_output, &self->base.printed);
-    if (ptx2spv_device_open(self->context, backend, index, &self->device) != PTX2SPV_OK ||
+    if (open_named_device(self->context, device_name, index, &self->device) != PTX2SPV_OK ||
         ptx2spv_device_describe(self->device, &self->base.description) != PTX2SPV_OK) {
         const char *cause = format_string(memory, "%s", latest_error(&self->base));
         close_executor(&self->base);

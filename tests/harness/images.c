@@ -1,6 +1,6 @@
 #include "images.h"
 
-#include "executor.h"
+#include "launch.h"
 #include "support/bits.h"
 
 #include <string.h>

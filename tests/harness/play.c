@@ -84,7 +84,7 @@ ptx2spv_argument *player_arguments(player *self, const test_run *run)
     return arguments;
 }
 
-static ptx2spv_status launch_and_wait(player *self, const test_run *run)
+static ptx2spv_status execute_run(player *self, const test_run *run)
 {
     executor *device = self->device;
     array_for_each (&run->assignments, set) {
@@ -225,7 +225,7 @@ void play_run(player *self, const test_run *run)
 {
     executor *device = self->device;
     device->printed = (text){.memory = self->memory};
-    ptx2spv_status status = launch_and_wait(self, run);
+    ptx2spv_status status = execute_run(self, run);
     check_outcome(self->memory, &run->error, status, device->calls->error(device));
     if (run->expects_reference)
         run_reference(self, run);

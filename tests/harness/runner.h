@@ -1,27 +1,27 @@
-/* The ways to run a kernel that takes two buffers, `in` and `out`, with a thread for each case. */
+/* Runs the kernels that the suites of tests/conformance generate, wherever a name on their command line says. */
 #ifndef HARNESS_RUNNER_H
 #define HARNESS_RUNNER_H
 
-#include <ptx2spv/runtime.h>
-
-#include <stdbool.h>
+#include "launch.h"
 
 enum {
-    RUNNER_BLOCK = 64
+    RUNNER_BLOCK = 64 /* Threads in a block, unless the job says otherwise. */
 };
 
+/* A place to run kernels, and the options to translate them with. */
 typedef struct runner {
     const char *name;
     ptx2spv_context *context;
     ptx2spv_options *options;
-    ptx2spv_device *device; /* NULL where the code that is lowered for a target runs on the interpreter. */
+    ptx2spv_device *device; /* NULL if the name is a target's. */
     bool is_portable;
 } runner;
 
+/* One launch of `kernel(const void *in, void *out)`, in one dimension. */
 typedef struct job {
     const char *ptx;
     const char *kernel;
-    size_t threads; /* A multiple of the block's. */
+    size_t threads; /* In the whole grid: a multiple of the block size. */
     const void *in;
     size_t in_size;
     void *out; /* The kernel finds it zeroed. */
@@ -29,14 +29,20 @@ typedef struct job {
     uint32_t block; /* 0 for RUNNER_BLOCK. */
 } job;
 
-/* `name` is "interp", "lockstep8", "lockstep32", "lockstep64", "vulkan", "portable" (the vulkan1.2 module on the Vulkan
- * device), "hip" or a target, and may end in "-O0". These end the program if something
- * fails. */
+/* `name` is one of these, with "-O0" after it for no optimisation:
+ *
+ *     a device of launch.h           translates for that device, and runs there
+ *     "portable"                     runs the vulkan1.2 module on the Vulkan device
+ *     a target, such as "gfx1100"    lowers the IR for that target, and interprets the result
+ */
 runner runner_open(const char *name);
-void runner_run(const runner *where, const job *work);
 void runner_close(runner *where);
 
-/* As runner_run(), but leaves a failure in the runner's context. */
+/* Leaves the cause of a failure in the runner's context. */
 ptx2spv_status runner_try(const runner *where, const job *work);
+
+/* On a failure these two, and runner_open(), print its cause and end the program. */
+void runner_run(const runner *where, const job *work);
+void runner_require(const runner *where, ptx2spv_status status);
 
 #endif

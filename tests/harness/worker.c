@@ -8,37 +8,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum device_slot {
-    NO_DEVICE,
-    INTERPRETER,
-    LOCKSTEP_32,
-    LOCKSTEP_64,
-    LOCKSTEP_8,
-    VULKAN,
-    CUDA,
-    HIP,
-    DEVICE_SLOT_COUNT
-} device_slot;
-
+/* A value of kernel-test's --on. */
 typedef struct test_mode {
-    const char *name;
-    const char *label;
-    device_slot device;
+    const char *name;   /* Several modes may share one, and then it asks for them all. */
+    const char *label;  /* Of this mode alone. Reports show it. */
+    const char *device; /* A name of launch.h, "cuda" for NVIDIA's driver, or NULL to translate only. */
     code_form form;
-    bool at_both_levels;
+    bool at_both_levels; /* At -O0 as well as -O2. */
 } test_mode;
 
 static const test_mode modes[] = {
-    {"translate", "translate", NO_DEVICE, FORM_PTX, true},
-    {"interp", "interp", INTERPRETER, FORM_PTX, true},
-    {"lockstep", "lockstep32", LOCKSTEP_32, FORM_PTX, true},
-    {"lockstep", "lockstep64", LOCKSTEP_64, FORM_PTX, true},
-    {"lockstep", "lockstep8", LOCKSTEP_8, FORM_PTX, true},
-    {"vulkan", "vulkan", VULKAN, FORM_PTX, true},
-    {"portable", "portable", VULKAN, FORM_PORTABLE},
-    {"twin", "twin", VULKAN, FORM_TWIN},
-    {"cuda", "cuda", CUDA, FORM_PTX},
-    {"hip", "hip", HIP, FORM_PTX, true},
+    {"translate", "translate", NULL, FORM_PTX, true},
+    {"interp", "interp", "interp", FORM_PTX, true},
+    {"lockstep", "lockstep32", "lockstep32", FORM_PTX, true},
+    {"lockstep", "lockstep64", "lockstep64", FORM_PTX, true},
+    {"lockstep", "lockstep8", "lockstep8", FORM_PTX, true},
+    {"vulkan", "vulkan", "vulkan", FORM_PTX, true},
+    {"portable", "portable", "vulkan", FORM_PORTABLE},
+    {"twin", "twin", "vulkan", FORM_TWIN},
+    {"cuda", "cuda", "cuda", FORM_PTX},
+    {"hip", "hip", "hip", FORM_PTX, true},
 };
 
 typedef struct worker {
@@ -46,8 +35,8 @@ typedef struct worker {
     progress *shared;
     FILE *report;
     arena *memory;
-    ptx2spv_context *library; /* For translating with no device. */
-    executor *devices[DEVICE_SLOT_COUNT];
+    ptx2spv_context *library;           /* For translating with no device. */
+    executor *devices[COUNT_OF(modes)]; /* Each at the index of the first mode that runs on it, once it is open. */
     arena *file_memory;
     const char *path;
     test_file *test;
@@ -83,18 +72,25 @@ static void require_validation_layer(arena *memory)
     dlclose(layer);
 }
 
-static executor *open_device(worker *self, device_slot slot)
+static bool runs_on(const test_mode *mode, const char *device)
 {
-    executor **device = &self->devices[slot];
-    if (!*device && slot == CUDA)
-        *device = open_cuda_executor(self->memory);
-    else if (!*device && slot == VULKAN)
-        *device = open_library_executor(self->memory, PTX2SPV_BACKEND_VULKAN, self->asked->vulkan_device);
-    else if (!*device && slot == HIP)
-        *device = open_library_executor(self->memory, PTX2SPV_BACKEND_HIP, self->asked->hip_device);
-    else if (!*device && slot != NO_DEVICE)
-        *device = open_library_executor(self->memory, PTX2SPV_BACKEND_INTERPRETER, slot - INTERPRETER);
-    if (slot == VULKAN && self->asked->validation_layer)
+    return mode->device && strcmp(mode->device, device) == 0;
+}
+
+static executor *open_device(worker *self, const test_mode *mode)
+{
+    if (!mode->device)
+        return NULL;
+    size_t first = 0;
+    while (!runs_on(&modes[first], mode->device))
+        first++;
+    executor **device = &self->devices[first];
+    if (!*device) {
+        size_t index = runs_on(mode, "hip") ? self->asked->hip_device : self->asked->vulkan_device;
+        *device = runs_on(mode, "cuda") ? open_cuda_executor(self->memory)
+                                        : open_library_executor(self->memory, mode->device, index);
+    }
+    if (runs_on(mode, "vulkan") && self->asked->validation_layer)
         require_validation_layer(self->memory);
     return *device;
 }
@@ -103,7 +99,7 @@ static const char *find_skip_reason(const test_case *current)
 {
     const subject *what = &current->play.what;
     array_for_each (&what->test->runs, run) {
-        if (current->mode->device == CUDA && run->error.status != PTX2SPV_OK)
+        if (runs_on(current->mode, "cuda") && run->error.status != PTX2SPV_OK)
             return "it expects one of ptx2spv's errors";
     }
     const char *tags[] = {current->mode->name, current->mode->label, what->optimize ? "O2" : "O0", what->ptx->compiler};
@@ -131,7 +127,7 @@ static void play_case(void *data)
 {
     test_case *current = data;
     player *play = &current->play;
-    play->device = open_device(current->owner, current->mode->device);
+    play->device = open_device(current->owner, current->mode);
     current->skip_reason = find_skip_reason(current);
     if (current->skip_reason)
         return;
@@ -196,7 +192,7 @@ static void run_case(worker *self, const test_mode *mode, const test_ptx *ptx, b
 static void run_mode(worker *self, const test_mode *mode)
 {
     const test_file *test = self->test;
-    if (mode->device != NO_DEVICE && !test->runs.count)
+    if (mode->device && !test->runs.count)
         return;
     if (mode->form == FORM_TWIN) {
         if (test->twin)
@@ -257,7 +253,7 @@ void worker_run(const settings *asked, progress *shared)
         arena_destroy(self.file_memory);
     }
     begin_case(&self, "closing the devices");
-    for (size_t i = 0; i < DEVICE_SLOT_COUNT; i++) {
+    for (size_t i = 0; i < COUNT_OF(self.devices); i++) {
         if (self.devices[i])
             self.devices[i]->calls->close(self.devices[i]);
     }

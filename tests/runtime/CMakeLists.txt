@@ -2,7 +2,7 @@ add_unit_test(printf-records printf_records.c)
 add_unit_test(reflection reflection.c)
 
 add_library(runtime-fixture OBJECT application.c fixture.c)
-target_link_libraries(runtime-fixture PUBLIC ptx2spv PkgConfig::CMOCKA Vulkan::Vulkan Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(runtime-fixture PUBLIC harness-launch PkgConfig::CMOCKA Vulkan::Vulkan Threads::Threads ${CMAKE_DL_LIBS})
 
 # add_runtime_test(NAME MODE...). The modes are `plain` and `strict`, which have the validation layer, and
 # `unvalidated`, on the strict driver.

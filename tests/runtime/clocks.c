@@ -19,10 +19,9 @@ static uint64_t host_time(void)
 
 static uint64_t kernel_time(fixture *self)
 {
-    ptx2spv_address out = zeroed_buffer(self, sizeof(uint64_t));
-    assert_ok(self, ptx2spv_launch(kernel_named(self, NULL), &one_thread, (ptx2spv_argument[]){ARGUMENT(out)}, 1));
     uint64_t time;
-    assert_ok(self, ptx2spv_copy_to_host(self->device, &time, out, sizeof time));
+    assert_ok(self,
+              run_kernel(self->device, self->module, NULL, &one_thread, &(host_buffer){NULL, &time, sizeof time}, 1));
     return time;
 }
 
@@ -62,16 +61,7 @@ static void a_portable_module_is_told_the_period(void **state)
     fixture *self = *state;
     double period = nanoseconds_per_tick(self);
     load_ptx(self, ptx);
-    ptx2spv_translation *translation;
-    const void *spirv;
-    const void *json;
-    size_t size;
-    assert_ok(self, ptx2spv_translate(self->program, 0, NULL, &translation));
-    assert_ok(self, ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_REFLECTION, &json, &size));
-    assert_ok(self, ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_SPIRV, &spirv, &size));
-    ptx2spv_module_destroy(self->module);
-    assert_ok(self, ptx2spv_module_load_spirv(self->device, spirv, size, json, &self->module));
-    ptx2spv_translation_destroy(translation);
+    reload_portable(self, NULL);
     kernel_time(self);
     uint64_t before = host_time();
     uint64_t ticks = (uint64_t)((double)kernel_time(self) / period);

@@ -42,28 +42,14 @@ static void a_long_grid_is_spread_over_submissions(void **state)
         check_counts(self, shapes[i], 1);
 }
 
-static void load_stored(fixture *self, size_t kernel)
-{
-    ptx2spv_translation *translation;
-    const void *spirv;
-    const void *json;
-    size_t sizes[2];
-    assert_ok(self, ptx2spv_translate(self->program, kernel, NULL, &translation));
-    assert_ok(self, ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_SPIRV, &spirv, &sizes[0]));
-    assert_ok(self, ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_REFLECTION, &json, &sizes[1]));
-    ptx2spv_module_destroy(self->module);
-    assert_ok(self, ptx2spv_module_load_spirv(self->device, spirv, sizes[0], json, &self->module));
-    ptx2spv_translation_destroy(translation);
-}
-
 static void a_stored_module_is_spread_unless_it_would_notice(void **state)
 {
     fixture *self = *state;
     load_ptx(self, common_ptx);
     const ptx2spv_shape shape = {{2000, 1, 1}, {1024, 1, 1}};
-    load_stored(self, 1);
+    reload_portable(self, "count");
     check_counts(self, shape, 1);
-    load_stored(self, 0);
+    reload_portable(self, "mix");
     driver->group_nanoseconds = STRICT_WATCHDOG_NANOSECONDS / 1000;
     ptx2spv_address words = zeroed_buffer(self, 4096);
     uint32_t term = 0;

@@ -41,29 +41,28 @@ int open_context(void **state)
     return 0;
 }
 
-static int open_fixture(void **state, ptx2spv_backend backend)
+static int open_fixture(void **state, const char *device_name, size_t index)
 {
-    /* HIP's device 1 shows up a call that forgets to make its device current. */
-    size_t index = backend == PTX2SPV_BACKEND_HIP;
     open_context(state);
     fixture *self = *state;
-    assert_ok(self, ptx2spv_device_open(self->context, backend, index, &self->device));
+    assert_ok(self, open_named_device(self->context, device_name, index, &self->device));
     return 0;
 }
 
 int open_vulkan(void **state)
 {
-    return open_fixture(state, PTX2SPV_BACKEND_VULKAN);
+    return open_fixture(state, "vulkan", 0);
 }
 
 int open_interpreter(void **state)
 {
-    return open_fixture(state, PTX2SPV_BACKEND_INTERPRETER);
+    return open_fixture(state, "interp", 0);
 }
 
+/* The second device, so that a call which forgets to make its device current goes to the wrong one. */
 int open_hip(void **state)
 {
-    return open_fixture(state, PTX2SPV_BACKEND_HIP);
+    return open_fixture(state, "hip", 1);
 }
 
 int close_fixture(void **state)
@@ -86,9 +85,15 @@ void check_status(const fixture *self, ptx2spv_status status, ptx2spv_status exp
 
 void load_ptx(fixture *self, const char *ptx)
 {
-    assert_ok(self, ptx2spv_program_create(self->context, &self->program));
-    assert_ok(self, ptx2spv_program_add(self->program, "test.ptx", ptx, strlen(ptx)));
+    assert_ok(self, create_program(self->context, "test.ptx", ptx, &self->program));
     assert_ok(self, ptx2spv_module_load(self->device, self->program, NULL, &self->module));
+}
+
+void reload_portable(fixture *self, const char *kernel_name)
+{
+    ptx2spv_module_destroy(self->module);
+    self->module = NULL;
+    assert_ok(self, load_portable(self->device, self->program, kernel_name, NULL, &self->module));
 }
 
 ptx2spv_kernel *kernel_named(const fixture *self, const char *name)
@@ -101,8 +106,7 @@ ptx2spv_kernel *kernel_named(const fixture *self, const char *name)
 ptx2spv_address zeroed_buffer(const fixture *self, size_t size)
 {
     ptx2spv_address address;
-    assert_ok(self, ptx2spv_allocate(self->device, size, &address));
-    assert_ok(self, ptx2spv_fill(self->device, address, 0, size));
+    assert_ok(self, create_buffer(self->device, NULL, size, &address));
     return address;
 }
 

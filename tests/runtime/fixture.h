@@ -1,8 +1,9 @@
-/* A device and a program for the runtime's tests, on the public API alone. */
+/* The cmocka fixture of the tests of the public API: a device, a module, and launch.h's steps as assertions. */
 #ifndef TESTS_RUNTIME_FIXTURE_H
 #define TESTS_RUNTIME_FIXTURE_H
 
 #include "tests/devices/strict/strict.h"
+#include "tests/harness/launch.h"
 
 #include <ptx2spv/ptx2spv.h>
 #include <setjmp.h>
@@ -22,6 +23,7 @@ typedef struct fixture {
     char warned[4096];
 } fixture;
 
+/* Setup and teardown. A test finds the fixture in *state. */
 int open_vulkan(void **state);
 int open_interpreter(void **state);
 int open_hip(void **state);
@@ -46,13 +48,17 @@ void check_status(const fixture *self, ptx2spv_status status, ptx2spv_status exp
 #define assert_ok(self, call) check_status(self, call, PTX2SPV_OK, "", __LINE__)
 #define assert_fails(self, call, expected, words) check_status(self, call, PTX2SPV_ERROR_##expected, words, __LINE__)
 
-/* Makes the program and its module. */
+/* Sets the fixture's program and module. */
 void load_ptx(fixture *self, const char *ptx);
+
+/* Replaces the module by the vulkan1.2 translation of one of the program's kernels. See load_portable(). */
+void reload_portable(fixture *self, const char *kernel_name);
+
 ptx2spv_kernel *kernel_named(const fixture *self, const char *name);
 ptx2spv_address zeroed_buffer(const fixture *self, size_t size);
 uint32_t word_at(const fixture *self, ptx2spv_address address);
 
-/* NULL on any other driver. */
+/* NULL unless the test runs on the strict driver. */
 strict_controls *find_strict_controls(void);
 
 #define ARGUMENT(variable)            \
@@ -62,8 +68,12 @@ strict_controls *find_strict_controls(void);
 
 extern const ptx2spv_shape one_thread;
 
-/* 'mix' replaces each thread's word by mixed(word, term), which tells in which order launches ran. 'count' adds each
- * block's number, plus the grid's size, to a word of its own. */
+/* Three kernels:
+ *
+ *     mix(words, term)   words[thread] = mixed(words[thread], term), so the result shows the order of launches
+ *     count(words)       words[block] += block + blocks in the grid, so a block that runs twice or never shows
+ *     fails()            traps
+ */
 extern const char common_ptx[];
 
 static inline uint32_t mixed(uint32_t word, uint32_t term)
@@ -71,7 +81,7 @@ static inline uint32_t mixed(uint32_t word, uint32_t term)
     return word * 3 + term;
 }
 
-/* On one word. */
+/* Launches 'mix' with one thread. */
 ptx2spv_status launch_mix(ptx2spv_stream *stream, ptx2spv_kernel *mix, ptx2spv_address word, uint32_t term);
 
 #endif

@@ -157,8 +157,7 @@ static const char *compile(fixture *self, const char *body, bool optimize)
     ptx2spv_options *options;
     assert_ok(self, ptx2spv_options_create(self->context, &options));
     assert_ok(self, ptx2spv_options_set(options, PTX2SPV_OPTION_OPTIMIZE, optimize));
-    assert_ok(self, ptx2spv_program_create(self->context, &self->program));
-    assert_ok(self, ptx2spv_program_add(self->program, "test.ptx", ptx, strlen(ptx)));
+    assert_ok(self, create_program(self->context, "test.ptx", ptx, &self->program));
     assert_ok(self, ptx2spv_module_load(self->device, self->program, options, &self->module));
     ptx2spv_options_destroy(options);
     const ptx2spv_inspection *inspection;

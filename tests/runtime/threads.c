@@ -57,8 +57,7 @@ static void *use_device(void *data)
     ptx2spv_program *program = NULL;
     ptx2spv_module *module = NULL;
     bool is_right = !ptx2spv_stream_create(self->device, &stream) && !ptx2spv_event_create(self->device, &event) &&
-                    !ptx2spv_program_create(self->context, &program) &&
-                    !ptx2spv_program_add(program, "own.ptx", common_ptx, strlen(common_ptx)) &&
+                    !create_program(self->context, "own.ptx", common_ptx, &program) &&
                     !ptx2spv_module_load(self->device, program, NULL, &module);
     for (uint32_t round = 0; round < ROUNDS && is_right; round++)
         is_right = play_round(who, stream, event, round);

@@ -3,7 +3,7 @@
  * Takes the merge instructions out of what glslang made of shaders/, shuffles the blocks, structurizes, and expects the
  * same results on the device. The shaders check for themselves that threads reconverge. */
 #include "spirv/module.h"
-#include "tests/cfg/device.h"
+#include "tests/harness/launch.h"
 #include "tests/harness/random.h"
 
 #include <ptx2spv/structurize.h>
@@ -75,8 +75,11 @@ static void run(const uint32_t *words, size_t count, uint32_t *results)
     for (uint32_t i = 0; i < THREADS; i++)
         seeds[i] = random_below(&seed, UINT32_MAX);
     ptx2spv_module *module;
-    assert_ok(load_shader(device, words, count, &module));
-    assert_ok(run_on_device(device, module, seeds, results, THREADS));
+    const shader code = {words, count * sizeof *words, &(shader_parameter){0, sizeof(ptx2spv_address)}, 1};
+    const ptx2spv_shape shape = {{1, 1, 1}, {THREADS, 1, 1}};
+    assert_ok(load_shader(device, &code, &module));
+    assert_ok(run_kernel(device, module, NULL, &shape, &(host_buffer){seeds, results, sizeof seeds}, 1));
+    ptx2spv_module_destroy(module);
     for (uint32_t i = 0; i < THREADS; i++)
         assert_false(results[i] >> FAILED_SHIFT);
 }
@@ -112,7 +115,7 @@ static void test_shader(void **state)
 int main(int argc, char **argv)
 {
     context = ptx2spv_context_create();
-    int failures = argc < 2 || ptx2spv_device_open(context, PTX2SPV_BACKEND_VULKAN, 0, &device);
+    int failures = argc < 2 || open_named_device(context, "vulkan", 0, &device);
     fputs(ptx2spv_context_error(context), stderr);
     for (int i = 1; device && i < argc; i++) {
         const struct CMUnitTest tests[] = {{argv[i], test_shader, .initial_state = argv[i]}};

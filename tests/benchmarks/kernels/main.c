@@ -139,11 +139,11 @@ static void open_devices(void *data)
     const job *work = data;
     bench *self = work->owner;
     if (work->kind->needs_device)
-        self->vulkan = open_library_executor(self->memory, PTX2SPV_BACKEND_VULKAN, self->vulkan_device);
+        self->vulkan = open_library_executor(self->memory, "vulkan", self->vulkan_device);
     if (self->with_cuda)
         self->rival = open_cuda_executor(self->memory);
     else if (self->with_hip)
-        self->rival = open_library_executor(self->memory, PTX2SPV_BACKEND_HIP, 0);
+        self->rival = open_library_executor(self->memory, "hip", 0);
 }
 
 static void measure_file(void *data)

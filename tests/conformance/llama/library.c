@@ -7,14 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void exit_on_failure(const library *llama, ptx2spv_status status)
-{
-    if (status == PTX2SPV_OK)
-        return;
-    fputs(ptx2spv_context_error(llama->where.context), stderr);
-    exit(EXIT_FAILURE);
-}
-
 library library_open(const char *path, const char *runner_name)
 {
     library llama = {runner_open(runner_name)};
@@ -31,12 +23,12 @@ library library_open(const char *path, const char *runner_name)
         exit(EXIT_FAILURE);
     }
     ptx2spv_container *container = NULL;
-    exit_on_failure(&llama, ptx2spv_container_read(context, path, file->text, file->size, &container));
+    runner_require(&llama.where, ptx2spv_container_read(context, path, file->text, file->size, &container));
     llama.unit_count = ptx2spv_container_unit_count(container);
     llama.units = arena_new_array(llama.memory, ptx2spv_program *, llama.unit_count);
     for (size_t unit = 0; unit < llama.unit_count; unit++) {
-        exit_on_failure(&llama, ptx2spv_program_create(context, &llama.units[unit]));
-        exit_on_failure(&llama, ptx2spv_program_add_unit(llama.units[unit], container, unit));
+        runner_require(&llama.where, ptx2spv_program_create(context, &llama.units[unit]));
+        runner_require(&llama.where, ptx2spv_program_add_unit(llama.units[unit], container, unit));
     }
     ptx2spv_container_destroy(container);
     return llama;
@@ -53,23 +45,22 @@ void library_close(library *llama)
 ptx2spv_address upload(library *llama, const void *bytes, size_t size)
 {
     ptx2spv_address address = 0;
-    exit_on_failure(llama, ptx2spv_allocate(llama->where.device, size, &address));
-    exit_on_failure(llama, ptx2spv_copy_to_device(llama->where.device, address, bytes, size));
+    runner_require(&llama->where, create_buffer(llama->where.device, bytes, size, &address));
     return address;
 }
 
 ptx2spv_address allocate_floats(library *llama, size_t count)
 {
     ptx2spv_address address = 0;
-    exit_on_failure(llama, ptx2spv_allocate(llama->where.device, count * sizeof(float), &address));
-    exit_on_failure(llama, ptx2spv_fill(llama->where.device, address, UINT8_MAX, count * sizeof(float)));
+    runner_require(&llama->where, ptx2spv_allocate(llama->where.device, count * sizeof(float), &address));
+    runner_require(&llama->where, ptx2spv_fill(llama->where.device, address, UINT8_MAX, count * sizeof(float)));
     return address;
 }
 
 const float *download_floats(library *llama, ptx2spv_address address, size_t count)
 {
     float *values = arena_new_array(llama->memory, float, count);
-    exit_on_failure(llama, ptx2spv_copy_to_host(llama->where.device, values, address, count * sizeof(float)));
+    runner_require(&llama->where, ptx2spv_copy_to_host(llama->where.device, values, address, count * sizeof(float)));
     return values;
 }
 
@@ -91,12 +82,10 @@ void launch(library *llama, const char *name, const ptx2spv_shape *shape, const 
         count++;
     ptx2spv_device *device = llama->where.device;
     ptx2spv_module *module = NULL;
-    ptx2spv_kernel *kernel = NULL;
     uint64_t start = os_nanoseconds();
-    exit_on_failure(llama, ptx2spv_module_load(device, unit_with_kernel(llama, name), llama->where.options, &module));
-    exit_on_failure(llama, ptx2spv_module_find_kernel(module, name, &kernel));
-    exit_on_failure(llama, ptx2spv_launch(kernel, shape, arguments, count));
-    exit_on_failure(llama, ptx2spv_wait(device));
+    runner_require(&llama->where,
+                   ptx2spv_module_load(device, unit_with_kernel(llama, name), llama->where.options, &module));
+    runner_require(&llama->where, launch_and_wait(device, module, name, shape, arguments, count));
     ptx2spv_module_destroy(module);
     llama->launch_seconds += (double)(os_nanoseconds() - start) * 1e-9;
 }
