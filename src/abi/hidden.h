@@ -23,6 +23,10 @@ typedef enum hidden_kind {
     HIDDEN_COUNT
 } hidden_kind;
 
+enum {
+    SHARED_SLICE_ALIGNMENT = 16 /* Of each slice of HIDDEN_SHARED_SLICES. */
+};
+
 /* The offset of a hidden value that a module does not take. */
 #define NOT_PASSED UINT32_MAX
 

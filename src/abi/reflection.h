@@ -89,7 +89,6 @@ typedef struct reflection {
 } reflection;
 
 enum {
-    SHARED_SLICE_ALIGNMENT = 16,
     BINDING_COUNT = 2,
     REFLECTION_FORMAT = 1 /* Changes when a reader of the old form would launch a new module wrongly. */
 };

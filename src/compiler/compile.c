@@ -9,14 +9,12 @@
 #include "ptx/linker.h"
 #include "spirv/validate.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static void check_block(compilation *unit, const ptx_function *kernel)
 {
     const kernel_signature *signature = &kernel->signature;
-    uint32_t *block = unit->options.block;
+    uint32_t *block = unit->options.passes.block;
     const uint32_t *required = signature->required_block;
     if (required[0] && block[0] && memcmp(block, required, sizeof signature->required_block) != 0)
         context_fail(unit->context, PTX2SPV_ERROR_INPUT, kernel->location,
@@ -61,24 +59,20 @@ compilation *compile_lift(arena *memory, const ptx2spv_program *program, size_t 
     check_block(unit, entry);
     unit->linker = ptx_link_kernel(memory, program->parsed, entry);
     unit->module = unit->linker->module;
+    unit->module->max_threads = entry->signature.max_threads;
     unit->reflection.services = find_services(unit->module);
     compile_check(unit, "lifting");
     return unit;
 }
 
-uint32_t compile_link_builtin(compilation *unit, const char *name)
-{
-    uint32_t first = unit->module->functions.count;
-    uint32_t index = ptx_link_builtin(unit->linker, name);
-    if (index >= first)
-        pipeline_prepare_builtin(unit, unit->module->functions.items[index], index + 1);
-    return index;
-}
-
 void compile_emit(compilation *unit)
 {
     bool is_hip = unit->options.target.is_hip;
-    (is_hip ? emit_hip : emit_spirv)(unit);
+    pass_context context = pipeline_context(unit);
+    if (is_hip)
+        unit->hip_source = emit_hip(&context, &unit->reflection);
+    else
+        unit->spirv = emit_spirv(&context, &unit->reflection);
     if (unit->reflection.hidden_offsets[HIDDEN_VARIABLES] != NOT_PASSED)
         unit->reflection.variables = ptx_reflect_variables(unit->memory, unit->program);
     if (unit->options.validate && !is_hip)
@@ -103,16 +97,4 @@ void compile_check(compilation *unit, const char *after_pass)
     }
     if (context->verifies_passes)
         ir_verify(unit->module, after_pass);
-}
-
-void compile_remark(compilation *unit, source_location location, const char *format, ...)
-{
-    if (!unit->options.remarks)
-        return;
-    char cause[MESSAGE_CAPACITY / 2];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    context_message(unit->context, PTX2SPV_MESSAGE_REMARK, location, "%s", cause);
 }

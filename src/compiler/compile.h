@@ -3,27 +3,17 @@
 #define COMPILER_COMPILE_H
 
 #include "abi/reflection.h"
-#include "ir/ir.h"
-#include "target/target.h"
+#include "ir/pass.h"
 
 #include <ptx2spv/compiler.h>
 
 struct ptx2spv_options {
     ptx2spv_context *context;
     target target;
-    bool optimize;
+    pass_options passes;
     bool validate;
-    bool fast_math;
-    bool remarks;
     bool hip;
-    ptx2spv_scheduling scheduling;
-    uint32_t stack_bytes;
-    uint64_t disabled_passes; /* A bit for each, in the order of pipeline.c. */
-    uint32_t block[3];        /* Zeros unless it is fixed. */
-    /* The runtime sets these for a launch that needs them. */
-    bool passes_grid_size;         /* As HIDDEN_GRID_SIZE, so that vkCmdDispatchBase can run a part of the grid. */
-    bool split_grid;               /* Pass HIDDEN_GRID_SIZE and HIDDEN_GRID_OFFSET. */
-    uint32_t dynamic_shared_bytes; /* Counts toward the target's limit, past which shared memory moves to global. */
+    uint64_t disabled_passes; /* A bit for each row of the pipeline. */
 };
 
 ptx2spv_options default_options(ptx2spv_context *context);
@@ -48,11 +38,6 @@ typedef struct compilation {
     u32_array spirv;
     text hip_source; /* In its place, where the target is HIP. */
     struct ptx_linker *linker;
-    ir_type shared_word; /* What shared memory is an array of, or IR_VOID where it has a view for each type. */
-    bool has_dynamic_shared;
-    ir_value dispatched_collective; /* One in the loop that lower_calls() makes, or IR_NO_VALUE. */
-    bool has_saved_values;          /* In local memory, where the next compiler must leave them. */
-    bool has_storage_images;
 } compilation;
 
 /* Parses, lifts and links a kernel. The result keeps PTX's meaning, and is what the interpreter runs. */
@@ -73,15 +58,8 @@ void compile_emit(compilation *unit);
 /* Writes the reflection, which is the kernel's or a copy of it, as JSON. */
 void compile_write_reflection(const compilation *unit, const reflection *module, text *out);
 
-/* The index of the builtin of that name, which is linked into the module if it is not there yet. Passes that have
- * already run do not see it. */
-uint32_t compile_link_builtin(compilation *unit, const char *name);
-
 /* Verifies the IR, and sends it to the message handler, if the context asks for those. */
 void compile_check(compilation *unit, const char *after_pass);
-
-/* Tells the user of a slow emulation, if remarks were asked for. */
-void compile_remark(compilation *unit, source_location location, const char *format, ...) PRINTF_LIKE(3);
 
 ptx2spv_context *program_context(const ptx2spv_program *program);
 const kernel_signature *program_signature(const ptx2spv_program *program, size_t kernel);

@@ -11,7 +11,7 @@ enum {
 ptx2spv_options default_options(ptx2spv_context *context)
 {
     ptx2spv_options options = {
-        .context = context, .optimize = true, .validate = true, .stack_bytes = DEFAULT_STACK_BYTES};
+        .context = context, .passes = {.optimize = true, .stack_bytes = DEFAULT_STACK_BYTES}, .validate = true};
     target_find(target_name_at(0), &options.target);
     return options;
 }
@@ -32,18 +32,18 @@ void ptx2spv_options_destroy(ptx2spv_options *options)
 
 ptx2spv_status ptx2spv_options_set(ptx2spv_options *options, ptx2spv_option option, uint64_t value)
 {
-    bool *switches[] = {[PTX2SPV_OPTION_OPTIMIZE] = &options->optimize,
+    bool *switches[] = {[PTX2SPV_OPTION_OPTIMIZE] = &options->passes.optimize,
                         [PTX2SPV_OPTION_VALIDATE] = &options->validate,
-                        [PTX2SPV_OPTION_FAST_MATH] = &options->fast_math,
-                        [PTX2SPV_OPTION_REMARKS] = &options->remarks};
+                        [PTX2SPV_OPTION_FAST_MATH] = &options->passes.fast_math,
+                        [PTX2SPV_OPTION_REMARKS] = &options->passes.remarks};
     if ((unsigned)option < COUNT_OF(switches) && value <= 1)
         *switches[option] = value;
     else if (option == PTX2SPV_OPTION_HIP && value <= 1)
         options->hip = value;
     else if (option == PTX2SPV_OPTION_SCHEDULING && value <= PTX2SPV_SCHEDULING_INDEPENDENT)
-        options->scheduling = (ptx2spv_scheduling)value;
+        options->passes.scheduling = (ptx2spv_scheduling)value;
     else if (option == PTX2SPV_OPTION_STACK_BYTES && value <= MAX_LOCAL_BYTES)
-        options->stack_bytes = (uint32_t)value;
+        options->passes.stack_bytes = (uint32_t)value;
     else if (option == PTX2SPV_OPTION_STACK_BYTES)
         return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "a stack may have at most %d bytes",
                              MAX_LOCAL_BYTES);
@@ -71,8 +71,8 @@ ptx2spv_status ptx2spv_options_set_block(ptx2spv_options *options, uint32_t x, u
         return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
                              "a block of %u,%u,%u is not possible: it has 1 to %d threads, and a depth of at most %d",
                              x, y, z, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH);
-    options->block[0] = x;
-    options->block[1] = y;
-    options->block[2] = z;
+    options->passes.block[0] = x;
+    options->passes.block[1] = y;
+    options->passes.block[2] = z;
     return PTX2SPV_OK;
 }

@@ -5,6 +5,7 @@
 #include "lower/floats.h"
 #include "lower/passes.h"
 #include "opt/passes.h"
+#include "ptx/linker.h"
 #include "warp/passes.h"
 
 #include <stdio.h>
@@ -90,10 +91,11 @@ bool pipeline_run_pass(compilation *unit, const pass *which)
 {
     if (unit->options.disabled_passes >> (which - passes) & 1)
         return false;
-    bool changed = which->run && which->run(unit);
+    pass_context context = pipeline_context(unit);
+    bool changed = which->run && which->run(&context);
     ir_for_each_function (unit->module, function) {
         if (which->run_on_function && !(function->is_optimized && is_optimization(which)))
-            changed |= which->run_on_function(unit, function);
+            changed |= which->run_on_function(&context, function);
     }
     if (changed)
         compile_check(unit, which->name);
@@ -181,20 +183,20 @@ static void optimize(compilation *unit)
 
 void compile_optimize(compilation *unit)
 {
-    if (unit->options.optimize)
+    if (unit->options.passes.optimize)
         optimize(unit);
     RUN(lower_warp_synchronous);
 }
 
 void compile_lower_textures(compilation *unit)
 {
-    if (RUN(lower_textures) && unit->options.optimize)
+    if (RUN(lower_textures) && unit->options.passes.optimize)
         clean_up(unit);
 }
 
 void compile_lower(compilation *unit)
 {
-    if (!unit->options.optimize) {
+    if (!unit->options.passes.optimize) {
         RUN(lower_indirect_calls);
         RUN(lower_inline);
         if (warps_need_registers(unit->module)) {
@@ -218,7 +220,7 @@ void compile_lower(compilation *unit)
     RUN(lower_words);
     RUN(lower_atomics);
     RUN(lower_floats);
-    if (unit->options.optimize) {
+    if (unit->options.passes.optimize) {
         clean_up(unit);
         if (RUN(opt_if_convert))
             clean_up(unit);
@@ -228,13 +230,21 @@ void compile_lower(compilation *unit)
     RUN(lower_untaken_loads);
     RUN(lower_narrow_integers);
     RUN(lower_integers);
-    if (unit->options.optimize) {
+    if (unit->options.passes.optimize) {
         RUN(opt_redundancy);
         RUN(opt_barriers);
     }
     RUN(lower_volatile_reads);
     RUN(lower_stores_before_atomics);
     RUN(lower_structurize);
+    const ir_layout *layout = &unit->module->layout;
+    reflection *module = &unit->reflection;
+    module->push_constant_bytes = layout->push_constant_bytes;
+    memcpy(module->hidden_offsets, layout->hidden_offsets, sizeof module->hidden_offsets);
+    module->static_shared_bytes = layout->static_shared_bytes;
+    module->local_bytes = layout->local_bytes;
+    module->subgroup_size = layout->subgroup_size;
+    module->block_width_multiple = layout->block_width_multiple;
     if (unit->options.target.is_hip)
         return;
     RUN(lower_narrow_phis);
@@ -242,12 +252,25 @@ void compile_lower(compilation *unit)
     RUN(lower_wrapping_loops);
 }
 
-void pipeline_prepare_builtin(compilation *unit, ir_function *builtin, uint32_t first)
+static uint32_t link_builtin(void *data, const char *name)
 {
-    ir_inline_calls(builtin, first);
-    opt_promote_memory(unit, builtin);
-    opt_simplify_blocks(unit, builtin);
-    opt_simplify(unit, builtin);
-    opt_dead_code(unit, builtin);
+    compilation *unit = data;
+    uint32_t first = unit->module->functions.count;
+    uint32_t index = ptx_link_builtin(unit->linker, name);
+    if (index < first)
+        return index;
+    ir_function *builtin = unit->module->functions.items[index];
+    pass_context context = pipeline_context(unit);
+    ir_inline_calls(builtin, index + 1);
+    opt_promote_memory(&context, builtin);
+    opt_simplify_blocks(&context, builtin);
+    opt_simplify(&context, builtin);
+    opt_dead_code(&context, builtin);
     builtin->is_optimized = true;
+    return index;
+}
+
+pass_context pipeline_context(compilation *unit)
+{
+    return (pass_context){unit->module, &unit->options.target, &unit->options.passes, link_builtin, unit};
 }

@@ -16,6 +16,8 @@ ir_module *ir_module_create(arena *memory)
     ir_module *module = arena_new(memory, ir_module);
     module->memory = memory;
     module->context = arena_context(memory);
+    for (hidden_kind which = 0; which < HIDDEN_COUNT; which++)
+        module->layout.hidden_offsets[which] = NOT_PASSED;
     return module;
 }
 

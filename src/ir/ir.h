@@ -3,7 +3,7 @@
 #ifndef IR_IR_H
 #define IR_IR_H
 
-#include "ir/mode.h"
+#include "ir/layout.h"
 #include "support/array.h"
 #include "support/map.h"
 
@@ -124,6 +124,8 @@ typedef struct ir_module {
     ARRAY(ir_function *) functions; /* One that was dropped is NULL. */
     ARRAY(ir_symbol) symbols;
     uint32_t parameter_bytes;
+    uint32_t max_threads; /* In a block, from .maxntid, or 0. */
+    ir_layout layout;
 } ir_module;
 
 ir_module *ir_module_create(arena *memory);
@@ -137,6 +139,12 @@ bool ir_same_types(const ir_type_array *a, const ir_type_array *b);
 static inline ir_function *ir_kernel(const ir_module *module)
 {
     return module->functions.items[0];
+}
+
+/* What shared memory is an array of, or IR_VOID where it has a view for each type. */
+static inline ir_type ir_shared_word(const ir_module *module)
+{
+    return module->layout.shared_word_bits ? ir_integer_type(module->layout.shared_word_bits) : IR_VOID;
 }
 
 static inline ir_function *ir_next_function(const ir_module *module, uint32_t index)

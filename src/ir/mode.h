@@ -39,7 +39,8 @@ typedef enum ir_flag {
     IR_SHARED_ONLY = 1 << 10,  /* A barrier that no access to global memory precedes. */
     IR_AFTER_READS = 1 << 11,  /* A barrier that only reads of global memory precede. */
     IR_SPACE_TESTED = 1 << 12, /* One arm of a generic access: where it is not taken, its address is wild. */
-    IR_MERGEABLE = 1 << 13     /* An access that is atomic only so as not to race. Nothing waits on it. */
+    IR_MERGEABLE = 1 << 13,    /* An access that is atomic only so as not to race. Nothing waits on it. */
+    IR_DISPATCHED = 1 << 14    /* A collective in the dispatch loop of lower_calls(), which threads may reach apart. */
 } ir_flag;
 
 /* A comparison is true for the outcomes that it names. IR_UNORDERED is for floats and IR_SIGNED for integers. */

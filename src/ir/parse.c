@@ -2,6 +2,7 @@
  * names, then twice for each function: for its blocks and values, and for its instructions. */
 #include "ir/parse.h"
 
+#include "abi/reflection.h"
 #include "ir/spelling.h"
 
 #include <stdlib.h>
@@ -346,6 +347,24 @@ static void parse_symbol(parser *state)
     ir_add_symbol(state->module, symbol);
 }
 
+static void parse_layout(parser *state)
+{
+    ir_layout *layout = &state->module->layout;
+#define PARSE_FIELD(name)                             \
+    if (accept(state, #name)) {                       \
+        layout->name = (uint32_t)parse_number(state); \
+        return;                                       \
+    }
+    IR_LAYOUT_FIELDS(PARSE_FIELD)
+#undef PARSE_FIELD
+    hidden_kind which = 0;
+    while (which < HIDDEN_COUNT && !accept(state, hidden_names[which]))
+        which++;
+    if (which == HIDDEN_COUNT)
+        expected(state, "a field of the layout, or a hidden value");
+    layout->hidden_offsets[which] = (uint32_t)parse_number(state);
+}
+
 ir_module *ir_parse(arena *memory, const source_file *file)
 {
     parser state = {ir_module_create(memory), arena_create_child(memory)};
@@ -359,12 +378,16 @@ ir_module *ir_parse(arena *memory, const source_file *file)
     for (state.next = start; *state.next->text; expect(&state, "\n")) {
         if (accept(&state, "parameters"))
             state.module->parameter_bytes = (uint32_t)parse_number(&state);
+        else if (accept(&state, "max_threads"))
+            state.module->max_threads = (uint32_t)parse_number(&state);
+        else if (accept(&state, "layout"))
+            parse_layout(&state);
         else if (accept(&state, "symbol"))
             parse_symbol(&state);
         else if (accept(&state, "function"))
             parse_function(&state);
         else
-            expected(&state, "parameters, symbol or function");
+            expected(&state, "parameters, max_threads, stage, layout, symbol or function");
     }
     arena_destroy(state.scratch);
     return state.module;

@@ -1,5 +1,6 @@
 #include "ir/print.h"
 
+#include "abi/reflection.h"
 #include "ir/spelling.h"
 #include "support/bits.h"
 
@@ -234,6 +235,23 @@ static void print_symbol(const printer *state, const ir_module *module, uint32_t
     text_printf(state->out, "%s\n", symbol->dynamic ? " dynamic" : "");
 }
 
+static void print_header(const ir_module *module, text *out)
+{
+    if (module->parameter_bytes)
+        text_printf(out, "parameters %u\n", module->parameter_bytes);
+    if (module->max_threads)
+        text_printf(out, "max_threads %u\n", module->max_threads);
+#define PRINT_FIELD(name)    \
+    if (module->layout.name) \
+        text_printf(out, "layout " #name " %u\n", (unsigned)module->layout.name);
+    IR_LAYOUT_FIELDS(PRINT_FIELD)
+#undef PRINT_FIELD
+    for (hidden_kind which = 0; which < HIDDEN_COUNT; which++) {
+        if (module->layout.hidden_offsets[which] != NOT_PASSED)
+            text_printf(out, "layout %s %u\n", hidden_names[which], module->layout.hidden_offsets[which]);
+    }
+}
+
 void ir_print(const ir_module *module, text *out)
 {
     printer state = {out, arena_create_child(out->memory)};
@@ -244,8 +262,7 @@ void ir_print(const ir_module *module, text *out)
         const ir_function *function = module->functions.items[i];
         state.functions[i] = function ? unique_name(&names, function->name) : "<dropped>";
     }
-    if (module->parameter_bytes)
-        text_printf(out, "parameters %u\n", module->parameter_bytes);
+    print_header(module, out);
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         state.symbols[i] = unique_name(&names, module->symbols.items[i].name);
         print_symbol(&state, module, i);

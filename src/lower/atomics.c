@@ -57,9 +57,9 @@ static void lower_private(ir_function *kernel, ir_value atomic)
     ir_replace(kernel, atomic, old);
 }
 
-bool lower_private_atomics(compilation *unit)
+bool lower_private_atomics(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     bool changed = false;
     ir_for_each_value (kernel, value) {
         ir_instruction *access = ir_at(kernel, value);
@@ -100,36 +100,36 @@ static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
     ir_replace(kernel, atomic, old);
 }
 
-static bool has_float_addition(const compilation *unit, const ir_instruction *atomic)
+static bool has_float_addition(const pass_context *pass, const ir_instruction *atomic)
 {
-    const target *device = &unit->options.target;
+    const target *device = pass->target;
     bool is_shared = atomic->mode.space == IR_SPACE_SHARED;
     if (atomic->type == IR_F64)
         return !is_shared && target_has(device, FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
     if (atomic->type != IR_F32)
         return false;
-    return is_shared ? !unit->shared_word && target_has(device, FEATURE_SHARED_FLOAT32_ATOMIC_ADD)
+    return is_shared ? !ir_shared_word(pass->module) && target_has(device, FEATURE_SHARED_FLOAT32_ATOMIC_ADD)
                      : target_has(device, FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
 }
 
-static bool is_native(const compilation *unit, const ir_instruction *atomic, ir_type word)
+static bool is_native(const pass_context *pass, const ir_instruction *atomic, ir_type word)
 {
     if (atomic->op == IR_ATOMIC && atomic->mode.kind == IR_ATOMIC_FADD)
-        return has_float_addition(unit, atomic);
+        return has_float_addition(pass, atomic);
     return atomic->type == word && (atomic->op == IR_COMPARE_SWAP || atomic->mode.kind < IR_ATOMIC_INCREMENT);
 }
 
 /* The device's own addition gets a flushed operand. Whether it flushes the sum is up to the device. HIP's prelude
  * does both itself. */
-static void lower_update(compilation *unit, ir_value value)
+static void lower_update(const pass_context *pass, ir_value value)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     ir_instruction *atomic = ir_at(kernel, value);
     ir_type word = ir_integer_type((unsigned)max_u64(ir_type_bits(atomic->type), 32));
-    if (atomic->mode.space == IR_SPACE_SHARED && unit->shared_word)
-        word = unit->shared_word;
-    if (is_native(unit, atomic, word)) {
-        bool is_hip = unit->options.target.is_hip;
+    if (atomic->mode.space == IR_SPACE_SHARED && ir_shared_word(pass->module))
+        word = ir_shared_word(pass->module);
+    if (is_native(pass, atomic, word)) {
+        bool is_hip = pass->target->is_hip;
         if (atomic->mode.flags & IR_FTZ && atomic->mode.space == IR_SPACE_GLOBAL && !is_hip) {
             ir_builder builder = ir_builder_before(kernel, value);
             ir_value negative_zero = ir_constant(kernel, IR_F32, UINT32_C(1) << 31);
@@ -138,23 +138,23 @@ static void lower_update(compilation *unit, ir_value value)
         atomic->mode.flags = IR_NATIVE | (atomic->mode.flags & (IR_MERGEABLE | (is_hip ? IR_FTZ : 0)));
         return;
     }
-    compile_remark(unit, atomic->location, "this takes a compare-and-swap loop on %s; %s", unit->options.target.name,
-                   atomic->mode.space == IR_SPACE_SHARED && unit->shared_word && atomic->type != word
-                       ? "a target with explicit workgroup layout may not need one"
-                       : "it has no such atomic operation");
+    pass_remark(pass, atomic->location, "this takes a compare-and-swap loop on %s; %s", pass->target->name,
+                atomic->mode.space == IR_SPACE_SHARED && ir_shared_word(pass->module) && atomic->type != word
+                    ? "a target with explicit workgroup layout may not need one"
+                    : "it has no such atomic operation");
     lower_to_loop(kernel, value, word);
 }
 
 /* A strong load or store is an atomic one where the target has that width. Otherwise it stays a volatile access, with a
  * fence for its order. */
-static void lower_strong_access(compilation *unit, ir_value value)
+static void lower_strong_access(const pass_context *pass, ir_value value)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     ir_instruction *access = ir_at(kernel, value);
     ir_builder builder = ir_builder_before(kernel, value);
     unsigned bits = ir_type_bits(ir_accessed_type(kernel, value));
     feature wide = access->mode.space == IR_SPACE_SHARED ? FEATURE_SHARED_INT64_ATOMICS : FEATURE_BUFFER_INT64_ATOMICS;
-    if (bits != 32 && (bits != 64 || !target_has(&unit->options.target, wide))) {
+    if (bits != 32 && (bits != 64 || !target_has(pass->target, wide))) {
         builder.before = access->op == IR_LOAD ? access->next : value;
         if (access->mode.order != IR_ORDER_RELAXED)
             ir_build(&builder, IR_FENCE, IR_VOID, (ir_mode){.order = access->mode.order, .scope = access->mode.scope},
@@ -176,12 +176,12 @@ static bool is_ordered(const ir_instruction *instruction)
     return instruction->mode.order != IR_ORDER_WEAK;
 }
 
-bool lower_atomics(compilation *unit)
+bool lower_atomics(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     if (!ir_has_any(kernel, is_ordered))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     u32_array values = ir_list_backward(scratch, kernel);
     bool changed = false;
     array_for_each (&values, value) {
@@ -191,9 +191,9 @@ bool lower_atomics(compilation *unit)
         if (access->mode.space == IR_SPACE_SHARED && access->mode.order == IR_ORDER_RELAXED)
             access->mode.scope = IR_SCOPE_BLOCK;
         if (access->op == IR_LOAD || access->op == IR_STORE)
-            lower_strong_access(unit, *value);
+            lower_strong_access(pass, *value);
         else
-            lower_update(unit, *value);
+            lower_update(pass, *value);
         changed = true;
     }
     arena_destroy(scratch);

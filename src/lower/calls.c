@@ -11,7 +11,7 @@
 #include "lower/passes.h"
 
 typedef struct call_lowering {
-    compilation *unit;
+    const pass_context *pass;
     arena *scratch;
     ir_function *kernel;
     ir_block dispatcher;
@@ -139,22 +139,22 @@ static void schedule_collectives(call_lowering *state)
         ir_block block = ir_at(kernel, value)->block;
         if (ir_has_effect(kernel, value, IR_COLLECTIVE) && cfg_is_reachable(&after, block) &&
             cfg_is_reachable(&before, block))
-            state->unit->dispatched_collective = value;
+            ir_at(kernel, value)->mode.flags |= IR_DISPATCHED;
     }
 }
 
-bool lower_inline(compilation *unit)
+bool lower_inline(const pass_context *pass)
 {
-    return ir_inline_calls(ir_kernel(unit->module), 1);
+    return ir_inline_calls(ir_kernel(pass->module), 1);
 }
 
-bool lower_calls(compilation *unit)
+bool lower_calls(const pass_context *pass)
 {
-    ir_module *module = unit->module;
+    ir_module *module = pass->module;
     ir_function *kernel = ir_kernel(module);
     if (!ir_next_function(module, 1))
         return false;
-    call_lowering state = {unit, arena_create_child(unit->memory), kernel};
+    call_lowering state = {pass, pass_scratch(pass), kernel};
     call_graph graph = find_call_graph(state.scratch, kernel);
     state.entries = arena_new_array(state.scratch, uint32_t, module->functions.count);
     state.next_place = ir_add_variable(kernel, IR_I32, "next_place");
@@ -164,9 +164,8 @@ bool lower_calls(compilation *unit)
     state.dispatcher = ir_add_block(kernel, "dispatch");
     for (ir_function *function = ir_next_function(module, 1); function;
          function = ir_next_function(module, function->index + 1)) {
-        compile_remark(unit, function->location, "calls of '%s' go through a dispatch loop, as %s", function->name,
-                       graph.is_recursive[function->index] ? "it is recursive"
-                                                           : "inlining them all would be too large");
+        pass_remark(pass, function->location, "calls of '%s' go through a dispatch loop, as %s", function->name,
+                    graph.is_recursive[function->index] ? "it is recursive" : "inlining them all would be too large");
         copy_function(&state, function, graph.is_recursive[function->index]);
         ir_drop_function(function);
     }

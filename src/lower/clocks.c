@@ -66,10 +66,10 @@ static ir_value to_nanoseconds(ir_builder *builder, const target *device, ir_val
     return ir_build_binary(builder, IR_ADD, product, ir_build_binary(builder, IR_UMUL_HIGH, ticks, fraction));
 }
 
-bool lower_clocks(compilation *unit)
+bool lower_clocks(const pass_context *pass)
 {
-    const target *device = &unit->options.target;
-    ir_function *kernel = ir_kernel(unit->module);
+    const target *device = pass->target;
+    ir_function *kernel = ir_kernel(pass->module);
     if (!ir_has_any(kernel, is_unlowered_clock))
         return false;
     uint32_t latest = ir_add_variable(kernel, IR_I64, "latest_clock");

@@ -24,9 +24,9 @@ static void report(ir_builder *builder, trap_code cause)
     ir_build_jump(builder, rest);
 }
 
-bool lower_exits(compilation *unit)
+bool lower_exits(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     bool changed = false;
     ir_for_each_block (kernel, block) {
         ir_builder builder = ir_builder_before(kernel, ir_terminator(kernel, block));

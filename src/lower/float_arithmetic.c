@@ -86,7 +86,7 @@ static ir_value software_fma(float_lowering *state, const float_operation *opera
     }
     /* A portable module does not ask for f64 on account of a path that most devices never take. */
     if (operation->type == IR_F32 && float_traits_of(state, IR_F32)->fuses_fma == TRAIT_NO &&
-        target_has(&state->unit->options.target, FEATURE_FLOAT64))
+        target_has(state->pass->target, FEATURE_FLOAT64))
         return float_build_call(state, "fma_f32_by_f64", IR_F32, operands, operation->count);
     return call_fma(state, operation, operands[0], operands[1], operands[2]);
 }
@@ -121,9 +121,9 @@ static ir_value lower_nearest_fma(float_lowering *state, const float_operation *
         return float_build_native(state, operation);
     ir_value software = signed_software_fma(state, operation);
     if (known == TRAIT_NO) {
-        compile_remark(state->unit, state->builder->location,
-                       "fma is done in software, as this target does not fuse it; --fast-math, or gfx1030 and later, "
-                       "avoid that");
+        pass_remark(state->pass, state->builder->location,
+                    "fma is done in software, as this target does not fuse it; --fast-math, or gfx1030 and later, "
+                    "avoid that");
         return software;
     }
     ir_value is_fused = ir_build_compare_constant(state->builder, IR_NOT_EQUAL, fuses(state, operation->type), 0);
@@ -175,8 +175,8 @@ static ir_value lower_directed(float_lowering *state, const float_operation *ope
 {
     const ir_value *operands = operation->operands;
     ir_type type = operation->type;
-    compile_remark(state->unit, state->builder->location,
-                   "the target has no directed rounding, so this is done in software; .rn avoids that");
+    pass_remark(state->pass, state->builder->location,
+                "the target has no directed rounding, so this is done in software; .rn avoids that");
     if (operation->op == IR_FMA)
         return call_fma(state, operation, operands[0], operands[1], operands[2]);
     if (operation->op != IR_FMUL)
@@ -196,9 +196,9 @@ static ir_value lower_quotient_or_root(float_lowering *state, const float_operat
                      (float_keeps_subnormals(state, type) == TRAIT_YES || operation->mode.flags & IR_FTZ);
     if (!is_directed && (state->fast || is_enough))
         return float_build_native(state, operation);
-    compile_remark(state->unit, state->builder->location, "an exact %s takes dozens of instructions; %s avoids that",
-                   operation->op == IR_FDIV ? "division" : "square root",
-                   is_directed ? ".rn with --fast-math" : "--fast-math");
+    pass_remark(state->pass, state->builder->location, "an exact %s takes dozens of instructions; %s avoids that",
+                operation->op == IR_FDIV ? "division" : "square root",
+                is_directed ? ".rn with --fast-math" : "--fast-math");
     bool may_fuse = type == IR_F32 && !is_directed && float_traits_of(state, type)->fuses_fma != TRAIT_NO;
     ir_value arguments[] = {operation->operands[0], operation->operands[1], IR_NO_VALUE};
     arguments[operation->count] = may_fuse ? fuses(state, type) : rounding_of(state, operation);

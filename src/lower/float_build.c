@@ -72,8 +72,8 @@ ir_value float_build_call(float_lowering *state, const char *name, ir_type type,
                           uint32_t count)
 {
     ir_builder *builder = state->builder;
-    uint32_t index = compile_link_builtin(state->unit, name);
-    const ir_function *callee = state->unit->module->functions.items[index];
+    uint32_t index = pass_link_builtin(state->pass, name);
+    const ir_function *callee = state->pass->module->functions.items[index];
     ir_value arguments[MAX_BUILTIN_ARGUMENTS];
     for (uint32_t i = 0; i < count; i++)
         arguments[i] =

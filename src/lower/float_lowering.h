@@ -2,11 +2,11 @@
 #ifndef LOWER_FLOAT_LOWERING_H
 #define LOWER_FLOAT_LOWERING_H
 
-#include "compiler/compile.h"
 #include "ir/float_builder.h"
+#include "ir/pass.h"
 
 typedef struct float_lowering {
-    compilation *unit;
+    const pass_context *pass;
     ir_builder *builder;
     bool fast;     /* --fast-math */
     bool flushing; /* The kernel runs with f32 subnormals flushed by the device. */
@@ -35,7 +35,7 @@ static inline const float_traits *float_traits_of(const float_lowering *state, i
     static const float_traits unknown; /* No target computes in bf16. */
     if (type != IR_F16 && type != IR_F32 && type != IR_F64)
         return &unknown;
-    return &state->unit->options.target.floats[type == IR_F16 ? FLOAT_16 : type == IR_F32 ? FLOAT_32 : FLOAT_64];
+    return &state->pass->target->floats[type == IR_F16 ? FLOAT_16 : type == IR_F32 ? FLOAT_32 : FLOAT_64];
 }
 
 static inline trait float_keeps_subnormals(const float_lowering *state, ir_type type)

@@ -253,11 +253,11 @@ static bool visit(float_lowering *state, ir_function *function, void (*step)(flo
     return found;
 }
 
-bool lower_floats(compilation *unit)
+bool lower_floats(const pass_context *pass)
 {
-    ir_module *module = unit->module;
+    ir_module *module = pass->module;
     ir_builder builder = {0};
-    float_lowering state = {unit, &builder, unit->options.fast_math};
+    float_lowering state = {pass, &builder, pass->options->fast_math};
     state.flushing = !state.fast && float_traits_of(&state, IR_F32)->flushes_on_request && can_flush_everywhere(module);
     bool changed = false;
     uint32_t first_builtin = module->functions.count;

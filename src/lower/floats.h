@@ -3,11 +3,11 @@
 #ifndef LOWER_FLOATS_H
 #define LOWER_FLOATS_H
 
-#include "compiler/compile.h"
+#include "ir/pass.h"
 
-bool lower_floats(compilation *unit);
+bool lower_floats(const pass_context *pass);
 
 /* Hides a choice of constants that drivers get wrong. It keeps the structure, and nothing may simplify after it. */
-bool lower_float_choices(compilation *unit, ir_function *function);
+bool lower_float_choices(const pass_context *pass, ir_function *function);
 
 #endif

@@ -17,9 +17,9 @@ static ir_value build_access(ir_builder *builder, ir_value generic, ir_space spa
     return value;
 }
 
-static void lower_access(compilation *unit, ir_value generic, space_set windows)
+static void lower_access(const pass_context *pass, ir_value generic, space_set windows)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     const ir_instruction *access = ir_at(kernel, generic);
     space_set spaces = access->immediate ? (space_set)access->immediate : windows | SPACE_BIT(IR_SPACE_GLOBAL);
     if (access->op != IR_LOAD)
@@ -28,8 +28,8 @@ static void lower_access(compilation *unit, ir_value generic, space_set windows)
         ir_at(kernel, generic)->mode.space = IR_SPACE_GLOBAL;
         return;
     }
-    compile_remark(unit, access->location,
-                   "this generic access tests its state space at run time; name the space to avoid that");
+    pass_remark(pass, access->location,
+                "this generic access tests its state space at run time; name the space to avoid that");
     ir_builder builder = ir_builder_before(kernel, generic);
     ir_block rest = ir_open_gap(&builder);
     ir_value results[IR_SPACE_PARAM + 1];
@@ -73,20 +73,20 @@ static bool is_generic(const ir_instruction *instruction)
     return instruction->op == IR_TO_GENERIC || instruction->mode.space == IR_SPACE_GENERIC;
 }
 
-bool lower_generic(compilation *unit)
+bool lower_generic(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     if (!ir_has_any(kernel, is_generic))
         return false;
-    space_set windows = find_windows(unit->module);
-    arena *scratch = arena_create_child(unit->memory);
+    space_set windows = find_windows(pass->module);
+    arena *scratch = pass_scratch(pass);
     u32_array values = ir_list_backward(scratch, kernel);
     bool changed = windows;
     array_for_each (&values, value) {
         if (ir_op_of(kernel, *value) == IR_TO_GENERIC) {
             lower_conversion(kernel, *value);
         } else if (ir_at(kernel, *value)->mode.space == IR_SPACE_GENERIC) {
-            lower_access(unit, *value, windows);
+            lower_access(pass, *value, windows);
             changed = true;
         }
     }

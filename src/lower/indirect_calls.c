@@ -73,11 +73,11 @@ static bool is_indirect_call(const ir_instruction *instruction)
     return instruction->op == IR_CALL_INDIRECT;
 }
 
-bool lower_indirect_calls(compilation *unit, ir_function *function)
+bool lower_indirect_calls(const pass_context *pass, ir_function *function)
 {
     if (!ir_has_any(function, is_indirect_call))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     u32_array values = ir_list_backward(scratch, function);
     array_for_each (&values, value) {
         if (is_indirect_call(ir_at(function, *value)))

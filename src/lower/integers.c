@@ -186,9 +186,9 @@ static ir_value lower(ir_builder *builder, const target *device, const known_bit
     }
 }
 
-bool lower_integers(compilation *unit, ir_function *function)
+bool lower_integers(const pass_context *pass, ir_function *function)
 {
-    known_bits known = {arena_create_child(unit->memory), function};
+    known_bits known = {pass_scratch(pass), function};
     bool changed = false;
     ir_sort_blocks(function);
     ir_for_each_block (function, block) {
@@ -197,9 +197,8 @@ bool lower_integers(compilation *unit, ir_function *function)
             ir_builder builder = ir_builder_before(function, value);
             ir_value lowered = ir_at(function, value)->mode.flags & IR_NATIVE
                                    ? IR_NO_VALUE
-                                   : lower(&builder, &unit->options.target, &known, value);
-            if (ir_op_of(function, value) == IR_DOT_BYTES &&
-                !target_has(&unit->options.target, FEATURE_INTEGER_DOT_PRODUCT))
+                                   : lower(&builder, pass->target, &known, value);
+            if (ir_op_of(function, value) == IR_DOT_BYTES && !target_has(pass->target, FEATURE_INTEGER_DOT_PRODUCT))
                 lowered = lower_dot_product(&builder, value);
             if (lowered == value)
                 ir_at(function, value)->mode.flags |= IR_NATIVE;

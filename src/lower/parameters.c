@@ -6,15 +6,15 @@
 
 static const ir_mode push_constant = {.space = IR_SPACE_PARAM, .flags = IR_READ_ONLY};
 
-static uint32_t lay_out(reflection *module, uint32_t end, const bool *is_passed)
+static uint32_t lay_out(ir_layout *layout, uint32_t end, const bool *is_passed)
 {
     for (hidden_kind hidden = 0; hidden < HIDDEN_COUNT; hidden++) {
-        module->hidden_offsets[hidden] = NOT_PASSED;
+        layout->hidden_offsets[hidden] = NOT_PASSED;
         if (!is_passed[hidden])
             continue;
-        module->hidden_offsets[hidden] =
+        layout->hidden_offsets[hidden] =
             (uint32_t)align_up(end, is_power_of_two(hidden_bytes(hidden)) ? hidden_bytes(hidden) : sizeof(uint32_t));
-        end = module->hidden_offsets[hidden] + hidden_bytes(hidden);
+        end = layout->hidden_offsets[hidden] + hidden_bytes(hidden);
     }
     return (uint32_t)align_up(end, sizeof(uint32_t));
 }
@@ -32,26 +32,25 @@ static void load_from_buffer(ir_function *kernel)
     }
 }
 
-bool lower_parameters(compilation *unit)
+bool lower_parameters(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
-    reflection *module = &unit->reflection;
+    ir_function *kernel = ir_kernel(pass->module);
+    ir_layout *layout = &pass->module->layout;
     bool is_passed[HIDDEN_COUNT] = {0};
-    is_passed[HIDDEN_GRID_SIZE] = is_passed[HIDDEN_GRID_OFFSET] = unit->options.split_grid;
+    is_passed[HIDDEN_GRID_SIZE] = is_passed[HIDDEN_GRID_OFFSET] = layout->splits_grid;
     ir_for_each_value (kernel, value) {
         ir_instruction *read = ir_at(kernel, value);
-        if (unit->options.target.is_hip && read->op == IR_SPECIAL &&
-            read->mode.kind == IR_SPECIAL_DYNAMIC_SHARED_SIZE) {
+        if (pass->target->is_hip && read->op == IR_SPECIAL && read->mode.kind == IR_SPECIAL_DYNAMIC_SHARED_SIZE) {
             read->op = IR_HIDDEN;
             read->mode.kind = HIDDEN_DYNAMIC_SHARED_SIZE;
         }
         if (read->op == IR_HIDDEN)
             is_passed[read->mode.kind] = true;
     }
-    module->push_constant_bytes = lay_out(module, unit->module->parameter_bytes, is_passed);
-    if (module->push_constant_bytes > unit->options.target.max_push_constant_bytes) {
+    layout->push_constant_bytes = lay_out(layout, pass->module->parameter_bytes, is_passed);
+    if (layout->push_constant_bytes > pass->target->max_push_constant_bytes) {
         is_passed[HIDDEN_PARAMETERS] = true;
-        module->push_constant_bytes = lay_out(module, 0, is_passed);
+        layout->push_constant_bytes = lay_out(layout, 0, is_passed);
         load_from_buffer(kernel);
     }
     ir_for_each_value (kernel, value) {
@@ -59,7 +58,7 @@ bool lower_parameters(compilation *unit)
         if (hidden->op != IR_HIDDEN)
             continue;
         ir_builder builder = ir_builder_before(kernel, value);
-        uint64_t offset = module->hidden_offsets[hidden->mode.kind] + hidden->immediate * sizeof(uint32_t);
+        uint64_t offset = layout->hidden_offsets[hidden->mode.kind] + hidden->immediate * sizeof(uint32_t);
         ir_replace(kernel, value,
                    ir_build_load(&builder, hidden->type, push_constant, ir_constant(kernel, IR_I32, offset)));
     }

@@ -3,29 +3,29 @@
 #ifndef LOWER_PASSES_H
 #define LOWER_PASSES_H
 
-#include "compiler/compile.h"
+#include "ir/pass.h"
 
-bool lower_indirect_calls(compilation *unit, ir_function *function);
-bool lower_inline(compilation *unit);
-bool lower_structurize(compilation *unit, ir_function *function);
-bool lower_calls(compilation *unit);
-bool lower_stack(compilation *unit);
-bool lower_clocks(compilation *unit);
-bool lower_textures(compilation *unit);
-bool lower_generic(compilation *unit);
-bool lower_exits(compilation *unit);
-bool lower_symbols(compilation *unit);
-bool lower_grid(compilation *unit);
-bool lower_parameters(compilation *unit);
-bool lower_private_atomics(compilation *unit);
-bool lower_words(compilation *unit);
-bool lower_atomics(compilation *unit);
-bool lower_untaken_loads(compilation *unit, ir_function *function);
-bool lower_integers(compilation *unit, ir_function *function);
-bool lower_narrow_integers(compilation *unit, ir_function *function);
-bool lower_narrow_phis(compilation *unit, ir_function *function);
-bool lower_stores_before_atomics(compilation *unit);
-bool lower_volatile_reads(compilation *unit);
-bool lower_wrapping_loops(compilation *unit, ir_function *function);
+bool lower_indirect_calls(const pass_context *pass, ir_function *function);
+bool lower_inline(const pass_context *pass);
+bool lower_structurize(const pass_context *pass, ir_function *function);
+bool lower_calls(const pass_context *pass);
+bool lower_stack(const pass_context *pass);
+bool lower_clocks(const pass_context *pass);
+bool lower_textures(const pass_context *pass);
+bool lower_generic(const pass_context *pass);
+bool lower_exits(const pass_context *pass);
+bool lower_symbols(const pass_context *pass);
+bool lower_grid(const pass_context *pass);
+bool lower_parameters(const pass_context *pass);
+bool lower_private_atomics(const pass_context *pass);
+bool lower_words(const pass_context *pass);
+bool lower_atomics(const pass_context *pass);
+bool lower_untaken_loads(const pass_context *pass, ir_function *function);
+bool lower_integers(const pass_context *pass, ir_function *function);
+bool lower_narrow_integers(const pass_context *pass, ir_function *function);
+bool lower_narrow_phis(const pass_context *pass, ir_function *function);
+bool lower_stores_before_atomics(const pass_context *pass);
+bool lower_volatile_reads(const pass_context *pass);
+bool lower_wrapping_loops(const pass_context *pass, ir_function *function);
 
 #endif

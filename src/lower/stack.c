@@ -27,18 +27,18 @@ static bool uses_stack(const ir_function *kernel)
     return false;
 }
 
-bool lower_stack(compilation *unit)
+bool lower_stack(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     if (!uses_stack(kernel))
         return false;
-    ir_symbol stack = {"stack",         kernel->location,      IR_SPACE_LOCAL, unit->options.stack_bytes,
+    ir_symbol stack = {"stack",         kernel->location,      IR_SPACE_LOCAL, pass->options->stack_bytes,
                        STACK_ALIGNMENT, .owner = kernel->index};
-    ir_value bottom = ir_address(kernel, ir_add_symbol(unit->module, stack));
+    ir_value bottom = ir_address(kernel, ir_add_symbol(pass->module, stack));
     uint32_t top = ir_add_variable(kernel, IR_I32, "stack_top");
     ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
     ir_build_set(&builder, top, bottom);
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     u32_array values = ir_list_backward(scratch, kernel);
     array_for_each (&values, value) {
         builder = ir_builder_before(kernel, *value);
@@ -47,7 +47,7 @@ bool lower_stack(compilation *unit)
         } else if (ir_op_of(kernel, *value) == IR_SET_STACK_TOP) {
             ir_build_set(&builder, top, ir_operand(kernel, *value, 0));
             if (!(ir_at(kernel, *value)->mode.flags & IR_NATIVE))
-                check_limit(&builder, ir_operand(kernel, *value, 0), bottom, unit->options.stack_bytes);
+                check_limit(&builder, ir_operand(kernel, *value, 0), bottom, pass->options->stack_bytes);
             ir_remove(kernel, *value);
         }
     }

@@ -3,8 +3,8 @@
 
 #include "lower/passes.h"
 
-bool lower_structurize(compilation *unit, ir_function *function)
+bool lower_structurize(const pass_context *pass, ir_function *function)
 {
-    ir_structurize(function, unit->options.target.max_nesting);
+    ir_structurize(function, pass->target->max_nesting);
     return true;
 }

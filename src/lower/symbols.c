@@ -9,16 +9,16 @@ enum {
     DYNAMIC_ALIGNMENT = 16
 };
 
-typedef struct layout {
+typedef struct placement {
     ir_value *addresses; /* For each symbol, its IR_ADDRESS if that is used. */
     uint64_t ends[IR_SPACE_PARAM + 1];
     uint64_t first_local; /* Where local memory starts in shared memory, if `local_stride` is not 0. */
     uint64_t local_stride;
     bool has_dynamic;
     bool keeps_shared; /* HIP declares each shared symbol by its name. */
-} layout;
+} placement;
 
-static void find_used(layout *state, const ir_function *kernel)
+static void find_used(placement *state, const ir_function *kernel)
 {
     ir_for_each_value (kernel, value) {
         for (uint32_t i = 0; i < ir_at(kernel, value)->operand_count; i++) {
@@ -29,10 +29,10 @@ static void find_used(layout *state, const ir_function *kernel)
     }
 }
 
-static void lay_out_large_local(layout *state, const ptx2spv_options *options)
+static void lay_out_large_local(placement *state, const pass_context *pass)
 {
-    uint64_t threads = (uint64_t)options->block[0] * options->block[1] * options->block[2];
-    if (!threads || !options->target.max_local_bytes || state->ends[IR_SPACE_LOCAL] <= options->target.max_local_bytes)
+    uint64_t threads = (uint64_t)pass->options->block[0] * pass->options->block[1] * pass->options->block[2];
+    if (!threads || !pass->target->max_local_bytes || state->ends[IR_SPACE_LOCAL] <= pass->target->max_local_bytes)
         return;
     state->first_local = align_up(state->ends[IR_SPACE_SHARED], SHARED_SLICE_ALIGNMENT);
     state->local_stride = align_up(state->ends[IR_SPACE_LOCAL], SHARED_SLICE_ALIGNMENT);
@@ -40,7 +40,7 @@ static void lay_out_large_local(layout *state, const ptx2spv_options *options)
     state->ends[IR_SPACE_LOCAL] = 0;
 }
 
-static void place(layout *state, const ir_module *module, ir_symbol *symbol)
+static void place(placement *state, const ir_module *module, ir_symbol *symbol)
 {
     symbol->offset = align_up(state->ends[symbol->space], symbol->alignment);
     state->ends[symbol->space] = symbol->offset + symbol->size;
@@ -58,8 +58,9 @@ static bool is_added_shared(const ir_symbol *symbol)
 
 /* The shared memory that lowerings have added comes first, where a store past the end of the kernel's own, which
  * NVIDIA's devices let pass, cannot spoil it. The dynamic part comes last. */
-static void lay_out(layout *state, ir_module *module, const ptx2spv_options *options)
+static void lay_out(placement *state, const pass_context *pass)
 {
+    ir_module *module = pass->module;
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         if (state->addresses[i] && is_added_shared(&module->symbols.items[i]))
             place(state, module, &module->symbols.items[i]);
@@ -78,13 +79,13 @@ static void lay_out(layout *state, ir_module *module, const ptx2spv_options *opt
         }
     }
     /* What the launch asks for follows the static part even where no symbol names it. */
-    state->has_dynamic |= state->ends[IR_SPACE_SHARED] && options->dynamic_shared_bytes && !options->target.is_hip;
-    lay_out_large_local(state, options);
+    state->has_dynamic |= state->ends[IR_SPACE_SHARED] && pass->options->dynamic_shared_bytes && !pass->target->is_hip;
+    lay_out_large_local(state, pass);
     if (state->has_dynamic)
         state->ends[IR_SPACE_SHARED] = align_up(state->ends[IR_SPACE_SHARED], dynamic_alignment);
 }
 
-static void replace_addresses(const layout *state, ir_builder *at_entry)
+static void replace_addresses(const placement *state, ir_builder *at_entry)
 {
     ir_function *kernel = at_entry->function;
     for (uint32_t i = 0; i < kernel->module->symbols.count; i++) {
@@ -111,7 +112,7 @@ static ir_value build_dispatch_value(ir_builder *builder, ir_special special, un
     return value;
 }
 
-static ir_value build_slice_address(ir_builder *builder, const layout *state)
+static ir_value build_slice_address(ir_builder *builder, const placement *state)
 {
     ir_value index = build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, 2);
     for (unsigned axis = 2; axis--;) {
@@ -127,16 +128,16 @@ static ir_value build_slice_address(ir_builder *builder, const layout *state)
     return ir_build_binary(builder, IR_ADD, ir_build_hidden(builder, HIDDEN_SHARED_SLICES, 0), offset);
 }
 
-static void move_local_to_shared(compilation *unit, const layout *state)
+static void move_local_to_shared(const pass_context *pass, const placement *state)
 {
-    ir_function *kernel = ir_kernel(unit->module);
-    compile_remark(unit, kernel->location,
-                   "local and shared memory move to global memory, as %s is slow to compile over %u bytes of the first",
-                   unit->options.target.name, unit->options.target.max_local_bytes);
+    ir_function *kernel = ir_kernel(pass->module);
+    pass_remark(pass, kernel->location,
+                "local and shared memory move to global memory, as %s is slow to compile over %u bytes of the first",
+                pass->target->name, pass->target->max_local_bytes);
     ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
     ir_value base = ir_constant(kernel, IR_I32, state->first_local);
     uint64_t stride = state->local_stride;
-    for (unsigned axis = 0; axis < 3; stride *= unit->options.block[axis++]) {
+    for (unsigned axis = 0; axis < 3; stride *= pass->options->block[axis++]) {
         ir_value id = ir_build_special(&builder, IR_SPECIAL_THREAD_ID, axis);
         base = ir_build_binary(&builder, IR_ADD, base, ir_build_with_constant(&builder, IR_MUL, id, stride));
     }
@@ -167,32 +168,31 @@ static void move_shared_to_global(ir_function *kernel, ir_value slice)
     }
 }
 
-bool lower_symbols(compilation *unit)
+bool lower_symbols(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
-    arena *scratch = arena_create_child(unit->memory);
-    layout state = {arena_new_array(scratch, ir_value, unit->module->symbols.count)};
+    ir_function *kernel = ir_kernel(pass->module);
+    arena *scratch = pass_scratch(pass);
+    placement state = {arena_new_array(scratch, ir_value, pass->module->symbols.count)};
     find_used(&state, kernel);
-    lay_out(&state, unit->module, &unit->options);
-    uint64_t shared_bytes = state.ends[IR_SPACE_SHARED] + (state.has_dynamic ? unit->options.dynamic_shared_bytes : 0);
-    state.keeps_shared = unit->options.target.is_hip && shared_bytes <= unit->options.target.max_shared_bytes;
+    lay_out(&state, pass);
+    uint64_t shared_bytes = state.ends[IR_SPACE_SHARED] + (state.has_dynamic ? pass->options->dynamic_shared_bytes : 0);
+    state.keeps_shared = pass->target->is_hip && shared_bytes <= pass->target->max_shared_bytes;
     ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
     replace_addresses(&state, &builder);
-    unit->reflection.static_shared_bytes = (uint32_t)state.ends[IR_SPACE_SHARED];
-    unit->reflection.local_bytes = (uint32_t)state.ends[IR_SPACE_LOCAL];
-    unit->has_dynamic_shared = state.has_dynamic;
+    pass->module->layout.static_shared_bytes = (uint32_t)state.ends[IR_SPACE_SHARED];
+    pass->module->layout.local_bytes = (uint32_t)state.ends[IR_SPACE_LOCAL];
+    pass->module->layout.has_dynamic_shared = state.has_dynamic;
 
-    bool is_too_large = shared_bytes > unit->options.target.max_shared_bytes;
+    bool is_too_large = shared_bytes > pass->target->max_shared_bytes;
     if (state.local_stride)
-        move_local_to_shared(unit, &state);
+        move_local_to_shared(pass, &state);
     else if (is_too_large)
-        compile_remark(
-            unit, kernel->location, "%llu bytes of shared memory move to global memory, as %s offers only %u",
-            (unsigned long long)shared_bytes, unit->options.target.name, unit->options.target.max_shared_bytes);
+        pass_remark(pass, kernel->location, "%llu bytes of shared memory move to global memory, as %s offers only %u",
+                    (unsigned long long)shared_bytes, pass->target->name, pass->target->max_shared_bytes);
     if (state.local_stride || is_too_large) {
         builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
         move_shared_to_global(kernel, build_slice_address(&builder, &state));
-        unit->options.split_grid = true;
+        pass->module->layout.splits_grid = true;
     }
     arena_destroy(scratch);
     return true;

@@ -28,7 +28,7 @@ static const struct {
 };
 
 typedef struct texture_lowering {
-    compilation *unit;
+    const pass_context *pass;
     arena *scratch;
     uint32_t first_builtin;
     u32_array inlined;
@@ -37,7 +37,7 @@ typedef struct texture_lowering {
 static bool uses_images(const texture_lowering *state, ir_op op)
 {
     feature_set needed = op == IR_TEXTURE || op == IR_SAMPLED_IMAGE ? SAMPLED_IMAGE_FEATURES : STORAGE_IMAGE_FEATURES;
-    return target_has_all(&state->unit->options.target, needed);
+    return target_has_all(state->pass->target, needed);
 }
 
 /* Its floats are the device's own. Where the target has no images, the code for them is never reached. */
@@ -71,9 +71,9 @@ static void return_vector(ir_function *builtin)
 
 static const ir_function *link_builtin(texture_lowering *state, const char *name, bool is_inlined)
 {
-    ir_module *module = state->unit->module;
+    ir_module *module = state->pass->module;
     uint32_t first_new = module->functions.count;
-    uint32_t index = compile_link_builtin(state->unit, name);
+    uint32_t index = pass_link_builtin(state->pass, name);
     ir_function *builtin = module->functions.items[index];
     if (index >= first_new) {
         adapt(state, builtin);
@@ -169,7 +169,7 @@ static ir_value lower_surface(texture_lowering *state, ir_builder *builder, ir_v
     ir_value one = ir_constant(function, IR_I32, 1);
     ir_value zero = ir_constant(function, IR_I32, 0);
     ir_value in_memory = ir_build_select(builder, is_in_memory(state, builder, access), one, zero);
-    state->unit->has_storage_images |= uses_images(state, IR_SURFACE);
+    function->module->layout.has_storage_images |= uses_images(state, IR_SURFACE);
     return call_inlined(state, builder, access,
                         IR_OPERANDS(in_memory, ir_constant(function, IR_I32, builder->location.line)));
 }
@@ -191,9 +191,9 @@ static bool lower_function(texture_lowering *state, ir_function *function)
             continue;
         ir_builder builder = ir_builder_before(function, *value);
         if (!uses_images(state, op) && !changed)
-            compile_remark(state->unit, builder.location,
-                           "textures and surfaces are sampled in software, as %s has no descriptor indexing for them",
-                           state->unit->options.target.name);
+            pass_remark(state->pass, builder.location,
+                        "textures and surfaces are sampled in software, as %s has no descriptor indexing for them",
+                        state->pass->target->name);
         ir_replace(function, *value, (op == IR_TEXTURE ? lower_texture : lower_surface)(state, &builder, *value));
         changed = true;
     }
@@ -202,10 +202,10 @@ static bool lower_function(texture_lowering *state, ir_function *function)
     return changed;
 }
 
-bool lower_textures(compilation *unit)
+bool lower_textures(const pass_context *pass)
 {
-    ir_module *module = unit->module;
-    texture_lowering state = {unit, arena_create_child(unit->memory), module->functions.count};
+    ir_module *module = pass->module;
+    texture_lowering state = {pass, pass_scratch(pass), module->functions.count};
     bool changed = false;
     ir_for_each_function (module, function) {
         if (function->index < state.first_builtin)

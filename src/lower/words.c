@@ -9,7 +9,7 @@ enum {
 };
 
 typedef struct word_lowering {
-    compilation *unit;
+    const pass_context *pass;
     ir_function *kernel;
     bool has_partial_shared_stores;
 } word_lowering;
@@ -22,7 +22,7 @@ static bool is_shared_access(const ir_function *kernel, ir_value value)
 /* Words have 64 bits where some access must move 64 at once, or where none moves less. */
 static void choose_shared_word(word_lowering *state)
 {
-    const target *device = &state->unit->options.target;
+    const target *device = state->pass->target;
     if (target_has(device, FEATURE_SHARED_LAYOUT) && target_has(device, FEATURE_SHARED_LAYOUT8) &&
         target_has(device, FEATURE_SHARED_LAYOUT16))
         return;
@@ -40,8 +40,9 @@ static void choose_shared_word(word_lowering *state)
             ir_op_of(state->kernel, value) <= IR_STORE && !target_has(device, FEATURE_SHARED_INT64_ATOMICS);
         needs_wide |= bits == 64 && ir_at(state->kernel, value)->mode.order != IR_ORDER_WEAK && !can_split;
     }
-    state->unit->shared_word = needs_wide || narrowest >= 64 ? IR_I64 : IR_I32;
-    state->has_partial_shared_stores = narrowest_store < ir_type_bits(state->unit->shared_word);
+    ir_layout *layout = &state->kernel->module->layout;
+    layout->shared_word_bits = needs_wide || narrowest >= 64 ? 64 : 32;
+    state->has_partial_shared_stores = narrowest_store < layout->shared_word_bits;
 }
 
 static void lower_wide(ir_builder *builder, ir_value value, ir_type word)
@@ -97,9 +98,9 @@ static void lower_narrow(const word_lowering *state, ir_builder *builder, ir_val
         ir_replace(kernel, value, subword_extract(builder, &part, whole));
 }
 
-bool lower_words(compilation *unit)
+bool lower_words(const pass_context *pass)
 {
-    word_lowering state = {unit, ir_kernel(unit->module)};
+    word_lowering state = {pass, ir_kernel(pass->module)};
     ir_function *kernel = state.kernel;
     choose_shared_word(&state);
     bool changed = false;
@@ -107,9 +108,9 @@ bool lower_words(compilation *unit)
         const ir_instruction *access = ir_at(kernel, value);
         if ((access->op != IR_LOAD && access->op != IR_STORE) || !ir_space_has_window(access->mode.space))
             continue;
-        ir_type word = access->mode.space == IR_SPACE_SHARED ? unit->shared_word : IR_I32;
+        ir_type word = access->mode.space == IR_SPACE_SHARED ? ir_shared_word(pass->module) : IR_I32;
         ir_type type = ir_accessed_type(kernel, value);
-        if (!word || type == word || (access->mode.space == IR_SPACE_PARAM && unit->options.target.is_hip))
+        if (!word || type == word || (access->mode.space == IR_SPACE_PARAM && pass->target->is_hip))
             continue;
         ir_builder builder = ir_builder_before(kernel, value);
         if (ir_type_bits(type) >= ir_type_bits(word))

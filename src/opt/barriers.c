@@ -33,12 +33,12 @@ static bool is_barrier(const ir_instruction *instruction)
     return instruction->op == IR_BARRIER || instruction->op == IR_SUBGROUP_BARRIER;
 }
 
-bool opt_barriers(compilation *unit)
+bool opt_barriers(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
+    ir_function *kernel = ir_kernel(pass->module);
     if (!ir_has_any(kernel, is_barrier))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     const global_history *at_top = flow_forward(scratch, kernel, UNTOUCHED, after);
     bool changed = false;
     ir_for_each_block (kernel, block) {

@@ -17,9 +17,9 @@ typedef enum liveness {
 
 /* Most operands were made before their users, so a backward sweep finds them marked. The others are followed at once.
  */
-bool opt_dead_code(compilation *unit, ir_function *function)
+bool opt_dead_code(const pass_context *pass, ir_function *function)
 {
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     uint8_t *states = arena_new_array(scratch, uint8_t, function->value_count);
     u32_array stack = {0};
     for (ir_value next = function->value_count; --next;) {

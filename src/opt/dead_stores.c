@@ -61,14 +61,14 @@ static bool has_candidate(const ir_function *function, ir_block block)
     return false;
 }
 
-bool opt_dead_stores(compilation *unit, ir_function *function)
+bool opt_dead_stores(const pass_context *pass, ir_function *function)
 {
     bool is_worthwhile = false;
     for (ir_block block = 0; block < function->blocks.count && !is_worthwhile; block++)
         is_worthwhile = has_candidate(function, block);
     if (!is_worthwhile)
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     ir_sort_blocks(function);
     memory_ssa ssa = build_memory_ssa(scratch, function);
     const bool *is_read = find_read_versions(scratch, &ssa);

@@ -139,9 +139,9 @@ static ir_value find_value(forwarder *state, ir_value load)
     return *known = merged ? merged : load;
 }
 
-bool opt_forward_loads(compilation *unit, ir_function *function)
+bool opt_forward_loads(const pass_context *pass, ir_function *function)
 {
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     ir_sort_blocks(function);
     forwarder state = {scratch, function, build_memory_ssa(scratch, function)};
     state.visits = arena_new_array(scratch, uint32_t, state.ssa.nodes.count);

@@ -335,9 +335,9 @@ static void rejoin_empty_edges(ir_function *function, ir_block first)
     ir_sort_blocks(function);
 }
 
-bool opt_redundancy(compilation *unit, ir_function *function)
+bool opt_redundancy(const pass_context *pass, ir_function *function)
 {
-    eliminator state = {arena_create_child(unit->memory), function};
+    eliminator state = {pass_scratch(pass), function};
     ir_sort_blocks(function);
     ir_block first_split = function->blocks.count;
     split_critical_edges(function);

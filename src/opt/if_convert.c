@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct converter {
-    compilation *unit;
+    const pass_context *pass;
     arena *scratch;
     ir_function *function;
     bool *is_uniform; /* For each block's branch. It is found when first needed, which is before any change. */
@@ -29,7 +29,7 @@ static bool branches_uniformly(converter *state, ir_block block)
     state->is_uniform = arena_new_array(state->scratch, bool, function->blocks.count);
     if (function->index)
         return false;
-    const uint32_t *size = state->unit->options.block;
+    const uint32_t *size = state->pass->options->block;
     block_shape shape = {{size[0], size[1], size[2]}, size[0] ? size[0] * size[1] * size[2] : MAX_BLOCK_THREADS};
     uniformity_analysis analysis = uniformity_analyze(state->scratch, function, shape);
     for (ir_block each = 0; analysis.branches && each < function->blocks.count; each++)
@@ -54,13 +54,13 @@ static uint32_t float_cost(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
     ir_op op = instruction->op;
-    uint32_t unit = ir_type_of(function, ir_operand(function, value, 0)) == IR_F64 ? SLOW_FLOAT_COST : 1;
+    uint32_t cost = ir_type_of(function, ir_operand(function, value, 0)) == IR_F64 ? SLOW_FLOAT_COST : 1;
     if (op == IR_FNEG || op == IR_FABS || op == IR_FCOMPARE)
-        return unit;
+        return cost;
     if (!(instruction->mode.flags & IR_NATIVE) || op == IR_FLOAT_TO_SIGNED || op == IR_FLOAT_TO_UNSIGNED)
         return TOO_COSTLY;
     bool is_slow = op == IR_FDIV || op == IR_FSQRT || op == IR_FRSQRT || (op >= IR_FSIN && op <= IR_FTANH);
-    return is_slow ? unit * SLOW_FLOAT_COST : unit;
+    return is_slow ? cost * SLOW_FLOAT_COST : cost;
 }
 
 static uint32_t speculation_cost(const ir_function *function, ir_value value)
@@ -217,9 +217,9 @@ static bool convert(converter *state, ir_block block)
     return merge_branches(state, block, 0) || merge_branches(state, block, 1);
 }
 
-bool opt_if_convert(compilation *unit, ir_function *function)
+bool opt_if_convert(const pass_context *pass, ir_function *function)
 {
-    converter state = {unit, arena_create_child(unit->memory), function};
+    converter state = {pass, pass_scratch(pass), function};
     bool changed = false;
     ir_sort_blocks(function);
     for (ir_block block = function->blocks.count; block--;) {

@@ -45,14 +45,14 @@ static bool settle(const address_spaces *spaces, ir_function *function, ir_value
     return true;
 }
 
-bool opt_infer_spaces(compilation *unit)
+bool opt_infer_spaces(const pass_context *pass)
 {
-    if (!has_generic_access(unit->module))
+    if (!has_generic_access(pass->module))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
-    address_spaces spaces = find_address_spaces(scratch, unit->module);
+    arena *scratch = pass_scratch(pass);
+    address_spaces spaces = find_address_spaces(scratch, pass->module);
     bool changed = false;
-    ir_for_each_function (unit->module, function) {
+    ir_for_each_function (pass->module, function) {
         ir_for_each_value (function, value) {
             if (is_generic_access(function, value))
                 changed |= settle(&spaces, function, value);

@@ -68,11 +68,11 @@ static bool truncates_wide_value(const ir_function *function)
     return false;
 }
 
-bool opt_narrow(compilation *unit, ir_function *function)
+bool opt_narrow(const pass_context *pass, ir_function *function)
 {
     if (!truncates_wide_value(function))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     const bool *is_wide = find_wide_values(scratch, function);
     u32_array narrowed = {0};
     ir_for_each_value (function, value) {

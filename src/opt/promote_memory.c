@@ -130,11 +130,11 @@ static bool has_local_access(const ir_function *function)
     return false;
 }
 
-bool opt_promote_memory(compilation *unit, ir_function *function)
+bool opt_promote_memory(const pass_context *pass, ir_function *function)
 {
     if (!has_local_access(function))
         return false;
-    promoter state = {arena_create_child(unit->memory), function};
+    promoter state = {pass_scratch(pass), function};
     ir_for_each_value (function, value)
         survey(&state, value);
     ir_for_each_value (function, value) {

@@ -131,7 +131,7 @@ static ir_value simplify_special(simplifier *state)
     if ((special != IR_SPECIAL_BLOCK_SIZE && special != IR_SPECIAL_THREAD_ID) ||
         state->instruction->mode.flags & IR_NATIVE)
         return IR_NO_VALUE;
-    uint32_t size = state->unit->options.block[state->instruction->immediate];
+    uint32_t size = state->pass->options->block[state->instruction->immediate];
     if (special == IR_SPECIAL_BLOCK_SIZE ? !size : size != 1)
         return IR_NO_VALUE;
     return ir_constant(state->function, IR_I32, special == IR_SPECIAL_BLOCK_SIZE ? size : 0);
@@ -179,9 +179,9 @@ static bool simplify_instruction(simplifier *state, ir_value value)
     return replacement;
 }
 
-bool opt_simplify(compilation *unit, ir_function *function)
+bool opt_simplify(const pass_context *pass, ir_function *function)
 {
-    simplifier state = {unit, function, {arena_create_child(unit->memory), function}};
+    simplifier state = {pass, function, {pass_scratch(pass), function}};
     bool changed = false;
     ir_sort_blocks(function);
     ir_for_each_block (function, block) {

@@ -8,7 +8,7 @@
 #include "opt/passes.h"
 
 typedef struct simplifier {
-    compilation *unit;
+    const pass_context *pass;
     ir_function *function;
     known_bits known;
     /* The instruction in hand, and a builder just before it. */

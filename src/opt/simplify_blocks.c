@@ -47,9 +47,9 @@ static bool bypass_if_empty(ir_function *function, ir_block block)
     return true;
 }
 
-bool opt_simplify_blocks(compilation *unit, ir_function *function)
+bool opt_simplify_blocks(const pass_context *pass, ir_function *function)
 {
-    (void)unit;
+    (void)pass;
     bool changed = false;
     ir_for_each_block (function, block)
         changed |= bypass_if_empty(function, block);

@@ -140,9 +140,9 @@ static ir_block find_continuation(sinker *state, ir_block block)
     return IR_NO_BLOCK;
 }
 
-bool opt_sink_stores(compilation *unit, ir_function *function)
+bool opt_sink_stores(const pass_context *pass, ir_function *function)
 {
-    (void)unit;
+    (void)pass;
     sinker state = {function};
     ir_sort_blocks(function);
     for (ir_block block = 0; block < function->blocks.count;) {

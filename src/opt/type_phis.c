@@ -85,11 +85,11 @@ static bool is_float(const ir_instruction *instruction)
     return ir_type_is_float(ir_scalar_type(instruction->type));
 }
 
-bool opt_type_phis(compilation *unit, ir_function *function)
+bool opt_type_phis(const pass_context *pass, ir_function *function)
 {
     if (!ir_has_any(function, is_float))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     uint32_t count = function->value_count;
     web *webs = arena_new_array(scratch, web, count);
     ir_for_each_value (function, value) {

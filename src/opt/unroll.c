@@ -113,9 +113,9 @@ static bool is_candidate(unroller *state)
     return indexes_local;
 }
 
-bool opt_unroll(compilation *unit, ir_function *function)
+bool opt_unroll(const pass_context *pass, ir_function *function)
 {
-    unroller state = {arena_create_child(unit->memory), function};
+    unroller state = {pass_scratch(pass), function};
     uint32_t value_count = function->value_count;
     bool changed = false;
     for (state.block = 0; state.block < function->blocks.count; state.block++) {

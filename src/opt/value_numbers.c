@@ -3,9 +3,9 @@
 #include "opt/passes.h"
 #include "opt/value_table.h"
 
-bool opt_value_numbers(compilation *unit, ir_function *function)
+bool opt_value_numbers(const pass_context *pass, ir_function *function)
 {
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     cfg_graph graph = ir_graph(scratch, function);
     cfg_dominators dominators = cfg_find_dominators(scratch, &graph, IR_ENTRY_BLOCK);
     bool changed = value_table_build(scratch, function, &dominators).removed_any;

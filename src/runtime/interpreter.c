@@ -118,7 +118,7 @@ static const compilation *translate(const ptx2spv_kernel *kernel, interpreted_ke
     ptx2spv_module *module = kernel->module;
     ptx2spv_options options = module->options;
     if (fixes_block)
-        memcpy(options.block, prepared->block, sizeof options.block);
+        memcpy(options.passes.block, prepared->block, sizeof options.passes.block);
     compilation *unit = kernel_compile(arena_create_child(module->memory), kernel, options, &prepared->common);
     if (module->device->target.max_subgroup_size) {
         compile_lower(unit);
@@ -140,7 +140,7 @@ static executable *prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
     interpreted_kernel *prepared = arena_new(module->memory, interpreted_kernel);
     memcpy(prepared->block, shape->block, sizeof prepared->block);
     /* At -O0 the block's size is left open, so that the code for that case is run too. */
-    prepared->unit = translate(kernel, prepared, lowers && module->options.optimize);
+    prepared->unit = translate(kernel, prepared, lowers && module->options.passes.optimize);
     uint32_t multiple = prepared->unit->reflection.block_width_multiple;
     if (multiple && shape->block[0] % multiple)
         prepared->unit = translate(kernel, prepared, true);
@@ -169,7 +169,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
                {
                    .module = unit->module,
                    .dynamic_shared_bytes = request->shape->dynamic_shared_bytes,
-                   .stack_bytes = kernel->module->options.stack_bytes,
+                   .stack_bytes = kernel->module->options.passes.stack_bytes,
                    .parameters = request->parameters,
                    .number = request->number,
                    .variables = request->variables,

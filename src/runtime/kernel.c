@@ -37,7 +37,7 @@ static const ptx2spv_kernel *measured(ptx2spv_kernel *kernel)
     const reflection *sizes = module->stored;
     if (!sizes) {
         ptx2spv_options options = module->options;
-        options.remarks = false;
+        options.passes.remarks = false;
         target_find("gfx1030", &options.target);
         compilation *unit = compile_lift(device_scratch(module->device), module->program, kernel->index, &options);
         compile_optimize(unit);

@@ -56,7 +56,7 @@ static void check_shape(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape
         refuse(kernel, "a block of '%s' has at most %" PRIu32 " threads (its .maxntid), not %" PRIu32, signature->name,
                signature->max_threads, threads);
     check_fixed_block(kernel, shape->block, signature->required_block, "its .reqntid");
-    check_fixed_block(kernel, shape->block, module->stored ? module->stored->block : module->options.block,
+    check_fixed_block(kernel, shape->block, module->stored ? module->stored->block : module->options.passes.block,
                       "fixed when it was translated");
     uint32_t multiple = module->stored ? module->stored->block_width_multiple : 0;
     if (multiple && shape->block[0] % multiple)

@@ -87,7 +87,7 @@ compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv
 bool kernel_is_cached(const ptx2spv_kernel *kernel)
 {
     const ptx2spv_device *device = kernel->module->device;
-    return device->cache.directory && !kernel->module->options.remarks && !device->context->prints_passes &&
+    return device->cache.directory && !kernel->module->options.passes.remarks && !device->context->prints_passes &&
            !device->context->verifies_passes;
 }
 

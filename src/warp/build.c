@@ -9,14 +9,14 @@ enum {
 
 static ir_symbol *symbol_of(const warp_lowering *state, const shared_words *words)
 {
-    return &state->unit->module->symbols.items[ir_at(state->function, words->address)->immediate];
+    return &state->pass->module->symbols.items[ir_at(state->function, words->address)->immediate];
 }
 
 uint32_t reserve_words(const warp_lowering *state, shared_words *words, uint32_t count)
 {
     if (!words->address) {
         ir_symbol added = {words->name, .space = IR_SPACE_SHARED, .alignment = WORD_BYTES, .owner = IR_NO_FUNCTION};
-        words->address = ir_address(state->function, ir_add_symbol(state->unit->module, added));
+        words->address = ir_address(state->function, ir_add_symbol(state->pass->module, added));
     }
     ir_symbol *symbol = symbol_of(state, words);
     symbol->size += (uint64_t)count * WORD_BYTES;

@@ -3,6 +3,7 @@
 #define WARP_LOWERING_H
 
 #include "ir/warp_builder.h"
+#include "support/text.h"
 #include "warp/analysis/masked_regions.h"
 #include "warp/passes.h"
 
@@ -13,7 +14,7 @@ typedef struct shared_words {
 } shared_words;
 
 typedef struct warp_lowering {
-    compilation *unit;
+    const pass_context *pass;
     ir_function *function;
     arena *scratch;
     block_shape shape;

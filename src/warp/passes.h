@@ -4,18 +4,18 @@
 #ifndef WARP_PASSES_H
 #define WARP_PASSES_H
 
-#include "compiler/compile.h"
+#include "ir/pass.h"
 
 /* Whether lower_warps() could mistake how the kernel waits, because a poll's or a collective's operands may pass
  * through local memory. */
 bool warps_need_registers(const ir_module *module);
 
-bool lower_warp_synchronous(compilation *unit);
+bool lower_warp_synchronous(const pass_context *pass);
 
 /* Leaves native barriers, subgroup operations, gotos and joins. */
-bool lower_warps(compilation *unit);
+bool lower_warps(const pass_context *pass);
 
 /* Turns gotos and joins into plain values. */
-bool lower_resume_masks(compilation *unit);
+bool lower_resume_masks(const pass_context *pass);
 
 #endif

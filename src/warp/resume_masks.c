@@ -4,9 +4,9 @@
 #include "ir/builder.h"
 #include "ir/ssa.h"
 
-bool lower_resume_masks(compilation *unit)
+bool lower_resume_masks(const pass_context *pass)
 {
-    ir_function *function = ir_kernel(unit->module);
+    ir_function *function = ir_kernel(pass->module);
     uint32_t first = function->variables.count;
     ir_value clear = ir_constant(function, IR_PRED, false);
     ir_for_each_value (function, value) {

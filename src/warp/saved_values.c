@@ -19,7 +19,7 @@ static ir_value add_slot(warp_lowering *lowering, ir_type type)
     ir_function *function = lowering->function;
     uint32_t size = (uint32_t)align_up(type == IR_PRED ? 1 : ir_type_bytes(type), sizeof(uint32_t));
     ir_symbol slot = {"saved", function->location, IR_SPACE_LOCAL, size, size & -size, .owner = function->index};
-    return ir_address(function, ir_add_symbol(lowering->unit->module, slot));
+    return ir_address(function, ir_add_symbol(lowering->pass->module, slot));
 }
 
 static void save(ir_builder *builder, ir_value slot, ir_value value)
@@ -56,5 +56,5 @@ void save_values_in_memory(warp_lowering *lowering)
             ir_remove(function, *value);
         }
     }
-    lowering->unit->has_saved_values = true;
+    lowering->pass->module->layout.has_volatile_local = true;
 }

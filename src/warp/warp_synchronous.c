@@ -103,13 +103,13 @@ static bool has_volatile_sharing(const ir_module *module)
     return false;
 }
 
-bool lower_warp_synchronous(compilation *unit)
+bool lower_warp_synchronous(const pass_context *pass)
 {
-    if (!has_volatile_sharing(unit->module))
+    if (!has_volatile_sharing(pass->module))
         return false;
     bool changed = false;
-    ir_for_each_function (unit->module, function) {
-        arena *scratch = arena_create_child(unit->memory);
+    ir_for_each_function (pass->module, function) {
+        arena *scratch = pass_scratch(pass);
         const access_set *at_top = flow_forward(scratch, function, function->index ? ANY_ACCESS : 0, done_after);
         ir_for_each_block (function, block)
             changed |= keep_block_in_step(function, block, at_top[block]);

@@ -4,7 +4,6 @@
 #include "ir/collective.h"
 #include "ir/ssa.h"
 #include "ir/structurize.h"
-#include "support/bits.h"
 #include "warp/analysis/polling.h"
 #include "warp/analysis/split_collectives.h"
 
@@ -26,14 +25,12 @@ bool warps_need_registers(const ir_module *module)
     return may_wait && uses_local_memory;
 }
 
-static block_shape shape_of(const compilation *unit)
+static block_shape shape_of(const pass_context *pass)
 {
-    const kernel_signature *signature = unit->reflection.signature;
-    const uint32_t *size = unit->options.block[0] ? unit->options.block : signature->required_block;
+    const uint32_t *size = pass->options->block;
     block_shape shape = {{size[0], size[1], size[2]}, size[0] * size[1] * size[2]};
     if (!shape.max_threads)
-        shape.max_threads =
-            (uint32_t)min_u64(signature->max_threads ? signature->max_threads : UINT32_MAX, MAX_BLOCK_THREADS);
+        shape.max_threads = pass->module->max_threads ? pass->module->max_threads : MAX_BLOCK_THREADS;
     return shape;
 }
 
@@ -43,6 +40,7 @@ typedef struct survey {
     ir_value barrier;
     ir_value counted_barrier;
     ir_value strong_read;
+    ir_value dispatched; /* It had IR_DISPATCHED, which the survey takes off. */
 } survey;
 
 /* A count of the whole block is no count. */
@@ -62,6 +60,10 @@ static survey survey_kernel(const warp_lowering *state)
 {
     survey found = {0};
     ir_for_each_value (state->function, value) {
+        ir_mode *mode = &ir_at(state->function, value)->mode;
+        if (mode->flags & IR_DISPATCHED && !found.dispatched)
+            found.dispatched = value;
+        mode->flags &= (uint16_t)~IR_DISPATCHED;
         ir_value *kind = NULL;
         if (ir_op_is_block_barrier(ir_op_of(state->function, value)))
             kind = keeps_count(state, value) ? &found.counted_barrier : &found.barrier;
@@ -183,9 +185,9 @@ static plan plan_kernel(warp_lowering *state, warp_mode mode)
     result = plan_lockstep(state, mode);
     state->shape.whole_rows = !result.obstacle;
     if (state->shape.whole_rows) {
-        state->unit->reflection.block_width_multiple = WARP_SIZE;
-        compile_remark(state->unit, state->function->location,
-                       "the module needs blocks whose width is a multiple of %d; --block lifts that", WARP_SIZE);
+        state->pass->module->layout.block_width_multiple = WARP_SIZE;
+        pass_remark(state->pass, state->function->location,
+                    "the module needs blocks whose width is a multiple of %d; --block lifts that", WARP_SIZE);
     }
     return result;
 }
@@ -233,14 +235,14 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
     masked_regions regions = masked_regions_find(state->scratch, &analysis);
     bool only_padding = !regions.list.count;
     if (regions.list.count)
-        compile_remark(state->unit, branch_location(&analysis, regions.list.items[0].first),
-                       "threads may part here and miss a barrier, so what follows runs under an execution mask");
-    if (state->subgroup_size && !state->unit->options.target.is_hip && add_padding_exit(state) && has_barriers) {
+        pass_remark(state->pass, branch_location(&analysis, regions.list.items[0].first),
+                    "threads may part here and miss a barrier, so what follows runs under an execution mask");
+    if (state->subgroup_size && !state->pass->target->is_hip && add_padding_exit(state) && has_barriers) {
         if (only_padding)
-            compile_remark(state->unit, state->function->location,
-                           "the kernel runs under an execution mask, in case its last subgroup is not full; "
-                           "a --block that is a multiple of %u avoids that",
-                           state->subgroup_size);
+            pass_remark(state->pass, state->function->location,
+                        "the kernel runs under an execution mask, in case its last subgroup is not full; "
+                        "a --block that is a multiple of %u avoids that",
+                        state->subgroup_size);
         analysis = analyze(state, state->scratch);
         regions = masked_regions_find(state->scratch, &analysis);
     }
@@ -253,7 +255,7 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
 
 static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey *found, const plan *chosen)
 {
-    bool is_hip = state->unit->options.target.is_hip;
+    bool is_hip = state->pass->target->is_hip;
     if (found->warp_operation)
         choose_coopmats(state, &chosen->analysis, mode);
     /* A poll that was cleared because warps run apart needs them to be subgroups. */
@@ -262,7 +264,7 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
     else if (found->warp_operation)
         lower_to_memory(state, false);
     bool changed = lower_barrier_counts(state, false);
-    if (state->subgroup_size && state->unit->options.optimize)
+    if (state->subgroup_size && state->pass->options->optimize)
         simplify_for_lanes(state, &chosen->analysis.order);
     changed |= found->warp_operation && lower_matrices(state);
     /* With subgroups, barriers only lose their names, which the analysis does not look at. */
@@ -272,23 +274,23 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
     /* A warp in memory is then made of whole subgroups, so its threads take their numbers from those. */
     bool spans_subgroups = !state->subgroup_size && (state->holds_coopmats || state->stages_coopmats);
     if (spans_subgroups)
-        state->subgroup_size = state->unit->options.target.coopmats.lanes;
+        state->subgroup_size = state->pass->target->coopmats.lanes;
     mask_barriers(state, changed ? analyze(state, state->scratch) : chosen->analysis,
                   found->barrier || spans_subgroups);
     if (state->subgroup_size && !spans_subgroups)
         lower_to_subgroups(state);
     /* HIP ties lanes to thread IDs, and its prelude finds the warp in a wave of either size. Only a poll can tell. */
     if (is_hip) {
-        state->unit->reflection.subgroup_size = chosen->polls.count && mode == WARP_AS_SUBGROUP ? WARP_SIZE : 0;
+        state->pass->module->layout.subgroup_size = chosen->polls.count && mode == WARP_AS_SUBGROUP ? WARP_SIZE : 0;
         state->subgroup_size = 0;
     }
 }
 
 static void lower_waits(warp_lowering *state, const survey *found)
 {
-    compilation *unit = state->unit;
-    ptx2spv_scheduling scheduling = unit->options.scheduling;
-    warp_mode mode = warp_mode_of(&unit->options.target);
+    const pass_context *pass = state->pass;
+    ptx2spv_scheduling scheduling = pass->options->scheduling;
+    warp_mode mode = warp_mode_of(pass->target);
     prepare_graph(state);
     plan chosen = found->counted_barrier ? plan_lockstep(state, mode) : plan_kernel(state, mode);
     u32_array polling = find_yields(state, &chosen, false);
@@ -296,56 +298,48 @@ static void lower_waits(warp_lowering *state, const survey *found)
         ir_sort_blocks(state->function);
         chosen = plan_lockstep(state, mode);
     }
-    if (found->counted_barrier || unit->dispatched_collective) {
-        chosen.obstacle = found->counted_barrier ? found->counted_barrier : unit->dispatched_collective;
+    if (found->counted_barrier || found->dispatched) {
+        chosen.obstacle = found->counted_barrier ? found->counted_barrier : found->dispatched;
         chosen.reason = found->counted_barrier ? "only some of the block's warps wait at this barrier"
                                                : "threads come here through the dispatch loop of calls";
         if (scheduling == PTX2SPV_SCHEDULING_LOCKSTEP)
-            context_fail(unit->context, PTX2SPV_ERROR_UNSUPPORTED, ir_at(state->function, chosen.obstacle)->location,
+            context_fail(pass->module->context, PTX2SPV_ERROR_UNSUPPORTED,
+                         ir_at(state->function, chosen.obstacle)->location,
                          "%s, which lockstep cannot run; use --scheduling auto", chosen.reason);
     }
     if (scheduling == PTX2SPV_SCHEDULING_INDEPENDENT || (scheduling == PTX2SPV_SCHEDULING_AUTO && chosen.obstacle)) {
-        compile_remark(unit,
-                       chosen.obstacle ? ir_at(state->function, chosen.obstacle)->location : state->function->location,
-                       "the kernel takes the rendezvous fallback, because %s",
-                       chosen.obstacle ? chosen.reason : "independent scheduling was asked for");
+        pass_remark(pass,
+                    chosen.obstacle ? ir_at(state->function, chosen.obstacle)->location : state->function->location,
+                    "the kernel takes the rendezvous fallback, because %s",
+                    chosen.obstacle ? chosen.reason : "independent scheduling was asked for");
         u32_array yields = find_yields(state, &chosen, scheduling == PTX2SPV_SCHEDULING_INDEPENDENT);
         lower_to_memory(state, true);
         lower_matrices(state);
         lower_barrier_counts(state, found->counted_barrier);
         lower_to_rendezvous(state, &yields);
-        if (unit->options.target.is_hip)
+        if (pass->target->is_hip)
             save_values_in_memory(state);
     } else {
         if (found->warp_operation && mode == WARP_IN_MEMORY)
-            compile_remark(unit, ir_at(state->function, found->warp_operation)->location,
-                           "warps are emulated in workgroup memory; a target with subgroups of 32 lanes avoids that");
+            pass_remark(pass, ir_at(state->function, found->warp_operation)->location,
+                        "warps are emulated in workgroup memory; a target with subgroups of 32 lanes avoids that");
         lower_in_lockstep(state, mode, found, &chosen);
     }
     zero_counters(state);
     ir_repair_ssa(state->function);
 }
 
-static void require_subgroups(compilation *unit, uint32_t size)
+bool lower_warps(const pass_context *pass)
 {
-    const target *device = &unit->options.target;
-    feature_set wanted = FEATURE_BIT(FEATURE_FULL_SUBGROUPS) | FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) |
-                         FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL);
-    unit->reflection.subgroup_size = size;
-    unit->reflection.features |= wanted & device->features;
-}
-
-bool lower_warps(compilation *unit)
-{
-    warp_lowering state = {unit,           ir_kernel(unit->module), arena_create_child(unit->memory),
-                           shape_of(unit), .slots = {"warp_slots"}, .counters = {"warp_counters"}};
+    warp_lowering state = {pass,           ir_kernel(pass->module), pass_scratch(pass),
+                           shape_of(pass), .slots = {"warp_slots"}, .counters = {"warp_counters"}};
     survey found = survey_kernel(&state);
     bool waits = found.warp_operation || found.barrier || found.counted_barrier || found.strong_read;
     if (waits)
         lower_waits(&state, &found);
     bool changed = lower_thread_ids(&state) || waits;
     if (state.subgroup_size)
-        require_subgroups(unit, state.subgroup_size);
+        pass->module->layout.subgroup_size = state.subgroup_size;
     arena_destroy(state.scratch);
     return changed;
 }

@@ -83,13 +83,13 @@ static void set_options(pass_test *test)
         context_rethrow(test->unit.context);
     char *block = directive(test, "// block: ");
     for (unsigned axis = 0; block && axis < 3; axis++)
-        options->block[axis] = *block ? (uint32_t)strtoul(block + (axis > 0), &block, 10) : 1;
+        options->passes.block[axis] = *block ? (uint32_t)strtoul(block + (axis > 0), &block, 10) : 1;
 }
 
 static void check_uniformity(const pass_test *test)
 {
     static const char *const levels[] = {"// block", "// warp", "// divergent"};
-    const uint32_t *size = test->unit.options.block;
+    const uint32_t *size = test->unit.options.passes.block;
     block_shape shape = {{size[0], size[1], size[2]}, size[0] ? size[0] * size[1] * size[2] : MAX_BLOCK_THREADS};
     const ir_function *kernel = ir_kernel(test->unit.module);
     uniformity_analysis analysis = uniformity_analyze(test->memory, kernel, shape);

@@ -79,8 +79,8 @@ static void lift_only(void *data)
 static outcome translate(table *self, const back_end *where)
 {
     self->options = default_options(self->context);
-    self->options.optimize = self->options.validate = false;
-    self->options.remarks = true;
+    self->options.passes.optimize = self->options.validate = false;
+    self->options.passes.remarks = true;
     self->has_remark = false;
     ptx2spv_options_set_block(&self->options, BLOCK_THREADS, 1, 1);
     ptx2spv_options_set(&self->options, PTX2SPV_OPTION_HIP, where->is_hip);

@@ -1,9 +1,10 @@
 #ifndef EMIT_HIP_EMIT_H
 #define EMIT_HIP_EMIT_H
 
-#include "compiler/compile.h"
+#include "abi/reflection.h"
+#include "ir/pass.h"
 
-/* Writes a kernel that was lowered for HIP to `unit->hip_source`. */
-void emit_hip(compilation *unit);
+/* Writes a module that was lowered for HIP, in the module's arena. */
+text emit_hip(const pass_context *pass, const reflection *described);
 
 #endif

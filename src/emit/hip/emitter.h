@@ -3,7 +3,8 @@
 #ifndef EMIT_HIP_EMITTER_H
 #define EMIT_HIP_EMITTER_H
 
-#include "compiler/compile.h"
+#include "abi/reflection.h"
+#include "ir/pass.h"
 
 /* A paragraph of shaders/hip/. */
 typedef struct hip_paragraph {
@@ -35,7 +36,8 @@ enum {
 };
 
 typedef struct hip_emitter {
-    compilation *unit;
+    const pass_context *pass;
+    const reflection *reflection;
     arena *memory;
     map names; /* Those that are taken, each with the last number that was put after it, plus 1. */
     ARRAY(hip_paragraph) prelude;

@@ -8,13 +8,13 @@
 
 void hip_fail_unlowered(const hip_emitter *out)
 {
-    context_fail(out->unit->context, PTX2SPV_ERROR_INTERNAL, out->instruction->location,
+    context_fail(out->pass->module->context, PTX2SPV_ERROR_INTERNAL, out->instruction->location,
                  "the operation '%s' was not lowered for HIP", ir_ops[out->instruction->op].name);
 }
 
 static const char *shared_symbol(hip_emitter *out, uint32_t index)
 {
-    const ir_symbol *symbol = &out->unit->module->symbols.items[index];
+    const ir_symbol *symbol = &out->pass->module->symbols.items[index];
     const char **name = symbol->dynamic ? &out->dynamic_shared : &out->symbol_names[index];
     if (symbol->space != IR_SPACE_SHARED || out->function->index)
         hip_fail_unlowered(out);
@@ -98,7 +98,7 @@ static const char *builtin_call(hip_emitter *out)
 {
     uint32_t callee = (uint32_t)out->instruction->immediate;
     if (!out->function_names[callee]) {
-        out->function_names[callee] = hip_new_name(out, out->unit->module->functions.items[callee]->name);
+        out->function_names[callee] = hip_new_name(out, out->pass->module->functions.items[callee]->name);
         array_push(out->memory, &out->called, callee);
     }
     return with_operands(out, out->function_names[callee], "()");
@@ -133,8 +133,8 @@ static const char *special(hip_emitter *out)
     uint64_t axis = out->instruction->immediate;
     if (kind >= COUNT_OF(names))
         hip_fail_unlowered(out);
-    if (kind == IR_SPECIAL_BLOCK_SIZE && out->unit->options.block[0])
-        return hip_constant(out, IR_I32, out->unit->options.block[axis]);
+    if (kind == IR_SPECIAL_BLOCK_SIZE && out->pass->options->block[0])
+        return hip_constant(out, IR_I32, out->pass->options->block[axis]);
     return hip_string(out, "%s_%c()", names[kind], "xyz"[axis]);
 }
 

@@ -73,5 +73,5 @@ static const char *pattern_of(const ir_instruction *instruction, bool fast_math)
 const char *hip_float(hip_emitter *out)
 {
     bool is_lowered = out->instruction->mode.flags & IR_NATIVE;
-    return hip_expand(out, is_lowered ? pattern_of(out->instruction, out->unit->options.fast_math) : NULL);
+    return hip_expand(out, is_lowered ? pattern_of(out->instruction, out->pass->options->fast_math) : NULL);
 }

@@ -39,7 +39,7 @@ static const char *local_access(hip_emitter *out)
                             ? hip_string(out, "%u", (unsigned)(address->immediate / sizeof(uint32_t)))
                             : "$0 / 4";
     bool is_store = out->instruction->op == IR_STORE;
-    if (out->unit->has_saved_values)
+    if (out->pass->module->layout.has_volatile_local)
         return hip_expand(out, hip_string(out, "in_memory(local)[%s]%s", index, is_store ? " = #1" : ""));
     return hip_expand(out, hip_string(out, is_store ? "local[%s] = opaque(#1)" : "opaque(local[%s])", index));
 }
@@ -59,7 +59,7 @@ static const char *atomic_access(hip_emitter *out)
     ir_type type = ir_accessed_type(out->function, out->value);
     bool is_signed = access->op == IR_ATOMIC && (kind == IR_ATOMIC_SMIN || kind == IR_ATOMIC_SMAX);
     const char *name = access->op == IR_ATOMIC ? updates[kind] : others[access->op];
-    if (access->mode.flags & IR_FTZ && access->mode.space == IR_SPACE_GLOBAL && !out->unit->options.fast_math)
+    if (access->mode.flags & IR_FTZ && access->mode.space == IR_SPACE_GLOBAL && !out->pass->options->fast_math)
         name = "atomic_add_ftz";
     return hip_expand(out, hip_string(out, "%s<%s, %s>(%s%s)", name,
                                       is_signed ? hip_string(out, "s%u", ir_type_bits(type)) : hip_type(out, type),

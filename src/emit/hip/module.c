@@ -13,12 +13,12 @@ enum {
 
 static bool is_passed(const hip_emitter *out, hidden_kind which)
 {
-    return out->unit->reflection.hidden_offsets[which] != NOT_PASSED;
+    return out->reflection->hidden_offsets[which] != NOT_PASSED;
 }
 
 static void write_comment(hip_emitter *out, text *source)
 {
-    const reflection *module = &out->unit->reflection;
+    const reflection *module = out->reflection;
     text_printf(source,
                 "// %s, translated from PTX by ptx2spv. It needs no headers, and C++17.\n"
                 "// Compile it with hipcc, hiprtc, clang 18 or later (-x hip -nogpuinc -nogpulib), or nvcc (-x cu).\n"
@@ -32,7 +32,7 @@ static void write_comment(hip_emitter *out, text *source)
             text_printf(source, "// It takes the hidden value '%s': see docs/module-abi.md in ptx2spv.\n",
                         hidden_names[which]);
     }
-    if (!out->unit->options.fast_math)
+    if (!out->pass->options->fast_math)
         text_printf(source, "#ifdef __clang__\n#pragma clang fp contract(off)\n#endif\n");
     if (module->subgroup_size)
         text_printf(source, "#ifdef __GFX9__\n#error \"this kernel needs waves of 32 lanes; translate it again with no "
@@ -50,7 +50,7 @@ static void write_builtin(hip_emitter *out, const ir_function *function, text *c
 
 static void declare_memory(hip_emitter *out, text *code)
 {
-    const ir_module *module = out->unit->module;
+    const ir_module *module = out->pass->module;
     uint64_t dynamic_alignment = DYNAMIC_ALIGNMENT;
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         const ir_symbol *symbol = &module->symbols.items[i];
@@ -64,10 +64,10 @@ static void declare_memory(hip_emitter *out, text *code)
         text_printf(code, "    extern __shared__ __attribute__((aligned(%u))) u8 %s[];\n", (unsigned)dynamic_alignment,
                     out->dynamic_shared);
     /* Unoptimised code may copy words that it never set, and C++ lets a compiler drop the path that does. */
-    uint64_t words = align_up(out->unit->reflection.local_bytes, sizeof(uint32_t)) / sizeof(uint32_t);
+    uint64_t words = align_up(out->reflection->local_bytes, sizeof(uint32_t)) / sizeof(uint32_t);
     if (out->uses_local)
         text_printf(code, "    u32 local[%u]%s;\n", (unsigned)max_u64(words, 1),
-                    out->unit->options.optimize ? "" : " = {}");
+                    out->pass->options->optimize ? "" : " = {}");
 }
 
 /* An underscore before another or before a capital marks the compiler's own words, and "_Z" a mangled name. */
@@ -83,7 +83,7 @@ static bool is_identifier(const char *name)
 /* A kernel whose name C++ cannot use keeps it as its symbol. */
 static void write_kernel(hip_emitter *out, const char *name, const char *body, text *code)
 {
-    const reflection *module = &out->unit->reflection;
+    const reflection *module = out->reflection;
     const kernel_signature *signature = module->signature;
     uint32_t fixed = module->block[0] * module->block[1] * module->block[2];
     uint32_t most = (uint32_t)min_u64(signature->max_threads ? signature->max_threads : UINT32_MAX, MAX_BLOCK_THREADS);
@@ -99,15 +99,15 @@ static void write_kernel(hip_emitter *out, const char *name, const char *body, t
     text_printf(code, "%s}\n", body);
 }
 
-void emit_hip(compilation *unit)
+text emit_hip(const pass_context *pass, const reflection *described)
 {
-    const ir_module *module = unit->module;
-    hip_emitter out = {unit, arena_create_child(unit->memory)};
+    const ir_module *module = pass->module;
+    hip_emitter out = {pass, described, pass_scratch(pass)};
     out.symbol_names = arena_new_array(out.memory, const char *, module->symbols.count);
     out.function_names = arena_new_array(out.memory, const char *, module->functions.count);
     hip_read_prelude(&out);
     hip_reserve_names(&out);
-    const char *name = unit->reflection.signature->name;
+    const char *name = described->signature->name;
     if (!is_identifier(name) || !hip_take_name(&out, name))
         name = hip_new_name(&out, hip_string(&out, "%s_kernel", name));
     hip_find_parameters(&out);
@@ -119,11 +119,11 @@ void emit_hip(compilation *unit)
         write_builtin(&out, module->functions.items[out.called.items[i]], &code);
     write_kernel(&out, name, body, &code);
 
-    text *source = &unit->hip_source;
-    *source = (text){unit->memory};
-    write_comment(&out, source);
-    text_printf(source, "\nnamespace ptx {\n\n");
-    hip_write_prelude(&out, text_string(&code), source);
-    text_printf(source, "%s\n} // namespace ptx\n", text_string(&code));
+    text source = {pass->module->memory};
+    write_comment(&out, &source);
+    text_printf(&source, "\nnamespace ptx {\n\n");
+    hip_write_prelude(&out, text_string(&code), &source);
+    text_printf(&source, "%s\n} // namespace ptx\n", text_string(&code));
     arena_destroy(out.memory);
+    return source;
 }

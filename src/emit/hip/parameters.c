@@ -51,7 +51,7 @@ static void add_own_parameters(hip_emitter *out, const kernel_signature *signatu
 
 void hip_find_parameters(hip_emitter *out)
 {
-    const reflection *module = &out->unit->reflection;
+    const reflection *module = out->reflection;
     if (module->hidden_offsets[HIDDEN_PARAMETERS] == NOT_PASSED)
         add_own_parameters(out, module->signature);
     for (hidden_kind which = 0; which < HIDDEN_COUNT; which++) {

@@ -103,8 +103,8 @@ static spirv_id move_coopmat(emitter *out, const matrix_form *form, matrix_role 
 {
     bool is_global = out->instruction->mode.space == IR_SPACE_GLOBAL;
     uint32_t alignment = (uint32_t)min_u64(form->m * matrix_element_bits(form->elements[role]) / 8, MAX_ALIGNMENT);
-    ir_type word =
-        !is_global && out->unit->shared_word ? out->unit->shared_word : ir_vector_type(IR_I32, alignment / WORD_BYTES);
+    ir_type word = !is_global && ir_shared_word(out->pass->module) ? ir_shared_word(out->pass->module)
+                                                                   : ir_vector_type(IR_I32, alignment / WORD_BYTES);
     spirv_id pointer = emit_pointer_at(out, word, address);
     spirv_id size = emit_word(out, ir_type_bytes(word));
     spirv_id stride = emit_value(out, SpvOpUDiv, emit_type(out, IR_I32), SPIRV_WORDS(pitch, size));
@@ -138,7 +138,7 @@ void emit_coopmat_transfer(emitter *out)
 void emit_coopmat_product(emitter *out)
 {
     matrix_form form = matrix_form_of(out->instruction);
-    uint32_t factor = out->unit->options.target.coopmats.factor_length / 2U;
+    uint32_t factor = out->pass->target->coopmats.factor_length / 2U;
     spirv_id coopmats[MATRIX_D];
     for (matrix_role role = 0; role < MATRIX_D; role++)
         coopmats[role] = assemble_coopmat(out, &form, role, role * factor,
@@ -182,7 +182,7 @@ void emit_staged_product(emitter *out)
         coopmats[MATRIX_C] = multiply(out, &form, coopmats);
     }
     form.flags = 0;
-    if (out->unit->options.target.coopmats.lanes == WARP_SIZE)
+    if (out->pass->target->coopmats.lanes == WARP_SIZE)
         wait_for_loads(out);
     move_coopmat(out, &form, MATRIX_D, staged_address(out, MATRIX_C, 0), out->operands[1 + MATRIX_D],
                  coopmats[MATRIX_C]);

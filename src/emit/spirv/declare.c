@@ -49,15 +49,16 @@ spirv_id emit_unique(emitter *out, SpvOp op, spirv_id type, const uint32_t *oper
 
 void emit_require(emitter *out, feature needed)
 {
-    compilation *unit = out->unit;
-    const target *device = &unit->options.target;
+    const pass_context *pass = out->pass;
+    const target *device = pass->target;
     if (!target_has(device, needed))
-        context_fail(unit->context, device->is_device ? PTX2SPV_ERROR_MISSING_FEATURE : PTX2SPV_ERROR_UNSUPPORTED,
+        context_fail(pass->module->context,
+                     device->is_device ? PTX2SPV_ERROR_MISSING_FEATURE : PTX2SPV_ERROR_UNSUPPORTED,
                      out->instruction && out->instruction->location.line ? out->instruction->location
-                                                                         : ir_kernel(unit->module)->location,
-                     "'%s' needs the Vulkan feature %s, which %s lacks", ir_kernel(unit->module)->name,
+                                                                         : ir_kernel(pass->module)->location,
+                     "'%s' needs the Vulkan feature %s, which %s lacks", ir_kernel(pass->module)->name,
                      feature_table[needed].name, device->name);
-    unit->reflection.features |= FEATURE_BIT(needed);
+    out->reflection->features |= FEATURE_BIT(needed);
 }
 
 void emit_capability(emitter *out, SpvCapability capability)

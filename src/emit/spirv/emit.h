@@ -2,10 +2,11 @@
 #ifndef EMIT_SPIRV_EMIT_H
 #define EMIT_SPIRV_EMIT_H
 
-#include "compiler/compile.h"
+#include "abi/reflection.h"
+#include "ir/pass.h"
 
-/* Writes the lowered, structured module to unit->spirv, and the features and specialization constants that it uses to
- * the reflection. Fails if the target lacks one of those features. */
-void emit_spirv(compilation *unit);
+/* Writes a lowered, structured module, in the module's arena. Adds the features, specialization constants and bindings
+ * that it uses to `described`. Fails if the target lacks one of those features. */
+u32_array emit_spirv(const pass_context *pass, reflection *described);
 
 #endif

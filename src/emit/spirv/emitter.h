@@ -6,7 +6,8 @@
 #ifndef EMIT_SPIRV_EMITTER_H
 #define EMIT_SPIRV_EMITTER_H
 
-#include "compiler/compile.h"
+#include "abi/reflection.h"
+#include "ir/pass.h"
 #include "spirv/words.h"
 
 typedef uint32_t spirv_id;
@@ -30,7 +31,8 @@ enum {
 };
 
 typedef struct emitter {
-    compilation *unit;
+    const pass_context *pass;
+    reflection *reflection;
     arena *memory;
     u32_array sections[SECTION_COUNT];
     spirv_id bound;

@@ -112,13 +112,13 @@ void emit_float_modes(emitter *out, spirv_id entry)
         {SpvCapabilityRoundingModeRTE, SpvExecutionModeRoundingModeRTE, FEATURE_ROUND_NEAREST16},
         {SpvCapabilityDenormPreserve, SpvExecutionModeDenormPreserve, FEATURE_DENORM_PRESERVE16},
     };
-    if (!out->float_types || out->unit->options.fast_math)
+    if (!out->float_types || out->pass->options->fast_math)
         return;
     for (size_t i = 0; i < COUNT_OF(controls); i++) {
         for (unsigned bits = 16, which = controls[i].at_16_bits; bits <= 64; bits *= 2, which++) {
             if (which == FEATURE_DENORM_PRESERVE32 && out->flushes_denormals) {
                 declare_mode(out, entry, SpvCapabilityDenormFlushToZero, SpvExecutionModeDenormFlushToZero, bits);
-            } else if (target_has(&out->unit->options.target, which)) {
+            } else if (target_has(out->pass->target, which)) {
                 emit_require(out, which);
                 declare_mode(out, entry, controls[i].capability, controls[i].mode, bits);
             }

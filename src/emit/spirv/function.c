@@ -8,7 +8,7 @@ enum {
 
 void emit_fail_unlowered(const emitter *out)
 {
-    context_fail(out->unit->context, PTX2SPV_ERROR_INTERNAL, out->instruction->location,
+    context_fail(out->pass->module->context, PTX2SPV_ERROR_INTERNAL, out->instruction->location,
                  "the operation '%s' was not lowered", ir_ops[out->instruction->op].name);
 }
 
@@ -127,7 +127,7 @@ static void write_switch(emitter *out, const ir_edge_array *successors)
         if (successors->items[i].block == fallback)
             continue;
         if (++cases > MAX_SWITCH_CASES)
-            context_fail(out->unit->context, PTX2SPV_ERROR_UNSUPPORTED, out->instruction->location,
+            context_fail(out->pass->module->context, PTX2SPV_ERROR_UNSUPPORTED, out->instruction->location,
                          "SPIR-V allows a branch at most %d cases", MAX_SWITCH_CASES);
         spirv_append(out->memory, code, SPIRV_WORDS(i, label_of(out, successors->items[i].block)));
     }

@@ -79,7 +79,7 @@ static spirv_id descriptor_array(emitter *out, const image_access *access)
     bool is_sampled = out->instruction->op == IR_SAMPLED_IMAGE;
     uint32_t binding = is_sampled ? TEXTURE_BINDING : SURFACE_BINDING;
     require_images(out, is_sampled);
-    out->unit->reflection.bindings |= 1U << binding;
+    out->reflection->bindings |= 1U << binding;
     spirv_id array = emit_unique(out, SpvOpTypeRuntimeArray, 0, &access->descriptor_type, 1);
     variable = emit_variable(out, SpvStorageClassUniformConstant, array, binding_names[binding]);
     emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(variable, SpvDecorationDescriptorSet, 0));

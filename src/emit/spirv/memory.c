@@ -109,7 +109,7 @@ void emit_access(emitter *out)
 
 static uint32_t ordered_images(const emitter *out)
 {
-    return out->unit->has_storage_images ? SpvMemorySemanticsImageMemoryMask : 0;
+    return out->pass->module->layout.has_storage_images ? SpvMemorySemanticsImageMemoryMask : 0;
 }
 
 void emit_fence(emitter *out)

@@ -19,25 +19,31 @@ static void write_entry_point(emitter *out, spirv_id entry)
     spirv_end(out->memory, section, start);
 }
 
-static void assemble(emitter *out)
+static u32_array assemble(emitter *out)
 {
-    compilation *unit = out->unit;
+    const pass_context *pass = out->pass;
     if (out->bound > SPIRV_MAX_BOUND)
-        context_fail(unit->context, PTX2SPV_ERROR_UNSUPPORTED, ir_kernel(unit->module)->location,
+        context_fail(pass->module->context, PTX2SPV_ERROR_UNSUPPORTED, ir_kernel(pass->module)->location,
                      "this kernel needs %u ids, and SPIR-V allows %d", out->bound, SPIRV_MAX_BOUND);
     size_t total = SPIRV_HEADER_WORDS;
     for (spirv_section section = 0; section < SECTION_COUNT; section++)
         total += out->sections[section].count;
-    array_reserve(unit->memory, &unit->spirv, total);
-    spirv_append(unit->memory, &unit->spirv, SPIRV_WORDS(SpvMagicNumber, VERSION_1_5, 0, out->bound, 0));
+    u32_array spirv = {0};
+    array_reserve(pass->module->memory, &spirv, total);
+    spirv_append(pass->module->memory, &spirv, SPIRV_WORDS(SpvMagicNumber, VERSION_1_5, 0, out->bound, 0));
     for (spirv_section section = 0; section < SECTION_COUNT; section++)
-        spirv_append(unit->memory, &unit->spirv, out->sections[section].items, out->sections[section].count);
+        spirv_append(pass->module->memory, &spirv, out->sections[section].items, out->sections[section].count);
+    return spirv;
 }
 
-void emit_spirv(compilation *unit)
+u32_array emit_spirv(const pass_context *pass, reflection *described)
 {
-    const ir_module *module = unit->module;
-    emitter out = {unit, arena_create_child(unit->memory), .bound = 1};
+    const ir_module *module = pass->module;
+    emitter out = {pass, described, pass_scratch(pass), .bound = 1};
+    const feature_set for_warps = FEATURE_BIT(FEATURE_FULL_SUBGROUPS) | FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) |
+                                  FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL);
+    if (described->subgroup_size)
+        described->features |= for_warps & pass->target->features;
     emit_require(&out, FEATURE_BUFFER_DEVICE_ADDRESS);
     emit_require(&out, FEATURE_MEMORY_MODEL);
     emit_capability(&out, SpvCapabilityShader);
@@ -57,6 +63,7 @@ void emit_spirv(compilation *unit)
     emit_float_modes(&out, entry);
     emit_subgroup_modes(&out, entry);
     write_entry_point(&out, entry);
-    assemble(&out);
+    u32_array spirv = assemble(&out);
     arena_destroy(out.memory);
+    return spirv;
 }

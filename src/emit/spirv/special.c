@@ -15,7 +15,7 @@ spirv_id emit_specialization(emitter *out, uint32_t number, uint32_t default_val
     emit_to(out, SECTION_GLOBALS, SpvOpSpecConstant, SPIRV_WORDS(type, id, default_value));
     emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(id, SpvDecorationSpecId, number));
     emit_name(out, id, specialization_names[number]);
-    out->unit->reflection.specializations |= 1U << number;
+    out->reflection->specializations |= 1U << number;
     return emit_remember(out, KEY_SPECIALIZATION, number, id);
 }
 
@@ -35,16 +35,16 @@ static const unsigned fusing_constants[IR_SCALAR_COUNT] = {
 
 static spirv_id block_size(emitter *out, unsigned axis)
 {
-    uint32_t fixed = out->unit->options.block[axis];
+    uint32_t fixed = out->pass->options->block[axis];
     return fixed ? emit_word(out, fixed) : emit_specialization(out, SPEC_BLOCK_X + axis, 1);
 }
 
 /* The WorkgroupSize decoration overrides LocalSize, and needs no feature as LocalSizeId would. */
 void emit_workgroup_size(emitter *out, spirv_id entry)
 {
-    if (out->unit->options.block[0]) {
+    if (out->pass->options->block[0]) {
         uint32_t block[AXES];
-        workgroup_size(&out->unit->reflection, out->unit->options.block, block);
+        workgroup_size(out->reflection, out->pass->options->block, block);
         emit_to(out, SECTION_MODES, SpvOpExecutionMode,
                 SPIRV_WORDS(entry, SpvExecutionModeLocalSize, block[0], block[1], block[2]));
         return;
@@ -53,7 +53,7 @@ void emit_workgroup_size(emitter *out, spirv_id entry)
     spirv_id sizes[AXES];
     for (unsigned axis = 0; axis < AXES; axis++)
         sizes[axis] = block_size(out, axis);
-    if (runs_flat(&out->unit->reflection))
+    if (runs_flat(out->reflection))
         emit_flatten_workgroup(out, sizes);
     spirv_id size =
         emit_unique(out, SpvOpSpecConstantComposite, emit_type(out, ir_vector_type(IR_I32, AXES)), sizes, AXES);
@@ -98,7 +98,7 @@ void emit_special(emitter *out)
         write_copy(out, emit_specialization(out, SPEC_TEXTURES_IN_MEMORY, true));
         break;
     case IR_SPECIAL_CLOCK_PERIOD:
-        write_copy(out, emit_specialization(out, SPEC_CLOCK_PERIOD, out->unit->options.target.clock.period));
+        write_copy(out, emit_specialization(out, SPEC_CLOCK_PERIOD, out->pass->target->clock.period));
         break;
     case IR_SPECIAL_FUSES_FMA:
         write_copy(out, emit_specialization(out, fusing_constants[detail], true));
@@ -110,7 +110,7 @@ void emit_special(emitter *out)
 
 void emit_clock(emitter *out)
 {
-    const target *device = &out->unit->options.target;
+    const target *device = out->pass->target;
     bool is_subgroup = !target_has(device, FEATURE_DEVICE_CLOCK) && target_has(device, FEATURE_SUBGROUP_CLOCK);
     emit_require(out, is_subgroup ? FEATURE_SUBGROUP_CLOCK : FEATURE_DEVICE_CLOCK);
     emit_extension(out, "SPV_KHR_shader_clock");

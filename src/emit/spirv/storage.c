@@ -46,8 +46,8 @@ static spirv_id specialized(emitter *out, SpvOp op, spirv_id a, uint32_t b)
 /* An array cannot be empty, so with no static part an empty dynamic one counts as a byte. */
 static spirv_id shared_length(emitter *out, ir_type element)
 {
-    uint32_t fixed = out->unit->reflection.static_shared_bytes;
-    if (!out->unit->has_dynamic_shared)
+    uint32_t fixed = out->reflection->static_shared_bytes;
+    if (!out->pass->module->layout.has_dynamic_shared)
         return fixed_length(out, fixed, element);
     spirv_id bytes = emit_specialization(out, SPEC_DYNAMIC_SHARED_BYTES, 0);
     if (!fixed) {
@@ -63,7 +63,7 @@ static spirv_id shared_length(emitter *out, ir_type element)
 
 static spirv_id declare_shared(emitter *out, ir_type element)
 {
-    bool is_view = !out->unit->shared_word;
+    bool is_view = !ir_shared_word(out->pass->module);
     spirv_id variable =
         declare_array(out, SpvStorageClassWorkgroup, element, shared_length(out, element), is_view, "shared");
     if (!is_view)
@@ -83,7 +83,7 @@ static spirv_id declare_shared(emitter *out, ir_type element)
 
 static spirv_id array_variable(emitter *out, ir_space space, ir_type element)
 {
-    const reflection *module = &out->unit->reflection;
+    const reflection *module = out->reflection;
     uint32_t detail = (uint32_t)space << 8 | element;
     spirv_id variable = emit_recall(out, KEY_ARRAY, detail);
     if (variable)
@@ -102,7 +102,7 @@ static spirv_id array_variable(emitter *out, ir_space space, ir_type element)
 static spirv_id element_pointer(emitter *out, SpvStorageClass storage, ir_type type, spirv_id variable, spirv_id index)
 {
     spirv_id pointer = emit_pointer_type(out, storage, emit_type(out, type));
-    if (storage == SpvStorageClassPrivate || (storage == SpvStorageClassWorkgroup && out->unit->shared_word))
+    if (storage == SpvStorageClassPrivate || (storage == SpvStorageClassWorkgroup && ir_shared_word(out->pass->module)))
         return emit_value(out, SpvOpAccessChain, pointer, SPIRV_WORDS(variable, index));
     spirv_id member = emit_word(out, 0);
     return emit_value(out, SpvOpAccessChain, pointer, SPIRV_WORDS(variable, member, index));
@@ -118,7 +118,7 @@ void emit_parameter_copy(emitter *out)
             ir_at(kernel, value)->mode.space == IR_SPACE_PARAM && !ir_is_constant(kernel, ir_operand(kernel, value, 0));
     if (!is_indexed)
         return;
-    uint32_t bytes = out->unit->module->parameter_bytes;
+    uint32_t bytes = out->pass->module->parameter_bytes;
     spirv_id source = array_variable(out, IR_SPACE_PARAM, IR_I32);
     spirv_id copy =
         declare_array(out, SpvStorageClassPrivate, IR_I32, fixed_length(out, bytes, IR_I32), false, "parameter_copy");
@@ -201,7 +201,7 @@ spirv_id emit_pointer(emitter *out, ir_type type)
     ir_space space = out->instruction->mode.space;
     if (space == IR_SPACE_GLOBAL)
         return global_pointer(out, type);
-    ir_type word = space == IR_SPACE_SHARED ? out->unit->shared_word : IR_I32;
+    ir_type word = space == IR_SPACE_SHARED ? ir_shared_word(out->pass->module) : IR_I32;
     if (!ir_space_has_window(space) || (word && type != word) || out->function->index)
         emit_fail_unlowered(out);
     const ir_instruction *address = ir_at(out->function, ir_operand(out->function, out->value, 0));

@@ -63,7 +63,7 @@ static spirv_id specialized(emitter *out, SpvOp op, spirv_id a, spirv_id b)
 
 void emit_flatten_workgroup(emitter *out, spirv_id sizes[3])
 {
-    uint32_t spare = out->unit->reflection.subgroup_size - 1;
+    uint32_t spare = out->reflection->subgroup_size - 1;
     spirv_id threads = specialized(out, SpvOpIMul, specialized(out, SpvOpIMul, sizes[0], sizes[1]), sizes[2]);
     spirv_id padded = specialized(out, SpvOpIAdd, threads, emit_word(out, spare));
     sizes[0] = specialized(out, SpvOpBitwiseAnd, padded, emit_word(out, ~spare));
@@ -72,7 +72,7 @@ void emit_flatten_workgroup(emitter *out, spirv_id sizes[3])
 
 void emit_subgroup_modes(emitter *out, spirv_id entry)
 {
-    if (!(out->unit->reflection.features & FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE)))
+    if (!(out->reflection->features & FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE)))
         return;
     emit_extension(out, SPIRV_MAXIMAL_RECONVERGENCE_EXTENSION);
     emit_to(out, SECTION_MODES, SpvOpExecutionMode, SPIRV_WORDS(entry, SPIRV_MODE_MAXIMALLY_RECONVERGES));

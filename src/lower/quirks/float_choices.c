@@ -38,9 +38,9 @@ static bool disguise(ir_function *function, ir_value value)
     return true;
 }
 
-bool lower_float_choices(compilation *unit, ir_function *function)
+bool lower_float_choices(const pass_context *pass, ir_function *function)
 {
-    (void)unit;
+    (void)pass;
     bool changed = false;
     ir_for_each_value (function, value)
         changed |= disguise(function, value);

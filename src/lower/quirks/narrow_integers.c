@@ -27,9 +27,9 @@ static ir_value widen(ir_function *function, ir_value value)
     return ir_build_resize(&builder, narrow.type, result, false);
 }
 
-bool lower_narrow_integers(compilation *unit, ir_function *function)
+bool lower_narrow_integers(const pass_context *pass, ir_function *function)
 {
-    if (unit->options.target.is_hip)
+    if (pass->target->is_hip)
         return false;
     bool changed = false;
     ir_for_each_block (function, block) {

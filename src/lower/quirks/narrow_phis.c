@@ -111,12 +111,12 @@ static void replace_by_narrowed(ir_function *function, ir_value phi, ir_value wi
     ir_replace(function, phi, ir_build_bitcast(&builder, type, bits));
 }
 
-bool lower_narrow_phis(compilation *unit, ir_function *function)
+bool lower_narrow_phis(const pass_context *pass, ir_function *function)
 {
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     uint32_t count = function->value_count;
     ir_value *wide_phis = arena_new_array(scratch, ir_value, count);
-    widening state = {function, unit->options.optimize ? count_takers(scratch, function) : NULL, wide_phis};
+    widening state = {function, pass->options->optimize ? count_takers(scratch, function) : NULL, wide_phis};
     ir_for_each_block (function, block)
         add_wide_phis(&state, block);
     for (ir_value phi = 0; phi < count; phi++) {

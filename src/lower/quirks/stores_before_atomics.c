@@ -29,12 +29,12 @@ static space_set stored_after(const ir_function *function, ir_value value, space
     return instruction->op == IR_STORE ? before | 1U << instruction->mode.space : before;
 }
 
-bool lower_stores_before_atomics(compilation *unit)
+bool lower_stores_before_atomics(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
-    if (unit->options.target.is_hip || !ir_has_any(kernel, is_atomic))
+    ir_function *kernel = ir_kernel(pass->module);
+    if (pass->target->is_hip || !ir_has_any(kernel, is_atomic))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     const space_set *at_top = flow_forward(scratch, kernel, 0, stored_after);
     bool changed = false;
     ir_for_each_block (kernel, block) {

@@ -9,9 +9,9 @@ enum {
     PAST_ANY_LANE = 16 /* A shift that leaves nothing of a lane's number. */
 };
 
-bool lower_untaken_loads(compilation *unit, ir_function *function)
+bool lower_untaken_loads(const pass_context *pass, ir_function *function)
 {
-    const target *device = &unit->options.target;
+    const target *device = pass->target;
     bool is_portable = !device->is_device && !device->max_subgroup_size;
     if (!device->runs_untaken_loads && !is_portable)
         return false;

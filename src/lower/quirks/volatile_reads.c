@@ -134,14 +134,14 @@ static void keep_load(ir_function *function, ir_value load)
     fence_before(function, ir_terminator(function, use));
 }
 
-bool lower_volatile_reads(compilation *unit)
+bool lower_volatile_reads(const pass_context *pass)
 {
-    ir_function *kernel = ir_kernel(unit->module);
-    if (unit->options.target.is_hip || !ir_has_any(kernel, is_volatile_read))
+    ir_function *kernel = ir_kernel(pass->module);
+    if (pass->target->is_hip || !ir_has_any(kernel, is_volatile_read))
         return false;
-    arena *scratch = arena_create_child(unit->memory);
+    arena *scratch = pass_scratch(pass);
     const bool *is_used = find_used(scratch, kernel);
-    bool changed = keep_loops(scratch, kernel, is_used, unit->options.target.max_nesting);
+    bool changed = keep_loops(scratch, kernel, is_used, pass->target->max_nesting);
     ir_for_each_value (kernel, value) {
         if (is_volatile_shared_load(ir_at(kernel, value)) && repeats_load(kernel, value)) {
             fence_before(kernel, value);

@@ -38,9 +38,9 @@ static bool keep_rolled(const ir_function *function, ir_value compared)
     return changed;
 }
 
-bool lower_wrapping_loops(compilation *unit, ir_function *function)
+bool lower_wrapping_loops(const pass_context *pass, ir_function *function)
 {
-    (void)unit;
+    (void)pass;
     bool changed = false;
     ir_for_each_value (function, value) {
         for (uint32_t side = 0; side < 2 && is_unsigned_order(ir_at(function, value)); side++) {

@@ -59,10 +59,10 @@ static bool suits(const ptx2spv_device *device, const hip_variant *variant, cons
 static compilation *lower(ptx2spv_kernel *kernel, hip_variant *variant, const ptx2spv_shape *shape, bool fixes_block)
 {
     ptx2spv_options options = kernel->module->options;
-    options.split_grid = variant->splits_grid;
-    options.dynamic_shared_bytes = shape->dynamic_shared_bytes;
+    options.passes.splits_grid = variant->splits_grid;
+    options.passes.dynamic_shared_bytes = shape->dynamic_shared_bytes;
     if (fixes_block)
-        memcpy(options.block, shape->block, sizeof options.block);
+        memcpy(options.passes.block, shape->block, sizeof options.passes.block);
     compilation *unit = kernel_compile(device_scratch(kernel->module->device), kernel, options, &variant->common);
     compile_lower(unit);
     return unit;
@@ -113,12 +113,12 @@ static hip_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *shape
     ptx2spv_device *device = module->device;
     hip_variant *variant = arena_new(module->memory, hip_variant);
     variant->splits_grid = splits_grid;
-    compilation *unit = lower(kernel, variant, shape, module->options.optimize);
+    compilation *unit = lower(kernel, variant, shape, module->options.passes.optimize);
     if (unit->reflection.block_width_multiple && shape->block[0] % unit->reflection.block_width_multiple)
         unit = lower(kernel, variant, shape, true);
     compile_emit(unit);
     variant->reflection = unit->reflection;
-    variant->has_dynamic_shared = unit->has_dynamic_shared;
+    variant->has_dynamic_shared = unit->module->layout.has_dynamic_shared;
     variant->common.needs_variables = passes(variant, HIDDEN_VARIABLES);
     variant->common.needs_services = passes(variant, HIDDEN_SERVICES);
     variant->arguments = arena_allocate(module->memory, unit->reflection.push_constant_bytes + 1, 1);

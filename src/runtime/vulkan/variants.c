@@ -82,11 +82,11 @@ static kernel_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *sh
     ptx2spv_module *module = kernel->module;
     kernel_variant *variant = arena_new(module->memory, kernel_variant);
     ptx2spv_options options = module->options;
-    options.passes_grid_size = true;
-    variant->splits_grid = options.split_grid = needs_splitting(vulkan_of(module->device), shape);
-    variant->dynamic_shared_bytes = options.dynamic_shared_bytes = shape->dynamic_shared_bytes;
+    options.passes.passes_grid_size = true;
+    variant->splits_grid = options.passes.splits_grid = needs_splitting(vulkan_of(module->device), shape);
+    variant->dynamic_shared_bytes = options.passes.dynamic_shared_bytes = shape->dynamic_shared_bytes;
     memcpy(variant->block, shape->block, sizeof variant->block);
-    memcpy(options.block, shape->block, sizeof options.block);
+    memcpy(options.passes.block, shape->block, sizeof options.passes.block);
     translated_kernel result = kernel_translate(kernel, options, &variant->common);
     kernel_variant *other_threads = find_translated(kernel, shape);
     if (other_threads)

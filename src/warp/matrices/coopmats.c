@@ -16,14 +16,14 @@ enum {
     SPARE_BYTES = 256            /* For the words that the warps' lowering adds. */
 };
 
-static const coopmat_support *unit_of(const warp_lowering *warps)
+static const coopmat_support *coopmats_of(const warp_lowering *warps)
 {
-    return &warps->unit->options.target.coopmats;
+    return &warps->pass->target->coopmats;
 }
 
 static bool is_whole_warp(const warp_lowering *warps)
 {
-    return unit_of(warps)->lanes == WARP_SIZE;
+    return coopmats_of(warps)->lanes == WARP_SIZE;
 }
 
 /* Where four subgroups share the stage, one may write its result while another still reads the factors. */
@@ -34,19 +34,19 @@ static uint32_t stage_bytes(const warp_lowering *warps)
 
 static bool has_room_for_stage(const warp_lowering *warps)
 {
-    const compilation *unit = warps->unit;
+    const pass_context *pass = warps->pass;
     uint64_t stage = (uint64_t)max_warps(warps) * stage_bytes(warps);
-    uint64_t bytes = stage + SPARE_BYTES + unit->options.dynamic_shared_bytes;
-    array_for_each (&unit->module->symbols, symbol)
+    uint64_t bytes = stage + SPARE_BYTES + pass->options->dynamic_shared_bytes;
+    array_for_each (&pass->module->symbols, symbol)
         bytes += symbol->space == IR_SPACE_SHARED ? symbol->size + symbol->alignment : 0;
     if (!is_whole_warp(warps))
         bytes += SLOT_BUDGET_BYTES;
-    return stage <= MAX_STAGE_BYTES && bytes <= unit->options.target.max_shared_bytes;
+    return stage <= MAX_STAGE_BYTES && bytes <= pass->target->max_shared_bytes;
 }
 
 static bool has_coopmat_shape(const warp_lowering *warps, const matrix_form *form)
 {
-    const coopmat_support *coopmats = unit_of(warps);
+    const coopmat_support *coopmats = coopmats_of(warps);
     matrix_element factor = form->elements[MATRIX_A];
     unsigned product = factor == ELEMENT_F16 ? COOPMAT_F16_F32 : factor == ELEMENT_S8 ? COOPMAT_S8_S32 : 0;
     return coopmats->products & product && form->elements[MATRIX_B] == factor && form->m == WARP_COOPMAT_SIDE &&
@@ -101,7 +101,7 @@ static bool stages_any(const warp_lowering *warps, bool holds_coopmats)
 
 void choose_coopmats(warp_lowering *warps, const uniformity_analysis *analysis, warp_mode mode)
 {
-    const target *device = &warps->unit->options.target;
+    const target *device = warps->pass->target;
     if (!target_has(device, FEATURE_COOPERATIVE_MATRIX) || !target_has(device, FEATURE_FULL_SUBGROUPS) ||
         !device->coopmats.side || mode != (is_whole_warp(warps) ? WARP_AS_SUBGROUP : WARP_IN_MEMORY))
         return;
@@ -119,13 +119,13 @@ static ir_value coopmat_start(matrix_lowering *state, bool of_columns)
 
 static uint64_t coopmat_form(const matrix_lowering *state, matrix_form form)
 {
-    form.m = form.n = form.k = unit_of(state->warps)->side;
+    form.m = form.n = form.k = coopmats_of(state->warps)->side;
     return matrix_form_pack(&form);
 }
 
 static uint32_t coopmat_registers(const matrix_lowering *state, const matrix_form *form, matrix_role role)
 {
-    return role <= MATRIX_B ? unit_of(state->warps)->factor_length / 2U : matrix_registers(form, role);
+    return role <= MATRIX_B ? coopmats_of(state->warps)->factor_length / 2U : matrix_registers(form, role);
 }
 
 static void read_coopmat(matrix_lowering *state, ir_value operation, ir_type type, ir_value *registers, uint32_t count)
@@ -152,7 +152,7 @@ static void transfer_coopmats(matrix_lowering *state, ir_value value)
     const ir_instruction *transfer = ir_at(state->function, value);
     matrix_form form = matrix_form_of(transfer);
     matrix_role role = form.role;
-    uint32_t side = unit_of(state->warps)->side;
+    uint32_t side = coopmats_of(state->warps)->side;
     uint32_t count = coopmat_registers(state, &form, role);
     uint32_t coopmats = role <= MATRIX_B ? WARP_COOPMAT_SIDE / side : 1;
     bool is_column_major = form.flags & MATRIX_COLUMN_MAJOR;
@@ -188,7 +188,7 @@ static void multiply_coopmats(matrix_lowering *state, ir_value product)
     ir_value operands[MATRIX_D * MATRIX_MAX_REGISTERS];
     for (uint32_t i = 0; i < sum; i++)
         state->results[i] = ir_operand(state->function, product, matrix_first_operand(&form, MATRIX_C) + i);
-    for (uint32_t coopmat = 0; coopmat < WARP_COOPMAT_SIDE / unit_of(state->warps)->side; coopmat++) {
+    for (uint32_t coopmat = 0; coopmat < WARP_COOPMAT_SIDE / coopmats_of(state->warps)->side; coopmat++) {
         for (uint32_t i = 0; i < 2 * factor; i++)
             operands[i] =
                 ir_operand(state->function, product, i / factor * MATRIX_MAX_REGISTERS + coopmat * factor + i % factor);
@@ -213,7 +213,7 @@ static ir_value stage_address(matrix_lowering *state, ir_value offset, uint32_t 
     warp_lowering *warps = state->warps;
     if (!state->stage.address) {
         reserve_words(warps, &state->stage, max_warps(warps) * stage_bytes(warps) / WORD_BYTES);
-        warps->unit->module->symbols.items[ir_at(state->function, state->stage.address)->immediate].alignment =
+        warps->pass->module->symbols.items[ir_at(state->function, state->stage.address)->immediate].alignment =
             STAGE_ALIGNMENT;
     }
     ir_value own = lane_math_constant(state, IR_MUL, lane_special(state, IR_SPECIAL_WARP_ID), stage_bytes(warps));
@@ -252,7 +252,7 @@ static void multiply_staged(matrix_lowering *state, matrix_form form, uint32_t p
     operands[1] = lane_math_constant(state, IR_MUL, row, pitch);
     operands[2] = lane_math_constant(state, IR_ADD, lane_math_constant(state, IR_MUL, column, pitch), STAGE_BYTES / 2);
     operands[3] = lane_math_constant(state, IR_ADD, corner, result);
-    form.m = form.n = unit_of(state->warps)->side;
+    form.m = form.n = coopmats_of(state->warps)->side;
     form.flags = 0;
     form.elements[MATRIX_C] = form.elements[MATRIX_D] =
         form.elements[MATRIX_A] == ELEMENT_F16 ? ELEMENT_F32 : ELEMENT_S32;

@@ -40,9 +40,9 @@ static ir_value widen_e4m3(ir_builder *builder, ir_value word, unsigned index)
     ir_value magnitude = ir_build_with_constant(builder, IR_AND, byte, format_nan(narrow));
     ir_value bits = ir_build_with_constant(builder, IR_SHL, magnitude, wide.fraction_bits - narrow.fraction_bits);
     bits = ir_build_with_constant(builder, IR_ADD, bits, format_power_of_two(wide, -format_bias(narrow)));
-    ir_value unit = ir_constant(function, IR_F32, format_power_of_two(wide, E4M3_UNIT_EXPONENT));
+    ir_value step = ir_constant(function, IR_F32, format_power_of_two(wide, E4M3_UNIT_EXPONENT));
     ir_value tiny =
-        build_native(builder, IR_FMUL, IR_OPERANDS(build_native(builder, IR_UNSIGNED_TO_FLOAT, &magnitude, 1), unit));
+        build_native(builder, IR_FMUL, IR_OPERANDS(build_native(builder, IR_UNSIGNED_TO_FLOAT, &magnitude, 1), step));
     tiny = ir_build_bitcast(builder, IR_I32, tiny);
     bits = ir_build_select(builder, ir_build_compare_constant(builder, IR_LESS, magnitude, E4M3_SMALLEST_NORMAL), tiny,
                            bits);

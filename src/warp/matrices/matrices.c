@@ -47,12 +47,12 @@ static void pass_by(matrix_lowering *state, ir_value value)
 
 static void remark_on_product(matrix_lowering *state, ir_value product)
 {
-    compilation *unit = state->warps->unit;
+    const pass_context *pass = state->warps->pass;
     const char *advice = "cooperative matrices, as on gfx1100, take f16 and s8 products that fill 16 by 16 results";
-    if (target_has(&unit->options.target, FEATURE_COOPERATIVE_MATRIX) && is_worth_staging(state->warps, product))
+    if (target_has(pass->target, FEATURE_COOPERATIVE_MATRIX) && is_worth_staging(state->warps, product))
         advice = "the device's own matrices need lockstep, and 1 KiB of shared memory for each warp of a known --block";
     if (!state->has_remarked)
-        compile_remark(unit, state->builder.location, "this matrix product is done in plain arithmetic; %s", advice);
+        pass_remark(pass, state->builder.location, "this matrix product is done in plain arithmetic; %s", advice);
     state->has_remarked = true;
 }
 

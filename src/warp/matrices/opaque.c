@@ -257,7 +257,7 @@ static bool keeps_opaque(tracer *state, ir_value value)
 
 bool fragments_can_hold_coopmats(const warp_lowering *warps, const uniformity_analysis *analysis)
 {
-    const coopmat_support *coopmats = &warps->unit->options.target.coopmats;
+    const coopmat_support *coopmats = &warps->pass->target->coopmats;
     const ir_function *function = warps->function;
     bool has_product = false;
     ir_for_each_value (function, value) {
@@ -280,9 +280,9 @@ bool fragments_can_hold_coopmats(const warp_lowering *warps, const uniformity_an
     ir_for_each_value (function, value) {
         if (analysis->order.position[ir_at(function, value)->block] == CFG_NONE || keeps_opaque(&state, value))
             continue;
-        compile_remark(warps->unit, ir_at(function, value)->location,
-                       "this may depend on which lane holds what of a wmma fragment, so fragments keep NVIDIA's "
-                       "layout, which is slower; treating all their elements alike avoids that");
+        pass_remark(warps->pass, ir_at(function, value)->location,
+                    "this may depend on which lane holds what of a wmma fragment, so fragments keep NVIDIA's "
+                    "layout, which is slower; treating all their elements alike avoids that");
         return false;
     }
     return true;

@@ -1,0 +1,41 @@
+/* What the lowerings have decided about a kernel as a whole. Later passes and the emitters read it, and much of it ends
+ * in the reflection. Each field is zero until the pass that is named above it has run. */
+#ifndef IR_LAYOUT_H
+#define IR_LAYOUT_H
+
+#include "ir/mode.h"
+
+typedef struct ir_layout {
+    /* lower_warps */
+    uint32_t subgroup_size;        /* What the kernel must run with, or 0 for any. */
+    uint32_t block_width_multiple; /* What the block's x must be a multiple of, or 0. */
+    bool has_volatile_local;       /* The next compiler must not move local memory into registers. */
+    /* lower_textures */
+    bool has_storage_images; /* Fences and barriers must then order image memory too. */
+    /* lower_symbols */
+    uint32_t static_shared_bytes;
+    uint32_t local_bytes;
+    bool has_dynamic_shared;
+    /* lower_symbols and lower_grid */
+    bool splits_grid; /* A dispatch may be only a part of the grid. */
+    /* lower_parameters */
+    uint32_t push_constant_bytes;
+    uint32_t hidden_offsets[HIDDEN_COUNT]; /* In the push constants. They start as NOT_PASSED, not zero. */
+    /* lower_words */
+    uint32_t shared_word_bits; /* Shared memory is an array of such words. With 0 it has a view for each type. */
+} ir_layout;
+
+/* The fields that the IR's text spells as `layout NAME NUMBER`. */
+#define IR_LAYOUT_FIELDS(FIELD) \
+    FIELD(subgroup_size)        \
+    FIELD(block_width_multiple) \
+    FIELD(has_volatile_local)   \
+    FIELD(has_storage_images)   \
+    FIELD(static_shared_bytes)  \
+    FIELD(local_bytes)          \
+    FIELD(has_dynamic_shared)   \
+    FIELD(splits_grid)          \
+    FIELD(push_constant_bytes)  \
+    FIELD(shared_word_bits)
+
+#endif
