@@ -1,4 +1,11 @@
-/* What libcuda and libcudart share. libcudart works through libcuda's public calls, and the private ones here. */
+/* What the two drop-in libraries share. libcuda (driver/) implements CUDA's driver API on the public API of libptx2spv.
+ * libcudart (runtime/) implements CUDA's runtime API on libcuda's public calls, and on the private ptx2spv_cuda_ calls
+ * that are declared here. api/ holds CUDA's own types and constants.
+ *
+ * Most exported calls are one expression of the macros below, each of which has a CUresult as its value:
+ *
+ *     return IN_CONTEXT(WITH(stream, STREAM, GIVE(flags, stream->flags)));
+ */
 #ifndef CUDA_COMMON_H
 #define CUDA_COMMON_H
 
@@ -9,9 +16,10 @@
 #define EXPORT __attribute__((visibility("default")))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* A second name for a call, where two versions of it are the same. */
+/* Exports a call under a second name, where CUDA has two versions of it that behave the same. */
 #define ALIAS(name, original) EXPORT __typeof__(original) name __attribute__((alias(#original)))
 
+/* Returns from the enclosing function if the call fails. */
 #define TRY(call)                \
     do {                         \
         CUresult tried = (call); \
@@ -19,14 +27,16 @@
             return tried;        \
     } while (0)
 
-/* Evaluates `second` only if `first` succeeds. */
+/* Evaluates `second` only if `first` succeeds. Its value is the first failure, if any. */
 #define THEN(first, second) ((first) ?: (second))
 
-/* Stores a result through a pointer that the caller gave. */
+/* Stores a value through an output pointer of the program's. If the pointer is NULL, the value is not evaluated, and
+ * GIVE fails. GIVE_IF_ASKED is for outputs that are optional. */
 #define GIVE(pointer, value) ((pointer) ? (*(pointer) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)
 #define GIVE_IF_ASKED(pointer, value) ((void)GIVE(pointer, value))
 
-/* The body of every exported call is one expression inside this, which logs the outermost call with its time. */
+/* Wraps the body of an exported call. Under PTX2SPV_CUDA_LOG it logs the call and its time, unless another exported
+ * call made it. */
 #define LOGGED(result) (ptx2spv_cuda_enter(), ptx2spv_cuda_leave(__func__, result))
 
 #define PER_THREAD_STREAM ((CUstream)2)
@@ -34,34 +44,36 @@
 enum {
     DRIVER_VERSION = 13000,
     MAX_DEVICES = 16,
-    CHANNEL_COUNTS = 3 /* Where formats are numbered in runs, each type comes with 1, 2 and 4 channels. */
+    CHANNEL_COUNTS = 3 /* CUDA numbers a type's formats of 1, 2 and 4 channels consecutively. */
 };
 
-/* How a compiler embeds a fatbin in a program. */
+/* The structure through which nvcc and clang embed a fatbin in a host program. */
 #define FATBIN_WRAPPER_MAGIC "\xb1\x43\x62\x46"
 typedef struct fatbin_wrapper {
     char magic[4];
     int version;
     const void *fatbin;
-    const void *const *relocatable_fatbins; /* In version 2: those that were linked into it, and then NULL. */
+    const void *const *relocatable_fatbins; /* In version 2, the fatbins linked into it. NULL ends the list. */
 } fatbin_wrapper;
 
-/* Reads a library out of the wrapper, or out of the PTX that was linked into it. `name` appears in messages. */
+/* Creates a CUlibrary from an embedded fatbin or, for code that was compiled with -rdc, from all the fatbins that were
+ * linked into it. `name` appears in messages. */
 EXPORT CUresult ptx2spv_cuda_load_embedded(CUlibrary *library, const fatbin_wrapper *wrapper, const char *name);
 
 EXPORT void ptx2spv_cuda_enter(void);
 EXPORT CUresult ptx2spv_cuda_leave(const char *call, CUresult result);
 
-/* Names a call or a feature on standard error, once, and gives CUDA_ERROR_NOT_SUPPORTED. `what` lasts for ever. */
+/* Reports on standard error that `what` is not supported, the first time only, and returns CUDA_ERROR_NOT_SUPPORTED.
+ * The string is kept, so it must be a literal. */
 EXPORT CUresult ptx2spv_cuda_refuse(const char *what);
 
-/* Of either API's errors. */
+/* Returns the text for an error of the driver API or of the runtime API, which share their numbers. */
 EXPORT const char *ptx2spv_cuda_error_text(CUresult result);
 
 /* Writes a line to standard error. */
 EXPORT void ptx2spv_cuda_say(const char *format, ...) __attribute__((format(__printf__, 1, 2)));
 
-/* A zeroed or resized array for the libraries' own records. With no memory for one, the process ends. */
+/* Like calloc() and reallocarray(), for the drop-in libraries' own records. They end the process when out of memory. */
 EXPORT void *ptx2spv_cuda_new(size_t count, size_t size);
 EXPORT void *ptx2spv_cuda_resize(void *old, size_t count, size_t size);
 
@@ -73,7 +85,7 @@ EXPORT void *ptx2spv_cuda_resize(void *old, size_t count, size_t size);
         size_t count; \
     }
 
-/* The capacity is the count, rounded up to a power of two. */
+/* A vector stores no capacity: it grows whenever its count is zero or a power of two. */
 #define vector_push(vector, ...)                                                                                      \
     do {                                                                                                              \
         if (!((vector)->count & ((vector)->count - 1)))                                                               \

@@ -1,4 +1,4 @@
-/* Describing copies, for both libraries. */
+/* Builds the CUDA_MEMCPY3D structures with which both libraries describe every copy. */
 #ifndef CUDA_COPIES_H
 #define CUDA_COPIES_H
 

@@ -1,4 +1,4 @@
-/* The calls of libcuda that libcudart, or another part of libcuda, makes. */
+/* Declares those calls of libcuda that libcudart, or another file of libcuda, makes. */
 #ifndef CUDA_DRIVER_CALLS_H
 #define CUDA_DRIVER_CALLS_H
 

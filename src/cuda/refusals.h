@@ -1,5 +1,6 @@
-/* Defines the calls that are listed in the file REFUSALS, each as one that names itself and fails. They take no
- * parameters, which suits any caller on the platforms that CUDA has. A library includes this once. */
+/* Defines each call that the file REFUSALS lists as a function that reports its own name and fails. The functions
+ * declare no parameters, which is safe because the caller removes the arguments in every ABI that CUDA runs on. Each
+ * library includes this once. */
 #include "cuda/common.h"
 
 #ifndef AFTER_REFUSAL

@@ -1,6 +1,6 @@
-/* Hides NVIDIA's libnvJitLink, which makes only machine code. This one has no nvJitLinkVersion, so Numba and cuda.core
- * take it for too old, and link PTX through libcuda instead. Its other calls let the libraries that import them load.
- */
+/* Takes the place of NVIDIA's libnvJitLink, which produces only machine code. This one leaves out nvJitLinkVersion, so
+ * Numba and cuda.core conclude that it is too old, and link PTX through libcuda instead. Its other calls exist only so
+ * that libraries which import them can be loaded. */
 #include "cuda/common.h"
 
 #include <stdio.h>
@@ -15,7 +15,7 @@ static int refuse(const char *call)
     return NVJITLINK_ERROR_INTERNAL;
 }
 
-/* The last line takes the semicolon. */
+/* The enum at the end is there so that a use of the macro can end with a semicolon. */
 #define REFUSE_IN(call, major, minor)                      \
     EXPORT int __nvJitLink##call##_##major##_##minor(void) \
     {                                                      \
@@ -25,7 +25,7 @@ static int refuse(const char *call)
         REFUSED_##call##_##minor                           \
     }
 
-/* A call has a name for each minor version. */
+/* Programs import each call under a name that holds the minor version of their toolkit. */
 #define REFUSE(call, major)    \
     REFUSE_IN(call, major, 0); \
     REFUSE_IN(call, major, 1); \

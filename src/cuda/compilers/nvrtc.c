@@ -1,5 +1,5 @@
-/* NVRTC runs on the host, and so works as it is, but its machine code is of no use here. Loaded before it, this gives a
- * program that asks for the cubin the PTX instead, which libcuda loads just as well. */
+/* NVIDIA's NVRTC runs on the host and needs no replacement, but we cannot run the machine code that it makes. This
+ * library is preloaded in front of it, and hands PTX to a program that asks for the cubin. libcuda loads either. */
 #define _GNU_SOURCE
 #include "cuda/common.h"
 

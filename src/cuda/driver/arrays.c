@@ -1,4 +1,4 @@
-/* Arrays and mipmapped arrays. */
+/* CUDA arrays and mipmapped arrays, which are images in libptx2spv. */
 #include "cuda/driver/memory.h"
 
 #include <stdlib.h>
@@ -26,31 +26,32 @@ CUresult texel_format_of(CUarray_format format, unsigned channels, ptx2spv_texel
     return CUDA_SUCCESS;
 }
 
-static bool has_layers(const CUDA_ARRAY3D_DESCRIPTOR *stated)
+static bool has_layers(const CUDA_ARRAY3D_DESCRIPTOR *requested)
 {
-    return stated->Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
+    return requested->Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
 }
 
-static CUresult create_image(const CUDA_ARRAY3D_DESCRIPTOR *stated, unsigned levels, ptx2spv_image **image)
+static CUresult create_image(const CUDA_ARRAY3D_DESCRIPTOR *requested, unsigned levels, ptx2spv_image **image)
 {
     enum {
         KNOWN_FLAGS =
             CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_TEXTURE_GATHER
     };
-    if (stated->Flags & ~KNOWN_FLAGS)
+    if (requested->Flags & ~KNOWN_FLAGS)
         return ptx2spv_cuda_refuse("a sparse, depth or attachment array");
-    if ((stated->Width | stated->Height | stated->Depth) > UINT32_MAX || (has_layers(stated) && !stated->Depth))
+    if ((requested->Width | requested->Height | requested->Depth) > UINT32_MAX ||
+        (has_layers(requested) && !requested->Depth))
         return CUDA_ERROR_INVALID_VALUE;
     ptx2spv_image_description description = {
-        .width = (uint32_t)stated->Width,
-        .height = (uint32_t)stated->Height,
-        .depth = has_layers(stated) ? 0 : (uint32_t)stated->Depth,
-        .layers = has_layers(stated) ? (uint32_t)stated->Depth : 0,
+        .width = (uint32_t)requested->Width,
+        .height = (uint32_t)requested->Height,
+        .depth = has_layers(requested) ? 0 : (uint32_t)requested->Depth,
+        .layers = has_layers(requested) ? (uint32_t)requested->Depth : 0,
         .levels = levels,
-        .flags = (stated->Flags & CUDA_ARRAY3D_CUBEMAP ? PTX2SPV_IMAGE_CUBE : 0) |
-                 (stated->Flags & CUDA_ARRAY3D_SURFACE_LDST ? PTX2SPV_IMAGE_SURFACE : 0),
+        .flags = (requested->Flags & CUDA_ARRAY3D_CUBEMAP ? PTX2SPV_IMAGE_CUBE : 0) |
+                 (requested->Flags & CUDA_ARRAY3D_SURFACE_LDST ? PTX2SPV_IMAGE_SURFACE : 0),
     };
-    TRY(texel_format_of(stated->Format, stated->NumChannels, &description.format));
+    TRY(texel_format_of(requested->Format, requested->NumChannels, &description.format));
     return result_of(current_context(), ptx2spv_image_create(device_of(current_context()), &description, image));
 }
 
@@ -59,30 +60,31 @@ static void release_array(void *self)
     ptx2spv_image_destroy(((CUarray)self)->image);
 }
 
-static size_t shrink(size_t side, unsigned level)
+/* A side halves at each level down to 1. A side of 0 marks an axis that the array lacks, and stays 0. */
+static size_t side_at_level(size_t side, unsigned level)
 {
     return side >> level ? side >> level : side > 0;
 }
 
-static CUarray describe_level(CUarray array, ptx2spv_image *image, const CUDA_ARRAY3D_DESCRIPTOR *stated,
+static CUarray describe_level(CUarray array, ptx2spv_image *image, const CUDA_ARRAY3D_DESCRIPTOR *requested,
                               unsigned level)
 {
     array->context = current_context();
     array->image = image;
     array->level = level;
-    array->description = *stated;
-    array->description.Width = shrink(stated->Width, level);
-    array->description.Height = shrink(stated->Height, level);
-    array->description.Depth = shrink(stated->Depth, has_layers(stated) ? 0 : level);
+    array->description = *requested;
+    array->description.Width = side_at_level(requested->Width, level);
+    array->description.Height = side_at_level(requested->Height, level);
+    array->description.Depth = side_at_level(requested->Depth, has_layers(requested) ? 0 : level);
     return array;
 }
 
-static CUresult create_array(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *stated)
+static CUresult create_array(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *requested)
 {
     ptx2spv_image *image = NULL;
-    TRY(array && stated ? create_image(stated, 0, &image) : CUDA_ERROR_INVALID_VALUE);
-    *array =
-        describe_level(create_object(sizeof **array, KIND_ARRAY, current_context(), release_array), image, stated, 0);
+    TRY(array && requested ? create_image(requested, 0, &image) : CUDA_ERROR_INVALID_VALUE);
+    *array = describe_level(create_object(sizeof **array, KIND_ARRAY, current_context(), release_array), image,
+                            requested, 0);
     return CUDA_SUCCESS;
 }
 
@@ -91,12 +93,12 @@ EXPORT CUresult cuArray3DCreate_v2(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR
     return IN_CONTEXT(create_array(array, description));
 }
 
-/* This form has no flags, and CUDA makes surfaces of its arrays all the same. */
+/* The 2-D form has no flags, but CUDA allows surfaces on its arrays, so it always asks for them. */
 static CUresult create_flat_array(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *flat)
 {
-    CUDA_ARRAY3D_DESCRIPTOR stated = {flat->Width,  flat->Height,      0,
-                                      flat->Format, flat->NumChannels, CUDA_ARRAY3D_SURFACE_LDST};
-    return create_array(array, &stated);
+    CUDA_ARRAY3D_DESCRIPTOR requested = {flat->Width,  flat->Height,      0,
+                                         flat->Format, flat->NumChannels, CUDA_ARRAY3D_SURFACE_LDST};
+    return create_array(array, &requested);
 }
 
 EXPORT CUresult cuArrayCreate_v2(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *description)
@@ -134,18 +136,18 @@ static void release_mipmapped(void *self)
 }
 
 /* CUDA clamps the number of levels to those that the size has. */
-static CUresult create_mipmapped(CUmipmappedArray *array, const CUDA_ARRAY3D_DESCRIPTOR *stated, unsigned wanted)
+static CUresult create_mipmapped(CUmipmappedArray *array, const CUDA_ARRAY3D_DESCRIPTOR *requested, unsigned wanted)
 {
-    size_t sides = stated->Width | stated->Height | (has_layers(stated) ? 0 : stated->Depth);
+    size_t sides = requested->Width | requested->Height | (has_layers(requested) ? 0 : requested->Depth);
     unsigned levels = 1;
     while (levels < wanted && (sides >>= 1))
         levels++;
     ptx2spv_image *image = NULL;
-    TRY(create_image(stated, levels, &image));
+    TRY(create_image(requested, levels, &image));
     *array = create_object(sizeof **array, KIND_MIPMAPPED_ARRAY, current_context(), release_mipmapped);
     for (unsigned i = 0; i < levels; i++) {
         CUarray level = create_object(sizeof *level, KIND_ARRAY, NULL, NULL);
-        vector_push(&(*array)->levels, describe_level(level, image, stated, i));
+        vector_push(&(*array)->levels, describe_level(level, image, requested, i));
     }
     return CUDA_SUCCESS;
 }

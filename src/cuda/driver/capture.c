@@ -1,4 +1,5 @@
-/* Stream capture. Every capture is as lenient as CUDA's relaxed mode. */
+/* Stream capture, which records a stream's work as a graph instead of running it. Whatever mode the program asks for, a
+ * capture forbids only what CUDA's relaxed mode forbids. */
 #include "cuda/driver/work.h"
 
 #include <stdlib.h>
@@ -7,9 +8,9 @@ struct capture {
     uint64_t id;
     CUgraph graph;
     bool owns_graph;
-    bool is_spoilt;
+    bool is_invalidated;
     bool is_per_thread;
-    VECTOR(CUstream) streams; /* The first is where it began. */
+    VECTOR(CUstream) streams; /* The first is the origin stream, where the capture began. */
     LIST_ENTRY(capture) link;
 };
 
@@ -17,8 +18,10 @@ static LIST_HEAD(, capture) captures;
 static atomic_uint capture_count;
 static uint64_t last_id;
 
-/* The calls for a default stream of each thread's own are the plain ones under other names, but for those that begin
- * a capture: only then can a program tell. While such a capture lasts, the null handle is each thread's stream. */
+/* Code that is compiled with --default-stream per-thread uses calls that end in _ptsz or _ptds. We export those as
+ * aliases of the plain calls, because a program can tell the two default streams apart only by capturing. So the calls
+ * that begin a capture are distinct, and while one of their captures lasts, the null handle means the calling thread's
+ * stream. This counts those captures. */
 static atomic_uint per_thread_count;
 
 bool has_per_thread_capture(void)
@@ -26,15 +29,15 @@ bool has_per_thread_capture(void)
     return per_thread_count;
 }
 
-static CUresult spoil(capture *active, CUresult result)
+static CUresult invalidate(capture *active, CUresult result)
 {
-    active->is_spoilt = true;
+    active->is_invalidated = true;
     return result;
 }
 
-bool spoil_captures(CUcontext context, bool only_blocking)
+bool invalidate_captures(CUcontext context, bool only_blocking)
 {
-    bool has_spoilt = false;
+    bool has_invalidated = false;
     if (!capture_count)
         return false;
     lock_objects();
@@ -42,18 +45,18 @@ bool spoil_captures(CUcontext context, bool only_blocking)
         for (size_t i = 0; i < active->streams.count; i++) {
             CUstream stream = active->streams.items[i];
             if (stream->base.context == context && !(only_blocking && stream->flags & CU_STREAM_NON_BLOCKING))
-                has_spoilt = active->is_spoilt = true;
+                has_invalidated = active->is_invalidated = true;
         }
     }
     unlock_objects();
-    return has_spoilt;
+    return has_invalidated;
 }
 
 CUresult check_not_captured(CUstream stream)
 {
     if (stream->capture)
-        return spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    if (stream == stream->base.context->default_stream && spoil_captures(stream->base.context, true))
+        return invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    if (stream == stream->base.context->default_stream && invalidate_captures(stream->base.context, true))
         return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
     return CUDA_SUCCESS;
 }
@@ -67,7 +70,7 @@ static void join(capture *active, CUstream stream)
 
 CUresult capture_operation(CUstream stream, const operation *work)
 {
-    if (stream->capture->is_spoilt)
+    if (stream->capture->is_invalidated)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     node_list *frontier = &stream->frontier;
     CUgraphNode node = add_node(stream->capture->graph, clone_operation(work), frontier->items, frontier->count);
@@ -81,22 +84,22 @@ CUresult capture_record(CUstream stream, CUevent event)
     event->capture_id = stream->capture->id;
     event->frontier.count = 0;
     add_nodes(&event->frontier, stream->frontier.items, stream->frontier.count);
-    return stream->capture->is_spoilt ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+    return stream->capture->is_invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
 }
 
 CUresult capture_wait(CUstream stream, CUevent event)
 {
     if (!event->capture_id)
-        return event->is_recorded ? spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION) : CUDA_SUCCESS;
+        return event->is_recorded ? invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION) : CUDA_SUCCESS;
     capture *active = LIST_FIRST(&captures);
     while (active && active->id != event->capture_id)
         active = LIST_NEXT(active, link);
     if (!active)
         return CUDA_ERROR_INVALID_VALUE;
     if (stream->capture && stream->capture != active)
-        return spoil(active, spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE));
+        return invalidate(active, invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE));
     if (stream == stream->base.context->default_stream)
-        return spoil(active, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        return invalidate(active, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
     if (!stream->capture)
         join(active, stream);
     add_nodes(&stream->frontier, event->frontier.items, event->frontier.count);
@@ -155,7 +158,7 @@ EXPORT CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
     return ON_STREAM(stream, WITH(graph, GRAPH, LOCKED(begin_per_thread(stream, graph, dependencies, count))));
 }
 
-static void finish(capture *active)
+static void release_capture(capture *active)
 {
     per_thread_count -= active->is_per_thread;
     for (size_t i = 0; i < active->streams.count; i++) {
@@ -170,7 +173,7 @@ static void finish(capture *active)
     free(active);
 }
 
-/* A stream other than the first may be destroyed once it has rejoined. */
+/* A program may destroy any stream but the one where the capture began, and the capture goes on without it. */
 void abandon_capture(CUstream stream)
 {
     lock_objects();
@@ -180,11 +183,11 @@ void abandon_capture(CUstream stream)
             active->streams.items[i] = active->streams.items[--active->streams.count];
     }
     if (active && active->streams.items[0] == stream)
-        finish(active);
+        release_capture(active);
     unlock_objects();
 }
 
-static bool is_followed(const capture *active, CUgraphNode node)
+static bool has_successor(const capture *active, CUgraphNode node)
 {
     for (size_t i = 0; i < active->graph->nodes.count; i++) {
         if (has_node(&active->graph->nodes.items[i]->dependencies, node))
@@ -193,12 +196,13 @@ static bool is_followed(const capture *active, CUgraphNode node)
     return has_node(&active->streams.items[0]->frontier, node);
 }
 
+/* A capture can end only once the work of each stream that joined it leads back into the origin stream. */
 static bool is_rejoined(const capture *active)
 {
     for (size_t i = 1; i < active->streams.count; i++) {
         const node_list *frontier = &active->streams.items[i]->frontier;
         for (size_t j = 0; j < frontier->count; j++) {
-            if (!is_followed(active, frontier->items[j]))
+            if (!has_successor(active, frontier->items[j]))
                 return false;
         }
     }
@@ -212,15 +216,15 @@ static CUresult end(CUstream stream, CUgraph *graph)
     if (!active)
         return CUDA_ERROR_ILLEGAL_STATE;
     if (active->streams.items[0] != stream)
-        return spoil(active, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+        return invalidate(active, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
     CUresult result = is_rejoined(active) ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-    if (active->is_spoilt)
+    if (active->is_invalidated)
         result = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     if (!result && graph) {
         *graph = active->graph;
         active->owns_graph = false;
     }
-    finish(active);
+    release_capture(active);
     return result;
 }
 
@@ -239,7 +243,8 @@ static CUresult describe(CUstream stream, CUstreamCaptureStatus *status, cuuint6
     GIVE_IF_ASKED(graph, active->graph);
     GIVE_IF_ASKED(dependencies, stream->frontier.items);
     GIVE_IF_ASKED(count, stream->frontier.count);
-    return GIVE(status, active->is_spoilt ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE);
+    return GIVE(status,
+                active->is_invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE);
 }
 
 EXPORT CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
@@ -253,7 +258,7 @@ EXPORT CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus
     return ON_STREAM(stream, LOCKED(describe(stream, status, id, graph, dependencies, count)));
 }
 
-/* Every edge is a full dependency, for which CUDA's calls take no data. */
+/* Every edge here is a full dependency, and CUDA lets the edge data be NULL for those. */
 EXPORT CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
                                           CUgraph *graph, const CUgraphNode **dependencies,
                                           const CUgraphEdgeData **edges, size_t *count)

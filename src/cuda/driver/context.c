@@ -79,7 +79,7 @@ static bool is_usable(CUcontext context)
     return context && is_live(context, KIND_CONTEXT) && context->sticky_error != CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
-/* The body of a call that takes a context, or NULL for the current one. It may have failed. */
+/* Wraps the body of a call that takes a context, or NULL for the current one. A sticky error does not stop the call. */
 #define ON_CONTEXT(context, result) \
     STARTED(is_usable((context) = (context) ? (context) : current_context()) ? (result) : CUDA_ERROR_INVALID_CONTEXT)
 
@@ -158,7 +158,7 @@ EXPORT CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters
     return ON_DEVICE(device, create(context, has_parameters, flags, device));
 }
 
-/* The structure stays, since other threads may have it on their stacks. */
+/* The structure is never freed, since other threads may still have the context on their stacks. */
 static CUresult destroy(CUcontext context)
 {
     if (!is_usable(context) || context == context->device->primary)
@@ -213,7 +213,7 @@ EXPORT CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 }
 ALIAS(cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset_v2);
 
-/* The flags say how a thread should wait. They are kept for whoever asks. */
+/* The flags only advise how a thread should wait. They are stored so that the program can read them back. */
 static CUresult set_flags(CUcontext context, unsigned flags)
 {
     context->flags = flags;
@@ -252,7 +252,7 @@ EXPORT CUresult cuCtxGetDevice(CUdevice *device)
     return LOGGED(cuCtxGetDevice_v2(device, NULL));
 }
 
-/* A reset gives the context a new default stream, and so a new number. */
+/* The id is that of the default stream, so that a reset, which makes a new one, also changes the id. */
 EXPORT CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
 {
     return ON_CONTEXT(context, GIVE(id, context->default_stream->base.id));
@@ -266,7 +266,7 @@ EXPORT CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version)
 static CUresult synchronize(CUcontext context)
 {
     TRY(context_status(context));
-    if (spoil_captures(context, false))
+    if (invalidate_captures(context, false))
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     TRY(result_of(context, ptx2spv_wait(device_of(context))));
     trim_pool_to_threshold(context->pool);
@@ -283,7 +283,7 @@ EXPORT CUresult cuCtxSynchronize(void)
     return LOGGED(cuCtxSynchronize_v2(NULL));
 }
 
-/* The others are for launches from kernels. */
+/* CUDA's other limits concern launches from inside a kernel, which are not supported. */
 static bool is_limit(CUlimit limit)
 {
     return (limit >= CU_LIMIT_STACK_SIZE && limit <= CU_LIMIT_MALLOC_HEAP_SIZE) ||

@@ -1,4 +1,4 @@
-/* The calls that copy. */
+/* The exported calls that copy. Each builds a CUDA_MEMCPY3D for copy.c to run. */
 #include "cuda/copies.h"
 #include "cuda/driver/memory.h"
 #include "cuda/driver/work.h"
@@ -11,7 +11,7 @@ static bool is_on_device(CUmemorytype type, CUdeviceptr address)
            (type != CU_MEMORYTYPE_HOST && locate(address, type).kind == PTX2SPV_MEMORY_DEVICE);
 }
 
-static CUresult copy_later(CUDA_MEMCPY3D copy, CUstream stream)
+static CUresult copy_async(CUDA_MEMCPY3D copy, CUstream stream)
 {
     return THEN(find_stream(&stream), submit(stream, &(operation){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = copy}));
 }
@@ -27,7 +27,7 @@ static CUresult copy_and_wait(CUDA_MEMCPY3D copy)
     return wait_for_stream(stream);
 }
 
-static CUDA_MEMCPY3D between(CUdeviceptr to, CUdeviceptr from, size_t size)
+static CUDA_MEMCPY3D unified_copy(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
     return plain_copy(CU_MEMORYTYPE_UNIFIED, to, CU_MEMORYTYPE_UNIFIED, from, size);
 }
@@ -47,7 +47,7 @@ static CUDA_MEMCPY3D on_device(CUdeviceptr to, CUdeviceptr from, size_t size)
     return plain_copy(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_DEVICE, from, size);
 }
 
-static CUDA_MEMCPY3D widen(const CUDA_MEMCPY2D *flat)
+static CUDA_MEMCPY3D as_3d_copy(const CUDA_MEMCPY2D *flat)
 {
     return (CUDA_MEMCPY3D){.srcXInBytes = flat->srcXInBytes,
                            .srcY = flat->srcY,
@@ -68,7 +68,7 @@ static CUDA_MEMCPY3D widen(const CUDA_MEMCPY2D *flat)
                            .Depth = 1};
 }
 
-/* Defines a call that waits, and its twin that takes a stream. */
+/* Defines the synchronous and the asynchronous form of a call. `copy` is an expression that describes the copy. */
 #define COPY_CALLS(name, async_name, copy, ...)              \
     EXPORT CUresult name(__VA_ARGS__)                        \
     {                                                        \
@@ -76,10 +76,10 @@ static CUDA_MEMCPY3D widen(const CUDA_MEMCPY2D *flat)
     }                                                        \
     EXPORT CUresult async_name(__VA_ARGS__, CUstream stream) \
     {                                                        \
-        return STARTED(copy_later(copy, stream));            \
+        return STARTED(copy_async(copy, stream));            \
     }
 
-COPY_CALLS(cuMemcpy, cuMemcpyAsync, between(to, from, size), CUdeviceptr to, CUdeviceptr from, size_t size)
+COPY_CALLS(cuMemcpy, cuMemcpyAsync, unified_copy(to, from, size), CUdeviceptr to, CUdeviceptr from, size_t size)
 COPY_CALLS(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, to_device(to, from, size), CUdeviceptr to, const void *from,
            size_t size)
 COPY_CALLS(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, to_host(to, from, size), void *to, CUdeviceptr from, size_t size)
@@ -107,13 +107,13 @@ EXPORT CUresult cuMemcpyAtoA_v2(CUarray to, size_t to_offset, CUarray from, size
 
 EXPORT CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy)
 {
-    return STARTED(copy ? copy_and_wait(widen(copy)) : CUDA_ERROR_INVALID_VALUE);
+    return STARTED(copy ? copy_and_wait(as_3d_copy(copy)) : CUDA_ERROR_INVALID_VALUE);
 }
 ALIAS(cuMemcpy2DUnaligned_v2, cuMemcpy2D_v2);
 
 EXPORT CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
 {
-    return STARTED(copy ? copy_later(widen(copy), stream) : CUDA_ERROR_INVALID_VALUE);
+    return STARTED(copy ? copy_async(as_3d_copy(copy), stream) : CUDA_ERROR_INVALID_VALUE);
 }
 
 EXPORT CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy)
@@ -123,7 +123,7 @@ EXPORT CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy)
 
 EXPORT CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
-    return STARTED(copy ? copy_later(*copy, stream) : CUDA_ERROR_INVALID_VALUE);
+    return STARTED(copy ? copy_async(*copy, stream) : CUDA_ERROR_INVALID_VALUE);
 }
 
 static CUresult copy_in_context(CUcontext context, CUDA_MEMCPY3D copy)
@@ -134,14 +134,14 @@ static CUresult copy_in_context(CUcontext context, CUDA_MEMCPY3D copy)
     return result;
 }
 
-/* Each address is taken in its own context, since two devices may use the same one. */
+/* Each address is looked up with its own context current, since two devices may use the same address. */
 static CUresult copy_peer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size,
                           CUstream stream)
 {
     if (!is_live(to_context, KIND_CONTEXT) || !is_live(from_context, KIND_CONTEXT))
         return CUDA_ERROR_INVALID_CONTEXT;
     if (to_context->device == stream->base.context->device && from_context->device == to_context->device)
-        return copy_later(on_device(to, from, size), stream);
+        return copy_async(on_device(to, from, size), stream);
     TRY(wait_for_stream(stream));
     void *middle = malloc(size ? size : 1);
     CUresult result = middle ? copy_in_context(from_context, to_host(middle, from, size)) : CUDA_ERROR_OUT_OF_MEMORY;

@@ -1,4 +1,4 @@
-/* Starting the library, and what it says of its devices. */
+/* cuInit(), and the calls that describe devices. */
 #define _POSIX_C_SOURCE 200809L
 #include "cuda/driver/driver.h"
 
@@ -12,20 +12,20 @@
 enum {
     CLOCK_KILOHERTZ = 1000000, /* %clock64 counts nanoseconds. */
     NOMINAL_KILOHERTZ = 1000000,
-    NOMINAL_PROCESSORS = 32, /* For a GPU that does not tell: programs size their grids by it. */
-    ATTRIBUTE_LIMIT = 256    /* Leaves room for those of later toolkits. */
+    NOMINAL_PROCESSORS = 32, /* For a GPU that reports no count. Programs size their grids by it. */
+    ATTRIBUTE_LIMIT = 256    /* This leaves room for the attributes of later toolkits. */
 };
 
-static ptx2spv_context *library;
+static ptx2spv_context *process_context;
 static cuda_device devices[MAX_DEVICES];
 static int device_count;
 static atomic_int start_result = CUDA_ERROR_NOT_INITIALIZED;
 static pid_t starting_process;
-static atomic_bool exits;
+static atomic_bool has_begun_to_exit;
 
-ptx2spv_context *library_context(void)
+ptx2spv_context *libptx2spv_context(void)
 {
-    return library;
+    return process_context;
 }
 
 CUresult start_status(void)
@@ -35,7 +35,7 @@ CUresult start_status(void)
 
 bool is_exiting(void)
 {
-    return exits;
+    return has_begun_to_exit;
 }
 
 cuda_device *device_at(CUdevice ordinal)
@@ -46,7 +46,7 @@ cuda_device *device_at(CUdevice ordinal)
 uint64_t device_property(const cuda_device *device, ptx2spv_property property)
 {
     uint64_t value = 0;
-    ptx2spv_device_get(device->handle, property, &value);
+    ptx2spv_device_get(device->backing, property, &value);
     return value;
 }
 
@@ -58,15 +58,16 @@ static void print_message(void *user, ptx2spv_message_kind kind, const char *tex
     fflush(stream);
 }
 
-/* The Vulkan driver must not be at work while its own destructors run. The devices stay open for the program's. */
+/* Runs at exit, because the Vulkan driver must be idle when its own destructors run. The devices stay open, since the
+ * program's destructors may still call CUDA. */
 static void finish_work(void)
 {
-    exits = true;
+    has_begun_to_exit = true;
     for (int i = 0; i < device_count && getpid() == starting_process; i++)
-        result_of(NULL, ptx2spv_wait(devices[i].handle));
+        result_of(NULL, ptx2spv_wait(devices[i].backing));
 }
 
-/* A child has none of the driver's threads. */
+/* After fork() the child has none of the Vulkan driver's threads, so all its calls must fail. */
 static void stop_in_child(void)
 {
     start_result = CUDA_ERROR_NOT_INITIALIZED;
@@ -88,7 +89,7 @@ static CUresult choose_backend(ptx2spv_backend *backend)
 static CUresult open_device(ptx2spv_backend backend, size_t index)
 {
     cuda_device *device = &devices[device_count];
-    if (result_of(NULL, ptx2spv_device_open(library, backend, index, &device->handle)))
+    if (result_of(NULL, ptx2spv_device_open(process_context, backend, index, &device->backing)))
         return CUDA_ERROR_NO_DEVICE;
     device->ordinal = device_count++;
     device->index = index;
@@ -98,14 +99,14 @@ static CUresult open_device(ptx2spv_backend backend, size_t index)
     return CUDA_SUCCESS;
 }
 
-/* By default a program sees the best device alone, so that it does not share its work out to a CPU driver. As in CUDA,
- * the list ends at the first entry that is not a device. */
+/* By default a program sees only the best device, so that it does not hand part of its work to a CPU driver. As in
+ * CUDA, CUDA_VISIBLE_DEVICES ends at its first entry that is not a device. */
 static CUresult open_devices(void)
 {
     ptx2spv_backend backend;
     size_t count;
     TRY(choose_backend(&backend));
-    if (result_of(NULL, ptx2spv_device_count(library, backend, &count)))
+    if (result_of(NULL, ptx2spv_device_count(process_context, backend, &count)))
         return CUDA_ERROR_NO_DEVICE;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     for (const char *at = visible ? visible : "0"; isdigit((unsigned char)*at) && device_count < MAX_DEVICES;) {
@@ -125,12 +126,12 @@ static CUresult open_devices(void)
 
 static void start(void)
 {
-    library = ptx2spv_context_create();
-    if (!library) {
+    process_context = ptx2spv_context_create();
+    if (!process_context) {
         start_result = CUDA_ERROR_OUT_OF_MEMORY;
         return;
     }
-    ptx2spv_context_set_message_handler(library, print_message, NULL);
+    ptx2spv_context_set_message_handler(process_context, print_message, NULL);
     start_result = open_devices();
     starting_process = getpid();
     atexit(finish_work);
@@ -168,10 +169,10 @@ static CUresult give_text(char *buffer, int capacity, const char *text)
 
 EXPORT CUresult cuDeviceGetName(char *name, int capacity, CUdevice device)
 {
-    return ON_DEVICE(device, give_text(name, capacity, ptx2spv_device_name(devices[device].handle)));
+    return ON_DEVICE(device, give_text(name, capacity, ptx2spv_device_name(devices[device].backing)));
 }
 
-/* The bus is the device's number, so that programs can tell devices apart by it. */
+/* The PCI bus number is made up from the device's index, so that programs can tell devices apart by it. */
 static CUresult give_bus_id(char *buffer, int capacity, const cuda_device *device)
 {
     char id[sizeof "0000:00:00.0"];
@@ -209,7 +210,7 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
     int index = (int)device->index;
     int block_threads = (int)device->max_block_threads;
     int processors = (int)device_property(device, PTX2SPV_PROPERTY_PROCESSORS) ?: NOMINAL_PROCESSORS;
-    /* Programs whose blocks wait for each other size their grids by this. */
+    /* A program whose blocks wait for each other sizes its grid by this, and a CPU core runs one block at a time. */
     int processor_blocks = device_property(device, PTX2SPV_PROPERTY_IS_CPU) ? 1 : PROCESSOR_BLOCKS;
     bool is_unified = device->is_unified;
     bool is_integrated = device_property(device, PTX2SPV_PROPERTY_IS_INTEGRATED);
@@ -240,7 +241,7 @@ EXPORT CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice
     return ON_DEVICE(device, device_at(peer) ? GIVE(can_access, 0) : CUDA_ERROR_INVALID_DEVICE);
 }
 
-/* Nothing is possible between two devices, so every attribute is 0. */
+/* There is no peer access between devices, so every attribute is 0. */
 EXPORT CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer)
 {
     (void)attribute;
@@ -254,7 +255,7 @@ EXPORT CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *texels, CUarray_forma
     return ON_DEVICE(device, GIVE(texels, PTX2SPV_MAX_LINEAR_TEXELS));
 }
 
-/* No profiler is attached, and then these do nothing in CUDA either. */
+/* With no profiler attached, these two do nothing in CUDA either. */
 EXPORT CUresult cuProfilerStart(void)
 {
     return IN_CONTEXT(CUDA_SUCCESS);

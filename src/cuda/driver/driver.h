@@ -1,5 +1,8 @@
-/* libcuda's devices and contexts, and the objects that a program holds handles to. A device is opened once and shared
- * by its contexts, each of which lists the objects that go when it does. */
+/* libcuda's devices and contexts, and the objects that a program holds handles to. A device is opened once, and all its
+ * contexts share it. Each context lists the objects that are destroyed with it.
+ *
+ * A "handle" is always a value that the program holds. The libptx2spv object that does the work for one of ours is its
+ * `backing`. */
 #ifndef CUDA_DRIVER_DRIVER_H
 #define CUDA_DRIVER_DRIVER_H
 
@@ -44,13 +47,14 @@ typedef enum object_kind {
 
 typedef struct cuda_device cuda_device;
 
-/* The first member of whatever has a handle. A handle is looked up before it is used, so a stale one is an error. */
+/* The first member of every structure that has a handle. A handle is looked up in the table of live objects before it
+ * is used, so a stale one gives an error rather than a crash. */
 typedef struct object {
     object_kind kind;
-    uint64_t key;              /* The handle: the object's own address, or a value on `device`. */
-    const cuda_device *device; /* NULL for the first of those. */
-    uint64_t id;               /* Never used again. */
-    CUcontext context;         /* NULL if it outlives contexts, or is a part of another object. */
+    uint64_t key;              /* The handle. */
+    const cuda_device *device; /* NULL unless the object is keyed. */
+    uint64_t id;               /* Unlike a handle, this is never reused. */
+    CUcontext context;         /* Its owner. NULL if it has none, or another object owns it. */
     void (*release)(void *self);
     LIST_ENTRY(object) in_context;
 } object;
@@ -60,11 +64,11 @@ struct CUctx_st {
     cuda_device *device;
     LIST_HEAD(, object) objects; /* The newest first. */
     unsigned flags;
-    unsigned retained;
+    unsigned retained; /* The reference count of a primary context. */
     atomic_bool is_active;
     atomic_bool has_launched;
-    CUcontext older; /* On its device. */
-    atomic_int sticky_error;
+    CUcontext older;         /* The next in its device's list of contexts. */
+    atomic_int sticky_error; /* Once this is set, calls that need the context return it. */
     size_t limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1];
     CUfunc_cache cache_preference;
     CUmemoryPool default_pool;
@@ -73,18 +77,19 @@ struct CUctx_st {
 };
 
 struct cuda_device {
-    size_t index; /* The back end's. */
-    ptx2spv_device *handle;
+    size_t index; /* Its number in the back end, where `ordinal` is the one that the program sees. */
+    ptx2spv_device *backing;
     CUdevice ordinal;
-    bool is_unified;
+    bool is_unified; /* Pinned memory has the same address on host and device. */
     uint32_t max_block_threads;
-    atomic_uint unaliased_count; /* Of host allocations whose device address is not their pointer. */
-    atomic_uint pending_calls;   /* Of host functions. */
+    atomic_uint separate_address_count; /* How many host allocations have another address on the device. */
+    atomic_uint pending_host_functions; /* How many are queued in streams and have not yet returned. */
     CUcontext primary;
-    _Atomic(CUcontext) newest;
+    _Atomic(CUcontext) newest; /* The head of the list of its contexts. */
 };
 
-/* The bodies of calls that need cuInit(), a device, or a current context that has not failed. */
+/* These wrap the body of an exported call. They first check that cuInit() has succeeded and then, for the last two,
+ * that the device exists, or that there is a current context with no sticky error. */
 #define STARTED(result) LOGGED(THEN(start_status(), result))
 #define ON_DEVICE(ordinal, result) STARTED(device_at(ordinal) ? (result) : CUDA_ERROR_INVALID_DEVICE)
 #define IN_CONTEXT(result) STARTED(THEN(context_status(current_context()), result))
@@ -92,7 +97,7 @@ struct cuda_device {
 /* Evaluates the result only if the handle is a live one of that kind. */
 #define WITH(handle, kind, result) (is_live(handle, KIND_##kind) ? (result) : CUDA_ERROR_INVALID_HANDLE)
 
-/* objects.c. One lock protects the table, the objects' lists and the captures. It nests. */
+/* objects.c. One recursive lock protects the table of objects, the lists that they are in, and stream captures. */
 
 void lock_objects(void);
 void unlock_objects(void);
@@ -101,11 +106,13 @@ void unlock_objects(void);
 #define LOCKED(result) (lock_objects(), unlock_and_give(result))
 CUresult unlock_and_give(CUresult result);
 
-/* A zeroed structure that starts with an object. `release` may be NULL, and does not free the structure itself. */
+/* Allocates a zeroed structure that starts with an `object`, and makes its handle live. `release`, which may be NULL,
+ * frees what the structure owns but not the structure. The handle is the structure's address or, for a keyed object,
+ * `key`: a device address or a texture handle, which is unique only on its device. */
 void *create_object(size_t size, object_kind kind, CUcontext context, void (*release)(void *self));
 void *create_keyed_object(size_t size, object_kind kind, CUcontext context, void (*release)(void *self), uint64_t key);
 
-/* Always succeeds. */
+/* Always returns CUDA_SUCCESS, so that it can be the body of a call. */
 CUresult destroy_object(void *self);
 
 bool is_live(const void *handle, object_kind kind);
@@ -118,18 +125,19 @@ double milliseconds_now(void);
 
 /* errors.c */
 
-/* The result for a call of the runtime. It prints the cause unless the program is at fault, and makes a kernel's
- * failure a sticky error. The context may be NULL. */
+/* Converts the status of a libptx2spv call to a CUresult. It prints the cause, except for bad arguments and lack of
+ * memory, which programs handle themselves. A failed kernel or a lost device also becomes the sticky error of the
+ * context, unless that is NULL. */
 CUresult result_of(CUcontext context, ptx2spv_status status);
 CUresult result_of_failure(ptx2spv_failure failure);
 
 /* device.c */
 
-ptx2spv_context *library_context(void);
+ptx2spv_context *libptx2spv_context(void);
 CUresult start_status(void);
 bool is_exiting(void);
 
-/* NULL past the last. */
+/* Returns NULL if there is no such device. */
 cuda_device *device_at(CUdevice ordinal);
 uint64_t device_property(const cuda_device *device, ptx2spv_property property);
 int attribute_value(const cuda_device *device, CUdevice_attribute attribute);
@@ -139,15 +147,16 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute);
 CUcontext create_context(cuda_device *device);
 CUcontext current_context(void);
 
-/* Also counts as a use, which makes a context active again after a reset. */
+/* Fails if the context is NULL or has a sticky error. Otherwise it marks the context as active, which is how a primary
+ * context comes back after a reset. */
 CUresult context_status(CUcontext context);
 
-/* For calls that name a device: the current context if it is there, or else the primary one. */
+/* Returns the current context if it is on that device, and otherwise the device's primary context. */
 CUcontext context_on(CUdevice device);
 
 static inline ptx2spv_device *device_of(CUcontext context)
 {
-    return context->device->handle;
+    return context->device->backing;
 }
 
 #endif

@@ -1,11 +1,11 @@
-/* From the runtime's statuses to CUDA's results, and from those to words. */
+/* Converts libptx2spv's statuses to CUresults, and CUresults to names and text. */
 #include "cuda/driver/driver.h"
 
 #include <string.h>
 
 static const struct error_row {
     CUresult number;
-    const char *name; /* NULL for one of the runtime API's alone. */
+    const char *name; /* NULL for an error that only the runtime API has. */
     const char *text;
 } rows[] = {
 #define ERROR(number, driver_name, runtime_name, text) {number, #driver_name, text},
@@ -74,13 +74,14 @@ CUresult result_of(CUcontext context, ptx2spv_status status)
     };
     if (status == PTX2SPV_OK)
         return CUDA_SUCCESS;
-    const char *cause = ptx2spv_context_error(library_context());
+    const char *cause = ptx2spv_context_error(libptx2spv_context());
     if (is_logging() || (status != PTX2SPV_ERROR_USAGE && status != PTX2SPV_ERROR_OUT_OF_MEMORY))
         ptx2spv_cuda_say("%.*s", (int)strlen(cause) - 1, cause);
     if (!context || (status != PTX2SPV_ERROR_KERNEL && status != PTX2SPV_ERROR_DEVICE))
         return results[status];
     CUresult sticky = status == PTX2SPV_ERROR_KERNEL ? kernel_failure(context) : results[status];
-    /* A device reports a failure once, and not whose it is. */
+    /* A device reports a failure only once, and does not say which context launched the kernel. So every context that
+     * has launched one gets the error. */
     for (CUcontext other = context->device->newest; other; other = other->older) {
         if (other == context || other->has_launched)
             other->sticky_error = sticky;

@@ -1,4 +1,4 @@
-/* Events. */
+/* CUDA events, in streams and in stream captures. */
 #include "cuda/driver/work.h"
 
 #include <stdlib.h>
@@ -8,21 +8,21 @@
 static void release_event(void *self)
 {
     CUevent event = self;
-    ptx2spv_event_destroy(event->handle);
+    ptx2spv_event_destroy(event->backing);
     free(event->frontier.items);
 }
 
 static CUresult create(CUevent *event, unsigned flags)
 {
     CUcontext context = current_context();
-    ptx2spv_event *handle;
+    ptx2spv_event *backing;
     if (flags & CU_EVENT_INTERPROCESS)
         return ptx2spv_cuda_refuse("an event for other processes");
     if (!event || flags > CU_EVENT_INTERPROCESS)
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(result_of(context, ptx2spv_event_create(device_of(context), &handle)));
+    TRY(result_of(context, ptx2spv_event_create(device_of(context), &backing)));
     *event = create_object(sizeof **event, KIND_EVENT, context, release_event);
-    (*event)->handle = handle;
+    (*event)->backing = backing;
     (*event)->flags = flags;
     return CUDA_SUCCESS;
 }
@@ -44,15 +44,16 @@ CUresult run_record(CUstream stream, CUevent event)
         return CUDA_ERROR_INVALID_HANDLE;
     event->is_recorded = true;
     event->capture_id = 0;
-    return result_of(stream->base.context, ptx2spv_event_record(event->handle, stream->queue));
+    return result_of(stream->base.context, ptx2spv_event_record(event->backing, stream->backing));
 }
 
 CUresult run_wait(CUstream stream, CUevent event)
 {
-    return result_of(stream->base.context, ptx2spv_stream_follow(stream->queue, event->handle));
+    return result_of(stream->base.context, ptx2spv_stream_follow(stream->backing, event->backing));
 }
 
-/* In a capture an event is an edge of the graph, unless it is called external. */
+/* In a capture, recording an event and waiting for it only add edges to the graph. With the external flag they become
+ * nodes instead. */
 static CUresult record(CUevent event, CUstream stream, unsigned flags)
 {
     if (stream->capture && !(flags & CU_EVENT_RECORD_EXTERNAL))
@@ -87,7 +88,7 @@ static CUresult query(CUevent event)
     int is_done;
     if (event->capture_id)
         return CUDA_ERROR_CAPTURED_EVENT;
-    TRY(result_of(event->base.context, ptx2spv_event_query(event->handle, &is_done)));
+    TRY(result_of(event->base.context, ptx2spv_event_query(event->backing, &is_done)));
     return is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
@@ -99,7 +100,7 @@ EXPORT CUresult cuEventQuery(CUevent event)
 EXPORT CUresult cuEventSynchronize(CUevent event)
 {
     return ON_EVENT(event, event->capture_id ? CUDA_ERROR_CAPTURED_EVENT
-                                             : result_of(event->base.context, ptx2spv_event_wait(event->handle)));
+                                             : result_of(event->base.context, ptx2spv_event_wait(event->backing)));
 }
 
 static CUresult measure(float *milliseconds, CUevent start, CUevent end)
@@ -108,7 +109,7 @@ static CUresult measure(float *milliseconds, CUevent start, CUevent end)
     if (!start->is_recorded || !end->is_recorded || ((start->flags | end->flags) & CU_EVENT_DISABLE_TIMING))
         return CUDA_ERROR_INVALID_HANDLE;
     TRY(THEN(query(start), query(end)));
-    TRY(result_of(start->base.context, ptx2spv_event_elapsed(start->handle, end->handle, &seconds)));
+    TRY(result_of(start->base.context, ptx2spv_event_elapsed(start->backing, end->backing, &seconds)));
     return GIVE(milliseconds, (float)(seconds * 1e3));
 }
 

@@ -1,4 +1,4 @@
-/* Setting memory. */
+/* The cuMemset calls. */
 #include "cuda/driver/memory.h"
 #include "cuda/driver/work.h"
 
@@ -14,22 +14,22 @@ CUresult run_fill(CUstream stream, const CUDA_MEMSET_NODE_PARAMS *fill)
     ptx2spv_address address = memory.whole.address + memory.offset;
     if (memory.device == stream->base.context->device)
         return result_of(stream->base.context,
-                         ptx2spv_stream_fill(stream->queue, address, fill->value, fill->elementSize, &region));
-    ptx2spv_stream *other = ptx2spv_device_stream(memory.device->handle);
+                         ptx2spv_stream_fill(stream->backing, address, fill->value, fill->elementSize, &region));
+    ptx2spv_stream *other = ptx2spv_device_stream(memory.device->backing);
     TRY(wait_for_stream(stream));
     TRY(result_of(NULL, ptx2spv_stream_fill(other, address, fill->value, fill->elementSize, &region)));
     return result_of(NULL, ptx2spv_stream_wait(other));
 }
 
-static CUresult fill_later(CUDA_MEMSET_NODE_PARAMS fill, CUstream stream)
+static CUresult fill_async(CUDA_MEMSET_NODE_PARAMS fill, CUstream stream)
 {
     return THEN(find_stream(&stream), submit(stream, &(operation){CU_GRAPH_NODE_TYPE_MEMSET, .fill = fill}));
 }
 
-/* As in CUDA, the host waits only where it could see the memory. */
+/* As in CUDA, the call waits only if the host can see the memory that it fills. */
 static CUresult fill_and_wait(CUDA_MEMSET_NODE_PARAMS fill)
 {
-    TRY(fill_later(fill, NULL));
+    TRY(fill_async(fill, NULL));
     return locate(fill.dst, CU_MEMORYTYPE_DEVICE).kind == PTX2SPV_MEMORY_DEVICE ? CUDA_SUCCESS
                                                                                 : cuStreamSynchronize(NULL);
 }
@@ -41,7 +41,7 @@ static CUresult fill_and_wait(CUDA_MEMSET_NODE_PARAMS fill)
     }                                                                                                                 \
     EXPORT CUresult cuMemsetD##bits##Async(CUdeviceptr to, type value, size_t count, CUstream stream)                 \
     {                                                                                                                 \
-        return STARTED(fill_later((CUDA_MEMSET_NODE_PARAMS){to, 0, value, sizeof value, count, 1}, stream));          \
+        return STARTED(fill_async((CUDA_MEMSET_NODE_PARAMS){to, 0, value, sizeof value, count, 1}, stream));          \
     }                                                                                                                 \
     EXPORT CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value, size_t width, size_t height)     \
     {                                                                                                                 \
@@ -50,7 +50,7 @@ static CUresult fill_and_wait(CUDA_MEMSET_NODE_PARAMS fill)
     EXPORT CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value, size_t width, size_t height,   \
                                              CUstream stream)                                                         \
     {                                                                                                                 \
-        return STARTED(fill_later((CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height}, stream)); \
+        return STARTED(fill_async((CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height}, stream)); \
     }
 
 FILL_CALLS(8, unsigned char)

@@ -1,5 +1,5 @@
-/* A function's attributes, and its occupancy. That is reckoned from threads and shared memory, as on compute capability
- * 8.9: no Vulkan driver tells the real figure, or the number of registers. */
+/* A function's attributes and its occupancy. Occupancy is computed from threads and shared memory as on compute
+ * capability 8.9, because Vulkan reports neither the real occupancy nor the number of registers. */
 #include "cuda/driver/module.h"
 
 enum {
@@ -8,10 +8,10 @@ enum {
 
 #define ON_FUNCTION(function, result) STARTED(THEN(find_function(&(function), current_context()), result))
 
-static CUresult give_fact(int *result, CUfunction function, ptx2spv_attribute attribute)
+static CUresult give_kernel_attribute(int *result, CUfunction function, ptx2spv_attribute attribute)
 {
     uint64_t value;
-    TRY(result_of(function->module->base.context, ptx2spv_kernel_get(function->handle, attribute, &value)));
+    TRY(result_of(function->module->base.context, ptx2spv_kernel_get(function->backing, attribute, &value)));
     return GIVE(result, (int)value);
 }
 
@@ -20,7 +20,7 @@ static CUresult give_dynamic_limit(int *result, CUfunction function)
     int static_bytes;
     if (function->max_dynamic_shared_bytes)
         return GIVE(result, function->max_dynamic_shared_bytes);
-    TRY(give_fact(&static_bytes, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES));
+    TRY(give_kernel_attribute(&static_bytes, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES));
     return GIVE(result, static_bytes < DEFAULT_SHARED_BYTES ? DEFAULT_SHARED_BYTES - static_bytes : 0);
 }
 
@@ -30,15 +30,15 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute, CUfunc
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
         return GIVE(value, (int)function->max_block_threads);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
-        return give_fact(value, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES);
+        return give_kernel_attribute(value, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES);
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
-        return give_fact(value, function, PTX2SPV_ATTRIBUTE_CONSTANT_BYTES);
+        return give_kernel_attribute(value, function, PTX2SPV_ATTRIBUTE_CONSTANT_BYTES);
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
-        return give_fact(value, function, PTX2SPV_ATTRIBUTE_LOCAL_BYTES);
+        return give_kernel_attribute(value, function, PTX2SPV_ATTRIBUTE_LOCAL_BYTES);
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
         return GIVE(value, NOMINAL_REGISTERS);
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
-        return give_fact(value, function, PTX2SPV_ATTRIBUTE_ARCHITECTURE);
+        return give_kernel_attribute(value, function, PTX2SPV_ATTRIBUTE_ARCHITECTURE);
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
         return GIVE(value, ARCHITECTURE);
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
@@ -91,7 +91,7 @@ EXPORT CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, 
 
 EXPORT CUresult cuFuncGetName(const char **name, CUfunction function)
 {
-    return ON_FUNCTION(function, GIVE(name, ptx2spv_kernel_name(function->handle)));
+    return ON_FUNCTION(function, GIVE(name, ptx2spv_kernel_name(function->backing)));
 }
 
 EXPORT CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
@@ -121,7 +121,7 @@ static CUresult count_blocks(int *blocks, CUfunction function, int threads, size
 {
     int static_bytes;
     TRY(threads > 0 ? GIVE(blocks, 0) : CUDA_ERROR_INVALID_VALUE);
-    TRY(give_fact(&static_bytes, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES));
+    TRY(give_kernel_attribute(&static_bytes, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES));
     if ((uint32_t)threads > function->max_block_threads || !allows_dynamic_shared(function, dynamic_bytes))
         return CUDA_SUCCESS;
     int by_threads = PROCESSOR_THREADS / WARP_THREADS / ((threads + WARP_THREADS - 1) / WARP_THREADS);
@@ -179,13 +179,13 @@ EXPORT CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block,
     return ON_FUNCTION(function, suggest_block(grid, block, function, bytes_for, dynamic_bytes, limit));
 }
 
-static CUresult spare_shared(size_t *bytes, CUfunction function, int blocks, int threads)
+static CUresult available_shared_bytes(size_t *bytes, CUfunction function, int blocks, int threads)
 {
     int possible;
     int static_bytes;
     int limit;
     TRY(count_blocks(&possible, function, threads, 0));
-    TRY(give_fact(&static_bytes, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES));
+    TRY(give_kernel_attribute(&static_bytes, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES));
     TRY(give_dynamic_limit(&limit, function));
     if (blocks <= 0 || blocks > possible)
         return CUDA_ERROR_INVALID_VALUE;
@@ -195,5 +195,5 @@ static CUresult spare_shared(size_t *bytes, CUfunction function, int blocks, int
 
 EXPORT CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction function, int blocks, int threads)
 {
-    return ON_FUNCTION(function, spare_shared(bytes, function, blocks, threads));
+    return ON_FUNCTION(function, available_shared_bytes(bytes, function, blocks, threads));
 }

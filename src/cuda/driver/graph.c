@@ -1,4 +1,5 @@
-/* Graphs: their nodes and edges. An edge's data can only weaken it, so every edge is kept as a full dependency. */
+/* The nodes and edges of graphs. CUDA's edge data can only weaken a dependency, so it is safe to ignore, and every edge
+ * is kept as a full dependency. */
 #include "cuda/driver/work.h"
 
 #include <stdlib.h>
@@ -79,12 +80,12 @@ CUgraph clone_graph(CUgraph graph, object_kind kind)
         CUgraphNode copy = add_node(clone, clone_operation(&node->work), NULL, 0);
         copy->original = node->base.id;
         copy->is_disabled = node->is_disabled;
-        node->scratch = i;
+        node->mark = i;
     }
     for (size_t i = 0; i < clone->nodes.count; i++) {
         const node_list *dependencies = &graph->nodes.items[i]->dependencies;
         for (size_t j = 0; j < dependencies->count; j++)
-            vector_push(&clone->nodes.items[i]->dependencies, clone->nodes.items[dependencies->items[j]->scratch]);
+            vector_push(&clone->nodes.items[i]->dependencies, clone->nodes.items[dependencies->items[j]->mark]);
     }
     return clone;
 }
@@ -153,7 +154,7 @@ static CUresult change_edges(CUgraph graph, const CUgraphNode *from, const CUgra
     return CUDA_SUCCESS;
 }
 
-/* Defines a call, and its second version, which also has the edges' data. */
+/* Defines a call and its _v2 form, which also takes edge data. */
 #define EDGE_CALLS(name, adds)                                                                        \
     EXPORT CUresult name(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count) \
     {                                                                                                 \
@@ -169,7 +170,8 @@ static CUresult change_edges(CUgraph graph, const CUgraphNode *from, const CUgra
 EDGE_CALLS(cuGraphAddDependencies, true)
 EDGE_CALLS(cuGraphRemoveDependencies, false)
 
-/* With no array, the count is the result. Otherwise it is the array's length, and then how much of that was filled. */
+/* Follows CUDA's convention for lists. If `nodes` is NULL, `*count` is set to the length of the list. Otherwise
+ * `*count` holds the capacity of `nodes` on entry, and the number of nodes stored on return. */
 static CUresult give_list(const node_list *list, CUgraphNode *nodes, CUgraphEdgeData *edges, size_t *count)
 {
     for (size_t i = 0; nodes && count && i < *count; i++) {
@@ -180,9 +182,9 @@ static CUresult give_list(const node_list *list, CUgraphNode *nodes, CUgraphEdge
     return GIVE(count, nodes && *count < list->count ? *count : list->count);
 }
 
-/* The nodes that depend on one, or with NULL those that depend on none. */
-static CUresult give_followers(CUgraph graph, CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges,
-                               size_t *count)
+/* Lists the nodes that depend on `node` or, if that is NULL, the roots of the graph. */
+static CUresult give_successors(CUgraph graph, CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges,
+                                size_t *count)
 {
     node_list found = {0};
     for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -222,7 +224,7 @@ EXPORT CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count
 
 EXPORT CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 {
-    return ON_GRAPH(graph, GRAPH, give_followers(graph, NULL, nodes, NULL, count));
+    return ON_GRAPH(graph, GRAPH, give_successors(graph, NULL, nodes, NULL, count));
 }
 
 EXPORT CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edges,
@@ -250,7 +252,7 @@ EXPORT CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes,
 EXPORT CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges,
                                                 size_t *count)
 {
-    return ON_GRAPH(node, NODE, give_followers(node->graph, node, nodes, edges, count));
+    return ON_GRAPH(node, NODE, give_successors(node->graph, node, nodes, edges, count));
 }
 
 EXPORT CUresult cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode *nodes, size_t *count)

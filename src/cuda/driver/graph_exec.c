@@ -1,4 +1,4 @@
-/* Executable graphs. A launch gives their nodes to one stream, each after its dependencies. */
+/* Executable graphs. A launch submits their nodes to one stream in topological order. */
 #include "cuda/driver/memory.h"
 #include "cuda/driver/work.h"
 
@@ -6,25 +6,27 @@
 
 #define SORTED SIZE_MAX
 
-/* A depth-first search. On the path, a node's `scratch` is the number of the dependency to visit next, from 1. */
+/* Appends `start` and its dependencies to the graph's order by a depth-first search, and returns false on a cycle. A
+ * node's `mark` is 0 before it is reached, and SORTED once it is in the order. While the node is on the path, it is one
+ * more than the index of the next dependency to visit. */
 static bool visit(CUgraph graph, CUgraphNode start, node_list *path)
 {
-    start->scratch = 1;
+    start->mark = 1;
     vector_push(path, start);
     while (path->count) {
         CUgraphNode node = path->items[path->count - 1];
-        if (node->scratch > node->dependencies.count) {
-            node->scratch = SORTED;
+        if (node->mark > node->dependencies.count) {
+            node->mark = SORTED;
             vector_push(&graph->order, node);
             path->count--;
             continue;
         }
-        CUgraphNode dependency = node->dependencies.items[node->scratch++ - 1];
-        if (dependency->scratch == SORTED)
+        CUgraphNode dependency = node->dependencies.items[node->mark++ - 1];
+        if (dependency->mark == SORTED)
             continue;
-        if (dependency->scratch)
+        if (dependency->mark)
             return false;
-        dependency->scratch = 1;
+        dependency->mark = 1;
         vector_push(path, dependency);
     }
     return true;
@@ -38,9 +40,9 @@ static CUresult sort(CUgraph graph)
     bool is_acyclic = true;
     graph->order.count = 0;
     for (size_t i = 0; i < graph->nodes.count; i++)
-        graph->nodes.items[i]->scratch = 0;
+        graph->nodes.items[i]->mark = 0;
     for (size_t i = 0; i < graph->nodes.count && is_acyclic; i++)
-        is_acyclic = graph->nodes.items[i]->scratch || visit(graph, graph->nodes.items[i], &path);
+        is_acyclic = graph->nodes.items[i]->mark || visit(graph, graph->nodes.items[i], &path);
     free(path.items);
     return is_acyclic ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
@@ -104,25 +106,25 @@ EXPORT CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
                      is_live(executable, KIND_EXECUTABLE_GRAPH) ? submit(stream, &work) : CUDA_ERROR_INVALID_VALUE);
 }
 
-/* A launch needs nothing on the device beforehand. */
+/* There is nothing to upload, since a launch submits each node anew. */
 EXPORT CUresult cuGraphUpload(CUgraphExec executable, CUstream stream)
 {
     return ON_STREAM(stream, is_live(executable, KIND_EXECUTABLE_GRAPH) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
 }
 
-/* Nodes are paired in the order in which they were made. */
+/* Checks that two graphs have the same topology. Their nodes are paired in the order in which they were created. */
 static CUgraphExecUpdateResultInfo compare(CUgraph old, CUgraph fresh)
 {
     if (old->nodes.count != fresh->nodes.count)
         return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
     for (size_t i = 0; i < old->nodes.count; i++)
-        old->nodes.items[i]->scratch = fresh->nodes.items[i]->scratch = i;
+        old->nodes.items[i]->mark = fresh->nodes.items[i]->mark = i;
     for (size_t i = 0; i < old->nodes.count; i++) {
         CUgraphNode before = old->nodes.items[i];
         CUgraphNode after = fresh->nodes.items[i];
         bool is_same = before->dependencies.count == after->dependencies.count;
         for (size_t j = 0; is_same && j < before->dependencies.count; j++)
-            is_same = before->dependencies.items[j]->scratch == after->dependencies.items[j]->scratch;
+            is_same = before->dependencies.items[j]->mark == after->dependencies.items[j]->mark;
         if (!is_same)
             return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, after};
         if (before->work.type != after->work.type)
@@ -186,7 +188,7 @@ EXPORT CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribu
     return ON_DEVICE(device, LOCKED(measure_graph_memory(context_on(device), attribute, value)));
 }
 
-/* A graph's memory goes with the graph, so there is never any to trim. */
+/* A graph's memory is freed when the graph is destroyed, so there is never any to trim. */
 EXPORT CUresult cuDeviceGraphMemTrim(CUdevice device)
 {
     return ON_DEVICE(device, CUDA_SUCCESS);

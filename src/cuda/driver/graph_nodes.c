@@ -1,5 +1,6 @@
-/* What the nodes of a graph do. Each kind has a function that turns CUDA's description into an operation, for a new
- * node, for one that exists, or for its copy in an executable graph. */
+/* The calls that add a node to a graph, and that get or set what it does. For each type of node, one describe_ function
+ * turns CUDA's parameters into an operation. Macros then generate the calls that put it in a new node, in an existing
+ * one, or in that node's copy in an executable graph. */
 #include "cuda/driver/module.h"
 #include "cuda/driver/work.h"
 
@@ -73,8 +74,8 @@ void replace_work(CUgraphNode node, operation work)
     node->work = work;
 }
 
-/* Each of these defines a call. Its last parameters are the macro's, and `described` is the one that says what to do.
- */
+/* Each of these macros defines an exported call. The variable arguments are the call's last parameters. One of them
+ * must be named `described`, and is passed to `describe`. */
 #define ADD_CALL(name, describe, ...)                                                                                  \
     EXPORT CUresult name(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count, __VA_ARGS__) \
     {                                                                                                                  \
@@ -105,10 +106,10 @@ void replace_work(CUgraphNode node, operation work)
                                                                           : CUDA_ERROR_INVALID_VALUE); \
     }
 
-/* The memory's addresses tell its context. */
+/* The context parameter of these calls is not needed, since the addresses show which device has the memory. */
 #define ANY_CONTEXT CUcontext context __attribute__((unused))
 
-/* Its arguments are the node's own copies. */
+/* The result's kernelParams point into the node's own copy of the arguments. */
 static CUDA_KERNEL_NODE_PARAMS launch_of(CUgraphNode node)
 {
     const launch *work = &node->work.launch;

@@ -68,7 +68,8 @@ EXPORT CUresult cuStreamSetAttribute(CUstream stream, CUlaunchAttributeID id, co
     return ON_STREAM(stream, value ? check_launch_attribute(id, value) : CUDA_ERROR_INVALID_VALUE);
 }
 
-/* Managed memory stays in the host's memory, where both sides reach it. */
+/* Managed memory always lies in host memory, which both sides can reach, so advice and prefetches only check the
+ * address. */
 static CUresult check_managed(CUdeviceptr address)
 {
     located_memory memory = locate(address, CU_MEMORYTYPE_DEVICE);

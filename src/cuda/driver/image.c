@@ -1,10 +1,12 @@
-/* The images that a program loads or links: PTX text, a fatbin or its wrapper, an object or archive, or a bundle. */
+/* Reads what CUDA calls a module image: PTX text, a fatbin or its wrapper, an object or archive, or a bundle from
+ * cuLinkComplete(). These have nothing to do with the images that hold texels. */
 #include "cuda/driver/module.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* The option that holds a log buffer's size has the number after the buffer's own. The wall time is reported as 0. */
 static void write_log(jit_options options, CUjit_option buffer, const char *text)
 {
     char *log = NULL;
@@ -24,7 +26,7 @@ static void write_log(jit_options options, CUjit_option buffer, const char *text
 static CUresult report(jit_options options, ptx2spv_status status, CUresult result)
 {
     write_log(options, CU_JIT_INFO_LOG_BUFFER, "");
-    write_log(options, CU_JIT_ERROR_LOG_BUFFER, status ? ptx2spv_context_error(library_context()) : "");
+    write_log(options, CU_JIT_ERROR_LOG_BUFFER, status ? ptx2spv_context_error(libptx2spv_context()) : "");
     return result_of(NULL, status) ? result : CUDA_SUCCESS;
 }
 
@@ -32,7 +34,7 @@ static CUresult add_container(ptx2spv_program *program, const char *name, const 
                               jit_options options)
 {
     ptx2spv_container *container;
-    TRY(report(options, ptx2spv_container_read(library_context(), name, bytes, size, &container),
+    TRY(report(options, ptx2spv_container_read(libptx2spv_context(), name, bytes, size, &container),
                CUDA_ERROR_INVALID_IMAGE));
     ptx2spv_status status = PTX2SPV_OK;
     for (size_t unit = 0; unit < ptx2spv_container_unit_count(container) && !status; unit++)
@@ -70,8 +72,9 @@ CUresult add_image(ptx2spv_program *program, const char *name, const char *bytes
     return CUDA_SUCCESS;
 }
 
-/* An ELF file in memory is a cubin, whose size does not matter. */
-static CUresult measure(const void **image, size_t *size, jit_options options)
+/* cuModuleLoadData() is given no size, so this finds it from the image. It also looks through a fatbin's wrapper. An
+ * ELF image can only be a cubin here, and is refused. */
+static CUresult find_image_size(const void **image, size_t *size, jit_options options)
 {
     static const char no_ptx[] = "error: the module is NVIDIA machine code with no PTX; compile it with '-ptx', or in "
                                  "NVRTC take nvrtcGetPTX() in place of nvrtcGetCUBIN()";
@@ -94,8 +97,8 @@ CUresult read_image(const char *name, const void *image, size_t size, jit_option
     if (!image)
         return CUDA_ERROR_INVALID_VALUE;
     if (!size)
-        TRY(measure(&image, &size, options));
-    TRY(result_of(NULL, ptx2spv_program_create(library_context(), program)));
+        TRY(find_image_size(&image, &size, options));
+    TRY(result_of(NULL, ptx2spv_program_create(libptx2spv_context(), program)));
     CUresult result = result_of(NULL, ptx2spv_program_use_cache(*program, NULL));
     if (!result)
         result = add_image(*program, name, image, size, options);

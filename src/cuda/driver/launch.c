@@ -54,44 +54,48 @@ static CUresult pack(CUfunction function, const CUDA_KERNEL_NODE_PARAMS *request
     return CUDA_SUCCESS;
 }
 
-/* Programs written for unified addressing hand a kernel the host's pointer to pinned memory, or to its end. */
+/* Programs that assume unified addressing pass a kernel the host's pointer to pinned memory. Where the device has that
+ * memory at another address, this rewrites each aligned 8 bytes of the parameters that point into it, or just past its
+ * end. */
 static void replace_host_pointers(const cuda_device *device, uint8_t *packed, size_t size)
 {
     for (size_t at = 0; at + sizeof(CUdeviceptr) <= size; at += sizeof(CUdeviceptr)) {
         CUdeviceptr value;
         ptx2spv_memory memory;
         memcpy(&value, packed + at, sizeof value);
-        bool is_pinned = ptx2spv_find_pointer(device->handle, pointer_of(value), &memory) ||
-                         (value && ptx2spv_find_pointer(device->handle, pointer_of(value - 1), &memory));
-        if (!is_pinned || ptx2spv_find_address(device->handle, value, NULL))
+        bool is_pinned = ptx2spv_find_pointer(device->backing, pointer_of(value), &memory) ||
+                         (value && ptx2spv_find_pointer(device->backing, pointer_of(value - 1), &memory));
+        if (!is_pinned || ptx2spv_find_address(device->backing, value, NULL))
             continue;
         value += memory.address - address_of(memory.host);
         memcpy(packed + at, &value, sizeof value);
     }
 }
 
+/* Waits before and after the launch, so that the time in the log is that of this kernel alone. */
 static ptx2spv_status launch_and_log(CUstream stream, CUfunction function, const launch *request)
 {
     const ptx2spv_shape *shape = &request->shape;
-    ptx2spv_status status = ptx2spv_stream_wait(stream->queue);
+    ptx2spv_status status = ptx2spv_stream_wait(stream->backing);
     double start = milliseconds_now();
     if (!status)
-        status = ptx2spv_kernel_prepare(function->handle, shape);
+        status = ptx2spv_kernel_prepare(function->backing, shape);
     double prepared = milliseconds_now();
     if (!status)
-        status = ptx2spv_stream_launch_packed(stream->queue, function->handle, shape, request->parameters,
+        status = ptx2spv_stream_launch_packed(stream->backing, function->backing, shape, request->parameters,
                                               request->parameter_bytes);
     if (!status)
-        status = ptx2spv_stream_wait(stream->queue);
+        status = ptx2spv_stream_wait(stream->backing);
     ptx2spv_cuda_say("%10.3f ms  kernel %s, grid %u,%u,%u, block %u,%u,%u, after %.3f ms to compile",
-                     milliseconds_now() - prepared, ptx2spv_kernel_name(function->handle), shape->grid[0],
+                     milliseconds_now() - prepared, ptx2spv_kernel_name(function->backing), shape->grid[0],
                      shape->grid[1], shape->grid[2], shape->block[0], shape->block[1], shape->block[2],
                      prepared - start);
     return status;
 }
 
-/* Many programs never look at a launch's result, so a kernel that cannot be translated says so, but only once. */
-static CUresult start(CUstream stream, CUfunction function, const launch *request)
+/* Many programs never check a launch's result, so a kernel that cannot be translated is also reported on standard
+ * error. Later launches of it fail at once, and in silence. */
+static CUresult queue_launch(CUstream stream, CUfunction function, const launch *request)
 {
     CUcontext context = stream->base.context;
     if (function->module->base.context->device != context->device)
@@ -99,15 +103,15 @@ static CUresult start(CUstream stream, CUfunction function, const launch *reques
     TRY(function->launch_error);
     if (!context->has_launched)
         context->has_launched = true;
-    if (context->device->unaliased_count)
+    if (context->device->separate_address_count)
         replace_host_pointers(context->device, request->parameters, request->parameter_bytes);
     ptx2spv_status status = is_logging()
                                 ? launch_and_log(stream, function, request)
-                                : ptx2spv_stream_launch_packed(stream->queue, function->handle, &request->shape,
+                                : ptx2spv_stream_launch_packed(stream->backing, function->backing, &request->shape,
                                                                request->parameters, request->parameter_bytes);
     CUresult result = result_of(context, status);
     if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_UNKNOWN) {
-        ptx2spv_cuda_say("the kernel %s was not launched", ptx2spv_kernel_name(function->handle));
+        ptx2spv_cuda_say("the kernel %s was not launched", ptx2spv_kernel_name(function->backing));
         function->launch_error = result;
     }
     return result;
@@ -117,11 +121,11 @@ CUresult run_launch(CUstream stream, const launch *request)
 {
     CUfunction function = request->function;
     TRY(find_function(&function, stream->base.context));
-    return function->parameter_bytes == request->parameter_bytes ? start(stream, function, request)
+    return function->parameter_bytes == request->parameter_bytes ? queue_launch(stream, function, request)
                                                                  : CUDA_ERROR_INVALID_HANDLE;
 }
 
-/* Fills in all of `work` but its buffer, which has room for any parameters. */
+/* Checks the request and fills in `work`. On entry, `work->parameters` must point at MAX_PARAMETER_BYTES of room. */
 static CUresult prepare(launch *work, CUfunction *function, const CUDA_KERNEL_NODE_PARAMS *request, CUcontext context)
 {
     *function = work->function = request->func ? request->func : (CUfunction)request->kern;
@@ -151,7 +155,7 @@ static CUresult launch_in(CUstream stream, const CUDA_KERNEL_NODE_PARAMS *reques
     TRY(prepare(&work, &function, request, stream->base.context));
     if (stream->capture)
         return submit(stream, &(operation){CU_GRAPH_NODE_TYPE_KERNEL, .launch = work});
-    return THEN(check_not_captured(stream), start(stream, function, &work));
+    return THEN(check_not_captured(stream), queue_launch(stream, function, &work));
 }
 
 EXPORT CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,

@@ -64,7 +64,7 @@ CUresult ptx2spv_cuda_load_embedded(CUlibrary *library, const fatbin_wrapper *wr
     const void *alone[] = {wrapper->fatbin, NULL};
     const void *const *fatbin = wrapper->version == LINKED_WRAPPER_VERSION ? wrapper->relocatable_fatbins : alone;
     ptx2spv_program *program;
-    TRY(result_of(NULL, ptx2spv_program_create(library_context(), &program)));
+    TRY(result_of(NULL, ptx2spv_program_create(libptx2spv_context(), &program)));
     CUresult result = result_of(NULL, ptx2spv_program_use_cache(program, NULL));
     for (; *fatbin && !result; fatbin++)
         result = add_image(program, name, *fatbin, ptx2spv_fatbin_size(*fatbin), (jit_options){0});
@@ -73,7 +73,8 @@ CUresult ptx2spv_cuda_load_embedded(CUlibrary *library, const fatbin_wrapper *wr
     return THEN(result, GIVE(library, create_library(program)));
 }
 
-/* Programs unload as they exit, when the Vulkan driver's own destructors may have run. */
+/* Programs unload libraries as they exit. By then the Vulkan driver's own destructors may have run, so nothing is
+ * freed. */
 EXPORT CUresult cuLibraryUnload(CUlibrary library)
 {
     return STARTED(WITH(library, LIBRARY, is_exiting() ? CUDA_SUCCESS : LOCKED(destroy_object(library))));

@@ -1,4 +1,4 @@
-/* Linking. */
+/* The cuLink calls, which collect images into a bundle. See bundle_header. */
 #include "cuda/driver/module.h"
 
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 struct CUlinkState_st {
     object base;
-    ptx2spv_program *program; /* Of what was added so far, to find its faults. NULL after one. */
+    ptx2spv_program *program; /* What was added so far, read only to find errors. NULL after an error. */
     jit_options options;
     char *bundle;
     size_t size;
@@ -28,7 +28,7 @@ static void release_link(void *self)
     free(link->bundle);
 }
 
-/* CUDA has the caller keep the values until the link ends, but not the names. */
+/* CUDA requires the options' values to last until the link ends, but not their names, so the names are copied. */
 static CUresult create_link(CUlinkState *result, jit_options options)
 {
     TRY(GIVE(result, create_object(sizeof **result, KIND_LINK, NULL, release_link)));
@@ -38,7 +38,7 @@ static CUresult create_link(CUlinkState *result, jit_options options)
         names[i] = options.names[i];
     link->options = (jit_options){options.count, names, options.values};
     append(link, &(bundle_header){BUNDLE_MAGIC}, sizeof(bundle_header));
-    return result_of(NULL, ptx2spv_program_create(library_context(), &link->program));
+    return result_of(NULL, ptx2spv_program_create(libptx2spv_context(), &link->program));
 }
 
 EXPORT CUresult cuLinkCreate_v2(unsigned option_count, const CUjit_option *names, void **values, CUlinkState *link)

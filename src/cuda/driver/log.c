@@ -9,20 +9,20 @@
 #include <string.h>
 #include <time.h>
 
-static bool logs;
-static void *refused;
-static _Thread_local unsigned depth;
+static bool is_log_enabled;
+static void *reported_refusals;
+static _Thread_local unsigned call_depth;
 static _Thread_local double entered_at;
 
 __attribute__((constructor)) static void read_log_setting(void)
 {
     const char *setting = getenv("PTX2SPV_CUDA_LOG");
-    logs = setting && *setting && strcmp(setting, "0") != 0;
+    is_log_enabled = setting && *setting && strcmp(setting, "0") != 0;
 }
 
 bool is_logging(void)
 {
-    return logs;
+    return is_log_enabled;
 }
 
 double milliseconds_now(void)
@@ -46,13 +46,13 @@ void ptx2spv_cuda_say(const char *format, ...)
 
 void ptx2spv_cuda_enter(void)
 {
-    if (logs && !depth++)
+    if (is_log_enabled && !call_depth++)
         entered_at = milliseconds_now();
 }
 
 CUresult ptx2spv_cuda_leave(const char *call, CUresult result)
 {
-    if (logs && !--depth)
+    if (is_log_enabled && !--call_depth)
         ptx2spv_cuda_say("%10.3f ms  %s%s%s", milliseconds_now() - entered_at, call, result ? ": " : "",
                          result ? ptx2spv_cuda_error_text(result) : "");
     return result;
@@ -66,8 +66,8 @@ static int compare_names(const void *left, const void *right)
 CUresult ptx2spv_cuda_refuse(const char *what)
 {
     lock_objects();
-    if (!tfind(what, &refused, compare_names)) {
-        tsearch(what, &refused, compare_names);
+    if (!tfind(what, &reported_refusals, compare_names)) {
+        tsearch(what, &reported_refusals, compare_names);
         ptx2spv_cuda_say("%s is not supported", what);
     }
     unlock_objects();

@@ -1,4 +1,4 @@
-/* Finding calls by name and version, and the calls that are not offered. */
+/* cuGetProcAddress(), and the definitions of the calls that are not supported. */
 #define _GNU_SOURCE
 #include "cuda/driver/driver.h"
 
@@ -13,8 +13,9 @@ enum {
     MAX_NAME_BYTES = 128
 };
 
-/* Where a call has several versions, a program gets the one of its own toolkit. The newest comes first. For any other
- * call, and before these, it gets "_v2" where that is older than cuGetProcAddress, and else the plain name. */
+/* cuGetProcAddress() takes a call's plain name and the program's toolkit version, and must return the form of the call
+ * that this toolkit had. A call's rows are listed newest first, and a toolkit older than all of them gets the plain
+ * name. A call with no row gets its _v2 form if it has one, and otherwise the plain name. */
 static const struct {
     const char *name;
     int since;
@@ -89,7 +90,8 @@ EXPORT CUresult cuGetProcAddress(const char *name, void **function, int version,
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-/* NVIDIA's own libraries start by asking for these tables, which are not documented. NVRTC does well without. */
+/* NVIDIA's own libraries begin by asking for these tables, which are not documented. NVRTC works without them, so it is
+ * refused in silence. */
 EXPORT CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
     (void)id;

@@ -1,10 +1,10 @@
 /* Allocating memory, and finding what a pointer points to. */
 #include "cuda/driver/memory.h"
 
-/* No process has memory of its own from here up. */
+/* Host pointers never reach this value, so a larger one must be a device address, whatever the program calls it. */
 #define HOST_ADDRESS_LIMIT (UINT64_C(1) << 56)
 
-static bool is_unaliased(const allocation *memory)
+static bool has_separate_address(const allocation *memory)
 {
     return memory->host && address_of(memory->host) != memory->base.key;
 }
@@ -14,11 +14,11 @@ static void release_allocation(void *self)
     allocation *memory = self;
     CUcontext context = memory->base.context;
     leave_pool(memory);
-    context->device->unaliased_count -= is_unaliased(memory);
+    context->device->separate_address_count -= has_separate_address(memory);
     result_of(context, ptx2spv_free(device_of(context), memory->base.key));
 }
 
-static allocation *enter(CUcontext context, allocation_kind kind, ptx2spv_memory where, unsigned flags)
+static allocation *register_allocation(CUcontext context, allocation_kind kind, ptx2spv_memory where, unsigned flags)
 {
     allocation *memory =
         create_keyed_object(sizeof *memory, KIND_ALLOCATION, context, release_allocation, where.address);
@@ -26,7 +26,7 @@ static allocation *enter(CUcontext context, allocation_kind kind, ptx2spv_memory
     memory->size = where.size;
     memory->host = where.host;
     memory->flags = flags;
-    context->device->unaliased_count += is_unaliased(memory);
+    context->device->separate_address_count += has_separate_address(memory);
     return memory;
 }
 
@@ -41,7 +41,7 @@ CUresult allocate_on_device(CUcontext context, size_t size, allocation **result)
         status = ptx2spv_allocate(device_of(context), size, &where.address);
     }
     TRY(result_of(context, status));
-    *result = enter(context, ALLOCATION_DEVICE, where, 0);
+    *result = register_allocation(context, ALLOCATION_DEVICE, where, 0);
     return CUDA_SUCCESS;
 }
 
@@ -49,9 +49,9 @@ static bool locate_on(cuda_device *device, CUdeviceptr value, CUmemorytype type,
 {
     ptx2spv_address_description place = {sizeof place};
     if (type != CU_MEMORYTYPE_HOST || device->is_unified || value >= HOST_ADDRESS_LIMIT)
-        ptx2spv_describe_address(device->handle, value, &place);
+        ptx2spv_describe_address(device->backing, value, &place);
     if (place.kind == PTX2SPV_MEMORY_NONE)
-        ptx2spv_describe_pointer(device->handle, pointer_of(value), &place);
+        ptx2spv_describe_pointer(device->backing, pointer_of(value), &place);
     *found = (located_memory){device, place.kind, place.range, place.offset};
     return place.kind != PTX2SPV_MEMORY_NONE;
 }
@@ -81,7 +81,8 @@ allocation *allocation_at(CUdeviceptr address)
     return memory && memory->kind <= ALLOCATION_MANAGED ? memory : NULL;
 }
 
-/* A module's variables are in the host's reach only where some are managed. */
+/* Memory with no allocation record holds a module's variables, and the host can reach those only if some are
+ * __managed__. */
 bool is_managed(const located_memory *memory)
 {
     const allocation *record = allocation_of(memory);
@@ -130,7 +131,7 @@ static CUresult allocate_on_host(void **host, size_t size, allocation_kind kind,
     if (!size)
         return CUDA_SUCCESS;
     TRY(result_of(context, ptx2spv_allocate_host(device_of(context), size, &where.host, &where.address)));
-    return GIVE(host, enter(context, kind, where, flags)->host);
+    return GIVE(host, register_allocation(context, kind, where, flags)->host);
 }
 
 EXPORT CUresult cuMemHostAlloc(void **host, size_t size, unsigned flags)
@@ -168,7 +169,7 @@ static CUresult register_host(CUcontext context, void *host, size_t size, unsign
         ptx2spv_find_pointer(device_of(context), (char *)host + size - 1, NULL))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     TRY(result_of(context, ptx2spv_map_host(device_of(context), host, size, &where.address)));
-    enter(context, ALLOCATION_REGISTERED, where, flags);
+    register_allocation(context, ALLOCATION_REGISTERED, where, flags);
     return CUDA_SUCCESS;
 }
 
@@ -178,7 +179,7 @@ EXPORT CUresult cuMemHostRegister_v2(void *host, size_t size, unsigned flags)
 }
 ALIAS(cuMemHostRegister, cuMemHostRegister_v2);
 
-/* Freeing waits for the device, so it is where many programs first hear of a failed kernel. */
+/* Freeing waits for the device, so this is where many programs first get the error of a failed kernel. */
 static CUresult free_allocation(allocation *memory)
 {
     if (!memory || memory->is_freed)

@@ -11,23 +11,23 @@ typedef enum allocation_kind {
     ALLOCATION_REGISTERED
 } allocation_kind;
 
-/* Its key is its address on the device. */
+/* Memory that the program allocated or registered. Its key is its address on the device. */
 typedef struct allocation {
     object base;
     allocation_kind kind;
     size_t size;
     void *host;
     unsigned flags;
-    bool is_freed;        /* By the program, while a pool or a graph keeps it. */
-    CUmemoryPool pool;    /* Where it came from, or NULL. */
-    ptx2spv_event *freed; /* In a pool: the point after which it may be used again. */
-    unsigned graph_uses;  /* Nodes that allocate it at each launch. */
+    bool is_freed;           /* The program has freed it, but a pool or a graph keeps it. */
+    CUmemoryPool pool;       /* The pool that it came from, or NULL. */
+    ptx2spv_event *freed_at; /* In a pool, the point in a stream after which it may be reused. */
+    unsigned graph_uses;     /* How many allocation nodes of graphs refer to it. */
 } allocation;
 
-/* What a pointer points to. The library may have more kinds than libcuda knows, so compare `kind` only to pick a
- * shortcut for one that is known. Any other is then left to the library, which checks each copy and fill. */
+/* What a pointer points to. libptx2spv may report kinds that libcuda does not know, so compare `kind` only to take a
+ * shortcut for a known one. Any other is then left to libptx2spv, which checks each copy and fill. */
 typedef struct located_memory {
-    cuda_device *device; /* NULL for the host's plain memory, or none at all. */
+    cuda_device *device; /* NULL for pageable host memory, and for an invalid pointer. */
     ptx2spv_memory_kind kind;
     ptx2spv_memory whole;
     size_t offset;
@@ -37,19 +37,19 @@ typedef struct located_memory {
 
 CUresult allocate_on_device(CUcontext context, size_t size, allocation **result);
 
-/* What a value points to, which the program says is a pointer of this type. The current device is asked first, since
- * the addresses of two devices may be the same. */
+/* Finds what a value points to, given the type of pointer that the program says it is. The current device is asked
+ * first, since two devices may use the same address. */
 located_memory locate(CUdeviceptr value, CUmemorytype type);
 
-/* NULL for memory that the program did not allocate. */
+/* Returns NULL for memory that the program did not allocate, such as a module's variables. */
 allocation *allocation_of(const located_memory *memory);
 
-/* NULL unless the address is the start of device or managed memory. */
+/* Returns NULL unless the address is the start of a device or managed allocation. */
 allocation *allocation_at(CUdeviceptr address);
 
 bool is_managed(const located_memory *memory);
 
-/* Destroys an allocation that is freed and that no graph keeps. */
+/* Destroys the allocation if the program has freed it and no graph refers to it. */
 void drop_if_unused(allocation *memory);
 
 /* pool.c */
@@ -60,7 +60,7 @@ void leave_pool(allocation *memory);
 
 /* arrays.c */
 
-/* A level of a mipmapped array is one too, which owns no image. */
+/* Each level of a mipmapped array is also a CUarray. The levels share one image, which the mipmapped array owns. */
 struct CUarray_st {
     object base;
     CUcontext context;

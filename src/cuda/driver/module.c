@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A program sizes its stack for NVIDIA's frames, and ours are larger. */
+/* A program sizes its stack for NVIDIA's frames. Ours are larger, so its request is multiplied, up to a maximum. */
 enum {
     STACK_FACTOR = 4,
     MAX_STACK_BYTES = 512 << 10
@@ -19,7 +19,7 @@ static void release_module(void *self)
 {
     CUmodule module = self;
     CUlibrary library = module->library;
-    ptx2spv_module_destroy(module->handle);
+    ptx2spv_module_destroy(module->backing);
     lock_objects();
     for (size_t i = 0; i < function_count(module); i++) {
         if (module->functions[i])
@@ -40,7 +40,7 @@ static ptx2spv_status create_options(size_t stack_bytes, ptx2spv_options **optio
     if (stack_bytes <= MAX_STACK_BYTES)
         stack_bytes = stack_bytes < MAX_STACK_BYTES / STACK_FACTOR ? STACK_FACTOR * stack_bytes : MAX_STACK_BYTES;
     const char *fast_math = getenv("PTX2SPV_FAST_MATH");
-    ptx2spv_status status = ptx2spv_options_create(library_context(), options);
+    ptx2spv_status status = ptx2spv_options_create(libptx2spv_context(), options);
     if (!status)
         status = ptx2spv_options_set(*options, PTX2SPV_OPTION_FAST_MATH, fast_math && !strcmp(fast_math, "1"));
     if (!status)
@@ -55,7 +55,7 @@ CUresult set_stack_bytes(CUcontext context, size_t bytes)
     lock_objects();
     for (object *item = LIST_FIRST(&context->objects); item && !status; item = LIST_NEXT(item, in_context)) {
         if (item->kind == KIND_MODULE)
-            status = ptx2spv_module_set_options(((CUmodule)item)->handle, options);
+            status = ptx2spv_module_set_options(((CUmodule)item)->backing, options);
     }
     unlock_objects();
     ptx2spv_options_destroy(options);
@@ -69,15 +69,15 @@ CUresult module_in(CUlibrary library, CUcontext context, CUmodule *result)
             return GIVE(result, library->modules.items[i]);
     }
     ptx2spv_options *options = NULL;
-    ptx2spv_module *handle = NULL;
+    ptx2spv_module *backing = NULL;
     ptx2spv_status status = create_options(context->limits[CU_LIMIT_STACK_SIZE], &options);
     if (!status)
-        status = ptx2spv_module_load(device_of(context), library->program, options, &handle);
+        status = ptx2spv_module_load(device_of(context), library->program, options, &backing);
     ptx2spv_options_destroy(options);
     TRY(result_of(context, status));
     CUmodule module = create_object(sizeof *module, KIND_MODULE, context, release_module);
     module->library = library;
-    module->handle = handle;
+    module->backing = backing;
     module->functions = ptx2spv_cuda_new(function_count(module), sizeof *module->functions);
     vector_push(&library->modules, module);
     return GIVE(result, module);
@@ -88,8 +88,8 @@ static void release_function(void *self)
     free(((CUfunction)self)->parameters);
 }
 
-/* For the attributes that cost nothing, and so cannot fail. */
-static uint64_t kernel_fact(ptx2spv_kernel *kernel, ptx2spv_attribute attribute)
+/* Use this only for attributes that need no translation, since those cannot fail. */
+static uint64_t kernel_attribute(ptx2spv_kernel *kernel, ptx2spv_attribute attribute)
 {
     uint64_t value = 0;
     ptx2spv_kernel_get(kernel, attribute, &value);
@@ -101,15 +101,15 @@ CUresult function_at(CUmodule module, size_t index, CUfunction *result)
     if (module->functions[index])
         return GIVE(result, module->functions[index]);
     ptx2spv_kernel *kernel;
-    TRY(result_of(module->base.context, ptx2spv_module_get_kernel(module->handle, index, &kernel)));
+    TRY(result_of(module->base.context, ptx2spv_module_get_kernel(module->backing, index, &kernel)));
     CUfunction function = module->functions[index] =
         create_object(sizeof *function, KIND_FUNCTION, NULL, release_function);
     function->module = module;
-    function->handle = kernel;
+    function->backing = kernel;
     function->preferred_carveout = -1;
-    function->max_block_threads = (uint32_t)kernel_fact(kernel, PTX2SPV_ATTRIBUTE_MAX_BLOCK_THREADS);
-    function->parameter_bytes = kernel_fact(kernel, PTX2SPV_ATTRIBUTE_PARAMETER_BYTES);
-    function->parameter_count = kernel_fact(kernel, PTX2SPV_ATTRIBUTE_PARAMETER_COUNT);
+    function->max_block_threads = (uint32_t)kernel_attribute(kernel, PTX2SPV_ATTRIBUTE_MAX_BLOCK_THREADS);
+    function->parameter_bytes = kernel_attribute(kernel, PTX2SPV_ATTRIBUTE_PARAMETER_BYTES);
+    function->parameter_count = kernel_attribute(kernel, PTX2SPV_ATTRIBUTE_PARAMETER_COUNT);
     function->parameters = ptx2spv_cuda_new(function->parameter_count, sizeof *function->parameters);
     for (size_t i = 0; i < function->parameter_count; i++) {
         function->parameters[i] = (parameter){(uint32_t)ptx2spv_kernel_parameter_offset(kernel, i),
@@ -148,7 +148,7 @@ CUresult find_variable(CUmodule module, const char *name, CUdeviceptr *result, s
     ptx2spv_address address;
     if (!name)
         return CUDA_ERROR_INVALID_VALUE;
-    ptx2spv_status status = ptx2spv_module_find_variable(module->handle, name, &address, size);
+    ptx2spv_status status = ptx2spv_module_find_variable(module->backing, name, &address, size);
     TRY(status == PTX2SPV_ERROR_INPUT ? CUDA_ERROR_NOT_FOUND : result_of(module->base.context, status));
     GIVE_IF_ASKED(result, address);
     return CUDA_SUCCESS;

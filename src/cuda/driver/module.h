@@ -1,5 +1,5 @@
-/* Code. A library is PTX that has been read; a module is a library's copy in one context. Kernels belong to libraries
- * and functions to modules, under the same numbers. */
+/* Loaded code, in CUDA's terms. A CUlibrary is PTX that has been read, and has CUkernels. A CUmodule is one library
+ * loaded into one context, and has CUfunctions. A kernel and its function have the same index. */
 #ifndef CUDA_DRIVER_MODULE_H
 #define CUDA_DRIVER_MODULE_H
 
@@ -21,8 +21,8 @@ struct CUkern_st {
 struct CUmod_st {
     object base;
     CUlibrary library;
-    bool owns_library; /* It was loaded as a module. */
-    ptx2spv_module *handle;
+    bool owns_library; /* The program loaded a module, and never saw the library. */
+    ptx2spv_module *backing;
     CUfunction *functions; /* NULL until each is asked for. */
 };
 
@@ -34,14 +34,14 @@ typedef struct parameter {
 struct CUfunc_st {
     object base;
     CUmodule module;
-    ptx2spv_kernel *handle;
+    ptx2spv_kernel *backing;
     parameter *parameters;
     size_t parameter_count;
     size_t parameter_bytes;
     uint32_t max_block_threads;
     int max_dynamic_shared_bytes; /* As the program set it, or 0. */
     int preferred_carveout;
-    atomic_int launch_error; /* Why it cannot be translated, once that has been said. */
+    atomic_int launch_error; /* Why it cannot be translated, once a launch has reported that. */
 };
 
 static inline bool allows_dynamic_shared(CUfunction function, size_t bytes)
@@ -51,18 +51,19 @@ static inline bool allows_dynamic_shared(CUfunction function, size_t bytes)
 
 /* image.c */
 
-/* The options of a load or a link. Only those of the logs matter. */
+/* The options of a load or a link. We act only on those that ask for logs or for the time taken. */
 typedef struct jit_options {
     unsigned count;
     const CUjit_option *names;
     void **values;
 } jit_options;
 
-/* The result of a link is no machine code. It is this header and the images that went in, each after its size. */
+/* cuLinkComplete() cannot produce machine code, so it produces a bundle: this header, and then each image that was
+ * added, after its size in 64 bits. The images are linked when the bundle is loaded. */
 #define BUNDLE_MAGIC "ptx2spv"
 typedef struct bundle_header {
     char magic[sizeof BUNDLE_MAGIC];
-    uint64_t size; /* With this header. */
+    uint64_t size; /* This includes the header. */
 } bundle_header;
 
 bool is_bundle(const void *bytes, size_t size);
@@ -71,18 +72,20 @@ CUresult add_image(ptx2spv_program *program, const char *name, const char *bytes
 /* The bytes are followed by a NUL, and are the caller's to free. */
 CUresult read_file(const char *path, char **bytes, size_t *size);
 
-/* With a `size` of 0, the image tells its own. */
+/* A `size` of 0 means that the size is unknown, and must be found from the image itself. */
 CUresult read_image(const char *name, const void *image, size_t size, jit_options options, ptx2spv_program **program);
 CUresult read_image_file(const char *path, jit_options options, ptx2spv_program **program);
 
 /* module.c */
 
+/* Finds the library's module in that context, and loads it there on first use. */
 CUresult module_in(CUlibrary library, CUcontext context, CUmodule *result);
 CUresult function_at(CUmodule module, size_t index, CUfunction *result);
 CUresult find_kernel_number(CUlibrary library, const char *name, size_t *index);
 CUresult find_variable(CUmodule module, const char *name, CUdeviceptr *result, size_t *size);
 
-/* Checks the handle of a function, or changes that of a kernel into its function in this context. */
+/* Many calls take either a CUfunction or a CUkernel. This checks the first, and replaces the second by its function in
+ * this context. */
 CUresult find_function(CUfunction *handle, CUcontext context);
 
 CUresult set_stack_bytes(CUcontext context, size_t bytes);

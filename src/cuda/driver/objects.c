@@ -56,7 +56,7 @@ static int compare_objects(const void *left, const void *right)
     return (int)a->kind - (int)b->kind;
 }
 
-static void *enter(object *self, object model)
+static void *register_object(object *self, object model)
 {
     *self = model;
     lock_objects();
@@ -71,13 +71,13 @@ static void *enter(object *self, object model)
 void *create_object(size_t size, object_kind kind, CUcontext context, void (*release)(void *self))
 {
     object *self = ptx2spv_cuda_new(1, size);
-    return enter(self, (object){kind, address_of(self), .context = context, .release = release});
+    return register_object(self, (object){kind, address_of(self), .context = context, .release = release});
 }
 
 void *create_keyed_object(size_t size, object_kind kind, CUcontext context, void (*release)(void *self), uint64_t key)
 {
-    return enter(ptx2spv_cuda_new(1, size),
-                 (object){kind, key, context->device, .context = context, .release = release});
+    return register_object(ptx2spv_cuda_new(1, size),
+                           (object){kind, key, context->device, .context = context, .release = release});
 }
 
 CUresult destroy_object(void *self)

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* NULL if its context has gone. */
+/* Returns NULL if the allocation has been destroyed, as it is with its context. The id tells it from a later allocation
+ * at the same address. */
 static allocation *memory_of(const operation *work)
 {
     allocation *memory = find_keyed_object(KIND_ALLOCATION, work->memory.device, work->memory.address);
@@ -37,6 +38,7 @@ CUresult describe_free(operation *work, CUdeviceptr address)
     return CUDA_SUCCESS;
 }
 
+/* A graph's memory exists for as long as its node does, so running an allocation or a free only sets `is_freed`. */
 static CUresult mark_memory(const operation *work)
 {
     allocation *memory = memory_of(work);

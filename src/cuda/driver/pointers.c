@@ -1,4 +1,4 @@
-/* What a program may ask about a pointer. */
+/* The calls that describe a pointer. */
 #include "cuda/driver/memory.h"
 
 static CUresult give_range(CUdeviceptr *base, size_t *size, CUdeviceptr address)
@@ -35,7 +35,7 @@ EXPORT CUresult cuMemHostGetFlags(unsigned *flags, void *host)
     return IN_CONTEXT(describe_host(host, NULL, flags));
 }
 
-/* Memory that the library does not know has each attribute's empty value. */
+/* For memory that no device knows, each attribute has its empty value, such as 0 or NULL. */
 static CUresult give_attribute(void *value, CUpointer_attribute attribute, const located_memory *memory)
 {
     enum {

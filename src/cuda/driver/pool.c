@@ -1,11 +1,12 @@
-/* Stream-ordered allocation. Freeing for real waits for the device, so a pool keeps what is freed, and a stream that
- * takes it again first follows the point where it was freed. */
+/* Stream-ordered allocation. Really freeing memory would wait for the device, so a pool keeps each freed block as a
+ * spare, with an event that marks where it was freed. A stream that reuses the block first waits for that event. */
 #include "cuda/driver/memory.h"
 #include "cuda/driver/work.h"
 
 #include <stdlib.h>
 
-/* Past this many bytes over the threshold, or this many blocks, a free waits and trims the pool. */
+/* When a pool's spares pass either limit, cuMemFreeAsync() waits for the device and trims the pool: down to its release
+ * threshold for too many bytes, and entirely for too many blocks. */
 enum {
     MAX_SURPLUS_BYTES = 256 << 20,
     MAX_SPARE_BLOCKS = 1024
@@ -17,6 +18,8 @@ struct CUmemPoolHandle_st {
     uint64_t attributes[CU_MEMPOOL_ATTR_USED_MEM_HIGH + 1];
 };
 
+/* Adds to a _CURRENT attribute, and keeps its high-water mark, which is the next attribute. A negated `change`
+ * subtracts. */
 static void count_bytes(CUmemoryPool pool, CUmemPool_attribute current, uint64_t change)
 {
     pool->attributes[current] += change;
@@ -44,8 +47,8 @@ void leave_pool(allocation *memory)
             count_bytes(memory->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, -memory->size);
         count_bytes(memory->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, -memory->size);
     }
-    ptx2spv_event_destroy(memory->freed);
-    memory->freed = NULL;
+    ptx2spv_event_destroy(memory->freed_at);
+    memory->freed_at = NULL;
     memory->pool = NULL;
     unlock_objects();
 }
@@ -63,7 +66,7 @@ void trim_pool_to_threshold(CUmemoryPool pool)
     trim(pool, pool->attributes[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD]);
 }
 
-/* What is still in use becomes plain memory. */
+/* Blocks that the program still uses outlive the pool, as ordinary allocations. */
 static void release_pool(void *self)
 {
     CUmemoryPool pool = self;
@@ -88,6 +91,7 @@ CUmemoryPool create_pool(CUcontext context)
     return pool;
 }
 
+/* Returns the smallest spare block that is large enough, and at most about twice the size that is wanted. */
 static allocation *best_spare(CUmemoryPool pool, size_t size)
 {
     allocation *best = NULL;
@@ -99,7 +103,7 @@ static allocation *best_spare(CUmemoryPool pool, size_t size)
     return best;
 }
 
-static CUresult take(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
+static CUresult allocate_from_pool(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
 {
     TRY(GIVE(address, 0));
     if (!size)
@@ -111,7 +115,7 @@ static CUresult take(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstr
     }
     allocation *memory = best_spare(pool, size);
     if (memory) {
-        TRY(result_of(stream->base.context, ptx2spv_stream_follow(stream->queue, memory->freed)));
+        TRY(result_of(stream->base.context, ptx2spv_stream_follow(stream->backing, memory->freed_at)));
         remove_spare(pool, memory);
         memory->is_freed = false;
     } else {
@@ -123,7 +127,7 @@ static CUresult take(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstr
     return GIVE(address, memory->base.key);
 }
 
-static CUresult give_back(CUdeviceptr address, CUstream stream)
+static CUresult free_to_pool(CUdeviceptr address, CUstream stream)
 {
     allocation *memory = allocation_at(address);
     if (stream->capture || (memory && memory->graph_uses)) {
@@ -135,9 +139,9 @@ static CUresult give_back(CUdeviceptr address, CUstream stream)
         return cuMemFree_v2(address);
     CUcontext context = memory->base.context;
     CUmemoryPool pool = memory->pool;
-    if (!memory->freed)
-        TRY(result_of(context, ptx2spv_event_create(device_of(context), &memory->freed)));
-    TRY(result_of(context, ptx2spv_event_record(memory->freed, stream->queue)));
+    if (!memory->freed_at)
+        TRY(result_of(context, ptx2spv_event_create(device_of(context), &memory->freed_at)));
+    TRY(result_of(context, ptx2spv_event_record(memory->freed_at, stream->backing)));
     memory->is_freed = true;
     count_bytes(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, -memory->size);
     vector_push(&pool->spare, memory);
@@ -151,17 +155,17 @@ static CUresult give_back(CUdeviceptr address, CUstream stream)
 
 EXPORT CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 {
-    return ON_STREAM(stream, LOCKED(take(address, size, stream->base.context->pool, stream)));
+    return ON_STREAM(stream, LOCKED(allocate_from_pool(address, size, stream->base.context->pool, stream)));
 }
 
 EXPORT CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
 {
-    return ON_STREAM(stream, WITH(pool, POOL, LOCKED(take(address, size, pool, stream))));
+    return ON_STREAM(stream, WITH(pool, POOL, LOCKED(allocate_from_pool(address, size, pool, stream))));
 }
 
 EXPORT CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
-    return ON_STREAM(stream, address ? LOCKED(give_back(address, stream)) : CUDA_SUCCESS);
+    return ON_STREAM(stream, address ? LOCKED(free_to_pool(address, stream)) : CUDA_SUCCESS);
 }
 
 EXPORT CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
@@ -212,7 +216,7 @@ EXPORT CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept_bytes)
     return STARTED(WITH(pool, POOL, trim(pool, kept_bytes)));
 }
 
-/* A pool's own device has every access to it already. */
+/* A pool's own device always has full access to it, and no other device can be given any. */
 static CUresult grant_access(CUmemoryPool pool, const CUmemAccessDesc *grants, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -230,7 +234,7 @@ EXPORT CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *gra
     return STARTED(WITH(pool, POOL, grant_access(pool, grants, count)));
 }
 
-/* The attributes before the threshold are ints. */
+/* CUDA's attributes are ints up to the release threshold, and have 64 bits from there on. */
 static CUresult get_attribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
 {
     if (attribute <= 0 || attribute > CU_MEMPOOL_ATTR_USED_MEM_HIGH)

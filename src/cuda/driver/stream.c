@@ -1,4 +1,4 @@
-/* Streams, and calls of the host's functions in them. */
+/* Streams, and the host functions and callbacks that run in them. */
 #include "cuda/driver/work.h"
 
 #include <stdlib.h>
@@ -9,18 +9,19 @@ static void release_stream(void *self)
 {
     CUstream stream = self;
     abandon_capture(stream);
-    ptx2spv_stream_destroy(stream->queue);
+    ptx2spv_stream_destroy(stream->backing);
     free(stream->frontier.items);
 }
 
 CUstream create_default_stream(CUcontext context)
 {
     CUstream stream = create_object(sizeof *stream, KIND_STREAM, context, release_stream);
-    stream->queue = ptx2spv_device_stream(device_of(context));
+    stream->backing = ptx2spv_device_stream(device_of(context));
     return stream;
 }
 
-/* Its work goes to the device's own stream, which orders more than CUDA promises. Only its capture is its own. */
+/* Returns the calling thread's default stream in this context. Its work goes to the device's own stream, which orders
+ * more than CUDA promises. It is a separate object only so that it can be captured. */
 static CUstream thread_stream(CUcontext context)
 {
     static _Thread_local uint64_t thread;
@@ -50,18 +51,18 @@ CUresult find_stream(CUstream *handle)
 
 CUresult wait_for_stream(CUstream stream)
 {
-    return THEN(check_not_captured(stream), result_of(stream->base.context, ptx2spv_stream_wait(stream->queue)));
+    return THEN(check_not_captured(stream), result_of(stream->base.context, ptx2spv_stream_wait(stream->backing)));
 }
 
 static CUresult create(CUstream *stream, unsigned flags)
 {
     CUcontext context = current_context();
-    ptx2spv_stream *queue;
+    ptx2spv_stream *backing;
     if (!stream || flags > CU_STREAM_NON_BLOCKING)
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(result_of(context, ptx2spv_stream_create(device_of(context), &queue)));
+    TRY(result_of(context, ptx2spv_stream_create(device_of(context), &backing)));
     *stream = create_object(sizeof **stream, KIND_STREAM, context, release_stream);
-    (*stream)->queue = queue;
+    (*stream)->backing = backing;
     (*stream)->flags = flags;
     return CUDA_SUCCESS;
 }
@@ -71,7 +72,7 @@ EXPORT CUresult cuStreamCreate(CUstream *stream, unsigned flags)
     return IN_CONTEXT(create(stream, flags));
 }
 
-/* CUDA clamps a priority to the device's range, which here is 0 alone. */
+/* CUDA clamps a priority to the device's range, and here the only priority is 0. */
 EXPORT CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
 {
     (void)priority;
@@ -93,7 +94,7 @@ static CUresult query(CUstream stream)
 {
     int is_done;
     TRY(check_not_captured(stream));
-    TRY(result_of(stream->base.context, ptx2spv_stream_query(stream->queue, &is_done)));
+    TRY(result_of(stream->base.context, ptx2spv_stream_query(stream->backing, &is_done)));
     return is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
@@ -143,7 +144,7 @@ typedef struct callback {
     CUstreamCallback function;
     CUstream handle; /* As the program gave it. */
     void *user;
-    CUhostFn plain; /* In place of `function`. It gets no status, so it is not called after a failure. */
+    CUhostFn plain; /* Set in place of `function` for a host function, which is skipped after a failure. */
     CUcontext context;
 } callback;
 
@@ -156,7 +157,7 @@ static void call_back(void *data, ptx2spv_failure failure)
         call->function(call->handle, status, call->user);
     else if (!status)
         call->plain(call->user);
-    call->context->device->pending_calls--;
+    call->context->device->pending_host_functions--;
     free(call);
 }
 
@@ -165,10 +166,10 @@ static CUresult queue_callback(CUstream stream, callback model)
     callback *call = NEW(callback);
     *call = model;
     call->context = stream->base.context;
-    call->context->device->pending_calls++;
-    CUresult result = result_of(stream->base.context, ptx2spv_stream_call(stream->queue, call_back, call));
+    call->context->device->pending_host_functions++;
+    CUresult result = result_of(stream->base.context, ptx2spv_stream_call(stream->backing, call_back, call));
     if (result) {
-        stream->base.context->device->pending_calls--;
+        stream->base.context->device->pending_host_functions--;
         free(call);
     }
     return result;

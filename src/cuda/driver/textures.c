@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* Its key is the handle that kernels get. It keeps what it was made from, for the program to ask. */
+/* A texture or surface object. Its key is the handle that kernels get. It keeps the descriptions that it was made from,
+ * so that the program can read them back. */
 typedef struct view_object {
     object base;
     CUDA_RESOURCE_DESC resource;
@@ -108,7 +109,7 @@ static void describe_sampling(ptx2spv_texture_description *out, const CUDA_TEXTU
     }
 }
 
-static view_object *enter(object_kind kind, ptx2spv_handle handle, const CUDA_RESOURCE_DESC *resource)
+static view_object *register_view(object_kind kind, ptx2spv_handle handle, const CUDA_RESOURCE_DESC *resource)
 {
     view_object *created = create_keyed_object(sizeof *created, kind, current_context(), release_view, handle);
     created->resource = *resource;
@@ -125,7 +126,7 @@ static CUresult create_texture(CUtexObject *texture, const CUDA_RESOURCE_DESC *r
         TRY(describe_view(&description, view, resource->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY));
     describe_sampling(&description, sampling, resource->resType);
     TRY(result_of(current_context(), ptx2spv_texture_create(device_of(current_context()), &description, &handle)));
-    view_object *created = enter(KIND_TEXTURE, handle, resource);
+    view_object *created = register_view(KIND_TEXTURE, handle, resource);
     created->sampling = *sampling;
     created->view = view ? *view : (CUDA_RESOURCE_VIEW_DESC){0};
     return GIVE(texture, handle);
@@ -146,7 +147,7 @@ static CUresult create_surface(CUsurfObject *surface, const CUDA_RESOURCE_DESC *
     TRY(WITH(array, ARRAY,
              array->context->device == current_context()->device ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE));
     TRY(result_of(current_context(), ptx2spv_surface_create(array->image, array->level, &handle)));
-    return GIVE(surface, enter(KIND_SURFACE, handle, resource)->base.key);
+    return GIVE(surface, register_view(KIND_SURFACE, handle, resource)->base.key);
 }
 
 EXPORT CUresult cuSurfObjectCreate(CUsurfObject *surface, const CUDA_RESOURCE_DESC *resource)

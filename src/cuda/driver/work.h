@@ -6,14 +6,14 @@
 #include "cuda/driver/driver.h"
 
 typedef struct launch {
-    CUfunction function; /* Or a kernel. */
+    CUfunction function; /* This may also be a CUkernel. */
     ptx2spv_shape shape;
-    uint8_t *parameters; /* Packed. */
+    uint8_t *parameters; /* Each is at its offset in PTX's layout. */
     size_t parameter_bytes;
 } launch;
 
-/* It holds handles and addresses, which are checked each time that it runs. It owns a launch's parameters, a child
- * graph, and a use of the memory that it allocates. */
+/* An operation refers to handles and addresses, which may be destroyed meanwhile, so they are checked each time that it
+ * runs. It owns a launch's parameters, its child graph, and one of the `graph_uses` of the memory that it allocates. */
 typedef struct operation {
     CUgraphNodeType type;
     union {
@@ -40,16 +40,16 @@ struct CUgraphNode_st {
     uint64_t original; /* The id of the node that it is a copy of. */
     operation work;
     node_list dependencies;
-    void **arguments; /* Into a launch's parameters, once they have been asked for. */
+    void **arguments; /* Pointers into a launch's parameters, made when the program asks for them. */
     bool is_disabled;
-    size_t scratch;
+    size_t mark; /* Temporary state of whichever walk over the graph is under way. */
 };
 
-/* An executable graph is a copy with a handle of another kind. */
+/* A CUgraphExec is a clone of a CUgraph, in this same structure, whose kind is KIND_EXECUTABLE_GRAPH. */
 struct CUgraph_st {
     object base;
     node_list nodes;
-    node_list order; /* Once it is part of an executable graph: each node after its dependencies. */
+    node_list order; /* The nodes in topological order, once the graph is part of an executable one. */
     unsigned long long flags;
 };
 
@@ -57,20 +57,20 @@ typedef struct capture capture;
 
 struct CUstream_st {
     object base;
-    ptx2spv_stream *queue;
+    ptx2spv_stream *backing;
     unsigned flags;
     uint64_t thread; /* For a thread's default stream, that thread's number. */
     capture *capture;
-    node_list frontier; /* In a capture, what the next node depends on. */
+    node_list frontier; /* In a capture, the nodes that the next one will depend on. */
 };
 
 struct CUevent_st {
     object base;
-    ptx2spv_event *handle;
+    ptx2spv_event *backing;
     unsigned flags;
     bool is_recorded;
-    uint64_t capture_id; /* Of the capture that it was last recorded in, or 0. */
-    node_list frontier;
+    uint64_t capture_id; /* The capture that it was last recorded in, or 0. */
+    node_list frontier;  /* The frontier of the capturing stream at that time. */
 };
 
 /* stream.c */
@@ -79,14 +79,15 @@ struct CUevent_st {
 
 CUstream create_default_stream(CUcontext context);
 
-/* Changes the handle of a default stream into the stream, and checks any other. Fails if its context has. */
+/* Replaces the special handle of a default stream by the stream itself, and checks any other handle. It also fails if
+ * the stream's context has a sticky error. */
 CUresult find_stream(CUstream *handle);
 CUresult wait_for_stream(CUstream stream);
 CUresult run_host_function(CUstream stream, const CUDA_HOST_NODE_PARAMS *call);
 
 /* operation.c */
 
-/* Runs or captures the operation. submit_once() then releases it. */
+/* Runs the operation or, if the stream is capturing, adds a copy of it to the graph. submit_once() then releases it. */
 CUresult submit(CUstream stream, const operation *work);
 CUresult submit_once(CUstream stream, operation *work);
 CUresult run_operation(CUstream stream, const operation *work);
@@ -106,7 +107,8 @@ CUresult check_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeV
 /* copy.c, fill.c and event.c */
 
 CUresult run_copy(CUstream stream, const CUDA_MEMCPY3D *copy);
-/* A copy reads pageable memory at once. This first waits for the host functions that may still write it. */
+/* A copy from pageable memory reads it during the call. This form first waits for any host function earlier in the
+ * stream, which might still write that memory. */
 CUresult run_copy_in_order(CUstream stream, const CUDA_MEMCPY3D *copy);
 CUresult run_fill(CUstream stream, const CUDA_MEMSET_NODE_PARAMS *fill);
 CUresult run_record(CUstream stream, CUevent event);
@@ -118,40 +120,41 @@ CUresult capture_operation(CUstream stream, const operation *work);
 CUresult capture_record(CUstream stream, CUevent event);
 CUresult capture_wait(CUstream stream, CUevent event);
 
-/* Fails, and spoils the captures concerned, if work in this stream or a wait for it cannot happen now. */
+/* Fails if the stream is capturing, or is the legacy default stream while a blocking stream is capturing. As in CUDA,
+ * that also invalidates those captures. */
 CUresult check_not_captured(CUstream stream);
 
-/* Spoils a context's captures, or those that the default stream is ordered with. Says whether there were any. */
-bool spoil_captures(CUcontext context, bool only_blocking);
+/* Invalidates a context's captures, or only those in blocking streams, and returns whether there were any. */
+bool invalidate_captures(CUcontext context, bool only_blocking);
 
-/* Whether code that was compiled for a default stream of each thread's own is capturing. */
+/* Returns whether a capture is under way that was begun by code compiled with --default-stream per-thread. */
 bool has_per_thread_capture(void);
 
-/* Ends the capture that a stream is in, with no graph. */
+/* Takes a stream that is being destroyed out of its capture. If the capture began there, it ends with no graph. */
 void abandon_capture(CUstream stream);
 
 /* graph.c */
 
-/* The body of a call on a graph or a node. CUDA calls a bad one an invalid value. */
+/* Wraps the body of a call on a graph or a node. CUDA reports a bad one as an invalid value, not an invalid handle. */
 #define ON_GRAPH(handle, kind, result) \
     STARTED(LOCKED(is_live(handle, KIND_##kind) ? (result) : CUDA_ERROR_INVALID_VALUE))
 
 CUgraph create_graph(object_kind kind);
 CUgraph clone_graph(CUgraph graph, object_kind kind);
 
-/* Takes the operation over. */
+/* The node becomes the owner of the operation. */
 CUgraphNode add_node(CUgraph graph, operation work, const CUgraphNode *dependencies, size_t count);
 
 bool has_node(const node_list *list, CUgraphNode node);
 void add_nodes(node_list *list, const CUgraphNode *nodes, size_t count);
 CUresult check_nodes(CUgraph graph, const CUgraphNode *nodes, size_t count);
 
-/* The node that was copied from that one, which may be any value, or NULL. */
+/* Returns the clone's copy of `original`, or NULL. `original` need not be a valid handle. */
 CUgraphNode find_copy(CUgraph clone, CUgraphNode original);
 
 /* graph_nodes.c */
 
-/* Takes the operation over. */
+/* The node becomes the owner of the operation. */
 void replace_work(CUgraphNode node, operation work);
 
 /* graph_exec.c */

@@ -19,9 +19,9 @@ static const struct plain_format {
     {CU_AD_FORMAT_FLOAT, cudaChannelFormatKindFloat, 32},
 };
 
-/* The normalised formats come in the same order in both APIs. */
+/* The normalized formats come in the same order in both APIs, so adding this converts a kind to a format. */
 enum {
-    NORMALIZED_DISTANCE = CU_AD_FORMAT_UNORM_INT8X1 - cudaChannelFormatKindUnsignedNormalized8X1
+    NORMALIZED_KIND_TO_FORMAT = CU_AD_FORMAT_UNORM_INT8X1 - cudaChannelFormatKindUnsignedNormalized8X1
 };
 
 EXPORT cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind kind)
@@ -42,7 +42,7 @@ cudaChannelFormatDesc channels_of(CUarray_format format, unsigned count)
     }
     int index = format - CU_AD_FORMAT_UNORM_INT8X1;
     return repeat_channel(index / CHANNEL_COUNTS % 2 ? 16 : 8, 1U << index % CHANNEL_COUNTS,
-                          format - NORMALIZED_DISTANCE);
+                          format - NORMALIZED_KIND_TO_FORMAT);
 }
 
 cudaError_t format_of(const cudaChannelFormatDesc *channels, CUarray_format *format, unsigned *count)
@@ -57,7 +57,7 @@ cudaError_t format_of(const cudaChannelFormatDesc *channels, CUarray_format *for
     }
     if (channels->f >= cudaChannelFormatKindUnsignedNormalized8X1 &&
         channels->f <= cudaChannelFormatKindSignedNormalized16X4)
-        *format = channels->f + NORMALIZED_DISTANCE;
+        *format = channels->f + NORMALIZED_KIND_TO_FORMAT;
     else if (channels->f > cudaChannelFormatKindNone)
         return ptx2spv_cuda_refuse("a compressed, packed or planar format");
     if (!*format)
@@ -79,9 +79,9 @@ cudaError_t measure_array(CUarray array, size_t *texel_bytes, size_t *row_bytes)
 EXPORT cudaError_t cudaMalloc3DArray(CUarray *array, const cudaChannelFormatDesc *channels, cudaExtent extent,
                                      unsigned flags)
 {
-    CUDA_ARRAY3D_DESCRIPTOR stated = {extent.width, extent.height, extent.depth, .Flags = flags};
+    CUDA_ARRAY3D_DESCRIPTOR requested = {extent.width, extent.height, extent.depth, .Flags = flags};
     return IN_CONTEXT(
-        THEN(format_of(channels, &stated.Format, &stated.NumChannels), cuArray3DCreate_v2(array, &stated)));
+        THEN(format_of(channels, &requested.Format, &requested.NumChannels), cuArray3DCreate_v2(array, &requested)));
 }
 
 EXPORT cudaError_t cudaMallocArray(CUarray *array, const cudaChannelFormatDesc *channels, size_t width, size_t height,
@@ -93,9 +93,9 @@ EXPORT cudaError_t cudaMallocArray(CUarray *array, const cudaChannelFormatDesc *
 EXPORT cudaError_t cudaMallocMipmappedArray(CUmipmappedArray *array, const cudaChannelFormatDesc *channels,
                                             cudaExtent extent, unsigned levels, unsigned flags)
 {
-    CUDA_ARRAY3D_DESCRIPTOR stated = {extent.width, extent.height, extent.depth, .Flags = flags};
-    return IN_CONTEXT(
-        THEN(format_of(channels, &stated.Format, &stated.NumChannels), cuMipmappedArrayCreate(array, &stated, levels)));
+    CUDA_ARRAY3D_DESCRIPTOR requested = {extent.width, extent.height, extent.depth, .Flags = flags};
+    return IN_CONTEXT(THEN(format_of(channels, &requested.Format, &requested.NumChannels),
+                           cuMipmappedArrayCreate(array, &requested, levels)));
 }
 
 static cudaError_t describe(cudaChannelFormatDesc *channels, cudaExtent *extent, unsigned *flags, CUarray array)

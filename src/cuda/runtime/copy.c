@@ -1,4 +1,4 @@
-/* The calls that copy. Each describes its copy as one of three dimensions. */
+/* The calls that copy. Each describes its copy as a CUDA_MEMCPY3D, and hands that to the driver. */
 #include "cuda/copies.h"
 #include "cuda/runtime/runtime.h"
 
@@ -45,7 +45,7 @@ cudaError_t describe_from_symbol(CUDA_MEMCPY3D *copy, void *to, const void *symb
     return copy->srcMemoryType == CU_MEMORYTYPE_HOST ? cudaErrorInvalidMemcpyDirection : cudaSuccess;
 }
 
-/* Its positions and its width are in bytes. */
+/* Here the x positions and the width of `box` are in bytes, even for an array. */
 static cudaError_t describe_bytes(CUDA_MEMCPY3D *copy, cudaMemcpy3DParms box)
 {
     bool has_rows = box.extent.height > 1 || box.extent.depth > 1;
@@ -72,42 +72,44 @@ static cudaError_t describe_bytes(CUDA_MEMCPY3D *copy, cudaMemcpy3DParms box)
     return cudaSuccess;
 }
 
-/* A position in an array counts texels, and so does the width where either end is one. */
-cudaError_t describe_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DParms *stated)
+/* In cudaMemcpy3DParms, an x position in an array counts texels. So does the width, if either end is an array. */
+cudaError_t describe_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DParms *requested)
 {
-    size_t to_unit = 1;
-    size_t from_unit = 1;
+    size_t to_element_bytes = 1;
+    size_t from_element_bytes = 1;
     size_t row_bytes;
-    if (!stated)
+    if (!requested)
         return cudaErrorInvalidValue;
-    cudaMemcpy3DParms box = *stated;
-    TRY(box.dstArray ? measure_array(box.dstArray, &to_unit, &row_bytes) : cudaSuccess);
-    TRY(box.srcArray ? measure_array(box.srcArray, &from_unit, &row_bytes) : cudaSuccess);
-    box.dstPos.x *= to_unit;
-    box.srcPos.x *= from_unit;
-    box.extent.width *= box.srcArray ? from_unit : to_unit;
+    cudaMemcpy3DParms box = *requested;
+    TRY(box.dstArray ? measure_array(box.dstArray, &to_element_bytes, &row_bytes) : cudaSuccess);
+    TRY(box.srcArray ? measure_array(box.srcArray, &from_element_bytes, &row_bytes) : cudaSuccess);
+    box.dstPos.x *= to_element_bytes;
+    box.srcPos.x *= from_element_bytes;
+    box.extent.width *= box.srcArray ? from_element_bytes : to_element_bytes;
     return describe_bytes(copy, box);
 }
 
-/* With no stream, it is the form that waits. */
-static cudaError_t run(const CUDA_MEMCPY3D *copy, const CUstream *stream)
+/* A NULL `stream` pointer selects the synchronous form. */
+static cudaError_t run_copy(const CUDA_MEMCPY3D *copy, const CUstream *stream)
 {
     return stream ? cuMemcpy3DAsync_v2(copy, *stream) : cuMemcpy3D_v2(copy);
 }
 
-/* Defines a call that waits, and its twin that takes a stream. `description` fills in `copy`. */
-#define COPY_CALLS(name, description, ...)                         \
-    EXPORT cudaError_t name(__VA_ARGS__)                           \
-    {                                                              \
-        CUDA_MEMCPY3D copy;                                        \
-        return IN_CONTEXT(THEN(description, run(&copy, NULL)));    \
-    }                                                              \
-    EXPORT cudaError_t name##Async(__VA_ARGS__, CUstream stream)   \
-    {                                                              \
-        CUDA_MEMCPY3D copy;                                        \
-        return IN_CONTEXT(THEN(description, run(&copy, &stream))); \
+/* Defines the synchronous and the asynchronous form of a call. `description` is an expression that fills in `copy`. */
+#define COPY_CALLS(name, description, ...)                              \
+    EXPORT cudaError_t name(__VA_ARGS__)                                \
+    {                                                                   \
+        CUDA_MEMCPY3D copy;                                             \
+        return IN_CONTEXT(THEN(description, run_copy(&copy, NULL)));    \
+    }                                                                   \
+    EXPORT cudaError_t name##Async(__VA_ARGS__, CUstream stream)        \
+    {                                                                   \
+        CUDA_MEMCPY3D copy;                                             \
+        return IN_CONTEXT(THEN(description, run_copy(&copy, &stream))); \
     }
 
+/* Describes a 2-D copy in `copy`, from the caller's `row_bytes`, `rows` and `kind`, and these members of
+ * cudaMemcpy3DParms. */
 #define ROWS(...) describe_bytes(&copy, (cudaMemcpy3DParms){__VA_ARGS__, .extent = {row_bytes, rows, 1}, .kind = kind})
 
 COPY_CALLS(cudaMemcpy, describe_linear(&copy, to, from, size, kind), void *to, const void *from, size_t size,
@@ -129,12 +131,13 @@ EXPORT cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y
 {
     CUDA_MEMCPY3D copy;
     return IN_CONTEXT(THEN(ROWS(.dstArray = to, .dstPos = {to_x, to_y}, .srcArray = from, .srcPos = {from_x, from_y}),
-                           run(&copy, NULL)));
+                           run_copy(&copy, NULL)));
 }
 
-/* A run of bytes in an array goes on from the end of each row to the next: a part of a row, whole rows, and a part. */
-static cudaError_t copy_run(CUarray array, cudaPos at, char *memory, size_t size, bool is_to_array, cudaMemcpyKind kind,
-                            const CUstream *stream)
+/* These copies treat an array as one run of bytes, which continues from the end of each row to the start of the next.
+ * That takes up to three 2-D copies: the rest of the first row, the whole rows, and the start of the last. */
+static cudaError_t copy_wrapping_rows(CUarray array, cudaPos at, char *memory, size_t size, bool is_to_array,
+                                      cudaMemcpyKind kind, const CUstream *stream)
 {
     size_t texel_bytes;
     size_t width;
@@ -147,7 +150,7 @@ static cudaError_t copy_run(CUarray array, cudaPos at, char *memory, size_t size
         size_t rows = row_bytes == width ? size / width : 1;
         TRY(is_to_array ? ROWS(.dstArray = array, .dstPos = at, .srcPtr = {memory, width})
                         : ROWS(.srcArray = array, .srcPos = at, .dstPtr = {memory, width}));
-        TRY(run(&copy, stream));
+        TRY(run_copy(&copy, stream));
         memory += row_bytes * rows;
         size -= row_bytes * rows;
         at = (cudaPos){0, at.y + rows};
@@ -157,24 +160,24 @@ static cudaError_t copy_run(CUarray array, cudaPos at, char *memory, size_t size
 
 EXPORT cudaError_t cudaMemcpyToArray(CUarray to, size_t x, size_t y, void *from, size_t size, cudaMemcpyKind kind)
 {
-    return IN_CONTEXT(copy_run(to, (cudaPos){x, y}, from, size, true, kind, NULL));
+    return IN_CONTEXT(copy_wrapping_rows(to, (cudaPos){x, y}, from, size, true, kind, NULL));
 }
 
 EXPORT cudaError_t cudaMemcpyToArrayAsync(CUarray to, size_t x, size_t y, void *from, size_t size, cudaMemcpyKind kind,
                                           CUstream stream)
 {
-    return IN_CONTEXT(copy_run(to, (cudaPos){x, y}, from, size, true, kind, &stream));
+    return IN_CONTEXT(copy_wrapping_rows(to, (cudaPos){x, y}, from, size, true, kind, &stream));
 }
 
 EXPORT cudaError_t cudaMemcpyFromArray(void *to, CUarray from, size_t x, size_t y, size_t size, cudaMemcpyKind kind)
 {
-    return IN_CONTEXT(copy_run(from, (cudaPos){x, y}, to, size, false, kind, NULL));
+    return IN_CONTEXT(copy_wrapping_rows(from, (cudaPos){x, y}, to, size, false, kind, NULL));
 }
 
 EXPORT cudaError_t cudaMemcpyFromArrayAsync(void *to, CUarray from, size_t x, size_t y, size_t size,
                                             cudaMemcpyKind kind, CUstream stream)
 {
-    return IN_CONTEXT(copy_run(from, (cudaPos){x, y}, to, size, false, kind, &stream));
+    return IN_CONTEXT(copy_wrapping_rows(from, (cudaPos){x, y}, to, size, false, kind, &stream));
 }
 
 static cudaError_t copy_peer(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device, size_t size,

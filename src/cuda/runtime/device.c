@@ -9,7 +9,8 @@ enum {
     MAX_FIELD_LENGTH = 3
 };
 
-/* Each is retained for good. Two threads may both do that, which does no harm. */
+/* A primary context is retained on first use, and never released. Two threads may both retain it, which does no
+ * harm. */
 cudaError_t primary_context(int device, CUcontext *context)
 {
     static _Atomic(CUcontext) retained[MAX_DEVICES];
@@ -53,7 +54,7 @@ EXPORT cudaError_t cudaGetDeviceCount(int *count)
     return STARTED(cuDeviceGetCount(count));
 }
 
-/* The devices differ in nothing that a program could ask for, and the first is the best. */
+/* Every device reports the same compute capability, and device 0 is the best, so that is always the choice. */
 EXPORT cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *wanted)
 {
     return STARTED(wanted ? GIVE(device, 0) : cudaErrorInvalidValue);
@@ -94,7 +95,8 @@ EXPORT cudaError_t cudaRuntimeGetVersion(int *version)
     return REMEMBERED(GIVE(version, RUNTIME_VERSION));
 }
 
-/* In the table a field follows its attributes. A row of an attribute has no size, and that of a field no attribute. */
+/* Each row is either an attribute or a field of cudaDeviceProp. A field is filled from the attribute rows since the
+ * field before it, as maxGridSize[3] is from the three MAX_GRID_DIM attributes. */
 static const struct property_row {
     CUdevice_attribute attribute;
     size_t offset;

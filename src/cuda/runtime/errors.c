@@ -1,4 +1,4 @@
-/* Each thread's last error, and the calls that are not offered. */
+/* Each thread's last error, and the definitions of the calls that are not supported. */
 #include "cuda/runtime/runtime.h"
 
 #define REFUSALS "cuda/runtime/refused.def"
@@ -14,7 +14,8 @@ cudaError_t remember(cudaError_t result)
     return result;
 }
 
-/* A kernel's failure lasts until its context is reset. */
+/* A kernel's failure is sticky: it is reported until its context is reset, even after cudaGetLastError(). Any call that
+ * checks the context reveals it, and CUDA numbers such errors from cudaErrorIllegalAddress up. */
 static cudaError_t current_error(void)
 {
     unsigned flags;

@@ -1,4 +1,4 @@
-/* The calls that are a call of the driver under another name, with the same parameters. */
+/* Generates the calls that only pass their arguments on to a call of the driver. forwarded.def lists them. */
 #include "cuda/runtime/runtime.h"
 
 #define PARAMETERS_0(...) void

@@ -1,56 +1,59 @@
-/* The nodes of graphs whose descriptions are not the driver's. */
+/* The graph calls whose parameters differ from the driver's. The others are in forwarded.def. */
 #include "cuda/runtime/runtime.h"
 
-static cudaError_t describe_launch(CUDA_KERNEL_NODE_PARAMS *its, const cudaKernelNodeParams *launch)
+static cudaError_t describe_launch(CUDA_KERNEL_NODE_PARAMS *driver_form, const cudaKernelNodeParams *launch)
 {
     CUfunction function;
     TRY(launch ? find_kernel(launch->func, &function) : cudaErrorInvalidValue);
     dim3 grid = launch->gridDim;
     dim3 block = launch->blockDim;
-    *its = (CUDA_KERNEL_NODE_PARAMS){
+    *driver_form = (CUDA_KERNEL_NODE_PARAMS){
         function,     grid.x, grid.y, grid.z, block.x, block.y, block.z, launch->sharedMemBytes, launch->kernelParams,
         launch->extra};
     return cudaSuccess;
 }
 
-static cudaKernelNodeParams launch_for_program(const CUDA_KERNEL_NODE_PARAMS *its)
+static cudaKernelNodeParams launch_for_program(const CUDA_KERNEL_NODE_PARAMS *driver_form)
 {
-    return (cudaKernelNodeParams){(void *)entry_of(its->func),
-                                  {its->gridDimX, its->gridDimY, its->gridDimZ},
-                                  {its->blockDimX, its->blockDimY, its->blockDimZ},
-                                  its->sharedMemBytes,
-                                  its->kernelParams};
+    return (cudaKernelNodeParams){(void *)entry_of(driver_form->func),
+                                  {driver_form->gridDimX, driver_form->gridDimY, driver_form->gridDimZ},
+                                  {driver_form->blockDimX, driver_form->blockDimY, driver_form->blockDimZ},
+                                  driver_form->sharedMemBytes,
+                                  driver_form->kernelParams};
 }
 
 #define NEW_NODE CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count
 
 EXPORT cudaError_t cudaGraphAddKernelNode(NEW_NODE, const cudaKernelNodeParams *launch)
 {
-    CUDA_KERNEL_NODE_PARAMS its;
-    return IN_CONTEXT(
-        THEN(describe_launch(&its, launch), cuGraphAddKernelNode_v2(node, graph, dependencies, count, &its)));
+    CUDA_KERNEL_NODE_PARAMS driver_form;
+    return IN_CONTEXT(THEN(describe_launch(&driver_form, launch),
+                           cuGraphAddKernelNode_v2(node, graph, dependencies, count, &driver_form)));
 }
 
 EXPORT cudaError_t cudaGraphKernelNodeSetParams(CUgraphNode node, const cudaKernelNodeParams *launch)
 {
-    CUDA_KERNEL_NODE_PARAMS its;
-    return IN_CONTEXT(THEN(describe_launch(&its, launch), cuGraphKernelNodeSetParams_v2(node, &its)));
+    CUDA_KERNEL_NODE_PARAMS driver_form;
+    return IN_CONTEXT(THEN(describe_launch(&driver_form, launch), cuGraphKernelNodeSetParams_v2(node, &driver_form)));
 }
 
 EXPORT cudaError_t cudaGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
                                                     const cudaKernelNodeParams *launch)
 {
-    CUDA_KERNEL_NODE_PARAMS its;
-    return IN_CONTEXT(THEN(describe_launch(&its, launch), cuGraphExecKernelNodeSetParams_v2(executable, node, &its)));
+    CUDA_KERNEL_NODE_PARAMS driver_form;
+    return IN_CONTEXT(
+        THEN(describe_launch(&driver_form, launch), cuGraphExecKernelNodeSetParams_v2(executable, node, &driver_form)));
 }
 
 EXPORT cudaError_t cudaGraphKernelNodeGetParams(CUgraphNode node, cudaKernelNodeParams *launch)
 {
-    CUDA_KERNEL_NODE_PARAMS its;
-    return IN_CONTEXT(THEN(cuGraphKernelNodeGetParams_v2(node, &its), GIVE(launch, launch_for_program(&its))));
+    CUDA_KERNEL_NODE_PARAMS driver_form;
+    return IN_CONTEXT(
+        THEN(cuGraphKernelNodeGetParams_v2(node, &driver_form), GIVE(launch, launch_for_program(&driver_form))));
 }
 
-/* Defines the three calls for one way to describe a copy. `description` fills in `copy`. */
+/* Defines the calls that add a copy node, set its parameters, and set them in an executable graph. `description` is an
+ * expression that fills in `copy`. */
 #define COPY_NODE_CALLS(suffix, description, ...)                                                                      \
     EXPORT cudaError_t cudaGraphAddMemcpyNode##suffix(NEW_NODE, __VA_ARGS__)                                           \
     {                                                                                                                  \
@@ -87,45 +90,47 @@ EXPORT cudaError_t cudaGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgr
     return IN_CONTEXT(cuGraphExecMemsetNodeSetParams(executable, node, fill, NULL));
 }
 
-static cudaError_t add_node(NEW_NODE, cudaGraphNodeParams *what)
+static cudaError_t add_node(NEW_NODE, cudaGraphNodeParams *description)
 {
-    switch (what->type) {
+    switch (description->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        return cudaGraphAddKernelNode(node, graph, dependencies, count, &what->kernel);
+        return cudaGraphAddKernelNode(node, graph, dependencies, count, &description->kernel);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return cudaGraphAddMemcpyNode(node, graph, dependencies, count, &what->memcpy.copyParams);
+        return cudaGraphAddMemcpyNode(node, graph, dependencies, count, &description->memcpy.copyParams);
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        return cudaGraphAddMemsetNode(node, graph, dependencies, count, &what->memset);
+        return cudaGraphAddMemsetNode(node, graph, dependencies, count, &description->memset);
     case CU_GRAPH_NODE_TYPE_HOST:
-        return cuGraphAddHostNode(node, graph, dependencies, count, &what->host);
+        return cuGraphAddHostNode(node, graph, dependencies, count, &description->host);
     case CU_GRAPH_NODE_TYPE_GRAPH:
-        return what->graph.ownership ? ptx2spv_cuda_refuse("moving a graph into a node")
-                                     : cuGraphAddChildGraphNode(node, graph, dependencies, count, what->graph.graph);
+        return description->graph.ownership
+                   ? ptx2spv_cuda_refuse("moving a graph into a node")
+                   : cuGraphAddChildGraphNode(node, graph, dependencies, count, description->graph.graph);
     case CU_GRAPH_NODE_TYPE_EMPTY:
         return cuGraphAddEmptyNode(node, graph, dependencies, count);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
-        return cuGraphAddEventWaitNode(node, graph, dependencies, count, what->eventWait.event);
+        return cuGraphAddEventWaitNode(node, graph, dependencies, count, description->eventWait.event);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
-        return cuGraphAddEventRecordNode(node, graph, dependencies, count, what->eventRecord.event);
+        return cuGraphAddEventRecordNode(node, graph, dependencies, count, description->eventRecord.event);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-        return cuGraphAddMemAllocNode(node, graph, dependencies, count, &what->alloc);
+        return cuGraphAddMemAllocNode(node, graph, dependencies, count, &description->alloc);
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
-        return cuGraphAddMemFreeNode(node, graph, dependencies, count, what->free.dptr);
+        return cuGraphAddMemFreeNode(node, graph, dependencies, count, description->free.dptr);
     default:
         return ptx2spv_cuda_refuse("a conditional node, or one of an external semaphore,");
     }
 }
 
 EXPORT cudaError_t LATEST(cudaGraphAddNode, _v2)(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
-                                                 const CUgraphEdgeData *edges, size_t count, cudaGraphNodeParams *what)
+                                                 const CUgraphEdgeData *edges, size_t count,
+                                                 cudaGraphNodeParams *description)
 {
     (void)edges;
-    return IN_CONTEXT(what ? add_node(node, graph, dependencies, count, what) : cudaErrorInvalidValue);
+    return IN_CONTEXT(description ? add_node(node, graph, dependencies, count, description) : cudaErrorInvalidValue);
 }
 
 #if CUDART_MAJOR == 12
-EXPORT cudaError_t cudaGraphAddNode(NEW_NODE, cudaGraphNodeParams *what)
+EXPORT cudaError_t cudaGraphAddNode(NEW_NODE, cudaGraphNodeParams *description)
 {
-    return cudaGraphAddNode_v2(node, graph, dependencies, NULL, count, what);
+    return cudaGraphAddNode_v2(node, graph, dependencies, NULL, count, description);
 }
 #endif

@@ -1,7 +1,8 @@
 /* Launching kernels, and asking about them. */
 #include "cuda/runtime/runtime.h"
 
-/* The arguments of one launch may hold another. */
+/* kernel<<<grid, block>>>(arguments) pushes its configuration, evaluates the arguments, and then pops it in the host
+ * stub. An argument may itself launch a kernel, so the configurations form a stack. */
 enum {
     MAX_PENDING_LAUNCHES = 32
 };
@@ -42,8 +43,9 @@ static bool fits(dim3 size, int device, CUdevice_attribute first_limit)
     return true;
 }
 
-/* The runtime's errors tell more than the driver's. */
-static cudaError_t explain(cudaError_t result, const cudaLaunchConfig_t *config, CUfunction function)
+/* The driver reports a bad function as an invalid handle, and a bad grid or block as an invalid value. The runtime API
+ * has a more exact error for each. */
+static cudaError_t refine_launch_error(cudaError_t result, const cudaLaunchConfig_t *config, CUfunction function)
 {
     int device;
     int limit;
@@ -74,7 +76,7 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *entry, v
                               config->attrs,
                               config->numAttrs};
     cudaError_t result = cuLaunchKernelEx(&request, function, arguments, NULL);
-    return result ? explain(result, config, function) : cudaSuccess;
+    return result ? refine_launch_error(result, config, function) : cudaSuccess;
 }
 
 EXPORT cudaError_t cudaLaunchKernel(const void *entry, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
@@ -90,17 +92,17 @@ EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const v
     return IN_CONTEXT(launch(config, entry, arguments));
 }
 
-/* A program asks this once, ignores a failure, and gives the result to __cudaLaunchKernel alone. So that result is the
- * entry itself, and the launch reports what is wrong. */
+/* The host stub calls this once, ignores any failure, and passes the result only to __cudaLaunchKernel. So the result
+ * is simply the entry itself, and the launch is left to report what is wrong. */
 EXPORT cudaError_t __cudaGetKernel(const void **kernel, const void *entry)
 {
     return GIVE(kernel, entry);
 }
 
-/* The body of a call that takes `entry` and uses `function`. */
-#define ON_KERNEL(result) IN_CONTEXT(THEN(find_kernel(entry, &function), blame_function(result)))
+/* Wraps the body of a call that has a parameter `entry`, and a variable `function` to hold the kernel that is found. */
+#define ON_KERNEL(result) IN_CONTEXT(THEN(find_kernel(entry, &function), as_function_error(result)))
 
-static cudaError_t blame_function(cudaError_t result)
+static cudaError_t as_function_error(cudaError_t result)
 {
     return result == cudaErrorInvalidResourceHandle ? cudaErrorInvalidDeviceFunction : result;
 }

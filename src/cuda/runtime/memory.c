@@ -1,4 +1,4 @@
-/* Allocating and setting memory. Unlike the driver, the runtime gives a null pointer for no bytes. */
+/* Allocating and filling memory. Unlike the driver API, the runtime API returns a null pointer for a size of 0. */
 #include "cuda/runtime/runtime.h"
 
 enum {
@@ -90,7 +90,7 @@ EXPORT cudaError_t cudaMemset2DAsync(CUdeviceptr to, size_t pitch, int byte, siz
     return IN_CONTEXT(cuMemsetD2D8Async(to, pitch, (unsigned char)byte, row_bytes, rows, stream));
 }
 
-/* With no stream, it is the form that may wait. */
+/* A NULL `stream` pointer selects the synchronous form. */
 static cudaError_t fill_box(cudaPitchedPtr box, int byte, cudaExtent extent, const CUstream *stream)
 {
     for (size_t slice = 0; slice < extent.depth; slice++) {

@@ -1,5 +1,5 @@
-/* What a program's start-up code registers: its fatbins, and the host's stand-in for each kernel and variable. Nothing
- * is read until it is used. */
+/* Keeps what a program's start-up code registers: its fatbins, and the host address that stands for each kernel and
+ * variable. A fatbin is not read until something in it is used. */
 #define _GNU_SOURCE
 #include "cuda/runtime/runtime.h"
 
@@ -11,19 +11,19 @@
 typedef struct symbol symbol;
 
 typedef struct binary {
-    const fatbin_wrapper *wrapper; /* First, because a program's handle is the address of this. */
+    const fatbin_wrapper *wrapper; /* This must be first: the program's handle points at it. */
     CUlibrary library;
     cudaError_t load_error;
     VECTOR(symbol *) symbols;
 } binary;
 
 struct symbol {
-    const void *host; /* The key. For a managed variable, its memory once it has some. */
+    const void *host; /* The key of the index. For a managed variable, its memory once it has some. */
     binary *owner;
     const char *name;
     bool is_kernel;
     CUkernel kernel;
-    void **managed_pointer; /* Through which the host reaches a managed variable. */
+    void **managed_pointer; /* The program's own pointer to a managed variable, which we fill in. */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -51,14 +51,14 @@ static symbol *look_up(const void *host)
     return slot ? *slot : NULL;
 }
 
-/* A template's instance has one address and is in several binaries. The first one serves. */
-static void enter(symbol *entry)
+/* An instance of a template has one host address, but may be registered by several fatbins. The first one is used. */
+static void add_to_index(symbol *entry)
 {
     if (entry->host && !tsearch(entry, &by_host, compare_symbols))
         abort();
 }
 
-static void forget(symbol *entry)
+static void remove_from_index(symbol *entry)
 {
     if (look_up(entry->host) == entry)
         tdelete(entry, &by_host, compare_symbols);
@@ -88,7 +88,7 @@ EXPORT void __cudaUnregisterFatBinary(void **handle)
             binaries.items[i] = binaries.items[--binaries.count];
     }
     for (size_t i = 0; i < gone->symbols.count; i++) {
-        forget(gone->symbols.items[i]);
+        remove_from_index(gone->symbols.items[i]);
         free(gone->symbols.items[i]);
     }
     pthread_mutex_unlock(&lock);
@@ -104,11 +104,11 @@ static void add_symbol(symbol model)
     *entry = model;
     pthread_mutex_lock(&lock);
     vector_push(&entry->owner->symbols, entry);
-    enter(entry);
+    add_to_index(entry);
     pthread_mutex_unlock(&lock);
 }
 
-/* These three have more parameters, which tell nothing that the PTX does not. */
+/* The program passes more arguments to these three calls than they declare. The PTX holds the same facts. */
 
 EXPORT void __cudaRegisterFunction(void **handle, const char *host, const char *device, const char *name)
 {
@@ -141,9 +141,9 @@ static cudaError_t place_managed(symbol *variable)
 {
     CUdeviceptr address;
     TRY(THEN(load(variable->owner), cuLibraryGetManaged(&address, NULL, variable->owner->library, variable->name)));
-    forget(variable);
+    remove_from_index(variable);
     variable->host = *variable->managed_pointer = pointer_of(address);
-    enter(variable);
+    add_to_index(variable);
     return cudaSuccess;
 }
 
@@ -157,7 +157,8 @@ static cudaError_t place_all_managed(binary *code, bool only_placed)
     return cudaSuccess;
 }
 
-/* The program calls this just before it reads a managed variable, and does not look at the result. */
+/* The program calls this just before it uses a __managed__ variable. It ignores the result, and would go on through a
+ * null pointer, so a failure must end the process. */
 EXPORT char __cudaInitModule(void **handle)
 {
     if (IN_CONTEXT(LOCKED(place_all_managed((binary *)handle, false)))) {

@@ -1,9 +1,9 @@
-/* Texture and surface objects: their descriptions, to the driver's and back. */
+/* Texture and surface objects. These calls convert descriptions between the runtime's form and the driver's. */
 #include "cuda/runtime/runtime.h"
 
 #include <string.h>
 
-/* A view is the driver's, without its reserved end. */
+/* The runtime's description of a view has the layout of the driver's, up to the reserved words at its end. */
 #define VIEW_BYTES offsetof(CUDA_RESOURCE_VIEW_DESC, reserved)
 
 static cudaError_t resource_for_driver(CUDA_RESOURCE_DESC *out, const cudaResourceDesc *resource)
@@ -24,7 +24,8 @@ static cudaError_t resource_for_driver(CUDA_RESOURCE_DESC *out, const cudaResour
     return cudaSuccess;
 }
 
-/* In both structures every kind starts with its handle or address, and the two kinds of memory go on alike. */
+/* In both APIs every member of the union starts with its handle or address, so copying `array` copies any of them.
+ * `linear` has the layout of the start of `pitch2D`, with its size in place of the width, so one copy serves both. */
 static cudaResourceDesc resource_for_program(const CUDA_RESOURCE_DESC *resource)
 {
     cudaResourceDesc out = {resource->resType, .res.array = {resource->res.array.hArray}};
@@ -80,13 +81,13 @@ static cudaTextureDesc sampling_for_program(const CUDA_TEXTURE_DESC *sampling)
 static cudaError_t create_texture(CUtexObject *texture, const cudaResourceDesc *resource,
                                   const cudaTextureDesc *sampling, const cudaResourceViewDesc *view)
 {
-    CUDA_RESOURCE_DESC its_resource;
-    CUDA_RESOURCE_VIEW_DESC its_view = {0};
-    TRY(sampling ? resource_for_driver(&its_resource, resource) : cudaErrorInvalidValue);
-    CUDA_TEXTURE_DESC its_sampling = sampling_for_driver(sampling);
+    CUDA_RESOURCE_DESC driver_resource;
+    CUDA_RESOURCE_VIEW_DESC driver_view = {0};
+    TRY(sampling ? resource_for_driver(&driver_resource, resource) : cudaErrorInvalidValue);
+    CUDA_TEXTURE_DESC driver_sampling = sampling_for_driver(sampling);
     if (view)
-        memcpy(&its_view, view, VIEW_BYTES);
-    return cuTexObjectCreate(texture, &its_resource, &its_sampling, view ? &its_view : NULL);
+        memcpy(&driver_view, view, VIEW_BYTES);
+    return cuTexObjectCreate(texture, &driver_resource, &driver_sampling, view ? &driver_view : NULL);
 }
 
 EXPORT cudaError_t cudaCreateTextureObject(CUtexObject *texture, const cudaResourceDesc *resource,
@@ -97,26 +98,29 @@ EXPORT cudaError_t cudaCreateTextureObject(CUtexObject *texture, const cudaResou
 
 EXPORT cudaError_t cudaCreateSurfaceObject(CUsurfObject *surface, const cudaResourceDesc *resource)
 {
-    CUDA_RESOURCE_DESC its;
-    return IN_CONTEXT(THEN(resource_for_driver(&its, resource), cuSurfObjectCreate(surface, &its)));
+    CUDA_RESOURCE_DESC driver_form;
+    return IN_CONTEXT(THEN(resource_for_driver(&driver_form, resource), cuSurfObjectCreate(surface, &driver_form)));
 }
 
 EXPORT cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *resource, CUtexObject texture)
 {
-    CUDA_RESOURCE_DESC its;
-    return IN_CONTEXT(THEN(cuTexObjectGetResourceDesc(&its, texture), GIVE(resource, resource_for_program(&its))));
+    CUDA_RESOURCE_DESC driver_form;
+    return IN_CONTEXT(
+        THEN(cuTexObjectGetResourceDesc(&driver_form, texture), GIVE(resource, resource_for_program(&driver_form))));
 }
 
 EXPORT cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, CUsurfObject surface)
 {
-    CUDA_RESOURCE_DESC its;
-    return IN_CONTEXT(THEN(cuSurfObjectGetResourceDesc(&its, surface), GIVE(resource, resource_for_program(&its))));
+    CUDA_RESOURCE_DESC driver_form;
+    return IN_CONTEXT(
+        THEN(cuSurfObjectGetResourceDesc(&driver_form, surface), GIVE(resource, resource_for_program(&driver_form))));
 }
 
 EXPORT cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *sampling, CUtexObject texture)
 {
-    CUDA_TEXTURE_DESC its;
-    return IN_CONTEXT(THEN(cuTexObjectGetTextureDesc(&its, texture), GIVE(sampling, sampling_for_program(&its))));
+    CUDA_TEXTURE_DESC driver_form;
+    return IN_CONTEXT(
+        THEN(cuTexObjectGetTextureDesc(&driver_form, texture), GIVE(sampling, sampling_for_program(&driver_form))));
 }
 
 static cudaResourceViewDesc view_for_program(const CUDA_RESOURCE_VIEW_DESC *view)
@@ -128,6 +132,7 @@ static cudaResourceViewDesc view_for_program(const CUDA_RESOURCE_VIEW_DESC *view
 
 EXPORT cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *view, CUtexObject texture)
 {
-    CUDA_RESOURCE_VIEW_DESC its;
-    return IN_CONTEXT(THEN(cuTexObjectGetResourceViewDesc(&its, texture), GIVE(view, view_for_program(&its))));
+    CUDA_RESOURCE_VIEW_DESC driver_form;
+    return IN_CONTEXT(
+        THEN(cuTexObjectGetResourceViewDesc(&driver_form, texture), GIVE(view, view_for_program(&driver_form))));
 }
