@@ -14,8 +14,9 @@ typedef struct ptx2spv_program ptx2spv_program;
 PTX2SPV_API ptx2spv_status ptx2spv_program_create(ptx2spv_context *context, ptx2spv_program **program);
 PTX2SPV_API void ptx2spv_program_destroy(ptx2spv_program *program);
 
-/* Copies the text. `name` appears in messages alone. A function's body is read when a kernel that reaches it is
- * translated, so a fault in one fails no other kernel. After a failure the program can only be destroyed. */
+/* Adds a PTX module, and copies its text. `name` appears only in messages. A function's body is not parsed until a
+ * kernel that calls it is translated, so an error in it fails only those kernels. After a failure the program can only
+ * be destroyed. */
 PTX2SPV_API ptx2spv_status ptx2spv_program_add(ptx2spv_program *program, const char *name, const char *ptx,
                                                size_t size);
 
@@ -41,9 +42,12 @@ typedef enum ptx2spv_option {
     PTX2SPV_OPTION_REMARKS = 3,     /* 0 (the default) or 1: report each slow emulation to the message handler. */
     PTX2SPV_OPTION_SCHEDULING = 4,  /* A ptx2spv_scheduling. */
     PTX2SPV_OPTION_STACK_BYTES = 5, /* Each thread's stack, for recursion and alloca. The default is 4,096. */
-    PTX2SPV_OPTION_HIP = 6 /* 0 (the default) or 1: translate to HIP, not SPIR-V. A module's device decides for it. */
+    PTX2SPV_OPTION_HIP = 6          /* 0 (the default) or 1: translate to HIP. ptx2spv_module_load() ignores this. */
 } ptx2spv_option;
 
+/* Whether the threads of a warp may wait for each other at different instructions, as on NVIDIA's GPUs from sm_70 on.
+ * Independent scheduling allows that, and is slower. Lockstep cannot run a kernel that does it. The default decides for
+ * each kernel. */
 typedef enum ptx2spv_scheduling {
     PTX2SPV_SCHEDULING_AUTO = 0,
     PTX2SPV_SCHEDULING_LOCKSTEP = 1,
@@ -57,7 +61,7 @@ PTX2SPV_API ptx2spv_status ptx2spv_options_create(ptx2spv_context *context, ptx2
 PTX2SPV_API void ptx2spv_options_destroy(ptx2spv_options *options);
 PTX2SPV_API ptx2spv_status ptx2spv_options_set(ptx2spv_options *options, ptx2spv_option option, uint64_t value);
 
-/* "vulkan1.2" (the default), "vulkan1.3", or an AMD processor such as "gfx1100". */
+/* Sets what to translate for: "vulkan1.2" (the default), "vulkan1.3", or an AMD processor such as "gfx1100". */
 PTX2SPV_API ptx2spv_status ptx2spv_options_set_target(ptx2spv_options *options, const char *name);
 
 /* Turns off optimisations, by the names that docs/optimizer.md lists, with commas between them. */
@@ -66,7 +70,7 @@ PTX2SPV_API ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *optio
 /* Fixes the block size in the module. Without it the size is a specialization constant. */
 PTX2SPV_API ptx2spv_status ptx2spv_options_set_block(ptx2spv_options *options, uint32_t x, uint32_t y, uint32_t z);
 
-/* One kernel, translated. Destroy it before its program. */
+/* The result of translating one kernel. Destroy it before its program. */
 typedef struct ptx2spv_translation ptx2spv_translation;
 
 typedef enum ptx2spv_output {
@@ -76,8 +80,8 @@ typedef enum ptx2spv_output {
     PTX2SPV_OUTPUT_C_HEADER = 3,   /* The module and its reflection as C arrays. */
     PTX2SPV_OUTPUT_IR = 4,
     PTX2SPV_OUTPUT_DOT = 5, /* The control-flow graph, for Graphviz. */
-    /* Under PTX2SPV_OPTION_HIP these two take the place of SPIR-V and the C header. The second needs an AMD processor
-     * as the target, and hiprtc or clang: docs/hip.md. */
+    /* Under PTX2SPV_OPTION_HIP these two take the place of SPIR-V and the C header. A code object needs an AMD
+     * processor as the target, and hiprtc or clang to compile it. See docs/hip.md. */
     PTX2SPV_OUTPUT_HIP = 6,
     PTX2SPV_OUTPUT_CODE_OBJECT = 7
 } ptx2spv_output;
@@ -86,13 +90,13 @@ PTX2SPV_API ptx2spv_status ptx2spv_translate(const ptx2spv_program *program, siz
                                              const ptx2spv_options *options, ptx2spv_translation **translation);
 PTX2SPV_API void ptx2spv_translation_destroy(ptx2spv_translation *translation);
 
-/* Gets a kernel's translation, which lasts until it returns, or else a failure, with ptx2spv_context_error() set. Not 0
- * stops the rest. */
+/* Receives one kernel's translation, which lasts until the handler returns. If `status` is a failure, there is no
+ * translation, and ptx2spv_context_error() has the cause. Return nonzero to stop before the remaining kernels. */
 typedef int (*ptx2spv_translation_handler)(void *user, size_t kernel, ptx2spv_status status,
                                            ptx2spv_translation *translation);
 
-/* Translates every kernel on this many threads, or with 0 on all cores. The handler and the messages come on the
- * calling thread, in the kernels' order. The result is the first failure. */
+/* Translates every kernel on this many threads, or on all cores if that is 0. The handler is called, and messages are
+ * sent, on the calling thread and in the order of the kernels. Returns the first failure. */
 PTX2SPV_API ptx2spv_status ptx2spv_translate_all(const ptx2spv_program *program, const ptx2spv_options *options,
                                                  unsigned threads, ptx2spv_translation_handler handler, void *user);
 

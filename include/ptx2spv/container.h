@@ -10,10 +10,11 @@ extern "C" {
 
 typedef struct ptx2spv_container ptx2spv_container;
 
-/* 1 if the bytes start as one of those files does, and 0 for anything else, such as PTX text. */
+/* Returns 1 if the bytes start like one of those files, and 0 for anything else, such as PTX text. */
 PTX2SPV_API int ptx2spv_is_container(const void *bytes, size_t size);
 
-/* The size that a fatbin's header states, or 0 if this is not one. It reads no further than a NUL-terminated text. */
+/* Returns the size that a fatbin's header states, or 0 if this is not a fatbin. It is safe to call on a C string of any
+ * length. */
 PTX2SPV_API size_t ptx2spv_fatbin_size(const void *image);
 
 /* The bytes are not copied, and must outlast the container. `name` appears in messages alone. */
@@ -25,8 +26,9 @@ PTX2SPV_API void ptx2spv_container_destroy(ptx2spv_container *container);
  * names, so each needs a program of its own. A host program with no kernels may have none. */
 PTX2SPV_API size_t ptx2spv_container_unit_count(const ptx2spv_container *container);
 
-/* Adds a unit's PTX to the program: that for the newest architecture up to sm_89, or else for the oldest after it. A
- * unit with machine code alone is PTX2SPV_ERROR_UNSUPPORTED, and leaves the program as it was. */
+/* Adds a unit's PTX to the program. Where there is PTX for several architectures, it takes the newest up to sm_89, or
+ * else the oldest after that. A unit that has only machine code is PTX2SPV_ERROR_UNSUPPORTED, and leaves the program as
+ * it was. */
 PTX2SPV_API ptx2spv_status ptx2spv_program_add_unit(ptx2spv_program *program, const ptx2spv_container *container,
                                                     size_t unit);
 
@@ -35,11 +37,11 @@ typedef enum ptx2spv_container_need {
     PTX2SPV_NEED_SYMBOL = 1   /* A name that the file uses and does not define. */
 } ptx2spv_container_need;
 
-/* Each kind is numbered from 0, and NULL follows the last. */
+/* Lists what the file imports. Each kind is numbered from 0, and an index past the last gives NULL. */
 PTX2SPV_API const char *ptx2spv_container_needs(const ptx2spv_container *container, ptx2spv_container_need kind,
                                                 size_t index);
 
-/* 1 for an executable or shared library that registers its kernels with a copy of libcudart inside itself. */
+/* Returns 1 for an executable or shared library that registers its kernels with a statically linked cudart. */
 PTX2SPV_API int ptx2spv_container_has_static_runtime(const ptx2spv_container *container);
 
 #ifdef __cplusplus

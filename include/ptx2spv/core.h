@@ -17,7 +17,7 @@ extern "C" {
 #define PTX2SPV_API
 #endif
 
-/* The numbers are stable. After any failure, ptx2spv_context_error() gives the cause. */
+/* The numbers are stable, and later versions may add more. After a failure, ptx2spv_context_error() gives the cause. */
 typedef enum ptx2spv_status {
     PTX2SPV_OK = 0,
     PTX2SPV_ERROR_INPUT = 1,       /* The PTX or SPIR-V is wrong, or names no such kernel. */
@@ -28,7 +28,7 @@ typedef enum ptx2spv_status {
     PTX2SPV_ERROR_DEVICE = 6,          /* The driver failed, or the device was lost. */
     PTX2SPV_ERROR_KERNEL = 7,          /* The kernel trapped, failed an assertion or made a bad access. */
     PTX2SPV_ERROR_OUT_OF_MEMORY = 8,
-    PTX2SPV_ERROR_INTERNAL = 9 /* A fault in ptx2spv. */
+    PTX2SPV_ERROR_INTERNAL = 9 /* A bug in ptx2spv. */
 } ptx2spv_status;
 
 /* Returns the status as it is spelled above, such as "PTX2SPV_ERROR_INPUT", or "unknown status". It is never NULL. */
@@ -36,7 +36,7 @@ PTX2SPV_API const char *ptx2spv_status_name(ptx2spv_status status);
 
 typedef enum ptx2spv_message_kind {
     PTX2SPV_MESSAGE_WARNING = 0,
-    PTX2SPV_MESSAGE_REMARK = 1,       /* A slow emulation; sent only under PTX2SPV_OPTION_REMARKS. */
+    PTX2SPV_MESSAGE_REMARK = 1,       /* Names a slow emulation, under PTX2SPV_OPTION_REMARKS. */
     PTX2SPV_MESSAGE_KERNEL_OUTPUT = 2 /* What a kernel's printf wrote. */
 } ptx2spv_message_kind;
 
@@ -44,8 +44,9 @@ typedef enum ptx2spv_message_kind {
  * caused the message, and must not use a device. */
 typedef void (*ptx2spv_message_handler)(void *user, ptx2spv_message_kind kind, const char *text, size_t size);
 
-/* Several threads may use a context and what was made from it, unless a call changes or destroys the object that it is
- * given; a device's objects lock themselves. Contexts share nothing. */
+/* A context holds the message handler and each thread's latest error, and every other object is made from one. Several
+ * threads may use a context and its objects at once, except for calls that change or destroy the object that they are
+ * given. A device and its objects do their own locking. Contexts share nothing. */
 typedef struct ptx2spv_context ptx2spv_context;
 
 PTX2SPV_API const char *ptx2spv_version(void);
@@ -56,8 +57,9 @@ PTX2SPV_API ptx2spv_context *ptx2spv_context_create(void);
 /* Destroy the objects made from the context first. Like every destructor, this accepts NULL. */
 PTX2SPV_API void ptx2spv_context_destroy(ptx2spv_context *context);
 
-/* The calling thread's latest failure as "file:line:column: error: cause", the source line and a caret, or as "error:
- * cause" where it has no place in a file. It ends with a newline, and lasts until that thread's next failure. */
+/* Returns the calling thread's latest failure as "file:line:column: error: cause", followed by the source line and a
+ * caret, or as "error: cause" if it has no place in a file. The text ends with a newline, and lasts until that thread's
+ * next failure. */
 PTX2SPV_API const char *ptx2spv_context_error(const ptx2spv_context *context);
 
 /* Without a handler, messages are dropped: the library never prints. */

@@ -1,4 +1,4 @@
-/* The whole API. */
+/* The whole API, except for vulkan.h, which needs Vulkan's own headers. docs/api.md shows how the parts fit. */
 #ifndef PTX2SPV_PTX2SPV_H
 #define PTX2SPV_PTX2SPV_H
 

@@ -1,5 +1,5 @@
-/* Running kernels. The calls here that take no stream use the device's own: see stream.h. Any thread may use a device
- * and what was made from it, at any time until it is destroyed. */
+/* Running kernels. The calls here that take no stream use the device's own stream, which stream.h describes. Any thread
+ * may use a device and the objects made from it, until they are destroyed. */
 #ifndef PTX2SPV_RUNTIME_H
 #define PTX2SPV_RUNTIME_H
 
@@ -17,9 +17,9 @@ typedef enum ptx2spv_backend {
 
 typedef struct ptx2spv_device ptx2spv_device;
 
-/* A back end's devices are numbered from 0, the best first: discrete GPUs, then other GPUs, then CPUs. With none, both
- * calls give PTX2SPV_ERROR_NO_DEVICE and the reason. One that can run no kernel at all is counted last, and opening it
- * gives PTX2SPV_ERROR_MISSING_FEATURE. */
+/* A back end's devices are numbered from 0, the best first: discrete GPUs, then other GPUs, then CPUs. If there is
+ * none, both calls fail with PTX2SPV_ERROR_NO_DEVICE. A device that can run no kernel at all is numbered last, and
+ * opening it fails with PTX2SPV_ERROR_MISSING_FEATURE. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_count(ptx2spv_context *context, ptx2spv_backend backend, size_t *count);
 PTX2SPV_API ptx2spv_status ptx2spv_device_open(ptx2spv_context *context, ptx2spv_backend backend, size_t index,
                                                ptx2spv_device **device);
@@ -29,17 +29,17 @@ PTX2SPV_API void ptx2spv_device_destroy(ptx2spv_device *device);
 
 PTX2SPV_API const char *ptx2spv_device_name(const ptx2spv_device *device);
 
-/* Lines of "  topic: facts" for people: the driver, the warp mode, the limits, the arithmetic, and what the device
- * lacks. They last as long as the device. */
+/* Describes the device for people, in lines of "  topic: facts": the driver, the warp mode, the limits, the arithmetic,
+ * and what the device lacks. The text lasts as long as the device. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_describe(ptx2spv_device *device, const char **description);
 
-/* The numbers are stable. Each property is 0 where the device does not tell. */
+/* The numbers are stable. A property is 0 if the device does not report it. */
 typedef enum ptx2spv_property {
     PTX2SPV_PROPERTY_MEMORY_BYTES = 0,
     PTX2SPV_PROPERTY_FREE_MEMORY_BYTES = 1, /* An estimate. */
     PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES = 2,
     PTX2SPV_PROPERTY_MAX_BLOCK_THREADS = 3,
-    PTX2SPV_PROPERTY_SHARED_BYTES = 4,      /* For a block, in hardware. A launch may ask for more, and is then slow. */
+    PTX2SPV_PROPERTY_SHARED_BYTES = 4,      /* A block's shared memory in hardware. Asking for more is slow. */
     PTX2SPV_PROPERTY_PROCESSORS = 5,        /* Multiprocessors, compute units or CPU cores. */
     PTX2SPV_PROPERTY_IS_INTEGRATED = 6,     /* 1 if its memory is the host's. */
     PTX2SPV_PROPERTY_UNIFIED_ADDRESSES = 7, /* 1 if the address of ptx2spv_allocate_host() equals the pointer. */
@@ -47,44 +47,45 @@ typedef enum ptx2spv_property {
     PTX2SPV_PROPERTY_TIMES_EVENTS = 9,      /* 1 if ptx2spv_event_elapsed() works. */
     PTX2SPV_PROPERTY_VENDOR_ID = 10,
     PTX2SPV_PROPERTY_DEVICE_ID = 11,
-    PTX2SPV_PROPERTY_UUID_LOW = 12, /* Its first eight bytes, as they lie in memory. */
+    PTX2SPV_PROPERTY_UUID_LOW = 12, /* The UUID's first eight bytes, as they lie in memory. */
     PTX2SPV_PROPERTY_UUID_HIGH = 13,
     PTX2SPV_PROPERTY_IS_CPU = 14 /* 1 if kernels run on the host, where a processor holds one block at a time. */
 } ptx2spv_property;
 
 PTX2SPV_API ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value);
 
-/* Aims translations at this device. The options do not refer to it afterwards. */
+/* Makes this device the target of translations. The options keep no reference to it. */
 PTX2SPV_API ptx2spv_status ptx2spv_options_set_device(ptx2spv_options *options, ptx2spv_device *device);
 
 typedef enum ptx2spv_limit {
-    PTX2SPV_LIMIT_PRINTF_BYTES = 0, /* For the formats and arguments of the printf calls between two waits. */
+    PTX2SPV_LIMIT_PRINTF_BYTES = 0, /* Room for the formats and arguments of printf between two waits. */
     PTX2SPV_LIMIT_HEAP_BYTES = 1    /* For malloc in kernels. */
 } ptx2spv_limit;
 
 /* Each is 8 MiB by default and at most 1 GiB. Set it before the first launch of a kernel that needs it. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit limit, size_t bytes);
 
-/* Waits for the device, frees all that kernels got from malloc, and gives the limits their defaults, to be set anew.
- * Not while a module has a launch in the application's own command buffers. */
+/* Waits for the device, frees everything that kernels got from malloc, and restores the default limits, which may then
+ * be set again. Do not call it while a module has a launch in the application's own command buffers. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_reset_limits(ptx2spv_device *device);
 
-/* Translations are kept on disk for later runs, by default where PTX2SPV_CACHE and PTX2SPV_CACHE_BYTES say, or else
- * in 1 GiB under XDG_CACHE_HOME. A NULL directory is the default one, and a size of 0 turns the cache off. */
+/* Translations are kept on disk for later runs. By default PTX2SPV_CACHE and PTX2SPV_CACHE_BYTES give the directory and
+ * its size, or else it is 1 GiB under XDG_CACHE_HOME. A NULL directory selects the default one, and a size of 0 turns
+ * the cache off. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_set_cache(ptx2spv_device *device, const char *directory, uint64_t max_bytes);
 
-/* Has later ptx2spv_program_add() calls read large modules faster from the second run on, by way of the device's cache,
- * or with no device the default one. */
+/* Makes later calls of ptx2spv_program_add() cache where each function of a large PTX module lies, so that later runs
+ * read it faster. It uses the device's cache, or the default one if `device` is NULL. */
 PTX2SPV_API ptx2spv_status ptx2spv_program_use_cache(ptx2spv_program *program, ptx2spv_device *device);
 
-/* What a kernel sees as a global pointer. It means nothing to the host. */
+/* A device address, which a kernel uses as a global pointer. The host cannot dereference it. */
 typedef uint64_t ptx2spv_address;
 
 /* The memory is aligned to 256 bytes, and its contents are undefined. A size of 0 gives the address 0. */
 PTX2SPV_API ptx2spv_status ptx2spv_allocate(ptx2spv_device *device, size_t size, ptx2spv_address *address);
 
-/* Pinned host memory, which kernels can also reach, at `address`. Each side sees what the other wrote once a wait or a
- * launch lies between them. */
+/* Allocates pinned host memory, which kernels can also reach, at `address`. A launch sees what the host wrote before
+ * it, and the host sees what kernels wrote after it has waited for them. */
 PTX2SPV_API ptx2spv_status ptx2spv_allocate_host(ptx2spv_device *device, size_t size, void **host,
                                                  ptx2spv_address *address);
 
@@ -143,25 +144,25 @@ PTX2SPV_API ptx2spv_status ptx2spv_copy_on_device(ptx2spv_device *device, ptx2sp
                                                   size_t size);
 PTX2SPV_API ptx2spv_status ptx2spv_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, size_t size);
 
-/* Kernels on a device, with their own copy of the program's variables. */
+/* A program's kernels on a device, with their own copy of its variables. */
 typedef struct ptx2spv_module ptx2spv_module;
 
-/* Belongs to its module. */
+/* A kernel belongs to its module, and is destroyed with it. */
 typedef struct ptx2spv_kernel ptx2spv_kernel;
 
-/* The program must outlast the module, and get no more PTX. A kernel is translated when it is first launched, for this
- * device whatever the options' target. */
+/* The program must outlast the module, and no more PTX may be added to it. A kernel is translated when it is first
+ * launched, and always for this device, whatever target the options name. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_load(ptx2spv_device *device, const ptx2spv_program *program,
                                                const ptx2spv_options *options, ptx2spv_module **module);
 
-/* A module of one kernel that was translated earlier, or any compute shader that keeps to the module ABI. `size` is in
- * bytes, and `reflection` is JSON with a NUL after it. Both are copied. The interpreter cannot run SPIR-V. */
+/* Loads one kernel that was translated earlier, or any compute shader that follows docs/module-abi.md. `size` is in
+ * bytes, and `reflection` is NUL-terminated JSON. Both are copied. The interpreter cannot run SPIR-V. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spirv, size_t size,
                                                      const char *reflection, ptx2spv_module **module);
 
-/* Waits until the device is idle, and has the module's kernels translated anew with these options. The variables keep
- * their values. Not for a module of stored SPIR-V, or one whose launches the application has recorded, and no other
- * thread may use the module meanwhile. */
+/* Waits until the device is idle, and discards the module's translations, so that its kernels are translated again with
+ * these options. The variables keep their values. The module must not be stored SPIR-V, or have launches in the
+ * application's command buffers, and no other thread may use it meanwhile. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_set_options(ptx2spv_module *module, const ptx2spv_options *options);
 
 /* Waits until the device is idle. */
@@ -175,14 +176,14 @@ PTX2SPV_API ptx2spv_status ptx2spv_module_find_kernel(ptx2spv_module *module, co
 PTX2SPV_API size_t ptx2spv_module_kernel_count(const ptx2spv_module *module);
 PTX2SPV_API ptx2spv_status ptx2spv_module_get_kernel(ptx2spv_module *module, size_t index, ptx2spv_kernel **kernel);
 
-/* A .global or .const variable, by its whole name. `size` may be NULL. If any is .managed, and the device has
- * PTX2SPV_PROPERTY_UNIFIED_ADDRESSES, they all lie in pinned host memory. */
+/* Finds a .global or .const variable by its full name. `size` may be NULL. If any variable of the module is .managed,
+ * and the device has PTX2SPV_PROPERTY_UNIFIED_ADDRESSES, all of them lie in pinned host memory. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_find_variable(ptx2spv_module *module, const char *name,
                                                         ptx2spv_address *address, size_t *size);
 
 PTX2SPV_API const char *ptx2spv_kernel_name(const ptx2spv_kernel *kernel);
 
-/* Where a parameter lies in the packed parameters, in PTX's layout. For a number out of range, both give 0. */
+/* Return where a parameter lies when all are packed in PTX's layout. For an index out of range, both return 0. */
 PTX2SPV_API size_t ptx2spv_kernel_parameter_offset(const ptx2spv_kernel *kernel, size_t parameter);
 PTX2SPV_API size_t ptx2spv_kernel_parameter_size(const ptx2spv_kernel *kernel, size_t parameter);
 
@@ -198,7 +199,7 @@ typedef enum ptx2spv_attribute {
     PTX2SPV_ATTRIBUTE_MAX_BLOCK_THREADS = 2,
     PTX2SPV_ATTRIBUTE_ARCHITECTURE = 3,   /* 80 for PTX with '.target sm_80'. 0 for stored SPIR-V. */
     PTX2SPV_ATTRIBUTE_CONSTANT_BYTES = 4, /* Of the module's .const variables. */
-    /* These two cost a translation, once. */
+    /* The first request for either of these two translates the kernel. */
     PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES = 5,
     PTX2SPV_ATTRIBUTE_LOCAL_BYTES = 6 /* For each thread. */
 } ptx2spv_attribute;
@@ -239,8 +240,8 @@ typedef struct ptx2spv_launch_description {
 PTX2SPV_API ptx2spv_status ptx2spv_launch(ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
                                           const ptx2spv_argument *arguments, size_t argument_count);
 
-/* Finishes the work of all streams, and sends what the kernels printed to the message handler. A kernel that failed
- * since the last wait gives PTX2SPV_ERROR_KERNEL, once: the device stays usable. */
+/* Waits for the work of all streams, and sends what kernels printed to the message handler. If a kernel has failed
+ * since the last wait, it returns PTX2SPV_ERROR_KERNEL. That is reported only once, and the device stays usable. */
 PTX2SPV_API ptx2spv_status ptx2spv_wait(ptx2spv_device *device);
 
 /* The numbers are stable. */
@@ -249,20 +250,21 @@ typedef enum ptx2spv_failure {
     PTX2SPV_FAILURE_TRAP = 1, /* Also a bad indirect call, and a bad free. */
     PTX2SPV_FAILURE_ASSERTION = 2,
     PTX2SPV_FAILURE_STACK_OVERFLOW = 3,
-    PTX2SPV_FAILURE_OTHER = 4 /* What only the interpreter finds, such as a bad access or a deadlock. */
+    PTX2SPV_FAILURE_OTHER = 4 /* Such as a bad access or a deadlock, which only the interpreter finds. */
 } ptx2spv_failure;
 
-/* What lay behind the device's latest PTX2SPV_ERROR_KERNEL. */
+/* Returns the kind of failure that caused the device's latest PTX2SPV_ERROR_KERNEL. */
 PTX2SPV_API ptx2spv_failure ptx2spv_device_failure(ptx2spv_device *device);
 
 /* Does the translating and compiling that a first launch of this shape would do, and runs nothing of the kernel. */
 PTX2SPV_API ptx2spv_status ptx2spv_kernel_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
 
-/* Says how the kernel at this index fared, with ptx2spv_context_error() set for a failure. Not 0 stops the rest. */
+/* Receives the result for the kernel at this index. After a failure, ptx2spv_context_error() has the cause. Return
+ * nonzero to stop before the remaining kernels. */
 typedef int (*ptx2spv_progress_handler)(void *user, size_t index, ptx2spv_status status);
 
-/* Prepares each kernel for its shape, on all cores. They belong to one context. The handler, which may be NULL, is
- * called on this thread and in order. The result is the first failure. */
+/* Prepares each kernel for its shape, on all cores. The kernels must all belong to one context. The handler, which may
+ * be NULL, is called on this thread and in order. Returns the first failure. */
 PTX2SPV_API ptx2spv_status ptx2spv_prepare_kernels(ptx2spv_kernel *const *kernels, const ptx2spv_shape *shapes,
                                                    size_t count, ptx2spv_progress_handler handler, void *user);
 
@@ -271,7 +273,7 @@ typedef struct ptx2spv_statistic {
     double value;
 } ptx2spv_statistic;
 
-/* What the driver made of a kernel. */
+/* The driver's statistics and assembly for a compiled kernel. */
 typedef struct ptx2spv_inspection {
     const ptx2spv_statistic *statistics;
     size_t statistic_count;

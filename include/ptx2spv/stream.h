@@ -1,5 +1,6 @@
 /* Streams and events. A stream does its work in order, and the work of different streams may overlap. The device's own
- * stream is ordered with all the others, like CUDA's legacy default stream. Work starts without being waited for. */
+ * stream is ordered with all the others, like CUDA's legacy default stream. Work starts by itself: no wait is needed to
+ * flush it. */
 #ifndef PTX2SPV_STREAM_H
 #define PTX2SPV_STREAM_H
 
@@ -11,27 +12,28 @@ extern "C" {
 
 typedef struct ptx2spv_stream ptx2spv_stream;
 
-/* It belongs to the device, so destroying it does nothing. */
+/* Returns the device's own stream. Destroying that does nothing. */
 PTX2SPV_API ptx2spv_stream *ptx2spv_device_stream(ptx2spv_device *device);
 
 PTX2SPV_API ptx2spv_status ptx2spv_stream_create(ptx2spv_device *device, ptx2spv_stream **stream);
 
-/* Work that is queued still runs. */
+/* Work that is already queued on the stream still runs. */
 PTX2SPV_API void ptx2spv_stream_destroy(ptx2spv_stream *stream);
 
-/* As ptx2spv_wait(), for the work of one stream. It reports a failed kernel of any stream. */
+/* Like ptx2spv_wait(), but waits for one stream. It reports a failed kernel of any stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_wait(ptx2spv_stream *stream);
 
-/* Sets `is_done` to 1 or 0. It waits only to report a failed kernel, which it does once the work is done. */
+/* Sets `is_done` to 1 if all the stream's work is done, and otherwise to 0. Once the work is done it also reports a
+ * failed kernel, and only that can make it wait. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done);
 
-/* As ptx2spv_launch(). */
+/* Like ptx2spv_launch(), but on this stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_launch(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
                                                  const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
                                                  size_t argument_count);
 
-/* The same, from a copy of all the arguments at their ptx2spv_kernel_parameter_offset(). `size` is at least
- * PTX2SPV_ATTRIBUTE_PARAMETER_BYTES. */
+/* The same, but the arguments are one block of bytes, each at its ptx2spv_kernel_parameter_offset(). The block is
+ * copied, and `size` is at least PTX2SPV_ATTRIBUTE_PARAMETER_BYTES. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_launch_packed(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
                                                         const ptx2spv_shape *shape, const void *parameters,
                                                         size_t size);
@@ -52,8 +54,8 @@ typedef struct ptx2spv_region {
     size_t from_slice_pitch;
 } ptx2spv_region;
 
-/* Pinned or mapped host memory is read or written when the stream gets there. Any other is done with when the call
- * returns, so a copy to it is also a ptx2spv_stream_wait(). */
+/* Pinned or mapped host memory is read or written later, when the stream reaches the copy. Any other host memory has
+ * been read or written by the time the call returns, so a copy to it is also a ptx2spv_stream_wait(). */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_to_device(ptx2spv_stream *stream, ptx2spv_address to, const void *from,
                                                          const ptx2spv_region *region);
 PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_to_host(ptx2spv_stream *stream, void *to, ptx2spv_address from,
@@ -65,7 +67,7 @@ PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_on_device(ptx2spv_stream *stream,
 PTX2SPV_API ptx2spv_status ptx2spv_stream_fill(ptx2spv_stream *stream, ptx2spv_address to, uint32_t value,
                                                size_t value_bytes, const ptx2spv_region *region);
 
-/* `failure` is that of a kernel of any stream, which no wait has reported yet. */
+/* `failure` tells whether a kernel, on any stream, has failed and no wait has reported it yet. */
 typedef void (*ptx2spv_callback)(void *user, ptx2spv_failure failure);
 
 /* Calls the function once, after the stream's earlier work and before its later work, even if the device is lost. It
@@ -78,14 +80,14 @@ typedef struct ptx2spv_event ptx2spv_event;
 PTX2SPV_API ptx2spv_status ptx2spv_event_create(ptx2spv_device *device, ptx2spv_event **event);
 PTX2SPV_API void ptx2spv_event_destroy(ptx2spv_event *event);
 
-/* Moves the event to the end of what the stream has been given. */
+/* Places the event after all the work that is now queued on the stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_event_record(ptx2spv_event *event, ptx2spv_stream *stream);
 
-/* The stream's later work starts after the point where the event now is. The event may be another device's, and the
- * call then waits for it. */
+/* Makes the stream's later work wait for the point where the event was last recorded, like cudaStreamWaitEvent(). If
+ * the event belongs to another device, the call itself waits for it. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_follow(ptx2spv_stream *stream, ptx2spv_event *event);
 
-/* As ptx2spv_stream_wait() and ptx2spv_stream_query(), for the work before the event. */
+/* Like ptx2spv_stream_wait() and ptx2spv_stream_query(), but for the work before the event. */
 PTX2SPV_API ptx2spv_status ptx2spv_event_wait(ptx2spv_event *event);
 PTX2SPV_API ptx2spv_status ptx2spv_event_query(ptx2spv_event *event, int *is_done);
 

@@ -30,13 +30,13 @@ typedef struct ptx2spv_texel_format {
     uint32_t channels; /* 1, 2 or 4. */
 } ptx2spv_texel_format;
 
-/* 0 for a format that does not exist. */
+/* Returns 0 for a format that does not exist. */
 PTX2SPV_API size_t ptx2spv_texel_bytes(ptx2spv_texel_format format);
 
 /* The largest images, on every device. */
 enum {
     PTX2SPV_MAX_IMAGE_SIDE = 131072,
-    PTX2SPV_MAX_IMAGE_DEPTH = 16384, /* Also of layers. */
+    PTX2SPV_MAX_IMAGE_DEPTH = 16384, /* This also limits the number of layers. */
     PTX2SPV_MAX_LINEAR_TEXELS = 1 << 30
 };
 
@@ -56,17 +56,18 @@ typedef struct ptx2spv_image_description {
     uint32_t flags;  /* ptx2spv_image_flag */
 } ptx2spv_image_description;
 
-/* Texels in the device's own layout. Their first values are undefined. */
+/* An image holds texels in the device's own layout. Its initial contents are undefined. */
 typedef struct ptx2spv_image ptx2spv_image;
 
 PTX2SPV_API ptx2spv_status ptx2spv_image_create(ptx2spv_device *device, const ptx2spv_image_description *description,
                                                 ptx2spv_image **image);
 
-/* Waits until the device is idle. Its textures and surfaces can then only be destroyed. Destroying the device destroys
- * all three kinds. */
+/* Waits until the device is idle. The image's textures and surfaces can afterwards only be destroyed. Destroying a
+ * device also destroys its images, textures and surfaces. */
 PTX2SPV_API void ptx2spv_image_destroy(ptx2spv_image *image);
 
-/* One end of a copy: a level of `image`, or else `host` memory, or else device memory at `address`. */
+/* The source or destination of a copy. It is a level of `image` if that is set, or else `host` memory if that is set,
+ * or else device memory at `address`. */
 typedef struct ptx2spv_place {
     ptx2spv_image *image;
     uint32_t level;
@@ -74,7 +75,7 @@ typedef struct ptx2spv_place {
     ptx2spv_address address;
     size_t row_pitch;   /* In memory, the bytes from one row to the next. 0 for the copy's own width. */
     size_t slice_pitch; /* Likewise, from one slice to the next. 0 for `row_pitch` times the copy's height. */
-    size_t origin[3];   /* A byte, a row, and a slice or layer. */
+    size_t origin[3];   /* Where the box starts: a byte, a row, and a slice or layer. */
 } ptx2spv_place;
 
 /* Copies size[0] bytes of size[1] rows of size[2] slices or layers. In an image, those bytes must be whole texels. The
@@ -82,42 +83,43 @@ typedef struct ptx2spv_place {
 PTX2SPV_API ptx2spv_status ptx2spv_copy_box(ptx2spv_device *device, const ptx2spv_place *to, const ptx2spv_place *from,
                                             const size_t size[3]);
 
-/* The same on a stream, where the host's memory is treated as by ptx2spv_stream_copy_to_device() and its opposite. */
+/* The same on a stream. Host memory follows the rules of ptx2spv_stream_copy_to_device() and
+ * ptx2spv_stream_copy_to_host(). */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_copy_box(ptx2spv_stream *stream, const ptx2spv_place *to,
                                                    const ptx2spv_place *from, const size_t size[3]);
 
 /* The numbers are CUDA's. */
 typedef enum ptx2spv_address_mode {
-    PTX2SPV_ADDRESS_WRAP = 0, /* This and mirroring clamp unless coordinates are normalised. */
+    PTX2SPV_ADDRESS_WRAP = 0, /* Wrapping and mirroring act as clamping unless coordinates are normalized. */
     PTX2SPV_ADDRESS_CLAMP = 1,
     PTX2SPV_ADDRESS_MIRROR = 2,
     PTX2SPV_ADDRESS_BORDER = 3
 } ptx2spv_address_mode;
 
 typedef enum ptx2spv_texture_flag {
-    PTX2SPV_TEXTURE_NORMALIZED_COORDINATES = 1 << 0, /* Always so for a cube, and for several levels. */
+    PTX2SPV_TEXTURE_NORMALIZED_COORDINATES = 1 << 0, /* Implied for a cube, and for several levels. */
     PTX2SPV_TEXTURE_READ_NORMALIZED = 1 << 1,        /* 8- and 16-bit integers are read as UNORM or SNORM. */
     PTX2SPV_TEXTURE_LINEAR_FILTER = 1 << 2,          /* Only for texels that are read as floats. */
-    PTX2SPV_TEXTURE_LINEAR_LEVELS = 1 << 3,          /* Likewise. Blends the two nearest levels. */
-    PTX2SPV_TEXTURE_SRGB = 1 << 4,                   /* Decodes the colours of what is read as UNORM8. */
+    PTX2SPV_TEXTURE_LINEAR_LEVELS = 1 << 3,          /* Blends the two nearest levels, also only for floats. */
+    PTX2SPV_TEXTURE_SRGB = 1 << 4,                   /* Decodes sRGB colours, for texels read as UNORM8. */
     PTX2SPV_TEXTURE_SEAMLESS_CUBE = 1 << 5
 } ptx2spv_texture_flag;
 
 typedef struct ptx2spv_texture_description {
-    /* Some levels and layers of an image. A count of 0 takes all the rest. */
+    /* The texels are either some levels and layers of an image, where a count of 0 takes all the rest... */
     ptx2spv_image *image;
     uint32_t first_level;
     uint32_t level_count;
     uint32_t first_layer;
     uint32_t layer_count;
 
-    /* Or, with no image, device memory that is aligned to a texel: one row if `height` is 0. */
+    /* ...or, with no image, device memory that is aligned to a texel. That is one row if `height` is 0. */
     ptx2spv_address address;
     uint32_t width;
     uint32_t height;
     size_t row_pitch; /* 0 for rows with no gap. */
 
-    /* For an image it may be left out, or be another format of the same size. */
+    /* For an image the format may be left zero, or may reinterpret the texels as another format of the same size. */
     ptx2spv_texel_format format;
 
     uint32_t flags; /* ptx2spv_texture_flag */
@@ -126,7 +128,8 @@ typedef struct ptx2spv_texture_description {
         float floats[4];
         uint32_t integers[4];
     } border;
-    /* A level of detail has the bias added, and is then clamped. So with a maximum of 0 there is only one level. */
+    /* The bias is added to the level of detail, which is then clamped. So a maximum of 0 samples only the first
+     * level. */
     float level_bias;
     float min_level;
     float max_level;

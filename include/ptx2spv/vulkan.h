@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* What ptx2spv would enable on one physical device: all that it can use and the device offers. */
+/* A setup lists the features and extensions that ptx2spv can use, and that one physical device offers. */
 typedef struct ptx2spv_vulkan_setup ptx2spv_vulkan_setup;
 
 /* `api_version` is that of the instance's VkApplicationInfo, and at least 1.2. A device that can run no kernel gives
@@ -19,40 +19,43 @@ PTX2SPV_API ptx2spv_status ptx2spv_vulkan_setup_create(ptx2spv_context *context,
                                                        VkPhysicalDevice physical, ptx2spv_vulkan_setup **setup);
 PTX2SPV_API void ptx2spv_vulkan_setup_destroy(ptx2spv_vulkan_setup *setup);
 
-/* Vulkan's names for them, numbered from 0, and then NULL. */
+/* Return Vulkan's names for the setup's extensions and features. They are numbered from 0, and an index past the last
+ * gives NULL. */
 PTX2SPV_API const char *ptx2spv_vulkan_setup_extension(const ptx2spv_vulkan_setup *setup, size_t index);
 PTX2SPV_API const char *ptx2spv_vulkan_setup_feature(const ptx2spv_vulkan_setup *setup, size_t index);
 
-/* Adds them to what the application asks for. A feature is set in the application's own structure where the chain has
- * one for it, so those must be writable. Afterwards `info` also points into the setup. */
+/* Adds the setup's extensions and features to those that the application asks for in `info`. If its pNext chain already
+ * has the structure for a feature, the feature is set there, so the chain must be writable. Afterwards `info` also
+ * points into the setup. */
 PTX2SPV_API ptx2spv_status ptx2spv_vulkan_setup_fill(ptx2spv_vulkan_setup *setup, VkDeviceCreateInfo *info);
 
-/* A device on the application's VkDevice, which must outlast it. `created` is what that was created with, whether
- * filled or not: only what it enables is used, and a kernel that needs more names the feature. The setup may then be
- * destroyed.
+/* Makes a ptx2spv device on the application's VkDevice, which must outlast it. `created` is the structure that the
+ * VkDevice was created with, whether or not ptx2spv_vulkan_setup_fill() was used. Only what it enables is used, and a
+ * kernel that needs more fails with the name of the feature. The setup may be destroyed after this call.
  *
- * The queue, which must be able to compute, is used only during calls on the device or its objects, so queued work
- * starts at a wait, a query or an event. No other thread may submit to that queue during such a call. */
+ * The queue must support compute. It is used only during calls on the device or its objects, so queued work starts at a
+ * wait, a query or an event. No other thread may submit to that queue during such a call. */
 PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt(const ptx2spv_vulkan_setup *setup, const VkDeviceCreateInfo *created,
                                                 VkDevice logical, uint32_t queue_family, VkQueue queue,
                                                 ptx2spv_device **device);
 
-/* The address of a part of the application's buffer, which copies and fills then accept, until ptx2spv_free(). The
- * buffer has VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT, and the transfer usages for those. Kernels need no adopting:
- * they take any buffer device address. */
+/* Gives the address of a range of the application's buffer, which copies and fills then accept until ptx2spv_free().
+ * The buffer needs VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT, and the transfer usages for copies and fills. A buffer
+ * that only kernels use need not be adopted, since they take any buffer device address. */
 PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt_buffer(ptx2spv_device *device, VkBuffer buffer, VkDeviceSize offset,
                                                        VkDeviceSize size, ptx2spv_address *address);
 
-/* The application's image, for textures, surfaces and copies, until ptx2spv_image_destroy(). `created` is what it was
- * created with. It is in VK_IMAGE_LAYOUT_GENERAL whenever they are used. A surface needs the storage usage and
- * VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT. A texture needs the sampled usage, or where it is sampled in software that of a
- * transfer's source. */
+/* Wraps the application's image for textures, surfaces and copies, until ptx2spv_image_destroy(). `created` is the
+ * structure that it was created with. It must be in VK_IMAGE_LAYOUT_GENERAL whenever those use it. A surface needs the
+ * storage usage and VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT. A texture needs the sampled usage or, if it is sampled in
+ * software, VK_IMAGE_USAGE_TRANSFER_SRC_BIT. */
 PTX2SPV_API ptx2spv_status ptx2spv_vulkan_adopt_image(ptx2spv_device *device, VkImage adopted,
                                                       const VkImageCreateInfo *created, ptx2spv_image **image);
 
-/* As ptx2spv_launch(), but into a command buffer, outside a render pass. It never submits, waits or uses the queue.
- * Treat it as vkCmdDispatch: the barriers around it are the application's, and it changes the compute pipeline, its
- * descriptor set 0 and the push constants. The commands may be submitted many times, while the module lasts. */
+/* Like ptx2spv_launch(), but records into a command buffer, outside a render pass. It never submits, waits or uses the
+ * queue. Treat it like vkCmdDispatch: the application provides the barriers around it, and it changes the compute
+ * pipeline, its descriptor set 0 and the push constants. The commands may be submitted many times, for as long as the
+ * module exists. */
 PTX2SPV_API ptx2spv_status ptx2spv_vulkan_record(VkCommandBuffer commands, ptx2spv_kernel *kernel,
                                                  const ptx2spv_shape *shape, const ptx2spv_argument *arguments,
                                                  size_t argument_count);

@@ -1,3 +1,4 @@
+/* Parses the arguments of 'ptx2spv run', such as f32:1.5 and in:FILE, and reads the files that they name. */
 #define _POSIX_C_SOURCE 200809L
 #include "cli/arguments.h"
 
@@ -29,8 +30,8 @@ enum {
     HALF_SIGN = 0x8000
 };
 
-/* The text after `word` and `separator`, or NULL if it does not start with them. */
-static const char *after(const char *text, const char *word, char separator)
+/* Returns the text after `word` and `separator`, or NULL if it does not start with them. */
+static const char *after_prefix(const char *text, const char *word, char separator)
 {
     size_t length = strlen(word);
     return strncmp(text, word, length) == 0 && text[length] == separator ? text + length + 1 : NULL;
@@ -39,7 +40,7 @@ static const char *after(const char *text, const char *word, char separator)
 static const scalar_type *scan_type(const char *text, char separator, const char **rest)
 {
     for (size_t i = 0; i < COUNT_OF(scalar_types); i++) {
-        if ((*rest = after(text, scalar_types[i].name, separator)))
+        if ((*rest = after_prefix(text, scalar_types[i].name, separator)))
             return &scalar_types[i];
     }
     return NULL;
@@ -58,7 +59,8 @@ static bool parse_integer(const char *text, const scalar_type *type, uint64_t *b
     return magnitude <= (is_negative ? 0 : all_ones);
 }
 
-/* False if a finite value is too large. A fraction that rounds up carries into the exponent, as it should. */
+/* Rounds to the nearest f16, and returns false if a finite value overflows. The exponent and the fraction are added, so
+ * that a fraction which rounds up carries into the exponent. */
 static bool round_to_half(double value, uint64_t *bits)
 {
     uint64_t magnitude = isnan(value) ? HALF_NAN : HALF_INFINITY;
@@ -125,7 +127,8 @@ static bool parse_out(const char *text, argument *out)
     return !*rest && shape_bytes(&shape, type->bytes, &out->size);
 }
 
-/* Either path may have colons of its own, so the first that follows the name of a file divides them. */
+/* Splits FILE:RESULT. Either path may contain colons too, so the split is at the first colon that follows the name of
+ * an existing file, or else at the last colon. */
 static bool parse_inout(const char *text, argument *out)
 {
     for (const char *colon = strchr(text, ':'); colon; colon = strchr(colon + 1, ':')) {
@@ -193,7 +196,7 @@ exit_status parse_argument(const char *text, argument *out)
         return EXIT_OK;
     }
     for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++) {
-        if ((rest = after(text, form->name, ':')))
+        if ((rest = after_prefix(text, form->name, ':')))
             return parse_form(text, form, rest, out);
     }
     return fail(EXIT_USAGE, "expected an argument such as u32:7, f32:1.5, in:FILE or out:FILE:BYTES, found '%s'", text);

@@ -1,4 +1,4 @@
-/* ptx2spv check: a line for each kernel, which says that it translates or what stops it. */
+/* ptx2spv check: prints a line for each kernel, which says either that it translates or why it does not. */
 #include "cli/imports.h"
 
 #include <stdio.h>
@@ -18,7 +18,7 @@ static int print_verdict(void *user, size_t kernel, ptx2spv_status status, ptx2s
     const invocation *call = kernels->call;
     clear_progress();
     if (call->operand_count > 1)
-        printf("%s: ", input_name(kernels->path));
+        printf("%s: ", display_name(kernels->path));
     const char *verdict = status ? ptx2spv_context_error(call->context) : "ok";
     printf("%s: %.*s\n", ptx2spv_program_kernel_name(call->program, kernel), (int)strcspn(verdict, "\n"), verdict);
     fflush(stdout);
@@ -33,8 +33,8 @@ static bool check_imports(invocation *call, const input_file *input)
     bool is_usable = !check_runtime_is_shared(call, input);
     const char *name;
     for (size_t i = 0; (name = ptx2spv_container_needs(input->container, PTX2SPV_NEED_LIBRARY, i)); i++) {
-        if (library_objection(name))
-            is_usable = !fail(EXIT_INPUT, "%s needs %s, %s", input->name, name, library_objection(name));
+        if (why_library_is_unusable(name))
+            is_usable = !fail(EXIT_INPUT, "%s needs %s, %s", input->name, name, why_library_is_unusable(name));
     }
     for (size_t i = 0; (name = ptx2spv_container_needs(input->container, PTX2SPV_NEED_SYMBOL, i)); i++) {
         if (is_refused_call(name))
@@ -48,7 +48,7 @@ static bool check_input(invocation *call, const char *path, tally *kernels)
     input_file input;
     bool is_open = !open_input(call, path, &input);
     bool is_usable = is_open && (!input.container || check_imports(call, &input));
-    if (is_open && !input.unit_count && !needs_drop_in(&input))
+    if (is_open && !input.unit_count && !links_cuda_library(&input))
         is_usable = !load_unit(call, &input, 0);
     for (size_t unit = 0; is_open && unit < input.unit_count; unit++) {
         if (load_unit(call, &input, unit)) {

@@ -1,4 +1,5 @@
-/* What the commands share. Each function that returns an exit_status has reported its failure already. */
+/* What the commands of the ptx2spv program share. They use only the public API of the library. A function that returns
+ * an exit_status has already printed its failure. */
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
@@ -43,15 +44,15 @@ typedef enum option_id {
 
 #define OPTION_BIT(id) (1U << OPTION_##id)
 
-/* Those of every command that translates. */
+/* The options that every command which translates accepts. */
 #define TRANSLATION_OPTIONS                                                                                     \
     (OPTION_BIT(BLOCK) | OPTION_BIT(DEVICE) | OPTION_BIT(LINK) | OPTION_BIT(OPTIMIZE) | OPTION_BIT(FAST_MATH) | \
      OPTION_BIT(DISABLE_PASS) | OPTION_BIT(SCHEDULING) | OPTION_BIT(STACK) | OPTION_BIT(REMARKS) |              \
      OPTION_BIT(NO_VALIDATE))
 
-/* One use of a command, and what has been made for it. main() destroys those. */
+/* The parsed command line, and the library objects that the command has made so far. main.c destroys those. */
 typedef struct invocation {
-    const char *values[OPTION_COUNT]; /* As they were typed: NULL if absent, and empty for a switch. */
+    const char *values[OPTION_COUNT]; /* As typed. NULL if absent, and empty for a switch. */
     const char **links;               /* Every --link. */
     size_t link_count;
     char **operands;
@@ -65,14 +66,14 @@ typedef struct invocation {
 } invocation;
 
 typedef struct command {
-    const char *name; /* Empty for the one that needs no name. */
+    const char *name; /* Empty for the default command, which translates. */
     const char *synopsis;
     const char *summary;
     const char *details; /* Follows the options in its help, or NULL. */
-    unsigned options;
+    unsigned options;    /* An OPTION_BIT for each that it accepts. */
     size_t min_operands;
     size_t max_operands;
-    bool ends_options_at_operand;
+    bool ends_options_at_operand; /* What follows the first operand belongs to another program. */
     exit_status (*run)(invocation *call);
 } command;
 
@@ -96,7 +97,7 @@ void print_message(void *user, ptx2spv_message_kind kind, const char *text, size
 /* realloc() that ends the program when out of memory. */
 void *resize(void *old, size_t count, size_t size);
 
-/* progress.c. Whatever prints clears the bar first. */
+/* progress.c. Code that prints anything must clear the progress bar first. */
 
 void show_progress(size_t done, size_t total);
 void clear_progress(void);
@@ -106,10 +107,10 @@ void clear_progress(void);
 exit_status parse_command_line(const command *chosen, int argc, char **argv, invocation *call);
 void print_options(unsigned options);
 
-/* Decimal, or hexadecimal after "0x", with no sign. `end` is set past it. */
+/* Reads an unsigned number in decimal, or in hexadecimal after "0x", and sets `end` to the text after it. */
 bool scan_number(const char *text, const char **end, uint64_t *value);
 
-/* Each of these three leaves its result alone if the option is absent. `choices` ends with NULL. */
+/* These parse an option's value, and leave the result unchanged if the option is absent. `choices` ends with NULL. */
 exit_status option_number(const invocation *call, option_id id, uint64_t limit, uint64_t *value);
 exit_status option_extent(const invocation *call, option_id id, uint32_t extent[3]);
 exit_status option_choice(const invocation *call, option_id id, const char *const *choices, unsigned *index);
@@ -119,7 +120,7 @@ exit_status option_choice(const invocation *call, option_id id, const char *cons
 exit_status choose_backend(const invocation *call, ptx2spv_backend *backend);
 exit_status open_device(invocation *call);
 
-/* Makes `call->options`. create_target_options() also takes --target and --block. */
+/* Both create `call->options`. The second also applies --target, --backend and --block, and reads --jobs. */
 exit_status create_options(invocation *call);
 exit_status create_target_options(invocation *call);
 

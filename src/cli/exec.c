@@ -1,4 +1,4 @@
-/* ptx2spv exec: becomes a CUDA program, with the drop-in libraries first on its search path. */
+/* ptx2spv exec: replaces this process by a CUDA program, with the drop-in libraries first on its search path. */
 #define _XOPEN_SOURCE 700
 #include "cli/imports.h"
 
@@ -33,7 +33,7 @@ static exit_status find_libraries(byte_buffer *directory)
     return status;
 }
 
-/* As execvp() would. */
+/* Searches PATH as execvp() would, because the program must be inspected before it is run. */
 static exit_status find_program(const char *name, byte_buffer *path)
 {
     const char *directories = strchr(name, '/') ? NULL : getenv("PATH");
@@ -83,7 +83,7 @@ static exit_status pass_options(const invocation *call)
     return EXIT_OK;
 }
 
-/* What ldd says of the program: a line "NAME => PATH" for each library, those of its libraries too. */
+/* Runs ldd on the program. Its output has a line "NAME => PATH" for each library, indirect ones included. */
 static FILE *list_libraries(const char *path, pid_t *child)
 {
     int ends[2];
@@ -119,7 +119,8 @@ static bool is_drop_in(const char *library)
            !strcmp(library, "libcudart.so.13");
 }
 
-/* A directory that was linked into the program as DT_RPATH is searched before ours, so ours is then loaded first. */
+/* The loader searches a program's DT_RPATH before LD_LIBRARY_PATH. If it would find NVIDIA's library there, ours must
+ * be preloaded. NVRTC is not replaced, but gets a preloaded wrapper. */
 static exit_status replace_library(const char *library, const char *place, const char *directory)
 {
     if (!strncmp(library, "libnvrtc.so", strlen("libnvrtc.so")))
@@ -127,8 +128,9 @@ static exit_status replace_library(const char *library, const char *place, const
     return is_drop_in(library) && !strstr(place, directory) ? preload(directory, library) : EXIT_OK;
 }
 
-/* For a program that loads CUDA later, as Python does, or starts another. Python's packages open a library by its path
- * unless one of that name is loaded already. */
+/* A program that does not link CUDA may load it later, as Python does, or start another program that does. Python's
+ * packages open these libraries by their full path unless one of that name is already loaded, so only preloading
+ * replaces them. */
 static void preload_compilers(const char *directory)
 {
     static const char *const libraries[] = {"libptx2spv-nvrtc.so", "libnvJitLink.so.12", "libnvJitLink.so.13"};
@@ -136,7 +138,7 @@ static void preload_compilers(const char *directory)
         preload(directory, libraries[i]);
 }
 
-static exit_status review_libraries(const char *path, const char *directory, bool checks)
+static exit_status check_and_preload_libraries(const char *path, const char *directory, bool checks)
 {
     pid_t child = 0;
     FILE *listing = list_libraries(path, &child);
@@ -150,9 +152,9 @@ static exit_status review_libraries(const char *path, const char *directory, boo
         *arrow = '\0';
         const char *library = line + strspn(line, " \t");
         uses_cuda |= is_drop_in(library);
-        if (checks && library_objection(library))
+        if (checks && why_library_is_unusable(library))
             status = fail(EXIT_INPUT, "%s needs %s, %s; --no-check starts it anyway", path, library,
-                          library_objection(library));
+                          why_library_is_unusable(library));
         else
             status = replace_library(library, arrow + 1, directory);
     }
@@ -166,8 +168,9 @@ static exit_status review_libraries(const char *path, const char *directory, boo
     return status;
 }
 
-/* A script, or a program that may be run but not read, is left to fail by itself. */
-static exit_status review_code(invocation *call, const char *path)
+/* Refuses a program that has a static cudart, or has no PTX. A script, or a program that is executable but not
+ * readable, cannot be inspected and is let through. */
+static exit_status check_device_code(invocation *call, const char *path)
 {
     if (access(path, R_OK) != 0)
         return EXIT_OK;
@@ -193,10 +196,10 @@ static exit_status execute(invocation *call)
         status = find_program(call->operands[0], &path);
     if (!status) {
         add_to_list("LD_LIBRARY_PATH", directory.bytes, true);
-        status = review_libraries(path.bytes, directory.bytes, checks);
+        status = check_and_preload_libraries(path.bytes, directory.bytes, checks);
     }
     if (!status && checks)
-        status = review_code(call, path.bytes);
+        status = check_device_code(call, path.bytes);
     if (!status && execvp(path.bytes, call->operands) != 0)
         status = fail(EXIT_INPUT, "cannot run '%s': %s", path.bytes, strerror(errno));
     free(directory.bytes);

@@ -1,3 +1,4 @@
+/* Reads whole files, and replaces output files only once all of them have been written. */
 #define _XOPEN_SOURCE 700
 #include "cli/files.h"
 
@@ -14,14 +15,14 @@ enum {
     PERMISSION_BITS = 0777
 };
 
-/* Far above the largest PTX, and any one buffer of a device: an endless input must not take all memory. */
+/* This is far above the largest PTX file. It is there so that an endless input cannot take all memory. */
 #define MAX_FILE_BYTES (UINT64_C(1) << 32)
 
 typedef struct output_file {
     byte_buffer path;
     byte_buffer contents;
-    char *resolved;        /* The file that a link leads to, if it exists. */
-    byte_buffer temporary; /* Its path, from when it is created until it is renamed. */
+    char *resolved;        /* The path with symbolic links resolved, if the file exists. */
+    byte_buffer temporary; /* The temporary file's path, for as long as that file exists. */
 } output_file;
 
 void append_bytes(byte_buffer *buffer, const void *bytes, size_t size)
@@ -38,23 +39,23 @@ void append_string(byte_buffer *buffer, const char *string)
     append_bytes(buffer, string, strlen(string));
 }
 
-static bool is_standard(const char *path)
+static bool is_standard_stream(const char *path)
 {
     return strcmp(path, "-") == 0;
 }
 
-const char *input_name(const char *path)
+const char *display_name(const char *path)
 {
-    return is_standard(path) ? "<stdin>" : path;
+    return is_standard_stream(path) ? "<stdin>" : path;
 }
 
-/* Gives an errno, or 0. */
+/* Returns an errno value, or 0 for success. */
 static int read_stream(FILE *stream, byte_buffer *contents)
 {
-    struct stat about;
+    struct stat info;
     size_t capacity = FIRST_READ_BYTES;
-    if (fstat(fileno(stream), &about) == 0 && S_ISREG(about.st_mode))
-        capacity += (size_t)about.st_size;
+    if (fstat(fileno(stream), &info) == 0 && S_ISREG(info.st_mode))
+        capacity += (size_t)info.st_size;
     for (; capacity <= MAX_FILE_BYTES; capacity *= 2) {
         contents->bytes = resize(contents->bytes, capacity + 1, 1);
         contents->size += fread(contents->bytes + contents->size, 1, capacity - contents->size, stream);
@@ -68,20 +69,20 @@ static int read_stream(FILE *stream, byte_buffer *contents)
 exit_status read_file(const char *path, byte_buffer *contents)
 {
     *contents = (byte_buffer){0};
-    FILE *stream = is_standard(path) ? stdin : fopen(path, "rb");
+    FILE *stream = is_standard_stream(path) ? stdin : fopen(path, "rb");
     int error = stream ? read_stream(stream, contents) : errno;
     if (stream && stream != stdin)
         fclose(stream);
-    return !stream || error ? fail(EXIT_INPUT, "cannot read '%s': %s", input_name(path), strerror(error)) : EXIT_OK;
+    return !stream || error ? fail(EXIT_INPUT, "cannot read '%s': %s", display_name(path), strerror(error)) : EXIT_OK;
 }
 
 bool is_directory(const char *path)
 {
-    struct stat about;
-    return !is_standard(path) && stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+    struct stat info;
+    return !is_standard_stream(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-static bool is_one_file(const struct stat *one, const struct stat *other)
+static bool is_same_inode(const struct stat *one, const struct stat *other)
 {
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
@@ -90,8 +91,8 @@ bool is_same_file(const char *path, const char *other)
 {
     struct stat first;
     struct stat second;
-    return !is_standard(path) && !is_standard(other) && stat(path, &first) == 0 && stat(other, &second) == 0 &&
-           S_ISREG(first.st_mode) && is_one_file(&first, &second);
+    return !is_standard_stream(path) && !is_standard_stream(other) && stat(path, &first) == 0 &&
+           stat(other, &second) == 0 && S_ISREG(first.st_mode) && is_same_inode(&first, &second);
 }
 
 byte_buffer *add_output(output_set *set, const char *path)
@@ -105,10 +106,10 @@ byte_buffer *add_output(output_set *set, const char *path)
 
 static bool is_standard_output(const char *path)
 {
-    struct stat about;
+    struct stat info;
     struct stat output;
-    return is_standard(path) ||
-           (stat(path, &about) == 0 && fstat(STDOUT_FILENO, &output) == 0 && is_one_file(&about, &output));
+    return is_standard_stream(path) ||
+           (stat(path, &info) == 0 && fstat(STDOUT_FILENO, &output) == 0 && is_same_inode(&info, &output));
 }
 
 static bool write_stream(FILE *stream, const byte_buffer *contents)
@@ -138,28 +139,29 @@ static bool write_temporary(output_file *file, mode_t mode)
     return write_stream(fdopen(descriptor, "wb"), &file->contents);
 }
 
-/* A device or a pipe cannot be replaced, and is left for write_in_place(). */
+/* Writes the contents to a temporary file beside the destination. Standard output, a device or a pipe cannot be
+ * replaced by a rename, and is left for write_in_place(). */
 static bool stage(output_file *file)
 {
     const char *path = file->path.bytes;
-    struct stat about;
+    struct stat info;
     if (is_standard_output(path))
         return true;
-    if (stat(path, &about) != 0) {
+    if (stat(path, &info) != 0) {
         if (errno != ENOENT || !*path)
             return false;
         mode_t mask = umask(0);
         umask(mask);
         return write_temporary(file, NEW_FILE_MODE & ~mask);
     }
-    if (S_ISDIR(about.st_mode)) {
+    if (S_ISDIR(info.st_mode)) {
         errno = EISDIR;
         return false;
     }
     if (access(path, W_OK) != 0)
         return false;
     file->resolved = realpath(path, NULL);
-    return !S_ISREG(about.st_mode) || write_temporary(file, about.st_mode & PERMISSION_BITS);
+    return !S_ISREG(info.st_mode) || write_temporary(file, info.st_mode & PERMISSION_BITS);
 }
 
 static bool write_in_place(output_file *file)

@@ -10,14 +10,14 @@ typedef struct byte_buffer {
     size_t size;
 } byte_buffer;
 
-/* Leaves a NUL after the bytes. */
+/* These keep a NUL after the last byte, so the buffer can be used as a string. */
 void append_bytes(byte_buffer *buffer, const void *bytes, size_t size);
 void append_string(byte_buffer *buffer, const char *string);
 
-/* What messages call the file. */
-const char *input_name(const char *path);
+/* Returns the name by which messages refer to the file. */
+const char *display_name(const char *path);
 
-/* The bytes are followed by a NUL. They must be freed after a failure too. */
+/* The contents are followed by a NUL. The caller frees them, after a failure too. */
 exit_status read_file(const char *path, byte_buffer *contents);
 
 bool is_directory(const char *path);
@@ -29,10 +29,12 @@ typedef struct output_set {
     size_t count;
 } output_set;
 
-/* Copies the path. The result is for the caller to fill, and lasts until another file is added. */
+/* Adds a file, and returns the buffer that the caller fills with its contents. The pointer is valid until another file
+ * is added. The path is copied. */
 byte_buffer *add_output(output_set *set, const char *path);
 
-/* Writes each file beside its place, and only then renames them all, so a failure leaves the old ones as they were. */
+/* Writes each file under a temporary name, and only then renames them all, so that a failure to write leaves the old
+ * files as they were. */
 exit_status write_outputs(output_set *set);
 void free_outputs(output_set *set);
 

@@ -1,3 +1,4 @@
+/* Turns PNG and NumPy files into textures and surfaces, and surfaces back into files. */
 #include "cli/images.h"
 
 #include <png.h>
@@ -129,7 +130,8 @@ static void ignore_png_warning(png_struct *png, const char *message)
     (void)png, (void)message;
 }
 
-/* A texel is data, so it is the sample as stored. libpng's one-call reader would apply the file's gamma. */
+/* A kernel must see the samples exactly as they are stored. libpng's simplified reader would apply the file's gamma, so
+ * this uses the full one. */
 static bool read_pixels(png_struct *png, png_info *info, png_reading *reading, array_type *array)
 {
     if (setjmp(png_jmpbuf(png)))
@@ -169,6 +171,7 @@ static exit_status decode_png(argument *parsed)
                    : fail(EXIT_INPUT, "cannot use the image '%s': %s", parsed->input_path.bytes, reading.message);
 }
 
+/* Returns what is wrong with the array's type, or NULL. */
 static const char *choose_channel_type(argument *parsed)
 {
     image_argument *image = &parsed->image;
@@ -186,7 +189,8 @@ static const char *choose_channel_type(argument *parsed)
     return "a channel is an integer of 8, 16 or 32 bits, or a float of 16 or 32";
 }
 
-/* The axes are slices or layers, rows, columns, and then channels. */
+/* An array's axes are, in order, slices or layers, rows, columns, and channels. The last may be left out. Returns what
+ * is wrong with the shape, or NULL. */
 static const char *choose_geometry(const array_shape *shape, image_argument *image)
 {
     if (!image->geometry) {
@@ -245,7 +249,7 @@ static ptx2spv_status copy_image(ptx2spv_device *device, const image_argument *i
     return ptx2spv_copy_box(device, &places[to_image], &places[!to_image], size);
 }
 
-/* A row that is too long for an image is linear memory, as for tex1Dfetch(). */
+/* A 1-D texture that is too long for an image is placed in linear memory, where tex1Dfetch() can read it. */
 static ptx2spv_status create_texels(ptx2spv_device *device, argument *loaded, ptx2spv_texture_description *texture)
 {
     image_argument *image = &loaded->image;

@@ -6,13 +6,13 @@
 
 bool is_image_path(const char *path);
 
-/* Takes ":OPTION,..." off the end of `text`, if it is there. */
+/* Parses a trailing ":OPTION,..." and cuts it off `text`. `whole` is the entire argument, for messages. */
 exit_status parse_image_options(const char *whole, byte_buffer *text, image_argument *out);
 
 /* Decodes the argument's file, if it has one, and works out the image's description. */
 exit_status load_image(argument *parsed);
 
-/* Makes the handle the argument's value. */
+/* Creates the texture or surface, and stores its handle as the argument's value. */
 ptx2spv_status create_image(ptx2spv_device *device, argument *loaded);
 
 /* Fills `file` with the surface, in the format that the argument's path names. */

@@ -7,7 +7,7 @@ static bool starts_with(const char *text, const char *prefix)
     return !strncmp(text, prefix, strlen(prefix));
 }
 
-const char *library_objection(const char *library)
+const char *why_library_is_unusable(const char *library)
 {
     static const char *const closed[] = {"libcublas",   "libcudnn",   "libcufft",    "libcurand",   "libcusolver",
                                          "libcusparse", "libcudss",   "libcutensor", "libnccl",     "libnpp",
@@ -22,7 +22,7 @@ const char *library_objection(const char *library)
     return NULL;
 }
 
-/* A call's form for a default stream of each thread's own ends with _ptsz or _ptds. */
+/* Code that is compiled with --default-stream per-thread imports a call's name with _ptsz or _ptds appended. */
 bool is_refused_call(const char *symbol)
 {
     static const char *const refused[] = {
@@ -39,7 +39,7 @@ bool is_refused_call(const char *symbol)
     return false;
 }
 
-bool needs_drop_in(const input_file *input)
+bool links_cuda_library(const input_file *input)
 {
     const char *library;
     for (size_t i = 0; (library = ptx2spv_container_needs(input->container, PTX2SPV_NEED_LIBRARY, i)); i++) {
@@ -69,7 +69,8 @@ static kernel_state survey_kernels(invocation *call, const input_file *input, si
     return state;
 }
 
-/* nvcc links its runtime into a program that uses only the driver, too. */
+/* nvcc links a static cudart even into a program that uses only the driver API. That does no harm, so only a program
+ * that also embeds kernels is refused. */
 exit_status check_runtime_is_shared(invocation *call, const input_file *input)
 {
     size_t unit;

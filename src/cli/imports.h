@@ -4,13 +4,14 @@
 
 #include "cli/input.h"
 
-/* Why a program that needs this shared library cannot run, or NULL. It completes "PROGRAM needs LIBRARY, ". */
-const char *library_objection(const char *library);
+/* Returns why a program that needs this shared library cannot run, or NULL if it can. The text is worded to follow
+ * "PROGRAM needs LIBRARY, ". */
+const char *why_library_is_unusable(const char *library);
 
 bool is_refused_call(const char *symbol);
-bool needs_drop_in(const input_file *input);
+bool links_cuda_library(const input_file *input);
 
-/* Fails if the program has kernels and a libcudart of its own. */
+/* Fails if the program has kernels and a statically linked cudart, which cannot be replaced. */
 exit_status check_runtime_is_shared(invocation *call, const input_file *input);
 
 /* Fails if the program has kernels, and PTX for none of them. */

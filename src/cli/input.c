@@ -9,7 +9,7 @@ enum {
 
 exit_status open_input(invocation *call, const char *path, input_file *input)
 {
-    *input = (input_file){input_name(path), .unit_count = 1};
+    *input = (input_file){display_name(path), .unit_count = 1};
     const byte_buffer *contents = &input->contents;
     exit_status status = read_file(path, &input->contents);
     if (status || !ptx2spv_is_container(contents->bytes, contents->size))
@@ -63,13 +63,14 @@ exit_status load_unit(invocation *call, const input_file *input, size_t unit)
     return status;
 }
 
-/* A template's instance is in every unit that uses it, so a name counts once. */
+/* The search for a kernel through all units. Every unit that uses a template has its own copy of the instance, so equal
+ * names count as one match. */
 typedef struct kernel_search {
     const char *part;
     bool is_exact;
     size_t unit;
     size_t match_count;
-    byte_buffer matches; /* Each name between two newlines. */
+    byte_buffer matches; /* The names, indented, each between two newlines. */
 } kernel_search;
 
 static void search_unit(kernel_search *search, const ptx2spv_program *program, size_t unit)
@@ -92,21 +93,21 @@ static void search_unit(kernel_search *search, const ptx2spv_program *program, s
     }
 }
 
-/* Where nothing matches, the unit is one whose own error says the most: one that cannot be read, or one with kernels.
- */
+/* Finds the unit that has the kernel which -k names. If none does, it picks the unit whose error will help most when it
+ * is loaded: one that cannot be read, or else one that has kernels. */
 static exit_status find_unit(invocation *call, const input_file *input, size_t *unit)
 {
     const char *name = call->values[OPTION_KERNEL];
     kernel_search search = {name ? name : ""};
     append_string(&search.matches, "\n");
-    bool is_any_unread = false;
+    bool is_any_unreadable = false;
     for (size_t i = 0; i < input->unit_count && !search.is_exact; i++) {
-        bool is_unread = start_program(call, input, i) != PTX2SPV_OK;
-        if (is_unread || (!is_any_unread && ptx2spv_program_kernel_count(call->program)))
+        bool is_unreadable = start_program(call, input, i) != PTX2SPV_OK;
+        if (is_unreadable || (!is_any_unreadable && ptx2spv_program_kernel_count(call->program)))
             *unit = i;
-        if (!is_unread)
+        if (!is_unreadable)
             search_unit(&search, call->program, i);
-        is_any_unread |= is_unread;
+        is_any_unreadable |= is_unreadable;
     }
     exit_status status = EXIT_OK;
     if (search.is_exact || search.match_count == 1)

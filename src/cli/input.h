@@ -1,4 +1,5 @@
-/* An INPUT: PTX text, which is one program, or a container, which holds one for each of its units. */
+/* The INPUT operand. It is either PTX text, which counts as one unit, or a container with any number of units. Each
+ * unit becomes a program of its own. */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
@@ -15,13 +16,13 @@ typedef struct input_file {
 exit_status open_input(invocation *call, const char *path, input_file *input);
 void close_input(input_file *input);
 
-/* Makes `call->program` of this unit, in place of an earlier one. It reports nothing. */
+/* Replaces `call->program` by a program that holds this unit. It prints nothing on failure. */
 ptx2spv_status start_program(invocation *call, const input_file *input, size_t unit);
 
-/* The same, with the files of --link. */
+/* Does the same, also adds the files of --link, and reports a failure. */
 exit_status load_unit(invocation *call, const input_file *input, size_t unit);
 
-/* The same, of the unit that has the kernel which -k names. */
+/* Opens the file, and calls load_unit() for the unit that has the kernel which -k names. */
 exit_status load_program(invocation *call, const char *path);
 
 #endif

@@ -59,7 +59,7 @@ static bool is_quote(char character)
     return character == '\'' || character == '"';
 }
 
-/* The text after "'key':", or an empty one. */
+/* Returns the text after "'key':" in the header's dictionary, or an empty string. */
 static const char *find_value(const char *dictionary, const char *key)
 {
     for (const char *at = dictionary; (at = strstr(at, key)); at++) {
@@ -78,7 +78,7 @@ static bool is_transposed(const char *dictionary, const array_shape *shape)
     return long_axes > 1 && strncmp(find_value(dictionary, "fortran_order"), "True", strlen("True")) == 0;
 }
 
-/* Why the array cannot be used, or NULL. The size of a structured type is not worked out. */
+/* Returns why the array cannot be used, or NULL if it can. The length of an array of structures is not checked. */
 static const char *check_array(const char *dictionary, uint64_t data_bytes, array_type *found)
 {
     const char *type = find_value(dictionary, "descr");

@@ -22,15 +22,15 @@ typedef struct array_type {
 /* Reads sizes with commas between them, up to and including `close`. */
 bool scan_shape(const char *text, char close, const char **end, array_shape *shape);
 
-/* False if the result is too large for a file. */
+/* Returns false if the result is too large for a file. */
 bool shape_bytes(const array_shape *shape, uint64_t element_bytes, uint64_t *bytes);
 
 bool is_npy_path(const char *path);
 
-/* Finds where the array starts. One that a kernel would misread, such as a big-endian one, is refused. */
+/* Finds the offset of the array's data. It refuses an array that a kernel would misread, such as a big-endian one. */
 exit_status npy_read_header(const char *path, const byte_buffer *file, size_t *header_size);
 
-/* Of a file whose header has been read. A structured type has no kind. */
+/* Call this only after npy_read_header() has accepted the file. For an array of structures, `kind` is 0. */
 array_type npy_read_type(const byte_buffer *file);
 
 /* `kind` is NumPy's letter: u, i or f. */

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    FIRST_LONG_CODE = 256, /* What getopt_long() returns for option 0: past any letter. */
+    FIRST_LONG_CODE = 256, /* getopt_long() returns this plus the option_id. It is above any letter. */
     HELP_COLUMN = 28
 };
 

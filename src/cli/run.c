@@ -54,7 +54,7 @@ static void list_parameters(const ptx2spv_program *program, size_t kernel)
     }
 }
 
-/* The launch checks this too, but only after the files are read and the device is open. */
+/* The launch checks the arguments too, but only after the files have been read and the device opened. */
 static exit_status match_parameters(run_job *job)
 {
     const invocation *call = job->call;
@@ -143,7 +143,7 @@ static void report_fault(int signal_number)
     _exit(EXIT_DEVICE);
 }
 
-/* A CPU driver runs the kernel inside this process, where a bad access is a signal. */
+/* A CPU driver runs the kernel inside this process, so a bad access raises a signal. That is turned into a message. */
 static exit_status launch(run_job *job)
 {
     static const int signals[] = {SIGSEGV, SIGBUS};

@@ -1,4 +1,4 @@
-/* From options to the library's objects. */
+/* Creates the library's device and options from the command line. */
 #include "cli/cli.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* ptx2spv INPUT: one kernel to a file, or each to files in a directory. */
+/* ptx2spv INPUT: translates one kernel to a file, or every kernel to files in a directory. */
 #define _POSIX_C_SOURCE 200809L
 #include "cli/input.h"
 
@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 enum {
-    MAX_STEM_BYTES = 220, /* With a number and an extension, still under the 255 that file systems allow. */
+    MAX_STEM_BYTES = 220, /* This leaves room for a number and an extension in a 255-byte file name. */
     NEW_DIRECTORY_MODE = 0777
 };
 
-/* --emit's words are also the extensions, but for a C header's. */
+/* The values of --emit. Each is also the file's extension, except that a C header gets .h. */
 static const char *const kind_names[] = {
     [PTX2SPV_OUTPUT_SPIRV] = "spv",
     [PTX2SPV_OUTPUT_SPIRV_TEXT] = "spvasm",
@@ -36,8 +36,8 @@ typedef struct translation_job {
     output_set outputs;
     size_t failures;
     exit_status first_failure;
-    size_t earlier_kernels;    /* In the units before this one. */
-    byte_buffer earlier_names; /* Theirs, each between two spaces. */
+    size_t earlier_kernels;    /* How many kernels the units before this one had. */
+    byte_buffer earlier_names; /* Their names, each between two spaces. */
 } translation_job;
 
 static void append_word(byte_buffer *words, const char *word)
@@ -56,7 +56,8 @@ static bool is_in_earlier_unit(const translation_job *job, const char *name)
     return is_found;
 }
 
-/* A name that is taken, or had to be changed or cut, gets the kernel's number after a dash, which no PTX name has. */
+/* Appends the kernel's name as a file name. If an earlier unit has the same name, or it had to be altered or shortened,
+ * a dash and the kernel's number follow. No PTX name has a dash, so the result is unique. */
 static void append_stem(byte_buffer *path, const translation_job *job, size_t kernel)
 {
     const char *name = ptx2spv_program_kernel_name(job->call->program, kernel);
@@ -100,9 +101,9 @@ static exit_status keep_outputs(translation_job *job, size_t kernel, ptx2spv_sta
     exit_status status = report(job->call, outcome);
     if (!status)
         status = keep_output(job, translation, kernel, job->kind);
-    bool is_bare_module =
+    bool needs_reflection =
         job->kind == PTX2SPV_OUTPUT_SPIRV || job->kind == PTX2SPV_OUTPUT_SPIRV_TEXT || job->kind >= PTX2SPV_OUTPUT_HIP;
-    if (!status && job->to_directory && is_bare_module)
+    if (!status && job->to_directory && needs_reflection)
         status = keep_output(job, translation, kernel, PTX2SPV_OUTPUT_REFLECTION);
     return status;
 }
