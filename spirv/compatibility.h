@@ -1,5 +1,5 @@
-/* The enumerants that are newer than the oldest supported SPIRV-Headers. Their names differ from the headers', so that
- * this compiles with newer ones too. */
+/* The SPIR-V enumerants that the oldest supported version of SPIRV-Headers lacks. Their names differ from the official
+ * ones, so that they do not clash with newer headers. */
 #ifndef SPIRV_COMPATIBILITY_H
 #define SPIRV_COMPATIBILITY_H
 

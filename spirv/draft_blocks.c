@@ -1,41 +1,52 @@
-/* A use is stranded where a guard has come between it and its definition. Most values then travel through phis. Logical
- * pointers and images may not, so they are computed again before the use, from operands that can. That gives the same
- * value: an operand dominates its instruction, and cannot have changed unless the instruction has run again too. */
+/* Copies a function's instructions into their new blocks, and repairs SSA form. A use is undominated if structurizing
+ * has put a flag test between it and its definition (see cfg_ssa_repair_problem()).
+ *
+ * Most such values are carried to their uses by new phis. SPIR-V does not allow a phi of logical pointers or of images,
+ * so those are rematerialised just before the use, from operands that phis can carry:
+ *
+ *     %p = OpAccessChain %array %i       ; no longer dominates the load
+ *     ...
+ *     %q = OpAccessChain %array %i_phi   ; the copy
+ *     %v = OpLoad %q
+ *
+ * The copy has the same value. An operand dominates its instruction, so it cannot have changed unless the instruction
+ * has been executed again too. */
 #include "spirv/rewrite.h"
 
-/* What is known of an old id of the function. */
-typedef struct passage {
-    uint32_t variable; /* One more than the variable that carries it. */
-    uint32_t copy;     /* Its latest recomputation, */
-    uint32_t copy_in;  /* and one more than the block of that. */
-} passage;
+/* How the undominated uses of one id are being repaired. */
+typedef struct repair {
+    uint32_t variable; /* One more than the number of the SSA variable that carries it, or 0. */
+    uint32_t copy;     /* The id of its most recent rematerialised copy. */
+    uint32_t copy_in;  /* One more than the block that holds that copy, or 0. */
+} repair;
 
 typedef struct drafter {
     spirv_rewrite *rewrite;
     const spirv_module *module;
-    cfg_dominators old_dominators; /* Found when they are first needed. */
+    cfg_dominators old_dominators; /* Computed when they are first needed. */
     uint32_t block;
-    map passage_of; /* One more than an index into `passages`. */
-    ARRAY(passage) passages;
+    map repair_of; /* Maps an id to one more than its index in `repairs`. */
+    ARRAY(repair) repairs;
     cfg_ssa_problem problem;
-    u32_array carried;    /* The id that each of its variables carries. */
-    u32_array patches;    /* For each of its uses, the offset in the code that awaits the answer. */
-    u32_array unfinished; /* Instructions that wait for recomputed operands. */
-    uint32_t *incoming;   /* For each predecessor of the phi in hand, its operand or 0; for other nodes CFG_NONE. */
+    u32_array carried;    /* For each variable of `problem`, the id that it carries. */
+    u32_array patches;    /* For each use in `problem`, the offset of the word in `code` that receives its answer. */
+    u32_array unfinished; /* A stack of instructions that wait for their operands to be rematerialised. */
+    /* For each predecessor of the current phi, its operand, or 0 until that is read. CFG_NONE for other nodes. */
+    uint32_t *incoming;
 } drafter;
 
-static passage *passage_for(drafter *state, uint32_t id)
+static repair *repair_for(drafter *state, uint32_t id)
 {
-    uint32_t *slot = map_slot(state->rewrite->scratch, &state->passage_of, &id, sizeof id);
+    uint32_t *slot = map_slot(state->rewrite->scratch, &state->repair_of, &id, sizeof id);
     if (!*slot) {
-        array_push(state->rewrite->scratch, &state->passages, (passage){0});
-        *slot = state->passages.count;
+        array_push(state->rewrite->scratch, &state->repairs, (repair){0});
+        *slot = state->repairs.count;
     }
-    return &state->passages.items[*slot - 1];
+    return &state->repairs.items[*slot - 1];
 }
 
-/* The node that defines the word, if it is the id of a value in one of the function's blocks. Otherwise CFG_NONE. */
-static inline uint32_t home_of(const drafter *state, uint32_t word)
+/* If the word is the id of a value that is defined in this function, returns the defining node. Otherwise CFG_NONE. */
+static inline uint32_t defining_node(const drafter *state, uint32_t word)
 {
     const spirv_function *function = state->rewrite->function;
     if (word >= state->module->bound || !state->module->ids[word].type)
@@ -44,41 +55,42 @@ static inline uint32_t home_of(const drafter *state, uint32_t word)
     return node < function->block_count ? node : CFG_NONE;
 }
 
-static inline bool is_stranded(const drafter *state, uint32_t word, uint32_t block)
+static inline bool is_undominated(const drafter *state, uint32_t word, uint32_t block)
 {
     const cfg_structure *structure = &state->rewrite->structure;
-    uint32_t home = home_of(state, word);
+    uint32_t home = defining_node(state, word);
     return home != CFG_NONE && (structure->block_of[home] == CFG_NONE ||
                                 !cfg_dominates(&structure->dominators, structure->block_of[home], block));
 }
 
-static bool was_in_reach(drafter *state, uint32_t id, uint32_t block)
+static bool was_dominated(drafter *state, uint32_t id, uint32_t block)
 {
     if (!state->old_dominators.count)
         state->old_dominators = cfg_find_dominators(state->rewrite->scratch, &state->rewrite->source.graph, 0);
-    return cfg_dominates(&state->old_dominators, home_of(state, id),
+    return cfg_dominates(&state->old_dominators, defining_node(state, id),
                          state->rewrite->structure.blocks.items[block].node);
 }
 
-static void require_in_reach(drafter *state, uint32_t at, uint32_t id, uint32_t block)
+static void require_dominated(drafter *state, uint32_t at, uint32_t id, uint32_t block)
 {
-    if (!was_in_reach(state, id, block))
+    if (!was_dominated(state, id, block))
         spirv_malformed(state->module, at, "the definition of %%%u does not dominate this use", id);
 }
 
-/* In an unknown instruction, a word that could be a stranded id is taken for one. */
-static bool is_stranded_operand(drafter *state, uint32_t at, uint32_t index)
+/* The operands of an unknown instruction cannot be told from literals. One is assumed to be an id if it equals the id
+ * of a value that dominated the instruction in the original function. */
+static bool is_undominated_operand(drafter *state, uint32_t at, uint32_t index)
 {
     const spirv_module *module = state->module;
     uint32_t word = module->words[at + index];
-    if (!is_stranded(state, word, state->block) || module->ids[word].at == at)
+    if (!is_undominated(state, word, state->block) || module->ids[word].at == at)
         return false;
     const bool *is_id = spirv_id_operands(module->grammar, module->words + at);
     if (spirv_op(module, at) == SpvOpSwitch ? index != 1 : is_id && !is_id[index])
         return false;
     if (!is_id && spirv_op(module, at) != SpvOpSwitch)
-        return was_in_reach(state, word, state->block);
-    require_in_reach(state, at, word, state->block);
+        return was_dominated(state, word, state->block);
+    require_dominated(state, at, word, state->block);
     return true;
 }
 
@@ -121,8 +133,9 @@ static bool is_repeatable(const spirv_module *module, uint32_t at)
     return spirv_op(module, at) == SpvOpLoad && loads_a_descriptor(module, at);
 }
 
-/* A pointer from a phi, a load or a call is a variable or a physical one already, and those may pass through phis. */
-static bool needs_recomputing(const spirv_module *module, uint32_t id)
+/* A pointer that comes from a phi, a load or a call is already a variable pointer or a physical pointer, and SPIR-V
+ * allows phis of those. */
+static bool needs_rematerialising(const spirv_module *module, uint32_t id)
 {
     const spirv_definition *value = &module->ids[id];
     SpvOp type = innermost_type(module, value);
@@ -141,12 +154,12 @@ static bool needs_recomputing(const spirv_module *module, uint32_t id)
 static void route_through_phis(drafter *state, uint32_t id, uint32_t block, uint32_t patch)
 {
     spirv_rewrite *rewrite = state->rewrite;
-    passage *known = passage_for(state, id);
+    repair *known = repair_for(state, id);
     if (!known->variable) {
         uint32_t variable = state->problem.variable_count++;
         known->variable = variable + 1;
         array_push(rewrite->scratch, &state->carried, id);
-        cfg_access definition = {variable, rewrite->structure.block_of[home_of(state, id)], variable};
+        cfg_access definition = {variable, rewrite->structure.block_of[defining_node(state, id)], variable};
         array_push(rewrite->scratch, &state->problem.definitions, definition);
     }
     array_push(rewrite->scratch, &state->problem.uses, (cfg_access){known->variable - 1, block});
@@ -163,37 +176,39 @@ static void warn_of_guess(const drafter *state, uint32_t at, uint32_t id)
                         at, spirv_op(module, at), id);
 }
 
-/* Returns where the copy starts. The operands that need recomputing have been recomputed in this block. */
+/* Appends a copy of the instruction with its operands repaired, and returns the copy's offset. Any operands that need
+ * rematerialising must have been rematerialised in this block. */
 static uint32_t copy_instruction(drafter *state, uint32_t at)
 {
     spirv_rewrite *rewrite = state->rewrite;
     uint32_t start = rewrite->code.count;
     spirv_append(rewrite->scratch, &rewrite->code, state->module->words + at, spirv_length(state->module, at));
     for (uint32_t i = 1; i < spirv_length(state->module, at); i++) {
-        if (!is_stranded_operand(state, at, i))
+        if (!is_undominated_operand(state, at, i))
             continue;
         uint32_t id = state->module->words[at + i];
         warn_of_guess(state, at, id);
-        if (needs_recomputing(state->module, id))
-            rewrite->code.items[start + i] = passage_for(state, id)->copy;
+        if (needs_rematerialising(state->module, id))
+            rewrite->code.items[start + i] = repair_for(state, id)->copy;
         else
             route_through_phis(state, id, state->block, start + i);
     }
     return start;
 }
 
-/* The definition of an operand that has yet to be recomputed in this block, or 0. */
+/* Finds an operand that has yet to be rematerialised in this block, and reserves an id for its copy. Returns the
+ * instruction that defines it, or 0 if there is none. */
 static uint32_t find_missing_operand(drafter *state, uint32_t at)
 {
     const spirv_module *module = state->module;
     for (uint32_t i = 1; i < spirv_length(module, at); i++) {
         uint32_t id = module->words[at + i];
-        if (!is_stranded_operand(state, at, i) || !needs_recomputing(module, id))
+        if (!is_undominated_operand(state, at, i) || !needs_rematerialising(module, id))
             continue;
-        passage *known = passage_for(state, id);
+        repair *known = repair_for(state, id);
         if (known->copy_in != state->block + 1) {
             known->copy_in = state->block + 1;
-            known->copy = spirv_new_heir(state->rewrite->editor, id, false);
+            known->copy = spirv_derive_id(state->rewrite->editor, id, false);
             return module->ids[id].at;
         }
     }
@@ -212,7 +227,7 @@ static uint32_t draft_instruction(drafter *state, uint32_t user)
         uint32_t start = copy_instruction(state, at);
         if (!state->unfinished.count)
             return start;
-        state->rewrite->code.items[start + 2] = passage_for(state, state->module->words[at + 2])->copy;
+        state->rewrite->code.items[start + 2] = repair_for(state, state->module->words[at + 2])->copy;
         at = array_pop(&state->unfinished);
     }
 }
@@ -225,8 +240,8 @@ static void draft_phi_operand(drafter *state, uint32_t at, uint32_t from)
     if (block != CFG_NONE && !value)
         spirv_malformed(state->module, at, "a phi has no value for its predecessor %%%u",
                         state->module->words[spirv_old_block(rewrite, from)->label + 1]);
-    if (block != CFG_NONE && is_stranded(state, value, block)) {
-        require_in_reach(state, at, value, block);
+    if (block != CFG_NONE && is_undominated(state, value, block)) {
+        require_dominated(state, at, value, block);
         route_through_phis(state, value, block, rewrite->code.count);
     }
     array_push(rewrite->scratch, &rewrite->code, value);
@@ -260,23 +275,23 @@ static bool is_replaced(SpvOp op)
     return op == SpvOpLabel || op == SpvOpPhi || op == SpvOpSelectionMerge || op == SpvOpLoopMerge;
 }
 
-static bool may_be_stranded(const drafter *state, uint32_t at)
+static bool may_need_repair(const drafter *state, uint32_t at)
 {
     for (uint32_t i = 1; i < spirv_length(state->module, at); i++) {
-        if (is_stranded(state, state->module->words[at + i], state->block))
+        if (is_undominated(state, state->module->words[at + i], state->block))
             return true;
     }
     return false;
 }
 
-/* Most instructions stay as they are, and are copied in runs. */
+/* Most instructions need no change, so consecutive ones are copied together. */
 static void draft_body(drafter *state, const spirv_block *old)
 {
     const spirv_module *module = state->module;
     spirv_rewrite *rewrite = state->rewrite;
     uint32_t copied = old->label;
     spirv_for_each (module, old->label, old->terminator, at) {
-        if (!is_replaced(spirv_op(module, at)) && !may_be_stranded(state, at))
+        if (!is_replaced(spirv_op(module, at)) && !may_need_repair(state, at))
             continue;
         spirv_append(rewrite->scratch, &rewrite->code, module->words + copied, at - copied);
         copied = at + spirv_length(module, at);
@@ -317,7 +332,7 @@ static void patch_uses(drafter *state)
 void spirv_draft_blocks(spirv_rewrite *rewrite)
 {
     drafter state = {rewrite, rewrite->module};
-    state.problem = cfg_stranding_problem(&rewrite->structure);
+    state.problem = cfg_ssa_repair_problem(&rewrite->structure);
     state.incoming = cfg_filled(rewrite->scratch, rewrite->function->block_count, CFG_NONE);
     rewrite->drafts = arena_new_array(rewrite->scratch, spirv_draft, rewrite->structure.blocks.count);
     array_reserve(rewrite->scratch, &rewrite->code, rewrite->function->end - rewrite->function->start);

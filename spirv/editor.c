@@ -9,7 +9,7 @@ static uint32_t end_of_declarations(const spirv_module *module)
     return module->functions.count ? module->functions.items[0].start : module->count;
 }
 
-/* A scalar type may be declared only once, so the module's own have to be found. */
+/* SPIR-V allows only one declaration of each scalar type, so the module's own are reused if it has them. */
 spirv_editor spirv_edit(arena *memory, const spirv_module *module)
 {
     spirv_editor editor = {memory, module, module->bound};
@@ -35,10 +35,10 @@ uint32_t spirv_new_id(spirv_editor *editor)
     return editor->bound++;
 }
 
-uint32_t spirv_new_heir(spirv_editor *editor, uint32_t model, bool is_phi)
+uint32_t spirv_derive_id(spirv_editor *editor, uint32_t original, bool is_phi)
 {
     uint32_t id = spirv_new_id(editor);
-    array_push(editor->memory, &editor->heirs, (spirv_heir){id, model, is_phi});
+    array_push(editor->memory, &editor->derived_ids, (spirv_derived_id){id, original, is_phi});
     return id;
 }
 
@@ -82,7 +82,7 @@ uint32_t spirv_word_constant(spirv_editor *editor, uint32_t value)
     return declare_value(editor, SpvOpConstant, spirv_word_type(editor), value);
 }
 
-/* A variable pointer may be null but not undefined, and a physical one the other way around. */
+/* A variable pointer may be null but not undefined, whereas a physical pointer may be undefined but not null. */
 uint32_t spirv_placeholder(spirv_editor *editor, uint32_t type)
 {
     const spirv_module *module = editor->module;
@@ -97,7 +97,7 @@ static bool is_removed(const spirv_editor *editor, uint32_t id)
     return id < editor->module->bound && editor->removed[id];
 }
 
-static void write_decoration(const spirv_editor *editor, const cfg_lists *heirs, uint32_t at, u32_array *out)
+static void write_decoration(const spirv_editor *editor, const cfg_lists *derived_ids, uint32_t at, u32_array *out)
 {
     const spirv_module *module = editor->module;
     uint32_t target = spirv_word(module, at, 1);
@@ -106,17 +106,17 @@ static void write_decoration(const spirv_editor *editor, const cfg_lists *heirs,
         spirv_append(editor->memory, out, module->words + at, spirv_length(module, at));
     if (target >= module->bound)
         return;
-    cfg_for_each (heirs, target, index) {
-        const spirv_heir *heir = &editor->heirs.items[*index];
-        if (heir->is_phi && decoration != SpvDecorationNonUniform && decoration != SpvDecorationRelaxedPrecision)
+    cfg_for_each (derived_ids, target, index) {
+        const spirv_derived_id *derived = &editor->derived_ids.items[*index];
+        if (derived->is_phi && decoration != SpvDecorationNonUniform && decoration != SpvDecorationRelaxedPrecision)
             continue;
-        spirv_append(editor->memory, out, SPIRV_WORDS(module->words[at], heir->id));
+        spirv_append(editor->memory, out, SPIRV_WORDS(module->words[at], derived->id));
         spirv_append(editor->memory, out, module->words + at + 2, spirv_length(module, at) - 2);
     }
 }
 
-/* What a group says is not known here, so a phi does not join it. */
-static void write_group(const spirv_editor *editor, const cfg_lists *heirs, uint32_t at, u32_array *out)
+/* The decorations of a group are not examined, and may not suit a phi. So derived phis are not added to groups. */
+static void write_group(const spirv_editor *editor, const cfg_lists *derived_ids, uint32_t at, u32_array *out)
 {
     const spirv_module *module = editor->module;
     uint32_t position = spirv_begin(editor->memory, out, SpvOpGroupDecorate);
@@ -126,9 +126,9 @@ static void write_group(const spirv_editor *editor, const cfg_lists *heirs, uint
             array_push(editor->memory, out, target);
         if (target >= module->bound)
             continue;
-        cfg_for_each (heirs, target, index) {
-            if (!editor->heirs.items[*index].is_phi)
-                array_push(editor->memory, out, editor->heirs.items[*index].id);
+        cfg_for_each (derived_ids, target, index) {
+            if (!editor->derived_ids.items[*index].is_phi)
+                array_push(editor->memory, out, editor->derived_ids.items[*index].id);
         }
     }
     spirv_end(editor->memory, out, position);
@@ -137,16 +137,16 @@ static void write_group(const spirv_editor *editor, const cfg_lists *heirs, uint
 static void write_declarations(const spirv_editor *editor, u32_array *out)
 {
     const spirv_module *module = editor->module;
-    uint32_t *models = arena_new_array(editor->memory, uint32_t, editor->heirs.count);
-    for (uint32_t i = 0; i < editor->heirs.count; i++)
-        models[i] = editor->heirs.items[i].model;
-    cfg_lists heirs = cfg_group(editor->memory, module->bound, models, editor->heirs.count);
+    uint32_t *originals = arena_new_array(editor->memory, uint32_t, editor->derived_ids.count);
+    for (uint32_t i = 0; i < editor->derived_ids.count; i++)
+        originals[i] = editor->derived_ids.items[i].original;
+    cfg_lists derived_ids = cfg_group(editor->memory, module->bound, originals, editor->derived_ids.count);
     spirv_for_each (module, SPIRV_HEADER_WORDS, end_of_declarations(module), at) {
         SpvOp op = spirv_op(module, at);
         if (op == SpvOpDecorate || op == SpvOpDecorateId || op == SpvOpDecorateString)
-            write_decoration(editor, &heirs, at, out);
+            write_decoration(editor, &derived_ids, at, out);
         else if (op == SpvOpGroupDecorate)
-            write_group(editor, &heirs, at, out);
+            write_group(editor, &derived_ids, at, out);
         else if (op != SpvOpName || !is_removed(editor, spirv_word(module, at, 1)))
             spirv_append(editor->memory, out, module->words + at, spirv_length(module, at));
     }

@@ -1,15 +1,17 @@
-/* SPIRV-Tools' parser stops at the first thing that it does not know, so it is given a module of one instruction.
- * That is slow, but only a literal can change what the words after it are, so most answers can be kept. */
+/* SPIRV-Tools' parser stops at the first thing that it does not know, so it is given one instruction at a time, wrapped
+ * in a module of its own. That is slow, so results are cached. Only a literal operand can change the meaning of the
+ * words after it, so an instruction without literals has the same layout as any other with its opcode and length. */
 #include "spirv/grammar.h"
 
 #include "spirv/words.h"
 
-/* Older versions of this header define a global, which validate.c has already. */
+/* Older versions of this header define a global variable. Renaming it avoids a clash with the one in validate.c. */
 #define kDefaultMaxIdBound spirv_grammar_max_id_bound
 #include <spirv-tools/libspirv.h>
 
 enum {
-    FIRST_EXTENDED_OPERAND = 5 /* After the type, the result, the set and the number in the set. */
+    /* The word of OpExtInst that follows its type, result, instruction set and instruction number. */
+    FIRST_EXTENDED_OPERAND = 5
 };
 
 static spv_result_t note_operands(void *user, const spv_parsed_instruction_t *instruction)
@@ -41,17 +43,17 @@ static bool parse(spirv_grammar *grammar, const uint32_t *instruction, uint32_t 
     while (first < length && !grammar->is_id.items[first])
         first++;
     if (!grammar->has_literal)
-        *map_slot(grammar->memory, &grammar->plain_forms, instruction, sizeof *instruction) = first + 1;
+        *map_slot(grammar->memory, &grammar->first_input_of, instruction, sizeof *instruction) = first + 1;
     return true;
 }
 
-/* The extended instructions that a shader's functions may hold take ids alone, whatever their set. */
+/* The extended instructions that can appear in a shader's functions take only ids, whichever set they come from. */
 const bool *spirv_id_operands(spirv_grammar *grammar, const uint32_t *instruction)
 {
     uint32_t length = instruction[0] >> SpvWordCountShift;
     uint32_t form = (instruction[0] & SpvOpCodeMask) == SpvOpExtInst
                         ? FIRST_EXTENDED_OPERAND + 1
-                        : map_get(&grammar->plain_forms, instruction, sizeof *instruction);
+                        : map_get(&grammar->first_input_of, instruction, sizeof *instruction);
     grammar->is_id.count = 0;
     for (uint32_t i = 0; i < length; i++)
         array_push(grammar->memory, &grammar->is_id, form && i + 1 >= form);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* The header defines this inline, which leaves the external definition to its user. */
+/* The header defines this function inline, so C requires one source file to provide its external definition. */
 extern inline void SpvHasResultAndType(SpvOp opcode, bool *has_result, bool *has_type); /* NOLINT(readability-*) */
 
 enum {
@@ -14,10 +14,10 @@ enum {
 
 typedef struct reader {
     spirv_module *module;
-    bool *is_guess; /* For each id: an unknown instruction seems to define it. */
+    bool *is_guess; /* For each id, whether its definition is only a guess about an unknown instruction. */
     bool in_function;
-    uint32_t block;      /* The open one, or CFG_NONE. */
-    uint32_t last_in_it; /* Its latest instruction that is no debug line. */
+    uint32_t block;            /* The block that is being read, or CFG_NONE. */
+    uint32_t last_instruction; /* That block's latest instruction, not counting OpLine and OpNoLine. */
 } reader;
 
 void spirv_malformed(const spirv_module *module, uint32_t at, const char *format, ...)
@@ -89,8 +89,9 @@ static bool may_be_type(const spirv_module *module, uint32_t id)
     return id < module->bound && module->ids[id].at && !module->ids[id].type && module->ids[id].block == CFG_NONE;
 }
 
-/* An instruction that is newer than our headers has a result if it starts with a type and a new id. Outside functions,
- * one that starts with a new id may be a type. A later, certain definition overrides either guess. */
+/* Guesses the result id of an instruction that is newer than our headers. If its operands start with a type and an
+ * unused id, it is assumed to define a value. Outside functions, if they start with an unused id, it is assumed to
+ * define a type. A later definition of the id by a known instruction overrides the guess. */
 static void guess_result(reader *state, uint32_t at)
 {
     spirv_module *module = state->module;
@@ -120,13 +121,13 @@ static bool is_known_terminator(SpvOp op)
            op == SpvOpIgnoreIntersectionKHR || op == SpvOpTerminateRayKHR || op == SpvOpEmitMeshTasksEXT;
 }
 
-/* An unknown instruction that stands last is taken for a terminator that goes nowhere. */
+/* An unknown instruction at the end of a block is assumed to be a terminator without successors. */
 static void close_block(reader *state, uint32_t at)
 {
     spirv_module *module = state->module;
     if (state->block == CFG_NONE)
         return;
-    uint32_t last = state->last_in_it;
+    uint32_t last = state->last_instruction;
     if (!is_known_terminator(spirv_op(module, last)) && spirv_id_operands(module->grammar, module->words + last))
         spirv_malformed(module, at, "block %%%u has no terminator",
                         module->words[array_last(&module->blocks).label + 1]);
@@ -152,13 +153,13 @@ static void read_layout(reader *state, uint32_t at)
     } else if (op == SpvOpLabel) {
         close_block(state, at);
         state->block = module->blocks.count;
-        state->last_in_it = at;
+        state->last_instruction = at;
         array_push(module->memory, &module->blocks, (spirv_block){at});
         array_last(&module->functions).block_count++;
     } else if (state->block != CFG_NONE && op != SpvOpLine && op != SpvOpNoLine) {
-        if (is_known_terminator(spirv_op(module, state->last_in_it)))
+        if (is_known_terminator(spirv_op(module, state->last_instruction)))
             spirv_malformed(module, at, "an instruction follows a block's terminator");
-        state->last_in_it = at;
+        state->last_instruction = at;
     }
 }
 

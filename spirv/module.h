@@ -1,5 +1,6 @@
-/* A SPIR-V module, read as far as control flow needs: where each id is defined, and where functions and blocks lie.
- * An instruction is named by the offset of its first word. Whatever else the module holds is not interpreted. */
+/* Reads a SPIR-V module as far as is needed for control flow: where each id is defined, and where the functions and
+ * blocks are. Nothing else is interpreted, so unknown extensions pass through. An instruction is identified by the
+ * offset of its first word, which is usually called `at`. */
 #ifndef SPIRV_MODULE_H
 #define SPIRV_MODULE_H
 
@@ -13,13 +14,13 @@ enum {
 };
 
 typedef struct spirv_definition {
-    uint32_t at;    /* 0 if the id has none. */
-    uint32_t type;  /* 0 if it is no value. */
-    uint32_t block; /* Among the module's, or CFG_NONE. */
+    uint32_t at;    /* The defining instruction, or 0 if the id is not defined. */
+    uint32_t type;  /* The id of its type, or 0 if it is not a value. */
+    uint32_t block; /* An index into the module's `blocks`, or CFG_NONE outside any block. */
 } spirv_definition;
 
 typedef struct spirv_block {
-    uint32_t label; /* The instruction. */
+    uint32_t label; /* The offset of the OpLabel. */
     uint32_t terminator;
 } spirv_block;
 
@@ -41,21 +42,22 @@ typedef struct spirv_module {
     ARRAY(spirv_function) functions;
 } spirv_module;
 
-/* Copies the bytes. A module that is malformed in these respects fails with PTX2SPV_ERROR_INPUT. */
+/* Copies and indexes the bytes. Fails with PTX2SPV_ERROR_INPUT if the header, ids or block layout are malformed. */
 spirv_module spirv_read(arena *memory, spirv_grammar *grammar, const void *bytes, size_t size);
 
 noreturn void spirv_malformed(const spirv_module *module, uint32_t at, const char *format, ...) PRINTF_LIKE(3);
 
-/* Word `index` of an instruction, which is malformed if it has none. */
+/* Returns word `index` of an instruction. Fails if the instruction is too short. */
 uint32_t spirv_word(const spirv_module *module, uint32_t at, uint32_t index);
 
-/* The definition of an id that instruction `user` names, which is malformed if there is none. */
+/* Returns the definition of an id that the instruction at `user` refers to. Fails if there is none. */
 const spirv_definition *spirv_find(const spirv_module *module, uint32_t user, uint32_t id);
 
-/* The function's own number for the block with this label, or CFG_NONE. */
+/* Returns the index, within the function, of the block with this label, or CFG_NONE if it has no such block. */
 uint32_t spirv_block_number(const spirv_module *module, const spirv_function *function, uint32_t label);
 
-/* A terminator's labels are word `first` and then each `stride`-th, `count` in all. A switch has its default first. */
+/* Where a terminator keeps its target labels: `count` words, starting at word `first` and `stride` words apart. The
+ * first target of a switch is its default. */
 typedef struct spirv_targets {
     uint32_t first;
     uint32_t stride;

@@ -1,5 +1,5 @@
-/* The new phis of a rewritten function. One that stands for an old phi takes its id, and so its name and decorations.
- */
+/* Creates the phis of a structurized function: those that carry the flags, and the webs that replace its old phis (see
+ * cfg_webs). A new phi that takes the place of an old one keeps the old id, and with it the name and decorations. */
 #include "spirv/rewrite.h"
 
 spirv_phi_writer spirv_start_phis(spirv_rewrite *rewrite, cfg_ssa ssa)
@@ -14,7 +14,7 @@ uint32_t spirv_answer_id(const spirv_phi_writer *writer, uint32_t answer, uint32
     return answer >= CFG_PHI ? writer->ids[answer - CFG_PHI] : writer->values[answer];
 }
 
-/* The variable's phis have their ids. */
+/* The caller must already have put the ids of the variable's phis in `writer->ids`. */
 static void add_phis(const spirv_phi_writer *writer, uint32_t variable, uint32_t type)
 {
     spirv_rewrite *rewrite = writer->rewrite;
@@ -29,12 +29,12 @@ static void add_phis(const spirv_phi_writer *writer, uint32_t variable, uint32_t
     }
 }
 
-void spirv_write_phis(spirv_phi_writer *writer, uint32_t variable, uint32_t model, uint32_t successor)
+void spirv_write_phis(spirv_phi_writer *writer, uint32_t variable, uint32_t original, uint32_t replacement)
 {
     for (uint32_t index = writer->ssa.first_phi[variable]; index < writer->ssa.first_phi[variable + 1]; index++)
         writer->ids[index] =
-            successor == CFG_PHI + index ? model : spirv_new_heir(writer->rewrite->editor, model, true);
-    add_phis(writer, variable, writer->rewrite->module->ids[model].type);
+            replacement == CFG_PHI + index ? original : spirv_derive_id(writer->rewrite->editor, original, true);
+    add_phis(writer, variable, writer->rewrite->module->ids[original].type);
 }
 
 static uint32_t flag_type(spirv_editor *editor, uint32_t flag)
@@ -42,7 +42,8 @@ static uint32_t flag_type(spirv_editor *editor, uint32_t flag)
     return flag == CFG_SELECTOR ? spirv_word_type(editor) : spirv_bool_type(editor);
 }
 
-/* A value that is neither a constant nor the condition itself is computed by spirv_write_blocks(). */
+/* Returns the id of the value that an assignment gives its flag. If that is neither a constant nor the branch's own
+ * condition, this only reserves an id, and spirv_write_blocks() writes the instruction. */
 static uint32_t assigned_value(const spirv_rewrite *rewrite, const cfg_assignment *assignment)
 {
     bool is_selector = assignment->flag == CFG_SELECTOR;
@@ -70,9 +71,9 @@ static void route_flags(spirv_phi_writer *writer, const uint32_t *answers)
     }
     for (uint32_t block = 0; block < structure->blocks.count; block++) {
         const cfg_block *plan = &structure->blocks.items[block];
-        if (plan->ending == CFG_END_GUARD)
+        if (plan->ending == CFG_END_FLAG_TEST)
             rewrite->drafts[block].flag =
-                spirv_answer_id(writer, answers[block], flag_type(rewrite->editor, plan->guard.flag));
+                spirv_answer_id(writer, answers[block], flag_type(rewrite->editor, plan->test.flag));
     }
 }
 

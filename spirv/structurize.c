@@ -1,4 +1,6 @@
-/* The public call that structurizes a SPIR-V module, one function at a time. */
+/* Implements ptx2spv_structurize(), the public call that gives a SPIR-V module structured control flow. A function that
+ * is already structured is left exactly as it is. Each other function goes through cfg_structurize() and is rewritten
+ * to match (see rewrite.h). */
 #include "cfg/nesting.h"
 #include "spirv/rewrite.h"
 #include "spirv/validate.h"
@@ -17,7 +19,7 @@ typedef struct request {
     size_t size;
     unsigned flags;
     uint32_t max_depth;
-    arena *memory; /* The binary's. All else is in a child. */
+    arena *memory; /* The arena of the resulting binary. Temporary data lives in a child of it. */
     spirv_grammar grammar;
     ptx2spv_binary *binary;
 } request;
@@ -27,8 +29,8 @@ enum {
     FIRST_VERSION_WITH_DISTINCT_LABELS = 0x10600
 };
 
-/* The instructions that may depend on neighbouring threads, in order. Those of extensions are too many to tell apart.
- */
+/* The ranges of opcodes whose effect may depend on neighbouring threads, in increasing order. Extensions define too
+ * many opcodes to classify, so all of theirs are assumed to. */
 static const struct {
     unsigned first;
     unsigned last;
@@ -73,13 +75,14 @@ static uint32_t block_named_by(const spirv_rewrite *rewrite, uint32_t at, uint32
     return spirv_block_number(rewrite->module, rewrite->function, spirv_word(rewrite->module, at, index));
 }
 
-/* False if a merge instruction is out of place, does not suit the terminator, or names something that is no block. */
-static bool read_declaration(const spirv_rewrite *rewrite, uint32_t node, cfg_declaration *declared)
+/* Reads the node's merge instruction, if it has one. Returns false if that is misplaced, does not suit the terminator,
+ * or names something that is not a block. */
+static bool read_merge_info(const spirv_rewrite *rewrite, uint32_t node, cfg_merge_info *declared)
 {
     const spirv_module *module = rewrite->module;
     const spirv_block *block = spirv_old_block(rewrite, node);
     SpvOp terminator = spirv_op(module, block->terminator);
-    *declared = (cfg_declaration){CFG_NONE, CFG_NONE, terminator == SpvOpSwitch};
+    *declared = (cfg_merge_info){CFG_NONE, CFG_NONE, terminator == SpvOpSwitch};
     spirv_for_each (module, block->label, block->terminator, at) {
         bool is_loop = spirv_op(module, at) == SpvOpLoopMerge;
         if (!is_loop && spirv_op(module, at) != SpvOpSelectionMerge)
@@ -94,6 +97,7 @@ static bool read_declaration(const spirv_rewrite *rewrite, uint32_t node, cfg_de
     return true;
 }
 
+/* From SPIR-V 1.6 on, the two labels of a conditional branch must differ. */
 static bool has_forbidden_branch(const spirv_rewrite *rewrite, uint32_t node)
 {
     const spirv_module *module = rewrite->module;
@@ -104,15 +108,16 @@ static bool has_forbidden_branch(const spirv_rewrite *rewrite, uint32_t node)
 
 static bool is_structured(const spirv_rewrite *rewrite)
 {
-    cfg_declaration *declared = arena_new_array(rewrite->scratch, cfg_declaration, rewrite->function->block_count);
+    cfg_merge_info *declared = arena_new_array(rewrite->scratch, cfg_merge_info, rewrite->function->block_count);
     for (uint32_t node = 0; node < rewrite->function->block_count; node++) {
-        if (!read_declaration(rewrite, node, &declared[node]) || has_forbidden_branch(rewrite, node))
+        if (!read_merge_info(rewrite, node, &declared[node]) || has_forbidden_branch(rewrite, node))
             return false;
     }
-    return cfg_is_nested(rewrite->scratch, &rewrite->source.graph, declared, rewrite->source.max_depth);
+    return cfg_is_structured(rewrite->scratch, &rewrite->source.graph, declared, rewrite->source.max_depth);
 }
 
-/* So that their names and decorations go with them. A result is an instruction's first or second operand. */
+/* Unreachable blocks are dropped, so the names and decorations of their ids must be dropped too. A result id is always
+ * the first or second operand of its instruction. */
 static void remove_unreachable_ids(const spirv_rewrite *rewrite)
 {
     const spirv_module *module = rewrite->module;

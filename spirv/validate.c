@@ -1,5 +1,6 @@
-/* SPIRV-Tools' objects are not in an arena, so each call holds them in a session that is closed after a failure too.
- * An older SPIRV-Tools rejects the maximal reconvergence mode outright, and is given a copy without it. */
+/* SPIRV-Tools' objects are not in an arena, so each call keeps them in a `tool_call`, which is cleaned up whether or
+ * not the call fails. Older versions of SPIRV-Tools reject the execution mode for maximal reconvergence, so they are
+ * given a copy of the module without it. */
 #include "spirv/validate.h"
 
 #include "spirv/compatibility.h"
@@ -8,7 +9,7 @@
 #include <spirv-tools/libspirv.h>
 #include <string.h>
 
-typedef struct session {
+typedef struct tool_call {
     ptx2spv_context *context;
     const uint32_t *words;
     size_t count;
@@ -20,7 +21,7 @@ typedef struct session {
     bool is_universal;
     bool mode_removed;
     bool is_input;
-} session;
+} tool_call;
 
 static bool knows(spv_context tools, const char *probe)
 {
@@ -31,7 +32,7 @@ static bool knows(spv_context tools, const char *probe)
 }
 
 /* The execution mode is three words: the opcode, the entry point and the mode. */
-static void remove_unknown_modes(session *state)
+static void remove_unknown_modes(tool_call *state)
 {
     const uint32_t mode_opcode = 3U << SpvWordCountShift | SpvOpExecutionMode;
     u32_array kept = {0};
@@ -54,7 +55,7 @@ static void remove_unknown_modes(session *state)
 }
 
 /* The capabilities come first, and are two words each. */
-static bool has_unknown_matrices(const session *state)
+static bool has_unknown_matrices(const tool_call *state)
 {
     const uint32_t capability_opcode = 2U << SpvWordCountShift | SpvOpCapability;
     for (size_t at = SPIRV_HEADER_WORDS; at + 1 < state->count && state->words[at] == capability_opcode; at += 2) {
@@ -64,20 +65,21 @@ static bool has_unknown_matrices(const session *state)
     return false;
 }
 
-static const char *reason(const session *state)
+static const char *reason(const tool_call *state)
 {
     return state->diagnostic ? state->diagnostic->error : "SPIRV-Tools gives no reason";
 }
 
-static void check(const session *state, spv_result_t result)
+static void check(const tool_call *state, spv_result_t result)
 {
     if (result != SPV_SUCCESS)
         context_fail(state->context, state->is_input ? PTX2SPV_ERROR_INPUT : PTX2SPV_ERROR_INTERNAL, NO_LOCATION,
                      "the SPIR-V is not valid: %s", reason(state));
 }
 
-/* The status is the same for an unknown instruction or enumerant as for a broken one. Only the message differs. */
-static bool is_too_new(const session *state, spv_result_t result)
+/* SPIRV-Tools returns the same status for an unknown instruction or enumerant as for a malformed one, so only its
+ * message can tell them apart. */
+static bool is_too_new(const tool_call *state, spv_result_t result)
 {
     static const char *const complaints[] = {"Invalid opcode: ", " operand: ", "Invalid extended instruction number"};
     for (size_t i = 0; i < COUNT_OF(complaints); i++) {
@@ -89,7 +91,7 @@ static bool is_too_new(const session *state, spv_result_t result)
 
 static void validate(void *data)
 {
-    session *state = data;
+    tool_call *state = data;
     if (!state->is_universal && has_unknown_matrices(state)) {
         context_message(state->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
                         "the module was not validated, because this SPIRV-Tools predates cooperative matrices");
@@ -112,7 +114,7 @@ static void validate(void *data)
 
 static void disassemble(void *data)
 {
-    session *state = data;
+    tool_call *state = data;
     if (has_unknown_matrices(state))
         context_fail(state->context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
                      "this SPIRV-Tools predates cooperative matrices; write the binary, and use a newer spirv-dis");
@@ -126,7 +128,7 @@ static void disassemble(void *data)
     text_append(state->out, state->listing->str, state->listing->length);
 }
 
-static void run_session(session *state, spv_target_env environment, void (*body)(void *data))
+static void run_tool_call(tool_call *state, spv_target_env environment, void (*body)(void *data))
 {
     state->scratch = arena_create(state->context);
     state->tools = spvContextCreate(environment);
@@ -139,32 +141,33 @@ static void run_session(session *state, spv_target_env environment, void (*body)
         context_rethrow(state->context);
 }
 
-static void validate_for(session state, unsigned vulkan_minor)
+static void validate_for(tool_call state, unsigned vulkan_minor)
 {
     static const spv_target_env environments[] = {SPV_ENV_VULKAN_1_0, SPV_ENV_VULKAN_1_1, SPV_ENV_VULKAN_1_2,
                                                   SPV_ENV_VULKAN_1_3};
-    run_session(&state, environments[vulkan_minor < COUNT_OF(environments) ? vulkan_minor : COUNT_OF(environments) - 1],
-                validate);
+    run_tool_call(&state,
+                  environments[vulkan_minor < COUNT_OF(environments) ? vulkan_minor : COUNT_OF(environments) - 1],
+                  validate);
 }
 
 void spirv_validate(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor)
 {
-    validate_for((session){context, words, count}, vulkan_minor);
+    validate_for((tool_call){context, words, count}, vulkan_minor);
 }
 
 void spirv_validate_input(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor)
 {
-    validate_for((session){context, words, count, .is_input = true}, vulkan_minor);
+    validate_for((tool_call){context, words, count, .is_input = true}, vulkan_minor);
 }
 
 void spirv_validate_universal(ptx2spv_context *context, const uint32_t *words, size_t count)
 {
-    session state = {context, words, count, .is_input = true, .is_universal = true};
-    run_session(&state, SPV_ENV_UNIVERSAL_1_6, validate);
+    tool_call state = {context, words, count, .is_input = true, .is_universal = true};
+    run_tool_call(&state, SPV_ENV_UNIVERSAL_1_6, validate);
 }
 
 void spirv_disassemble(const uint32_t *words, size_t count, text *out)
 {
-    session state = {.context = arena_context(out->memory), .words = words, .count = count, .out = out};
-    run_session(&state, SPV_ENV_UNIVERSAL_1_6, disassemble);
+    tool_call state = {.context = arena_context(out->memory), .words = words, .count = count, .out = out};
+    run_tool_call(&state, SPV_ENV_UNIVERSAL_1_6, disassemble);
 }

@@ -1,4 +1,4 @@
-/* Writing SPIR-V instructions into an array of words. */
+/* Appends SPIR-V instructions to a growable array of words. */
 #ifndef SPIRV_WORDS_H
 #define SPIRV_WORDS_H
 
@@ -8,7 +8,7 @@
 
 enum {
     SPIRV_HEADER_WORDS = 5,
-    SPIRV_MAX_BOUND = 4194303 /* Of ids (SPIR-V, "Universal Limits"). */
+    SPIRV_MAX_BOUND = 4194303 /* The greatest id bound (SPIR-V, "Universal Limits"). */
 };
 
 /* Expands to the two arguments `const uint32_t *words, size_t count`. */
@@ -17,10 +17,11 @@ enum {
 void spirv_append(arena *memory, u32_array *out, const uint32_t *words, size_t count);
 void spirv_append_string(arena *memory, u32_array *out, const char *string);
 
-/* One whole instruction. */
+/* Appends a whole instruction. */
 void spirv_write(arena *memory, u32_array *out, SpvOp op, const uint32_t *operands, size_t count);
 
-/* An instruction in pieces: spirv_begin() gives the position that spirv_end() takes. */
+/* To append an instruction in pieces, call spirv_begin(), append the operands, and pass the position that it returned
+ * to spirv_end(), which fills in the word count. */
 uint32_t spirv_begin(arena *memory, u32_array *out, SpvOp op);
 void spirv_end(arena *memory, u32_array *out, uint32_t position);
 

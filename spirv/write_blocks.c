@@ -1,12 +1,13 @@
-/* Writes a rewritten function's blocks: the new phis, the drafted body, the flags, and the merge and terminator. */
+/* Writes the words of a structurized function. Each block consists of its new phis, its drafted body, its flag
+ * assignments, its merge instruction and its terminator, in that order. */
 #include "spirv/rewrite.h"
 
 typedef struct writer {
     const spirv_rewrite *rewrite;
     spirv_editor *editor;
     u32_array *out;
-    cfg_lists phis;        /* By block. */
-    cfg_lists assignments; /* Likewise. */
+    cfg_lists phis;        /* For each block, indices into the rewrite's `new_phis`. */
+    cfg_lists assignments; /* For each block, indices into the structure's `assignments`. */
     uint32_t next_old_phi;
 } writer;
 
@@ -44,7 +45,7 @@ static void write_phi(const writer *state, const spirv_new_phi *phi)
     spirv_end(memory, state->out, position);
 }
 
-/* An old phi that has a single value left becomes a copy of it, so that its id lives on. */
+/* An old phi that no longer needs to be a phi becomes an OpCopyObject, so that its id stays defined. */
 static void write_phis(writer *state, uint32_t block)
 {
     const spirv_rewrite *rewrite = state->rewrite;
@@ -86,18 +87,19 @@ static uint32_t write_with_constant(const writer *state, SpvOp op, uint32_t type
     return id;
 }
 
-static uint32_t write_guard_condition(const writer *state, cfg_guard guard, uint32_t flag)
+static uint32_t write_flag_test_condition(const writer *state, cfg_flag_test test, uint32_t flag)
 {
-    if (guard.flag != CFG_SELECTOR)
+    if (test.flag != CFG_SELECTOR)
         return flag;
     uint32_t truth = spirv_bool_type(state->editor);
-    if (guard.count == 1)
-        return write_with_constant(state, SpvOpIEqual, truth, flag, guard.first);
-    uint32_t offset = write_with_constant(state, SpvOpISub, spirv_word_type(state->editor), flag, guard.first);
-    return write_with_constant(state, SpvOpULessThan, truth, offset, guard.count);
+    if (test.count == 1)
+        return write_with_constant(state, SpvOpIEqual, truth, flag, test.first);
+    uint32_t offset = write_with_constant(state, SpvOpISub, spirv_word_type(state->editor), flag, test.first);
+    return write_with_constant(state, SpvOpULessThan, truth, offset, test.count);
 }
 
-/* The node's old merge instruction may name the wrong blocks, but its hints hold. They start at word `first`. */
+/* The node's old merge instruction may name the wrong blocks, but its control hints, such as Unroll, still apply. They
+ * start at word `first`. */
 static void append_hints(const writer *state, uint32_t node, SpvOp op, uint32_t first)
 {
     const spirv_module *module = state->rewrite->module;
@@ -143,7 +145,8 @@ static void write_block(writer *state, uint32_t block)
     append_words(state, state->rewrite->code.items + draft->body, draft->terminator - draft->body);
     cfg_for_each (&state->assignments, block, index)
         write_assignment(state, *index);
-    uint32_t condition = plan->ending == CFG_END_GUARD ? write_guard_condition(state, plan->guard, draft->flag) : 0;
+    uint32_t condition =
+        plan->ending == CFG_END_FLAG_TEST ? write_flag_test_condition(state, plan->test, draft->flag) : 0;
     if (plan->merge != CFG_NONE)
         write_merge(state, plan);
     switch (plan->ending) {
@@ -153,7 +156,7 @@ static void write_block(writer *state, uint32_t block)
     case CFG_END_AS_NODE:
         write_old_terminator(state, block, plan->node);
         break;
-    case CFG_END_GUARD:
+    case CFG_END_FLAG_TEST:
         write_instruction(state, SpvOpBranchConditional,
                           SPIRV_WORDS(condition, successor_label(state, block, 0), successor_label(state, block, 1)));
         break;

@@ -1,8 +1,9 @@
-/* Semi-NCA (Georgiadis, "Linear-Time Algorithms for Dominators and Related Problems", 2005). Its second phase climbs
- * the tree by skew-binary jump pointers (Myers, 1983), which keeps the whole at O(m log n) on any graph. */
+/* Computes dominators with the Semi-NCA algorithm (Georgiadis, "Linear-Time Algorithms for Dominators and Related
+ * Problems", 2005). Its second phase climbs the partly built tree, and does so here by skew-binary jump pointers
+ * (Myers, 1983), which bounds the time by O(m log n) on any graph. */
 #include "cfg/dominators.h"
 
-/* `number` is indexed by node, and the other arrays by that number: the position in a depth-first preorder. */
+/* `number` maps a node to its position in a depth-first preorder. The other arrays are indexed by that number. */
 typedef struct search {
     const cfg_graph *graph;
     uint32_t count;
@@ -11,7 +12,7 @@ typedef struct search {
     uint32_t *parent;
     uint32_t *semi;
     uint32_t *ancestor; /* `parent`, with paths compressed. */
-    uint32_t *lowest;   /* The least `semi` on the path up to, and without, `ancestor`. */
+    uint32_t *lowest;   /* The least `semi` on the path up to, but not including, `ancestor`. */
     uint32_t *stack;
 } search;
 
@@ -25,7 +26,7 @@ static uint32_t discover(search *state, uint32_t node, uint32_t parent)
     return number;
 }
 
-/* Successors are taken last to first, so that reverse postorder has them first to last. */
+/* Returns the reverse postorder. Successors are visited last to first, so that it lists them first to last. */
 static uint32_t *search_depth_first(arena *memory, search *state, uint32_t root)
 {
     uint32_t *order = arena_new_array(memory, uint32_t, state->graph->count) + state->graph->count;
@@ -44,7 +45,8 @@ static uint32_t *search_depth_first(arena *memory, search *state, uint32_t root)
     return order;
 }
 
-/* The least semidominator among `number` and its ancestors that are numbered above `limit`. */
+/* The EVAL of Lengauer and Tarjan: the least semidominator among `number` and those of its ancestors that are numbered
+ * above `limit`. */
 static uint32_t evaluate(search *state, uint32_t number, uint32_t limit)
 {
     uint32_t depth = 0;
@@ -85,6 +87,8 @@ static void attach(cfg_dominators *tree, uint32_t node, uint32_t parent)
     tree->jump[node] = equal_strides ? twice : parent;
 }
 
+/* A node's immediate dominator is the nearest common ancestor, in the dominator tree, of its semidominator and its
+ * depth-first parent. */
 static void find_parents(const search *state, cfg_dominators *tree)
 {
     tree->jump[state->node[0]] = state->node[0];

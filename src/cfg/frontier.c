@@ -1,18 +1,21 @@
-/* The frontier of a node is the targets of the edges that leave its subtree for a depth no greater than its own
- * (Sreedhar and Gao, 1995). With the edges sorted by their sources' preorder, a subtree's edges are a range, and a
- * tree of minima over that order finds the shallow ones without walking the subtree. */
+/* The dominance frontier of a node consists of the targets of the join edges that start in its dominator subtree and
+ * end no deeper than the node itself (Sreedhar and Gao, 1995). A join edge is one whose source is not the immediate
+ * dominator of its target. With these edges sorted by the preorder of their sources, the edges of a subtree form a
+ * range, and a segment tree of minima finds the shallow ones in that range without walking the subtree. */
 #include "cfg/frontier.h"
 
 struct cfg_frontiers {
     arena *memory;
     const cfg_dominators *tree;
-    uint32_t *first_edge; /* For each position in the preorder. */
-    uint32_t *targets;    /* For each edge. */
-    uint32_t leaves;      /* Edge e is minima[leaves + e], and the parent of slot i is slot i / 2. */
-    uint32_t *minima;     /* An edge's key is the least depth of a node whose frontier it adds to. */
-    uint32_t *found_in;   /* For each node, the latest query that found it. */
+    /* For each position in the dominator tree's preorder, the first join edge from that node. */
+    uint32_t *first_edge;
+    uint32_t *targets; /* For each join edge, its target. */
+    uint32_t leaves;   /* In the segment tree, edge e is slot `leaves + e`, and the parent of slot i is slot i / 2. */
+    /* The segment tree. An edge's key is the least depth of a node to whose frontier the edge contributes. */
+    uint32_t *minima;
+    uint32_t *found_in; /* For each node, the latest query that found it. */
     uint32_t query;
-    cfg_pair_array taken; /* The slots that the query has emptied, and their keys. */
+    cfg_pair_array taken; /* The slots that the current query has emptied, each with the key to restore afterwards. */
     u32_array slots;
     u32_array found;
 };
@@ -30,8 +33,8 @@ static void set_key(cfg_frontiers *index, uint32_t slot, uint32_t key)
         index->minima[slot] = least_child(index, slot);
 }
 
-/* Of several edges from one subtree to one target only the first counts, so a chain of early exits has one edge in
- * each frontier. */
+/* Where several edges lead from one subtree to the same target, only the first needs to be found. The key hides the
+ * others from the nodes above both, so a long chain of early exits adds just one edge to each frontier. */
 static uint32_t edge_key(const cfg_dominators *tree, uint32_t source, uint32_t target, uint32_t previous_source)
 {
     uint32_t key = tree->depth[target];
@@ -72,7 +75,7 @@ cfg_frontiers *cfg_index_frontiers(arena *memory, const cfg_graph *graph, const 
     return index;
 }
 
-/* An edge is taken out once it is found, so that nested subtrees do not find it again. */
+/* An edge is removed from the segment tree once it is found, so that a query finds each edge only once. */
 static void take_edge(cfg_frontiers *index, uint32_t slot, uint32_t scope)
 {
     uint32_t target = index->targets[slot - index->leaves];

@@ -1,5 +1,5 @@
-/* Plain directed graphs, for the algorithms that know nothing of the IR or of SPIR-V. Nodes are numbered from 0, and
- * two of them may be joined by several edges. */
+/* Plain directed graphs, stored as adjacency lists, for the algorithms that know nothing of the IR or of SPIR-V. Nodes
+ * are numbered from 0, and there may be parallel edges between two nodes. */
 #ifndef CFG_GRAPH_H
 #define CFG_GRAPH_H
 
@@ -14,7 +14,8 @@ typedef struct cfg_pair {
 
 typedef ARRAY(cfg_pair) cfg_pair_array;
 
-/* A list of numbers for each key. List k is items[start[k]] up to items[start[k + 1]]. */
+/* A list of numbers for each key, in compressed sparse row form: list k runs from items[start[k]] up to, but not
+ * including, items[start[k + 1]]. */
 typedef struct cfg_lists {
     uint32_t *start;
     uint32_t *items;
@@ -27,17 +28,19 @@ typedef struct cfg_graph {
     cfg_lists predecessors;
 } cfg_graph;
 
-/* `count` numbers, all equal to `value`. */
+/* Allocates an array of `count` numbers, all equal to `value`. */
 uint32_t *cfg_filled(arena *memory, size_t count, uint32_t value);
 
-/* For each key, the indices in `keys` that hold it, in order. CFG_NONE is in no list. */
+/* Groups the indices of the array `keys` by the key that they hold: list k has each i for which keys[i] is k, in
+ * increasing order. An index whose key is CFG_NONE is left out. */
 cfg_lists cfg_group(arena *memory, uint32_t key_count, const uint32_t *keys, uint32_t count);
 
 /* Each node's successors and predecessors come in the order of `edges`. */
 cfg_graph cfg_graph_from_edges(arena *memory, uint32_t node_count, const cfg_pair *edges, uint32_t edge_count);
 
-/* The graph whose dominators are the post-dominators of `graph`: every edge is turned around, and a new root, node
- * graph->count, leads to each node that has no successor. It does not reach the nodes that lead to no such end. */
+/* Returns the graph whose dominators are the post-dominators of `graph`. Every edge is reversed, and a new root,
+ * numbered graph->count, has an edge to each exit (a node without successors). A node that cannot reach an exit, as in
+ * an infinite loop, is unreachable from that root. */
 cfg_graph cfg_reverse(arena *memory, const cfg_graph *graph);
 
 static inline uint32_t cfg_length(const cfg_lists *lists, uint32_t key)

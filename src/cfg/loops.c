@@ -1,9 +1,11 @@
-/* Finds the loop forest by running Tarjan's search for strongly connected components on each loop in turn. */
+/* Finds the loop nesting forest by running Tarjan's algorithm for strongly connected components, first on the whole
+ * graph and then on the body of each loop that it finds. The search is iterative, so its depth is not limited by the C
+ * stack. */
 #include "cfg/loops.h"
 
-#define FINISHED (CFG_NONE - 1) /* As a node's number: its component is known. */
+#define FINISHED (CFG_NONE - 1) /* Replaces a node's `number` once its component is known. */
 
-/* A loop that is yet to be searched: the last `size` nodes of `members`. */
+/* A component whose inner loops have yet to be found. The nodes of the last one are the last `size` of `members`. */
 typedef struct component {
     uint32_t parent;
     uint32_t size;
@@ -15,10 +17,11 @@ typedef struct search {
     cfg_loops *forest;
     ARRAY(component) components;
     u32_array members;
-    u32_array open; /* Visited, and in no component yet. */
+    u32_array open; /* Tarjan's stack: the nodes that have been visited and are not yet in a component. */
     uint32_t visits;
-    /* For each node. */
-    uint32_t *number; /* CFG_NONE for exactly those that the current search may still enter. */
+    /* The remaining arrays are indexed by node. */
+    /* The preorder number. It is CFG_NONE for exactly the nodes that the current search may still visit. */
+    uint32_t *number;
     uint32_t *lowest;
     uint32_t *caller;
     uint32_t *next_edge;
@@ -93,7 +96,8 @@ static bool is_entered(const search *state, uint32_t node, uint32_t loop)
     return false;
 }
 
-/* Moves the last component into the forest, and leaves its headers in `headers`. */
+/* Adds the last component to the forest as a loop, and stores its headers in `headers`. Its other nodes are marked
+ * unvisited, so that the search for inner loops covers only them. */
 static uint32_t open_loop(arena *memory, search *state, uint32_t root, u32_array *headers)
 {
     cfg_loops *forest = state->forest;

@@ -1,38 +1,41 @@
-/* SPIR-V 1.6, "Structured Control Flow". The rules speak of structural dominance, in which a header also leads to its
- * merge block and continue target. Walking that tree gives each node its innermost construct, and then each edge can
- * be judged on its own. */
+/* Implements the rules of SPIR-V 1.6, "Structured Control Flow". They are stated in terms of structural dominance,
+ * which is dominance in a graph where each header also has edges to its merge block and its continue target. A walk of
+ * that dominator tree finds each node's innermost construct, after which each edge can be checked on its own. */
 #include "cfg/nesting.h"
 
 #include "cfg/dominators.h"
 
 typedef enum scope_kind {
-    SCOPE_BODY, /* Of the function, a selection or a loop. */
+    SCOPE_BODY, /* The body of the function, of a selection or of a loop. */
     SCOPE_CASE,
     SCOPE_CONTINUE
 } scope_kind;
 
+/* The constructs that enclose a point in the function. */
 typedef struct scope {
     scope_kind kind;
-    uint32_t start; /* With `kind`, this tells scopes apart. */
+    uint32_t start; /* The first node of the innermost construct. Together with `kind`, it identifies the scope. */
     uint32_t header;
-    uint32_t loop;      /* The innermost loop's header. */
-    uint32_t breakable; /* The header of the innermost switch, unless a loop lies between. */
+    uint32_t loop; /* The innermost loop's header. */
+    /* The header of the innermost switch, or CFG_NONE if there is none inside the innermost loop. */
+    uint32_t breakable;
     uint32_t depth;
-    bool continuing;    /* In the continue construct of `loop`. */
-    bool cannot_return; /* In any continue construct. */
+    bool continuing;    /* Whether this is in the continue construct of `loop`. */
+    bool cannot_return; /* Whether this is in the continue construct of any enclosing loop. */
 } scope;
 
 typedef struct facts {
-    scope outer;         /* Where the node lies. */
-    uint32_t claimed_by; /* The other header whose merge block or continue target it is. */
-    uint32_t latch;      /* Of a loop's header: the source of the back edge. */
-    uint32_t falls_to;   /* Of a case. */
+    scope outer; /* The scope that contains the node. */
+    /* The header, other than the node itself, that names it as merge block or continue target. */
+    uint32_t claimed_by;
+    uint32_t latch;    /* For a loop header, the source of its back edge. */
+    uint32_t falls_to; /* For the first node of a case, the case that it falls through to. */
     bool fallen_into;
 } facts;
 
 typedef struct checker {
     const cfg_graph *graph;
-    const cfg_declaration *declared;
+    const cfg_merge_info *declared;
     cfg_dominators tree;
     facts *nodes;
 } checker;
@@ -63,7 +66,7 @@ static bool find_structural_dominators(arena *memory, checker *state)
 {
     cfg_pair_array edges = {0};
     for (uint32_t node = 0; node < state->graph->count; node++) {
-        cfg_declaration declared = state->declared[node];
+        cfg_merge_info declared = state->declared[node];
         if (declared.merge != CFG_NONE) {
             if (!claim(state, node, declared.merge))
                 return false;
@@ -89,10 +92,10 @@ static scope continuing(scope body)
     return body;
 }
 
-/* Where the node's terminator lies: in the construct that the node heads, if there is one. */
+/* The scope of the node's terminator. If the node is a header, that is the construct that it heads. */
 static scope inner_scope(const checker *state, uint32_t node)
 {
-    cfg_declaration declared = state->declared[node];
+    cfg_merge_info declared = state->declared[node];
     scope inner = state->nodes[node].outer;
     if (declared.merge == CFG_NONE)
         return inner;
@@ -173,10 +176,10 @@ static edge_kind classify(checker *state, uint32_t from, uint32_t to)
                    note_fallthrough(state, within.start, to));
 }
 
-/* Only the header of a selection may choose between two nodes that both stay in the construct. */
+/* Only the header of a selection may branch to two different nodes that are both inside the current construct. */
 static bool check_edges(checker *state, uint32_t node)
 {
-    cfg_declaration declared = state->declared[node];
+    cfg_merge_info declared = state->declared[node];
     bool selects = declared.merge != CFG_NONE && declared.continue_target == CFG_NONE;
     uint32_t inside = CFG_NONE;
     cfg_for_each (&state->graph->successors, node, next) {
@@ -191,7 +194,8 @@ static bool check_edges(checker *state, uint32_t node)
     return selects || !declared.is_switch;
 }
 
-/* A case comes just before the one that it falls to. A default that is no case as well may lie between. */
+/* A case that falls through must be listed just before its target. If it falls through to a default that has no case
+ * label of its own, this applies to the case that the default falls through to. */
 static bool check_case_order(const checker *state, uint32_t header)
 {
     const uint32_t *targets = cfg_list(&state->graph->successors, header);
@@ -212,6 +216,7 @@ static bool check_case_order(const checker *state, uint32_t header)
     return true;
 }
 
+/* SPIR-V requires that each block appear after the blocks that dominate it. */
 static bool follows_dominators(arena *memory, const cfg_graph *graph)
 {
     cfg_dominators tree = cfg_find_dominators(memory, graph, 0);
@@ -222,7 +227,8 @@ static bool follows_dominators(arena *memory, const cfg_graph *graph)
     return true;
 }
 
-/* The rules leave unreachable blocks alone, but validators look for back edges there too. */
+/* The specification does not constrain unreachable blocks, but validators reject a back edge among them unless it leads
+ * to a loop header. */
 static bool has_stray_cycle(const checker *state)
 {
     for (uint32_t node = 0; node < state->graph->count; node++) {
@@ -258,8 +264,8 @@ static bool check(arena *memory, checker *state, uint32_t max_depth)
     return !has_stray_cycle(state) && follows_dominators(memory, state->graph);
 }
 
-/* A quick answer for a graph that has no merge blocks at all: its first choice is not declared. */
-static bool starts_undeclared(const cfg_graph *graph, const cfg_declaration *declared)
+/* A quick rejection for a graph without merge instructions: the first conditional branch after the entry has none. */
+static bool starts_undeclared(const cfg_graph *graph, const cfg_merge_info *declared)
 {
     for (uint32_t node = 0, steps = 0; steps < graph->count && declared[node].merge == CFG_NONE; steps++) {
         const uint32_t *next = cfg_list(&graph->successors, node);
@@ -270,7 +276,7 @@ static bool starts_undeclared(const cfg_graph *graph, const cfg_declaration *dec
     return false;
 }
 
-bool cfg_is_nested(arena *memory, const cfg_graph *graph, const cfg_declaration *declared, uint32_t max_depth)
+bool cfg_is_structured(arena *memory, const cfg_graph *graph, const cfg_merge_info *declared, uint32_t max_depth)
 {
     if (starts_undeclared(graph, declared))
         return false;
@@ -279,7 +285,7 @@ bool cfg_is_nested(arena *memory, const cfg_graph *graph, const cfg_declaration 
     scope function = {SCOPE_BODY, CFG_NONE, CFG_NONE, CFG_NONE, CFG_NONE};
     for (uint32_t node = 0; node < graph->count; node++)
         state.nodes[node] = (facts){function, CFG_NONE, CFG_NONE, CFG_NONE};
-    bool is_nested = check(scratch, &state, max_depth);
+    bool is_structured = check(scratch, &state, max_depth);
     arena_destroy(scratch);
-    return is_nested;
+    return is_structured;
 }

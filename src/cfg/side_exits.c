@@ -1,25 +1,31 @@
-/* In `if (found) { result = i; break; }` the assignment is on no cycle, so it is outside the loop. Laid out there it
- * would need a flag and a guard. Inside it needs neither, but runs once for each iteration in which some thread leaves:
- * so only short stretches move in, and none with a collective. */
+/* Moves the code on a loop's side exits into the loop:
+ *
+ *     for (...) {
+ *         if (found) { result = i; break; }    // the assignment is on no cycle, so it is not part of the loop
+ *     }
+ *
+ * Placed after the loop, the assignment would need a flag and a flag test. Inside the loop it needs neither, but a
+ * subgroup then executes it once for each iteration in which some thread leaves. So only short tails move in, and never
+ * one with a collective operation, whose threads must reconverge first. */
 #include "cfg/regions.h"
 
 enum {
     MAX_ABSORBED_COST = 64
 };
 
-/* What an exit's target dominates. */
-typedef struct stretch {
-    bool fits;     /* It is short, and leads on to one node at most. */
-    bool returns;  /* It fits, and leads nowhere. */
-    uint32_t cost; /* If it fits. */
-} stretch;
+/* The tail of a loop exit: the code that only that exit leads to, up to the next join or loop. */
+typedef struct exit_tail {
+    bool fits;     /* Whether it may move into the loop: it is short, and has at most one successor. */
+    bool returns;  /* Whether it fits and has no successor. */
+    uint32_t cost; /* Valid only if it fits. */
+} exit_tail;
 
 typedef struct absorber {
     arena *memory;
     const cfg_source *source;
     cfg_loops *forest;
-    uint32_t *edges_seen; /* For each node, from the stretch in hand. */
-    u32_array touched;    /* The nodes for which that is not 0. */
+    uint32_t *edges_seen; /* For each node, how many edges lead to it from the tail that is being measured. */
+    u32_array touched;    /* The nodes whose `edges_seen` is not 0. */
     u32_array members;
 } absorber;
 
@@ -35,12 +41,12 @@ static void add_successors(absorber *state, uint32_t node)
     }
 }
 
-/* Leaves the stretch's nodes in `members`. */
-static stretch measure(absorber *state, uint32_t start)
+/* Describes the tail that begins at `start`, and stores its nodes in `members`. */
+static exit_tail measure(absorber *state, uint32_t start)
 {
     const cfg_source *source = state->source;
     if (cfg_length(&source->graph.predecessors, start) != 1 || state->forest->is_header[start])
-        return (stretch){0};
+        return (exit_tail){0};
     while (state->touched.count)
         state->edges_seen[array_pop(&state->touched)] = 0;
     state->members.count = 0;
@@ -50,31 +56,32 @@ static stretch measure(absorber *state, uint32_t start)
         uint32_t node = state->members.items[i];
         cost += (uint64_t)source->traits[node].cost + cfg_length(&source->graph.successors, node);
         if (cost > MAX_ABSORBED_COST || source->traits[node].is_collective)
-            return (stretch){0};
+            return (exit_tail){0};
         add_successors(state, node);
     }
     uint32_t onward = state->touched.count - (state->members.count - 1);
-    return (stretch){onward <= 1, onward == 0, (uint32_t)cost};
+    return (exit_tail){onward <= 1, onward == 0, (uint32_t)cost};
 }
 
-/* The exit that can follow the loop with no flag once the others have moved in, or CFG_NONE if several carry on. */
+/* Chooses the exit whose tail stays after the loop, where it needs no flag once the others have moved in. That is the
+ * only exit that does not simply return or, if all do, the longest. Returns CFG_NONE if several do not return. */
 static uint32_t find_main_exit(absorber *state, const uint32_t *targets, uint32_t count)
 {
-    uint32_t carrying_on = CFG_NONE;
+    uint32_t continuing = CFG_NONE;
     uint32_t longest = CFG_NONE;
     uint32_t longest_cost = 0;
     for (uint32_t i = 0; i < count; i++) {
-        stretch found = measure(state, targets[i]);
-        if (!found.returns && carrying_on != CFG_NONE)
+        exit_tail found = measure(state, targets[i]);
+        if (!found.returns && continuing != CFG_NONE)
             return CFG_NONE;
         if (!found.returns)
-            carrying_on = targets[i];
+            continuing = targets[i];
         if (found.cost >= longest_cost) {
             longest = targets[i];
             longest_cost = found.cost;
         }
     }
-    return carrying_on != CFG_NONE ? carrying_on : longest;
+    return continuing != CFG_NONE ? continuing : longest;
 }
 
 static void absorb_into(absorber *state, uint32_t loop, const uint32_t *targets, uint32_t count)

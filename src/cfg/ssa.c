@@ -1,6 +1,7 @@
-/* One variable at a time: the iterated frontier of its definitions says where a phi may stand (Cytron et al., 1991),
- * and the uses then ask for the phis that they need. Nothing walks a live range, so a variable costs what its accesses
- * and frontier do, however many nodes lie between them. */
+/* Handles one variable at a time. The iterated dominance frontier of its definitions gives the nodes that may need a
+ * phi (Cytron et al., 1991). A phi is created only when a use, or another phi, turns out to read it, so the result is
+ * pruned without a liveness analysis. No live range is ever walked: the time for a variable depends on its accesses and
+ * its frontier, and not on how many nodes lie between them. */
 #include "cfg/ssa.h"
 
 #include "cfg/frontier.h"
@@ -11,12 +12,12 @@ enum {
     FEW_SITES = 16
 };
 
-/* A node at which the variable may change. */
+/* A node at which the variable's value may change, because the node defines it or is a candidate for a phi. */
 typedef struct site {
-    uint32_t position; /* In the dominator tree's preorder. */
+    uint32_t position; /* The node's preorder number in the dominator tree. */
     uint32_t node;
     uint32_t definition;
-    uint32_t phi; /* As an answer; 0 until something needs it. */
+    uint32_t phi; /* The answer that names the node's phi, or 0 until something reads that phi. */
     bool defines;
     bool joins;
 } site;
@@ -28,16 +29,21 @@ typedef struct builder {
     cfg_ssa_problem *problem;
     const cfg_dominators *tree;
     cfg_frontiers *frontiers;
-    uint32_t *cycles;  /* For each rank, how many backward edges span it. A node that none spans is on no cycle. */
-    uint32_t *site_of; /* For each node. Stale unless that site names the node. */
+    /* For each position in reverse postorder, how many retreating edges span it. A node that none spans is on no
+     * cycle. */
+    uint32_t *cycles;
+    /* For each node, an index into `sites`. It is never cleared, so it is valid only if that site names the node. */
+    uint32_t *site_of;
     cfg_lists definitions;
     cfg_lists uses;
-    /* The rest concerns the variable in hand. */
+    /* The remaining fields describe the current variable. */
     uint32_t variable;
     ARRAY(site) sites;
-    cfg_pair_array spans; /* From each preorder position on, the nearest dominating site or CFG_NONE. */
+    /* A sorted table for binary search. From preorder number `from` up to the next entry's, the nearest dominating site
+     * is `to`, which may be CFG_NONE. */
+    cfg_pair_array spans;
     u32_array work;
-    bool reads_outside; /* A path from a use met no site. */
+    bool reads_outside; /* Whether the search for a reaching definition has found no dominating site. */
 } builder;
 
 static site *find_site(const builder *state, uint32_t node)
@@ -60,7 +66,7 @@ static int compare_sites(const void *a, const void *b)
     return ((const site *)a)->position < ((const site *)b)->position ? -1 : 1;
 }
 
-/* Most variables have a few sites, for which the call to qsort() would cost more than all the rest. */
+/* Most variables have only a few sites, and for those a call to qsort() would cost more than all the other work. */
 static void sort_sites(site *sites, uint32_t count)
 {
     if (count > FEW_SITES) {
@@ -195,7 +201,12 @@ static uint32_t common_dominator(const builder *state)
     return scope;
 }
 
-/* Phis outside the accesses' common dominator matter only if a value can come around a cycle into it. */
+/* First places phis only below the common dominator of the variable's accesses. That is enough unless a value can leave
+ * that subtree and come back around a cycle, in which case the work is redone for the whole graph:
+ *
+ *     loop:
+ *         if (c) { use(x); x = ...; }    // all accesses are in this arm, but x needs a phi at the loop's header
+ */
 static void build_variable(builder *state)
 {
     uint32_t scope = common_dominator(state);

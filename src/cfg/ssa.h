@@ -1,11 +1,14 @@
-/* Builds pruned SSA form on a plain graph. Variables and the values of definitions are numbers that only the caller
- * interprets. The result says which phis to add, and the caller adds them. */
+/* Builds pruned SSA form on a plain graph. The caller lists the definitions and uses of its variables, as numbers that
+ * only it interprets. The result says which phis are needed and which definition reaches each use, and the caller then
+ * changes its own code to match. */
 #ifndef CFG_SSA_H
 #define CFG_SSA_H
 
 #include "cfg/dominators.h"
 
-/* An answer is the value of a definition, which is below CFG_PHI; CFG_PHI plus the index of a phi; or CFG_UNDEFINED. */
+/* The definition that reaches a use or a phi's operand is called its answer. An answer is one of three things: the
+ * `value` of one of the caller's definitions, which must be below CFG_PHI; CFG_PHI plus the index of a new phi; or
+ * CFG_UNDEFINED. */
 #define CFG_PHI (UINT32_C(1) << 31)
 #define CFG_UNDEFINED CFG_NONE
 
@@ -21,25 +24,30 @@ typedef ARRAY(cfg_access) cfg_access_array;
 
 typedef struct cfg_ssa_problem {
     const cfg_graph *graph;
-    const cfg_dominators *dominators; /* No edge leads to their root. */
+    const cfg_dominators *dominators; /* No edge may lead to the root of this tree. */
     uint32_t variable_count;
-    cfg_access_array definitions; /* What a variable holds at a node's end. Of two for one node, the later counts. */
-    cfg_access_array uses;        /* At a node's start. Their values become the answers. */
-    /* If set, this promises that a variable's value comes around a loop only to the header that `carried_at` names for
-     * it, which lies below the common dominator of its accesses. That spares the phis for paths that are never run. */
+    /* What a variable holds at the end of a node. If a node has two definitions, the later one counts. */
+    cfg_access_array definitions;
+    /* Reads of a variable at the start of a node. cfg_build_ssa() stores each one's answer in its `value`. */
+    cfg_access_array uses;
+    /* Optional: for each node, whether it is a loop header. By setting this, the caller promises that a variable is
+     * loop-carried only at the header that `carried_at` names for it, and that the common dominator of the variable's
+     * accesses strictly dominates that header. No other header then gets a phi for it. This avoids phis for paths that
+     * exist in a structurized graph but are never taken. */
     const bool *is_loop_header;
-    const uint32_t *carried_at; /* A node, CFG_NONE or CFG_EVERY_HEADER; or NULL for no variable. */
+    /* For each variable, a node, CFG_NONE or CFG_EVERY_HEADER. NULL means that no variable is loop-carried. */
+    const uint32_t *carried_at;
 } cfg_ssa_problem;
 
 typedef struct cfg_phi {
     uint32_t node;
-    uint32_t first_operand; /* It has one for each of the node's predecessors. */
+    uint32_t first_operand; /* An index into `operands`. The phi has one operand for each predecessor of its node. */
 } cfg_phi;
 
 typedef struct cfg_ssa {
     ARRAY(cfg_phi) phis;
-    uint32_t *first_phi; /* For each variable, and one more. */
-    u32_array operands;  /* Answers. */
+    uint32_t *first_phi; /* For each variable, the index of its first phi. One more entry ends the last variable's. */
+    u32_array operands;  /* The answers for the operands of all the phis. */
 } cfg_ssa;
 
 /* A variable is undefined at the root and in unreachable nodes. */

@@ -51,7 +51,7 @@ static void adopt_node(rewrite *state, ir_block block, uint32_t node)
         array_push(state->scratch, &state->phis, phi);
 }
 
-/* A guard's condition is filled in once the flags have values. */
+/* A flag test's condition is filled in once the flags have values. */
 static void add_terminator(rewrite *state, ir_block block, source_location location)
 {
     const cfg_block *plan = &state->structure.blocks.items[block];
@@ -59,7 +59,7 @@ static void add_terminator(rewrite *state, ir_block block, source_location locat
     ir_mode mode = IR_PLAIN;
     if (plan->loop_node != CFG_NONE)
         mode.flags = ir_at(state->function, state->old_blocks[plan->loop_node].last)->mode.flags & IR_NO_UNROLL;
-    if (plan->ending == CFG_END_GUARD)
+    if (plan->ending == CFG_END_FLAG_TEST)
         ir_build(&builder, IR_BRANCH, IR_VOID, mode, IR_OPERANDS(ir_undefined(state->function, IR_PRED)));
     else
         ir_build(&builder, plan->ending == CFG_END_JUMP ? IR_JUMP : IR_UNREACHABLE, IR_VOID, mode, NULL, 0);
@@ -96,30 +96,30 @@ static void rebuild_blocks(rewrite *state)
 }
 
 /* The uses that their definitions no longer dominate. Variable v carries values[v]. */
-typedef struct stranding {
+typedef struct ssa_repair {
     cfg_ssa_problem problem;
     uint32_t *variable_of; /* For each value, or CFG_NONE. */
     u32_array values;
     ARRAY(ir_value *) operands; /* Of each use. */
-} stranding;
+} ssa_repair;
 
-static void check_operand(const rewrite *state, stranding *stranded, ir_value user, uint32_t index, ir_block block)
+static void check_operand(const rewrite *state, ssa_repair *undominated, ir_value user, uint32_t index, ir_block block)
 {
     ir_value value = ir_operand(state->function, user, index);
     ir_block home = ir_at(state->function, value)->block;
     if (home == IR_NO_BLOCK || cfg_dominates(&state->structure.dominators, home, block))
         return;
-    uint32_t *variable = &stranded->variable_of[value];
+    uint32_t *variable = &undominated->variable_of[value];
     if (*variable == CFG_NONE) {
-        *variable = stranded->problem.variable_count++;
-        array_push(state->scratch, &stranded->values, value);
-        array_push(state->scratch, &stranded->problem.definitions, (cfg_access){*variable, home, *variable});
+        *variable = undominated->problem.variable_count++;
+        array_push(state->scratch, &undominated->values, value);
+        array_push(state->scratch, &undominated->problem.definitions, (cfg_access){*variable, home, *variable});
     }
-    array_push(state->scratch, &stranded->problem.uses, (cfg_access){*variable, block});
-    array_push(state->scratch, &stranded->operands, &ir_at(state->function, user)->operands[index]);
+    array_push(state->scratch, &undominated->problem.uses, (cfg_access){*variable, block});
+    array_push(state->scratch, &undominated->operands, &ir_at(state->function, user)->operands[index]);
 }
 
-static void find_stranded_uses(const rewrite *state, stranding *stranded)
+static void find_undominated_uses(const rewrite *state, ssa_repair *undominated)
 {
     const ir_function *function = state->function;
     ir_for_each_block (function, block) {
@@ -128,26 +128,26 @@ static void find_stranded_uses(const rewrite *state, stranding *stranded)
             const uint32_t *from =
                 ir_op_of(function, user) == IR_PHI ? cfg_list(&state->source.graph.predecessors, node) : NULL;
             for (uint32_t i = 0; i < ir_at(function, user)->operand_count; i++)
-                check_operand(state, stranded, user, i, from ? state->structure.block_of[from[i]] : block);
+                check_operand(state, undominated, user, i, from ? state->structure.block_of[from[i]] : block);
         }
     }
 }
 
-static void mend_stranded_uses(const rewrite *state)
+static void repair_undominated_uses(const rewrite *state)
 {
     ir_function *function = state->function;
-    stranding stranded = {cfg_stranding_problem(&state->structure),
-                          cfg_filled(state->scratch, function->value_count, CFG_NONE)};
-    find_stranded_uses(state, &stranded);
-    if (!stranded.values.count)
+    ssa_repair undominated = {cfg_ssa_repair_problem(&state->structure),
+                              cfg_filled(state->scratch, function->value_count, CFG_NONE)};
+    find_undominated_uses(state, &undominated);
+    if (!undominated.values.count)
         return;
-    ir_phi_writer writer = ir_start_phis(state->scratch, function, cfg_build_ssa(state->scratch, &stranded.problem));
-    writer.values = stranded.values.items;
-    for (uint32_t variable = 0; variable < stranded.values.count; variable++)
-        ir_write_phis(&writer, variable, variable_like(function, stranded.values.items[variable]));
-    for (uint32_t i = 0; i < stranded.operands.count; i++) {
-        ir_value *operand = stranded.operands.items[i];
-        *operand = ir_answer_value(&writer, stranded.problem.uses.items[i].value, ir_type_of(function, *operand));
+    ir_phi_writer writer = ir_start_phis(state->scratch, function, cfg_build_ssa(state->scratch, &undominated.problem));
+    writer.values = undominated.values.items;
+    for (uint32_t variable = 0; variable < undominated.values.count; variable++)
+        ir_write_phis(&writer, variable, variable_like(function, undominated.values.items[variable]));
+    for (uint32_t i = 0; i < undominated.operands.count; i++) {
+        ir_value *operand = undominated.operands.items[i];
+        *operand = ir_answer_value(&writer, undominated.problem.uses.items[i].value, ir_type_of(function, *operand));
     }
 }
 
@@ -171,16 +171,16 @@ static ir_value assigned_value(const rewrite *state, const cfg_assignment *assig
     return ir_build_select(&builder, condition, if_true, ir_constant(function, type, assignment->if_false));
 }
 
-static void complete_guard(const rewrite *state, ir_block block, ir_value flag)
+static void complete_flag_test(const rewrite *state, ir_block block, ir_value flag)
 {
-    cfg_guard guard = state->structure.blocks.items[block].guard;
+    cfg_flag_test test = state->structure.blocks.items[block].test;
     ir_value branch = ir_terminator(state->function, block);
     ir_builder builder = ir_builder_before(state->function, branch);
-    if (guard.flag == CFG_SELECTOR && guard.count == 1) {
-        flag = ir_build_compare_constant(&builder, IR_EQUAL, flag, guard.first);
-    } else if (guard.flag == CFG_SELECTOR) {
-        ir_value offset = ir_build_with_constant(&builder, IR_SUB, flag, guard.first);
-        flag = ir_build_compare_constant(&builder, IR_LESS, offset, guard.count);
+    if (test.flag == CFG_SELECTOR && test.count == 1) {
+        flag = ir_build_compare_constant(&builder, IR_EQUAL, flag, test.first);
+    } else if (test.flag == CFG_SELECTOR) {
+        ir_value offset = ir_build_with_constant(&builder, IR_SUB, flag, test.first);
+        flag = ir_build_compare_constant(&builder, IR_LESS, offset, test.count);
     }
     ir_at(state->function, branch)->operands[0] = flag;
 }
@@ -196,8 +196,9 @@ static void write_flags(const rewrite *state, ir_phi_writer *writer, const uint3
         ir_write_phis(writer, flag, flag_variable(flag));
     ir_for_each_block (state->function, block) {
         const cfg_block *plan = &structure->blocks.items[block];
-        if (plan->ending == CFG_END_GUARD)
-            complete_guard(state, block, ir_answer_value(writer, answers[block], flag_variable(plan->guard.flag).type));
+        if (plan->ending == CFG_END_FLAG_TEST)
+            complete_flag_test(state, block,
+                               ir_answer_value(writer, answers[block], flag_variable(plan->test.flag).type));
     }
 }
 
@@ -275,7 +276,7 @@ uint32_t ir_structurize(ir_function *function, uint32_t max_depth)
                      "loops and branches nest more than %u deep here, which is the most that the target allows",
                      max_depth);
     rebuild_blocks(&state);
-    mend_stranded_uses(&state);
+    repair_undominated_uses(&state);
     write_flags_and_phis(&state);
     turn_folded_branches_into_jumps(&state);
     function->structured = true;

@@ -129,8 +129,8 @@ static void what_every_thread_runs_once_lies_in_no_construct(void **state)
     }
 }
 
-/* Nodes are letters from a, and a capital is a collective. In the result, ( ) is a selection, [ ] a loop, ? a guard and
- * ^ a break. */
+/* Nodes are letters from a, and a capital is a collective. In the result, ( ) is a selection, [ ] a loop, ? a flag test
+ * and ^ a break. */
 typedef struct example {
     const char *name;
     const char *edges;
@@ -139,7 +139,7 @@ typedef struct example {
 
 static const example examples[] = {
     {"a diamond", "ab ac bd cd", "a(bc)d"},
-    {"a guarded, rotated loop", "ab ad bc cc cd", "a(b[c^])d"},
+    {"a rotated loop under its entry test", "ab ad bc cc cd", "a(b[c^])d"},
     {"an unrolled loop and its remainder", "ab ac bb bc cd ce dd de", "a([b^])c([d^])e"},
     {"a short-circuit and", "ab ad bc bd cd", "a(b(c))d"},
     {"a short-circuit or", "ac ab bc bd cd", "a(b)?(c)d"},
@@ -181,7 +181,7 @@ static const char *describe(arena *memory, const cfg_structure *structure, const
             *end++ = structure->is_loop_header[array_pop(&open)] ? ']' : ')';
         if (block->node != CFG_NONE)
             *end++ = (char)((traits[block->node].is_collective ? 'A' : 'a') + block->node);
-        if (block->ending == CFG_END_GUARD)
+        if (block->ending == CFG_END_FLAG_TEST)
             *end++ = '?';
         if (breaks(structure, index, &open))
             *end++ = '^';

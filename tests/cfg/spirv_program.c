@@ -287,7 +287,7 @@ static void set_constants(machine *state)
     }
 }
 
-/* Between two stores no instruction runs more than twice, so a thread that takes longer is lost among the guards. */
+/* Between two stores no instruction runs more than twice, so a thread that takes longer is lost among flag tests. */
 void run_spirv(const program *subject, const uint32_t *words, size_t count, const uint32_t *seeds, uint32_t seed_count,
                outcome *outcomes)
 {
