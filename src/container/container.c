@@ -1,4 +1,7 @@
-/* The public API for containers: sorts a file's fatbins into units. */
+/* The public API for containers: files that have fatbins in them, which are bare fatbins, ELF files and archives.
+ * Reading one finds its fatbins, chooses the best entry of each, and groups those entries into units. A unit is the PTX
+ * that must be linked together. Each ordinary fatbin is a unit of its own, and all the relocatable ones (nvcc -rdc)
+ * form a single unit. */
 #include "container/elf.h"
 #include "container/fatbin.h"
 #include "support/text.h"
@@ -13,7 +16,7 @@ struct ptx2spv_container {
     arena *memory;
     span whole;
     ARRAY(code_unit) units;
-    uint32_t relocatable_unit; /* Its index plus 1. */
+    uint32_t relocatable_unit; /* One more than the index of the unit of relocatable PTX, or 0 if there is none. */
     name_array needs[PTX2SPV_NEED_SYMBOL + 1];
     bool registers_kernels;
     bool imports_registration;
@@ -33,7 +36,7 @@ size_t ptx2spv_fatbin_size(const void *image)
     return fatbin_size((span){image, FATBIN_HEADER_BYTES});
 }
 
-/* Linking leaves a cubin with no functions in nearly every program. */
+/* NVIDIA's linker leaves a cubin without functions in nearly every program. Such a cubin must not count as a unit. */
 static bool holds_code(const ptx2spv_container *container, const fatbin_entry *entry)
 {
     if (entry->kind != FATBIN_CUBIN)
@@ -62,7 +65,9 @@ static void add_entry(ptx2spv_container *container, fatbin_entry entry, bool is_
 typedef enum fatbin_role {
     WHOLE_PROGRAMS,
     RELOCATABLE,
-    BESIDE_RELOCATABLE /* One of these is the machine code that was linked from the relocatable ones. */
+    /* Ordinary fatbins in a file that also has relocatable ones. The first cubin among them was linked from the
+     * relocatable code, so it is skipped. */
+    BESIDE_RELOCATABLE
 } fatbin_role;
 
 static void read_fatbins(ptx2spv_container *container, span rest, fatbin_role role)
@@ -99,7 +104,7 @@ static void add_symbol(void *data, const char *name)
     container->imports_registration |= !strcmp(name, "__cudaRegisterFatBinary");
 }
 
-/* Gives 0, which no real section has, for one that is absent. */
+/* Returns the section's index, or 0, which no real section has, if it is absent. */
 static uint64_t find_section(const elf_file *file, const char *name)
 {
     for (uint64_t section = 1; section < file->section_count; section++) {
@@ -190,8 +195,8 @@ typedef struct unit_job {
     arena *scratch;
 } unit_job;
 
-/* nvcc links NVIDIA's libcudadevrt into programs compiled with -rdc. It works only with NVIDIA's driver, and without it
- * a kernel that launches another is refused by name. */
+/* nvcc links NVIDIA's libcudadevrt into programs compiled with -rdc. That library works only with NVIDIA's driver, so
+ * it is left out. A kernel that launches another then fails with an error that names the missing function. */
 static bool is_device_runtime(arena *scratch, span ptx)
 {
     enum {

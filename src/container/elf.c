@@ -1,6 +1,8 @@
+/* Reads ELF files and archives field by field, through bounds-checked spans, so that it needs neither <elf.h> nor
+ * aligned or trustworthy input. */
 #include "container/elf.h"
 
-/* Each field is its offset and its width. */
+/* Each macro gives a field's offset and width in bytes, as arguments for span_number(). */
 #define FILE_CLASS_AND_ORDER 4, 2
 #define FILE_TYPE 16, 2
 #define FILE_MACHINE 18, 2
@@ -43,7 +45,8 @@ static span header_of(const elf_file *file, uint64_t section)
     return span_part(file->headers, section * SECTION_HEADER_BYTES, SECTION_HEADER_BYTES);
 }
 
-/* With 65,280 sections or more, section 0 holds the count and the index of the names. */
+/* In a file with 65,280 sections or more, the header of section 0 holds the section count and the index of the section
+ * name table. */
 elf_file elf_open(span whole)
 {
     if (span_number(whole, FILE_CLASS_AND_ORDER) != WIDE_AND_LITTLE_ENDIAN)
@@ -80,7 +83,8 @@ span elf_section_bytes(const elf_file *file, uint64_t section)
     return span_part(file->whole, span_number(header, SECTION_OFFSET), span_number(header, SECTION_SIZE));
 }
 
-/* A file has at most one table of each type. It is empty if there is none. */
+/* Returns the section of the given type, of which a file has at most one, and stores its string table in `strings`.
+ * Both are empty if there is no such section. */
 static span find_table(const elf_file *file, section_type type, span *strings)
 {
     for (uint64_t section = 0; section < file->section_count; section++) {

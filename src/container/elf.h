@@ -1,4 +1,5 @@
-/* The sections of a 64-bit little-endian ELF file (System V ABI, "Object Files"), and the members of an archive. */
+/* Reads the sections and imports of a 64-bit little-endian ELF file (System V ABI, "Object Files"), and the members of
+ * an `ar` archive. */
 #ifndef CONTAINER_ELF_H
 #define CONTAINER_ELF_H
 
@@ -25,7 +26,7 @@ span elf_section_bytes(const elf_file *file, uint64_t section);
 void elf_visit_needed_libraries(const elf_file *file, elf_name_visitor visit, void *data);
 void elf_visit_undefined_symbols(const elf_file *file, elf_name_visitor visit, void *data);
 
-/* Takes a member off the front of what follows an archive's magic. */
+/* Returns the first member of `rest`, and advances `rest` past it. Start just after the archive's magic string. */
 span archive_next_member(span *rest);
 
 #endif

@@ -1,9 +1,11 @@
+/* A fatbin is a header followed by entries. Each entry has a header of its own and a payload, which may be compressed
+ * with LZ4 or Zstandard. */
 #include "container/fatbin.h"
 
 #include <lz4.h>
 #include <zstd.h>
 
-/* Each field is its offset and its width. */
+/* Each macro gives a field's offset and width in bytes, as arguments for span_number(). */
 #define HEADER_SIZE 6, 2
 #define ENTRIES_SIZE 8, 8
 #define ENTRY_KIND 0, 2
@@ -20,7 +22,7 @@ enum {
     FLAG_ZSTD = 0x8000,
     MAX_EXPANDED_BYTES = INT32_MAX,
     MAX_LZ4_RATIO = 255,
-    MAX_ZSTD_RATIO = 1 << 15 /* A block of 128 KiB takes at least 4 bytes. */
+    MAX_ZSTD_RATIO = 1 << 15 /* A block expands to at most 128 KiB, and takes at least 4 bytes. */
 };
 
 uint64_t fatbin_size(span header)

@@ -1,4 +1,5 @@
-/* A fatbin holds one source file's device code, as an entry for each architecture and kind. */
+/* Reads NVIDIA's fatbin format. A fatbin holds the device code of one source file, with an entry for each architecture
+ * and kind of code (PTX or machine code) that it was compiled to. */
 #ifndef CONTAINER_FATBIN_H
 #define CONTAINER_FATBIN_H
 
@@ -17,19 +18,21 @@ typedef enum fatbin_kind {
 } fatbin_kind;
 
 typedef struct fatbin_entry {
-    fatbin_kind kind; /* There are others, such as link-time optimisation's. */
+    fatbin_kind kind; /* Other values occur too, such as that of the IR for link-time optimisation. */
     uint32_t architecture;
     uint64_t flags;
     uint64_t expanded_size;
     span payload;
 } fatbin_entry;
 
-/* With its header, from that header alone. */
+/* Returns the size of a whole fatbin, given only its header, or UINT64_MAX if the header is nonsense. */
 uint64_t fatbin_size(span header);
 
-/* The PTX that suits the translator best, or else some other entry. */
+/* Chooses the PTX for the newest architecture up to sm_89 or, failing that, for the oldest after it. If the fatbin has
+ * no PTX, returns its first entry. */
 fatbin_entry fatbin_choose(span fatbin);
 
+/* Returns the entry's payload, decompressed if necessary. */
 span fatbin_expand(arena *memory, const fatbin_entry *entry);
 
 #endif

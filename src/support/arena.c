@@ -1,3 +1,4 @@
+/* An arena is a list of chunks from malloc(). Small requests are carved out of a shared chunk by bumping a pointer. */
 #include "support/arena.h"
 
 #include "support/os.h"
@@ -10,8 +11,8 @@ enum {
     SHARED_CHUNK_BYTES = 32 * 1024
 };
 
-/* A request above this size gets a chunk to itself, which realloc can grow. Under AddressSanitizer every request
- * does, so that an overrun is caught. */
+/* A request above this size gets a chunk of its own, which realloc() can grow. Under AddressSanitizer every request
+ * does, so that overruns are caught. */
 #ifdef PTX2SPV_SANITIZE
 #define MAX_SHARED_REQUEST ((size_t)0)
 #else
@@ -20,7 +21,7 @@ enum {
 
 typedef struct chunk {
     struct chunk *next;
-    struct chunk **link; /* The pointer that points here. */
+    struct chunk **link; /* The pointer to this chunk, which must be updated if realloc() moves it. */
 } chunk;
 
 struct arena {

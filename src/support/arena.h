@@ -1,6 +1,6 @@
-/* Memory that is freed all at once. Arenas form trees: destroying one destroys its children, so a pass may take a
- * scratch child and fail without leaking it. Running out of memory is a failure (context.h), so nothing here returns
- * NULL except arena_try_create(). */
+/* Arenas: memory that is freed all at once. Arenas form trees, and destroying one destroys its children, so a pass can
+ * create a scratch child and then fail without leaking it. Running out of memory unwinds like any other failure (see
+ * context.h), so only arena_try_create() ever returns NULL. */
 #ifndef SUPPORT_ARENA_H
 #define SUPPORT_ARENA_H
 
@@ -15,15 +15,16 @@ void arena_destroy(arena *memory);
 
 ptx2spv_context *arena_context(const arena *memory);
 
-/* Zeroed, and aligned to 8 bytes. */
+/* Allocates `count` items of `size` bytes, zeroed and aligned to 8 bytes. */
 void *arena_allocate(arena *memory, size_t count, size_t size);
 
-/* `old` is NULL or came from this arena with `old_size` bytes. The added bytes are not zeroed. */
+/* Like realloc(). `old` must be NULL, or a block of `old_size` bytes from this arena. The added bytes are not
+ * zeroed. */
 void *arena_resize(arena *memory, void *old, size_t old_size, size_t new_size);
 
 void *arena_copy(arena *memory, const void *bytes, size_t size);
 
-/* A copy with a NUL after it. */
+/* Copies `length` bytes and appends a NUL. */
 char *arena_string(arena *memory, const char *text, size_t length);
 
 #define arena_new(memory, type) ((type *)arena_allocate(memory, 1, sizeof(type)))

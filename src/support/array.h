@@ -1,5 +1,5 @@
-/* Growable arrays in an arena. A zeroed array is empty. Growing one moves its items, and one array always grows in
- * the same arena. The macros evaluate `array` more than once. */
+/* Growable arrays in an arena. A zeroed array is empty. Growing an array moves its items, and a given array must always
+ * be grown in the same arena. The macros evaluate `array` more than once. */
 #ifndef SUPPORT_ARRAY_H
 #define SUPPORT_ARRAY_H
 
@@ -22,7 +22,7 @@ void *array_grow(arena *memory, void *items, uint32_t *capacity, size_t needed, 
                                               sizeof(__typeof__(*(array)->items))))               \
          : (void)0)
 
-/* The item is evaluated first, so it may read or grow the same array. */
+/* The new item is evaluated before the array grows, so its expression may read the same array, or push to it. */
 #define array_push(memory, array, ...)                            \
     do {                                                          \
         __typeof__(*(array)->items) pushed_item = (__VA_ARGS__);  \
@@ -33,7 +33,7 @@ void *array_grow(arena *memory, void *items, uint32_t *capacity, size_t needed, 
 #define array_pop(array) ((array)->items[--(array)->count])
 #define array_last(array) ((array)->items[(array)->count - 1])
 
-/* `item` points at each item in turn. The array must not grow meanwhile. */
+/* `item` points at each item in turn. The array must not grow during the loop. */
 #define array_for_each(array, item)                                                                              \
     for (__typeof__(*(array)->items) *item = (array)->items; (item) && (item) < (array)->items + (array)->count; \
          (item)++)

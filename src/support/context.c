@@ -1,3 +1,5 @@
+/* Implements the public context object, and the formatting and delivery of errors and messages. Each thread finds its
+ * own record in a lock-free hash table, so only the table of source files needs a lock. */
 #include "support/context.h"
 
 #include "support/arena.h"
@@ -115,7 +117,7 @@ void ptx2spv_context_set_message_handler(ptx2spv_context *context, ptx2spv_messa
     context->handler_user = user;
 }
 
-/* MAX_SOURCES or more if there is no room. */
+/* Returns a free index in `sources`: MAX_SOURCES if the table is full, or UINT32_MAX if memory has run out. */
 static uint32_t take_source_slot(ptx2spv_context *context)
 {
     uint32_t slot = 0;
@@ -173,8 +175,9 @@ static const char *find_line(const source_file *file, uint32_t line)
     return cursor;
 }
 
-/* Copies the line and draws the caret. Tabs are repeated under the line so that the caret lands at any tab width, and
- * other control characters are blanked so that input cannot drive the terminal. */
+/* Copies the source line to `line`, and the indentation of the caret under it to `caret`. Tabs are repeated there so
+ * that the caret lines up at any tab width. Other control characters become spaces, so that the input cannot send
+ * escape sequences to the terminal. */
 static void excerpt(const source_file *file, source_location location, char *line, char *caret)
 {
     const char *start = find_line(file, location.line);

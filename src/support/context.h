@@ -1,6 +1,6 @@
-/* Errors and messages. A failure unwinds, by longjmp, to the nearest context_try(). That leaks nothing because all
- * memory lives in arenas, and whoever calls context_try() owns their root. Code that holds any other resource must not
- * fail while it does, or must call context_try() itself. */
+/* Errors and messages. context_fail() unwinds by longjmp to the nearest context_try(), much as an exception does. That
+ * leaks nothing, because all memory lives in arenas and the caller of context_try() owns their root. Code that holds
+ * any other resource must either not fail while it holds it, or call context_try() itself and clean up. */
 #ifndef SUPPORT_CONTEXT_H
 #define SUPPORT_CONTEXT_H
 
@@ -12,7 +12,7 @@
 #include <stdnoreturn.h>
 
 #ifdef __MINGW32__
-#define PRINTF_STYLE __gnu_printf__ /* Under C11 it brings its own printf, in place of Microsoft's. */
+#define PRINTF_STYLE __gnu_printf__ /* In C11 mode MinGW uses its own printf, not Microsoft's. */
 #else
 #define PRINTF_STYLE __printf__
 #endif
@@ -30,7 +30,7 @@ typedef struct source_file {
     size_t size;
 } source_file;
 
-/* Lines and columns count from 1. Line 0 is no place at all. */
+/* Lines and columns count from 1. Line 0 means that there is no location. */
 typedef struct source_location {
     uint32_t line;
     uint16_t column;
@@ -39,47 +39,49 @@ typedef struct source_location {
 
 #define NO_LOCATION ((source_location){0})
 
-/* What a context keeps for each thread that uses it, so that threads translate with no lock. It lasts as long as the
- * context, and passes to a later thread with the same id. */
+/* The state that a context keeps for each thread that uses it, so that threads can translate without locking. It lasts
+ * as long as the context, and is reused by a later thread that has the same id. */
 typedef struct context_thread {
     uintptr_t id;
     struct context_thread *next;
-    jmp_buf *escape;
+    jmp_buf *escape; /* Where the innermost context_try() catches a failure. */
     ptx2spv_status status;
     char error[MESSAGE_CAPACITY];
-    ptx2spv_message_handler handler; /* Takes the place of the context's, unless it is NULL. */
+    ptx2spv_message_handler handler; /* If set, this overrides the context's handler. */
     void *handler_user;
     struct arena *arena;
-    const struct ptx_opcode_index *opcodes;
-    struct ptx_program *builtins; /* Read when a kernel first needs one. */
+    const struct ptx_opcode_index *opcodes; /* The table of PTX opcodes, built on first use. */
+    struct ptx_program *builtins;           /* The builtins' PTX, parsed when a kernel first needs one. */
 } context_thread;
 
 struct ptx2spv_context {
     _Atomic(context_thread *) threads[THREAD_BUCKETS];
-    _Atomic bool lacks_a_thread; /* There was no memory for some thread's record. */
+    _Atomic bool lacks_a_thread; /* Whether allocating some thread's record has failed. */
     ptx2spv_message_handler handler;
     void *handler_user;
-    bool verifies_passes; /* PTX2SPV_VERIFY_PASSES is in the environment, as it is for every test. */
-    bool prints_passes;   /* PTX2SPV_PRINT_PASSES is. */
-    struct arena *arena;  /* That of the thread that created the context. */
+    bool verifies_passes; /* Whether PTX2SPV_VERIFY_PASSES is set in the environment, as it is for every test. */
+    bool prints_passes;   /* Whether PTX2SPV_PRINT_PASSES is set. */
+    struct arena *arena;  /* The arena of the thread that created the context. */
     os_mutex sources_lock;
     const source_file **sources;
     uint32_t source_count;
 };
 
-/* The calling thread's. NULL if there is no memory for it, which is never so inside context_try(). */
+/* Returns the calling thread's record, creating it if necessary. Returns NULL if memory has run out, which cannot
+ * happen inside context_try(). */
 context_thread *context_this_thread(ptx2spv_context *context);
 
-/* Runs `body`, and returns the status of the failure that ended it, if any. Calls nest. */
+/* Runs `body`. Returns PTX2SPV_OK, or the status of the failure that ended it. Calls may nest. */
 ptx2spv_status context_try(ptx2spv_context *context, void (*body)(void *data), void *data);
 
+/* Records a failure, and unwinds to the nearest context_try(). */
 noreturn void context_fail(ptx2spv_context *context, ptx2spv_status status, source_location location,
                            const char *format, ...) PRINTF_LIKE(4);
 
-/* Passes the failure that an inner context_try() caught on to the next one. */
+/* Passes the failure that an inner context_try() caught on to the enclosing one. */
 noreturn void context_rethrow(ptx2spv_context *context);
 
-/* Records a failure that was worded earlier, perhaps on another thread, and returns `status`. */
+/* Records a failure whose message was formatted earlier, perhaps on another thread, and returns `status`. */
 ptx2spv_status context_restore_error(ptx2spv_context *context, ptx2spv_status status, const char *message);
 
 /* Records a failure without unwinding, and returns `status`. */
@@ -93,7 +95,8 @@ void context_message(ptx2spv_context *context, ptx2spv_message_kind kind, source
 /* Sends text to the message handler as it is. */
 void context_send(ptx2spv_context *context, ptx2spv_message_kind kind, const char *text, size_t size);
 
-/* Lets locations name a file, which must last until it is forgotten. */
+/* Returns the number by which a source_location refers to the file. The file must stay valid until
+ * context_forget_source() is called. */
 uint16_t context_register_source(ptx2spv_context *context, const source_file *file);
 void context_forget_source(ptx2spv_context *context, uint16_t file);
 

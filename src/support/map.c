@@ -1,3 +1,4 @@
+/* Open addressing with linear probing. The capacity is a power of two, and entries are never removed. */
 #include "support/map.h"
 
 #include <string.h>

@@ -17,10 +17,11 @@ typedef struct map {
     uint32_t capacity;
 } map;
 
-/* The key's value, or 0 if it has none. */
+/* Returns the key's value, or 0 if the key is absent. */
 uint32_t map_get(const map *table, const void *key, size_t key_size);
 
-/* Where the key's value is kept, until the next key is added. A new key is copied, and has the value 0. */
+/* Returns a pointer to the key's value, which is valid until the next call. An absent key is copied into the table with
+ * the value 0. */
 uint32_t *map_slot(arena *memory, map *table, const void *key, size_t key_size);
 
 #endif

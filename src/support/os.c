@@ -1,3 +1,4 @@
+/* The POSIX implementation of os.h, apart from the part in os_common.c. */
 #define _GNU_SOURCE
 #include "support/os.h"
 

@@ -1,4 +1,5 @@
-/* All that the library asks of the operating system. */
+/* The library's interface to the operating system: shared libraries, files, clocks and threads. Only process.h, which
+ * runs other programs, is separate. A port has to implement these two headers. */
 #ifndef SUPPORT_OS_H
 #define SUPPORT_OS_H
 
@@ -12,65 +13,67 @@ typedef void (*os_function)(void);
 
 extern const char os_vulkan_loader_name[];
 
-/* Both give NULL for one that is not there. */
+/* These return NULL if the library or function cannot be found. */
 os_library *os_open_library(const char *name);
 os_function os_find_function(os_library *library, const char *name);
 
 bool os_is_library_loaded(const char *name);
 
-/* Why this thread's latest os_open_library() failed. It starts with the name of the file that is at fault. */
+/* Describes why this thread's latest os_open_library() failed. The text starts with the name of the file at fault. */
 const char *os_library_failure(void);
 
 /* Accepts NULL. */
 void os_close_library(os_library *library);
 
-/* Empty if the variable is not set. */
+/* Returns an empty string if the variable is not set. */
 const char *os_environment(const char *name);
 
-/* A hint that memory is about to be written whole, which spares a fault for each of its pages. */
+/* Hints that all of this memory is about to be written, so that the system can use huge pages and take fewer faults. */
 void os_will_fill(void *bytes, size_t size);
 
 typedef struct os_file {
     uint64_t size;
-    int64_t changed; /* In nanoseconds. */
+    int64_t changed; /* The modification time, in nanoseconds. */
 } os_file;
 
-/* False unless it is a plain file. */
+/* Returns false unless the path names a regular file. */
 bool os_describe_file(const char *path, os_file *file);
 
-/* False unless it has at least `size` bytes. */
+/* Reads the first `size` bytes of a file. Returns false if it cannot read that many. */
 bool os_read_file(const char *path, void *bytes, size_t size);
 
-/* Writes a new file at `temporary` and renames it, or leaves nothing. */
+/* Replaces a file atomically, by writing `temporary` and renaming it. On failure it leaves no temporary file behind. */
 bool os_replace_file(const char *path, const char *temporary, const void *bytes, size_t size);
 void os_touch_file(const char *path);
 void os_remove_file(const char *path);
 
-/* With its parents, for this user alone. It changes the path meanwhile. */
+/* Creates a directory and its parents, accessible only to this user. `path` is modified during the call, and
+ * restored. */
 void os_create_directories(char *path);
 
 typedef struct os_directory os_directory;
 
-/* NULL if it cannot be read, and at the end. */
+/* os_open_directory() returns NULL if the directory cannot be read, and os_next_name() returns NULL at its end. */
 os_directory *os_open_directory(const char *path);
 const char *os_next_name(os_directory *directory);
 void os_close_directory(os_directory *directory);
 
-/* On a clock that never goes back. */
+/* Reads a monotonic clock. */
 uint64_t os_nanoseconds(void);
 
-/* Those that this process may use, and at least 1. */
+/* The number of processors that this process may use, which is at least 1. */
 unsigned os_processor_count(void);
 
 uint64_t os_memory_bytes(void);
 
 typedef pthread_t os_thread;
 
-/* False if the system refuses. The thread takes none of the process's signals. */
+/* Returns false if the thread cannot be created. The new thread blocks signals, leaving them to the application's
+ * threads. */
 bool os_start_thread(os_thread *thread, void *(*body)(void *data), void *data);
 void os_join_thread(os_thread thread);
 
-/* No two running threads have the same. */
+/* A number that differs between any two running threads. */
 uintptr_t os_thread_id(void);
 void os_sleep(uint32_t microseconds);
 

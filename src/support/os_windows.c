@@ -1,4 +1,5 @@
-/* What the translator asks of Windows. The runtime needs the rest of os.h. */
+/* The Windows implementation of the part of os.h that the translator uses. The rest, which only the runtime needs, is
+ * not implemented. */
 #include <stdlib.h>
 #include <windows.h>
 
@@ -44,7 +45,7 @@ bool os_start_thread(os_thread *thread, void *(*body)(void *data), void *data)
     return !pthread_create(thread, NULL, body, data);
 }
 
-/* So a code object cannot be made here, though its HIP source can. */
+/* Running programs is not implemented. So on Windows HIP source can be emitted, but not compiled by running clang. */
 process_result process_run(const char *const *arguments, const text *input, text *output, text *errors)
 {
     (void)arguments;

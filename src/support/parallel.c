@@ -1,3 +1,5 @@
+/* Worker threads take jobs in order, and store each one's result and messages in a ring of slots. The calling thread
+ * empties the ring in the same order, so the output does not depend on timing. */
 #include "support/parallel.h"
 
 #include "support/bits.h"
@@ -8,7 +10,7 @@
 
 enum {
     MAX_THREADS = 256,
-    SLOTS_PER_THREAD = 4 /* How far the workers may run ahead, which bounds the memory that results hold. */
+    SLOTS_PER_THREAD = 4 /* Limits how far the workers run ahead of delivery, and so the memory that results hold. */
 };
 
 typedef struct held_message {
@@ -31,13 +33,13 @@ typedef struct slot {
 typedef struct pool {
     ptx2spv_context *context;
     const parallel_jobs *jobs;
-    slot *slots; /* A job has the one at its number, modulo their count. */
+    slot *slots; /* Job n uses slot n % slot_count. */
     size_t slot_count;
     os_mutex lock;
     os_condition changed;
     size_t started;
     size_t delivered;
-    size_t end; /* Of the jobs that may start. */
+    size_t end; /* No job with this number or a higher one may start. */
     ptx2spv_status first_failure;
     char first_error[MESSAGE_CAPACITY];
 } pool;
@@ -93,7 +95,7 @@ static void *work(void *data)
     return NULL;
 }
 
-/* False if no more are wanted. */
+/* Delivers a finished job if it `is_wanted`, and frees it. Returns whether later jobs are still wanted. */
 static bool finish_job(pool *all, size_t job, slot *own, bool is_wanted)
 {
     for (held_message *message; (message = own->messages); free(message)) {
@@ -134,7 +136,7 @@ static void deliver_in_order(pool *all)
     os_unlock(&all->lock);
 }
 
-/* False if no thread could be started. */
+/* Returns false, having run no job, if no thread could be started. */
 static bool run_on_threads(pool *all, unsigned wanted)
 {
     all->slot_count = (size_t)wanted * SLOTS_PER_THREAD;

@@ -1,3 +1,4 @@
+/* The POSIX implementation of process.h. The child's standard streams are temporary files. */
 #define _POSIX_C_SOURCE 200809L
 #include "support/process.h"
 
@@ -17,7 +18,7 @@ typedef struct process {
     const char *const *arguments;
     const text *input;
     text *outputs[STREAM_COUNT];
-    FILE *files[STREAM_COUNT]; /* By descriptor. Unlike pipes, they never fill. */
+    FILE *files[STREAM_COUNT]; /* Indexed by descriptor. Unlike pipes, files cannot fill up and block the child. */
     process_result result;
 } process;
 
@@ -35,7 +36,8 @@ static process_result spawn_and_wait(const process *job)
     posix_spawn_file_actions_destroy(&actions);
     if (error)
         return PROCESS_NOT_STARTED;
-    /* A program that ignores SIGCHLD gets no status, so there only the output can tell. */
+    /* If the application ignores SIGCHLD, waitpid() gives no status. The child then counts as having succeeded, and
+     * only its output can show otherwise. */
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;

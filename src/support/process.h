@@ -1,4 +1,4 @@
-/* Running another program. With os.h, this is all that the library asks of the operating system. */
+/* Runs another program and captures its output. */
 #ifndef SUPPORT_PROCESS_H
 #define SUPPORT_PROCESS_H
 
@@ -10,7 +10,8 @@ typedef enum process_result {
     PROCESS_NOT_STARTED
 } process_result;
 
-/* Runs a program from PATH, with no shell, and appends what it writes. `arguments` ends with NULL. */
+/* Runs a program found on PATH, without a shell, with `input` as its standard input. Appends its standard output and
+ * error to `output` and `errors`. `arguments` ends with NULL. */
 process_result process_run(const char *const *arguments, const text *input, text *output, text *errors);
 
 #endif

@@ -1,4 +1,4 @@
-/* Text built piece by piece in an arena. Start from `(text){.memory = arena}`. */
+/* A string builder in an arena. Initialise one as `(text){.memory = arena}`. */
 #ifndef SUPPORT_TEXT_H
 #define SUPPORT_TEXT_H
 
@@ -12,7 +12,7 @@ typedef struct text {
 void text_append(text *out, const char *bytes, size_t size);
 void text_printf(text *out, const char *format, ...) PRINTF_LIKE(2);
 
-/* What has been written, with a NUL after it. */
+/* Returns the text so far, terminated by a NUL. */
 const char *text_string(const text *out);
 
 #endif
