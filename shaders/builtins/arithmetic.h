@@ -1,4 +1,6 @@
-/* Correctly rounded fma, division and square root, for the width that WIDTH names. */
+/* Correctly rounded fma, division and square root in software, in every rounding mode. The file is a template: f32.c
+ * and f64.c include it with WIDTH defined as 32 and 64. Fma works on integer significands. Division and square root
+ * refine a hardware estimate, and then correct it by its exact integer remainder. */
 #ifndef BUILTINS_ARITHMETIC_H
 #define BUILTINS_ARITHMETIC_H
 
@@ -6,7 +8,7 @@
 
 enum {
     SINGLE_FRACTION_BITS = 23,
-    ESTIMATE_MARGIN = 16 /* More than the error of a quotient's or a root's estimate, in halves of the last place. */
+    ESTIMATE_MARGIN = 16 /* Exceeds the error of an estimated quotient or root, counted in half ulps. */
 };
 
 static INLINE unrounded unpack_term(word magnitude)
@@ -15,7 +17,8 @@ static INLINE unrounded unpack_term(word magnitude)
     return magnitude ? x : (unrounded){0, ZERO_EXPONENT};
 }
 
-/* Something that adds and multiplies to the same infinity or NaN as `bits`, and is in no danger of being flushed. */
+/* Replaces a finite nonzero value by 1 of the same sign. Where another operand is an infinity or NaN, the hardware then
+ * gives the right special result, with no risk that a subnormal is flushed to zero. */
 static INLINE real stand_in(word bits)
 {
     bool is_number = !is_zero_or_special(magnitude_of(bits));
@@ -28,7 +31,8 @@ static INLINE int double_word_leading_zeros(double_word x)
     return leading_zeros(high ? high : (word)x | 1) + (high ? 0 : WIDTH);
 }
 
-/* The result has `fraction_bits` of precision, and stands at the top of the word. */
+/* Computes a * b + c, rounded once to `fraction_bits`. The result is in this width's format, with the unused low bits
+ * of the fraction zero. */
 static INLINE word multiply_add(word a, word b, word c, int fraction_bits, ir_rounding rounding)
 {
     enum {
@@ -68,28 +72,30 @@ word NAMED(fma)(word a, word b, word c, ir_rounding rounding)
     return multiply_add(a, b, c, FRACTION_BITS, rounding);
 }
 
-/* A significand, or twice one, as a number from 1 to 4. */
+/* Converts a significand to a float in [1, 2), or in [2, 4) if it is `doubled`. */
 static INLINE real significand_value(word significand, int doubled)
 {
     return as_real(significand + ((word)(BIAS - 1 + doubled) << FRACTION_BITS));
 }
 
-/* The whole part of remainder / 2^FRACTION_BITS * factor, or one less. */
+/* Returns the integer part of remainder / 2^FRACTION_BITS * factor, or one less than that. */
 static INLINE word correction(word remainder, float factor)
 {
     float scaled = (float)(uint32_t)(remainder >> (FRACTION_BITS - SINGLE_FRACTION_BITS));
     return (uint32_t)(scaled * factor * 0x1p-23F - 0.5F);
 }
 
-/* An estimate of an integer with one bit more than a significand, from 1 to 2, that is sure to be too low. */
+/* Scales an estimate in [1, 2) to an integer with one more bit than a significand has, and lowers it so that it is
+ * certainly below the exact result. */
 static INLINE word underestimate(real x)
 {
     return (word)(x * (real)(HIDDEN_BIT << 1)) - ESTIMATE_MARGIN;
 }
 
-static INLINE word round_guarded(word guarded, bool inexact, int exponent, bool negative, ir_rounding rounding)
+/* Rounds a significand that has one extra low bit, the round bit. `inexact` is the sticky bit. */
+static INLINE word round_extended(word extended, bool inexact, int exponent, bool negative, ir_rounding rounding)
 {
-    unrounded x = {guarded << (LEADING_BIT - FRACTION_BITS - 1) | inexact, exponent};
+    unrounded x = {extended << (LEADING_BIT - FRACTION_BITS - 1) | inexact, exponent};
     return round_to(x, negative, EXPONENT_BITS, FRACTION_BITS, rounding);
 }
 
@@ -101,7 +107,8 @@ static INLINE word special_quotient(word a, word b)
     return a > b ? INFINITE_BITS : 0;
 }
 
-/* The remainder of a good estimate fits in a word, so it can be found modulo the word's size. */
+/* A good estimate of the quotient leaves a remainder that fits in a word, so the remainder can be computed with
+ * wrapping arithmetic. */
 INLINE word NAMED(divide)(word a, word b, ir_rounding rounding)
 {
     word sign = (a ^ b) & SIGN_BIT;
@@ -122,7 +129,7 @@ INLINE word NAMED(divide)(word a, word b, ir_rounding rounding)
     bool inexact = remainder != 0 && remainder != y.significand;
     quotient += remainder >= y.significand;
 
-    word result = round_guarded(quotient, inexact, x.exponent - y.exponent - doubled, sign, rounding);
+    word result = round_extended(quotient, inexact, x.exponent - y.exponent - doubled, sign, rounding);
     bool is_special = is_zero_or_special(magnitude_of(a)) || is_zero_or_special(magnitude_of(b));
     return sign | (is_special ? special_quotient(magnitude_of(a), magnitude_of(b)) : result);
 }
@@ -142,12 +149,13 @@ INLINE word NAMED(square_root)(word x, ir_rounding rounding)
     word radicand = y.significand << doubled << (FRACTION_BITS + 2);
     root += correction(radicand - root * root, rough / 4);
     root += radicand - root * root > 2 * root;
-    word result = round_guarded(root, radicand != root * root, y.exponent >> 1, false, rounding);
+    word result = round_extended(root, radicand != root * root, y.exponent >> 1, false, rounding);
     word special = x > INFINITE_BITS && x != SIGN_BIT ? x | QUIET_NAN_BITS : x;
     return is_zero_or_special(x) ? special : result;
 }
 
-/* With the larger term first, the error takes two steps (Dekker), and has the right sign after an overflow too. */
+/* Computes the sum's rounding error by Dekker's Fast2Sum, which needs the larger term first. The error has the right
+ * sign even if the sum overflows. */
 word NAMED(add_directed)(word a, word b, ir_rounding rounding)
 {
     bool in_order = magnitude_of(a) >= magnitude_of(b);

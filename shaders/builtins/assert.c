@@ -1,4 +1,5 @@
-/* What CUDA's assert() calls. The first thread to fail leaves its report, and every one traps. */
+/* The function that CUDA's assert() calls when it fails. The first thread to fail writes a report for the host, and
+ * every thread that fails traps. */
 #include "kernel_services.h"
 
 static inline void copy_text(GLOBAL char *to, const char *from)

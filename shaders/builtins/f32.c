@@ -1,4 +1,5 @@
-/* The exact builtins that work in 32 bits. */
+/* The correctly rounded builtins that use 32-bit arithmetic: arithmetic.h for f32, faster versions for rounding to
+ * nearest, and the operations on narrower formats. floats.h describes each. */
 #define WIDTH 32
 #include "arithmetic.h"
 
@@ -9,9 +10,10 @@ static INLINE bool is_within(float x, float least, float most)
     return __builtin_fabsf(x) >= least && __builtin_fabsf(x) <= most;
 }
 
-/* Markstein's division, for operands at which no step can leave the normal range. The last correction rounds rightly
- * if the reciprocal is correctly rounded or the divisor's significand is not very near 2. Near 2, a reciprocal lies
- * just above a tie or far from one, and Newton's step errs low: so a slight bias makes it round correctly. */
+/* Markstein's division by Newton-Raphson steps, for operands at which no step can overflow or underflow. The last
+ * correction rounds correctly if the reciprocal is correctly rounded, or if the divisor's significand is not very near
+ * 2. Near 2, the exact reciprocal is either just above a rounding tie or far from one, and Newton's step errs low, so a
+ * slight upward bias makes the reciprocal round correctly. */
 uint32_t divide_nearest_f32(uint32_t a, uint32_t b, int fuses)
 {
     float x = as_f32(a);
@@ -25,7 +27,8 @@ uint32_t divide_nearest_f32(uint32_t a, uint32_t b, int fuses)
     return f32_bits(fused(fused(-y, quotient, x), reciprocal, quotient));
 }
 
-/* One step of Goldschmidt's iteration and a correction, which the tests try on every significand and every estimate. */
+/* One step of Goldschmidt's iteration, and a final correction. The tests check it for every significand and every
+ * estimate that the hardware may give. */
 uint32_t square_root_nearest_f32(uint32_t x, int fuses)
 {
     if (!fuses)
@@ -48,13 +51,13 @@ uint32_t redirect_f32(uint32_t nearest, uint32_t error, ir_rounding rounding)
     return redirect(nearest, as_f32(error), rounding);
 }
 
-/* A product of halves is exact in f32. */
+/* The product of two f16 values is exact in f32, so only the sum rounds. */
 INLINE uint32_t fma_f16(uint32_t a, uint32_t b, uint32_t c)
 {
     return add_to_odd(as_f32(a) * as_f32(b), as_f32(c));
 }
 
-/* So is a product of bf16 values, away from the ends of the range. */
+/* The product of two bf16 values is exact in f32 too, unless it is close to overflow or underflow. */
 uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c)
 {
     enum {

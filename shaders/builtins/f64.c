@@ -1,4 +1,5 @@
-/* The exact builtins that work in 64 bits. */
+/* The correctly rounded builtins that use 64-bit arithmetic: arithmetic.h for f64, rounding to an integer, and
+ * conversion from integers. floats.h describes each. */
 #define WIDTH 64
 #include "arithmetic.h"
 
@@ -16,7 +17,8 @@ uint64_t round_f64(uint64_t x, ir_rounding rounding)
     uint64_t increment = truncates(rounding, x & SIGN_BIT) ? 0 : fraction;
     bool reaches_one = increment && magnitude;
     if (rounding == IR_ROUND_NEAREST) {
-        /* From 1 to 2 the bit above the fraction is the exponent's, which is odd, as 1 is. */
+        /* Ties go to even, by the bit just above `fraction`. For a value in [1, 2) that is the exponent's lowest bit,
+         * which is set, so 1 correctly counts as odd. */
         increment = (fraction + ((magnitude & (fraction + 1)) != 0)) >> 1;
         reaches_one = magnitude > f64_bits(0.5);
     }

@@ -1,55 +1,59 @@
-/* The float builtins, which src/lower/float*.c calls where the device's own instruction is not enough. They take and
- * return floats as bits. Arguments after the operands are constant at each call, and fold away in the driver.
+/* The float builtins, which src/lower/float*.c calls where the device's own instruction is not accurate enough. They
+ * take and return floats as bit patterns. The arguments after the operands are constant at each call, so the driver
+ * folds them away.
  *
- * A float operation in a builtin is never lowered: it is the device's instruction, with no more than Vulkan's
- * guarantees. So add, multiply and convert round to nearest, subnormals may be flushed, and the hardware_* functions
- * have an error, and give anything outside their domains. */
+ * A float operation inside a builtin is never lowered. It becomes the device's own instruction, which has only the
+ * guarantees that Vulkan gives: addition, multiplication and conversion round to nearest, and subnormals may be flushed
+ * to zero. The hardware_* functions are approximate, and are undefined outside their domains. */
 #ifndef BUILTINS_FLOATS_H
 #define BUILTINS_FLOATS_H
 
 #include "ir/mode.h"
 
-/* No subnormal meets float arithmetic in these, so they are exact on any device. */
+/* These never pass a subnormal to a float instruction, so they are correctly rounded on any device. */
 uint32_t fma_f32(uint32_t a, uint32_t b, uint32_t c, ir_rounding rounding);
 uint64_t fma_f64(uint64_t a, uint64_t b, uint64_t c, ir_rounding rounding);
 uint32_t divide_f32(uint32_t a, uint32_t b, ir_rounding rounding);
 uint64_t divide_f64(uint64_t a, uint64_t b, ir_rounding rounding);
 uint32_t square_root_f32(uint32_t x, ir_rounding rounding);
 uint64_t square_root_f64(uint64_t x, ir_rounding rounding);
-uint64_t round_f64(uint64_t x, ir_rounding rounding); /* To an integer. */
+uint64_t round_f64(uint64_t x, ir_rounding rounding); /* Rounds to an integer. */
 
-/* To a narrower format. An infinity gives the magnitude `limit`, and no number gives more. */
+/* Converts to a narrower format. `limit` is the greatest magnitude of the result, as bits, and is what an infinity
+ * becomes. */
 uint32_t narrow_f32(uint32_t x, int exponent_bits, int fraction_bits, uint32_t limit, ir_rounding rounding);
 uint64_t narrow_f64(uint64_t x, int exponent_bits, int fraction_bits, uint64_t limit, ir_rounding rounding);
 uint64_t integer_to_float(uint64_t x, int is_signed, int exponent_bits, int fraction_bits, ir_rounding rounding);
 uint32_t e4m3_to_f16(uint32_t x);
 
-/* To nearest, and quicker if the device's fma rounds once. */
+/* These round to nearest. They are faster if `fuses` is set, which says that the device's fma rounds only once. */
 uint32_t divide_nearest_f32(uint32_t a, uint32_t b, int fuses);
 uint32_t square_root_nearest_f32(uint32_t x, int fuses);
 
-/* The rest keep subnormals only if the device does. */
+/* The functions below preserve subnormals only if the device does. */
 
-/* Gives a result that was rounded to nearest a direction, by the sign of what rounding took from it. */
+/* Turns a result that was rounded to nearest into one with directed rounding. Only the sign of `error`, which is the
+ * exact result minus `nearest`, matters. */
 uint32_t redirect_f32(uint32_t nearest, uint32_t error, ir_rounding rounding);
 uint32_t add_directed_f32(uint32_t a, uint32_t b, ir_rounding rounding);
 uint64_t add_directed_f64(uint64_t a, uint64_t b, ir_rounding rounding);
 
-/* To nearest. */
+/* An f32 fma that rounds to nearest, computed in f64. */
 uint32_t fma_f32_by_f64(uint32_t a, uint32_t b, uint32_t c);
 
-/* The operands are halves widened to f32, and the result is an f32 that narrows to the right half. */
+/* The operands are f16 or bf16 values widened to f32. Narrowing the f32 result gives the correctly rounded one. */
 uint32_t fma_f16(uint32_t a, uint32_t b, uint32_t c);
 uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c);
 
-/* Within the errors that PTX states for .approx. */
+/* These stay within the error bounds that PTX states for .approx. */
 uint32_t exp2_f32(uint32_t x);
 uint32_t log2_f32(uint32_t x);
 uint32_t sin_f32(uint32_t x);
 uint32_t cos_f32(uint32_t x);
 uint32_t tanh_f32(uint32_t x);
 
-/* These read and write the high word alone, and flush subnormals. */
+/* For rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64, which use only the high 32 bits of the operand and the result, and
+ * flush subnormals. */
 uint64_t rough_reciprocal_f64(uint64_t x);
 uint64_t rough_reciprocal_root_f64(uint64_t x);
 
@@ -58,7 +62,7 @@ uint64_t rough_reciprocal_root_f64(uint64_t x);
 #define hardware_reciprocal_root __nvvm_rsqrt_approx_ftz_f
 #define hardware_exp2 __nvvm_ex2_approx_ftz_f
 #else
-/* The tests define these, with each error that Vulkan allows. */
+/* On the host, the tests define these so as to try each error that Vulkan allows. */
 float hardware_reciprocal(float x);
 float hardware_reciprocal_root(float x);
 float hardware_exp2(float x);
@@ -75,7 +79,7 @@ float hardware_exp2(float x);
 #define f32_bits(value) BIT_CAST(uint32_t, float, value)
 #define f64_bits(value) BIT_CAST(uint64_t, double, value)
 
-/* A builtin makes no calls. */
+/* The float builtins must not contain calls, so all their helpers are inlined. */
 #define INLINE inline __attribute__((always_inline))
 
 #endif

@@ -1,5 +1,6 @@
-/* PTX's .approx functions. Vulkan allows its own far larger errors: 2^-11 for a sine. The polynomials are minimax fits,
- * with the highest power first. */
+/* PTX's approximate transcendental functions (.approx). Vulkan's own may be far less accurate than PTX promises: its
+ * sine, for example, may be off by 2^-11. Most of these reduce the argument's range and then evaluate a minimax
+ * polynomial, whose coefficients are listed from the highest power down. */
 #include "floats.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
     NAN_BITS = 0x7fffffff
 };
 
-/* Adding this rounds a small number to an integer, which is then in the low bits of the sum. */
+/* Adding this to a small number rounds it to an integer, which is then in the low bits of the sum's representation. */
 #define ROUNDER 0x1.8p23F
 
 #define POLYNOMIAL(x, ...) \
@@ -24,7 +25,7 @@ static INLINE float polynomial(float x, const float *coefficients, unsigned coun
     return sum;
 }
 
-/* Lets a NaN through. */
+/* Clamps to [-bound, bound], but returns a NaN unchanged. */
 static INLINE float clamp(float x, float bound)
 {
     return __builtin_fabsf(x) > bound ? (x < 0 ? -bound : bound) : x;
@@ -62,8 +63,9 @@ uint32_t log2_f32(uint32_t x)
     return x << 1 ? result : f32_bits(-__builtin_inff());
 }
 
-/* sin(x + phase * pi). Pi comes in two parts, of which the first has an exact product with any likely multiple. The
- * polynomial overshoots a little, so that the cosine of 0 is exactly 1. */
+/* Computes sin(x + phase * pi). The range reduction splits pi into two parts (Cody and Waite), and the product of the
+ * first with any likely multiple is exact. The polynomial overshoots slightly and is clamped, so that the cosine of 0
+ * is exactly 1. */
 static INLINE uint32_t shifted_sine(float x, float phase)
 {
     float rounded = x * 0.318309886F + phase + ROUNDER;
@@ -92,7 +94,7 @@ uint32_t tanh_f32(uint32_t x)
     return magnitude >= 0x1p-6F ? (x & ~(uint32_t)NAN_BITS) | result : x;
 }
 
-/* The high word of an f64. */
+/* The layout of the high 32 bits of an f64. */
 enum {
     HIGH_FRACTION_BITS = 20,
     HIGH_BIAS = 1023,
@@ -106,13 +108,13 @@ static INLINE int high_exponent(uint32_t magnitude)
     return (int)(magnitude >> HIGH_FRACTION_BITS) - HIGH_BIAS;
 }
 
-/* The significand, or twice it, as a number from 1 to 4. */
+/* Converts the significand in a high word to a float in [1, 2), or in [2, 4) if it is `doubled`. */
 static INLINE float high_significand(uint32_t high, int doubled)
 {
     return as_f32((high % HIGH_SMALLEST_NORMAL << SPARE_BITS) + ((uint32_t)(BIAS + doubled) << FRACTION_BITS));
 }
 
-/* Of x * 2^exponent. It is below the smallest normal number's where that underflows. */
+/* Returns the high word of the f64 x * 2^exponent. On underflow the result is less than HIGH_SMALLEST_NORMAL. */
 static INLINE int32_t to_high_word(float x, int exponent)
 {
     uint32_t rounded = (f32_bits(x) + (1U << (SPARE_BITS - 1))) >> SPARE_BITS;

@@ -1,9 +1,10 @@
-/* malloc and free, on a bitmap of small units. No thread ever waits for another, so lanes in lockstep cannot deadlock,
- * and freed neighbours join by themselves. Each call starts its search at a place that no other call has, so threads
- * rarely meet. A block's first unit is its header, which holds its length in units. */
+/* Device-side malloc() and free(). The heap is divided into 16-byte granules, and a bitmap records which are in use.
+ * The allocator is lock-free, so lanes that run in lockstep cannot deadlock in it, and adjacent free blocks need no
+ * coalescing. Each call advances a shared cursor to get its own starting point for the search, so threads rarely
+ * contend. The first granule of a block is a header that holds the block's length in granules. */
 #include "kernel_services.h"
 
-/* Mixed into a header, so that free() can tell one from other bytes. */
+/* A header holds the length XORed with this, so that free() can usually detect a pointer that is not to a block. */
 #define HEADER_KEY UINT32_C(0xa110c8ed)
 
 static inline GLOBAL heap_control *the_heap(void)
@@ -11,80 +12,82 @@ static inline GLOBAL heap_control *the_heap(void)
     return (GLOBAL heap_control *)services()->heap;
 }
 
-static inline GLOBAL uint32_t *word_of(GLOBAL heap_control *heap, uint32_t unit)
+static inline GLOBAL uint32_t *word_of(GLOBAL heap_control *heap, uint32_t granule)
 {
-    return (GLOBAL uint32_t *)(heap + 1) + unit / HEAP_UNITS_PER_WORD;
+    return (GLOBAL uint32_t *)(heap + 1) + granule / HEAP_GRANULES_PER_WORD;
 }
 
-static inline uint32_t next_word(uint32_t unit)
+static inline uint32_t next_word(uint32_t granule)
 {
-    return (unit | (HEAP_UNITS_PER_WORD - 1)) + 1;
+    return (granule | (HEAP_GRANULES_PER_WORD - 1)) + 1;
 }
 
-/* The bits of the units from `unit` up to `end`, in the first one's word. */
-static inline uint32_t bits_of(uint32_t unit, uint32_t end)
+/* The mask of the granules from `granule` up to `end`, within the bitmap word that holds `granule`. */
+static inline uint32_t bits_of(uint32_t granule, uint32_t end)
 {
-    uint32_t past_end = next_word(unit) > end ? next_word(unit) - end : 0;
-    return UINT32_MAX << unit % HEAP_UNITS_PER_WORD & UINT32_MAX >> past_end;
+    uint32_t past_end = next_word(granule) > end ? next_word(granule) - end : 0;
+    return UINT32_MAX << granule % HEAP_GRANULES_PER_WORD & UINT32_MAX >> past_end;
 }
 
 static inline void release(GLOBAL heap_control *heap, uint32_t start, uint32_t end)
 {
     KEEP_ROLLED
-    for (uint32_t unit = start; unit < end; unit = next_word(unit))
-        __sync_fetch_and_and(word_of(heap, unit), ~bits_of(unit, end));
+    for (uint32_t granule = start; granule < end; granule = next_word(granule))
+        __sync_fetch_and_and(word_of(heap, granule), ~bits_of(granule, end));
 }
 
-/* The first unit after the highest of `taken` that may be free, where `word` is the bitmap's word for `unit`. */
-static inline uint32_t skip_taken(uint32_t unit, uint32_t word, uint32_t taken)
+/* Returns the first granule that may be free above the highest bit of `taken`. `word` is the bitmap word that holds
+ * `granule`. */
+static inline uint32_t skip_taken(uint32_t granule, uint32_t word, uint32_t taken)
 {
     uint32_t free_above = ~word & UINT32_MAX << (31 - __builtin_clz(taken));
-    return next_word(unit) - (free_above ? 1 + __builtin_clz(free_above & -free_above) : 0);
+    return next_word(granule) - (free_above ? 1 + __builtin_clz(free_above & -free_above) : 0);
 }
 
-/* Takes the units and gives 0, or takes none and gives the next start that is worth trying. Words are taken from the
- * top down, so a thread that meets another's unfinished claim moves above it, and cannot spoil it. */
+/* Tries to allocate the granules from `start` up to `end`. Returns 0 on success. Otherwise it allocates none, and
+ * returns the next start that is worth trying. Words are claimed from the highest down, so a thread that runs into
+ * another's unfinished claim moves on above it, and cannot make that claim fail as well. */
 static inline uint32_t claim(GLOBAL heap_control *heap, uint32_t start, uint32_t end)
 {
     KEEP_ROLLED
-    for (uint32_t held = end, unit; held > start; held = unit) {
-        unit = next_word(held - 1) - HEAP_UNITS_PER_WORD;
-        unit = unit > start ? unit : start;
-        uint32_t wanted = bits_of(unit, end);
-        uint32_t word = peek(word_of(heap, unit));
+    for (uint32_t held = end, granule; held > start; held = granule) {
+        granule = next_word(held - 1) - HEAP_GRANULES_PER_WORD;
+        granule = granule > start ? granule : start;
+        uint32_t wanted = bits_of(granule, end);
+        uint32_t word = peek(word_of(heap, granule));
         if (!(word & wanted)) {
-            word = __sync_fetch_and_or(word_of(heap, unit), wanted);
+            word = __sync_fetch_and_or(word_of(heap, granule), wanted);
             if (!(word & wanted))
                 continue;
-            __sync_fetch_and_and(word_of(heap, unit), word | ~wanted);
+            __sync_fetch_and_and(word_of(heap, granule), word | ~wanted);
         }
         release(heap, held, end);
-        return skip_taken(unit, word, word & wanted);
+        return skip_taken(granule, word, word & wanted);
     }
     return 0;
 }
 
-static inline GLOBAL uint32_t *header_of(const GLOBAL heap_control *heap, uint32_t unit)
+static inline GLOBAL uint32_t *header_of(const GLOBAL heap_control *heap, uint32_t granule)
 {
-    return (GLOBAL uint32_t *)(heap->first_unit + (uint64_t)unit * HEAP_UNIT_BYTES);
+    return (GLOBAL uint32_t *)(heap->first_granule + (uint64_t)granule * HEAP_GRANULE_BYTES);
 }
 
 void *malloc(size_t size)
 {
     GLOBAL heap_control *heap = the_heap();
-    uint32_t total = heap->unit_count;
-    if (size >= (size_t)total * HEAP_UNIT_BYTES)
+    uint32_t total = heap->granule_count;
+    if (size >= (size_t)total * HEAP_GRANULE_BYTES)
         return NULL;
-    uint32_t length = 1 + ((uint32_t)size + HEAP_UNIT_BYTES - 1) / HEAP_UNIT_BYTES;
-    if (peek(&heap->units_used) + length > total)
+    uint32_t length = 1 + ((uint32_t)size + HEAP_GRANULE_BYTES - 1) / HEAP_GRANULE_BYTES;
+    if (peek(&heap->granules_used) + length > total)
         return NULL;
     uint32_t start = __sync_fetch_and_add(&heap->cursor, length) % total;
     KEEP_ROLLED
     for (uint32_t searched = 0; searched < total;) {
         uint32_t next = start + length > total ? total : claim(heap, start, start + length);
         if (!next) {
-            __sync_fetch_and_add(&heap->units_used, length);
-            __nvvm_membar_gl(); /* The last owner's accesses come before ours. */
+            __sync_fetch_and_add(&heap->granules_used, length);
+            __nvvm_membar_gl(); /* Orders the previous owner's accesses before ours. */
             *(volatile GLOBAL uint32_t *)header_of(heap, start) = length ^ HEADER_KEY;
             return (void *)header_of(heap, start + 1);
         }
@@ -99,16 +102,16 @@ void free(void *pointer)
     if (!pointer)
         return;
     GLOBAL heap_control *heap = the_heap();
-    uint64_t offset = (uint64_t)pointer - HEAP_UNIT_BYTES - heap->first_unit;
-    uint32_t start = (uint32_t)offset / HEAP_UNIT_BYTES;
+    uint64_t offset = (uint64_t)pointer - HEAP_GRANULE_BYTES - heap->first_granule;
+    uint32_t start = (uint32_t)offset / HEAP_GRANULE_BYTES;
     uint32_t length = 0;
-    if (offset < (uint64_t)heap->unit_count * HEAP_UNIT_BYTES && offset % HEAP_UNIT_BYTES == 0)
+    if (offset < (uint64_t)heap->granule_count * HEAP_GRANULE_BYTES && offset % HEAP_GRANULE_BYTES == 0)
         length = __sync_lock_test_and_set(header_of(heap, start), HEADER_KEY) ^ HEADER_KEY;
-    if (!length || length > heap->unit_count - start) {
+    if (!length || length > heap->granule_count - start) {
         claim_failure(SERVICES_BAD_FREE);
         __builtin_trap();
     }
     __nvvm_membar_gl();
-    __sync_fetch_and_sub(&heap->units_used, length);
+    __sync_fetch_and_sub(&heap->granules_used, length);
     release(heap, start, start + length);
 }

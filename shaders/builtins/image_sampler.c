@@ -1,5 +1,6 @@
-/* Textures that are Vulkan images. Their samplers take normalised coordinates, since the other kind allows neither
- * volumes nor layers. Integers are viewed as unsigned, so one descriptor suits .u32 and .s32. */
+/* Samples textures that are Vulkan images. The samplers always take normalised coordinates, because Vulkan allows
+ * unnormalised ones for neither 3D nor layered images. Integer images are always viewed as unsigned, and sign-extended
+ * here, so that one descriptor serves both .u32 and .s32 instructions. */
 #include "texels.h"
 
 static INLINE texel extend_signs(texture source, uint32_t form, texel value)
@@ -15,20 +16,22 @@ static INLINE float texel_width(texture source, unsigned axis, uint32_t level)
     return hardware_reciprocal((float)size_at(source, axis, level));
 }
 
-/* Samplers turn a coordinate into fixed point, where one that is far outside could come back in. No offset reaches as
- * far as the first limit, and past the second every float is a whole number of periods. */
-static INLINE float bring_near(texture source, unsigned axis, float normalized)
+/* Samplers convert coordinates to fixed point, so one that is far outside the texture could overflow and land inside
+ * it. Clamping does not change the result. In the clamp and border modes, no texel offset can bring a coordinate back
+ * from 16. In the repeating modes, every float beyond 2^24 is a whole number of periods. */
+static INLINE float limit_coordinate(texture source, unsigned axis, float normalized)
 {
     float limit = source->address_modes[axis] > TEXTURE_MIRROR ? 16 : 0x1p24F;
     return clamp_float(normalized, -limit, limit);
 }
 
-/* Scaling could move a whole coordinate into the texel before it, so a point sample aims at a centre. */
+/* Rounding in the scaling could move an integer coordinate into the previous texel, so a point sample is first moved to
+ * the centre of its texel. */
 static INLINE float normalize(texture source, unsigned axis, float coordinate)
 {
     bool is_exact = !(source->flags & (RECORD_NORMALIZED_COORDINATES | RECORD_LINEAR_FILTER));
-    return bring_near(source, axis,
-                      (is_exact ? __builtin_floorf(coordinate) + 0.5F : coordinate) * source->scale[axis]);
+    return limit_coordinate(source, axis,
+                            (is_exact ? __builtin_floorf(coordinate) + 0.5F : coordinate) * source->scale[axis]);
 }
 
 static INLINE float layer_of(float z)
@@ -36,7 +39,8 @@ static INLINE float layer_of(float z)
     return (float)f32_bits(z);
 }
 
-/* Vulkan's offsets must be constants, and PTX's need not be. So each level is sampled apart. */
+/* Vulkan's texel offsets must be constants, and PTX's need not be, so they are added to the coordinates. A texel's
+ * width depends on the mipmap level, so each level is sampled separately. */
 static INLINE texel sample_with_offsets(texture source, uint32_t form, direction at, float level, uint32_t offsets)
 {
     level_pair levels = choose_levels(source, level);
@@ -70,12 +74,12 @@ texel sample_image(texture source, uint32_t form, float x, float y, float z, flo
                                      f32_bits(at.z), f32_bits(level), 0, 0, 0));
 }
 
-/* The corner between the two texels that a linear filter would blend. */
+/* Returns the normalised coordinate of the boundary between the two texels that a linear filter would blend. */
 static INLINE float nearest_corner(texture source, unsigned axis, float coordinate, uint32_t offsets)
 {
     float texels = source->flags & RECORD_NORMALIZED_COORDINATES ? coordinate * (float)source->size[axis] : coordinate;
     float corner = __builtin_floorf(texels + (0.5F + 0.5F / FILTER_STEPS)) + (float)offset_on(offsets, axis);
-    return bring_near(source, axis, corner * texel_width(source, axis, 0));
+    return limit_coordinate(source, axis, corner * texel_width(source, axis, 0));
 }
 
 texel gather_image(texture source, uint32_t form, float x, float y, float z, float level, uint32_t offsets)

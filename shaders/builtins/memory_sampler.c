@@ -1,4 +1,5 @@
-/* Textures that lie in plain memory, by the rules of the CUDA Programming Guide, "Texture Fetching". */
+/* A software sampler for textures that are stored in plain memory. It implements the addressing, filtering and format
+ * conversion of the CUDA Programming Guide, "Texture Fetching". */
 #include "texels.h"
 
 enum {
@@ -13,8 +14,8 @@ static INLINE uint32_t widen_half(uint32_t half)
     return bits | (half & 0x8000) << 16;
 }
 
-/* The quotient of an integer and the largest of its type. The first product is exact, so the sum rounds as a division
- * would. */
+/* Converts a UNORM or SNORM channel, by dividing it by the largest value of its type. The reciprocal is split into two
+ * parts. The product with the first is exact, so the sum rounds as a true division would. */
 static INLINE float to_fraction(texture source, int32_t value)
 {
     bool is_byte = source->channel_bits == 8;
@@ -27,7 +28,7 @@ static INLINE float to_fraction(texture source, int32_t value)
     return __builtin_fmaxf((float)value * high + (float)value * low, -1);
 }
 
-/* IEC 61966-2-1. */
+/* The sRGB transfer function of IEC 61966-2-1. */
 static INLINE float from_srgb(float value)
 {
     float curve = hardware_exp2(2.4F * __nvvm_lg2_approx_ftz_f((value + 0.055F) * (1 / 1.055F)));
@@ -59,7 +60,7 @@ static INLINE texel decode_narrow(texture source, texel raw)
     return value;
 }
 
-/* The border, at a position with an OUTSIDE in it. */
+/* Returns the border colour if any coordinate is OUTSIDE. */
 static INLINE texel read_texel(texture source, position at, uint32_t level)
 {
     texel value = {{0}};
@@ -79,25 +80,25 @@ static INLINE texel read_texel(texture source, position at, uint32_t level)
     return value;
 }
 
-/* Where a sample lies on one axis: at texel `first`, and `weight` of the way to the next. */
-typedef struct span {
+/* Where a sample lies along one axis: between texel `first` and the next, which gets `weight` in a linear filter. */
+typedef struct axis_sample {
     int32_t size;
     uint32_t mode;
-    int32_t first; /* Where texels repeat, at most one period outside the texture. */
+    int32_t first; /* In the wrap and mirror modes, this is at most one period outside the texture. */
     float weight;
-} span;
+} axis_sample;
 
-static INLINE int32_t period_of(span along)
+static INLINE int32_t period_of(axis_sample along)
 {
     return along.mode == TEXTURE_MIRROR ? 2 * along.size : along.size;
 }
 
-static INLINE span locate(texture source, unsigned axis, uint32_t level, float coordinate, uint32_t offsets,
-                          bool blends)
+static INLINE axis_sample locate(texture source, unsigned axis, uint32_t level, float coordinate, uint32_t offsets,
+                                 bool blends)
 {
-    span along = {size_at(source, axis, level), source->address_modes[axis]};
+    axis_sample along = {size_at(source, axis, level), source->address_modes[axis]};
     float size = (float)along.size;
-    /* Only normalised coordinates repeat, and do so every 2 at the latest. */
+    /* The wrap and mirror modes occur only with normalised coordinates, where both repeat with a period of 2. */
     if (along.mode <= TEXTURE_MIRROR) {
         coordinate = clamp_float(coordinate, -0x1p24F, 0x1p24F);
         coordinate -= 2 * __builtin_truncf(0.5F * coordinate);
@@ -114,13 +115,14 @@ static INLINE span locate(texture source, unsigned axis, uint32_t level, float c
     return along;
 }
 
-static INLINE span whole_texel(texture source, unsigned axis, uint32_t index)
+static INLINE axis_sample whole_texel(texture source, unsigned axis, uint32_t index)
 {
     uint32_t size = source->size[axis];
-    return (span){(int32_t)size, TEXTURE_CLAMP, (int32_t)(index < size ? index : size - 1)};
+    return (axis_sample){(int32_t)size, TEXTURE_CLAMP, (int32_t)(index < size ? index : size - 1)};
 }
 
-static INLINE int32_t resolve(span along, int32_t index)
+/* Applies the address mode to a texel index. */
+static INLINE int32_t resolve(axis_sample along, int32_t index)
 {
     int32_t period = period_of(along);
     int32_t wrapped = index < 0 ? index + period : index >= period ? index - period : index;
@@ -129,7 +131,8 @@ static INLINE int32_t resolve(span along, int32_t index)
     return along.mode == TEXTURE_BORDER && inside != index ? OUTSIDE : inside;
 }
 
-/* A texel past the edge of a face is the first of the next face. The direction to its centre counts half texels. */
+/* For seamless cube maps: a texel just past the edge of a face belongs to the adjacent face. It is found by projecting
+ * the direction to its centre, measured in half texels, onto that face. */
 static INLINE position cross_edge(position at, int32_t size)
 {
     uint32_t face = (uint32_t)at.z % TEXTURE_CUBE_FACES;
@@ -140,8 +143,9 @@ static INLINE position cross_edge(position at, int32_t size)
     return (position){((int32_t)local.x + size) >> 1, ((int32_t)local.y + size) >> 1, at.z + (int32_t)(next - face)};
 }
 
-/* `corner` has a bit for each axis on which the second texel is meant. */
-static INLINE texel read_corner(texture source, uint32_t level, span x, span y, span z, uint32_t corner)
+/* Reads one of the texels around a sample. Bit n of `corner` selects the second texel along axis n. */
+static INLINE texel read_corner(texture source, uint32_t level, axis_sample x, axis_sample y, axis_sample z,
+                                uint32_t corner)
 {
     position at = {x.first + (int32_t)(corner & 1), y.first + (int32_t)(corner >> 1 & 1),
                    z.first + (int32_t)(corner >> 2)};
@@ -150,12 +154,12 @@ static INLINE texel read_corner(texture source, uint32_t level, span x, span y, 
     return read_texel(source, (position){resolve(x, at.x), resolve(y, at.y), resolve(z, at.z)}, level);
 }
 
-static INLINE float weigh(span along, bool is_second)
+static INLINE float weigh(axis_sample along, bool is_second)
 {
     return is_second ? along.weight : 1 - along.weight;
 }
 
-/* A texel with all the weight keeps its bits, and one with none is not read. */
+/* A texel whose weight is 1 is returned bit for bit, which integer formats need. One whose weight is 0 is not read. */
 texel sample_memory(texture source, uint32_t form, float x, float y, float z, float level, uint32_t offsets)
 {
     bool blends = source->flags & RECORD_LINEAR_FILTER;
@@ -164,9 +168,10 @@ texel sample_memory(texture source, uint32_t form, float x, float y, float z, fl
     texel sum = {{0}};
     KEEP_ROLLED
     for (uint32_t i = levels.first; i <= levels.first + (levels.weight != 0); i++) {
-        span across = locate(source, 0, i, x, offsets, blends);
-        span down = form & FORM_HAS_ROWS ? locate(source, 1, i, y, offsets, blends) : whole_texel(source, 1, 0);
-        span deep = form & FORM_VOLUME ? locate(source, 2, i, z, offsets, blends) : whole_texel(source, 2, f32_bits(z));
+        axis_sample across = locate(source, 0, i, x, offsets, blends);
+        axis_sample down = form & FORM_HAS_ROWS ? locate(source, 1, i, y, offsets, blends) : whole_texel(source, 1, 0);
+        axis_sample deep =
+            form & FORM_VOLUME ? locate(source, 2, i, z, offsets, blends) : whole_texel(source, 2, f32_bits(z));
         float share = i == levels.first ? 1 - levels.weight : levels.weight;
         KEEP_ROLLED
         for (uint32_t corner = 0; corner < corners; corner++) {
@@ -186,10 +191,10 @@ texel sample_memory(texture source, uint32_t form, float x, float y, float z, fl
 texel gather_memory(texture source, uint32_t form, float x, float y, float z, float level, uint32_t offsets)
 {
     (void)level;
-    const uint32_t corners_in_order = 0x0132; /* A digit for each, from the right. */
-    span across = locate(source, 0, 0, x, offsets, true);
-    span down = locate(source, 1, 0, y, offsets, true);
-    span layer = whole_texel(source, 2, f32_bits(z));
+    const uint32_t corners_in_order = 0x0132; /* One hex digit for each result, starting from the right. */
+    axis_sample across = locate(source, 0, 0, x, offsets, true);
+    axis_sample down = locate(source, 1, 0, y, offsets, true);
+    axis_sample layer = whole_texel(source, 2, f32_bits(z));
     texel gathered = {{0}};
     KEEP_ROLLED
     for (uint32_t i = 0; i < 4; i++) {

@@ -1,4 +1,5 @@
-/* CUDA's vprintf. The host does the formatting; this copies the format and its arguments into the log. */
+/* CUDA's vprintf(), to which device code's printf() compiles. It only copies the format string and the arguments into
+ * the log that abi/services.h describes. The host formats them later. */
 #include "kernel_services.h"
 
 typedef struct record {
@@ -14,7 +15,8 @@ static inline void put(record *out, uint8_t byte)
     out->size++;
 }
 
-/* With a precision, a string need not have a NUL, so nothing past that is read. */
+/* Copies `limit` bytes, or a string of at most that many. A string with a precision need not end in a NUL, so nothing
+ * past the limit is read. */
 static inline void put_argument(record *out, const uint8_t *from, uint32_t limit, bool is_string)
 {
     if (is_string)
@@ -28,7 +30,8 @@ static inline void put_argument(record *out, const uint8_t *from, uint32_t limit
     }
 }
 
-/* Gives the number of arguments. Each is aligned to its size. */
+/* Copies the format and its arguments, and returns the number of arguments. In CUDA's argument buffer each is aligned
+ * to its size. */
 static inline int put_call(record *out, const uint8_t *format, const uint8_t *arguments, uint32_t offset_mask)
 {
     format_scanner scanner = {0};
@@ -59,7 +62,8 @@ static inline int put_call(record *out, const uint8_t *format, const uint8_t *ar
     return count;
 }
 
-/* Looking before adding keeps `used` from wrapping around, however many calls are dropped. */
+/* Reserves room in the log for the measured record. Checking `used` before adding to it keeps it from wrapping around,
+ * however many calls are dropped. */
 static inline bool reserve(record *out)
 {
     GLOBAL printf_log *log = (GLOBAL printf_log *)services()->log;
@@ -78,7 +82,7 @@ static inline bool reserve(record *out)
     return fits;
 }
 
-/* The first round measures the record and the second writes it. */
+/* The loop runs twice: once to measure the record, and once to write it. */
 int vprintf(const char *format, const void *arguments)
 {
     if (!format)

@@ -1,5 +1,6 @@
-/* Surfaces, in plain memory or as Vulkan images. An image is viewed as unsigned integers of its texel's size, so an
- * access of that size is one instruction, and any other is put together from whole texels. */
+/* Surface loads, stores and reductions, for surfaces in plain memory and for those that are Vulkan images. An image is
+ * viewed as unsigned integers of the size of its texels. An access of that size is one image instruction, and an access
+ * of any other size is assembled from accesses to whole texels. */
 #include "texels.h"
 
 enum {
@@ -12,7 +13,7 @@ typedef struct surface_access {
     uint32_t form;
     bool in_memory;
     uint32_t line;
-    uint32_t shift; /* Log2 of the bytes to move. */
+    uint32_t shift; /* Log2 of the access's size in bytes. */
     position at;
 } surface_access;
 
@@ -26,15 +27,16 @@ typedef struct surface_access {
         }                                                  \
     }
 
-/* The thread goes on, so that barriers need not allow for its absence. */
+/* Reports a failure but lets the thread continue, so that barriers need not allow for a thread that has exited. */
 static INLINE void fail(const surface_access *access, trap_code cause)
 {
     if (claim_failure(cause))
         services()->line = access->line;
 }
 
-/* Applies the clamp mode, and tells whether there is anything to do. PTX lets a misaligned address be rounded down. */
-static INLINE bool place(surface_access *access)
+/* Converts x from bytes to elements and applies the out-of-range mode. Returns whether the access is in bounds. PTX
+ * allows a misaligned address to be rounded down. */
+static INLINE bool apply_bounds(surface_access *access)
 {
     texture surface = access->surface;
     position *at = &access->at;
@@ -67,7 +69,8 @@ static INLINE void write_image(const surface_access *access, uint32_t x, texel v
     ACCESS_TEXEL(IR_TEXEL_STORE, access, x, value.words[0], value.words[1], value.words[2], value.words[3]);
 }
 
-/* Sets the word at `x` if it is still `*seen`. Otherwise that becomes what is there. */
+/* A compare-and-swap on the texel at `x`, which expects `*seen`. On failure, `*seen` is updated to the texel's
+ * value. */
 static INLINE bool swap_in_image(const surface_access *access, uint32_t x, uint32_t *seen, uint32_t desired)
 {
     uint32_t expected = *seen;
@@ -80,7 +83,8 @@ static INLINE uint32_t mask_of_bytes(uint32_t shift)
     return shift < WORD_SHIFT ? (1U << (8 << shift)) - 1 : UINT32_MAX;
 }
 
-/* The bytes from `offset` on: a word of them at most, or a pair of words where `offset` is that of a pair. */
+/* Shifts the bytes from `offset` on to the start of a texel. The first word of the result is always valid, and the
+ * second is valid if `offset` is a multiple of 8. */
 static INLINE texel bytes_from(texel value, uint32_t offset)
 {
     return (texel){
@@ -90,10 +94,10 @@ static INLINE texel bytes_from(texel value, uint32_t offset)
 static INLINE texel load_from_several(const surface_access *access)
 {
     uint32_t shift = access->surface->texel_shift;
-    uint32_t unit = shift < WORD_SHIFT ? shift : WORD_SHIFT;
+    uint32_t piece_shift = shift < WORD_SHIFT ? shift : WORD_SHIFT;
     texel value = {{0}};
     KEEP_ROLLED
-    for (uint32_t done = 0; done < 1U << access->shift; done += 1U << unit) {
+    for (uint32_t done = 0; done < 1U << access->shift; done += 1U << piece_shift) {
         uint32_t byte = ((uint32_t)access->at.x << access->shift) + done;
         uint32_t piece = bytes_from(read_image(access, byte >> shift), byte & ((1U << shift) - 1)).words[0];
         FOR_EACH_CHANNEL (word)
@@ -105,7 +109,7 @@ static INLINE texel load_from_several(const surface_access *access)
 texel load_surface(ACCESS_PARAMETERS)
 {
     surface_access access = ACCESS_OF_PARAMETERS;
-    if (!place(&access))
+    if (!apply_bounds(&access))
         return (texel){{0}};
     if (access.in_memory)
         return LOAD_BYTES(GLOBAL, address_of(&access), access.shift);
@@ -138,7 +142,8 @@ static INLINE void store_in_several(const surface_access *access, texel value)
     }
 }
 
-/* Other threads may be writing the rest of the texel, and Vulkan has atomics only for images of words. */
+/* Stores part of a 32-bit texel by compare-and-swap, because other threads may be writing the rest of it. Vulkan has
+ * image atomics only for texels of that size. */
 static INLINE void store_in_part(const surface_access *access, uint32_t value)
 {
     uint32_t byte = (uint32_t)access->at.x << access->shift;
@@ -153,7 +158,7 @@ static INLINE void store_in_part(const surface_access *access, uint32_t value)
 static INLINE void store(surface_access *access, texel value)
 {
     uint32_t texel_shift = access->surface->texel_shift;
-    if (!place(access))
+    if (!apply_bounds(access))
         return;
     if (access->in_memory)
         store_in_memory(address_of(access), access->shift, value);
@@ -173,7 +178,7 @@ void store_surface(ACCESS_PARAMETERS, uint32_t a, uint32_t b, uint32_t c, uint32
     store(&access, (texel){{a, b, c, d}});
 }
 
-/* To nearest. */
+/* Converts an f32 to f16, rounding to nearest. */
 static INLINE uint32_t narrow_to_half(uint32_t bits)
 {
     uint32_t magnitude = bits & 0x7fffffff;
@@ -243,7 +248,7 @@ static INLINE uint64_t combine(const surface_access *access, ir_atomic operation
 void reduce_surface(ACCESS_PARAMETERS, ir_atomic operation, uint32_t value)
 {
     surface_access access = ACCESS_OF_PARAMETERS;
-    if (!place(&access))
+    if (!apply_bounds(&access))
         return;
     if (access.in_memory) {
         REDUCE_IN_MEMORY(uint32_t, &access, operation, value)
@@ -261,7 +266,7 @@ void reduce_surface(ACCESS_PARAMETERS, ir_atomic operation, uint32_t value)
 void reduce_wide_surface(ACCESS_PARAMETERS, ir_atomic operation, uint32_t low, uint32_t high)
 {
     surface_access access = ACCESS_OF_PARAMETERS;
-    if (!place(&access))
+    if (!apply_bounds(&access))
         return;
     if (access.in_memory) {
         REDUCE_IN_MEMORY(uint64_t, &access, operation, (uint64_t)high << 32 | low)

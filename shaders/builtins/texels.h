@@ -1,4 +1,6 @@
-/* What the builtins for textures and surfaces share. src/lower/textures.c calls them, with a constant `form`. */
+/* Types and helpers that the texture and surface builtins share. src/lower/textures.c inserts the calls to those
+ * builtins. Their `form` argument is a constant that encodes the instruction's geometry and modifiers (the FORM_*
+ * bits), so the tests of it fold away. */
 #ifndef BUILTINS_TEXELS_H
 #define BUILTINS_TEXELS_H
 
@@ -12,7 +14,7 @@ typedef const READ_ONLY texture_record *texture;
 
 typedef struct texel {
     uint32_t words[4];
-    uint32_t unused; /* With this size it crosses a call as words, and not as pairs of them. */
+    uint32_t unused; /* At this size, clang passes the structure to a call as 32-bit words instead of 64-bit pairs. */
 } texel;
 
 typedef struct position {
@@ -26,7 +28,7 @@ typedef uint32_t four_words __attribute__((ext_vector_type(4)));
 
 #define FOR_EACH_CHANNEL(channel) _Pragma("unroll") for (uint32_t channel = 0; (channel) < 4; (channel)++)
 
-/* The 1 << shift bytes at an address, in `space`. */
+/* Loads 1 << shift bytes from an address in the address space `space`. */
 #define LOAD_BYTES(space, address, shift)                         \
     ((shift) == 0   ? (texel){{*(space uint8_t *)(address)}}      \
      : (shift) == 1 ? (texel){{*(space uint16_t *)(address)}}     \
@@ -44,7 +46,7 @@ static INLINE texel of_four_words(four_words words)
     return (texel){{words.x, words.y, words.z, words.w}};
 }
 
-/* Word `index`, with no array in memory. */
+/* Returns value.words[index] by selects, since a variable index would force the array into local memory. */
 static INLINE uint32_t word_at(texel value, uint32_t index)
 {
     uint32_t a = value.words[0];
@@ -54,7 +56,8 @@ static INLINE uint32_t word_at(texel value, uint32_t index)
     return index & 2 ? (index & 1 ? d : c) : (index & 1 ? b : a);
 }
 
-/* IR_SAMPLED_IMAGE or IR_STORAGE_IMAGE, which only a builtin can write. */
+/* Emits an IR_SAMPLED_IMAGE or IR_STORAGE_IMAGE operation. `tex.image` is not real PTX, and only builtins may use
+ * it. */
 #define IMAGE_ACCESS(kind, form, slot, x, y, z, a, b, c, d)                                                           \
     __extension__({                                                                                                   \
         texel result = {{0}};                                                                                         \
@@ -108,7 +111,7 @@ static INLINE int32_t offset_on(uint32_t offsets, unsigned axis)
     return (int8_t)(offsets >> axis * OFFSET_BITS);
 }
 
-/* The first of the levels that a sample reads, and the weight of the next. */
+/* The first mipmap level that a sample reads, and the weight of the next level. */
 typedef struct level_pair {
     uint32_t first;
     float weight;
@@ -127,7 +130,8 @@ enum {
     FILTER_STEPS = 1 << FILTER_BITS
 };
 
-/* A direction, or the same in the frame of a cube's face, where z points at the face. */
+/* A direction from the centre of a cube map. into_face() converts it to the frame of one face, whose z axis points at
+ * that face. */
 typedef struct direction {
     float x;
     float y;

@@ -1,5 +1,5 @@
-/* What comes before a sample, wherever the texture lies: the face of a cube, and the level of detail. Lifting calls
- * these. */
+/* The steps before sampling that are the same for textures in images and in memory: projecting a direction onto a cube
+ * map's face, and computing the level of detail. The PTX lifter inserts the calls to these. */
 #include "texels.h"
 
 typedef struct face_point {

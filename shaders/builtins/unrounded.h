@@ -1,4 +1,5 @@
-/* Taking floats apart and rounding them together again, for the width that WIDTH names. */
+/* The core of the software floating point: unpacks a float into a significand and an exponent, and rounds such a pair
+ * to any format in any mode. The file is a template, for the width in bits that WIDTH gives. */
 #ifndef BUILTINS_UNROUNDED_H
 #define BUILTINS_UNROUNDED_H
 
@@ -25,8 +26,9 @@ __extension__ typedef unsigned __int128 double_word;
 enum {
     FRACTION_BITS = WIDTH - 1 - EXPONENT_BITS,
     BIAS = (1 << (EXPONENT_BITS - 1)) - 1,
-    LEADING_BIT = WIDTH - 3,  /* Of a significand that is ready to round. */
-    ZERO_EXPONENT = -8 * BIAS /* So low that zero times any number is less than any number. */
+    LEADING_BIT = WIDTH - 3, /* Where the leading bit of a significand must be before it is rounded. */
+    /* The exponent given to zero: so low that a product with zero is less than any nonzero value. */
+    ZERO_EXPONENT = -8 * BIAS
 };
 
 #define ONES(count) (((word)1 << (count)) - 1)
@@ -37,7 +39,7 @@ enum {
 #define as_real(bits) BIT_CAST(real, word, bits)
 #define bits_of(value) BIT_CAST(word, real, value)
 
-/* A magnitude. The exponent is that of the significand's leading bit. */
+/* A magnitude before rounding. `exponent` is the unbiased exponent of the significand's leading bit. */
 typedef struct unrounded {
     word significand;
     int exponent;
@@ -63,8 +65,9 @@ static INLINE bool is_zero_or_special(word magnitude)
     return magnitude - 1 >= INFINITE_BITS - 1;
 }
 
-/* Puts the leading bit at FRACTION_BITS. A subnormal's fraction is read as an integer, which a subtraction of normal
- * numbers normalises. */
+/* Returns a significand whose leading bit is at FRACTION_BITS. To normalise a subnormal, its fraction is converted to a
+ * float as if it were an integer. The conversion subtracts two normal numbers, so it works on a device that flushes
+ * subnormals. */
 static INLINE unrounded unpack(word magnitude)
 {
     word whole = bits_of(as_real(magnitude | bits_of((real)HIDDEN_BIT)) - (real)HIDDEN_BIT);
@@ -77,7 +80,8 @@ static INLINE bool truncates(ir_rounding rounding, bool negative)
     return rounding == IR_ROUND_ZERO || rounding == (negative ? IR_ROUND_UP : IR_ROUND_DOWN);
 }
 
-/* The significand leads at LEADING_BIT, and its lowest bit is set if anything was lost below it. */
+/* The significand's leading bit must be at LEADING_BIT. Its lowest bit is the sticky bit, which is set if any lower
+ * bits were lost. */
 static INLINE word round_magnitude(unrounded x, bool negative, int exponent_bits, int fraction_bits,
                                    ir_rounding rounding)
 {
@@ -111,14 +115,15 @@ INLINE word NAMED(narrow)(word x, int exponent_bits, int fraction_bits, word lim
     return magnitude > INFINITE_BITS ? ONES(sign_shift) : (word)negative << sign_shift | rounded;
 }
 
-/* Subnormals aside, what rounding to nearest took from `sum`, which is a + b (Knuth's two-sum). */
+/* Returns the rounding error of `sum`, which is a + b, by Knuth's 2Sum. It is exact unless subnormals are flushed. */
 static INLINE real error_of_sum(real a, real b, real sum)
 {
     real part = sum - a;
     return (a - (sum - part)) + (b - part);
 }
 
-/* An error that is a NaN, as comes of an infinite operand, counts as none. */
+/* Moves a result that was rounded to nearest by one ulp, if the direction of rounding calls for it. An infinite operand
+ * makes `error` a NaN, which counts as no error. */
 static INLINE word redirect(word nearest, real error, ir_rounding rounding)
 {
     word inexact = __builtin_islessgreater(error, 0);
@@ -126,8 +131,9 @@ static INLINE word redirect(word nearest, real error, ir_rounding rounding)
     return truncates(rounding, nearest & SIGN_BIT) ? nearest - (inexact & too_large) : nearest + (inexact & ~too_large);
 }
 
-/* Rounds to whichever neighbour is odd. A second rounding, to at least two bits fewer, is then as good as a single one
- * (Boldo and Melquiond, "Emulation of FMA and correctly rounded sums"). */
+/* Adds with rounding to odd: an inexact sum becomes whichever neighbour is odd. Rounding that result again, to at least
+ * two fewer bits, gives the same as rounding the exact sum once (Boldo and Melquiond, "Emulation of FMA and correctly
+ * rounded sums"). */
 static INLINE word add_to_odd(real a, real b)
 {
     real sum = a + b;

@@ -58,18 +58,18 @@ enum {
     PRINTF_MAX_RECORD_BYTES = 64 * 1024
 };
 
-/* A bitmap of the units follows this header, with a set bit for each that is in use. */
+/* A bitmap of the granules follows this header, with a set bit for each that is in use. */
 typedef struct heap_control {
-    uint64_t first_unit; /* Its address. */
-    uint32_t unit_count; /* A multiple of 32. */
-    uint32_t units_used;
+    uint64_t first_granule; /* Its address. */
+    uint32_t granule_count; /* A multiple of 32. */
+    uint32_t granules_used;
     uint32_t cursor; /* Where the next search starts, modulo the count. */
     uint32_t unused;
 } heap_control;
 
 enum {
-    HEAP_UNIT_BYTES = 16, /* Also malloc's alignment. */
-    HEAP_UNITS_PER_WORD = 32
+    HEAP_GRANULE_BYTES = 16, /* Also malloc's alignment. */
+    HEAP_GRANULES_PER_WORD = 32
 };
 
 /* The device packs a record and the host unpacks it by this one scanner, so they agree on every format, however wrong.

@@ -35,17 +35,17 @@ static void create_log(ptx2spv_device *device, service_buffer *log)
 
 static void create_heap(ptx2spv_device *device, service_buffer *heap)
 {
-    uint64_t bytes = align_up(heap->capacity, HEAP_UNIT_BYTES * HEAP_UNITS_PER_WORD);
-    heap_control control = {.unit_count = (uint32_t)(bytes / HEAP_UNIT_BYTES)};
-    uint64_t control_bytes = align_up(sizeof control + control.unit_count / 8, ALLOCATION_ALIGNMENT);
+    uint64_t bytes = align_up(heap->capacity, HEAP_GRANULE_BYTES * HEAP_GRANULES_PER_WORD);
+    heap_control control = {.granule_count = (uint32_t)(bytes / HEAP_GRANULE_BYTES)};
+    uint64_t control_bytes = align_up(sizeof control + control.granule_count / 8, ALLOCATION_ALIGNMENT);
     if (device->is_adopted) {
         place_on_host(device, heap, control_bytes + bytes);
-        control.first_unit = heap->address + control_bytes;
+        control.first_granule = heap->address + control_bytes;
         memcpy(memset(heap->host, 0, control_bytes), &control, sizeof control);
         return;
     }
     ptx2spv_address address = device_allocate(device, control_bytes + bytes);
-    control.first_unit = address + control_bytes;
+    control.first_granule = address + control_bytes;
     device_fill(device, address, 0, control_bytes);
     device_write(device, address, &control, sizeof control);
     heap->address = address;
