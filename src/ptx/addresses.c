@@ -1,4 +1,5 @@
-/* The addresses that a program holds: in initialisers, and of functions. */
+/* Finds where a program takes addresses. Addresses in initialisers become relocations in the variables' reflection, and
+ * the functions whose address is taken are the possible targets of indirect calls. */
 #include "ptx/lexer.h"
 #include "ptx/program.h"
 
@@ -17,7 +18,8 @@ ptx_symbol ptx_relocation_target(const ptx_variable *variable, const ptx_relocat
     return referent;
 }
 
-/* A function's address is known now. A variable's is left for the host. */
+/* A function's address is known now, and is written into the initial bytes. A variable's address is known only when the
+ * module is loaded, so it becomes a relocation for the host to apply. */
 static void reflect_relocations(arena *memory, const ptx_variable *variable, reflected_variable *reflected)
 {
     uint8_t *initial = arena_copy(memory, variable->initial.items, variable->initial.count);
@@ -70,8 +72,12 @@ static void note_name(address_search *search, const ptx_module *module, ptx_word
     *seen = true;
 }
 
-/* Any mention of a function outside a call takes its address. This reads tokens alone, so that a statement that is not
- * understood fails no kernel but those that reach it. */
+/* Any mention of a function outside a call instruction counts as taking its address:
+ *
+ *     mov.u64 %rd1, helper;    // takes it
+ *     call helper, (a);        // does not
+ *
+ * This looks only at tokens, so a statement that cannot be parsed fails only the kernels that reach it. */
 static void search_body(address_search *search, const ptx_function *function)
 {
     ptx_lexer lexer = ptx_lexer_at(arena_context(search->memory), function->module, function->body);

@@ -1,3 +1,5 @@
+/* The builtins form a program of their own, one for each thread. A text search finds the file that defines a builtin,
+ * so only the files that are needed are parsed. */
 #include "ptx/builtins.h"
 
 #include "ptx/program.h"
@@ -20,7 +22,8 @@ static const source_file *find_source(ptx2spv_context *context, const char *name
     context_fail(context, PTX2SPV_ERROR_INTERNAL, NO_LOCATION, "there is no builtin '%s'", name);
 }
 
-/* Each file stands alone, and is read when it is first needed. The context forgets a program that fails meanwhile. */
+/* No file depends on another. While one is being added the thread's program is cleared, so that a failure does not
+ * leave a half-built program behind. */
 const ptx_function *ptx_find_builtin(ptx2spv_context *context, const char *name)
 {
     context_thread *thread = context_this_thread(context);

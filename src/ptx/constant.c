@@ -41,7 +41,8 @@ static uint64_t read_digits(const ptx_lexer *lexer, const char *digits, const ch
     return value;
 }
 
-/* strtod wants the decimal point of the application's locale, so it is given none: 1.5e3 becomes 15e2. */
+/* strtod() expects the decimal point of the application's locale, so the number is rewritten without one: 1.5e3 becomes
+ * 15e2. */
 static uint64_t read_decimal(const ptx_lexer *lexer)
 {
     ptx_word word = lexer->token.word;

@@ -1,4 +1,4 @@
-/* Declarations of variables, and the headers of functions. */
+/* Parses the declarations of variables and the headers of functions, and lays out a kernel's parameters. */
 #include "ptx/parser.h"
 #include "support/bits.h"
 
@@ -44,7 +44,8 @@ static uint32_t parse_alignment(ptx_lexer *lexer)
     return alignment;
 }
 
-/* What .ptr says is of the memory that a parameter points to, not of the parameter. */
+/* The state space and alignment after .ptr describe the memory that the parameter points to. They must not be taken for
+ * the parameter's own, so they are parsed here and discarded. */
 static void parse_pointer_attributes(ptx_lexer *lexer)
 {
     if (space_at(lexer) == PTX_SPACE_SHARED || space_at(lexer) == PTX_SPACE_LOCAL)
@@ -55,42 +56,42 @@ static void parse_pointer_attributes(ptx_lexer *lexer)
         parse_alignment(lexer);
 }
 
-static void parse_specifier(ptx_lexer *lexer, ptx_variable *model)
+static void parse_specifier(ptx_lexer *lexer, ptx_variable *common)
 {
     ptx_type type = ptx_find_type(lexer->token.word.text, lexer->token.word.length);
-    if (type && !model->type) {
-        model->type = type;
+    if (type && !common->type) {
+        common->type = type;
         ptx_advance(lexer);
-    } else if (space_at(lexer) && !model->space) {
-        model->space = space_at(lexer);
+    } else if (space_at(lexer) && !common->space) {
+        common->space = space_at(lexer);
         ptx_advance(lexer);
     } else if (ptx_accept_directive(lexer, "align")) {
-        model->alignment = parse_alignment(lexer);
+        common->alignment = parse_alignment(lexer);
     } else if (ptx_accept_directive(lexer, "v2")) {
-        model->lanes = 2;
+        common->lanes = 2;
     } else if (ptx_accept_directive(lexer, "v4")) {
-        model->lanes = 4;
+        common->lanes = 4;
     } else if (ptx_accept_directive(lexer, "attribute")) {
         ptx_parse_attribute(lexer);
     } else if (ptx_accept_directive(lexer, "ptr")) {
         parse_pointer_attributes(lexer);
     } else {
-        ptx_fail_expecting(lexer, model->type ? "a name" : "a type");
+        ptx_fail_expecting(lexer, common->type ? "a name" : "a type");
     }
 }
 
 static ptx_variable parse_specifiers(ptx_lexer *lexer)
 {
-    ptx_variable model = {.module = lexer->module, .lanes = 1, .location = lexer->token.location};
+    ptx_variable common = {.module = lexer->module, .lanes = 1, .location = lexer->token.location};
     while (lexer->token.kind == PTX_TOKEN_DIRECTIVE)
-        parse_specifier(lexer, &model);
-    if (!model.space || !model.type)
-        ptx_fail_expecting(lexer, model.space ? "a type" : "a state space");
-    if (model.type == PTX_PRED && (model.space != PTX_SPACE_REG || model.lanes > 1))
-        ptx_fail(lexer, model.location, "a predicate can only be a single register");
-    model.size = (uint64_t)ptx_type_bits(model.type) / 8 * model.lanes;
-    model.alignment = (uint32_t)max_u64(max_u64(model.alignment, model.size), 1);
-    return model;
+        parse_specifier(lexer, &common);
+    if (!common.space || !common.type)
+        ptx_fail_expecting(lexer, common.space ? "a type" : "a state space");
+    if (common.type == PTX_PRED && (common.space != PTX_SPACE_REG || common.lanes > 1))
+        ptx_fail(lexer, common.location, "a predicate can only be a single register");
+    common.size = (uint64_t)ptx_type_bits(common.type) / 8 * common.lanes;
+    common.alignment = (uint32_t)max_u64(max_u64(common.alignment, common.size), 1);
+    return common;
 }
 
 static uint32_t parse_extents(ptx_lexer *lexer, ptx_variable *variable, uint64_t *extents)
@@ -121,9 +122,9 @@ static uint64_t size_of(const ptx_lexer *lexer, const ptx_variable *variable, co
     return size;
 }
 
-static ptx_variable *parse_declarator(ptx_lexer *lexer, arena *memory, const ptx_variable *model)
+static ptx_variable *parse_declarator(ptx_lexer *lexer, arena *memory, const ptx_variable *common)
 {
-    ptx_variable *variable = arena_copy(memory, model, sizeof *model);
+    ptx_variable *variable = arena_copy(memory, common, sizeof *common);
     ptx_token name = ptx_expect(lexer, PTX_TOKEN_NAME, "a name");
     variable->name = arena_string(memory, name.word.text, name.word.length);
     variable->location = name.location;
@@ -145,7 +146,7 @@ static ptx_variable *parse_declarator(ptx_lexer *lexer, arena *memory, const ptx
     return variable;
 }
 
-/* Registers keep their range whole, as a function may declare a million of them. */
+/* Expands name<N> into N variables. A range of registers is not expanded, because a function may declare a million. */
 static void append_range(const ptx_lexer *lexer, arena *memory, const ptx_variable *range,
                          ptx_variable_array *variables)
 {
@@ -163,10 +164,10 @@ static void append_range(const ptx_lexer *lexer, arena *memory, const ptx_variab
 
 void ptx_parse_declaration(ptx_lexer *lexer, arena *memory, ptx_linkage linkage, ptx_variable_array *variables)
 {
-    ptx_variable model = parse_specifiers(lexer);
-    model.linkage = linkage;
+    ptx_variable common = parse_specifiers(lexer);
+    common.linkage = linkage;
     do {
-        ptx_variable *variable = parse_declarator(lexer, memory, &model);
+        ptx_variable *variable = parse_declarator(lexer, memory, &common);
         if (variable->is_range && variable->space != PTX_SPACE_REG)
             append_range(lexer, memory, variable, variables);
         else
@@ -180,17 +181,17 @@ static void parse_parameters(ptx_lexer *lexer, arena *memory, ptx_variable_array
     if (!ptx_accept(lexer, '(') || ptx_accept(lexer, ')'))
         return;
     do {
-        ptx_variable model = parse_specifiers(lexer);
-        model.in_function = true;
-        ptx_variable *parameter = parse_declarator(lexer, memory, &model);
-        if ((model.space != PTX_SPACE_PARAM && model.space != PTX_SPACE_REG) || parameter->is_range)
-            ptx_fail(lexer, model.location, "a parameter is one .param or .reg variable");
+        ptx_variable common = parse_specifiers(lexer);
+        common.in_function = true;
+        ptx_variable *parameter = parse_declarator(lexer, memory, &common);
+        if ((common.space != PTX_SPACE_PARAM && common.space != PTX_SPACE_REG) || parameter->is_range)
+            ptx_fail(lexer, common.location, "a parameter is one .param or .reg variable");
         array_push(memory, parameters, parameter);
     } while (ptx_accept(lexer, ','));
     ptx_expect(lexer, ')', "',' or ')'");
 }
 
-/* Returns their product. */
+/* Parses one to three sizes, and returns their product. */
 static uint64_t parse_dimensions(ptx_lexer *lexer, uint32_t *dimensions)
 {
     uint64_t product = 1;

@@ -1,4 +1,4 @@
-/* Directives that change nothing in what a kernel computes: pragmas, attributes and debug information. */
+/* Parses the directives that do not affect what a kernel computes: pragmas, attributes and debug information. */
 #include "ptx/parser.h"
 #include "ptx/program.h"
 
@@ -12,8 +12,8 @@ bool ptx_parse_pragma(ptx_lexer *lexer)
     return no_unroll;
 }
 
-/* .managed and .unified say how the host reaches a symbol. Bodies are read again later, on any thread, and must then
- * write nothing. */
+/* .managed and .unified say how the host accesses a symbol. Bodies are parsed again later, on any thread, and must not
+ * write to the program then. That is why `has_managed` is tested before it is set. */
 void ptx_parse_attribute(ptx_lexer *lexer)
 {
     ptx_expect(lexer, '(', "'('");
@@ -40,7 +40,7 @@ static void parse_numbers(ptx_lexer *lexer, unsigned count)
         ptx_expect(lexer, PTX_TOKEN_NUMBER, "a number");
 }
 
-/* LLVM may write a directory and a name. */
+/* LLVM may write two strings: a directory, and then a file name. */
 static void parse_file(ptx_lexer *lexer)
 {
     parse_numbers(lexer, 1);

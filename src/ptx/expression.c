@@ -1,11 +1,12 @@
-/* Constant expressions (PTX ISA, "Constant Expressions"), by operator precedence with explicit stacks. */
+/* Evaluates constant expressions (PTX ISA, "Constant Expressions") with the shunting-yard algorithm. Its stacks are
+ * explicit, so deep nesting cannot overflow the C stack. */
 #include "ir/evaluate.h"
 #include "ptx/parser.h"
 
 enum {
     CAST_SIGNED = 512,
     CAST_UNSIGNED,
-    OPEN_PRECEDENCE = 0, /* A parenthesis or a question mark, which only its partner removes. */
+    OPEN_PRECEDENCE = 0, /* For '(' and '?', which stay on the stack until their ')' or ':'. */
     CHOICE_PRECEDENCE = 1,
     UNARY_PRECEDENCE = 12
 };
@@ -15,8 +16,8 @@ typedef struct binary_operator {
     int precedence;
     ir_op if_signed;
     ir_op if_unsigned;
-    ir_op if_float;     /* IR_CONSTANT if there is none. */
-    unsigned condition; /* Of a comparison. */
+    ir_op if_float;     /* IR_CONSTANT if the operator does not apply to floats. */
+    unsigned condition; /* For a comparison, its ir_condition. */
 } binary_operator;
 
 static const binary_operator binary_operators[] = {
@@ -154,7 +155,7 @@ static void reduce(evaluator *state, int precedence)
     }
 }
 
-/* Takes the current token as an operator. */
+/* Consumes the current token, and pushes it as the operator `token`. */
 static void push(evaluator *state, int token, int precedence)
 {
     source_location location = ptx_advance(state->lexer).location;
@@ -192,7 +193,8 @@ static void read_operand(evaluator *state)
     state->values[state->value_count++] = ptx_parse_number(lexer);
 }
 
-/* Whether the current token is `closer`, and the innermost open operator is its `opener`, which is then removed. */
+/* If the current token is `closer` and it matches the innermost `opener` on the stack, evaluates what lies between
+ * them, pops the opener and returns true. */
 static bool close_group(evaluator *state, int opener, int closer)
 {
     if (state->lexer->token.kind != closer)
@@ -204,7 +206,7 @@ static bool close_group(evaluator *state, int opener, int closer)
     return true;
 }
 
-/* Whether another operand must follow. */
+/* Consumes any closing parentheses and then a binary operator. Returns false at the end of the expression. */
 static bool read_operator(evaluator *state)
 {
     ptx_lexer *lexer = state->lexer;

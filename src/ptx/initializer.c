@@ -1,4 +1,5 @@
-/* The initial values of .global and .const variables (PTX ISA, "Initializers"). */
+/* Parses the initial values of .global and .const variables (PTX ISA, "Initializers") into bytes, with a relocation for
+ * each address. */
 #include "ptx/parser.h"
 
 #include <string.h>
@@ -23,7 +24,7 @@ static void store(initializer *state, uint64_t offset, uint64_t bits)
     variable->initial.count = (uint32_t)end;
 }
 
-/* Every variable's address is its generic address here, so generic() changes nothing. */
+/* A .global or .const address is the same as its generic address here, so generic() has no effect. */
 static void parse_address(initializer *state, uint64_t offset, bool is_masked, uint8_t shift)
 {
     ptx_lexer *lexer = state->lexer;
@@ -76,7 +77,7 @@ static void parse_lists(initializer *state, uint64_t *extents, uint32_t rank)
 {
     ptx_lexer *lexer = state->lexer;
     uint64_t strides[PTX_MAX_NESTING + 1];
-    uint64_t counts[PTX_MAX_NESTING + 1]; /* Of the items read in each open list. */
+    uint64_t counts[PTX_MAX_NESTING + 1]; /* How many items of each open list have been read. */
     for (uint32_t i = rank; i--;)
         strides[i] = i + 1 == rank ? state->element_size : strides[i + 1] * extents[i + 1];
     ptx_expect(lexer, '{', "'{'");
@@ -108,8 +109,8 @@ static void parse_lists(initializer *state, uint64_t *extents, uint32_t rank)
         extents[0] = counts[0];
 }
 
-/* A texture's or sampler's fields, such as { filter_mode = nearest }. A kernel that names such a variable is refused.
- */
+/* Skips the fields of a texture or sampler, such as { filter_mode = nearest }. They are not supported, but only a
+ * kernel that uses the variable fails. */
 static void parse_fields(ptx_lexer *lexer)
 {
     ptx_expect(lexer, '{', "'{'");

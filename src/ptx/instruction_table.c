@@ -1,3 +1,5 @@
+/* Indexes the rules by opcode, in a hash table that each thread builds on first use. The rules for one opcode are
+ * chained in the order of families.def. */
 #include "ptx/instruction_table.h"
 
 #include <string.h>
@@ -11,7 +13,7 @@ const lift_family lift_families[] = {
 
 typedef struct candidate {
     const lift_rule *rule;
-    uint32_t next; /* The next with the same opcode, as an index plus 1. */
+    uint32_t next; /* One more than the index of the next rule with the same opcode, or 0. */
 } candidate;
 
 typedef struct ptx_opcode_index {

@@ -1,4 +1,4 @@
-/* All the families' rules, and the way from an instruction to its rule. */
+/* The opcode table: gathers the rules of all the instruction families, and finds the rule for an instruction. */
 #ifndef PTX_INSTRUCTION_TABLE_H
 #define PTX_INSTRUCTION_TABLE_H
 
@@ -9,10 +9,10 @@ typedef struct lift_family {
     const lift_rule *rules;
 } lift_family;
 
-/* Ends with a zeroed family. */
+/* A zeroed entry ends the list. */
 extern const lift_family lift_families[];
 
-/* The rule for the instruction in hand. Fails if there is none. */
+/* Returns the first rule that matches the current instruction's opcode and first type. Fails if there is none. */
 const lift_rule *ptx_find_rule(const lifter *state);
 
 #endif

@@ -1,10 +1,11 @@
+/* A hand-written scanner. The source text ends with a NUL, so its loops need no separate test for the end. */
 #include "ptx/lexer.h"
 
 #include "support/bits.h"
 
 #include <string.h>
 
-/* Sets of ASCII characters, as two words. */
+/* These build sets of ASCII characters, as bit masks in 64-bit words. */
 #define BIT(c) (UINT64_C(1) << (c) % 64)
 #define BITS(first, last) (2 * BIT(last) - BIT(first))
 
@@ -59,7 +60,7 @@ static void skip_block_comment(ptx_lexer *lexer)
     position->cursor += 2;
 }
 
-/* What a C preprocessor leaves behind, "#line 3" or "# 3", is passed over like a comment. */
+/* The line markers that a C preprocessor leaves, such as "#line 3" or "# 3", are skipped like comments. */
 static void skip_line_marker(ptx_lexer *lexer)
 {
     const char *rest = lexer->position.cursor + 1;
@@ -110,7 +111,7 @@ static const char *skip_digits(const char *cursor)
     return cursor;
 }
 
-/* The end of a decimal number, with its fraction and exponent. */
+/* Returns the end of a decimal number, including any fraction and exponent. */
 static const char *skip_decimal(const char *cursor)
 {
     cursor = skip_digits(cursor);
@@ -240,7 +241,11 @@ static bool at_module_variable(const char *cursor)
     return cursor[0] == '.' && (starts_with(cursor, ".global") || starts_with(cursor, ".const"));
 }
 
-/* It stops wherever a statement can start. Inside an instruction, .global and .const are modifiers. */
+/* Tracks whether it is inside an instruction, because there .global and .const are modifiers and not declarations:
+ *
+ *     .global .u32 counter;          // stops here
+ *     ld .global .u32 %r1, [%rd1];   // does not
+ */
 bool ptx_skip_braces(ptx_lexer *lexer, uint32_t *depth)
 {
     ptx_position *position = &lexer->position;

@@ -1,16 +1,18 @@
-/* PTX's tokens, one at a time. */
+/* The PTX lexer. It produces tokens on demand, with the current one as lookahead. Tokens point into the source text, so
+ * it allocates nothing, and it can start at any saved position. */
 #ifndef PTX_LEXER_H
 #define PTX_LEXER_H
 
 #include "ptx/syntax.h"
 
-/* A token of one character has that character as its kind. */
+/* The kind of a one-character punctuation token is the character itself. */
 typedef enum ptx_token_kind {
     PTX_TOKEN_END = 256,
     PTX_TOKEN_NAME,
-    PTX_TOKEN_DIRECTIVE, /* Any .word, so also a modifier or a type. Its text has no dot. */
+    /* Any word that starts with a dot, including modifiers and types. The token's text omits the dot. */
+    PTX_TOKEN_DIRECTIVE,
     PTX_TOKEN_NUMBER,
-    PTX_TOKEN_STRING, /* Its text has no quotes. */
+    PTX_TOKEN_STRING, /* The token's text omits the quotes. */
     PTX_TOKEN_SHIFT_LEFT,
     PTX_TOKEN_SHIFT_RIGHT,
     PTX_TOKEN_LESS_EQUAL,
@@ -61,7 +63,7 @@ static inline bool ptx_accept(ptx_lexer *lexer, int kind)
 bool ptx_at_directive(const ptx_lexer *lexer, const char *name);
 bool ptx_accept_directive(ptx_lexer *lexer, const char *name);
 
-/* `expected` describes the token for the error. */
+/* Fails with "expected `expected`, found ...", at the current token. */
 noreturn void ptx_fail_expecting(const ptx_lexer *lexer, const char *expected);
 
 static inline ptx_token ptx_expect(ptx_lexer *lexer, int kind, const char *expected)
@@ -71,6 +73,7 @@ static inline ptx_token ptx_expect(ptx_lexer *lexer, int kind, const char *expec
     return ptx_advance(lexer);
 }
 
+/* ptx_fail() reports PTX that is invalid. ptx_refuse() reports PTX that is valid but not supported. */
 #define ptx_fail(lexer, location, ...) context_fail((lexer)->context, PTX2SPV_ERROR_INPUT, location, __VA_ARGS__)
 #define ptx_refuse(lexer, location, ...) \
     context_fail((lexer)->context, PTX2SPV_ERROR_UNSUPPORTED, location, __VA_ARGS__)
@@ -80,8 +83,9 @@ static inline bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* Passes over text within braces, from the current token, much faster than token by token. It stops after the brace
- * that brings `*depth` to 0 and returns true, or returns false at a .global or .const declaration. */
+/* Skips text in braces, starting at the current token, much faster than reading its tokens would. `*depth` counts the
+ * open braces. Returns true after the brace that brings it to 0. Returns false early, at the declaration of a .global
+ * or .const variable, so that the caller can parse that and call again. */
 bool ptx_skip_braces(ptx_lexer *lexer, uint32_t *depth);
 
 #endif

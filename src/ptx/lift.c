@@ -1,4 +1,6 @@
-/* Lifts a function statement by statement, and checks that each instruction was understood whole. */
+/* The driver of lifting. It lifts a function statement by statement, and checks that each instruction's rule consumed
+ * all of it. Within a block, registers map directly to IR values. Those that are live across blocks become IR
+ * variables, which are promoted to SSA form at the end. */
 #include "ptx/lift.h"
 
 #include "ir/ssa.h"
@@ -156,7 +158,11 @@ void lift_start_block(lifter *state)
     lift_enter_block(state, ir_add_block(state->builder.function, NULL));
 }
 
-/* Any instruction but a branch is guarded by branching around it. If-conversion makes selects of the cheap ones. */
+/* A guard on any instruction but a branch becomes a branch around it:
+ *
+ *     @%p add.s32 %r1, %r1, 1;    // becomes: if (%p) { %r1 = %r1 + 1; }
+ *
+ * If-conversion later turns the cheap ones into selects. */
 static void lift_instruction(lifter *state, const ptx_statement *statement)
 {
     ir_builder *builder = &state->builder;
@@ -191,7 +197,8 @@ static void lift_statement(lifter *state, const ptx_statement *statement)
     }
 }
 
-/* A register that no block reads before writing needs no variable, and most are of that kind. */
+/* Stores each block's last write to a register in the register's variable. Most registers have no variable, because no
+ * block reads them before writing them. */
 static void set_variables(lifter *state)
 {
     ir_function *function = state->builder.function;
@@ -205,7 +212,8 @@ static void set_variables(lifter *state)
     }
 }
 
-/* No builtin waits for another thread, though the loops of printf and malloc look as if they might. */
+/* The loops in printf and malloc look like polling loops, but no builtin ever waits for another thread. Saying so keeps
+ * their kernels from being scheduled as if they did. */
 static void mark_builtin_reads(ir_function *function)
 {
     ir_for_each_value (function, value) {
@@ -215,7 +223,8 @@ static void mark_builtin_reads(ir_function *function)
     }
 }
 
-static void follow_declarations(lifter *state)
+/* Extends the lifter's arrays to cover the registers and labels that the parser has added. */
+static void sync_with_parser(lifter *state)
 {
     while (state->registers.count < state->body->registers.count)
         array_push(state->scratch, &state->registers, (lift_register){0});
@@ -223,13 +232,14 @@ static void follow_declarations(lifter *state)
         array_push(state->scratch, &state->label_blocks, 0);
 }
 
-/* A builtin's function has no location, nor have its instructions: they take their caller's when they are inlined. */
+/* A builtin has no source location, and nor do its instructions. They take the location of the call when they are
+ * inlined. */
 void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *function)
 {
     lifter state = {.scratch = arena_create_child(linker->memory), .linker = linker, .source = source};
     state.body = arena_new(state.scratch, ptx_body);
     ptx_body_parser *parser = ptx_open_body(state.scratch, source, state.body);
-    follow_declarations(&state);
+    sync_with_parser(&state);
     state.builder = ir_builder_at_end(function, ir_add_block(function, NULL), function->location);
     state.carry = ir_add_variable(function, IR_PRED, "carry");
 
@@ -237,7 +247,7 @@ void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *
     state.statement = &header;
     lift_prologue(&state);
     while (ptx_parse_statements(parser)) {
-        follow_declarations(&state);
+        sync_with_parser(&state);
         array_for_each (&state.body->statements, statement)
             lift_statement(&state, statement);
     }

@@ -1,4 +1,4 @@
-/* State spaces, the addresses of variables, and address operands. */
+/* Lifts state spaces, the addresses of variables, and address operands such as [%rd1+4]. */
 #include "ptx/lift.h"
 #include "ptx/linker.h"
 #include "support/bits.h"
@@ -6,12 +6,12 @@
 #include <string.h>
 
 enum {
-    CALL_PARAMETER_ALIGNMENT = 8 /* They cross a call in pieces of up to this size. */
+    CALL_PARAMETER_ALIGNMENT = 8 /* Parameters are copied to and from calls in pieces of up to this size. */
 };
 
 ptx_space lift_space(lifter *state)
 {
-    /* A cluster is always one block, so its shared memory is the block's. */
+    /* A cluster always has one block here, so the cluster's shared memory is that block's. */
     static const lift_choice spaces[] = {
         {"global", PTX_SPACE_GLOBAL},      {"shared", PTX_SPACE_SHARED},
         {"local", PTX_SPACE_LOCAL},        {"const", PTX_SPACE_CONST},
@@ -85,7 +85,7 @@ static ir_value add_offset(ir_builder *builder, ir_value address, uint64_t offse
     return offset ? ir_build_with_constant(builder, IR_ADD, address, offset) : address;
 }
 
-/* A register or constant, at its own width, without its offset. */
+/* Reads a register or constant at its own width, ignoring any offset. */
 static ir_value read_base(lifter *state, const ptx_operand *operand)
 {
     unsigned bits = lift_register_bits(state, operand);
@@ -117,7 +117,8 @@ ir_value lift_to_generic(ir_builder *builder, ir_space space, ir_value address)
     return ir_build(builder, IR_TO_GENERIC, IR_I64, (ir_mode){.space = space}, &address, 1);
 }
 
-/* A .const address is a global one. In a 32-bit register it has lost its high word, which the variables' gives back. */
+/* A .const address is a 64-bit global address here, but PTX may keep it in a 32-bit register. The lost high word is
+ * recovered from the address of the buffer that holds the module's variables. */
 ir_value lift_fit_address(lifter *state, ptx_space space, ir_value address)
 {
     ir_builder *builder = &state->builder;

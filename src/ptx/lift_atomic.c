@@ -1,4 +1,4 @@
-/* Atomics, reductions and fences. */
+/* Lifts atomics, reductions and fences: atom, red, fence and membar. */
 #include "ptx/lift.h"
 
 #define ATOMIC_TYPES (PTX_BIT_TYPES | PTX_WIDE_INTEGER_TYPES | PTX_FLOAT_TYPES | PTX_HALF_TYPES)
@@ -49,7 +49,7 @@ static ir_value read_operand(lifter *state, const ptx_operand *operand, ir_mode 
     return ir_build_bitcast(&state->builder, ir_integer_type(ptx_type_bits(state->type)), value);
 }
 
-/* Each element of a vector is atomic by itself. */
+/* A vector atomic is atomic only for each element, so it becomes one operation for each. */
 static void lift_update(lifter *state, ir_mode mode, ir_value address, uint32_t source)
 {
     ir_builder *builder = &state->builder;
@@ -74,7 +74,7 @@ static void lift_update(lifter *state, ir_mode mode, ir_value address, uint32_t 
         lift_write_operand(state, &results[i], values[i]);
 }
 
-/* The variant is the number of destinations. */
+/* The rule's variant is the number of destinations: 1 for atom and 0 for red. */
 static void lift_atomic(lifter *state, ir_builder *builder)
 {
     uint32_t first = state->rule->variant;
@@ -93,8 +93,8 @@ static void lift_atomic(lifter *state, ir_builder *builder)
     lift_write(state, 0, ir_build(builder, IR_COMPARE_SWAP, type, mode, IR_OPERANDS(address, expected, desired)));
 }
 
-/* The variant is the order of a fence that names none. Every proxy is the generic one here, so a fence between proxies
- * is an ordinary fence. */
+/* The rule's variant is the default memory order. All accesses go through the generic proxy here, so a proxy fence is
+ * an ordinary fence. */
 static void lift_fence(lifter *state, ir_builder *builder)
 {
     static const lift_choice proxies[] = {{"alias"}, {"async"}, {NULL}};

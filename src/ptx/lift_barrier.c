@@ -1,4 +1,5 @@
-/* Barriers (PTX ISA, "bar, barrier", "bar.warp.sync" and "mbarrier"). */
+/* Lifts barriers (PTX ISA, "bar, barrier", "bar.warp.sync" and "mbarrier"). The IR has operations for the first two,
+ * and an mbarrier is built from atomics. */
 #include "ptx/lift.h"
 
 #include "ir/warp_builder.h"
@@ -14,7 +15,7 @@ static ir_value word(const ir_builder *builder, uint32_t bits)
     return ir_constant(builder->function, IR_I32, bits);
 }
 
-/* Reads the name at `first`, and the thread count after it if there is one. */
+/* Reads the barrier's number from operand `first`, and the thread count after it. A missing count becomes 0. */
 static void read_barrier(lifter *state, ir_builder *builder, uint32_t first, bool has_count, ir_value *operands)
 {
     operands[0] = lift_read(state, first, PTX_U32);
@@ -70,10 +71,9 @@ static void lift_barrier(lifter *state, ir_builder *builder)
         ir_build(builder, IR_NAMED_BARRIER, IR_VOID, mode, operands, COUNT_OF(operands));
 }
 
-/* An mbarrier is opaque, so here it is two words under ordinary atomics. The
- * first holds the phase's parity in its top bit and the pending count below,
- * and is also the state that an arrival returns. The second is the expected
- * count. */
+/* PTX leaves the layout of an mbarrier opaque. Here it is two 32-bit words, updated by ordinary atomics. The first has
+ * the phase's parity in its top bit and the pending count below it, and is also the state that an arrival returns. The
+ * second is the expected count. */
 
 enum {
     PARITY_SHIFT = 31,
@@ -127,8 +127,8 @@ static void lift_invalidate(lifter *state, ir_builder *builder)
     read_mbarrier(state, builder, 0);
 }
 
-/* The last to arrive starts the next phase. Nobody may arrive in that before
- * seeing it start, so two steps are safe. */
+/* The last thread to arrive starts the next phase, with a second atomic. The gap between the two is safe, because no
+ * thread may arrive in the next phase before it has seen that phase start. */
 static ir_value build_arrival(ir_builder *builder, mbarrier object, ir_value count, bool drops)
 {
     ir_value negated = ir_build_binary(builder, IR_SUB, word(builder, 0), count);
@@ -150,7 +150,8 @@ static void arrive(lifter *state, ir_builder *builder, bool drops)
     lift_write(state, 0, ir_build_resize(builder, IR_I64, build_arrival(builder, object, count, drops), false));
 }
 
-/* The copies are complete already. Without .noinc the arrival only takes back what the instruction adds. */
+/* Copies complete at once (see lift_copy.c), so the arrival happens now. Without .noinc the instruction first
+ * increments the pending count, so the two cancel, and only the memory ordering remains. */
 void lift_arrive_for_copies(lifter *state)
 {
     static const lift_choice arrives[] = {{"arrive"}, {NULL}};
@@ -191,7 +192,7 @@ static void lift_test_wait(lifter *state, ir_builder *builder)
     lift_write(state, 0, ir_build_compare_constant(builder, IR_SIGNED | IR_LESS, change, 0));
 }
 
-/* It may give up at any time, so at once. */
+/* try_wait may time out at any moment, so it can be the same as test_wait, which never blocks. */
 static void lift_try_wait(lifter *state, ir_builder *builder)
 {
     if (lift_has_operand(state, 3))
@@ -227,7 +228,7 @@ static void lift_mbarrier(lifter *state, ir_builder *builder)
     lift_invalid(state, "expected an operation such as .init, .arrive or .test_wait");
 }
 
-/* The manual allows any sleep from none to twice the time asked for. */
+/* PTX allows nanosleep to sleep for anything from zero to twice the time requested, so it does nothing. */
 static void lift_sleep(lifter *state, ir_builder *builder)
 {
     (void)builder;

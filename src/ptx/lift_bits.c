@@ -1,4 +1,5 @@
-/* Counting, finding, extracting and inserting bits. These lean on the IR's shifts, which clamp their count. */
+/* Lifts the instructions that count, find, extract and insert bits. They rely on the IR's shifts clamping their count
+ * to the width, as PTX's do. */
 #include "ptx/lift.h"
 
 static ir_value count_bits(ir_builder *builder, ir_op op, ir_value value)
@@ -47,7 +48,7 @@ static void lift_reverse(lifter *state, ir_builder *builder)
     lift_write(state, 0, ir_build_unary(builder, IR_REVERSE_BITS, lift_read(state, 1, state->type)));
 }
 
-/* The position of set bit number `rank`, counted from 1 and from the lowest, by halving. It must exist. */
+/* Finds the position of the `rank`th set bit, counting from 1 at the low end, by binary search. That bit must exist. */
 static ir_value find_ranked_bit(ir_builder *builder, ir_value bits, ir_value rank)
 {
     ir_value position = ir_constant(builder->function, IR_I32, 0);
@@ -60,7 +61,8 @@ static ir_value find_ranked_bit(ir_builder *builder, ir_value bits, ir_value ran
     return position;
 }
 
-/* A search downward is one upward in the reversed mask, and an offset of 0 looks at one bit. */
+/* fns. A negative offset searches downward, which is done as an upward search of the reversed mask. An offset of 0
+ * tests only the base bit. */
 static void lift_find_nth_set(lifter *state, ir_builder *builder)
 {
     ir_value mask = lift_read(state, 1, PTX_B32);
@@ -81,7 +83,8 @@ static void lift_find_nth_set(lifter *state, ir_builder *builder)
                ir_build_select(builder, is_missing, ir_constant(builder->function, IR_I32, UINT32_MAX), position));
 }
 
-/* The low `length` bits, extended. A length of 0 gives 0, and one past the width the whole value. */
+/* Sign- or zero-extends the low `length` bits. A length of 0 gives 0, and a length beyond the width gives the whole
+ * value. */
 static ir_value extend_low_bits(ir_builder *builder, ir_value value, ir_value length, bool is_signed)
 {
     ir_type type = ir_type_of(builder->function, value);

@@ -1,5 +1,6 @@
-/* Calls and the stack. A .param variable is local memory, and crosses a call as a few integers, so that promoting
- * memory to registers leaves plain values. An array of no fixed size crosses as its address. */
+/* Lifts calls and the instructions that use the stack. A .param variable is treated as local memory. At a call it is
+ * loaded and passed as a few integers, its pieces (see ptx_passing_type()), so that promoting memory to registers later
+ * leaves only plain values. An unsized array, which holds variadic arguments, is passed by address. */
 #include "ptx/lift.h"
 #include "ptx/linker.h"
 #include "ptx/parser.h"
@@ -20,7 +21,8 @@ static bool is_parameter_variable(const ptx_operand *operand)
     return operand->kind == PTX_OPERAND_VARIABLE && operand->variable->space == PTX_SPACE_PARAM;
 }
 
-/* The shape in which an operand crosses a call. A constant has that of the parameter, if that is known. */
+/* Returns a variable with the type and size in which the operand is passed. A constant or a sink has none of its own,
+ * so it takes those of `parameter`. */
 static ptx_variable shape_of(lifter *state, const ptx_operand *operand, const ptx_variable *parameter)
 {
     if (is_parameter_variable(operand))
@@ -78,7 +80,7 @@ static void read_pieces(lifter *state, const ptx_operand *operand, const ptx_var
     ir_build_split(builder, ir_build_vector(builder, lanes, shape.lanes), pieces, count);
 }
 
-/* Returns how many pieces it took. */
+/* Stores pieces into an operand, and returns how many it used. */
 static uint32_t write_pieces(lifter *state, const ptx_operand *operand, const ptx_variable *parameter,
                              const ir_value *pieces)
 {
@@ -140,7 +142,7 @@ void lift_restore_stack(lifter *state)
 }
 
 typedef struct call_site {
-    const ptx_operand *results; /* Lists, which may be empty. */
+    const ptx_operand *results; /* `results` and `arguments` are list operands, which may be empty. */
     const ptx_operand *arguments;
     const ptx_operand *callee;
     const ptx_function *prototype; /* NULL for a call through a table that is filled at run time. */
@@ -224,7 +226,8 @@ static ir_value build_call(lifter *state, const call_site *site, const ir_type_a
     return ir_with_immediate(builder, call, callee->index);
 }
 
-/* Builtins, which alone have no location, get the services buffer from a function that exists nowhere. */
+/* Builtins get the address of the services buffer by calling __ptx2spv_services(), which is defined nowhere and is
+ * replaced here. A builtin is recognised by having no source location. */
 static bool asks_for_services(const lifter *state, const call_site *site)
 {
     return !state->builder.location.line && site->prototype && !strcmp(site->prototype->name, "__ptx2spv_services");
@@ -271,7 +274,8 @@ static ir_value round_up(ir_builder *builder, ir_value value, uint64_t alignment
                                   -alignment);
 }
 
-/* The size is capped, at far more than any stack, so that a huge one overflows the stack and not the sum. */
+/* The size is clamped to far more than any stack holds, so that a huge request is reported as a stack overflow instead
+ * of wrapping around. */
 static void lift_alloca(lifter *state, ir_builder *builder)
 {
     state->uses_alloca = true;

@@ -1,5 +1,6 @@
-/* Extended-precision arithmetic. The flag is kept as NVIDIA's hardware keeps it: a - b is a + ~b + 1, so after a
- * subtraction it is set when there was no borrow. That shows only where a chain mixes additions and subtractions. */
+/* Lifts extended-precision arithmetic, which uses the carry flag. The flag behaves as on NVIDIA's hardware, which
+ * computes a - b as a + ~b + 1: after a subtraction it is set if there was no borrow. The difference is visible only in
+ * a chain that mixes additions and subtractions. */
 #include "ptx/lift.h"
 
 static void add(lifter *state, ir_value a, ir_value b, ir_value carry, bool writes_carry)

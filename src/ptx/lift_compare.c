@@ -1,4 +1,4 @@
-/* Comparison and selection, for every type. */
+/* Lifts comparison and selection for every type: setp, set, selp and slct. */
 #include "ptx/lift.h"
 
 #define COMPARED_TYPES (PTX_REGISTER_TYPES | PTX_HALF_TYPES)
@@ -47,8 +47,8 @@ static ir_value compare(ir_builder *builder, unsigned condition, bool flushes, i
     return result;
 }
 
-/* The two predicates of setp: one for each half of a packed type, or else the comparison and, if that is wanted, its
- * complement. */
+/* Computes the two predicates of setp. For a packed type they are the comparisons of the two halves. Otherwise they are
+ * the comparison and, if wanted, its complement. */
 static void compare_operands(lifter *state, ptx_type type, bool wants_complement, ir_value *results)
 {
     ir_builder *builder = &state->builder;

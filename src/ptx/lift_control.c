@@ -1,4 +1,4 @@
-/* Branches, and the ways for a thread to end. */
+/* Lifts branches, returns, exits and traps. */
 #include "ptx/lift.h"
 
 static void lift_branch(lifter *state, ir_builder *builder)
@@ -54,7 +54,7 @@ static void lift_exit(lifter *state, ir_builder *builder)
     lift_start_block(state);
 }
 
-/* With no debugger attached, a breakpoint fails the launch too. */
+/* This lifts brkpt too: with no debugger attached, a breakpoint fails the launch as a trap does. */
 static void lift_trap(lifter *state, ir_builder *builder)
 {
     ir_build(builder, IR_TRAP, IR_VOID, (ir_mode){.kind = TRAP_INSTRUCTION}, NULL, 0);
@@ -68,7 +68,7 @@ static void lift_profiler_event(lifter *state, ir_builder *builder)
     lift_integer_constant(state, 0);
 }
 
-/* A launch starts only after the one before it has ended, so there is nothing to wait for or to release. */
+/* A launch starts only after the previous one has ended, so griddepcontrol has nothing to do. */
 static void lift_grid_dependency(lifter *state, ir_builder *builder)
 {
     (void)builder;

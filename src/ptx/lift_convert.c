@@ -1,4 +1,4 @@
-/* cvt and cvt.pack. The destination's type picks the rule. */
+/* Lifts cvt and cvt.pack. The destination's type selects the rule. */
 #include "ptx/lift.h"
 
 #include "ir/float_builder.h"
@@ -44,7 +44,7 @@ static uint16_t take_narrowing_flags(lifter *state)
     return flags | take_flag(state, "satfinite", IR_SATURATE_FINITE);
 }
 
-/* Clamps to the range of an integer of `bits` bits, and keeps the type. */
+/* Clamps a value to the range of an integer of `bits` bits, without changing its type. */
 static ir_value saturate(ir_builder *builder, ir_value value, bool from_signed, unsigned bits, bool to_signed)
 {
     unsigned source_bits = ir_type_bits(ir_type_of(builder->function, value));
@@ -100,7 +100,7 @@ static void lift_to_integer(lifter *state, ir_builder *builder)
     uint16_t flags = take_scalar_flags(state, source);
     ir_value value = read_source(state, 1, source);
     if (ptx_type_in(source, SCALAR_FLOATS)) {
-        /* These always saturate. */
+        /* Conversions from float to integer always saturate, so .sat is redundant. */
         ir_mode mode = {.flags = flags & IR_FTZ, .rounding = lift_require(state, integer_roundings)};
         write_result(state,
                      ir_build(builder, is_signed ? IR_FLOAT_TO_SIGNED : IR_FLOAT_TO_UNSIGNED, type, mode, &value, 1));
@@ -142,7 +142,8 @@ static ir_encoding encoding_of(ptx_type byte_pair)
     return byte_pair == PTX_E4M3X2 ? IR_ENCODING_E4M3 : IR_ENCODING_E5M2;
 }
 
-/* Converts two f32 operands, of which the first gives the upper lane, or the lanes of one packed operand. */
+/* Converts two values and packs the results. They are either two f32 operands, of which the first goes to the upper
+ * lane, or the two lanes of one packed operand. */
 static void convert_pair(lifter *state, ir_builder *builder, ptx_type source, ir_op op, ir_type type, ir_mode mode)
 {
     ir_value lanes[2];
@@ -177,7 +178,8 @@ static void lift_to_byte_pair(lifter *state, ir_builder *builder)
     convert_pair(state, builder, source, IR_FLOAT_ENCODE, IR_I8, mode);
 }
 
-/* The manual leaves the layout open. NVIDIA's is an f32 with its low bits clear, and programs count on that. */
+/* PTX does not specify the layout of a tf32. On NVIDIA's hardware it is an f32 with the low bits zero, and programs
+ * rely on that. */
 static void lift_to_tf32(lifter *state, ir_builder *builder)
 {
     static const lift_choice roundings[] = {

@@ -1,5 +1,5 @@
-/* Asynchronous copies (PTX ISA, "cp.async"). A copy may finish at any time before it is waited for, so here it finishes
- * at once, and there is nothing left for the groups and the waits to do. */
+/* Lifts asynchronous copies (PTX ISA, "cp.async"). A copy may complete at any time before it is waited for, so here it
+ * is an ordinary load and store. Committing a group and waiting for one then have nothing to do. */
 #include "ptx/lift.h"
 
 enum {
@@ -10,7 +10,8 @@ enum {
 typedef struct copy {
     ir_value source;
     uint32_t word_count;
-    uint32_t words[MAX_COPY_BYTES / WORD_BYTES]; /* Variables, which start at zero. */
+    /* The IR variables that collect the copied words. They start at zero. */
+    uint32_t words[MAX_COPY_BYTES / WORD_BYTES];
 } copy;
 
 #define GLOBAL ((ir_mode){.space = IR_SPACE_GLOBAL})
@@ -20,7 +21,7 @@ static ir_value load_all(ir_builder *builder, const copy *job)
     return ir_build_load(builder, ir_vector_type(IR_I32, job->word_count), GLOBAL, job->source);
 }
 
-/* Goes on in a block that runs if `condition` holds. */
+/* Branches to `otherwise` if `condition` is false, and continues lifting in a new block if it is true. */
 static void begin_if(lifter *state, ir_value condition, ir_block otherwise)
 {
     ir_builder *builder = &state->builder;
@@ -29,7 +30,8 @@ static void begin_if(lifter *state, ir_value condition, ir_block otherwise)
     lift_enter_block(state, inside);
 }
 
-/* No byte past the source's size may be read. They are taken from the last to the first, and shifted into place. */
+/* Loads only the first `size` bytes, since the rest may not be readable. A loop reads them one at a time, last to
+ * first, and shifts each in at the low end. */
 static void load_part(lifter *state, const copy *job, ir_value size, ir_block done)
 {
     ir_builder *builder = &state->builder;
@@ -59,6 +61,11 @@ static bool is_all_or_nothing(const ir_function *function, const copy *job, ir_v
     return source->op == IR_CONSTANT && source->immediate % ((uint64_t)job->word_count * WORD_BYTES) == 0;
 }
 
+/* Recognises a source size that is either zero or the whole copy, which needs no loop over bytes:
+ *
+ *     selp.b32 %r1, 16, 0, %p;
+ *     cp.async.cg.shared.global [%r2], [%rd1], 16, %r1;
+ */
 static bool may_be_partial(const ir_function *function, const copy *job, ir_value size)
 {
     if (ir_op_of(function, size) != IR_SELECT)
@@ -67,7 +74,8 @@ static bool may_be_partial(const ir_function *function, const copy *job, ir_valu
            !is_all_or_nothing(function, job, ir_operand(function, size, 2));
 }
 
-/* `limit` is the source's size, or a predicate that says to ignore the source. */
+/* `limit` is either the number of source bytes to read, or a predicate that is true if none should be. The remaining
+ * bytes are zero. */
 static ir_value load_with_zero_fill(lifter *state, copy *job, ir_value limit)
 {
     ir_builder *builder = &state->builder;
@@ -98,7 +106,8 @@ static ir_value load_with_zero_fill(lifter *state, copy *job, ir_value limit)
     return ir_build_vector(builder, words, job->word_count);
 }
 
-/* The fourth operand limits the copy, unless it is the cache policy. */
+/* The fourth operand is a source size or an ignore-source predicate, unless it is the cache policy. Returns IR_NO_VALUE
+ * if there is no limit. */
 static ir_value read_limit(lifter *state)
 {
     if (!lift_has_operand(state, 3))

@@ -1,21 +1,21 @@
-/* Floating-point arithmetic (PTX ISA, "Floating-Point Instructions" and "Half Precision Floating-Point Instructions").
- * A packed instruction becomes one operation for each lane. */
+/* Lifts floating-point arithmetic (PTX ISA, "Floating-Point Instructions" and "Half Precision Floating-Point
+ * Instructions"). A packed instruction becomes one operation for each lane. */
 #include "ptx/lift.h"
 
 #include "ir/float_builder.h"
 
-/* A rule's variant is an ir_op, and the modifiers that the form takes. */
+/* A rule's variant holds an ir_op, and a bit for each kind of modifier that the instruction accepts. */
 enum {
     OP_MASK = 0xff,
     NEAREST = 1 << 8,
     DIRECTED = 1 << 9,
     APPROXIMATE = 1 << 10,
     FULL = 1 << 11,
-    UNROUNDED = 1 << 12, /* The rounding may be left out. */
+    MAY_OMIT_ROUNDING = 1 << 12, /* The rounding modifier may be omitted. */
     FTZ = 1 << 13,
     SATURATE = 1 << 14,
     RELU = 1 << 15,
-    KEEP_NAN = 1 << 16, /* Comes with .xorsign.abs. */
+    KEEP_NAN = 1 << 16, /* Allows .NaN, and also .xorsign.abs. */
     ROUNDED = NEAREST | DIRECTED
 };
 
@@ -54,7 +54,8 @@ static ir_rounding take_rounding(lifter *state)
         if (state->rule->variant & roundings[i].permission)
             choices[count++] = (lift_choice){roundings[i].spelling, roundings[i].value};
     }
-    return !count || state->rule->variant & UNROUNDED ? lift_choose(state, choices) : lift_require(state, choices);
+    return !count || state->rule->variant & MAY_OMIT_ROUNDING ? lift_choose(state, choices)
+                                                              : lift_require(state, choices);
 }
 
 static ir_mode take_mode(lifter *state)
@@ -123,7 +124,7 @@ static ir_value build_xor_sign(ir_builder *builder, ir_op op, ir_mode mode, cons
     return ir_build_select(builder, ir_build_is_nan(builder, result), result, number);
 }
 
-static void lift_extreme(lifter *state, ir_builder *builder)
+static void lift_min_or_max(lifter *state, ir_builder *builder)
 {
     bool xor_sign = state->rule->variant & KEEP_NAN && lift_accept(state, "xorsign");
     if (xor_sign && !lift_accept(state, "abs"))
@@ -147,7 +148,7 @@ static ir_value high_word(ir_builder *builder, ir_value x)
     return ir_build_bitcast(builder, IR_F64, bits);
 }
 
-/* rcp and rsqrt. Their .approx.ftz.f64 forms read and write the high word alone. */
+/* Lifts rcp and rsqrt. Their .approx.ftz.f64 forms use only the high 32 bits of the operand and of the result. */
 static void lift_reciprocal(lifter *state, ir_builder *builder)
 {
     ir_op op = state->rule->variant & OP_MASK;
@@ -175,7 +176,8 @@ typedef enum property {
     FINITE = IR_LESS,
     INFINITE = IR_EQUAL,
     NUMBER = IR_LESS | IR_EQUAL,
-    NOT_A_NUMBER = IR_GREATER, /* Up to here, how the magnitude's bits compare with infinity's. */
+    /* The values up to here are the conditions for comparing the magnitude's bits with infinity's. */
+    NOT_A_NUMBER = IR_GREATER,
     NORMAL,
     SUBNORMAL
 } property;
@@ -196,7 +198,7 @@ static void lift_test(lifter *state, ir_builder *builder)
         lift_write(state, 0, ir_build_compare_constant(builder, wanted, magnitude, format_infinity(format)));
         return;
     }
-    /* Zero counts as normal, and wraps around here. */
+    /* PTX counts zero as normal. Subtracting 1 wraps it around, so that it fails the test for a subnormal. */
     ir_value below = ir_build_with_constant(builder, IR_SUB, magnitude, 1);
     ir_value result = ir_build_compare_constant(builder, IR_LESS, below, format_smallest_normal(format) - 1);
     if (wanted == NORMAL) {
@@ -213,29 +215,29 @@ static void lift_test(lifter *state, ir_builder *builder)
 #define F64 PTX_ONLY(F64)
 
 const lift_rule lift_float_rules[] = {
-    {"add", F32, lift_binary, IR_FADD | ROUNDED | UNROUNDED | FTZ | SATURATE},
-    {"add", F32X2, lift_binary, IR_FADD | ROUNDED | UNROUNDED | FTZ},
-    {"add", F64, lift_binary, IR_FADD | ROUNDED | UNROUNDED},
-    {"add", F16, lift_binary, IR_FADD | NEAREST | UNROUNDED | FTZ | SATURATE},
-    {"add", BF16, lift_binary, IR_FADD | NEAREST | UNROUNDED},
-    {"sub", F32, lift_binary, IR_FSUB | ROUNDED | UNROUNDED | FTZ | SATURATE},
-    {"sub", F32X2, lift_binary, IR_FSUB | ROUNDED | UNROUNDED | FTZ},
-    {"sub", F64, lift_binary, IR_FSUB | ROUNDED | UNROUNDED},
-    {"sub", F16, lift_binary, IR_FSUB | NEAREST | UNROUNDED | FTZ | SATURATE},
-    {"sub", BF16, lift_binary, IR_FSUB | NEAREST | UNROUNDED},
-    {"mul", F32, lift_binary, IR_FMUL | ROUNDED | UNROUNDED | FTZ | SATURATE},
-    {"mul", F32X2, lift_binary, IR_FMUL | ROUNDED | UNROUNDED | FTZ},
-    {"mul", F64, lift_binary, IR_FMUL | ROUNDED | UNROUNDED},
-    {"mul", F16, lift_binary, IR_FMUL | NEAREST | UNROUNDED | FTZ | SATURATE},
-    {"mul", BF16, lift_binary, IR_FMUL | NEAREST | UNROUNDED},
+    {"add", F32, lift_binary, IR_FADD | ROUNDED | MAY_OMIT_ROUNDING | FTZ | SATURATE},
+    {"add", F32X2, lift_binary, IR_FADD | ROUNDED | MAY_OMIT_ROUNDING | FTZ},
+    {"add", F64, lift_binary, IR_FADD | ROUNDED | MAY_OMIT_ROUNDING},
+    {"add", F16, lift_binary, IR_FADD | NEAREST | MAY_OMIT_ROUNDING | FTZ | SATURATE},
+    {"add", BF16, lift_binary, IR_FADD | NEAREST | MAY_OMIT_ROUNDING},
+    {"sub", F32, lift_binary, IR_FSUB | ROUNDED | MAY_OMIT_ROUNDING | FTZ | SATURATE},
+    {"sub", F32X2, lift_binary, IR_FSUB | ROUNDED | MAY_OMIT_ROUNDING | FTZ},
+    {"sub", F64, lift_binary, IR_FSUB | ROUNDED | MAY_OMIT_ROUNDING},
+    {"sub", F16, lift_binary, IR_FSUB | NEAREST | MAY_OMIT_ROUNDING | FTZ | SATURATE},
+    {"sub", BF16, lift_binary, IR_FSUB | NEAREST | MAY_OMIT_ROUNDING},
+    {"mul", F32, lift_binary, IR_FMUL | ROUNDED | MAY_OMIT_ROUNDING | FTZ | SATURATE},
+    {"mul", F32X2, lift_binary, IR_FMUL | ROUNDED | MAY_OMIT_ROUNDING | FTZ},
+    {"mul", F64, lift_binary, IR_FMUL | ROUNDED | MAY_OMIT_ROUNDING},
+    {"mul", F16, lift_binary, IR_FMUL | NEAREST | MAY_OMIT_ROUNDING | FTZ | SATURATE},
+    {"mul", BF16, lift_binary, IR_FMUL | NEAREST | MAY_OMIT_ROUNDING},
     {"fma", F32, lift_fma, IR_FMA | ROUNDED | FTZ | SATURATE},
     {"fma", F32X2, lift_fma, IR_FMA | ROUNDED | FTZ},
     {"fma", F64, lift_fma, IR_FMA | ROUNDED},
     {"fma", F16, lift_fma, IR_FMA | NEAREST | FTZ | SATURATE | RELU},
     {"fma", BF16, lift_fma, IR_FMA | NEAREST | RELU},
-    /* Before PTX 3.2, mad could leave its rounding out. */
-    {"mad", F32, lift_fma, IR_FMA | ROUNDED | UNROUNDED | FTZ | SATURATE},
-    {"mad", F64, lift_fma, IR_FMA | ROUNDED | UNROUNDED},
+    /* Before PTX 3.2, mad did not need a rounding modifier. */
+    {"mad", F32, lift_fma, IR_FMA | ROUNDED | MAY_OMIT_ROUNDING | FTZ | SATURATE},
+    {"mad", F64, lift_fma, IR_FMA | ROUNDED | MAY_OMIT_ROUNDING},
     {"div", F32, lift_binary, IR_FDIV | ROUNDED | APPROXIMATE | FULL | FTZ},
     {"div", F64, lift_binary, IR_FDIV | ROUNDED},
     {"rcp", F32 | F64, lift_reciprocal, IR_FDIV | ROUNDED | APPROXIMATE | FTZ},
@@ -246,12 +248,12 @@ const lift_rule lift_float_rules[] = {
     {"abs", F64 | BF16, lift_unary, IR_FABS},
     {"neg", F32 | F16, lift_unary, IR_FNEG | FTZ},
     {"neg", F64 | BF16, lift_unary, IR_FNEG},
-    {"min", F32 | F16, lift_extreme, IR_FMIN | FTZ | KEEP_NAN},
-    {"min", BF16, lift_extreme, IR_FMIN | KEEP_NAN},
-    {"min", F64, lift_extreme, IR_FMIN},
-    {"max", F32 | F16, lift_extreme, IR_FMAX | FTZ | KEEP_NAN},
-    {"max", BF16, lift_extreme, IR_FMAX | KEEP_NAN},
-    {"max", F64, lift_extreme, IR_FMAX},
+    {"min", F32 | F16, lift_min_or_max, IR_FMIN | FTZ | KEEP_NAN},
+    {"min", BF16, lift_min_or_max, IR_FMIN | KEEP_NAN},
+    {"min", F64, lift_min_or_max, IR_FMIN},
+    {"max", F32 | F16, lift_min_or_max, IR_FMAX | FTZ | KEEP_NAN},
+    {"max", BF16, lift_min_or_max, IR_FMAX | KEEP_NAN},
+    {"max", F64, lift_min_or_max, IR_FMAX},
     {"sin", F32, lift_unary, IR_FSIN | APPROXIMATE | FTZ},
     {"cos", F32, lift_unary, IR_FCOS | APPROXIMATE | FTZ},
     {"lg2", F32, lift_unary, IR_FLOG2 | APPROXIMATE | FTZ},

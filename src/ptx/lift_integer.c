@@ -1,4 +1,4 @@
-/* Integer arithmetic (PTX ISA, "Integer Arithmetic Instructions"). */
+/* Lifts integer arithmetic (PTX ISA, "Integer Arithmetic Instructions"). */
 #include "ptx/lift.h"
 #include "support/bits.h"
 
@@ -34,7 +34,7 @@ static ir_value combine_saturating(ir_builder *builder, ir_op op, ir_value a, ir
     return ir_build_resize(builder, IR_I32, lift_saturate(builder, ir_build_binary(builder, op, a, b), 32, true), true);
 }
 
-/* The variant is the operation. A packed type has it on each half. */
+/* The rule's variant is the operation. For a packed type it is applied to each half. */
 static void lift_binary(lifter *state, ir_builder *builder)
 {
     ir_op op = state->rule->variant;
@@ -66,7 +66,7 @@ static void lift_absolute(lifter *state, ir_builder *builder)
     lift_write(state, 0, ir_build_unary(builder, IR_ABS, lift_read(state, 1, state->type)));
 }
 
-/* Adds the fourth operand, if the variant says that there is one, and writes the result. */
+/* Writes the result of mul or mad. For mad, whose rule has the variant true, it first adds the fourth operand. */
 static void finish_product(lifter *state, ir_value product, product_part part)
 {
     ir_builder *builder = &state->builder;
@@ -110,7 +110,7 @@ static void lift_multiply24(lifter *state, ir_builder *builder)
     ir_value factors[2];
     for (uint32_t i = 0; i < 2; i++) {
         factors[i] = lift_field(builder, lift_read(state, 1 + i, state->type), 0, 24, is_signed);
-        if (part == PRODUCT_HIGH) /* The high word of the product is then its bits 16 to 47. */
+        if (part == PRODUCT_HIGH) /* This shift puts bits 16 to 47 of the product in the high word. */
             factors[i] = ir_build_with_constant(builder, IR_SHL, factors[i], 8);
     }
     ir_op op = part == PRODUCT_LOW ? IR_MUL : is_signed ? IR_SMUL_HIGH : IR_UMUL_HIGH;
@@ -128,7 +128,7 @@ static void lift_sum_of_difference(lifter *state, ir_builder *builder)
     lift_write(state, 0, ir_build_binary(builder, IR_ADD, difference, lift_read(state, 3, state->type)));
 }
 
-/* The variant is the number of products. */
+/* The rule's variant is the number of products: 2 for dp2a and 4 for dp4a. */
 static void lift_dot_product(lifter *state, ir_builder *builder)
 {
     static const lift_choice halves[] = {{"lo", 0}, {"hi", 16}, {NULL}};

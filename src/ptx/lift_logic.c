@@ -1,4 +1,4 @@
-/* Logic and shifts (PTX ISA, "Logic and Shift Instructions"), and prmt. */
+/* Lifts logic and shifts (PTX ISA, "Logic and Shift Instructions"), and the byte permutation prmt. */
 #include "ptx/lift.h"
 
 #define LOGIC_TYPES (PTX_BIT_TYPES | PTX_ONLY(PRED))
@@ -48,7 +48,8 @@ static void lift_funnel_shift(lifter *state, ir_builder *builder)
     lift_write(state, 0, ir_build_binary(builder, IR_OR, high, low));
 }
 
-/* Each bit of `on_one` where `selector` has a one, and of `on_zero` elsewhere, in the fewest operations. */
+/* A bitwise select: takes each bit from `on_one` where `selector` has a 1, and from `on_zero` elsewhere. Constant
+ * inputs are simplified. */
 static ir_value choose_bits(ir_builder *builder, ir_value selector, ir_value on_one, ir_value on_zero)
 {
     ir_value zeros = ir_constant(builder->function, IR_I32, 0);
@@ -68,8 +69,12 @@ static ir_value choose_bits(ir_builder *builder, ir_value selector, ir_value on_
     return ir_build_binary(builder, IR_OR, kept, ir_build_binary(builder, IR_AND, inverse, on_zero));
 }
 
-/* Shannon's expansion, from the last input to the first. A function is named by its table, so two halves that are
- * equal or opposite are seen to be. */
+/* Builds the function whose truth table lop3 gives, by Shannon expansion from the last input to the first. Comparing
+ * the two halves of a table shows when the cofactors are equal, which needs no operation, or complementary, which needs
+ * only an XOR:
+ *
+ *     lop3.b32 d, a, b, c, 0x96;    // becomes a ^ (b ^ c)
+ */
 static ir_value look_up_bits(ir_builder *builder, unsigned table, const ir_value *inputs)
 {
     ir_value values[8];
@@ -105,7 +110,8 @@ static void lift_three_input_logic(lifter *state, ir_builder *builder)
     lift_write(state, 0, result);
 }
 
-/* A mode stands for four selectors, of which the low bits of the control pick one. */
+/* Returns prmt's selector. A mode such as .f4e has four fixed selectors, and the low two bits of the control operand
+ * choose one. */
 static ir_value permute_selector(lifter *state)
 {
     static const struct {
@@ -128,7 +134,8 @@ static ir_value permute_selector(lifter *state)
     return control;
 }
 
-/* The low three bits of `choice` name one of eight bytes, and its fourth asks for that byte's sign instead. */
+/* The low three bits of `choice` select one of eight bytes. If bit 3 is set, the result is that byte's sign,
+ * replicated. */
 static ir_value pick_byte(ir_builder *builder, ir_value low, ir_value high, ir_value choice)
 {
     ir_value in_high =

@@ -1,4 +1,6 @@
-/* Warp-wide matrices (PTX ISA, "Warp Level Matrix Multiply-Accumulate Instructions"). */
+/* Lifts the matrix instructions, which a whole warp executes together (PTX ISA, "Warp Level Matrix Multiply-Accumulate
+ * Instructions"). It checks each one's shape and types, and keeps it as a single IR operation for src/warp/ to lower. A
+ * factor is matrix A or B of the product D = A * B + C. */
 #include "ptx/lift.h"
 
 #include "ir/matrix.h"
@@ -9,7 +11,7 @@
     }
 
 enum {
-    ROW_BITS = 128, /* What four lanes hold of a row, in a register each. */
+    ROW_BITS = 128, /* The bits of one row that four lanes hold, with one register each. */
     MAX_ROW_MATRICES = 4
 };
 
@@ -32,7 +34,7 @@ static matrix_element read_element(lifter *state, uint32_t index)
     return element;
 }
 
-/* Before PTX 6.3, .aligned went without saying. */
+/* .aligned is optional, because it was implied before PTX 6.3. */
 static void read_synchronization(lifter *state)
 {
     static const lift_choice sync[] = {{"sync"}, {NULL}};
@@ -53,7 +55,7 @@ static matrix_form read_shape(lifter *state, unsigned flags)
     return (matrix_form){shape & UINT8_MAX, shape >> 8 & UINT8_MAX, shape >> 16, .flags = flags};
 }
 
-/* A product names two layouts, so their order counts. */
+/* Consumes the first remaining .row or .col. A product has two, for A and then B, so their order matters. */
 static bool next_layout_is_column(lifter *state)
 {
     for (uint32_t unused = state->unused_modifiers; unused; unused &= unused - 1) {
@@ -92,7 +94,7 @@ static bool accumulates(matrix_element sum, matrix_element factor)
     return sum == ELEMENT_F32 || (sum == ELEMENT_F16 && (factor == ELEMENT_F16 || is_8_bit_float(factor)));
 }
 
-static bool go_together(matrix_element a, matrix_element b)
+static bool are_compatible_factors(matrix_element a, matrix_element b)
 {
     if (matrix_element_is_float(a) || matrix_element_is_float(b))
         return a == b || (is_8_bit_float(a) && is_8_bit_float(b));
@@ -104,7 +106,7 @@ static void check_product(const lifter *state, const matrix_form *form)
     const matrix_element *types = form->elements;
     bool narrows = matrix_is_four_products(form) && types[MATRIX_C] == ELEMENT_F32 && types[MATRIX_D] == ELEMENT_F16;
     if (!shape_takes_factor(form, types[MATRIX_A]) || !shape_takes_factor(form, types[MATRIX_B]) ||
-        !go_together(types[MATRIX_A], types[MATRIX_B]) || !accumulates(types[MATRIX_C], types[MATRIX_A]) ||
+        !are_compatible_factors(types[MATRIX_A], types[MATRIX_B]) || !accumulates(types[MATRIX_C], types[MATRIX_A]) ||
         !accumulates(types[MATRIX_D], types[MATRIX_A]) || narrows)
         lift_invalid(state, "no product has this shape and these types");
 }
@@ -148,7 +150,7 @@ static ir_mode read_arithmetic(lifter *state, matrix_form *form)
     return (ir_mode){.rounding = factor == ELEMENT_F64 ? lift_choose(state, roundings) : IR_ROUND_DEFAULT};
 }
 
-/* The layouts of a wmma product only repeat those of its loads, which have dealt with them. */
+/* The layouts of a wmma product only repeat those of the loads of its fragments, which have already applied them. */
 static void read_layouts(lifter *state, matrix_form *form)
 {
     unsigned layouts = next_layout_is_column(state) ? MATRIX_COLUMN_MAJOR : 0;
@@ -186,7 +188,7 @@ static void lift_mma(lifter *state, ir_builder *builder)
     lift_product(state, builder, 0);
 }
 
-static bool can_be_moved(const matrix_form *form)
+static bool is_valid_load_or_store(const matrix_form *form)
 {
     matrix_element element = form->elements[form->role];
     bool runs_along_k = (form->role == MATRIX_B) == !!(form->flags & MATRIX_COLUMN_MAJOR);
@@ -199,7 +201,7 @@ static bool can_be_moved(const matrix_form *form)
     return false;
 }
 
-static void lift_transfer(lifter *state, ir_builder *builder, matrix_role role)
+static void lift_wmma_load_or_store(lifter *state, ir_builder *builder, matrix_role role)
 {
     bool is_store = role == MATRIX_D;
     bool is_column_major = next_layout_is_column(state);
@@ -208,7 +210,7 @@ static void lift_transfer(lifter *state, ir_builder *builder, matrix_role role)
     form.role = role;
     for (matrix_role each = 0; each < MATRIX_ROLES; each++)
         form.elements[each] = element;
-    if (!can_be_moved(&form))
+    if (!is_valid_load_or_store(&form))
         lift_invalid(state, "no matrix has this shape, layout and type");
     ptx_space space = lift_space(state);
     if (space != PTX_SPACE_GENERIC && space != PTX_SPACE_GLOBAL && space != PTX_SPACE_SHARED)
@@ -237,7 +239,7 @@ static void lift_wmma(lifter *state, ir_builder *builder)
     if (operation == IR_MATRIX_PRODUCT)
         lift_product(state, builder, MATRIX_IS_WMMA);
     else
-        lift_transfer(state, builder, lift_require(state, operation == IR_MATRIX_LOAD ? loaded : stored));
+        lift_wmma_load_or_store(state, builder, lift_require(state, operation == IR_MATRIX_LOAD ? loaded : stored));
 }
 
 static void read_square(lifter *state)

@@ -1,4 +1,4 @@
-/* Loads and stores, and the instructions that only advise NVIDIA's caches. */
+/* Lifts loads and stores, and the instructions that are only hints for NVIDIA's caches. */
 #include "ptx/lift.h"
 
 #define MEMORY_TYPES (PTX_REGISTER_TYPES | PTX_BYTE_TYPES | PTX_ONLY(B128))
@@ -41,7 +41,8 @@ ir_scope lift_scope(lifter *state, ir_scope otherwise)
     return lift_choose(state, scopes);
 }
 
-/* .cg and .cv are hints too, but programs count on them to get past the first cache and see what other blocks wrote. */
+/* .cg and .cv are only hints in the manual, but programs rely on them to bypass the L1 cache and see what other blocks
+ * wrote. So they are treated like .volatile. */
 static ir_mode access_mode(lifter *state, bool is_store)
 {
     bool is_read_only = !is_store && (state->rule->variant || lift_accept(state, "nc"));
@@ -70,13 +71,13 @@ uint32_t lift_vector_length(lifter *state)
     return lift_choose(state, lengths);
 }
 
-/* An access of more than 128 bits is made in two halves. */
+/* A load or store. One with more than 128 bits or more than four elements is split into two halves. */
 typedef struct memory_access {
     ir_mode mode;
     ir_value address;
     const ptx_operand *elements;
     uint32_t count;
-    uint32_t lanes; /* In each part. */
+    uint32_t lanes; /* The number of elements in each IR access. */
 } memory_access;
 
 static memory_access read_access(lifter *state, bool is_store)
@@ -132,8 +133,9 @@ static void lift_store(lifter *state, ir_builder *builder)
     }
 }
 
-/* After discard the memory may hold anything, so it may also keep its contents. */
-static void lift_advice(lifter *state, ir_builder *builder)
+/* Checks the operands of a cache hint, and emits no access. That is right for discard too: it leaves the memory
+ * undefined, so the old contents may stay. */
+static void lift_cache_advice(lifter *state, ir_builder *builder)
 {
     (void)builder;
     static const lift_choice levels[] = {{"L1"}, {"L2"}, {NULL}};
@@ -145,7 +147,7 @@ static void lift_advice(lifter *state, ir_builder *builder)
         lift_integer_constant(state, 1);
 }
 
-/* A policy is opaque, and only ever handed to a hint. */
+/* A cache policy is opaque, and is used only by hints that are ignored, so any value will do. */
 static void lift_create_policy(lifter *state, ir_builder *builder)
 {
     static const lift_choice forms[] = {{"range"}, {"fractional"}, {"cvt"}, {NULL}};
@@ -163,10 +165,10 @@ const lift_rule lift_memory_rules[] = {
     {"ld", MEMORY_TYPES, lift_load},
     {"ldu", MEMORY_TYPES, lift_load, .variant = true},
     {"st", MEMORY_TYPES, lift_store},
-    {"prefetch", 0, lift_advice},
-    {"prefetchu", 0, lift_advice},
-    {"applypriority", 0, lift_advice, .variant = true},
-    {"discard", 0, lift_advice, .variant = true},
+    {"prefetch", 0, lift_cache_advice},
+    {"prefetchu", 0, lift_cache_advice},
+    {"applypriority", 0, lift_cache_advice, .variant = true},
+    {"discard", 0, lift_cache_advice, .variant = true},
     {"createpolicy", PTX_ONLY(B64), lift_create_policy},
     {0},
 };

@@ -1,4 +1,4 @@
-/* mov, and the conversions and tests of addresses. */
+/* Lifts mov, including its packing and unpacking forms, and cvta and isspacep, which convert and test addresses. */
 #include "ptx/lift.h"
 #include "ptx/linker.h"
 
@@ -33,7 +33,7 @@ static void write_unpacked(lifter *state, const ptx_operand *destination, ir_val
         lift_write_operand(state, &destination->items[i], pieces[i]);
 }
 
-/* The source may also be a special register with axes, such as %tid. */
+/* The source may also be a vector special register, such as %tid. */
 static void move_vector(lifter *state, uint32_t count)
 {
     const ptx_operand *source = lift_operand(state, 1);
@@ -68,7 +68,7 @@ static void lift_move(lifter *state, ir_builder *builder)
         lift_write_operand(state, destination, value);
 }
 
-/* For cvta and isspacep, a plain .param is the kernel's. */
+/* In cvta and isspacep, a plain .param means the kernel's parameters, even in a device function. */
 static ptx_space window_space(lifter *state)
 {
     ptx_space space = lift_accept(state, "param") ? PTX_SPACE_KERNEL_PARAM : lift_space(state);
@@ -102,7 +102,7 @@ static ir_value is_constant_address(lifter *state, ir_value address)
     return ir_build_compare_constant(builder, IR_LESS, offset, size);
 }
 
-/* The .param window lies inside the .global one. */
+/* PTX puts the window of kernel parameters inside the global window, so isspacep.global is true for them. */
 static void lift_is_space(lifter *state, ir_builder *builder)
 {
     ptx_space space = window_space(state);

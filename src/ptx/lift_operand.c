@@ -1,5 +1,6 @@
-/* Reading and writing operands. A register's variable holds plain bits; within a block, a read gets the very value
- * that was last written. */
+/* Reads and writes the operands of instructions. Within a block, reading a register gives the IR value that was last
+ * written to it. Between blocks the value goes through an IR variable of integer type, because PTX's registers hold
+ * untyped bits. */
 #include "ptx/lift.h"
 
 static noreturn void fail_at(const lifter *state, const ptx_operand *operand, const char *cause)
@@ -103,7 +104,7 @@ static ir_value read_constant(lifter *state, const ptx_operand *operand, ptx_typ
     return ir_build_vector(&state->builder, halves, 2);
 }
 
-/* A .texref or .surfref variable holds a handle, and its name stands for that. */
+/* A .texref or .surfref variable holds a handle, and its name as an operand means that handle and not its address. */
 static ir_value read_reference(lifter *state, const ptx_operand *operand)
 {
     ir_mode mode = {.space = lift_ir_space(operand->variable->space)};
@@ -111,7 +112,7 @@ static ir_value read_reference(lifter *state, const ptx_operand *operand)
     return ir_build_load(&state->builder, IR_I64, mode, lift_variable_address(state, operand));
 }
 
-/* An address or a special register, which has a width of its own. */
+/* Reads an address or a special register, and resizes it from its own width to `bits`. */
 static ir_value read_named(lifter *state, const ptx_operand *operand, unsigned bits)
 {
     ir_value value;

@@ -1,4 +1,5 @@
-/* The instructions that are not translated, each with its reason. A rule of another family takes precedence. */
+/* The instructions that are not supported, each with the reason that the error gives. This family comes last, so a rule
+ * in any other takes precedence. */
 #include "ptx/lift.h"
 
 #include <string.h>
@@ -15,7 +16,8 @@ const lift_rule lift_refused_rules[] = {
     {0},
 };
 
-/* Of instructions that older hardware has too. A name that ends in a colon is a prefix. */
+/* Modifiers that need hardware newer than sm_89, on instructions that older hardware also has. A name that ends in a
+ * colon is a prefix. */
 static const char *const newer_modifiers[] = {
     "bulk",   "tensormap", "tensormap:", "mbarrier:", "kind:",  "block_scale",    "m16n16", "m8n16",
     "m16n8",  "async:",    "e2m1x2",     "e2m3x2",    "e3m2x2", "e2m1x4",         "e2m3x4", "e3m2x4",

@@ -1,4 +1,5 @@
-/* Special registers (PTX ISA, "Special Registers"). */
+/* Lifts reads of special registers such as %tid (PTX ISA, "Special Registers"), from a table that says how to compute
+ * each. */
 #include "ptx/lift.h"
 #include "ptx/linker.h"
 
@@ -7,7 +8,8 @@
 enum {
     MAX_WARPS = 32,
     AXES = 3,
-    /* Cooperative groups keep the state of coopmats wider than a warp in 288 bytes at %reserved_smem_offset_1. */
+    /* CUDA's cooperative groups keep the state of thread block tiles that are wider than a warp in 288 bytes at
+     * %reserved_smem_offset_1. */
     RESERVED_ALIGNMENT = 16,
     RESERVED_SECOND_PART = 32,
     RESERVED_BYTES = RESERVED_SECOND_PART + 288
@@ -16,8 +18,8 @@ enum {
 typedef enum special_shape {
     PLAIN,
     WITH_AXIS,
-    NUMBERED, /* The name is a prefix. */
-    RESERVED  /* An offset in the shared memory that the system keeps for itself. */
+    NUMBERED, /* The name is followed by a number, as in %envreg3. */
+    RESERVED  /* The value is an address in the shared memory that CUDA reserves for its own use. */
 } special_shape;
 
 typedef struct special_register {
@@ -49,7 +51,7 @@ static ir_value false_value(ir_builder *builder, uint32_t variant, unsigned axis
     return ir_constant(builder->function, IR_PRED, false);
 }
 
-/* The lanes whose number compares so with this thread's. */
+/* The mask of the lanes whose number satisfies `condition` when compared with this thread's lane. */
 static ir_value lane_mask(ir_builder *builder, uint32_t condition, unsigned axis)
 {
     static const uint32_t seeds[] = {
@@ -73,8 +75,8 @@ static ir_value total_shared_size(ir_builder *builder, uint32_t variant, unsigne
     return ir_build_binary(builder, IR_ADD, size, ir_build_special(builder, IR_SPECIAL_DYNAMIC_SHARED_SIZE, axis));
 }
 
-/* The device counts as one multiprocessor, and each block as a cluster of its own. The %envreg registers are zero in a
- * launch that is not cooperative, and the manual leaves the %pm counters undefined. */
+/* The device is presented as one multiprocessor, and each block as a cluster of its own. The %envreg registers are
+ * zero, as they are in a launch that is not cooperative, and PTX leaves the %pm counters undefined. */
 static const special_register specials[] = {
     {"%tid", launch_value, WITH_AXIS, IR_SPECIAL_THREAD_ID},
     {"%ntid", launch_value, WITH_AXIS, IR_SPECIAL_BLOCK_SIZE},

@@ -1,4 +1,5 @@
-/* suld, sust and sured. */
+/* Lifts the surface instructions suld, sust and sured to IR_SURFACE, which takes and returns its data as 32-bit
+ * words. */
 #include "ir/texture.h"
 #include "ptx/lift_texels.h"
 
@@ -15,8 +16,8 @@ typedef struct surface_access {
     uint32_t count;
     uint32_t form;
     uint32_t lanes;
-    unsigned bits; /* Of all the lanes. */
-    uint32_t next; /* The PTX operand after the address. */
+    unsigned bits; /* The total width of the data. */
+    uint32_t next; /* The index of the PTX operand that follows the address. */
 } surface_access;
 
 static surface_access read_access(lifter *state, uint32_t operand)
@@ -72,7 +73,7 @@ static void lift_load(lifter *state, ir_builder *builder)
     }
 }
 
-/* Appends the instruction's data as `count` words. */
+/* Packs the instruction's data into `count` words, and appends them to the access's operands. */
 static void read_data(lifter *state, surface_access *access, uint32_t count)
 {
     ir_builder *builder = &state->builder;
@@ -118,7 +119,8 @@ static void lift_reduction(lifter *state, ir_builder *builder)
     if (access.lanes > 1)
         lift_invalid(state, "a reduction takes one value");
     if (is_formatted(state)) {
-        /* Far outside any surface, so that the product cannot wrap to the inside. */
+        /* A formatted x counts texels, and is scaled to bytes here. It is first clamped, far outside any surface, so
+         * that the product cannot overflow and land inside. */
         const int32_t limit = INT32_MAX / MAX_SURFACE_BYTES;
         ir_value x = ir_build_with_constant(builder, IR_SMIN, access.operands[1], limit);
         x = ir_build_with_constant(builder, IR_SMAX, x, (uint64_t)-limit);

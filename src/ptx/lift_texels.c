@@ -1,4 +1,5 @@
-/* Handles, coordinates, and the queries, which read a handle's record. */
+/* Lifts the handles and coordinates of texture and surface instructions, and the queries txq, suq and istypep. A handle
+ * is the address of a texture_record, so a query is a load from that record. */
 #include "ptx/lift_texels.h"
 
 #include "ir/texture.h"
@@ -42,7 +43,7 @@ void lift_read_axes(lifter *state, const ptx_operand *vector, unsigned axes, ptx
     read_words(state, leading_items(state, vector, axes), axes, type, words);
 }
 
-/* The brackets may be left out, as they were in early PTX. */
+/* Returns the handle and the coordinates. Early PTX wrote them as two operands, without the brackets. */
 static const ptx_operand *read_pair(lifter *state, uint32_t *next)
 {
     const ptx_operand *first = lift_operand(state, (*next)++);
@@ -101,9 +102,9 @@ static ir_value has_flag(ir_builder *builder, ir_value handle, uint32_t flag)
     return ir_build_compare_constant(builder, IR_NOT_EQUAL, bit, 0);
 }
 
-/* A query is the offset of a field, or one of these. */
+/* A query is encoded as the offset of a field in the record, or as one of these. */
 enum {
-    QUERY_FLAG = 1 << 16, /* With the flag in the low bits. */
+    QUERY_FLAG = 1 << 16, /* Tests the record's flag that is given in the low bits. */
     QUERY_ZERO = QUERY_FLAG
 };
 

@@ -1,4 +1,4 @@
-/* What lifting textures and lifting surfaces share. */
+/* The parts of lifting that texture and surface instructions share. */
 #ifndef PTX_LIFT_TEXELS_H
 #define PTX_LIFT_TEXELS_H
 
@@ -6,8 +6,8 @@
 
 #define IR_TEXEL_TYPE ir_vector_type(IR_I32, IR_MAX_LANES)
 
-/* The operand [handle, {coordinates}], read by the instruction's geometry. All values but the handle are words, and
- * those that the geometry lacks are zero. */
+/* The operand [handle, {coordinates}], decoded according to the instruction's geometry, such as .a2d. Every value but
+ * the handle is a 32-bit integer, and those that the geometry lacks are zero. */
 typedef struct texel_address {
     ir_value handle;
     ir_value coordinates[3];
@@ -18,15 +18,16 @@ typedef struct texel_address {
     uint32_t form;
 } texel_address;
 
-/* Reads it from operand `*next`, and moves that past it. */
+/* Reads the address at operand `*next`, and advances `*next` past it. */
 texel_address lift_texel_address(lifter *state, uint32_t *next, ptx_type coordinate_type);
 
 ir_value lift_read_word(lifter *state, const ptx_operand *operand, ptx_type type);
 
-/* Three words from the first `axes` items of a vector, which may have more. */
+/* Reads the first `axes` items of a vector, which may be longer, into three 32-bit words. The remaining words are
+ * zero. */
 void lift_read_axes(lifter *state, const ptx_operand *vector, unsigned axes, ptx_type type, ir_value *words);
 
-/* txq, suq and istypep. */
+/* The rules' functions for txq, suq and istypep. */
 void lift_texture_query(lifter *state, ir_builder *builder);
 void lift_surface_query(lifter *state, ir_builder *builder);
 void lift_handle_test(lifter *state, ir_builder *builder);

@@ -1,5 +1,5 @@
-/* tex, tld4 and their queries. A cube is sampled as a layer, and gradients become a level of detail, so the IR has
- * neither. */
+/* Lifts the texture instructions tex and tld4. Calls to builtins turn a cube map's direction into a layer and 2D
+ * coordinates, and gradients into a level of detail, so the IR needs neither cube maps nor gradients. */
 #include "ir/texture.h"
 #include "ptx/builtins.h"
 #include "ptx/lift_texels.h"
@@ -23,7 +23,7 @@ static ir_value word(lifter *state, uint32_t value)
     return ir_constant(state->builder.function, IR_I32, value);
 }
 
-/* Leaves the results, which are words, in `results`. */
+/* Calls a builtin, and stores the 32-bit words that it returns in `results`. */
 static void call_builtin(lifter *state, const char *name, const ir_value *arguments, uint32_t count, ir_value *results)
 {
     ir_builder *builder = &state->builder;
@@ -60,7 +60,8 @@ static ir_value read_level(lifter *state, const texel_address *address, level_so
     return level;
 }
 
-/* Integer coordinates take their offsets at once. Others get them packed. */
+/* Reads the optional texel offsets. They are added directly to integer coordinates. For float coordinates they are
+ * returned, packed into one word. */
 static ir_value read_offsets(lifter *state, texel_address *address, uint32_t index)
 {
     ir_builder *builder = &state->builder;
@@ -134,7 +135,7 @@ static void read_texture(lifter *state, ir_texel_access kind, level_source sourc
     write_channels(state, texel);
 }
 
-/* IMAGE_ACCESS of shaders/builtins/texels.h. */
+/* Lifts tex.image, the private instruction that IMAGE_ACCESS in shaders/builtins/texels.h emits. */
 static void lift_image_access(lifter *state, ir_builder *builder)
 {
     ir_mode mode = {.kind = (uint8_t)lift_integer_constant(state, 1)};

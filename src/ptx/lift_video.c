@@ -1,5 +1,6 @@
-/* The video instructions (PTX ISA, "Video Instructions"). A scalar one computes in 64 bits, which hold the manual's 34;
- * a SIMD one computes each lane in 32. */
+/* Lifts the video instructions (PTX ISA, "Video Instructions") to ordinary integer operations. The scalar ones compute
+ * in 64 bits, which is enough for the 34-bit intermediate results that PTX specifies. The SIMD ones compute each lane
+ * in 32 bits. */
 #include "ptx/lift.h"
 #include "support/bits.h"
 
@@ -15,7 +16,7 @@ typedef enum video_operation {
     VIDEO_SET
 } video_operation;
 
-/* A SIMD rule's variant holds its number of lanes above the operation. */
+/* The variant of a SIMD rule: the number of lanes, and the operation in the low byte. */
 #define SIMD(lanes, operation) ((lanes) << 8 | (operation))
 
 typedef struct video_signs {
@@ -51,7 +52,7 @@ static void write_result(lifter *state, ir_value value)
     lift_write_operand(state, &destination, ir_build_resize(&state->builder, IR_I32, value, false));
 }
 
-/* The digits of a selector such as .b31 or .h10, last first. Returns their number. */
+/* Reads the digits of a selector such as .b31 or .h10 into `digits`, last digit first. Returns how many there are. */
 static unsigned read_selector(lifter *state, uint32_t index, char letter, unsigned limit, unsigned *digits)
 {
     ptx_word selector = lift_operand(state, index)->selector;
@@ -150,7 +151,8 @@ static void lift_scalar(lifter *state, ir_builder *builder)
     write_result(state, result);
 }
 
-/* The manual sums in 128 bits. Only a product of two unsigned words passes 63, and only saturation can show it. */
+/* PTX specifies vmad's sum in 128 bits, and 64 are used here. Only the product of two unsigned words can exceed 63
+ * bits, and only saturation can reveal that, so a huge product is saturated directly. */
 static ir_value scale_sum(lifter *state, ir_value sum, ir_value product, bool is_signed)
 {
     static const lift_choice scales[] = {{"shr7", 7}, {"shr15", 15}, {NULL, 0}};
@@ -188,7 +190,7 @@ static void lift_multiply_add(lifter *state, ir_builder *builder)
     lift_write(state, 0, ir_build_resize(builder, IR_I32, scale_sum(state, sum, bounded, is_signed), false));
 }
 
-/* Each lane of a source is any lane of the first two operands. */
+/* Reads the lanes of one source. Its selector may take each lane from either of the two source operands. */
 static void read_lanes(lifter *state, uint32_t source, unsigned lanes, bool is_signed, ir_value *values)
 {
     unsigned picks[IR_MAX_LANES] = {0};

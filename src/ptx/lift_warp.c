@@ -1,5 +1,5 @@
-/* What the lanes of a warp do together (PTX ISA, "shfl.sync", "vote.sync", "match.sync", "redux.sync", "elect.sync").
- */
+/* Lifts the warp collectives (PTX ISA, "shfl.sync", "vote.sync", "match.sync", "redux.sync" and "elect.sync"). Every
+ * kind of vote is expressed as a ballot. */
 #include "ptx/lift.h"
 
 #include "ir/warp_builder.h"
@@ -10,7 +10,7 @@ typedef enum vote {
     VOTE_UNIFORM
 } vote;
 
-/* The forms without .sync involve whichever lanes are active. */
+/* The older forms without .sync have no member mask, and involve whichever lanes are active. */
 static ir_value member_mask(lifter *state, ir_builder *builder, uint32_t operand)
 {
     return lift_accept(state, "sync") ? lift_read(state, operand, PTX_B32) : ir_build_active_mask(builder);
@@ -41,7 +41,7 @@ static void lift_shuffle(lifter *state, ir_builder *builder)
         lift_write_operand(state, in_range, ir_build_shuffle_source(builder, kind, operands[1], operands[2]).in_range);
 }
 
-static ir_value nobody(ir_builder *builder, ir_value predicate, ir_value mask)
+static ir_value is_false_in_all_lanes(ir_builder *builder, ir_value predicate, ir_value mask)
 {
     return ir_build_compare_constant(builder, IR_EQUAL, ir_build_ballot(builder, predicate, mask), 0);
 }
@@ -57,9 +57,10 @@ static void lift_vote(lifter *state, ir_builder *builder)
         lift_write(state, 0, ir_build_compare_constant(builder, IR_NOT_EQUAL, ballot, 0));
         return;
     }
-    ir_value all = nobody(builder, ir_build_unary(builder, IR_NOT, predicate), mask);
-    lift_write(state, 0,
-               kind == VOTE_ALL ? all : ir_build_binary(builder, IR_OR, all, nobody(builder, predicate, mask)));
+    ir_value all = is_false_in_all_lanes(builder, ir_build_unary(builder, IR_NOT, predicate), mask);
+    lift_write(
+        state, 0,
+        kind == VOTE_ALL ? all : ir_build_binary(builder, IR_OR, all, is_false_in_all_lanes(builder, predicate, mask)));
 }
 
 static void lift_ballot(lifter *state, ir_builder *builder)

@@ -1,3 +1,5 @@
+/* Declares and lifts the functions that a kernel reaches. A function that no module defines may still be one of CUDA's
+ * system calls, which builtins implement. */
 #include "ptx/linker.h"
 
 #include "ptx/builtins.h"

@@ -1,5 +1,5 @@
-/* A function's body: declarations, labels and instructions. Instructions are read by their shape alone; lifting gives
- * them a meaning. */
+/* Parses a function's body: its declarations, labels and instructions. All instructions share one grammar here, an
+ * opcode with modifiers and operands. Whether they make sense together is checked when they are lifted. */
 #include "ptx/parser.h"
 #include "ptx/program.h"
 #include "ptx/scope.h"
@@ -13,16 +13,16 @@ enum {
 typedef struct ptx_body_parser {
     arena *memory;
     arena *batch;
-    arena *parts; /* For the operands and modifiers of the statement in hand. */
+    arena *parts; /* The arena for the current statement's operands and modifiers. */
     ptx_lexer *lexer;
     ptx_body *body;
     ptx_scopes scopes;
-    ARRAY(ptx_operand) operands; /* A stack of the lists that are being read. */
+    ARRAY(ptx_operand) operands; /* A stack that holds the items of the lists that are being parsed. */
     uint32_t range_targets;
     bool in_call;
 } body_parser;
 
-/* Moves the operands from `first` on off the stack. */
+/* Pops the operands from index `first` on, and returns a copy of them. */
 static ptx_operand *take_operands(body_parser *parser, uint32_t first, uint32_t *count)
 {
     *count = parser->operands.count - first;
@@ -30,7 +30,7 @@ static ptx_operand *take_operands(body_parser *parser, uint32_t first, uint32_t 
     return *count ? arena_copy(parser->parts, parser->operands.items + first, *count * sizeof(ptx_operand)) : NULL;
 }
 
-/* Each of these fills in a zeroed operand. */
+/* Parses one item of a list into a zeroed operand. */
 typedef void item_parser(body_parser *parser, ptx_operand *operand);
 
 static void parse_scalar(body_parser *parser, ptx_operand *operand)
@@ -101,14 +101,14 @@ static void parse_operand(body_parser *parser, ptx_operand *operand)
     }
 }
 
-/* Labels have names of their own, apart from variables'. */
+/* Labels have a namespace of their own, so the name is not looked up as a variable. */
 static void parse_label_name(body_parser *parser, ptx_operand *operand)
 {
     ptx_token name = ptx_expect(parser->lexer, PTX_TOKEN_NAME, "a label");
     *operand = (ptx_operand){.kind = PTX_OPERAND_TARGET, .location = name.location, .name = name.word};
 }
 
-/* L<3> stands for L0, L1 and L2. All but the last go onto the stack here. */
+/* In .branchtargets, L<3> stands for L0, L1, L2. The last becomes `operand`, and the others are pushed here. */
 static void parse_branch_targets(body_parser *parser, ptx_operand *operand)
 {
     parse_label_name(parser, operand);
@@ -131,7 +131,7 @@ static void parse_branch_targets(body_parser *parser, ptx_operand *operand)
     }
 }
 
-/* Operands up to a semicolon. */
+/* Parses operands up to and including the semicolon. */
 static ptx_operand *parse_operands(body_parser *parser, item_parser *parse_item, uint32_t *count)
 {
     if (parser->lexer->token.kind != ';')
@@ -188,7 +188,7 @@ static void parse_label(body_parser *parser, ptx_token name)
 {
     ptx_lexer *lexer = parser->lexer;
     ptx_label label = {.kind = PTX_LABEL_CALL_TARGETS};
-    parser->parts = parser->memory; /* Any statement may name a list of targets. */
+    parser->parts = parser->memory; /* Any later statement may use a list of targets, so it must outlive the batch. */
     if (ptx_accept_directive(lexer, "branchtargets")) {
         label.kind = PTX_LABEL_BRANCH_TARGETS;
         label.targets = parse_operands(parser, parse_branch_targets, &label.target_count);
@@ -290,7 +290,8 @@ ptx_body_parser *ptx_open_body(arena *memory, const ptx_function *function, ptx_
     return parser;
 }
 
-/* A batch that cannot end yet tries again at twice the length, which keeps the time linear. */
+/* A batch can end only where all its references to labels can be resolved. If they cannot, the next attempt is at twice
+ * the length, which keeps the total time linear. */
 bool ptx_parse_statements(ptx_body_parser *parser)
 {
     ptx_body *body = parser->body;

@@ -1,4 +1,5 @@
-/* A module's header and its declarations. */
+/* Parses a module's header and its top-level declarations. Function bodies are only skipped here, and parse_body.c
+ * parses them on demand. */
 #include "ptx/parser.h"
 #include "ptx/program.h"
 
@@ -6,10 +7,10 @@
 #include <string.h>
 
 enum {
-    OLDEST_ARCHITECTURE = 20 /* Before it, floats and addressing had other rules. */
+    OLDEST_ARCHITECTURE = 20 /* Older targets had different rules for floats and addressing. */
 };
 
-/* Any version is read, a newer one than any known too: what it adds fails by name where it is used. */
+/* Any version is accepted, even one newer than we know. A feature that it adds is reported by name where it is used. */
 static void parse_version(ptx_lexer *lexer)
 {
     if (!ptx_accept_directive(lexer, "version"))
@@ -70,7 +71,8 @@ static void note_body(const ptx_lexer *lexer, ptx_outline *outline, const char *
                                  (uint32_t)(next.line_start - base), next.line});
 }
 
-/* The variables that a body keeps in global memory are laid out with the module's, so they are read now. */
+/* The .global and .const variables that a body declares are laid out with the module's own, so they must be parsed
+ * now. */
 static void skip_body(ptx_lexer *lexer, arena *memory, ptx_module *module)
 {
     ptx_outline *outline = module->program->outline;

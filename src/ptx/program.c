@@ -1,3 +1,6 @@
+/* The symbol tables of modules and of the program. Where several modules define a name, the strongest linkage wins:
+ * .visible over .weak over .common. Functions have no real addresses, so each gets a distinct number to serve as
+ * one. */
 #include "ptx/program.h"
 
 #include "ptx/parser.h"
@@ -7,7 +10,7 @@
 
 enum {
     FIRST_FUNCTION_ADDRESS = 0x1000,
-    FUNCTION_ALIGNMENT = 16 /* A C++ pointer to a member keeps a flag in the low bit. */
+    FUNCTION_ALIGNMENT = 16 /* A C++ pointer to a member function keeps a flag in the low bit. */
 };
 
 ptx_program *ptx_program_create(arena *memory)
@@ -103,7 +106,7 @@ void ptx_declare(ptx_module *module, ptx_symbol symbol)
         define(program, symbol);
 }
 
-/* No name starts with the NUL that this key does. */
+/* The key's first byte is a NUL, so it cannot collide with a name in the same map. */
 static uint64_t body_key(source_location location)
 {
     return (uint64_t)location.line << 24 | (uint64_t)location.column << 8;
@@ -184,7 +187,7 @@ static void lay_out_space(ptx_program *program, ptx_space space)
     }
 }
 
-/* A new module may override weak definitions, so the lists are made again. */
+/* A new module may override weak definitions, so the list of kernels and the layout of variables are computed again. */
 static void relink(ptx_program *program)
 {
     program->kernels.count = 0;

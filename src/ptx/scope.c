@@ -1,3 +1,5 @@
+/* A range such as %r<1000> is a single binding, and a register is created only when its name is first used. So a
+ * declaration of many registers costs little. */
 #include "ptx/scope.h"
 
 #include "ptx/parser.h"
@@ -129,7 +131,12 @@ void ptx_refer_to_label(ptx_scopes *scopes, ptx_operand *operand)
         array_push(scopes->memory, &scopes->references, operand);
 }
 
-/* The innermost binding of a name, which %r12 can have as itself, from %r<13> or from %r1<3>. */
+/* Finds the innermost binding of a name, and its position in that binding's range. Any of these declares %r12:
+ *
+ *     .reg .b32 %r12;
+ *     .reg .b32 %r<13>;
+ *     .reg .b32 %r1<3>;
+ */
 static uint32_t find_binding(const ptx_scopes *scopes, ptx_word name, uint32_t *member)
 {
     bool may_be_single = !is_digit(name.text[name.length - 1]) || scopes->numbered_initials & initial_of(name);
@@ -165,7 +172,8 @@ static uint32_t first_register(ptx_scopes *scopes, const ptx_binding *binding, u
     return binding->registers[member] - 1;
 }
 
-/* A vector register is as many scalar ones. */
+/* A vector register is represented as consecutive scalar registers. The operand becomes one of them if it has a
+ * selector such as .x, and otherwise a vector of them all. */
 static void name_vector(ptx_scopes *scopes, ptx_operand *operand, uint32_t lanes)
 {
     static const char lane_names[] = "xyzwrgba";

@@ -1,5 +1,5 @@
-/* PTX as the parser leaves it. A module's declarations are read when it is added to a program. A function's body is
- * only skipped then, and is parsed each time a kernel reaches it. */
+/* The syntax tree of PTX. A module's declarations are parsed when it is added to a program. Function bodies are only
+ * skipped at that point, and are parsed each time a kernel that reaches them is translated. */
 #ifndef PTX_SYNTAX_H
 #define PTX_SYNTAX_H
 
@@ -7,13 +7,13 @@
 #include "ptx/types.h"
 #include "support/map.h"
 
-/* A stretch of the source text. */
+/* A slice of the source text. It does not end with a NUL. */
 typedef struct ptx_word {
     const char *text;
     uint32_t length;
 } ptx_word;
 
-/* The arguments of "%.*s", cut to a length that suits a message. */
+/* The two printf arguments for "%.*s". A long word is truncated to suit an error message. */
 #define PTX_WORD_ARGUMENTS(word) (int)((word).length < 200 ? (word).length : 200), (word).text
 
 static inline bool ptx_word_is(ptx_word word, const char *spelling)
@@ -31,8 +31,8 @@ typedef enum ptx_space {
     PTX_SPACE_CONST,
     PTX_SPACE_SHARED,
     PTX_SPACE_LOCAL,
-    PTX_SPACE_PARAM,        /* Of a device function or a call. */
-    PTX_SPACE_KERNEL_PARAM, /* Of an entry. */
+    PTX_SPACE_PARAM,        /* A parameter of a device function, or an argument of a call. */
+    PTX_SPACE_KERNEL_PARAM, /* A parameter of a kernel. */
     PTX_SPACE_TEX
 } ptx_space;
 
@@ -56,10 +56,11 @@ typedef struct ptx_constant {
     uint64_t bits;
 } ptx_constant;
 
-/* The bits that a constant has as a value of a scalar `type`. False if PTX has no such conversion. */
+/* Converts a constant to the bits of a scalar `type`. Returns false if PTX does not allow that conversion. */
 bool ptx_constant_bits(ptx_constant constant, ptx_type type, uint64_t *bits);
 
-/* An address in an initialiser: `size` bytes of (name + addend) >> shift, at `offset`. */
+/* An address in an initialiser. The `size` bytes at `offset` in the variable hold (address of name + addend) >>
+ * shift. */
 typedef struct ptx_relocation {
     ptx_word name;
     source_location location;
@@ -80,11 +81,11 @@ typedef struct ptx_variable {
     uint32_t alignment;
     uint32_t range; /* The N of name<N>, or 0. */
     bool is_range;
-    bool in_function; /* A parameter, or declared in a body and not in global memory. */
+    bool in_function; /* Whether it is a parameter, or a variable in a body that is neither .global nor .const. */
     bool has_fields;  /* A texture, sampler or surface with an initialiser. */
     bool is_unsized;  /* name[] with no initialiser. */
     uint64_t size;
-    uint64_t offset; /* In the program's variables, or in a kernel's parameters. */
+    uint64_t offset; /* Its offset in the buffer of the program's variables, or among its kernel's parameters. */
     ARRAY(uint8_t) initial;
     ARRAY(ptx_relocation) relocations;
 } ptx_variable;
@@ -106,13 +107,14 @@ typedef struct ptx_function {
     ptx_variable_array parameters;
     ptx_variable_array results;
     kernel_signature signature;
-    source_location cluster_directive; /* Where a kernel asks for clusters of several blocks, if it does. */
-    ptx_position body;                 /* At its opening brace. The cursor is NULL for a declaration. */
+    /* The location of the directive that asks for clusters of several blocks, if there is one. */
+    source_location cluster_directive;
+    ptx_position body; /* The position of its opening brace. For a declaration, the cursor is NULL. */
     ptx_word alias_of;
-    uint64_t address; /* What a pointer to it holds. */
+    uint64_t address; /* The number that serves as its address in function pointers. */
 } ptx_function;
 
-/* What a name at module scope stands for: one of the two, or neither. */
+/* What a name at module scope refers to. At most one of the two is set. */
 typedef struct ptx_symbol {
     ptx_variable *variable;
     ptx_function *function;
@@ -123,7 +125,9 @@ typedef struct ptx_module {
     source_file source;
     uint16_t file;
     uint32_t architecture; /* 80 for sm_80. */
-    map names;             /* To an index in `symbols`, plus 1. So is a body's .global variable, by its position. */
+    /* Maps a name to its index in `symbols`, plus 1. A variable that is declared in a body is keyed by its location
+     * instead. */
+    map names;
     ARRAY(ptx_symbol) symbols;
 } ptx_module;
 
@@ -133,13 +137,13 @@ typedef enum ptx_operand_kind {
     PTX_OPERAND_VARIABLE,
     PTX_OPERAND_FUNCTION,
     PTX_OPERAND_LABEL,
-    PTX_OPERAND_NAME,   /* Not declared, so a special register at best. */
-    PTX_OPERAND_TARGET, /* A name that a branch leads to, and that no label has. */
-    PTX_OPERAND_SINK,
+    PTX_OPERAND_NAME,    /* An undeclared name, which is valid only if it is a special register. */
+    PTX_OPERAND_TARGET,  /* The target of a branch, not resolved to a label. */
+    PTX_OPERAND_SINK,    /* _ */
     PTX_OPERAND_VECTOR,  /* {a, b}, or a vector register. */
     PTX_OPERAND_LIST,    /* (a, b) in a call. */
     PTX_OPERAND_ADDRESS, /* [a+4], or with more items [texture, {x, y}]. */
-    PTX_OPERAND_ELEMENT  /* array[index]: the variable, and the index as its item. */
+    PTX_OPERAND_ELEMENT  /* array[index]. `variable` is the array, and the only item is the index. */
 } ptx_operand_kind;
 
 typedef struct ptx_operand {
@@ -151,7 +155,7 @@ typedef struct ptx_operand {
     ptx_word selector; /* The x of %tid.x, or the b0 of a.b0. */
     uint64_t offset;   /* name+offset */
     union {
-        uint32_t index; /* Of a register or a label. */
+        uint32_t index; /* An index into the body's `registers` or `labels`. */
         ptx_constant constant;
         const ptx_variable *variable;
         const ptx_function *function;
@@ -180,10 +184,10 @@ typedef struct ptx_statement {
     ptx_word spelling; /* The opcode and its modifiers, as written. */
     uint8_t type_count;
     uint8_t types[PTX_MAX_TYPES]; /* ptx_type */
-    uint8_t modifier_count;       /* Of those that are not types. */
+    uint8_t modifier_count;       /* The number of modifiers that are not types. */
     uint32_t operand_count;
     ptx_word *modifiers;
-    ptx_operand *guard;
+    ptx_operand *guard; /* The predicate of @p or @!p, or NULL. */
     ptx_operand *operands;
 } ptx_statement;
 
@@ -201,18 +205,20 @@ typedef enum ptx_label_kind {
 typedef struct ptx_label {
     ptx_word name;
     ptx_label_kind kind;
-    source_location awaited_at; /* The first branch to a label that has not been read yet. Otherwise no place. */
+    /* If the label has been used but not yet defined, the location of its first use. Otherwise NO_LOCATION. */
+    source_location awaited_at;
     uint32_t target_count;
     ptx_operand *targets;
-    const ptx_function *prototype; /* For calls. */
+    const ptx_function *prototype; /* For .calltargets and .callprototype, the callee's signature. */
 } ptx_label;
 
-/* A body is read a batch of statements at a time, so that a long one is never all in memory. */
+/* A function's body. It is parsed one batch of statements at a time, so that a long body is never all in memory at
+ * once. */
 typedef struct ptx_body {
     ARRAY(ptx_statement) statements; /* The latest batch. */
     ARRAY(ptx_register) registers;
     ARRAY(ptx_label) labels;
-    ptx_operand *parameters; /* The function's parameters and results, as its instructions would name them. */
+    ptx_operand *parameters; /* Operands that refer to the function's parameters and results. */
     ptx_operand *results;
 } ptx_body;
 

@@ -1,3 +1,4 @@
+/* Lookups in the table of types.def. */
 #include "ptx/types.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@ static const struct {
 
 ptx_type ptx_find_type(const char *spelling, size_t length)
 {
-    /* Unrolled, each comparison is of constants. */
+    /* Expanding the table into a chain of tests lets the compiler make each one a comparison with constants. */
 #define PTX_TYPE(constant, text, scalar, lanes, category)                        \
     if (length == sizeof(text) - 1 && !memcmp(text, spelling, sizeof(text) - 1)) \
         return PTX_##constant;

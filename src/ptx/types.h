@@ -45,7 +45,7 @@ static inline bool ptx_type_in(ptx_type type, ptx_type_set set)
     return set >> type & 1;
 }
 
-/* `spelling` has no dot. PTX_NO_TYPE if it is no type. */
+/* Looks up a type by its name, without the dot. Returns PTX_NO_TYPE if there is no such type. */
 ptx_type ptx_find_type(const char *spelling, size_t length);
 
 const char *ptx_type_name(ptx_type type);
