@@ -1,4 +1,5 @@
-/* Something that runs a test's kernels: a device of the library's, or NVIDIA's driver to compare it with. */
+/* The device that a kernel test runs on. There are two implementations, so that the same file can run on one of
+ * ptx2spv's devices (executor_library.c) and, for comparison, on NVIDIA's own driver (executor_cuda.c). */
 #ifndef HARNESS_EXECUTOR_H
 #define HARNESS_EXECUTOR_H
 
@@ -7,11 +8,11 @@
 
 typedef enum code_form {
     FORM_PTX,      /* The PTX, translated for the device. */
-    FORM_PORTABLE, /* Each kernel's vulkan1.2 module. */
-    FORM_TWIN
+    FORM_PORTABLE, /* Each kernel's vulkan1.2 module, as load_portable() makes it. */
+    FORM_TWIN      /* The hand-written GLSL shader that does what the kernel does. */
 } code_form;
 
-/* One way of turning a test into code. */
+/* What is under test: a file, one compiler's PTX of it, and how to make device code from that. */
 typedef struct subject {
     const test_file *test;
     const test_ptx *ptx;
@@ -24,11 +25,11 @@ typedef struct subject {
 
 typedef struct executor executor;
 
-/* A subject on an executor. */
+/* A subject that an executor has loaded. Each implementation defines it. */
 typedef struct loaded_code loaded_code;
 
 typedef struct executor_calls {
-    /* Sets `code` even where it fails. */
+    /* Sets `code` even on failure, and the caller unloads it either way. */
     ptx2spv_status (*load)(executor *self, arena *memory, const subject *what, loaded_code **code);
     void (*unload)(executor *self, loaded_code *code);
     ptx2spv_status (*find_variable)(executor *self, loaded_code *code, const test_run *run, const char *name,
@@ -47,11 +48,11 @@ struct executor {
     const executor_calls *calls;
     const char *name;
     const char *description;
-    bool checks_bounds; /* Otherwise buffers get guard bytes. */
+    bool checks_bounds; /* If the device does not, play.c puts a canary after each buffer. */
     text printed;       /* What kernels have printed. */
 };
 
-/* These fail the arena's context where there is no such device. */
+/* If there is no such device, these unwind to the enclosing context_try(). `device_name` is one of launch.h's. */
 executor *open_library_executor(arena *memory, const char *device_name, size_t index);
 executor *open_cuda_executor(arena *memory);
 
@@ -68,7 +69,7 @@ typedef struct subject_input {
     ptx2spv_options *options;
 } subject_input;
 
-/* Leaves something to destroy even where it fails. */
+/* Call subject_input_destroy() even after a failure. */
 ptx2spv_status subject_input_create(ptx2spv_context *context, const subject *what, subject_input *input);
 void subject_input_destroy(subject_input *input);
 

@@ -1,4 +1,5 @@
-/* Buffers that are a texture or a surface. The address of one is its handle. */
+/* The texture(...) and surface(...) arguments of kernel tests. Each is kept as a `buffer`, whose `address` holds the
+ * handle that the kernel gets. */
 #ifndef HARNESS_IMAGES_H
 #define HARNESS_IMAGES_H
 

@@ -18,7 +18,7 @@ typedef struct number_type {
     int fraction_bits;
 } number_type;
 
-/* All zero asks for the same bits. */
+/* A value passes if it is within any one of the three distances. If they are all zero, its bits must be equal. */
 typedef struct tolerance {
     double ulps;
     double absolute;

@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum {
-    GUARD_BYTES = 64,
-    GUARD_VALUE = 0xa5
+    CANARY_BYTES = 64,
+    CANARY_VALUE = 0xa5
 };
 
 void player_require(player *self, ptx2spv_status status)
@@ -22,9 +22,9 @@ void player_load(player *self)
     player_require(self, self->device->calls->load(self->device, self->memory, &self->what, &self->code));
 }
 
-static size_t guarded_size(const player *self, const buffer *block)
+static size_t size_with_canary(const player *self, const buffer *block)
 {
-    return block->initial.bytes.count + (self->device->checks_bounds || block->image ? 0 : GUARD_BYTES);
+    return block->initial.bytes.count + (self->device->checks_bounds || block->image ? 0 : CANARY_BYTES);
 }
 
 void player_create_buffers(player *self)
@@ -35,12 +35,12 @@ void player_create_buffers(player *self)
     array_for_each (buffers, entry) {
         player_require(self, (*entry)->image
                                  ? create_test_image(library_device(device), *entry)
-                                 : device->calls->allocate(device, guarded_size(self, *entry), &(*entry)->address));
+                                 : device->calls->allocate(device, size_with_canary(self, *entry), &(*entry)->address));
     }
     array_for_each (buffers, entry) {
         buffer *block = *entry;
-        size_t size = guarded_size(self, block);
-        block->mirror = memset(arena_allocate(self->memory, size, 1), GUARD_VALUE, size);
+        size_t size = size_with_canary(self, block);
+        block->mirror = memset(arena_allocate(self->memory, size, 1), CANARY_VALUE, size);
         if (block->initial.bytes.count)
             memcpy(block->mirror, block->initial.bytes.items, block->initial.bytes.count);
         values_store_pointers(&block->initial, DEVICE_ADDRESSES, block->mirror);
@@ -157,10 +157,10 @@ static void compare_with_reference(player *self, const test_run *run, const buff
 
 static const uint8_t *read_back(player *self, const buffer *block)
 {
-    uint8_t *found = arena_allocate(self->memory, guarded_size(self, block), 1);
-    player_require(
-        self, block->image ? read_test_image(library_device(self->device), block, found)
-                           : self->device->calls->read(self->device, found, block->address, guarded_size(self, block)));
+    uint8_t *found = arena_allocate(self->memory, size_with_canary(self, block), 1);
+    player_require(self, block->image ? read_test_image(library_device(self->device), block, found)
+                                      : self->device->calls->read(self->device, found, block->address,
+                                                                  size_with_canary(self, block)));
     return found;
 }
 
@@ -170,7 +170,7 @@ static void check_buffer(player *self, const test_run *run, buffer *block)
     size_t size = block->initial.bytes.count;
     const uint8_t *found = read_back(self, block);
     source_location place = block->initial.spans.count ? block->initial.spans.items[0].location : run->location;
-    if (memcmp(found + size, block->mirror + size, guarded_size(self, block) - size) != 0)
+    if (memcmp(found + size, block->mirror + size, size_with_canary(self, block) - size) != 0)
         fail_at(self->memory, place, "the run of line %u wrote past the end of this buffer", run->location.line);
     if (!is_output(run, block) && !block->name && memcmp(found, block->mirror, size) != 0)
         fail_at(self->memory, place, "the run of line %u changed this buffer", run->location.line);

@@ -1,4 +1,5 @@
-/* Reads the words of a directive. Errors fail the arena's context, with a caret at the latest word. */
+/* The tokenizer for a kernel test's directives. An error unwinds to the enclosing context_try(), and its message has a
+ * caret under the word that was read last. */
 #ifndef HARNESS_READER_H
 #define HARNESS_READER_H
 

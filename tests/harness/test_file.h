@@ -5,17 +5,20 @@
 #include "support/text.h"
 #include "values.h"
 
+/* An error: line. */
 typedef struct expected_error {
     ptx2spv_status status; /* PTX2SPV_OK where none is expected. */
     const char *text;
     source_location location;
 } expected_error;
 
+/* A run's --set VARIABLE {VALUES}. */
 typedef struct assignment {
     const char *variable;
     value_list values;
 } assignment;
 
+/* A run: or bench: line, with the expect:, prints: and error: lines that follow it. */
 typedef struct test_run {
     source_location location;
     const char *kernel; /* NULL for the only one. */
@@ -34,19 +37,20 @@ typedef struct test_run {
 /* A has: or lacks: line. */
 typedef struct text_check {
     source_location location;
-    bool wanted;
+    bool wanted; /* True for has:. */
     const char *target;
     const char *kind;
     const char *text;
 } text_check;
 
+/* A skip: or only: line. */
 typedef struct restriction {
     bool is_only;
-    const char *list;
+    const char *list; /* As written, such as "O0+driver=llvmpipe,hip". */
     const char *reason;
 } restriction;
 
-/* The test as one compiler left it, or as it was written. */
+/* The PTX of a test. A .ptx file has one, itself, and a .cu file has one for each compiler. */
 typedef struct test_ptx {
     const char *compiler; /* "ptx" for a .ptx file. */
     const source_file *file;
@@ -62,7 +66,7 @@ typedef struct test_file {
     const source_file *twin; /* SPIR-V, or NULL. */
     ARRAY(test_run) runs;
     value_scope scope;
-    expected_error error;
+    expected_error error; /* An error: line before any run: translating must fail. */
     ARRAY(text_check) checks;
     ARRAY(restriction) restrictions;
     ARRAY(char *) environment;
@@ -79,7 +83,8 @@ typedef enum test_purpose {
 /* `compiled_root` holds a folder for each .cu file. A .cu file whose compilers are all missing has no variants. */
 test_file *test_file_read(arena *memory, const char *path, const char *compiled_root, test_purpose purpose);
 
-/* The reason for which the test leaves out this mode, level, compiler or driver, or NULL. `driver` may be NULL. */
+/* The reason of the first skip: or only: line that rules this case out, or NULL. `tags` describe the case, as in
+ * {"vulkan", "O2", "clang"}. `driver` is the device's description, or NULL if there is no device. */
 const char *test_skip_reason(const test_file *test, const char *const *tags, size_t tag_count, const char *driver);
 
 /* Fails unless a call that gave `status` and `message` did what `expected` says. */

@@ -4,8 +4,8 @@
 
 #include "executor.h"
 
-/* Translates and validates the subject's kernels for the portable target and an AMD one. At -O2 this also checks the
- * has: and lacks: lines. Any fault fails the arena's context. */
+/* Translates the subject's kernels to SPIR-V for vulkan1.2 and gfx1100, which validates them, and to HIP. Then checks
+ * the has: and lacks: lines that are for its level of optimisation. A failure unwinds to context_try(). */
 void check_translation(arena *memory, ptx2spv_context *library, const subject *what);
 
 #endif

@@ -13,7 +13,7 @@ typedef enum value_match {
     MATCH_ANYTHING
 } value_match;
 
-/* Values that were written as one word. */
+/* The values that one word of a directive stands for: "7" is one, and "0..31" is 32. The offset is in its list. */
 typedef struct value_span {
     size_t offset;
     size_t size;
@@ -24,10 +24,11 @@ typedef struct value_span {
     struct buffer *pointee; /* If set, the value is an offset from this buffer's address. */
 } value_span;
 
+/* The bytes of an argument, a buffer or an expectation, and how to compare each part of them. */
 typedef struct value_list {
     ARRAY(uint8_t) bytes;
     ARRAY(value_span) spans;
-    const number_type *type; /* Of the next value, as is `within`. */
+    const number_type *type; /* While reading: the type and tolerance that the next value gets. */
     tolerance within;
 } value_list;
 
@@ -42,7 +43,7 @@ typedef struct buffer {
 
 typedef ARRAY(buffer *) buffer_array;
 
-/* What reading values adds to. */
+/* What one file's directives have declared so far. Reading a value such as in:{...} adds a buffer here. */
 typedef struct value_scope {
     buffer_array buffers; /* All of the file's. */
     buffer_array outputs; /* The current run's out: and inout: buffers. */
@@ -55,6 +56,7 @@ void read_values(reader *in, value_scope *scope, value_list *values);
 void read_argument(reader *in, value_scope *scope, value_list *values);
 bool read_tolerance(reader *in, tolerance *within);
 
+/* Whether a pointer among the values leads to a buffer on the device, or to its mirror, as a host reference needs. */
 typedef enum address_kind {
     DEVICE_ADDRESSES,
     HOST_ADDRESSES

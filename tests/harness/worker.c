@@ -42,7 +42,6 @@ typedef struct worker {
     test_file *test;
 } worker;
 
-/* One file, as one compiler left it, in one mode, at one level. */
 typedef struct test_case {
     worker *owner;
     const test_mode *mode;

@@ -1,4 +1,5 @@
-/* A process that plays test files one after another, in each mode that was asked for, on devices that it opens once. */
+/* The child process of kernel-test. It runs test files one after another, on devices that it opens once. A case is
+ * one file's PTX from one compiler, in one mode, at one level of optimisation. */
 #ifndef HARNESS_WORKER_H
 #define HARNESS_WORKER_H
 
@@ -6,6 +7,7 @@
 
 #include <stdatomic.h>
 
+/* kernel-test's command line. */
 typedef struct settings {
     const char *modes; /* With commas between them. */
     const char *compiled_root;
@@ -23,7 +25,8 @@ enum {
     CASE_NAME_CAPACITY = 512
 };
 
-/* Shared with the parent process, which carries on from here when a worker crashes. */
+/* In memory that is shared with the parent. If a worker crashes or hangs, the parent reports `current_case`, and starts
+ * another worker at `next_file`. */
 typedef struct progress {
     uint32_t next_file;
     char current_case[CASE_NAME_CAPACITY];

@@ -1,5 +1,5 @@
 /* What runs kernels behind the test-only libamdhip64: the virtual Radeon, or an NVIDIA card. Each call has
- * finished when it returns. One that fails gives the cause, and otherwise NULL. */
+ * finished when it returns. Those that return a string return NULL on success, and else the cause of the failure. */
 #ifndef HIP_ENGINE_H
 #define HIP_ENGINE_H
 
@@ -16,18 +16,19 @@ typedef struct engine_launch {
     size_t argument_bytes;
 } engine_launch;
 
-/* The number of devices. */
+/* Returns the number of devices. */
 int engine_start(void);
 void engine_describe(int device, hip_properties *properties);
 int engine_clock_kilohertz(void);
 
-/* NULL if there is no room. With `pointer`, the memory is the host's, and that gets its place there. */
+/* Returns a device address, or NULL if there is no room. If `pointer` is not NULL, this allocates pinned host memory,
+ * and stores the host's pointer to it there. */
 void *engine_allocate(size_t size, void **pointer);
 void engine_free(void *address, void *pointer);
 const char *engine_write(void *to, const void *from, size_t size);
 const char *engine_read(void *to, const void *from, size_t size);
 
-/* Gives the host's own memory an address. NULL if it cannot. */
+/* Makes existing host memory visible to the device. Returns its device address, or NULL. */
 void *engine_register(void *host, size_t size);
 void engine_unregister(void *address);
 

@@ -23,10 +23,11 @@ typedef enum object_kind {
     KERNEL
 } object_kind;
 
+/* Every handle that the library returns, and every allocation, is one of `objects`, so that a stale one is caught. */
 typedef struct object {
     object_kind kind;
     int device;
-    char *address; /* Of memory. */
+    char *address; /* The device address, for memory. */
     size_t size;
     void *own;            /* The host's pointer to memory, or the engine's handle. */
     struct object *owner; /* A kernel's module. */
@@ -37,7 +38,8 @@ extern object objects[MAX_OBJECTS];
 extern object *objects_end;
 extern _Thread_local int current_device;
 
-/* These take and drop the lock. The first tells whether hipInit() has found a device. */
+/* Each HIP function starts with ENTER. That holds the library's one lock until the function returns, and refuses the
+ * call unless hipInit() has found a device. */
 bool enter(void);
 void leave(const bool *held);
 
@@ -51,7 +53,7 @@ void leave(const bool *held);
             return refuse("the mock requires that " #condition); \
     } while (0)
 
-/* The status for a cause, which may be NULL. */
+/* Returns HIP's success if `cause` is NULL. Otherwise returns an error, and keeps the cause for hipGetErrorString(). */
 int refuse(const char *cause);
 object *create(object created);
 int destroy(void *handle, object_kind kind);

@@ -1,4 +1,5 @@
-/* What every part of the virtual Radeon shares. It is test code, so what cannot go on ends the process. */
+/* What every part of the virtual Radeon shares. It is test code, so an error that it cannot report through
+ * Vulkan or HIP ends the process. */
 #ifndef RADEON_COMMON_H
 #define RADEON_COMMON_H
 
@@ -11,7 +12,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define PRINTS(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
-/* A line on standard error, under the device's name. */
+/* Both print a line on standard error, after the emulator's name. */
 PRINTS(1) void report(const char *format, ...);
 PRINTS(1) noreturn void give_up(const char *format, ...);
 
@@ -23,7 +24,7 @@ void *duplicate(const void *bytes, size_t size);
 #define APPEND(items, count) ((items) = grow(items, count, sizeof *(items)), &(items)[(count)++])
 void *grow(void *items, size_t count, size_t item_size);
 
-/* For interfaces that carry an address in the other type. */
+/* For interfaces, such as HIP's, that hold a device address in a pointer. */
 static inline void *as_pointer(uint64_t number)
 {
     return (void *)(uintptr_t)number; // NOLINT(performance-no-int-to-ptr)

@@ -65,10 +65,10 @@ enum {
 extern strict_controls strict_driver_controls;
 extern pthread_mutex_t strict_lock;
 
-/* For a use that the specification forbids. */
+/* Ends the process, when the program does what the specification forbids. */
 noreturn void strict_refuse(const char *cause);
 
-/* Zeroed. */
+/* Zeroed host memory, and never NULL. */
 void *strict_allocate(size_t size);
 
 #endif

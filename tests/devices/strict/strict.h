@@ -14,17 +14,20 @@ enum {
 };
 
 typedef struct strict_controls {
-    /* Its clock is a pretence: each workgroup takes this long. A submission past the watchdog loses the device. */
+    /* Time is simulated: each workgroup advances the device's clock by this much. A submission that takes longer than
+     * STRICT_WATCHDOG_NANOSECONDS by that clock loses the device. */
     _Atomic uint64_t group_nanoseconds;
     _Atomic bool is_lost;
-    _Atomic uint32_t submissions;
-    _Atomic uint32_t waits;
+    _Atomic uint32_t submissions; /* Calls of vkQueueSubmit. */
+    _Atomic uint32_t waits;       /* Calls of vkWaitSemaphores that may block. */
     _Atomic uint32_t allocations; /* Those not freed. */
 } strict_controls;
 
-/* The name of the variable that the driver exports, and of the one in the environment with the driver's path. */
-#define STRICT_CONTROLS "strict_driver_controls"
 #define STRICT_TICK_NANOSECONDS 2.5
+
+/* A test finds the controls as the symbol STRICT_CONTROLS, in the library whose path is in the environment variable
+ * STRICT_LIBRARY. */
+#define STRICT_CONTROLS "strict_driver_controls"
 #define STRICT_LIBRARY "STRICT_DRIVER_LIBRARY"
 
 #endif

@@ -10,7 +10,7 @@ enum {
     FAILURE_CAPACITY = 1024
 };
 
-/* Each wave has a slice of the scratch ring, which is here for every dispatch. */
+/* The device address of the scratch ring: the memory that holds each wave's private (stack and spill) data. */
 #define SCRATCH_RING UINT64_C(0xffff900000000000)
 
 typedef struct failure {
@@ -27,15 +27,15 @@ typedef struct dispatch {
     const char *kernel;
     const program *code;
     uint64_t code_address;
-    uint32_t entry;        /* In bytes from there. */
-    uint32_t resources[2]; /* COMPUTE_PGM_RSRC1 and 2. */
+    uint32_t entry;        /* The first instruction, in bytes from code_address. */
+    uint32_t resources[2]; /* The registers COMPUTE_PGM_RSRC1 and 2, which configure a wave. */
     uint32_t block[3];
     uint32_t first_group[3];
     uint32_t group_count[3];
     uint32_t lds_bytes;
     uint32_t wave_scratch_bytes;
-    uint32_t user_sgprs[USER_SGPR_CAPACITY];
-    double tick_nanoseconds; /* Of the constant clock. */
+    uint32_t user_sgprs[USER_SGPR_CAPACITY]; /* What each wave finds in s0 and up. */
+    double tick_nanoseconds;                 /* The period of the real-time counter. */
 } dispatch;
 
 static inline uint32_t user_sgpr_count(const uint32_t resources[2])

@@ -8,7 +8,7 @@
 typedef struct wave wave;
 typedef struct instruction instruction;
 
-/* What an instruction counts as. */
+/* The execution unit that an instruction occupies, for the counts and the cycle model. */
 typedef enum unit {
     UNIT_SCALAR,
     UNIT_VECTOR,
@@ -20,7 +20,7 @@ typedef enum unit {
     UNIT_COUNT
 } unit;
 
-/* The lines in which loads wait. Each but the last is served in order. */
+/* The queues of outstanding loads that s_waitcnt counts. Loads complete in order, except in QUEUE_SCALAR. */
 typedef enum queue {
     QUEUE_MEMORY,
     QUEUE_LDS,
@@ -36,20 +36,21 @@ enum {
     MAX_USES = 12
 };
 
-/* Registers that an instruction reads or writes, and so no load may still be filling. */
+/* A range of registers that an instruction reads or writes. It is a fault if a load into one is still outstanding. */
 typedef struct register_use {
     uint16_t first;
     uint8_t count;
     uint8_t halves;
     uint8_t queues; /* For a load's own result, a bit for each queue that it waits in. */
-    /* The second source of a select counts only in the lanes that choose it. ACO fills the others with a constant. */
+    /* For the second source of v_cndmask, which is read only in the lanes that are set in the register `selector`.
+     * RADV's compiler, ACO, relies on that when it gives the other lanes a constant. */
     bool is_selected;
     uint8_t selector;
 } register_use;
 
 struct instruction {
     void (*execute)(wave *self, const instruction *current);
-    void *detail; /* Allocated by its family. */
+    void *detail; /* The operands, in whatever form its decoder chose. */
     uint8_t word_count;
     uint8_t unit;
     uint8_t cycles; /* Of a vector or matrix instruction, for as many lanes as a SIMD has. */
@@ -60,7 +61,7 @@ struct instruction {
 struct program {
     const processor *chip;
     unsigned lanes;
-    unsigned register_end; /* After the highest that it names. */
+    unsigned register_end; /* One more than the highest register that the code names. */
     size_t word_count;
     uint32_t *words;
     instruction *instructions; /* One for each word. Where none starts, `execute` is NULL. */

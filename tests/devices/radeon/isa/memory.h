@@ -14,8 +14,8 @@ typedef enum segment {
     SEGMENT_GLOBAL,
     SEGMENT_LDS,
     SEGMENT_SCRATCH,
-    SEGMENT_FLAT,  /* Any of those, by its address. */
-    SEGMENT_BUFFER /* Device memory or scratch, by its descriptor. */
+    SEGMENT_FLAT,  /* Any of those three: the high bits of the address decide. */
+    SEGMENT_BUFFER /* Device memory or scratch: a buffer_descriptor decides. */
 } segment;
 
 typedef struct data_size {
@@ -36,28 +36,28 @@ typedef uint64_t atomic_function(const atomic_operands *given);
 
 typedef struct memory_access {
     segment space;
-    operand address;     /* Each lane's. */
+    operand address;     /* Vector: each lane's address or offset. */
     operand base;        /* Scalar: an address, an offset or a descriptor. */
-    operand base_offset; /* A buffer's. */
-    /* LDS can take two elements at once. */
+    operand base_offset; /* Scalar: the offset into a buffer. */
+    /* 2 for ds_read2 and ds_write2, which access two elements, each with its own offset and data. */
     unsigned element_count;
     int32_t offsets[2];
-    unsigned data[2]; /* Registers. */
-    unsigned result;  /* Or NO_REGISTER. */
+    unsigned data[2]; /* The first register of each element to store. */
+    unsigned result;  /* The first register to load, or NO_REGISTER. */
     unsigned bytes;
     bool is_signed;
-    unsigned halves;    /* Of the register. */
-    bool follows_lanes; /* It has no address operand: each lane takes its own word, from M0. */
+    unsigned halves;    /* Which halves of the register it uses: LOW_HALF, HIGH_HALF or both. */
+    bool follows_lanes; /* ds_*_addtid: the address is M0 + 4 * lane. */
     bool skips_cache;
     atomic_function *atomic;
-    register_use awaited;
+    register_use awaited; /* The queues that it joins, and the registers that are unusable until a wait. */
 } memory_access;
 
 /* What four scalar registers say of a buffer. */
 typedef struct buffer_descriptor {
     uint64_t address;
     uint32_t size;
-    bool is_scratch; /* It adds the lane's number. */
+    bool is_scratch; /* Each lane has its own part of the buffer. */
 } buffer_descriptor;
 
 /* memory.c */

@@ -5,11 +5,11 @@
 #include "common.h"
 
 typedef enum processor_trait {
-    PACKS_THREAD_IDS = 1 << 0,   /* In v0, at 10 bits each. */
-    SETS_FLAT_SCRATCH = 1 << 1,  /* Otherwise a wave gets an offset, and its code sets the register. */
-    HAS_ACCUMULATORS = 1 << 2,   /* a0 to a255. */
-    CLEARS_OTHER_HALF = 1 << 3,  /* In a load of 16 bits, because its registers have ECC. */
-    FLUSHES_ATOMIC_SUMS = 1 << 4 /* Of f32 in device memory, whatever the float mode. */
+    PACKS_THREAD_IDS = 1 << 0,   /* The three thread ids arrive in v0, with 10 bits each. */
+    SETS_FLAT_SCRATCH = 1 << 1,  /* The hardware sets FLAT_SCRATCH. Elsewhere the kernel's prologue does. */
+    HAS_ACCUMULATORS = 1 << 2,   /* It has the registers a0 to a255. */
+    CLEARS_OTHER_HALF = 1 << 3,  /* A 16-bit load zeroes the rest of its register, which has ECC. */
+    FLUSHES_ATOMIC_SUMS = 1 << 4 /* An atomic f32 add in device memory always flushes subnormals. */
 } processor_trait;
 
 typedef struct processor {
@@ -20,10 +20,10 @@ typedef struct processor {
     unsigned crystal_kilohertz; /* The rate of the constant clock, as HIP is told it. */
     /* For the cycle model. */
     unsigned simds;          /* In a compute unit. */
-    unsigned simd_lanes;     /* That it runs in a cycle. */
-    unsigned simd_waves;     /* The most that it holds. */
-    unsigned simd_registers; /* Vector registers, times their lanes. */
-    unsigned f64_cycles;     /* For each of f32. */
+    unsigned simd_lanes;     /* The lanes that one SIMD executes in a cycle. */
+    unsigned simd_waves;     /* The most waves that one SIMD holds. */
+    unsigned simd_registers; /* The size of one SIMD's vector register file, in words. */
+    unsigned f64_cycles;     /* How many times slower f64 is than f32. */
 } processor;
 
 /* The one that RADEON_PROCESSOR names, as tools/with-driver sets it. */

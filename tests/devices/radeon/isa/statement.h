@@ -38,7 +38,7 @@ typedef enum operand_kind {
 
 typedef struct operand {
     operand_kind kind;
-    unsigned first; /* Of its registers. */
+    unsigned first; /* The first of its `count` registers. */
     unsigned count;
     bool is_high; /* v1.h */
     bool negates;
@@ -90,8 +90,8 @@ unsigned disassemble(disassembler *reader, const uint32_t *words, size_t count, 
 /* `parsed` has its processor, lanes and words. Returns false for text of an unknown form. */
 bool parse_statement(const char *text, statement *parsed, statement *partner);
 
-/* An instruction is refused if no decoder took one of its modifiers. These give NULL, false or `absent` if there is
- * none of that name. */
+/* A decoder calls these for each modifier that it models, such as "offset:16". An instruction with a modifier that
+ * nobody took is refused, so none is ignored by accident. They return NULL, false or `absent` if it is not there. */
 const char *take_modifier(statement *text, const char *name);
 bool take_flag(statement *text, const char *name);
 int64_t take_number(statement *text, const char *name, int64_t absent);
@@ -103,7 +103,7 @@ bool is_listed(const char *name, const char *list);
 /* What follows the prefix, or NULL. */
 const char *after_prefix(const char *text, const char *prefix);
 
-/* Takes the first such part out of the text. */
+/* Deletes the first occurrence of `part` from the text, and returns whether there was one. */
 bool remove_part(char *text, const char *part);
 
 #endif

@@ -29,6 +29,7 @@ enum {
 
 typedef uint32_t vector_register[MAX_LANES];
 
+/* A load that has been issued, and that no wait has yet proved to be complete. */
 typedef struct pending_load {
     register_use result;
     uint64_t lanes;
@@ -36,12 +37,14 @@ typedef struct pending_load {
     const instruction *origin;
 } pending_load;
 
+/* A wave's outstanding loads. Each queue numbers its loads from 1, and those up to `served` are known to be complete.
+ */
 typedef struct scoreboard {
     uint32_t issued[QUEUE_COUNT];
     uint32_t served[QUEUE_COUNT];
     uint64_t served_at[QUEUE_COUNT][MAX_QUEUED]; /* The modelled cycle, by serial number. */
     unsigned load_count;
-    uint8_t loads_into[REGISTER_COUNT];
+    uint8_t loads_into[REGISTER_COUNT]; /* How many outstanding loads write each register. */
     pending_load loads[MAX_PENDING_LOADS];
 } scoreboard;
 
@@ -58,6 +61,7 @@ typedef struct tally {
     uint64_t groups;
 } tally;
 
+/* What the workgroups of one dispatch share. */
 typedef struct machine {
     const dispatch *work;
     const processor *chip;
@@ -81,7 +85,7 @@ typedef struct workgroup {
     uint64_t release_cycle;
     uint64_t end_cycle;
     uint8_t *lds;
-    cache vector_caches[2]; /* In WGP mode its waves lie on two compute units. */
+    cache vector_caches[2]; /* RDNA may spread a workgroup over two compute units (WGP mode). */
     cache scalar_cache;
     wave *waves;
 } workgroup;
@@ -155,7 +159,8 @@ static inline void set_poison(wave *self, unsigned number, uint64_t written, uin
     self->has_poison |= poisoned != 0;
 }
 
-/* Follows a write that may be to a shared register. */
+/* Call after writing a vector register. If it is one of gfx10's shared ones, this copies the lanes to the other half.
+ */
 static inline void share_halves(wave *self, unsigned number, uint64_t written)
 {
     if (number < self->owner->first_shared)
@@ -170,7 +175,7 @@ static inline void share_halves(wave *self, unsigned number, uint64_t written)
 /* dispatch.c: ends the dispatch, with a message that names the wave and its instruction. */
 PRINTS(2) noreturn void fault(const wave *self, const char *format, ...);
 
-/* start.c: the same garbage in each register and in LDS every time, and then what the hardware sets. */
+/* start.c: starting fills registers and LDS with reproducible garbage, and then sets what the hardware would. */
 workgroup *workgroup_create(machine *owner);
 void workgroup_start(workgroup *group, const uint32_t id[3]);
 void workgroup_destroy(workgroup *group);
@@ -181,7 +186,8 @@ unsigned allocated_vectors(const dispatch *work);
 /* Faults if the instruction uses a register that a load may still be filling. */
 void check_waits(wave *self, const instruction *current);
 
-/* Puts the current instruction in each queue that has a bit in `result.queues`. It may have no registers. */
+/* Makes the current instruction outstanding in each queue that has a bit in `result.queues`. A store, which writes no
+ * register, has a `result.count` of 0. */
 void enqueue(wave *self, register_use result, uint64_t lanes);
 
 /* control.c: lets the wave go on if its barrier has opened. */
@@ -200,8 +206,8 @@ bool take_cache_policy(statement *text);
 
 /* cycles.c */
 
-/* An access counts itself, once its space is known, and its traffic. The addresses are those of the active lanes, or
- * NULL where they lie side by side. */
+/* A memory instruction calls count_access() and count_traffic() itself, because only its address tells which unit it
+ * occupies. `addresses` are those of the active lanes, or NULL if the lanes access consecutive memory. */
 void count_instruction(wave *self, const instruction *current);
 void count_access(wave *self, unit kind);
 void count_traffic(wave *self, unit kind, const uint64_t *addresses, unsigned size);

@@ -1,5 +1,6 @@
 /* What the Vulkan device and its compile server say to each other. The server has the real RADV, in a process of its
- * own because Mesa 26 needs a newer C library than the program under test may have. A message is a row of parts. */
+ * own because Mesa 26 needs a newer C library than the program under test may have. A message is a sequence of
+ * parts, each a size and then that many bytes. */
 #ifndef RADEON_RADV_PROTOCOL_H
 #define RADEON_RADV_PROTOCOL_H
 
@@ -37,7 +38,8 @@ typedef struct matrix_properties {
     uint32_t members[9];
 } matrix_properties;
 
-/* The bytes that the driver writes, so that neither side needs to know a structure's size. */
+/* A structure of features or properties, and which of its bytes RADV wrote. The client copies only those, so neither
+ * side needs to know the structure's size. */
 typedef struct structure_contents {
     uint8_t bytes[STRUCTURE_CAPACITY];
     bool is_written[STRUCTURE_CAPACITY];
@@ -50,7 +52,7 @@ typedef struct compile_request {
     uint32_t push_constant_bytes;
 } compile_request;
 
-/* What the driver's commands put in a user SGPR. */
+/* What RADV passes in one user SGPR: the scalar registers that are set before a wave starts. */
 typedef enum argument_kind {
     ARGUMENT_UNSET,
     ARGUMENT_PUSH_WORD,    /* Word `index` of the push constants. */

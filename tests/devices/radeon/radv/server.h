@@ -47,7 +47,8 @@ typedef struct driver {
 
 enum {
     CLIENT = 0, /* The socket is standard input. */
-    /* A dispatch with these values shows where the driver puts each. */
+    /* The server records a dispatch with these as its push constants and its grid, and then looks for them in RADV's
+     * command stream. That shows which user SGPR carries which. */
     PUSH_WORD_MARK = 0x5eed0000, /* Plus the word's index. */
     GROUP_COUNT_MARK = 0x5e01    /* Plus the axis. */
 };
@@ -70,7 +71,7 @@ const void *driver_memory(uint64_t address, size_t *size);
 void forget_commands(void);
 void read_commands(uint64_t address, size_t size);
 
-/* Fills in what the dispatch among the commands tells, and gives the address of its code. */
+/* Fills in the shader's registers and arguments from the commands that were read. Returns the address of its code. */
 uint64_t describe_dispatch(compiled_shader *shader);
 
 #endif

@@ -1,5 +1,6 @@
-/* A Vulkan driver for compute, whose device says what RADV says and runs what RADV compiles. It has no images and no
- * descriptors. Each file ends in a table of the functions that it offers. */
+/* A Vulkan driver for compute. It reports RADV's features and limits, has RADV compile each pipeline, and runs the
+ * machine code on the interpreter of isa/. It has no images and no descriptors. Each file ends in a table of the
+ * functions that it offers. */
 #ifndef RADEON_VULKAN_DRIVER_H
 #define RADEON_VULKAN_DRIVER_H
 
@@ -35,11 +36,13 @@ extern const offered_function physical_functions[], memory_functions[], pipeline
 /* The structure of that type in a pNext chain, or NULL. */
 void *find_structure(const void *chain, VkStructureType type);
 
-/* Answers a call that gives a list. With `keeps_headers`, each item's sType and pNext stay the caller's. */
+/* Implements Vulkan's two-call idiom, in which a NULL `to` asks for the count. With `keeps_headers`, each item's sType
+ * and pNext stay the caller's. */
 VkResult give_list(uint32_t *count, void *to, const void *items, size_t item_count, size_t item_size,
                    bool keeps_headers);
 
-/* compiler.c: the socket of the compile server, which starts at the first call. One thread has it at a time. */
+/* compiler.c: begin_request() starts the compile server if need be, locks it until end_request(), and returns its
+ * socket. */
 int begin_request(request_kind kind);
 void end_request(void);
 void receive_answer(void *bytes, size_t size);
