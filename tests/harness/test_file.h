@@ -1,4 +1,4 @@
-/* A kernel test, as read from its file. docs/internals/testing.md describes the directives. */
+/* A kernel test, as read from its file. docs/internals/kernel-tests.md describes the directives. */
 #ifndef HARNESS_TEST_FILE_H
 #define HARNESS_TEST_FILE_H
 
