@@ -1,3 +1,4 @@
+/* The usual worklist algorithm. Every block is visited once, and again whenever the set on entry to it grows. */
 #include "analysis/forward_flow.h"
 
 uint32_t *flow_forward(arena *memory, const ir_function *function, uint32_t at_entry, flow_step *step)

@@ -1,5 +1,5 @@
-/* A join is an immediate post-dominator in the graph on positions, found as by Cooper, Harvey and Kennedy (2001). That
- * graph has no cycle, so one backward sweep is enough. */
+/* A join is an immediate post-dominator in the graph on positions. It is found by the algorithm of Cooper, Harvey and
+ * Kennedy, "A Simple, Fast Dominance Algorithm" (2001). That graph has no cycle, so one backward sweep is enough. */
 #include "analysis/joins.h"
 
 #include "ir/collective.h"
@@ -22,10 +22,15 @@ static cfg_graph find_flow(arena *memory, const linear_order *order)
     return cfg_graph_from_edges(memory, order->count, edges.items, edges.count);
 }
 
-static bool is_doomed(const ir_function *function, const linear_order *order, const joins *found, uint32_t position)
+/* Whether every path from a position traps without passing a collective, as the failing side of an assert does:
+ *
+ *     if (!ok) { report(); trap; }    // threads that come here need never reconverge
+ *
+ * The later positions have their answers already. At a loop's end the whole loop counts, as it may run again. */
+static bool always_traps(const ir_function *function, const linear_order *order, const joins *found, uint32_t position)
 {
     cfg_for_each (&found->flow.successors, position, next) {
-        if (!found->is_doomed[*next])
+        if (!found->always_traps[*next])
             return false;
     }
     ir_block block = order->block_at[position];
@@ -40,6 +45,8 @@ static bool is_doomed(const ir_function *function, const linear_order *order, co
     return last != IR_EXIT && last != IR_RETURN && !ir_block_waits(function, block, false);
 }
 
+/* The nearest common post-dominator of two positions. If the threads of one side all exit before the sides meet, the
+ * result is the position that the other side has reached by then. */
 static uint32_t intersect(const uint32_t *join, uint32_t a, uint32_t b)
 {
     while (a != b && a != CFG_NONE && b != CFG_NONE) {
@@ -61,16 +68,17 @@ joins joins_find(arena *memory, const ir_function *function, const linear_order 
 {
     joins found = {find_flow(memory, order), cfg_filled(memory, order->count, CFG_NONE),
                    cfg_filled(memory, order->count, CFG_NONE), arena_new_array(memory, bool, order->count)};
-    bool *only_leaves = arena_new_array(memory, bool, order->count);
+    /* The positions from which a thread traps, or exits without running anything else. */
+    bool *only_exits = arena_new_array(memory, bool, order->count);
     for (uint32_t position = order->count; position--;) {
         ir_block block = order->block_at[position];
-        found.is_doomed[position] = is_doomed(function, order, &found, position);
-        found.of_survivors[position] = join_successors(&found, found.of_survivors, only_leaves, position);
-        found.of_all[position] = join_successors(&found, found.of_all, found.is_doomed, position);
-        if (found.of_all[position] == CFG_NONE)
-            found.of_all[position] = order->count;
+        found.always_traps[position] = always_traps(function, order, &found, position);
+        found.ignoring_exits[position] = join_successors(&found, found.ignoring_exits, only_exits, position);
+        found.including_exits[position] = join_successors(&found, found.including_exits, found.always_traps, position);
+        if (found.including_exits[position] == CFG_NONE)
+            found.including_exits[position] = order->count;
         bool is_empty = block != IR_NO_BLOCK && ir_block_at(function, block)->first == ir_terminator(function, block);
-        only_leaves[position] = found.is_doomed[position] || (is_empty && found.of_survivors[position] == CFG_NONE);
+        only_exits[position] = found.always_traps[position] || (is_empty && found.ignoring_exits[position] == CFG_NONE);
     }
     return found;
 }

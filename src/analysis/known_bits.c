@@ -1,16 +1,20 @@
+/* The transfer functions of the known bits analysis. Each maps the possible bits of the operands to those of the
+ * result, and may return bits past the result's width, which possible_bits() masks off. */
 #include "analysis/known_bits.h"
 
+/* The possible bits of a number that is at most `bound`. */
 static uint64_t up_to(uint64_t bound)
 {
     return bound ? UINT64_MAX >> __builtin_clzll(bound) : 0;
 }
 
-/* Every bit from the lowest possible one up. */
+/* The lowest possible bit and all above it. This keeps only the knowledge of trailing zeros. */
 static uint64_t from_lowest(uint64_t possible)
 {
     return possible | -possible;
 }
 
+/* Operands with no possible bit in common cannot carry, so their sum is their union. */
 static uint64_t of_sum(uint64_t a, uint64_t b)
 {
     if (!(a & b))
@@ -55,7 +59,7 @@ static uint64_t of_shift(const known_bits *known, ir_value value, uint64_t a)
     return op == IR_SHL ? a << count->immediate : a >> count->immediate;
 }
 
-static uint64_t of_choice(const known_bits *known, ir_value value, uint32_t first)
+static uint64_t of_phi_or_select(const known_bits *known, ir_value value, uint32_t first)
 {
     uint64_t possible = 0;
     for (uint32_t i = first; i < ir_at(known->function, value)->operand_count; i++)
@@ -74,7 +78,7 @@ static uint64_t compute(const known_bits *known, ir_value value)
         return of_special(instruction);
     case IR_PHI:
     case IR_SELECT:
-        return of_choice(known, value, instruction->op == IR_SELECT);
+        return of_phi_or_select(known, value, instruction->op == IR_SELECT);
     case IR_ZERO_EXTEND:
     case IR_TRUNCATE:
         return a;

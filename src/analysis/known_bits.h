@@ -1,5 +1,11 @@
-/* Which bits of an integer can be set. Values are noted in an order in which operands come first; one that has not
- * been noted, as a phi's operand from a back edge has not, can have any bit set. */
+/* Known bits analysis, for the bits of an integer that are known to be zero. The others are its possible bits.
+ *
+ *     %t = special.thread_id i32 #0    // possible bits 0x3ff
+ *     %o = shl i32 %t, 2               // 0xffc
+ *     %a = add i32 %o, 1               // 0xffd
+ *
+ * There is no iteration. The caller passes each value to known_bits_note() as it walks the function, operands first. A
+ * value that has not been noted, such as a phi's operand on a back edge, may have any bit set. */
 #ifndef ANALYSIS_KNOWN_BITS_H
 #define ANALYSIS_KNOWN_BITS_H
 
@@ -9,12 +15,13 @@
 typedef struct known_bits {
     arena *memory;
     const ir_function *function;
-    ARRAY(uint64_t) zeros;
+    ARRAY(uint64_t) zeros; /* For each value, the bits that are known to be zero. */
 } known_bits;
 
+/* Computes and records a value's known bits from those of its operands. */
 void known_bits_note(known_bits *known, ir_value value);
 
-/* Also a bound on the value, read as unsigned. */
+/* The bits of the value that may be set. The result is also an upper bound on the value, read as unsigned. */
 static inline uint64_t possible_bits(const known_bits *known, ir_value value)
 {
     const ir_instruction *instruction = ir_at(known->function, value);

@@ -1,3 +1,5 @@
+/* Numbers the instructions, and then extends each value's range over its uses. Loops are contiguous in the linear
+ * order, so no data flow iteration is needed. */
 #include "analysis/live_ranges.h"
 
 #include "support/bits.h"
@@ -16,6 +18,8 @@ static void number_instructions(const ir_function *function, const linear_order 
     }
 }
 
+/* The time until which this use keeps its operand live. Every iteration of a loop needs a value that was defined before
+ * the loop, so the use counts at the end of the outermost loop that does not contain the definition. */
 static uint32_t time_of_use(const ir_function *function, const linear_order *order, const live_ranges *ranges,
                             ir_value user, uint32_t index)
 {

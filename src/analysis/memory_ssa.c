@@ -1,38 +1,43 @@
+/* Builds memory SSA in three steps: it partitions memory into variables, chains the defs and clobbers within each
+ * block, and lets cfg_build_ssa() place the phis and find the version that is live into each block. */
 #include "analysis/memory_ssa.h"
 
 #include "cfg/ssa.h"
 #include "ir/graph.h"
 
+/* The numbering of the variables. OTHER_SHARED and OTHER_LOCAL hold what is in no variable of its own. */
 enum {
     GLOBAL_VARIABLE,
     OTHER_SHARED,
-    MAX_SHARED_VARIABLES = 8, /* Each barrier has a node for each, so further symbols share these. */
+    /* A barrier needs a clobber for each shared variable, so their number is capped. Further symbols reuse them. */
+    MAX_SHARED_VARIABLES = 8,
     OTHER_LOCAL = OTHER_SHARED + 1 + MAX_SHARED_VARIABLES,
     FIRST_LOCAL_SYMBOL
 };
 
-/* Until the phis are placed, this marks a version as the index of a question to cfg_build_ssa(). */
-#define FROM_ABOVE (UINT32_C(1) << 31)
+/* Marks a version that is live into its block, and so not known until the phis are placed. The other bits are an index
+ * into `problem.uses`, where cfg_build_ssa() leaves the answer. */
+#define LIVE_IN (UINT32_C(1) << 31)
 
 typedef struct variable_state {
-    ir_block block; /* Where it was last touched. */
-    uint32_t version;
-    bool is_touched;
-    bool is_accessed;
+    ir_block block;   /* The last block that used or defined the variable. */
+    uint32_t version; /* Its current version in that block. */
+    bool is_touched;  /* Whether `block` and `version` are set. */
+    bool is_accessed; /* Whether it has any plain access. If not, it needs no clobbers. */
 } variable_state;
 
 typedef struct ssa_builder {
     arena *memory;
     memory_ssa ssa;
     pointer_roots pointers;
-    bool has_unknown_shared;
-    map symbols; /* To a variable. */
+    bool has_unknown_shared; /* Some access may reach any shared symbol, so they are all one variable. */
+    map symbols;             /* From a symbol to its variable. */
     uint32_t shared_symbol_count;
     ARRAY(variable_state) variables;
     cfg_ssa_problem problem;
     uint32_t first_phi;
     u32_array effects; /* The instructions that may touch memory, block by block. */
-    u32_array used;    /* Versions. */
+    u32_array used;    /* The versions that some instruction reads. */
 } ssa_builder;
 
 bool is_plain_access(const ir_function *function, ir_value value)
@@ -60,7 +65,7 @@ bool memory_covers(memory_range outer, memory_range inner)
            (uint64_t)inner.offset - (uint64_t)outer.offset <= outer.size - inner.size;
 }
 
-/* A kernel that touches only global memory never asks. */
+/* The pointer analysis runs on first use, so that a kernel that touches only global memory does not pay for it. */
 static uint32_t symbol_of(ssa_builder *state, ir_value access)
 {
     if (!state->pointers.function)
@@ -94,7 +99,7 @@ static uint32_t current_version(ssa_builder *state, uint32_t variable, ir_block 
 {
     variable_state *known = &state->variables.items[variable];
     if (!known->is_touched || known->block != block) {
-        *known = (variable_state){block, FROM_ABOVE | state->problem.uses.count, true, known->is_accessed};
+        *known = (variable_state){block, LIVE_IN | state->problem.uses.count, true, known->is_accessed};
         array_push(state->memory, &state->problem.uses, (cfg_access){variable, block});
     }
     return known->version;
@@ -106,6 +111,8 @@ static uint32_t use(ssa_builder *state, uint32_t variable, ir_block block)
     return array_last(&state->used);
 }
 
+/* Whether a variable is dead once the function returns: it is one of the function's own local symbols, or the function
+ * is the kernel and the variable is local. */
 static bool is_private(const ssa_builder *state, uint32_t variable)
 {
     return variable >= FIRST_LOCAL_SYMBOL || (variable == OTHER_LOCAL && !state->ssa.function->index);
@@ -114,21 +121,25 @@ static bool is_private(const ssa_builder *state, uint32_t variable)
 static void define(ssa_builder *state, uint32_t variable, memory_node_kind kind, ir_value instruction)
 {
     ir_block block = ir_at(state->ssa.function, instruction)->block;
-    uint32_t previous = kind == MEMORY_BARRIER ? use(state, variable, block) : current_version(state, variable, block);
+    uint32_t previous = kind == MEMORY_CLOBBER ? use(state, variable, block) : current_version(state, variable, block);
     uint32_t node = state->variables.items[variable].version = state->ssa.nodes.count;
     array_push(state->memory, &state->ssa.nodes,
                (memory_node){kind, block, instruction, previous, .is_private = is_private(state, variable)});
     array_push(state->memory, &state->problem.definitions, (cfg_access){variable, block, node});
 }
 
-static void add_barrier(ssa_builder *state, ir_value value, uint32_t end)
+/* Makes an instruction clobber the variables below `end`. */
+static void add_clobbers(ssa_builder *state, ir_value value, uint32_t end)
 {
     for (uint32_t variable = 0; variable < end; variable++) {
         if (state->variables.items[variable].is_accessed)
-            define(state, variable, MEMORY_BARRIER, value);
+            define(state, variable, MEMORY_CLOBBER, value);
     }
 }
 
+/* A weak generic load uses every variable but the local symbols that do not escape. Synchronisation clobbers global and
+ * shared memory, but not local memory, which no other thread can write. A call or a generic write also clobbers the
+ * local memory that has escaped. */
 static void add_instruction(ssa_builder *state, ir_value value)
 {
     const ir_function *function = state->ssa.function;
@@ -143,15 +154,16 @@ static void add_instruction(ssa_builder *state, ir_value value)
         for (uint32_t variable = 0; variable <= OTHER_LOCAL; variable++)
             use(state, variable, instruction->block);
     } else if (ir_accesses_memory(function, value) && instruction->mode.space == IR_SPACE_LOCAL) {
-        define(state, variable_of(state, value), MEMORY_BARRIER, value);
+        define(state, variable_of(state, value), MEMORY_CLOBBER, value);
     } else {
-        bool spares_local = ir_has_effect(function, value, IR_COLLECTIVE) || instruction->op == IR_FENCE ||
-                            (ir_accesses_memory(function, value) && instruction->mode.space != IR_SPACE_GENERIC);
-        add_barrier(state, value, spares_local ? OTHER_LOCAL : OTHER_LOCAL + 1);
+        bool preserves_local = ir_has_effect(function, value, IR_COLLECTIVE) || instruction->op == IR_FENCE ||
+                               (ir_accesses_memory(function, value) && instruction->mode.space != IR_SPACE_GENERIC);
+        add_clobbers(state, value, preserves_local ? OTHER_LOCAL : OTHER_LOCAL + 1);
     }
 }
 
-/* An address that is derived from no symbol, such as a literal one, could be anywhere in shared memory. */
+/* An address that is derived from no symbol, such as a literal one, could be anywhere in shared memory. So could a
+ * generic address in a function other than the kernel, whose caller may have passed it. */
 static void find_variables(ssa_builder *state)
 {
     const ir_function *function = state->ssa.function;
@@ -171,6 +183,7 @@ static void find_variables(ssa_builder *state)
     }
 }
 
+/* Converts a result of cfg_build_ssa() to a node's index. */
 static uint32_t node_of_answer(const ssa_builder *state, uint32_t answer)
 {
     if (answer == CFG_UNDEFINED)
@@ -195,10 +208,9 @@ static void add_phis(ssa_builder *state)
     }
 }
 
-static uint32_t settle(const ssa_builder *state, uint32_t version)
+static uint32_t resolve_version(const ssa_builder *state, uint32_t version)
 {
-    return version & FROM_ABOVE ? node_of_answer(state, state->problem.uses.items[version ^ FROM_ABOVE].value)
-                                : version;
+    return version & LIVE_IN ? node_of_answer(state, state->problem.uses.items[version ^ LIVE_IN].value) : version;
 }
 
 memory_ssa build_memory_ssa(arena *memory, const ir_function *function)
@@ -220,10 +232,10 @@ memory_ssa build_memory_ssa(arena *memory, const ir_function *function)
         add_instruction(&state, *value);
     add_phis(&state);
     array_for_each (&ssa->nodes, node)
-        node->previous = settle(&state, node->previous);
+        node->previous = resolve_version(&state, node->previous);
     array_for_each (&state.effects, value)
-        ssa->versions[*value] = settle(&state, ssa->versions[*value]);
+        ssa->versions[*value] = resolve_version(&state, ssa->versions[*value]);
     array_for_each (&state.used, version)
-        ssa->nodes.items[settle(&state, *version)].is_used = true;
+        ssa->nodes.items[resolve_version(&state, *version)].is_used = true;
     return state.ssa;
 }

@@ -1,8 +1,11 @@
+/* One forward walk gives each derived address the root of its first operand that has one. A second walk checks those
+ * guesses, now that the operands on back edges have roots too, and finds the escapes. */
 #include "analysis/pointers.h"
 
 #include "support/bits.h"
 
-/* The first operand of an instruction whose result may point where that operand does. */
+/* Whether an instruction's result may point into the same symbol as an operand. `*first` is set to the first operand
+ * that can be such an address, which skips the condition of a select. */
 static bool derives_address(const ir_function *function, ir_value value, uint32_t *first)
 {
     ir_op op = ir_op_of(function, value);
@@ -25,17 +28,24 @@ static void escape(arena *memory, pointer_roots *pointers, uint32_t root)
         *map_slot(memory, &pointers->escaped, &root, sizeof root) = true;
 }
 
-/* A choice is among addresses into one symbol. Arithmetic has one such address, which is not subtracted. */
+/* Makes the symbols escape if a derived address has no single root. All operands of a phi or select must have the same
+ * root. Arithmetic must have only one operand with a root, and must not subtract it. Each of these is an escape:
+ *
+ *     %x = select i32 %p, @a, @b
+ *     %y = add i32 @a, @b
+ *     %z = sub i32 %n, @a
+ */
 static void check_derivation(arena *memory, pointer_roots *pointers, ir_value value, uint32_t first)
 {
     const ir_function *function = pointers->function;
     ir_op op = ir_op_of(function, value);
-    bool is_choice = op == IR_PHI || op == IR_SELECT;
+    bool is_phi_or_select = op == IR_PHI || op == IR_SELECT;
     for (uint32_t i = first; i < ir_at(function, value)->operand_count; i++) {
         ir_value operand = ir_operand(function, value, i);
         uint32_t root = root_of(pointers, operand);
-        bool is_sound = is_choice ? root == pointers->roots[value] || ir_op_of(function, operand) == IR_UNDEFINED
-                                  : !i || !root || (op != IR_SUB && !root_of(pointers, ir_operand(function, value, 0)));
+        bool is_sound = is_phi_or_select
+                            ? root == pointers->roots[value] || ir_op_of(function, operand) == IR_UNDEFINED
+                            : !i || !root || (op != IR_SUB && !root_of(pointers, ir_operand(function, value, 0)));
         if (!is_sound) {
             escape(memory, pointers, root);
             escape(memory, pointers, pointers->roots[value]);

@@ -1,4 +1,12 @@
-/* Which shared or local symbol each 32-bit address is derived from. */
+/* Points-to and escape analysis for 32-bit addresses, within one function. The root of an address is the shared, local
+ * or param symbol that it is derived from:
+ *
+ *     %a = add i32 @array, %offset    // the root is @array
+ *     %b = select i32 %p, %a, @array  // the root is @array
+ *     store.global %out, %b           // @array escapes
+ *
+ * A symbol escapes if an address into it is used for anything but an access, a comparison or deriving another
+ * address. */
 #ifndef ANALYSIS_POINTERS_H
 #define ANALYSIS_POINTERS_H
 
@@ -8,14 +16,14 @@
 
 typedef struct pointer_roots {
     const ir_function *function;
-    uint32_t *roots; /* For each value: a symbol plus 1, or 0. */
-    map escaped;     /* The symbols whose address gets where it cannot be followed. */
+    uint32_t *roots; /* For each value, the index of its root plus 1, or 0 if it has none. */
+    map escaped;     /* The set of the roots that escape. */
 } pointer_roots;
 
-/* The blocks are in reverse postorder. */
+/* The blocks must be in reverse postorder. */
 pointer_roots find_pointer_roots(arena *memory, const ir_function *function);
 
-/* The symbol that an address points into, if all addresses into that symbol are known. Otherwise NO_SYMBOL. */
+/* The symbol that an address points into, or NO_SYMBOL if that is not known or the symbol escapes. */
 uint32_t pointer_root(const pointer_roots *pointers, ir_value address);
 
 /* An address as a value plus a constant. */

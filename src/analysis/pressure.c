@@ -1,3 +1,4 @@
+/* Sweeps over the live ranges in time order, keeping a running sum of the words that are live. */
 #include "analysis/pressure.h"
 
 #include "analysis/live_ranges.h"

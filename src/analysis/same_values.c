@@ -1,3 +1,5 @@
+/* Compares two expression trees to a fixed depth. A load of a kernel's parameter counts as pure, as nothing writes
+ * there. */
 #include "analysis/same_values.h"
 
 enum {

@@ -1,27 +1,36 @@
-/* Sweeps each outermost loop until nothing changes, starting from the hope that all is uniform. Divergence spreads
- * through operands, to the phis where the sides of a branch meet, and to the uses of a value outside a loop that
- * threads leave in different iterations (Karrenberg and Hack, 2012). */
+/* An optimistic data flow analysis: everything starts uniform, and each outermost loop is swept in the linear order
+ * until nothing changes. As in Karrenberg and Hack, "Improving Performance of OpenCL on CPUs" (2012), divergence
+ * spreads in three ways:
+ *
+ *   - by data dependence, from operands to results (value_facts.c);
+ *   - by sync dependence, from a branch to the phis where its sides meet;
+ *   - by temporal divergence, to the uses of a value outside a loop that threads leave in different iterations.
+ *
+ * A "choice" below is the value_facts of a decision, such as which edge a thread arrives by. */
 #include "analysis/uniformity.h"
 
 #include "analysis/value_facts.h"
 #include "support/bits.h"
 
 enum {
-    /* Bits that still change after this many sweeps are given up, so that a shift in a loop does not cost 64. */
+    /* After this many sweeps, a loop's phi that still changes is widened to "any bit". Otherwise a value that is
+     * shifted in each iteration would gain one bit in each sweep, and need 64 of them. */
     PRECISE_SWEEPS = 3
 };
 
 typedef struct sweeper {
     uniformity_analysis *analysis;
     arena *memory;
-    uint32_t sweep;
-    uint32_t first_sweep; /* Of the outermost loop in hand. */
+    uint32_t sweep;       /* The number of the current sweep, counted over the whole function. */
+    uint32_t first_sweep; /* The first sweep of the current outermost loop. */
     bool changed;
-    u32_array open[DIVERGENT + 1];       /* For each level, the branches whose join may still lie ahead. */
-    uint32_t open_before[DIVERGENT + 1]; /* How many of them come before that loop. They stay for its next sweep. */
-    uint32_t *changed_in;                /* For each value: the last sweep that raised it. */
-    uint32_t loops_changed_in;           /* The last that raised the facts of any loop. */
-    value_facts *repeats;                /* For each loop: of the choice among its back edges. */
+    /* For each level, a stack of the open branches: those that the sweep has passed, and whose join may still lie
+     * ahead. */
+    u32_array open[DIVERGENT + 1];
+    uint32_t open_before[DIVERGENT + 1]; /* How many of those precede the current loop, and stay for each sweep. */
+    uint32_t *changed_in;                /* For each value, the last sweep that changed its facts. */
+    uint32_t loops_changed_in;           /* The last sweep that changed the facts of any loop. */
+    value_facts *back_edge_choices;      /* For each loop, the facts of which back edge a thread takes. */
 } sweeper;
 
 value_facts uniformity_outside_loops(const uniformity_analysis *analysis, ir_value value, uint32_t position)
@@ -37,24 +46,27 @@ value_facts uniformity_outside_loops(const uniformity_analysis *analysis, ir_val
     return facts;
 }
 
+/* Makes the fields agree with each other and with the type. A value in which no bit varies, or that depends on no bit
+ * of the lane index, is uniform in a warp whatever its operands were. The bits of a vector are not tracked. */
 static value_facts normalize(value_facts facts, ir_type type)
 {
     if (ir_type_lanes(type) > 1)
         facts = (value_facts){facts.level, facts.sources, facts.lane_bits, facts.varying ? UINT64_MAX : 0, UINT64_MAX};
-    facts.ones &= low_mask(ir_type_bits(type));
-    facts.varying &= facts.ones;
+    facts.possible &= low_mask(ir_type_bits(type));
+    facts.varying &= facts.possible;
     if (facts.level == DIVERGENT && facts.varying && facts.lane_bits)
         return facts;
-    uint8_t sources = facts.sources ? FROM_SHARED_INPUT : 0;
-    return (value_facts){facts.level ? UNIFORM_IN_WARP : UNIFORM_IN_BLOCK, sources, .ones = facts.ones};
+    uint8_t sources = facts.sources ? FROM_UNIFORM_INPUT : 0;
+    return (value_facts){facts.level ? UNIFORM_IN_WARP : UNIFORM_IN_BLOCK, sources, .possible = facts.possible};
 }
 
+/* Moves `known` up the lattice to include `found`. Returns whether it changed. */
 static bool raise_facts(value_facts *known, value_facts found)
 {
     value_facts merged = facts_merge(*known, found);
     bool changed = merged.level != known->level || merged.sources != known->sources ||
                    merged.lane_bits != known->lane_bits || merged.varying != known->varying ||
-                   merged.ones != known->ones;
+                   merged.possible != known->possible;
     *known = merged;
     return changed;
 }
@@ -62,11 +74,13 @@ static bool raise_facts(value_facts *known, value_facts found)
 static void close_branches(sweeper *state, uniformity level, uint32_t position)
 {
     u32_array *open = &state->open[level];
-    while (open->count > state->open_before[level] && state->analysis->joins.of_survivors[array_last(open)] < position)
+    while (open->count > state->open_before[level] &&
+           state->analysis->joins.ignoring_exits[array_last(open)] < position)
         open->count--;
 }
 
-/* Of the choice among the edges into `position`. Only a branch from `first` on can make it, as all paths pass there. */
+/* The facts of which edge a thread takes into `position`. All paths to it pass `first`, so only an open branch at or
+ * after `first` can decide that. */
 static value_facts choice_among_edges(sweeper *state, uint32_t position, uint32_t first)
 {
     const uniformity_analysis *analysis = state->analysis;
@@ -80,8 +94,13 @@ static value_facts choice_among_edges(sweeper *state, uint32_t position, uint32_
     return choice;
 }
 
-/* The operands that come by back edges are one group, and the others another. A group with one value needs no choice.
- */
+/* Sync dependence: a phi is as divergent as the choice among its edges, unless they all bring the same value.
+ *
+ *     if (tid < 5) x = 1; else x = 2;
+ *     use(x);    // divergent, although both operands are uniform
+ *
+ * Entry edges and back edges are judged as separate groups, because threads that run a loop's header together have
+ * either all just entered the loop or all come round it. */
 static value_facts of_phi(const sweeper *state, ir_value phi, uint32_t position, value_facts entry_choice)
 {
     const uniformity_analysis *analysis = state->analysis;
@@ -101,10 +120,11 @@ static value_facts of_phi(const sweeper *state, ir_value phi, uint32_t position,
     }
     if (differs[false])
         facts = facts_chosen(facts, entry_choice);
-    return differs[true] ? facts_chosen(facts, state->repeats[analysis->order.loop_at[position]]) : facts;
+    return differs[true] ? facts_chosen(facts, state->back_edge_choices[analysis->order.loop_at[position]]) : facts;
 }
 
-/* A value that is no phi follows from its operands and the loops that they leave, which all come before it. */
+/* Whether a value other than a phi can be skipped in this sweep. Its facts depend only on its operands and on the loops
+ * that they are defined in, and the sweep has been through all of those already. */
 static bool is_up_to_date(const sweeper *state, ir_value value)
 {
     const ir_function *function = state->analysis->function;
@@ -137,13 +157,18 @@ static void visit_instructions(sweeper *state, uint32_t position)
         state->changed_in[value] = state->sweep;
         state->changed |= order->loop_at[position] != CFG_NO_LOOP;
         if (is_phi && order->forest.is_header[block] && state->sweep - state->first_sweep > PRECISE_SWEEPS) {
-            known->ones = low_mask(ir_type_bits(type));
-            known->varying = known->varying ? known->ones : 0;
+            known->possible = low_mask(ir_type_bits(type));
+            known->varying = known->varying ? known->possible : 0;
         }
     }
 }
 
-/* A branch that leads out of a loop inherits the loop's divergence: threads take it in different iterations. */
+/* A branch whose join lies outside its loop decides when threads leave the loop, so the loop is as divergent as the
+ * branch. The reverse holds too: threads reach a uniform exit in different iterations if another exit is divergent.
+ *
+ *     for (i = 0; i < n; i++)    // a uniform condition, but a divergent exit
+ *         if (i == tid) break;
+ */
 static void visit_branch(sweeper *state, uint32_t position)
 {
     uniformity_analysis *analysis = state->analysis;
@@ -153,7 +178,7 @@ static void visit_branch(sweeper *state, uint32_t position)
         return;
     value_facts *choice = &analysis->branches[position];
     raise_facts(choice, uniformity_at(analysis, ir_operand(analysis->function, terminator, 0), position));
-    uint32_t join = analysis->joins.of_survivors[position];
+    uint32_t join = analysis->joins.ignoring_exits[position];
     if (join == CFG_NONE)
         return;
     for (uint32_t loop = order->loop_at[position]; join > order->loop_end[loop];
@@ -177,7 +202,7 @@ static void sweep(sweeper *state, uint32_t first, uint32_t last)
         uint32_t loop = order->loop_at[position];
         if (order->block_at[position] == IR_NO_BLOCK) {
             value_facts choice = choice_among_edges(state, position, order->loop_start[loop]);
-            state->changed |= raise_facts(&state->repeats[loop], choice);
+            state->changed |= raise_facts(&state->back_edge_choices[loop], choice);
         } else {
             visit_instructions(state, position);
             visit_branch(state, position);
@@ -185,8 +210,8 @@ static void sweep(sweeper *state, uint32_t first, uint32_t last)
     }
 }
 
-/* Settles an outermost loop, or one block outside loops. Returns the position after it. */
-static uint32_t settle(sweeper *state, uint32_t first)
+/* Brings one outermost loop, or one block that is in no loop, to its fixed point. Returns the position after it. */
+static uint32_t solve_region(sweeper *state, uint32_t first)
 {
     const linear_order *order = &state->analysis->order;
     uint32_t last = order->loop_at[first] == CFG_NO_LOOP ? first : order->loop_end[order->loop_at[first]];
@@ -218,9 +243,9 @@ uniformity_analysis uniformity_analyze(arena *memory, const ir_function *functio
         if (ir_has_effect(function, value, IR_FLOATING))
             analysis.values[value] = normalize(facts_derive(&analysis, value), ir_type_of(function, value));
     }
-    sweeper state = {&analysis, memory, .repeats = arena_new_array(memory, value_facts, loop_count),
+    sweeper state = {&analysis, memory, .back_edge_choices = arena_new_array(memory, value_facts, loop_count),
                      .changed_in = arena_new_array(memory, uint32_t, function->value_count)};
     for (uint32_t position = 0; position < analysis.order.count;)
-        position = settle(&state, position);
+        position = solve_region(&state, position);
     return analysis;
 }

@@ -1,4 +1,10 @@
-/* Which values and branches are the same for all threads that reach them together. */
+/* Uniformity analysis, also known as divergence analysis. A value or branch is uniform if it is the same for all the
+ * threads of a warp, or of a thread block, that reach it together. Otherwise it is divergent.
+ *
+ *     n = parameter;    // uniform in the thread block
+ *     w = tid / 32;     // uniform in each warp, given a suitable block shape
+ *     l = tid % 32;     // divergent
+ */
 #ifndef ANALYSIS_UNIFORMITY_H
 #define ANALYSIS_UNIFORMITY_H
 
@@ -10,23 +16,26 @@ typedef enum uniformity {
     DIVERGENT
 } uniformity;
 
-/* What a value is computed from, beside constants and the thread's place in its block. */
+/* The run-time inputs that a value depends on. A value with neither bit is a function of constants and the thread's
+ * index alone. */
 typedef enum value_source {
-    FROM_SHARED_INPUT = 1 << 0, /* Something that all lanes see alike, such as a parameter. */
-    FROM_OWN_INPUT = 1 << 1     /* Something that each lane loads or receives for itself. */
+    FROM_UNIFORM_INPUT = 1 << 0, /* An input that is the same for all lanes, such as a parameter. */
+    FROM_LANE_INPUT = 1 << 1     /* An input that each lane loads or receives for itself. */
 } value_source;
 
+/* The lattice value. All zeros is the optimistic start, and each field only grows. */
 typedef struct value_facts {
     uint8_t level;     /* uniformity */
     uint8_t sources;   /* value_source */
-    uint8_t lane_bits; /* The bits of the lane's number that the value may depend on. */
+    uint8_t lane_bits; /* The bits of the lane index that the value may depend on. */
     uint64_t varying;  /* The bits of the value that may differ within a warp. */
-    uint64_t ones;     /* The bits that may be set. */
+    uint64_t possible; /* The bits of the value that may be set. */
 } value_facts;
 
+/* What is known of the thread block's dimensions, which decide how thread indices vary within a warp. */
 typedef struct block_shape {
     uint32_t size[3];     /* Zeros if it is not known. */
-    uint32_t max_threads; /* The very number, if the size is known. */
+    uint32_t max_threads; /* An upper bound on the number of threads, which is exact if the size is known. */
     bool whole_rows;      /* The width is not known, but is a multiple of the warp size. */
 } block_shape;
 
@@ -35,18 +44,25 @@ typedef struct uniformity_analysis {
     block_shape shape;
     linear_order order;
     joins joins;
-    value_facts *values;
-    value_facts *branches; /* For each position: of the choice among its successors. */
-    value_facts *loops;    /* For each loop: of the iteration in which a thread leaves it other than to exit. */
+    value_facts *values;   /* For each value, as it is seen inside its own loop. Use uniformity_at() elsewhere. */
+    value_facts *branches; /* For each position, the facts of which successor a thread takes. */
+    value_facts *loops;    /* For each loop, the facts of the iteration in which a thread leaves it and goes on. */
 } uniformity_analysis;
 
-/* The function is a kernel with no calls. If it is irreducible, the result has only its `order`. It is taken to be free
- * of data races, so that a weak load gives the same to all threads that make it from one address. */
+/* The function must be a kernel with no calls. If it is irreducible, only `order` is filled in. The kernel is assumed
+ * to be free of data races, so that a weak load from a uniform address is uniform. */
 uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape);
 
+/* The slow path of uniformity_at(). */
 value_facts uniformity_outside_loops(const uniformity_analysis *analysis, ir_value value, uint32_t position);
 
-/* A value as it is seen from `position`. Outside its loop that is from the thread's own last iteration. */
+/* The facts of a value for a use at `position`. They account for temporal divergence: after a loop, each thread sees
+ * the value from its own last iteration.
+ *
+ *     for (i = 0; i < tid; i++)
+ *         use(i);    // uniform
+ *     use(i);        // divergent
+ */
 static inline value_facts uniformity_at(const uniformity_analysis *analysis, ir_value value, uint32_t position)
 {
     ir_block home = ir_at(analysis->function, value)->block;

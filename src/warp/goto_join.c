@@ -308,12 +308,12 @@ static void build_spine(masking *state)
                           ir_at(function, ir_terminator(function, order->block_at[state->region.first]))->location);
     for (uint32_t position = state->region.first; position < state->region.end; position++) {
         close_constructs(state, position);
-        if (order->block_at[position] != IR_NO_BLOCK && !state->joins->is_doomed[position])
+        if (order->block_at[position] != IR_NO_BLOCK && !state->joins->always_traps[position])
             place_block(state, position);
     }
     ir_block exit = exit_of(state);
     for (uint32_t position = state->region.first; position < state->region.end; position++) {
-        if (order->block_at[position] != IR_NO_BLOCK && !state->joins->is_doomed[position])
+        if (order->block_at[position] != IR_NO_BLOCK && !state->joins->always_traps[position])
             leave_region(state, order->block_at[position], exit);
     }
     for (ir_block piece = first_piece; piece < state->places.count; piece++) {

@@ -37,7 +37,7 @@ static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *an
 static bool may_miss_barrier(const uniformity_analysis *analysis, const uint32_t *next_barriers, uint32_t branch)
 {
     cfg_for_each (&analysis->joins.flow.successors, branch, side) {
-        if (next_barriers[*side] < analysis->joins.of_all[branch])
+        if (next_barriers[*side] < analysis->joins.including_exits[branch])
             return analysis->branches[branch].level != UNIFORM_IN_BLOCK;
     }
     return false;
@@ -48,9 +48,9 @@ static void cover(const uniformity_analysis *analysis, masked_region *region, ui
 {
     const linear_order *order = &analysis->order;
     uint32_t loop = order->loop_at[position];
-    if (analysis->joins.is_doomed[position])
+    if (analysis->joins.always_traps[position])
         return;
-    region->end = (uint32_t)max_u64(region->end, analysis->joins.of_all[position]);
+    region->end = (uint32_t)max_u64(region->end, analysis->joins.including_exits[position]);
     if (order->block_at[position] == IR_NO_BLOCK)
         region->first = (uint32_t)min_u64(region->first, order->loop_start[loop]);
     else if (position == order->loop_start[loop] && position > region->first)

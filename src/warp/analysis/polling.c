@@ -233,7 +233,7 @@ static void take_branches(slicer *state, uint32_t first, uint32_t end, uint32_t 
 {
     for (uint32_t position = first; position < end; position++) {
         ir_block block = state->order->block_at[position];
-        if (block != IR_NO_BLOCK && state->analysis->joins.of_all[position] >= join)
+        if (block != IR_NO_BLOCK && state->analysis->joins.including_exits[position] >= join)
             take(state, ir_terminator(state->function, block));
     }
 }

@@ -175,7 +175,7 @@ static void search_before_join(finder *state, uint32_t branch)
     cfg_for_each (&joined->flow.successors, branch, next)
         hand_down(state, *next, *next);
     /* Where one side only exits, the other is searched to its end. */
-    uint32_t end = joined->of_all[branch];
+    uint32_t end = joined->including_exits[branch];
     for (uint32_t position = branch + 1; position < end && !state->found.first; position++) {
         if (state->labelled_by[position] != branch)
             continue;
@@ -186,7 +186,7 @@ static void search_before_join(finder *state, uint32_t branch)
         else if (start <= branch)
             meet_sites(state, start, branch + 1, label);
         cfg_for_each (&joined->flow.successors, position, next) {
-            if (hand_down(state, *next, label) && *next == joined->of_survivors[branch])
+            if (hand_down(state, *next, label) && *next == joined->ignoring_exits[branch])
                 end = *next;
         }
     }
@@ -237,7 +237,7 @@ static bool is_suspect(const finder *state, const site *candidate, uint32_t join
     bool is_partial = candidate->mask && (mask->op != IR_CONSTANT || mask->immediate != IR_FULL_WARP);
     /* PTX promises that all threads agree on the conditions around an aligned barrier. */
     bool is_aligned = !candidate->mask && ir_at(function, candidate->value)->mode.kind == IR_BARRIER_ALIGNED;
-    bool tests_bounds = state->analysis->branches[state->found.branch].sources == FROM_SHARED_INPUT;
+    bool tests_bounds = state->analysis->branches[state->found.branch].sources == FROM_UNIFORM_INPUT;
     bool is_trusted = is_partial || (tests_bounds && (is_aligned || state->trusts_bounds));
     return is_at_risk(state, candidate) && (!is_trusted || has_counterpart(state, candidate, join));
 }
@@ -260,7 +260,7 @@ static void search_branch(finder *state, uint32_t branch)
 {
     const linear_order *order = &state->analysis->order;
     value_facts choice = state->analysis->branches[branch];
-    uint32_t join = state->analysis->joins.of_survivors[branch];
+    uint32_t join = state->analysis->joins.ignoring_exits[branch];
     if (choice.level == UNIFORM_IN_BLOCK || join == CFG_NONE)
         return;
     uint32_t first = branch + 1;

@@ -210,7 +210,7 @@ static void start_where_lanes_wait(search *state, ir_block header)
         bool repeats = order->block_at[position] == IR_NO_BLOCK &&
                        linear_loop_covers(order, order->loop_at[position], order->loop_start[loop]);
         entering[position] = repeats || position == order->loop_start[loop] ? position : ahead;
-        uint32_t join = analysis->joins.of_survivors[position];
+        uint32_t join = analysis->joins.ignoring_exits[position];
         if (analysis->branches[position].level != DIVERGENT || join == CFG_NONE || ahead >= join)
             continue;
         cfg_for_each (&order->graph.successors, order->block_at[position], side) {

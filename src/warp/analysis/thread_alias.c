@@ -47,7 +47,7 @@ static bool expand(const uniformity_analysis *analysis, sum *address, uint32_t i
     }
     ir_value a = instruction->operand_count ? ir_operand(function, own->value, 0) : IR_NO_VALUE;
     ir_value b = instruction->operand_count > 1 ? ir_operand(function, own->value, 1) : IR_NO_VALUE;
-    bool adds = op == IR_ADD || (op == IR_OR && !(analysis->values[a].ones & analysis->values[b].ones));
+    bool adds = op == IR_ADD || (op == IR_OR && !(analysis->values[a].possible & analysis->values[b].possible));
     uint64_t amount = ir_at(function, b)->immediate;
     if ((adds || op == IR_SUB) && address->count < MAX_TERMS)
         address->terms[address->count++] = (term){b, adds ? own->factor : -own->factor};

@@ -79,7 +79,7 @@ static origin_set derive(const tracer *state, ir_value value)
 static ir_block join_of(const uniformity_analysis *analysis, uint32_t position)
 {
     const linear_order *order = &analysis->order;
-    uint32_t join = analysis->joins.of_survivors[position];
+    uint32_t join = analysis->joins.ignoring_exits[position];
     if (join == CFG_NONE)
         return IR_NO_BLOCK;
     return order->block_at[order->block_at[join] == IR_NO_BLOCK ? order->loop_start[order->loop_at[join]] : join];
