@@ -1,19 +1,26 @@
-/* PTX's barriers order global memory too, and a driver makes every load after such a barrier bypass its first cache.
- * Most kernels write global memory only at their end, so this narrows each barrier that no global write can precede. */
+/* Narrows the memory that a barrier orders. PTX's barriers order global memory as well as shared, and a driver makes
+ * every load after such a barrier bypass its first-level cache. Most kernels write global memory only at their end, so
+ * a forward data flow analysis finds the barriers that no global write can precede:
+ *
+ *     buffer[i] = in[i];
+ *     __syncthreads();    // marked IR_AFTER_READS, or IR_SHARED_ONLY if global memory was not even read
+ *     out[i] = buffer[j];
+ */
 #include "opt/passes.h"
 
 #include "analysis/forward_flow.h"
 #include "ir/matrix.h"
 
-/* Each holds the bits of the one before, so that a union gives the later of two. */
+/* What may have been done to global memory on some path to a point. Each state includes the bits of the one before, so
+ * that the solver's union gives the stronger of two. */
 typedef uint32_t global_history;
 enum {
     UNTOUCHED = 0,
     ONLY_READ = 1,
-    WRITTEN = 3 /* Or another block's writes were acquired, which the barrier must pass on. */
+    WRITTEN = 3 /* Also after a fence or an ordered access, whose acquired writes the barrier must pass on. */
 };
 
-static global_history after(const ir_function *function, ir_value value, global_history before)
+static global_history history_after(const ir_function *function, ir_value value, global_history before)
 {
     const ir_instruction *instruction = ir_at(function, value);
     if (instruction->op == IR_FENCE ||
@@ -39,13 +46,13 @@ bool opt_barriers(const pass_context *pass)
     if (!ir_has_any(kernel, is_barrier))
         return false;
     arena *scratch = pass_scratch(pass);
-    const global_history *at_top = flow_forward(scratch, kernel, UNTOUCHED, after);
+    const global_history *at_top = flow_forward(scratch, kernel, UNTOUCHED, history_after);
     bool changed = false;
     ir_for_each_block (kernel, block) {
         global_history history = at_top[block];
         ir_for_each_instruction (kernel, block, value) {
             ir_instruction *barrier = ir_at(kernel, value);
-            history = after(kernel, value, history);
+            history = history_after(kernel, value, history);
             if (!is_barrier(barrier) || history == WRITTEN || barrier->mode.flags & IR_SHARED_ONLY)
                 continue;
             barrier->mode.flags |= history == UNTOUCHED ? IR_SHARED_ONLY : IR_AFTER_READS;

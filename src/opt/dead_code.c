@@ -1,7 +1,8 @@
-/* Removes the instructions whose results reach no effect, cycles of phis included. */
+/* Dead code elimination, by mark and sweep. An instruction is live if it has a side effect or a live instruction uses
+ * it. All others are removed, including phis that only feed each other in a cycle. */
 #include "opt/passes.h"
 
-static bool is_needed_for_itself(const ir_function *function, ir_value value)
+static bool has_side_effect(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
     if (instruction->op == IR_LOAD)
@@ -15,8 +16,8 @@ typedef enum liveness {
     PASSED_OVER
 } liveness;
 
-/* Most operands were made before their users, so a backward sweep finds them marked. The others are followed at once.
- */
+/* Most operands were created before their users, so a backward sweep over the values reaches them already marked. Only
+ * an operand that the sweep has passed over, such as a phi's from a back edge, needs the stack. */
 bool opt_dead_code(const pass_context *pass, ir_function *function)
 {
     arena *scratch = pass_scratch(pass);
@@ -25,7 +26,7 @@ bool opt_dead_code(const pass_context *pass, ir_function *function)
     for (ir_value next = function->value_count; --next;) {
         if (ir_at(function, next)->block == IR_NO_BLOCK)
             continue;
-        if (states[next] != NEEDED && !is_needed_for_itself(function, next)) {
+        if (states[next] != NEEDED && !has_side_effect(function, next)) {
             states[next] = PASSED_OVER;
             continue;
         }

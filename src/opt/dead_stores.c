@@ -1,12 +1,18 @@
-/* Removes a store that its block overwrites before anything can read it, and a store to local memory that no load can
- * come after. */
+/* Dead store elimination, on memory SSA. It removes a store that a later store in its block overwrites before anything
+ * can read it:
+ *
+ *     store.shared %a, %x    // dead
+ *     store.shared %a, %y
+ *
+ * It also removes a store to a local variable that no later instruction reads before the function returns. */
 #include "analysis/memory_ssa.h"
 #include "opt/passes.h"
 
 enum {
-    MAX_STEPS = 64
+    MAX_STEPS = 64 /* How many earlier stores each store is compared with, which keeps the pass linear. */
 };
 
+/* Finds the versions of the private variables that a read can reach, directly or through later defs and phis. */
 static bool *find_read_versions(arena *scratch, const memory_ssa *ssa)
 {
     bool *is_read = arena_new_array(scratch, bool, ssa->nodes.count);
@@ -28,6 +34,7 @@ static bool *find_read_versions(arena *scratch, const memory_ssa *ssa)
     return is_read;
 }
 
+/* Walks up the defs of the block from `later`, and marks those that it covers. It stops at a version that is read. */
 static void mark_overwritten(const memory_ssa *ssa, const memory_node *later, bool *is_dead)
 {
     memory_range range = memory_range_of(ssa->function, later->instruction);

@@ -1,5 +1,12 @@
-/* Replaces a load by the value that a store, or an earlier load, has of the same bytes. Where every path into a block
- * has such a store, the value is a phi. A pointer that went through memory can then be followed like any other. */
+/* Store-to-load forwarding and redundant load elimination, on memory SSA. A load is replaced by the value that a
+ * dominating store wrote to the same bytes, or that a dominating load read from them:
+ *
+ *     store.shared %a, %x
+ *     store.global %b, %y        // cannot alias
+ *     %z = load.shared i32 %a    // becomes %x
+ *
+ * Where each path into a block has a store of its own, the load becomes a phi of the stored values. Besides saving the
+ * load, this lets opt_infer_spaces follow a pointer that went through memory. */
 #include "analysis/memory_ssa.h"
 #include "ir/builder.h"
 #include "opt/passes.h"
@@ -10,6 +17,7 @@ enum {
     MAX_PIECES = IR_MAX_TYPE_BITS / 8
 };
 
+/* What find_only_source() returns in place of a node. SEVERAL also means that it ran out of steps. */
 #define SEVERAL UINT32_MAX
 #define NOT_FOUND (UINT32_MAX - 1)
 
@@ -17,11 +25,12 @@ typedef struct forwarder {
     arena *scratch;
     ir_function *function;
     memory_ssa ssa;
-    uint32_t *visits; /* For each node: the last search that came to it. */
+    uint32_t *visits; /* For each node, the last search that visited it. */
     uint32_t search;
-    map known; /* From a known_key to the last value that was found for it. */
+    map known; /* From a known_key to the latest load or phi that has those bytes. */
 } forwarder;
 
+/* Two loads with the same key read the same range of the same version of memory, and so the same value. */
 typedef struct known_key {
     uint32_t node;
     ir_value base;
@@ -35,6 +44,7 @@ static memory_range stored_range(const forwarder *state, const memory_node *def)
     return memory_range_of(state->function, def->instruction);
 }
 
+/* Walks up from `node` past the defs that cannot alias the range, for as long as `steps` allows. */
 static uint32_t skip_other_stores(const forwarder *state, uint32_t node, memory_range range, uint32_t *steps)
 {
     const memory_node *nodes = state->ssa.nodes.items;
@@ -44,16 +54,18 @@ static uint32_t skip_other_stores(const forwarder *state, uint32_t node, memory_
     return node;
 }
 
-/* Above a phi, the address must be the same as below it. */
-static bool can_pass(const forwarder *state, const memory_node *node, memory_range range)
+/* Whether a node is a phi that the search may look through. The address is not phi-translated, so its base must be
+ * defined above the phi's block: otherwise it could name other bytes on the incoming edges. */
+static bool can_look_through(const forwarder *state, const memory_node *node, memory_range range)
 {
     ir_block home = ir_at(state->function, range.base)->block;
     return node->kind == MEMORY_PHI &&
            (home == IR_NO_BLOCK || (home != node->block && cfg_dominates(&state->ssa.dominators, home, node->block)));
 }
 
-/* The one node that last changes the range on every path to `start`, leaving out the paths from phi `known`. */
-static uint32_t find_only_source(forwarder *state, uint32_t start, uint32_t known, memory_range range)
+/* The node that last may have written the range, if that is the same one on every path to `start`. The search does not
+ * look through `stop_at`, a phi or NOT_FOUND, and counts it as a source. */
+static uint32_t find_only_source(forwarder *state, uint32_t start, uint32_t stop_at, memory_range range)
 {
     uint32_t stack[MAX_STEPS] = {start};
     uint32_t depth = 1;
@@ -66,7 +78,7 @@ static uint32_t find_only_source(forwarder *state, uint32_t start, uint32_t know
         if (state->visits[index] == state->search)
             continue;
         state->visits[index] = state->search;
-        if (index == known || !can_pass(state, node, range)) {
+        if (index == stop_at || !can_look_through(state, node, range)) {
             if (source != NOT_FOUND)
                 return SEVERAL;
             source = index;
@@ -81,6 +93,12 @@ static uint32_t find_only_source(forwarder *state, uint32_t start, uint32_t know
     return source;
 }
 
+/* Whether a node is a store whose value has the range as one of its equal, aligned pieces:
+ *
+ *     store.shared %a, %wide     // 8 bytes
+ *     %b = add i32 %a, 4
+ *     %x = load.shared i32 %b    // the second half of %wide
+ */
 static bool is_covering_store(const forwarder *state, uint32_t node, memory_range range)
 {
     return node < NOT_FOUND && state->ssa.nodes.items[node].kind == MEMORY_DEF &&
@@ -97,12 +115,19 @@ static ir_value read_store(const forwarder *state, ir_builder *builder, uint32_t
     return ir_build_bitcast(builder, type, pieces[(range.offset - stored.offset) / range.size]);
 }
 
+/* Builds a phi of the stored values at the memory phi `node`, or returns IR_NO_VALUE. Every edge must bring a covering
+ * store, or be a back edge of a loop that leaves the range unchanged.
+ *
+ *     if (c) *p = 1;
+ *     else   *p = 2;
+ *     x = *p;    // becomes phi(1, 2)
+ */
 static ir_value merge_stores(forwarder *state, uint32_t node, memory_range range, ir_type type)
 {
     const memory_node *phi = &state->ssa.nodes.items[node];
     uint32_t count = cfg_length(&state->ssa.graph.predecessors, phi->block);
     uint32_t sources[MAX_PHI_OPERANDS];
-    if (!can_pass(state, phi, range) || count > MAX_PHI_OPERANDS)
+    if (!can_look_through(state, phi, range) || count > MAX_PHI_OPERANDS)
         return IR_NO_VALUE;
     for (uint32_t i = 0; i < count; i++) {
         sources[i] = find_only_source(state, phi->operands[i], node, range);
@@ -119,6 +144,7 @@ static ir_value merge_stores(forwarder *state, uint32_t node, memory_range range
     return merged;
 }
 
+/* Returns the value that replaces a load, or the load itself if there is none. */
 static ir_value find_value(forwarder *state, ir_value load)
 {
     ir_function *function = state->function;

@@ -1,10 +1,17 @@
-/* Global value numbering with partial redundancy elimination (VanDrunen and Hosking, 2004).
+/* GVN-PRE: global value numbering with partial redundancy elimination, after VanDrunen and Hosking, "Value-Based
+ * Partial Redundancy Elimination" (2004).
  *
- * Numbering removes each instruction that an equal one dominates. Then a backward flow finds the expressions that every
- * path from a block's top computes, translating them through phis. Where such an expression is already there on all
- * edges into a join but one, it is put on that edge and joined by a phi. A loop's invariant is the case where the
- * other edges are back edges. Only pure instructions move, and onto no path that did not compute them but that of
- * a loop's early exit. */
+ * Value numbering first removes the full redundancies (value_table.h). A backward data flow analysis then finds the
+ * expressions that are anticipated at the top of each block, meaning that every path from there computes them. Where an
+ * anticipated expression is available on all edges into a merge block but one, it is inserted on that edge, and a phi
+ * replaces the later computations:
+ *
+ *     if (c) x = a * b;    // an "else" gets a * b as well
+ *     y = a * b;           // becomes a phi of the two
+ *
+ * Loop-invariant code motion is the case where the edges that have the expression are back edges. Only pure
+ * instructions move. No path gains a computation, except one that leaves a loop before it reaches a hoisted
+ * invariant. */
 #include "analysis/pressure.h"
 #include "ir/builder.h"
 #include "ir/evaluate.h"
@@ -15,12 +22,12 @@
 #include <string.h>
 
 enum {
-    MAX_ANTICIPATED = 32, /* In a set. This and the next keep the pass linear. */
+    MAX_ANTICIPATED = 32, /* The size of a block's set. This limit and the next two keep the pass linear. */
     MAX_ROUNDS = 3,
-    MAX_JOIN_EDGES = 8
+    MAX_MERGE_EDGES = 8
 };
 
-/* Value numbers in rising order, so operands come first. */
+/* Value numbers in ascending order, which puts each expression after its operands. */
 typedef struct number_set {
     uint32_t count;
     uint32_t items[MAX_ANTICIPATED];
@@ -31,8 +38,8 @@ typedef struct eliminator {
     ir_function *function;
     linear_order order;
     value_table table;
-    u32_array *anticipated; /* For each block. */
-    uint32_t *pressure;     /* It is found when first needed, which is before any change. */
+    u32_array *anticipated; /* For each block, the numbers anticipated at its top (ANTIC_IN in the paper). */
+    uint32_t *pressure;     /* For each block. It is computed on first use, which is before any insertion. */
 } eliminator;
 
 static uint32_t position_in(const uint32_t *items, uint32_t count, uint32_t number)
@@ -64,7 +71,7 @@ static uint32_t operand_count(const eliminator *state, uint32_t number)
     return ir_at(state->function, state->table.classes.items[number].model)->operand_count;
 }
 
-/* The phi of `block` that stands for a number, if one does. */
+/* The leader of a number, if that is a phi of `block`. Otherwise IR_NO_VALUE. */
 static ir_value phi_for(const eliminator *state, uint32_t number, ir_block block)
 {
     ir_value leader = value_leader(&state->table, number, block);
@@ -72,15 +79,20 @@ static ir_value phi_for(const eliminator *state, uint32_t number, ir_block block
     return instruction->op == IR_PHI && instruction->block == block ? leader : IR_NO_VALUE;
 }
 
-static bool is_known_at_top(const eliminator *state, uint32_t number, ir_block block)
+static bool is_available_at_top(const eliminator *state, uint32_t number, ir_block block)
 {
     ir_value leader = value_leader(&state->table, number, block);
     return leader && (ir_at(state->function, leader)->block != block || ir_op_of(state->function, leader) == IR_PHI);
 }
 
-/* What a block's anticipated expressions are called at the end of one predecessor. Without `adds`, one that nothing
- * computes is 0: following those up through every phi would cost far more than it finds. */
-static void translate(eliminator *state, ir_block block, uint32_t edge, bool adds, uint32_t *translated)
+/* Phi translation: gives each expression that is anticipated in `block` its number at the end of predecessor `edge`.
+ *
+ *     %x = phi i32 [left: %a], [right: %b]
+ *     %y = mul i32 %x, %k    // on the edge from `left`, this is %a * %k
+ *
+ * A translated expression that has no number yet gets one only with `adds`, and is otherwise 0. The data flow analysis
+ * does not add any, because following such expressions up through every phi would cost far more than it finds. */
+static void phi_translate(eliminator *state, ir_block block, uint32_t edge, bool adds, uint32_t *translated)
 {
     const u32_array *set = &state->anticipated[block];
     bool has_phis = ir_op_of(state->function, ir_block_at(state->function, block)->first) == IR_PHI;
@@ -110,7 +122,8 @@ static bool leaves_loop(const eliminator *state, ir_block from, ir_block to)
     return !cfg_loop_contains(&state->order.forest, state->order.forest.innermost[from], to);
 }
 
-/* A builtin, or a native conversion to an integer, counts on the branch that guards it. */
+/* Whether an expression may run on a path that did not compute it. A builtin, or a native conversion from float to
+ * integer, may rely on the branch above it to keep out the inputs that it cannot handle. */
 static bool can_speculate(const eliminator *state, uint32_t number)
 {
     const ir_instruction *model = ir_at(state->function, state->table.classes.items[number].model);
@@ -118,7 +131,12 @@ static bool can_speculate(const eliminator *state, uint32_t number)
     return model->op != IR_BUILTIN && !(is_partial && model->mode.flags & IR_NATIVE);
 }
 
-/* A loop is expected to go round, so its exits do not count, or nothing would move out of a loop that tests first. */
+/* The expressions anticipated at the end of a block (ANTIC_OUT): the intersection of its successors' translated sets. A
+ * loop is expected to iterate, so its exit edges are left out. Otherwise nothing would be hoisted from this:
+ *
+ *     while (i < n)
+ *         out[i++] = a * b;
+ */
 static number_set anticipated_after(eliminator *state, ir_block block)
 {
     number_set common = {0};
@@ -134,7 +152,7 @@ static number_set anticipated_after(eliminator *state, ir_block block)
         if (leaves_loop(state, block, edge->block))
             continue;
         uint32_t translated[MAX_ANTICIPATED];
-        translate(state, edge->block, edge->index, false, translated);
+        phi_translate(state, edge->block, edge->index, false, translated);
         number_set kept = {0};
         for (uint32_t i = 0; i < state->anticipated[edge->block].count; i++) {
             if (!translated[i])
@@ -149,8 +167,9 @@ static number_set anticipated_after(eliminator *state, ir_block block)
     return common;
 }
 
-/* Whether the expression may be computed twice: in a loop, in another place, or from a phi's operand. */
-static bool may_repeat(const eliminator *state, const value_class *expression, ir_block block)
+/* Whether an expression can be partially redundant at all: the block is in a loop, the expression is also computed
+ * somewhere that the block does not dominate, or an operand is a phi. This keeps the small sets for those that can. */
+static bool may_be_redundant(const eliminator *state, const value_class *expression, ir_block block)
 {
     if (state->order.forest.innermost[block] != CFG_NO_LOOP)
         return true;
@@ -164,18 +183,19 @@ static bool may_repeat(const eliminator *state, const value_class *expression, i
     return false;
 }
 
-/* Adds an expression that could be computed at the block's top, and is not there already. */
-static void offer(const eliminator *state, number_set *set, uint32_t number, ir_block block)
+/* Adds an expression to a block's set if it is not available at the top of the block but could be computed there,
+ * because each operand is either available or in the set. */
+static void anticipate(const eliminator *state, number_set *set, uint32_t number, ir_block block)
 {
     const value_class *expression = &state->table.classes.items[number];
-    if (!number || expression->is_leaf || set->count == MAX_ANTICIPATED || !may_repeat(state, expression, block))
+    if (!number || expression->is_leaf || set->count == MAX_ANTICIPATED || !may_be_redundant(state, expression, block))
         return;
     for (uint32_t i = 0; i < operand_count(state, number); i++) {
         if (!contains(set->items, set->count, expression->operands[i]) &&
-            !is_known_at_top(state, expression->operands[i], block))
+            !is_available_at_top(state, expression->operands[i], block))
             return;
     }
-    if (!is_known_at_top(state, number, block))
+    if (!is_available_at_top(state, number, block))
         add(set, number);
 }
 
@@ -184,9 +204,9 @@ static bool update_anticipated(eliminator *state, ir_block block)
     number_set after = anticipated_after(state, block);
     number_set set = {0};
     ir_for_each_instruction (state->function, block, value)
-        offer(state, &set, state->table.numbers.items[value], block);
+        anticipate(state, &set, state->table.numbers.items[value], block);
     for (uint32_t i = 0; i < after.count; i++)
-        offer(state, &set, after.items[i], block);
+        anticipate(state, &set, after.items[i], block);
     u32_array *known = &state->anticipated[block];
     if (set.count <= known->count)
         return false;
@@ -194,8 +214,8 @@ static bool update_anticipated(eliminator *state, ir_block block)
     return true;
 }
 
-/* The sets start empty and grow, so stopping short of the fixed point only loses chances. In this order a second round
- * is needed only if something came round a loop. */
+/* The sets start empty and grow, so stopping short of the fixed point is safe and only misses redundancies. Blocks are
+ * visited in postorder, so another round is needed only if the set of a loop's header has grown. */
 static void find_anticipated(eliminator *state)
 {
     state->anticipated = arena_new_array(state->scratch, u32_array, state->function->blocks.count);
@@ -209,7 +229,8 @@ static void find_anticipated(eliminator *state)
     }
 }
 
-/* A phi costs a register and a move, so it does not pay for what a driver folds into the use, nor for a predicate. */
+/* A phi costs a register and a move. That is more than it saves for a predicate, or for an operation that the driver
+ * folds into its user for free, such as a constant offset, a cast or a negation. */
 static bool is_worth_a_phi(const ir_function *function, ir_value model)
 {
     const ir_instruction *instruction = ir_at(function, model);
@@ -220,6 +241,8 @@ static bool is_worth_a_phi(const ir_function *function, ir_value model)
            instruction->op != IR_ZERO_EXTEND && instruction->op != IR_FNEG && instruction->op != IR_FABS;
 }
 
+/* Inserts an expression at the end of a block. Returns IR_NO_VALUE if an operand is not available there, or if the
+ * block cannot take new code. */
 static ir_value compute_at_end(eliminator *state, uint32_t number, ir_block block)
 {
     ir_function *function = state->function;
@@ -241,12 +264,14 @@ static ir_value compute_at_end(eliminator *state, uint32_t number, ir_block bloc
     return value;
 }
 
-/* `translated` has the expression's number on each edge. */
-static bool join_expression(eliminator *state, ir_block block, uint32_t number, const uint32_t *translated)
+/* Makes an expression available at the top of `block`, if at most one edge lacks it and the register pressure allows.
+ * `translated` holds the expression's number on each edge. An invariant needs no phi: its inserted copy dominates the
+ * loop. */
+static bool make_available(eliminator *state, ir_block block, uint32_t number, const uint32_t *translated)
 {
     ir_function *function = state->function;
     uint32_t count = ir_block_at(function, block)->predecessors.count;
-    ir_value values[MAX_JOIN_EDGES];
+    ir_value values[MAX_MERGE_EDGES];
     uint32_t missing = count;
     bool is_invariant = state->order.forest.is_header[block];
     for (uint32_t i = 0; i < count; i++) {
@@ -271,7 +296,7 @@ static bool join_expression(eliminator *state, ir_block block, uint32_t number, 
         !(values[missing] = compute_at_end(state, translated[missing], ir_predecessor(function, block, missing))))
         return false;
     state->pressure[block] += words;
-    if (is_known_at_top(state, number, block))
+    if (is_available_at_top(state, number, block))
         return true;
     ir_builder builder = ir_builder_at_end(function, block, ir_at(function, model)->location);
     ir_value phi = ir_build_phi(&builder, block, ir_type_of(function, model));
@@ -281,17 +306,17 @@ static bool join_expression(eliminator *state, ir_block block, uint32_t number, 
     return true;
 }
 
-static bool join_expressions(eliminator *state, ir_block block)
+static bool eliminate_in_block(eliminator *state, ir_block block)
 {
     uint32_t count = ir_block_at(state->function, block)->predecessors.count;
     const u32_array *set = &state->anticipated[block];
-    if (count < 2 || count > MAX_JOIN_EDGES || !set->count)
+    if (count < 2 || count > MAX_MERGE_EDGES || !set->count)
         return false;
-    uint32_t translated[MAX_JOIN_EDGES][MAX_ANTICIPATED];
+    uint32_t translated[MAX_MERGE_EDGES][MAX_ANTICIPATED];
     memset(translated, 0, count * sizeof *translated);
     bool is_on_some_edge = false;
     for (uint32_t edge = 0; edge < count && !is_on_some_edge; edge++) {
-        translate(state, block, edge, false, translated[edge]);
+        phi_translate(state, block, edge, false, translated[edge]);
         ir_block from = ir_predecessor(state->function, block, edge);
         for (uint32_t i = 0; i < set->count; i++)
             is_on_some_edge |= translated[edge][i] && value_leader(&state->table, translated[edge][i], from);
@@ -299,14 +324,14 @@ static bool join_expressions(eliminator *state, ir_block block)
     if (!is_on_some_edge)
         return false;
     for (uint32_t edge = 0; edge < count; edge++)
-        translate(state, block, edge, true, translated[edge]);
+        phi_translate(state, block, edge, true, translated[edge]);
     bool changed = false;
     for (uint32_t i = 0; i < set->count; i++) {
-        uint32_t on_edges[MAX_JOIN_EDGES];
+        uint32_t on_edges[MAX_MERGE_EDGES];
         for (uint32_t edge = 0; edge < count; edge++)
             on_edges[edge] = translated[edge][i];
-        if (!is_known_at_top(state, set->items[i], block))
-            changed |= join_expression(state, block, set->items[i], on_edges);
+        if (!is_available_at_top(state, set->items[i], block))
+            changed |= make_available(state, block, set->items[i], on_edges);
     }
     return changed;
 }
@@ -315,7 +340,7 @@ static void split_critical_edges(ir_function *function)
 {
     ir_for_each_block (function, block) {
         uint32_t count = ir_block_at(function, block)->predecessors.count;
-        for (uint32_t i = 0; count > 1 && count <= MAX_JOIN_EDGES && i < count; i++) {
+        for (uint32_t i = 0; count > 1 && count <= MAX_MERGE_EDGES && i < count; i++) {
             ir_edge edge = ir_block_at(function, block)->predecessors.items[i];
             if (ir_block_at(function, edge.block)->successors.count == 1)
                 continue;
@@ -326,6 +351,7 @@ static void split_critical_edges(ir_function *function)
     }
 }
 
+/* Undoes split_critical_edges() wherever nothing was inserted. The blocks that it added start at `first`. */
 static void rejoin_empty_edges(ir_function *function, ir_block first)
 {
     for (ir_block block = first; block < function->blocks.count; block++) {
@@ -347,7 +373,7 @@ bool opt_redundancy(const pass_context *pass, ir_function *function)
     if (state.order.is_reducible && function->blocks.count > 1) {
         find_anticipated(&state);
         for (uint32_t i = 0; i < state.order.dominators.count; i++)
-            changed |= join_expressions(&state, state.order.dominators.order[i]);
+            changed |= eliminate_in_block(&state, state.order.dominators.order[i]);
     }
     rejoin_empty_edges(function, first_split);
     arena_destroy(state.scratch);

@@ -1,14 +1,17 @@
-/* Turns a branch around a few pure instructions into selects, so that the loads on either side of it land in one block
- * and the driver can overlap them. Likewise it makes one branch of two that share a target, as && and || give, which
- * spares the structurizer a flag. */
+/* If-conversion. It turns a branch around a few pure instructions into selects, so that the loads before and after it
+ * land in one block and the driver can overlap them. It also merges two branches that share a target, as && and ||
+ * give, which spares the structurizer a flag variable.
+ *
+ * Both rewrites speculate instructions, so both are limited by a cost, counted in simple 32-bit operations. Blocks are
+ * visited in postorder, so that an inner conversion can make an outer one possible. */
 #include "analysis/uniformity.h"
 #include "ir/builder.h"
 #include "ir/evaluate.h"
 #include "opt/passes.h"
 
 enum {
-    MAX_SPECULATED_COST = 12, /* About what a divergent branch and its join cost. */
-    MAX_UNIFORM_COST = 3,     /* One that a whole warp takes is a scalar jump. */
+    MAX_SPECULATED_COST = 12, /* About what a divergent branch and its reconvergence cost. */
+    MAX_UNIFORM_COST = 3,     /* A uniform branch is only a scalar jump, so removing it gains less. */
     TOO_COSTLY = MAX_SPECULATED_COST + 1,
     SLOW_FLOAT_COST = 4,
     MAX_ARM_LENGTH = 48
@@ -18,7 +21,7 @@ typedef struct converter {
     const pass_context *pass;
     arena *scratch;
     ir_function *function;
-    bool *is_uniform; /* For each block's branch. It is found when first needed, which is before any change. */
+    bool *is_uniform; /* For each block's branch. It is computed on first use, which is before any change. */
 } converter;
 
 static bool branches_uniformly(converter *state, ir_block block)
@@ -42,6 +45,7 @@ static bool is_worthwhile(converter *state, ir_block block, uint32_t cost)
     return cost <= MAX_SPECULATED_COST && (!branches_uniformly(state, block) || cost <= MAX_UNIFORM_COST);
 }
 
+/* The block takes over its successor's branch, and so the uniformity of that branch too. */
 static void absorb_successor(converter *state, ir_block block)
 {
     bool is_uniform = state->is_uniform[ir_successor(state->function, block, 0)];
@@ -49,7 +53,7 @@ static void absorb_successor(converter *state, ir_block block)
         state->is_uniform[block] = is_uniform;
 }
 
-/* A float operation that is not native may yet become a long routine. */
+/* A float operation that is not marked native may still be expanded into a long routine. */
 static uint32_t float_cost(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
@@ -77,6 +81,7 @@ static uint32_t speculation_cost(const ir_function *function, ir_value value)
     return (instruction->type == IR_I64 ? 2 : 1) * (op >= IR_MUL && op <= IR_SMUL_HIGH ? 2 : 1);
 }
 
+/* The cost of running a block unconditionally. It is TOO_COSTLY if the block cannot be speculated at all. */
 static uint32_t arm_cost(const ir_function *function, ir_block arm)
 {
     if (ir_block_at(function, arm)->predecessors.count != 1)
@@ -97,7 +102,7 @@ static ir_edge edge_from(const ir_function *function, ir_block block, uint32_t i
     return ir_block_at(function, block)->successors.items[index];
 }
 
-/* Of the selects that two edges into one block would need. */
+/* The cost of the selects that would replace the phis' operands on two edges into the same block. */
 static uint32_t select_cost(const ir_function *function, ir_edge a, ir_edge b)
 {
     uint32_t cost = 0;
@@ -117,7 +122,7 @@ static void hoist(ir_builder *builder, ir_block arm)
     }
 }
 
-/* Gives the phis, on the edge `kept`, what they had on the edge that the condition chooses. */
+/* Sets each phi's operand on the edge `kept` to a select between its operands on the true and the false edge. */
 static void select_operands(ir_builder *builder, ir_value condition, const ir_edge *edges, ir_edge kept)
 {
     ir_function *function = builder->function;
@@ -139,7 +144,13 @@ static bool is_short(const ir_function *function, ir_block block)
     return true;
 }
 
-/* An arm is a block that only this branch leads to, and that jumps to the join. `has_arm` says which sides have one. */
+/* Converts a diamond or a triangle:
+ *
+ *     if (c) x = a + 1;    // becomes t = a + 1;
+ *     else   x = b;        //         x = c ? t : b;
+ *
+ * An arm is a block that only this branch leads to, and that jumps to the block where the sides meet. `has_arm` has a
+ * bit for each side that is to have one; any other side must lead there directly. */
 static bool convert_diamond(converter *state, ir_block block, unsigned has_arm)
 {
     ir_function *function = state->function;
@@ -167,15 +178,21 @@ static bool convert_diamond(converter *state, ir_block block, unsigned has_arm)
     }
     select_operands(&builder, ir_operand(function, builder.before, 0), edges, edges[0]);
     ir_keep_successor(function, block, 0);
-    /* So that this block can be an arm in turn. A long join is left, or a chain of them would be moved again and again.
-     */
+    /* Merging with the block below lets this one be an arm of an outer branch. A long block is left alone, because in a
+     * chain of diamonds its instructions would be moved once for each of them. */
     if (is_short(function, edges[0].block))
         absorb_successor(state, block);
     return true;
 }
 
-/* The branch on `side` leads to a second one, which shares the first one's other target. If the phis there tell the two
- * apart, as after a loop's two exits, selects would run in every iteration for one use. */
+/* Merges a branch with a second one, which its successor `side` ends in, if the two share their other target:
+ *
+ *     if (a)        // becomes if (a & b)
+ *         if (b)    //             body();
+ *             body();
+ *
+ * The phis of the shared target must not tell the two edges apart. After a loop's two exits, say, that would put
+ * selects in every iteration for the sake of one use. */
 static bool merge_branches(converter *state, ir_block block, uint32_t side)
 {
     ir_function *function = state->function;

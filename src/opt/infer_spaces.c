@@ -1,4 +1,9 @@
-/* Gives a generic access its space where only one is possible, and otherwise the list of those that are. */
+/* Turns a generic access into an access to one space, where analysis/address_spaces.h shows that only one is possible:
+ *
+ *     %g = to_generic.shared i64 %a
+ *     %x = load.generic i32 %g    // becomes load.shared, of the low word of %g
+ *
+ * Otherwise it records the possible spaces on the access, so that lower_generic need test only for those. */
 #include "analysis/address_spaces.h"
 #include "ir/builder.h"
 #include "ir/matrix.h"
@@ -22,7 +27,9 @@ static bool has_generic_access(const ir_module *module)
     return false;
 }
 
-static bool settle(const address_spaces *spaces, ir_function *function, ir_value value)
+/* Returns whether the access now has a single space. A kernel's parameters can only be loaded, and a matrix can only be
+ * in global or shared memory, which rules some spaces out. */
+static bool infer_space(const address_spaces *spaces, ir_function *function, ir_value value)
 {
     ir_instruction *access = ir_at(function, value);
     ir_value address = ir_operand(function, value, 0);
@@ -31,11 +38,11 @@ static bool settle(const address_spaces *spaces, ir_function *function, ir_value
         possible &= ~SPACE_BIT(IR_SPACE_PARAM);
     if (ir_op_is_matrix(access->op))
         possible &= SPACE_BIT(IR_SPACE_GLOBAL) | SPACE_BIT(IR_SPACE_SHARED);
-    bool is_settled =
+    bool has_one_space =
         possible && is_power_of_two(possible) && (access->op == IR_LOAD || possible != SPACE_BIT(IR_SPACE_PARAM));
     if (!ir_op_is_matrix(access->op))
-        access->immediate = is_settled ? 0 : possible;
-    if (!is_settled)
+        access->immediate = has_one_space ? 0 : possible;
+    if (!has_one_space)
         return false;
     ir_builder builder = ir_builder_before(function, value);
     access->mode.space = (uint8_t)__builtin_ctz(possible);
@@ -55,7 +62,7 @@ bool opt_infer_spaces(const pass_context *pass)
     ir_for_each_function (pass->module, function) {
         ir_for_each_value (function, value) {
             if (is_generic_access(function, value))
-                changed |= settle(&spaces, function, value);
+                changed |= infer_space(&spaces, function, value);
         }
     }
     arena_destroy(scratch);

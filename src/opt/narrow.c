@@ -1,5 +1,10 @@
-/* Does 64-bit arithmetic in 32 bits where only the low word of its result is used. Compilers compute shared and local
- * addresses in 64 bits, and GPUs have no 64-bit adder. */
+/* Narrows 64-bit arithmetic to 32 bits where only the low word of the result is demanded. CUDA compilers compute shared
+ * and local addresses in 64 bits, and GPUs have no 64-bit adder.
+ *
+ *     %o = shl i64 %i, 2        // becomes shl i32
+ *     %p = add i64 %base, %o    // becomes add i32
+ *     %a = trunc i32 %p         // is removed
+ */
 #include "ir/builder.h"
 #include "opt/passes.h"
 
@@ -25,10 +30,12 @@ static bool can_narrow(const ir_function *function, ir_value value)
     }
 }
 
+/* Finds the narrowable values whose high word is demanded. Every instruction that is neither narrowable nor a
+ * truncation demands its operands in full, and the demand spreads backward from there. */
 static bool *find_wide_values(arena *scratch, const ir_function *function)
 {
     bool *is_wide = arena_new_array(scratch, bool, function->value_count);
-    u32_array users = {0}; /* That need all of their operands. */
+    u32_array users = {0}; /* The worklist of instructions that demand their operands in full. */
     ir_for_each_value (function, value) {
         if (can_narrow(function, value) || ir_op_of(function, value) == IR_TRUNCATE)
             continue;

@@ -1,4 +1,5 @@
-/* The optimisations. Each returns whether it changed anything; its file says what it does. */
+/* The optimisation passes. Each follows the contract in ir/pass.h, and is described at the top of the file of its name,
+ * except that opt_redundancy is in gvn_pre.c. */
 #ifndef OPT_PASSES_H
 #define OPT_PASSES_H
 

@@ -1,11 +1,19 @@
-/* Keeps a local symbol in registers when every use of it is a load or store at a known offset. That covers the .param
- * variables of calls, and most of what unoptimised code keeps on its stack. */
+/* Scalar replacement of aggregates (SROA), followed by promotion to SSA values. A local symbol is promoted if every use
+ * of its address is an aligned load or store at a constant offset:
+ *
+ *     %a = add i32 @frame, 4
+ *     store.local %a, %x
+ *     %y = load.local i32 %a    // becomes %x
+ *
+ * That covers the .param variables of calls, and most of what unoptimised code keeps on its stack. The symbol is
+ * divided into chunks, and each chunk into equal pieces that are as small as the smallest access to it. Each piece
+ * becomes a variable of the function, which ir_promote_variables() puts in SSA form. */
 #include "ir/builder.h"
 #include "ir/ssa.h"
 #include "opt/simplify.h"
 
 enum {
-    CHUNK_BYTES = 8 /* Each chunk of a symbol is cut into equal pieces, as small as the smallest access to it. */
+    CHUNK_BYTES = 8 /* The size of the largest scalar. */
 };
 
 typedef struct place {
@@ -16,9 +24,9 @@ typedef struct place {
 typedef struct promoter {
     arena *scratch;
     ir_function *function;
-    map escaped;     /* By symbol. */
-    map piece_bytes; /* By the place of a chunk. */
-    map variables;   /* By the place of a piece, plus 1. */
+    map escaped;     /* The symbols that have a use which prevents promotion. */
+    map piece_bytes; /* From the place of a chunk to the size of its pieces. */
+    map variables;   /* From the place of a piece to its variable's index plus 1. */
 } promoter;
 
 static bool is_own_address(const ir_function *function, ir_value value)
@@ -28,6 +36,7 @@ static bool is_own_address(const ir_function *function, ir_value value)
            function->module->symbols.items[instruction->immediate].owner == function->index;
 }
 
+/* Matches `@symbol` or `add @symbol, constant`, for a local symbol of this function. */
 static bool find_place(const ir_function *function, ir_value address, place *found)
 {
     uint64_t offset = 0;
@@ -61,7 +70,9 @@ static void note_access(promoter *state, place at, ir_type type)
     }
 }
 
-static void survey(promoter *state, ir_value value)
+/* Records how an instruction uses the addresses of local symbols. One that only adds a constant is judged by its
+ * users. */
+static void note_uses(promoter *state, ir_value value)
 {
     const ir_function *function = state->function;
     place at;
@@ -78,7 +89,8 @@ static void survey(promoter *state, ir_value value)
     }
 }
 
-/* The variables that hold one element, lowest first. Returns their number. */
+/* Lists the variables that hold the scalar of `element` bytes at a place, lowest address first. Returns their
+ * number. */
 static uint32_t find_pieces(promoter *state, place at, uint32_t element, uint32_t *variables)
 {
     place chunk = chunk_of(at);
@@ -136,7 +148,7 @@ bool opt_promote_memory(const pass_context *pass, ir_function *function)
         return false;
     promoter state = {pass_scratch(pass), function};
     ir_for_each_value (function, value)
-        survey(&state, value);
+        note_uses(&state, value);
     ir_for_each_value (function, value) {
         place at;
         if (ir_accesses_memory(function, value) && find_place(function, ir_operand(function, value, 0), &at) &&

@@ -1,5 +1,6 @@
-/* Folds constants, and rewrites instructions into simpler ones, in one walk. What a rule builds is simplified next.
- * This file has the rules for moving bits about; simplify_integer.c has those for arithmetic. */
+/* Constant folding and peephole simplification, in one walk over the blocks in reverse postorder. The instructions that
+ * a rule builds are simplified next, so rules compose without another walk. This file has the walk and the rules for
+ * phis, selects, casts and vectors; simplify_integer.c has those for arithmetic. */
 #include "opt/simplify.h"
 
 #include "ir/evaluate.h"
@@ -21,7 +22,12 @@ static ir_value fold(simplifier *state)
     return ir_constant(state->function, instruction->type, bits);
 }
 
-/* An undefined operand can stand for any value that is there on every path, as a floating one is. */
+/* Removes a phi that has only one distinct operand, apart from itself:
+ *
+ *     phi(x, x, self)   -> x
+ *     phi(7, undefined) -> 7
+ *     phi(x, undefined)    // stays: x may not dominate the phi, whereas a floating value is available everywhere
+ */
 static ir_value simplify_phi(simplifier *state)
 {
     ir_function *function = state->function;
@@ -41,6 +47,12 @@ static ir_value simplify_phi(simplifier *state)
     return !has_undefined || ir_has_effect(function, only, IR_FLOATING) ? only : IR_NO_VALUE;
 }
 
+/* Besides selects with a known outcome, this rewrites:
+ *
+ *     select(!p, a, b)    -> select(p, b, a)
+ *     select(p, true, q)  -> p | q
+ *     select(p, q, false) -> p & q
+ */
 static ir_value simplify_select(simplifier *state)
 {
     ir_function *function = state->function;
@@ -64,6 +76,11 @@ static ir_value simplify_select(simplifier *state)
     return ir_build_binary(&state->builder, is_or ? IR_OR : IR_AND, condition, true_is_constant ? if_false : if_true);
 }
 
+/* Folds a cast of a cast or of constants:
+ *
+ *     bitcast(bitcast(x))           -> bitcast(x), or x itself
+ *     bitcast(vector(i16 1, i16 2)) -> i32 0x20001
+ */
 static ir_value simplify_bitcast(simplifier *state)
 {
     ir_function *function = state->function;
@@ -90,6 +107,11 @@ static ir_value without_bitcast(const ir_function *function, ir_value value)
     return ir_op_of(function, value) == IR_BITCAST ? ir_operand(function, value, 0) : value;
 }
 
+/* Takes an element straight from where it was made, looking through one cast:
+ *
+ *     extract(vector(a, b), 1)         -> b
+ *     extract(bitcast(i32 0x20001), 1) -> i16 2
+ */
 static ir_value simplify_extract(simplifier *state)
 {
     ir_function *function = state->function;
@@ -106,7 +128,10 @@ static ir_value simplify_extract(simplifier *state)
     return IR_NO_VALUE;
 }
 
-/* A vector of another's lanes, in their order, is that vector. */
+/* A vector of all the elements of another, in their order, is that vector:
+ *
+ *     vector(extract(v, 0), extract(v, 1)) -> v
+ */
 static ir_value simplify_vector(simplifier *state)
 {
     ir_function *function = state->function;
@@ -125,6 +150,11 @@ static ir_value simplify_vector(simplifier *state)
     return ir_build_bitcast(&state->builder, state->instruction->type, whole);
 }
 
+/* Where the options fix the size of the thread block, say at 64 x 1 x 1:
+ *
+ *     %ntid.x -> 64
+ *     %tid.y  -> 0
+ */
 static ir_value simplify_special(simplifier *state)
 {
     ir_special special = state->instruction->mode.kind;
@@ -194,7 +224,8 @@ bool opt_simplify(const pass_context *pass, ir_function *function)
         }
     }
     function->is_simplified = true;
-    /* A loop's phi is seen before the value that comes round to it. */
+    /* The walk saw each loop's phis before their operands on the back edges were simplified, so look at the phis
+     * again. */
     for (ir_block block = function->blocks.count; changed && block--;) {
         ir_for_each_phi (function, block, phi)
             simplify_instruction(&state, phi);

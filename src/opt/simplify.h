@@ -1,5 +1,5 @@
-/* What the rules of opt_simplify() share. A rule returns the value that replaces the instruction in hand, or the
- * instruction itself if it changed it in place, or IR_NO_VALUE. */
+/* The state that the rules of opt_simplify() share. A rule looks at the current instruction. It returns the value that
+ * replaces it, or the instruction itself if it changed it in place, or IR_NO_VALUE if it does not apply. */
 #ifndef OPT_SIMPLIFY_H
 #define OPT_SIMPLIFY_H
 
@@ -11,7 +11,7 @@ typedef struct simplifier {
     const pass_context *pass;
     ir_function *function;
     known_bits known;
-    /* The instruction in hand, and a builder just before it. */
+    /* The current instruction, and a builder that inserts just before it. */
     ir_builder builder;
     ir_value value;
     ir_instruction *instruction;
@@ -21,7 +21,7 @@ typedef struct simplifier {
 
 ir_value simplify_integer(simplifier *state);
 
-/* Whether `value` is an `op` whose second operand is a constant, and if so its parts. */
+/* Matches `value` against `op(operand, constant)`. The outputs are written only on a match. */
 bool match_with_constant(const ir_function *function, ir_value value, ir_op op, ir_value *operand, uint64_t *constant);
 
 #endif

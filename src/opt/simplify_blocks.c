@@ -1,7 +1,9 @@
-/* Settles branches whose outcome is known, joins blocks that follow each other, and drops those that only jump. */
+/* Simplifies the control flow graph. It folds branches whose outcome is known, bypasses blocks that only jump, removes
+ * unreachable blocks, and merges a block into its only predecessor where that ends in a jump. */
 #include "opt/passes.h"
 #include "support/bits.h"
 
+/* Whether both edges of a two-way branch lead to the same block, and bring its phis the same values. */
 static bool edges_are_alike(const ir_function *function, ir_block block)
 {
     const ir_edge *edges = ir_block_at(function, block)->successors.items;
@@ -14,7 +16,13 @@ static bool edges_are_alike(const ir_function *function, ir_block block)
     return true;
 }
 
-static bool settle_branch(ir_function *function, ir_block block)
+/* Simplifies a block's branch or switch:
+ *
+ *     branch true -> a, b    // becomes jump -> a
+ *     branch %p -> a, a      // becomes jump -> a, if the phis of `a` allow it
+ *     branch !%p -> a, b     // becomes branch %p -> b, a
+ */
+static bool fold_branch(ir_function *function, ir_block block)
 {
     ir_value terminator = ir_terminator(function, block);
     ir_op op = ir_op_of(function, terminator);
@@ -36,6 +44,7 @@ static bool settle_branch(ir_function *function, ir_block block)
     return true;
 }
 
+/* A jump that carries "nounroll" stays, or the pragma would be lost. */
 static bool bypass_if_empty(ir_function *function, ir_block block)
 {
     const ir_block_data *data = ir_block_at(function, block);
@@ -54,7 +63,7 @@ bool opt_simplify_blocks(const pass_context *pass, ir_function *function)
     ir_for_each_block (function, block)
         changed |= bypass_if_empty(function, block);
     for (ir_block block = function->blocks.count; block--;) {
-        if (settle_branch(function, block)) {
+        if (fold_branch(function, block)) {
             bypass_if_empty(function, block);
             changed = true;
         }

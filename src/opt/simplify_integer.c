@@ -1,11 +1,13 @@
-/* The rules of opt_simplify() for integers and predicates. A constant operand is kept on the right. */
+/* The rules of opt_simplify() for integers and predicates: algebraic identities, strength reduction, and what follows
+ * from known bits. In canonical form a constant operand is on the right, so the rules look for it only there. In the
+ * examples, c and d are constants. */
 #include "opt/simplify.h"
 
 #include "ir/evaluate.h"
 #include "support/bits.h"
 
 enum {
-    MAX_FIELD_OFFSET = 4096
+    MAX_FIELD_OFFSET = 4096 /* An or with a larger constant is taken to set flags, and not to address a field. */
 };
 
 bool match_with_constant(const ir_function *function, ir_value value, ir_op op, ir_value *operand, uint64_t *constant)
@@ -32,6 +34,12 @@ static bool is_never_negative(const simplifier *state, ir_value value)
     return possible_bits(&state->known, value) <= all_bits(state, value) >> 1;
 }
 
+/* Moves a truncation towards the source of its operand. The last rule exposes the constant offset of a 32-bit address.
+ *
+ *     trunc(zext(x))       -> x, resized if need be
+ *     trunc(to_generic(a)) -> a
+ *     trunc(x + c)         -> trunc(x) + c
+ */
 static ir_value simplify_truncation(simplifier *state)
 {
     ir_builder *builder = &state->builder;
@@ -46,6 +54,12 @@ static ir_value simplify_truncation(simplifier *state)
     return ir_build_with_constant(builder, IR_ADD, ir_build_resize(builder, type, base, false), offset);
 }
 
+/* Prefers zero extension, and joins an extension with the conversion before it:
+ *
+ *     sext(x)        -> zext(x), if x is never negative
+ *     sext(sext(x))  -> sext(x)
+ *     zext(trunc(x)) -> x & mask, if the result has the type of x
+ */
 static ir_value simplify_extension(simplifier *state)
 {
     ir_builder *builder = &state->builder;
@@ -61,6 +75,11 @@ static ir_value simplify_extension(simplifier *state)
     return ir_build_with_constant(builder, IR_AND, ir_operand(state->function, state->a, 0), all_bits(state, state->a));
 }
 
+/* Removes a negation where its operand can absorb it:
+ *
+ *     !!x      -> x
+ *     !(a < b) -> a >= b
+ */
 static ir_value simplify_not(simplifier *state)
 {
     const ir_instruction *source = ir_at(state->function, state->a);
@@ -73,8 +92,12 @@ static ir_value simplify_not(simplifier *state)
     return inverse;
 }
 
-/* A select of two constants, compared with a third, is how compilers keep a bool in a register. */
-static ir_value compare_choice(simplifier *state, uint64_t b)
+/* Folds the comparison of a select of constants, which is how CUDA compilers keep a bool in an integer register:
+ *
+ *     %flag = select i32 %p, 1, 0
+ *     %q = compare.ne pred %flag, i32 0    // becomes select(%p, true, false), and then %p
+ */
+static ir_value compare_select(simplifier *state, uint64_t b)
 {
     ir_function *function = state->function;
     ir_value outcomes[2];
@@ -88,6 +111,12 @@ static ir_value compare_choice(simplifier *state, uint64_t b)
     return ir_build_select(&state->builder, ir_operand(function, state->a, 0), outcomes[0], outcomes[1]);
 }
 
+/* Folds a comparison whose outcome the known bits decide:
+ *
+ *     x <= x        -> true
+ *     (x & 31) < 32 -> true
+ *     (x << 1) == 1 -> false
+ */
 static ir_value simplify_compare(simplifier *state)
 {
     unsigned condition = state->instruction->mode.kind;
@@ -97,7 +126,7 @@ static ir_value simplify_compare(simplifier *state)
         return IR_NO_VALUE;
     uint64_t b = ir_at(state->function, state->b)->immediate;
     if (ir_op_of(state->function, state->a) == IR_SELECT)
-        return compare_choice(state, b);
+        return compare_select(state, b);
     if (condition & IR_SIGNED && !(is_never_negative(state, state->a) && is_never_negative(state, state->b)))
         return IR_NO_VALUE;
     uint64_t highest = possible_bits(&state->known, state->a);
@@ -125,8 +154,12 @@ static ir_value simplify_same_operands(simplifier *state)
     }
 }
 
-/* (x op c) op d is x op (c op d). */
-static ir_value join_constants(simplifier *state, uint64_t b)
+/* Reassociates two operations of the same kind that both have a constant operand:
+ *
+ *     (x + c) + d   -> x + (c + d)
+ *     (x << c) << d -> x << (c + d)
+ */
+static ir_value reassociate_constants(simplifier *state, uint64_t b)
 {
     ir_op op = state->instruction->op;
     ir_value inner;
@@ -140,7 +173,12 @@ static ir_value join_constants(simplifier *state, uint64_t b)
     return ir_build_with_constant(&state->builder, op, inner, joined);
 }
 
-/* Compilers write the address of a field in an aligned object as an or. */
+/* CUDA compilers write the address of a field in an aligned object as an or. As an addition, it is a base and an offset
+ * to the alias analysis and to the driver:
+ *
+ *     %object = shl i32 %i, 4
+ *     %field = or i32 %object, 8    // becomes an add
+ */
 static ir_value simplify_or(simplifier *state, uint64_t b)
 {
     uint64_t possible = possible_bits(&state->known, state->a);
@@ -148,7 +186,7 @@ static ir_value simplify_or(simplifier *state, uint64_t b)
         return b ? state->b : state->a;
     if (b < MAX_FIELD_OFFSET && b < (possible & -possible))
         return ir_build_binary(&state->builder, IR_ADD, state->a, state->b);
-    return join_constants(state, b);
+    return reassociate_constants(state, b);
 }
 
 static ir_value simplify_shift(simplifier *state, uint64_t count)
@@ -159,11 +197,17 @@ static ir_value simplify_shift(simplifier *state, uint64_t count)
     if (state->instruction->op == IR_SSHR && is_never_negative(state, state->a))
         return ir_build_binary(&state->builder, IR_USHR, state->a, state->b);
     if (count < bits)
-        return join_constants(state, count);
+        return reassociate_constants(state, count);
     return state->instruction->op == IR_SSHR ? ir_build_with_constant(&state->builder, IR_SSHR, state->a, bits - 1)
                                              : constant(state, 0);
 }
 
+/* Strength reduction of a division or remainder by a constant:
+ *
+ *     sdiv(x, c) -> udiv(x, c), if neither is ever negative
+ *     udiv(x, 8) -> x >> 3
+ *     urem(x, 8) -> x & 7
+ */
 static ir_value simplify_division(simplifier *state, uint64_t b)
 {
     ir_op op = state->instruction->op;
@@ -184,22 +228,22 @@ static ir_value simplify_with_constant(simplifier *state, uint64_t b)
     ir_builder *builder = &state->builder;
     switch (state->instruction->op) {
     case IR_ADD:
-        return b ? join_constants(state, b) : state->a;
+        return b ? reassociate_constants(state, b) : state->a;
     case IR_SUB:
         return ir_build_with_constant(builder, IR_ADD, state->a, -b);
     case IR_MUL:
         return is_power_of_two(b) ? ir_build_with_constant(builder, IR_SHL, state->a, (uint64_t)__builtin_ctzll(b))
-                                  : join_constants(state, b);
+                                  : reassociate_constants(state, b);
     case IR_AND:
         if (!(possible_bits(&state->known, state->a) & ~b))
             return state->a;
-        return b ? join_constants(state, b) : state->b;
+        return b ? reassociate_constants(state, b) : state->b;
     case IR_OR:
         return simplify_or(state, b);
     case IR_XOR:
         if (b == all_bits(state, state->a))
             return ir_build_unary(builder, IR_NOT, state->a);
-        return b ? join_constants(state, b) : state->a;
+        return b ? reassociate_constants(state, b) : state->a;
     case IR_UMIN:
         return possible_bits(&state->known, state->a) <= b ? state->a : IR_NO_VALUE;
     case IR_SHL:
@@ -216,6 +260,7 @@ static ir_value simplify_with_constant(simplifier *state, uint64_t b)
     }
 }
 
+/* The 32-bit form of an operand, if it has one without a new instruction. Otherwise IR_NO_VALUE. */
 static ir_value narrow_operand(const simplifier *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
@@ -225,8 +270,13 @@ static ir_value narrow_operand(const simplifier *state, ir_value value)
     return ir_type_of(state->function, source) == IR_I32 ? source : IR_NO_VALUE;
 }
 
-/* An offset that is known to fit 32 bits is computed in them. A GPU adds such an offset to a uniform base for free. A
- * constant term stays outside, where it becomes the access's immediate. */
+/* Computes a 64-bit offset in 32 bits if it is known to fit, because a GPU adds such an offset to a uniform base for
+ * free:
+ *
+ *     zext(tid) << 2    -> zext(tid << 2)
+ *     zext(a) + zext(b) -> zext(a + b)
+ *     zext(a) + c       // stays, so that c can become the immediate offset of an access
+ */
 static ir_value narrow_offset(simplifier *state)
 {
     ir_op op = state->instruction->op;
@@ -239,6 +289,11 @@ static ir_value narrow_offset(simplifier *state)
              : IR_NO_VALUE;
 }
 
+/* Puts an instruction in canonical form:
+ *
+ *     c + x -> x + c
+ *     c < x -> x > c
+ */
 static ir_value move_constant_right(simplifier *state)
 {
     ir_instruction *instruction = state->instruction;

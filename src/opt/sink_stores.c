@@ -1,13 +1,19 @@
-/* Moves shared and local stores down to just before the next thing that can observe them, keeping their order. A store
- * waits for the load that feeds it, so in "load, store, load, store" the second load starts only when the first has
- * ended. With the stores sunk, the loads issue together, even where each stands under its own bounds check. */
+/* Sinks shared and local stores past global loads, so that the loads overlap. A store waits for the load that feeds it,
+ * and the driver does not reorder accesses, so here the second load starts only when the first has ended:
+ *
+ *     buffer[i] = a[i];    // becomes x = a[i]; y = b[i];
+ *     buffer[j] = b[i];    //         buffer[i] = x; buffer[j] = y;
+ *
+ * The pass walks forward and collects pending stores. It puts them, in their order, just before the next instruction
+ * that could observe them. They can cross a small acyclic region, so each load may stand under a bounds check of its
+ * own. */
 #include "analysis/memory_ssa.h"
 #include "analysis/pressure.h"
 #include "ir/builder.h"
 #include "opt/passes.h"
 
 enum {
-    MAX_PENDING_WORDS = 24, /* Each store keeps its address and value in registers while it waits. */
+    MAX_PENDING_WORDS = 24, /* Limits register pressure: a pending store keeps its address and value live. */
     MAX_REGION_BLOCKS = 8
 };
 
@@ -16,7 +22,7 @@ typedef struct sinker {
     ir_value pending[MAX_PENDING_WORDS];
     uint32_t count;
     uint32_t words;
-    uint32_t passed; /* How many of them have a global load below them. */
+    uint32_t passed; /* How many of the pending stores have a global load after them. */
     bool changed;
 } sinker;
 
@@ -39,8 +45,9 @@ static bool can_observe(const ir_function *function, ir_value value)
     return ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE);
 }
 
-/* The branch that alone decides whether `arm` or the other of two edges leads to `join`, or IR_NO_VALUE. */
-static ir_value guard_of(const ir_function *function, ir_block join, uint32_t edge)
+/* Matches an "if" without an "else", whose body is predecessor `edge` of the two that `join` has. Returns its branch,
+ * or IR_NO_VALUE. */
+static ir_value triangle_branch(const ir_function *function, ir_block join, uint32_t edge)
 {
     ir_block arm = ir_predecessor(function, join, edge);
     ir_block header = ir_predecessor(function, join, !edge);
@@ -51,8 +58,13 @@ static ir_value guard_of(const ir_function *function, ir_block join, uint32_t ed
                : IR_NO_VALUE;
 }
 
-/* A guarded load has a default, and putting that in the same register would wait for the load all the same. So the
- * choice between the two sinks with the store. */
+/* A conditional load often has a default value. A phi of the two makes them share a register, and writing the default
+ * there waits for the load just as the store did. So the choice sinks with the store, as a select:
+ *
+ *     x = 0;              // becomes if (c) x = a[i];
+ *     if (c) x = a[i];    //         ...
+ *     buffer[i] = x;      //         buffer[i] = c ? x : 0;
+ */
 static ir_value sink_default(ir_builder *builder, ir_value value)
 {
     ir_function *function = builder->function;
@@ -60,13 +72,13 @@ static ir_value sink_default(ir_builder *builder, ir_value value)
     for (uint32_t edge = 0; phi->op == IR_PHI && phi->operand_count == 2 && edge < 2; edge++) {
         ir_value loaded = ir_operand(function, value, edge);
         ir_value otherwise = ir_operand(function, value, !edge);
-        ir_value guard = guard_of(function, phi->block, edge);
-        if (!guard || !is_global_load(function, loaded) || !ir_is_constant(function, otherwise))
+        ir_value branch = triangle_branch(function, phi->block, edge);
+        if (!branch || !is_global_load(function, loaded) || !ir_is_constant(function, otherwise))
             continue;
         ir_value bare = ir_build_phi(builder, phi->block, phi->type);
         ir_at(function, bare)->operands[edge] = loaded;
-        bool loads_if = ir_successor(function, ir_at(function, guard)->block, 0) != phi->block;
-        return ir_build_select(builder, ir_operand(function, guard, 0), loads_if ? bare : otherwise,
+        bool loads_if = ir_successor(function, ir_at(function, branch)->block, 0) != phi->block;
+        return ir_build_select(builder, ir_operand(function, branch, 0), loads_if ? bare : otherwise,
                                loads_if ? otherwise : bare);
     }
     return value;
@@ -83,7 +95,8 @@ static void sink(ir_function *function, ir_value store, ir_value before)
         ir_build_bitcast(&builder, ir_type_of(function, stored), sink_default(&builder, source));
 }
 
-/* Nothing moves unless some store has a load to get past. */
+/* Moves the pending stores to just before `before`. They all stay where they are unless one of them would pass a
+ * load. */
 static void flush(sinker *state, ir_value before)
 {
     for (uint32_t i = 0; state->passed && i < state->count; i++) {
@@ -109,8 +122,9 @@ static void visit(sinker *state, ir_value value)
     }
 }
 
-/* The block that runs exactly when `block` has, if only a few blocks lie between them and none can observe a store.
- * In reverse postorder those are the next blocks, up to the first that all open edges lead to. */
+/* Finds a control-equivalent block, one that runs exactly when `block` has run, to which the pending stores can move.
+ * Only a few blocks may lie between the two, and none of them may observe a store. In reverse postorder those are the
+ * blocks that follow `block`, up to the first one that all their outgoing edges lead to. */
 static ir_block find_continuation(sinker *state, ir_block block)
 {
     const ir_function *function = state->function;

@@ -1,12 +1,21 @@
-/* Registers are plain bits, so their phis start as integers. This gives each web of connected phis and selects the
- * type that most of its definitions and uses cast from or to, so that floats and halves do not live in integers. */
+/* Gives phis and selects a float type where they carry floats. PTX's registers are untyped bits, so their phis start as
+ * integers, with casts all around:
+ *
+ *     %bits = phi i32 [entry: 0], [loop: %next_bits]    // becomes phi f32, and the casts fold away
+ *     %sum = bitcast f32 %bits
+ *     %next = fadd f32 %sum, %x
+ *     %next_bits = bitcast i32 %next
+ *
+ * Phis and selects that feed each other form a web, found by union-find. Each definition that enters a web and each use
+ * that leaves it votes for a type. The winner is found by Boyer and Moore's majority vote, which needs only one
+ * counter. */
 #include "ir/builder.h"
 #include "opt/passes.h"
 
 typedef struct web {
-    ir_value parent; /* For union-find; 0 at a root. */
-    ir_type leader;  /* Boyer and Moore's majority vote. */
-    uint32_t lead;
+    ir_value parent;   /* For union-find; 0 at a root. */
+    ir_type candidate; /* The type that is ahead in the vote. */
+    uint32_t margin;   /* By how many votes. */
 } web;
 
 static bool is_member(const ir_function *function, ir_value value)
@@ -40,12 +49,13 @@ static void join_operands(const ir_function *function, web *webs, ir_value value
 
 static void vote(web *root, ir_type type)
 {
-    if (!root->lead)
-        root->leader = type;
-    root->lead += root->leader == type ? 1 : -1U;
+    if (!root->margin)
+        root->candidate = type;
+    root->margin += root->candidate == type ? 1 : -1U;
 }
 
-/* Constants, loads and stores take any type, so they have no vote. */
+/* A cast votes for the type on its far side, and any other instruction for the integer type. Constants, loads and
+ * stored values have no vote, because they can have any type at no cost. */
 static void collect_votes(const ir_function *function, web *webs, ir_value value)
 {
     const ir_instruction *user = ir_at(function, value);
@@ -101,8 +111,8 @@ bool opt_type_phis(const pass_context *pass, ir_function *function)
     bool changed = false;
     ir_for_each_value (function, value) {
         const web *root = value < count && is_member(function, value) ? find_root(webs, value) : NULL;
-        if (root && root->lead && ir_type_is_float(ir_scalar_type(root->leader))) {
-            retype(function, value, root->leader);
+        if (root && root->margin && ir_type_is_float(ir_scalar_type(root->candidate))) {
+            retype(function, value, root->candidate);
             changed = true;
         }
     }

@@ -1,6 +1,12 @@
-/* Unrolls a short loop of one block that indexes a local array, where its trip count is a constant. Its indices are
- * then constants, and the array can live in registers. That gains so much that it overrides "nounroll", which
- * compilers also put on the loops that they have unrolled in part. */
+/* Fully unrolls a short loop of one block that indexes a local array and has a constant trip count:
+ *
+ *     float a[4];
+ *     for (i = 0; i < 4; i++)
+ *         sum += a[i];
+ *
+ * The indices are then constants, so opt_promote_memory can keep the array in registers. That gains so much that the
+ * pass overrides "nounroll", which CUDA compilers also put on loops that they have partly unrolled. Other loops are
+ * left to the driver. */
 #include "ir/builder.h"
 #include "ir/evaluate.h"
 #include "opt/passes.h"
@@ -17,8 +23,8 @@ typedef struct unroller {
     uint32_t back; /* The index of the back edge among the predecessors. */
     u32_array phis;
     u32_array body;
-    ir_value *current; /* For each of the loop's values, what stands for it in this trip, or IR_NO_VALUE. */
-    ir_value *carried; /* For each phi, what it gets in the next. */
+    ir_value *current; /* For each value of the loop, its copy or constant in this trip, or IR_NO_VALUE. */
+    ir_value *carried; /* For each phi, its next value. */
 } unroller;
 
 static ir_value in_this_trip(const unroller *state, ir_value value)
@@ -26,6 +32,7 @@ static ir_value in_this_trip(const unroller *state, ir_value value)
     return ir_at(state->function, value)->block == state->block ? state->current[value] : value;
 }
 
+/* Gives the phis their operands from predecessor `edge`. It takes two steps, because phis are a parallel copy. */
 static void enter_trip(unroller *state, uint32_t edge)
 {
     for (uint32_t i = 0; i < state->phis.count; i++)
@@ -52,7 +59,8 @@ static ir_value evaluate(const unroller *state, ir_value value)
         ir_evaluate_integer(instruction, ir_type_of(function, ir_operand(function, value, 0)), operands));
 }
 
-/* Runs the loop on its constants. Gives 0 if that does not settle when it ends. */
+/* Finds the trip count by interpreting the loop's integer operations on constants. Returns 0 if the exit condition is
+ * not constant in some trip, or if the unrolled loop would be too long. */
 static uint32_t count_trips(unroller *state)
 {
     ir_function *function = state->function;
@@ -70,7 +78,8 @@ static uint32_t count_trips(unroller *state)
     return 0;
 }
 
-/* The copies go in the block before the body, which stays as the last trip. */
+/* The copies are inserted before the original body, which stays as the last trip, so uses after the loop need no
+ * change. */
 static void unroll(unroller *state, uint32_t trips)
 {
     ir_function *function = state->function;

@@ -1,4 +1,6 @@
-/* Removes each pure instruction that an equal one dominates, so that equal addresses are one value. */
+/* Dominator-based value numbering alone, without the code motion of gvn_pre.c. It removes each pure instruction that an
+ * equal one dominates. It runs before the memory optimisations, which see that two addresses have the same base only if
+ * the bases are the same value. */
 #include "ir/graph.h"
 #include "opt/passes.h"
 #include "opt/value_table.h"

@@ -1,3 +1,6 @@
+/* Hash-based value numbering over the dominator tree. Blocks are numbered in its preorder, and each class keeps its
+ * leaders in that order. The only leader that can dominate a block is then the last one at or before it, which a binary
+ * search finds, so no set of available expressions is stored for each block. */
 #include "opt/value_table.h"
 
 #include <string.h>
@@ -36,7 +39,7 @@ static bool same_operation(const ir_instruction *a, const ir_instruction *b)
            a->mode.kind == b->mode.kind && a->mode.rounding == b->mode.rounding && a->mode.space == b->mode.space;
 }
 
-/* Operands that may commute are hashed and compared in either order. */
+/* The hash is symmetric in the first two operands, so that both orders of a commutative operation meet. */
 static uint32_t hash_of(const ir_instruction *model, const uint32_t *operands)
 {
     static const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
@@ -75,7 +78,7 @@ static void grow_slots(value_table *table)
     }
 }
 
-/* Where the expression's number is, or would go. */
+/* Returns the place that holds an expression's number, or the empty place where it would go. */
 static uint32_t *find_number(value_table *table, const value_class *sought, bool adds)
 {
     uint32_t highest = 0;
@@ -108,18 +111,18 @@ uint32_t value_number_with(value_table *table, ir_value model, const uint32_t *o
     return table->classes.count - 1;
 }
 
-static uint32_t place_of(const value_table *table, ir_value value)
+static uint32_t preorder_index(const value_table *table, ir_value value)
 {
     return table->dominators->first[ir_at(table->function, value)->block];
 }
 
-/* How many leaders come before a place in the preorder. */
-static uint32_t count_before(const value_table *table, const u32_array *leaders, uint32_t place)
+/* How many of the leaders are in blocks that come before `index` in the preorder. */
+static uint32_t count_before(const value_table *table, const u32_array *leaders, uint32_t index)
 {
     uint32_t low = 0;
     for (uint32_t high = leaders->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        if (place_of(table, leaders->items[middle]) < place)
+        if (preorder_index(table, leaders->items[middle]) < index)
             low = middle + 1;
         else
             high = middle;
@@ -146,8 +149,8 @@ void value_add_leader(value_table *table, uint32_t number, ir_value value)
     *number_slot(table, value) = number;
     u32_array *leaders = &table->classes.items[number].leaders;
     ir_block block = ir_at(table->function, value)->block;
-    uint32_t first = count_before(table, leaders, place_of(table, value));
-    uint32_t end = count_before(table, leaders, place_of(table, value) + table->dominators->size[block]);
+    uint32_t first = count_before(table, leaders, preorder_index(table, value));
+    uint32_t end = count_before(table, leaders, preorder_index(table, value) + table->dominators->size[block]);
     for (uint32_t i = first; i < end; i++)
         ir_replace(table->function, leaders->items[i], value);
     array_reserve(table->memory, leaders, leaders->count + 1);
