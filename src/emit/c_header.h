@@ -1,4 +1,4 @@
-/* A module and its reflection as a header for C and C++. */
+/* Writes a SPIR-V module and its reflection as a header for C and C++, so that an application can embed the kernel. */
 #ifndef EMIT_C_HEADER_H
 #define EMIT_C_HEADER_H
 

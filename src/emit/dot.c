@@ -1,5 +1,5 @@
-/* In a structured function a construct's blocks are those from its header up to its merge block, so one walk in order
- * opens and closes the boxes. */
+/* Writes the blocks first and then the edges. In a structured function the blocks of a construct are those from its
+ * header up to its merge block, so one walk in block order can open and close the nested clusters. */
 #include "emit/dot.h"
 
 static void write_escaped(text *out, const char *name)
@@ -19,7 +19,7 @@ static uint32_t count_work(const ir_function *function, ir_block block)
     return count;
 }
 
-/* A block with no label and no work is only there for the structure, and is drawn small. */
+/* A block with no label and nothing but phis and a terminator exists only for the structure, and is drawn small. */
 static void write_block(const ir_function *function, ir_block block, text *out)
 {
     const ir_block_data *data = ir_block_at(function, block);

@@ -1,4 +1,4 @@
-/* A function's control flow, for Graphviz. */
+/* Writes a function's control flow graph in Graphviz's DOT language. */
 #ifndef EMIT_DOT_H
 #define EMIT_DOT_H
 

@@ -1,10 +1,11 @@
+/* The entry point of the HIP back end. emitter.h describes how it works. */
 #ifndef EMIT_HIP_EMIT_H
 #define EMIT_HIP_EMIT_H
 
 #include "abi/reflection.h"
 #include "ir/pass.h"
 
-/* Writes a module that was lowered for HIP, in the module's arena. */
+/* Returns the HIP source of a module that was lowered for HIP. The text is in the module's arena. */
 text emit_hip(const pass_context *pass, const reflection *described);
 
 #endif

@@ -1,12 +1,16 @@
-/* What the files of the HIP back end share. Every expression has exactly the C++ type of its value. Integers are
- * unsigned, so that arithmetic wraps, and are cast where an operation needs a sign. */
+/* The state and helpers that the files of the HIP back end share. The back end writes a structured function as C++
+ * statements, with a variable for each phi. It uses no HIP header: all that depends on the compiler is in a prelude of
+ * small inline functions (shaders/hip/), which is copied into the output.
+ *
+ * Every expression has exactly the C++ type of its IR value. Integers are unsigned, so that arithmetic wraps, and are
+ * cast where an operation needs a sign. */
 #ifndef EMIT_HIP_EMITTER_H
 #define EMIT_HIP_EMITTER_H
 
 #include "abi/reflection.h"
 #include "ir/pass.h"
 
-/* A paragraph of shaders/hip/. */
+/* A piece of the prelude between blank lines, which is either copied whole or left out. */
 typedef struct hip_paragraph {
     const char *text;
     size_t size;
@@ -24,11 +28,12 @@ typedef struct hip_parameter {
     ir_type type; /* IR_VOID for plain bytes. */
 } hip_parameter;
 
+/* A summary of the uses of one value. */
 typedef struct hip_uses {
     uint32_t count;
-    ir_block last_block;
+    ir_block last_block; /* The last block with a use. A phi's use counts in the predecessor. */
     bool by_phi;
-    bool is_hoisted;
+    bool is_hoisted; /* Its variable is declared at the top of the function. */
 } hip_uses;
 
 enum {
@@ -39,22 +44,22 @@ typedef struct hip_emitter {
     const pass_context *pass;
     const reflection *reflection;
     arena *memory;
-    map names; /* Those that are taken, each with the last number that was put after it, plus 1. */
+    map names; /* From each identifier that is taken to the next numeric suffix to try for it. */
     ARRAY(hip_paragraph) prelude;
     ARRAY(hip_parameter) parameters;
     bool indexes_parameters;
     bool uses_local;
-    const char **symbol_names; /* NULL until one is used. */
+    const char **symbol_names; /* For each symbol, or NULL until it is used. */
     const char *dynamic_shared;
-    const char **function_names; /* Likewise. */
-    u32_array called;            /* The functions that have a name. */
+    const char **function_names; /* For each function, or NULL until it is called. */
+    u32_array called;            /* The functions that are called, in the order of their first calls. */
 
     const ir_function *function;
-    const char **expressions; /* For each value: its variable, or what stands in for one. */
+    const char **expressions; /* For each value, its variable's name or the expression to write in its place. */
     text body;
     unsigned depth;
 
-    /* The instruction in hand. */
+    /* The current instruction. */
     ir_value value;
     const ir_instruction *instruction;
 } hip_emitter;
@@ -63,7 +68,7 @@ typedef struct hip_emitter {
 void hip_reserve_names(hip_emitter *out);
 bool hip_take_name(hip_emitter *out, const char *name);
 
-/* An identifier that nothing else has, as like `wanted` as it can be. */
+/* Takes and returns an unused identifier that is as close to `wanted` as possible. `wanted` may be NULL. */
 const char *hip_new_name(hip_emitter *out, const char *wanted);
 
 /* Text that is safe in a string literal or a comment. */
@@ -87,21 +92,23 @@ void hip_write_prelude(hip_emitter *out, const char *code, text *source);
 noreturn void hip_fail_unlowered(const hip_emitter *out);
 const char *hip_value(hip_emitter *out, ir_value value);
 
-/* In parentheses, unless it binds as tightly as a call. */
+/* Puts an expression in parentheses, unless it already binds as tightly as a call. */
 const char *hip_enclosed(hip_emitter *out, const char *expression);
 
-/* Fills a pattern from the instruction in hand. $0 is operand 0, enclosed, and #0 the same bare. $T is the result's
- * type, and $S the signed type of operand 0. */
+/* Fills in a pattern from the current instruction. #0 is operand 0, and $0 the same in parentheses if it needs them. $T
+ * is the result's type, and $S the signed type of operand 0. A NULL pattern fails as an operation that was not
+ * lowered. */
 const char *hip_expand(hip_emitter *out, const char *pattern);
 
-/* These give the instruction in hand as an expression. The first takes any that is no phi or terminator. */
+/* These return the current instruction as an expression. hip_expression() takes any instruction but a phi or
+ * terminator, and calls the others. */
 const char *hip_expression(hip_emitter *out);
 const char *hip_integer(hip_emitter *out);
 const char *hip_float(hip_emitter *out);
 const char *hip_access(hip_emitter *out);
 const char *hip_fence(hip_emitter *out);
 
-/* variables.c: declares those that the function in hand needs at its top, and gives the uses of each value. */
+/* variables.c: declares the hoisted variables of the current function, and returns the uses of each value. */
 const hip_uses *hip_declare_variables(hip_emitter *out);
 
 static inline bool hip_is_loop(const ir_function *function, ir_block header)
@@ -109,14 +116,14 @@ static inline bool hip_is_loop(const ir_function *function, ir_block header)
     return ir_block_at(function, header)->continue_target != IR_NO_BLOCK;
 }
 
-/* For a block that is not the merge block of `header`. */
+/* Whether `block` is the first of an arm of the selection at `header`. It must not be that selection's merge block. */
 static inline bool hip_starts_arm(const ir_function *function, ir_block header, ir_block block)
 {
     return ir_block_at(function, block)->predecessors.count && ir_predecessor(function, block, 0) == header &&
            !hip_is_loop(function, header);
 }
 
-/* leaks.c: whether what the block `from` gives a phi must be hidden from the compiler. */
+/* leaks.c: whether `source`, the operand of `phi` from the block `from`, must be wrapped in opaque(). */
 bool hip_could_leak(const ir_function *function, ir_block from, ir_value phi, ir_value source);
 
 /* function.c: the statements of a function. */
@@ -126,7 +133,7 @@ const char *hip_body(hip_emitter *out, const ir_function *function);
 void hip_find_parameters(hip_emitter *out);
 const char *hip_parameter_list(hip_emitter *out);
 
-/* The load in hand, which is from the parameters. */
+/* The expression for the current instruction, which is a load from the kernel's parameters. */
 const char *hip_parameter_load(hip_emitter *out);
 
 #endif

@@ -1,4 +1,5 @@
-/* Values as expressions, and the instructions that are neither arithmetic nor memory. */
+/* Writes values as C++ expressions. It expands the patterns that the other files' tables hold, and has the table for
+ * the instructions that are neither arithmetic nor memory accesses. */
 #include "emit/hip/emitter.h"
 
 #include "ir/evaluate.h"
@@ -23,8 +24,13 @@ static const char *shared_symbol(hip_emitter *out, uint32_t index)
     return hip_string(out, "shared_address(%s)", *name);
 }
 
-/* LLVM learns where shared variables are only as it selects instructions. A test of a generic address would then turn
- * into a constant, and it folds `x | true` to `x` at that stage. And it takes -0 in the upper half of a pair for +0. */
+/* Two kinds of constant are hidden from LLVM, which would miscompile them.
+ *
+ * One is an address in or near the shared window. LLVM assigns addresses to shared variables only during instruction
+ * selection. A test of a generic address would become a constant at that stage, where it wrongly folds `x | true` to
+ * `x`.
+ *
+ * The other is a half of -0, which it mistakes for +0 as the upper element of a pair. */
 static const char *constant(hip_emitter *out, ir_type type, uint64_t bits)
 {
     const char *literal = hip_constant(out, type, bits);
@@ -33,7 +39,7 @@ static const char *constant(hip_emitter *out, ir_type type, uint64_t bits)
     return is_near_window || is_minus_zero ? hip_string(out, "opaque(%s)", literal) : literal;
 }
 
-/* C++ takes an unset variable to spoil all that is computed from it, so an undefined value is zero. */
+/* An undefined value is written as zero, because reading an uninitialised variable is undefined behaviour in C++. */
 const char *hip_value(hip_emitter *out, ir_value value)
 {
     const ir_instruction *definition = ir_at(out->function, value);
@@ -109,7 +115,8 @@ static const char *vector(hip_emitter *out)
     return with_operands(out, hip_type(out, out->instruction->type), "{}");
 }
 
-/* LLVM must not find a half that is 0, since it could make a pair with -0 from that. */
+/* Hides a vector of halves that is computed from integers. If LLVM saw that one element is 0, it could form a constant
+ * pair with -0 in it, and miscompile that as constant() describes. */
 static const char *bitcast(hip_emitter *out)
 {
     const ir_instruction *source = ir_at(out->function, ir_operand(out->function, out->value, 0));

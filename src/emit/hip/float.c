@@ -4,8 +4,8 @@
 
 typedef struct float_form {
     const char *pattern;
-    const char *half; /* For a result of f16, which a compiler may otherwise keep wider, or fuse wrongly. */
-    const char *estimate;
+    const char *half;     /* For an f16 result, which a compiler may otherwise keep wider or fuse wrongly. */
+    const char *estimate; /* For an f32 result under .approx or fast math. */
 } float_form;
 
 static const float_form forms[IR_OP_COUNT] = {

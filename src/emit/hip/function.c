@@ -1,5 +1,6 @@
-/* A structured function as nested statements. A construct's blocks lie together, and so do each arm's, so one walk in
- * order writes them. */
+/* Writes a structured function as nested C++ statements. The blocks of a construct are contiguous, and so are those of
+ * each arm, so one walk in block order with a stack of the open constructs is enough. SSA form is left by assigning to
+ * each phi's variable on the incoming edges. */
 #include "emit/hip/emitter.h"
 
 #include "ir/collective.h"
@@ -7,15 +8,15 @@
 #include <string.h>
 
 enum {
-    MAX_FOLDED_LENGTH = 60 /* Of an expression that is written where it is used. */
+    MAX_FOLDED_LENGTH = 60 /* The longest expression that is written at its use, without a variable. */
 };
 
 /* An open loop or selection. */
 typedef struct construct {
     ir_block header;
-    ir_block first;      /* Of the body, or of the current arm. IR_NO_BLOCK before the first arm. */
-    const char *exit;    /* The label after a loop that is left from inside a switch. */
-    const char *repeats; /* The condition of a `do ... while`. */
+    ir_block first;      /* The first block of the body or current arm. IR_NO_BLOCK before the first arm. */
+    const char *exit;    /* The label after the loop, if a goto must leave it from inside a switch. */
+    const char *repeats; /* The variable that a `do ... while` tests, or NULL for any other construct. */
 } construct;
 
 typedef struct function_writer {
@@ -60,8 +61,10 @@ static bool starts_arm(const function_writer *self, ir_block block)
     return self->open.count && hip_starts_arm(self->function, innermost(self)->header, block);
 }
 
-/* Instructions. A builtin may read memory, so its call stays in its place. */
+/* Instructions. */
 
+/* An unnamed pure value with one use, in its own block, is folded into that use. A builtin may read memory, so its call
+ * stays where it is. */
 static void write_instruction(const function_writer *self, ir_value value)
 {
     hip_emitter *out = self->out;
@@ -87,7 +90,8 @@ static void write_instruction(const function_writer *self, ir_value value)
 
 /* Edges. */
 
-/* The phis of a block change all at once, so one that another reads is saved first. */
+/* Writes the assignments to the phis for one edge. They are a parallel copy, so a phi of the same block that is also a
+ * source is saved first. */
 static void write_copies(const function_writer *self, ir_block from, uint32_t successor)
 {
     hip_emitter *out = self->out;
@@ -129,7 +133,8 @@ static const char *leaving_statement(const function_writer *self, ir_block next)
     return NULL;
 }
 
-/* Every edge but a break falls: to the next block, to the end of its arm, or to the end of the loop's body. */
+/* Only an edge out of a loop needs a statement. Any other falls through: to the next block, to the end of its arm, or
+ * to the end of the loop's body. */
 static void write_edge(const function_writer *self, ir_block from, uint32_t successor)
 {
     ir_block next = ir_successor(self->function, from, successor);
@@ -141,7 +146,8 @@ static void write_edge(const function_writer *self, ir_block from, uint32_t succ
         hip_fail_unlowered(self->out);
 }
 
-static const char *taking(const function_writer *self, ir_block block, uint32_t successor)
+/* The condition under which a block's branch goes to that successor. */
+static const char *edge_condition(const function_writer *self, ir_block block, uint32_t successor)
 {
     const char *condition = hip_value(self->out, ir_operand(self->function, ir_terminator(self->function, block), 0));
     return successor ? hip_string(self->out, "!%s", hip_enclosed(self->out, condition)) : condition;
@@ -155,7 +161,8 @@ static const char *case_label(const function_writer *self, ir_block header, uint
     return is_last ? "default:" : hip_string(self->out, "case %u:", successor);
 }
 
-/* What goes straight to the merge block sets its phis first, and the arms then set them again. */
+/* An edge from the header straight to the merge block has no arm to hold its copies. They are written before the
+ * selection, and the arms then overwrite them. */
 static void open_selection(function_writer *self, ir_block header)
 {
     const ir_block_data *data = ir_block_at(self->function, header);
@@ -192,8 +199,9 @@ static void open_arm(function_writer *self, ir_block block)
         open_braces(out, case_label(self, selection->header, edges->items[0].index));
     } else {
         out->depth -= !is_first;
-        open_braces(out, is_first ? hip_string(out, "if (%s)", taking(self, selection->header, edges->items[0].index))
-                                  : "} else");
+        open_braces(
+            out, is_first ? hip_string(out, "if (%s)", edge_condition(self, selection->header, edges->items[0].index))
+                          : "} else");
     }
     write_copies(self, selection->header, edges->items[0].index);
 }
@@ -213,8 +221,9 @@ static void close_construct(function_writer *self)
         write_line(self->out, "%s:;", closed.exit);
 }
 
-/* Whether the loop is a `do ... while`: a test ends its body, and nothing after the loop reads the phis that the next
- * turn's values replace. In any other form LLVM moves work past the test, and then peels the first turn. */
+/* Whether a loop can be written as `do ... while`. Its body must end in the exit test. Nothing after the loop may read
+ * the header's phis, because they get their next values before that test. This form matters: given `while (true)` with
+ * a break, LLVM moves work past the test and then peels the first iteration. */
 static bool tests_last(const function_writer *self, ir_block header)
 {
     const ir_function *function = self->function;
@@ -232,7 +241,14 @@ static bool tests_last(const function_writer *self, ir_block header)
     return true;
 }
 
-/* LLVM makes one loop of two that start together. Lanes that leave the inner one then need not wait for the others. */
+/* Matches a loop that contains both another loop and a collective. LLVM merges two loops that start at the same place,
+ * and then the lanes that leave the inner one no longer wait for the others before the collective:
+ *
+ *     while (a) {
+ *         while (b) ...
+ *         ballot(p);    // could run with only some of the lanes
+ *     }
+ */
 static bool must_stay_apart(const ir_function *function, ir_block header)
 {
     bool has_loop = false;
@@ -259,18 +275,18 @@ static void open_loop(function_writer *self, ir_block header)
     write_edge(self, header, 0);
 }
 
-/* A branch that heads no construct leaves a loop. */
+/* Writes a conditional branch that heads no construct. In a structured function, one side of it leaves the loop. */
 static void write_loop_exit(function_writer *self, ir_block block)
 {
     hip_emitter *out = self->out;
     const construct *around = innermost(self);
     uint32_t leaves = !leaving_statement(self, ir_successor(self->function, block, 0));
     if (around->repeats && block + 1 == ir_block_at(self->function, around->header)->continue_target) {
-        write_line(out, "%s = %s;", around->repeats, taking(self, block, !leaves));
+        write_line(out, "%s = %s;", around->repeats, edge_condition(self, block, !leaves));
         write_copies(self, block, leaves);
         return;
     }
-    open_braces(out, hip_string(out, "if (%s)", taking(self, block, leaves)));
+    open_braces(out, hip_string(out, "if (%s)", edge_condition(self, block, leaves)));
     write_edge(self, block, leaves);
     close_braces(out);
     write_edge(self, block, !leaves);

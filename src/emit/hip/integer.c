@@ -1,11 +1,11 @@
-/* Integer and predicate operations. */
+/* Integer and predicate operations, as a table of patterns for hip_expand(). */
 #include "emit/hip/emitter.h"
 
 typedef struct integer_form {
     const char *pattern;
-    const char *narrow; /* Below 32 bits, where C++ would compute in int. */
+    const char *narrow; /* For types below 32 bits, which C++ would promote to int. */
     const char *on_predicates;
-    bool needs_lowering;
+    bool needs_lowering; /* The pattern does not cover every input, so it must be marked IR_NATIVE. */
 } integer_form;
 
 static const integer_form forms[IR_OP_COUNT] = {
@@ -59,8 +59,13 @@ static const char *dot_product(hip_emitter *out, ir_value dot, const char *sum)
                       signs & IR_SECOND_SIGNED ? "true" : "false", a, b, sum);
 }
 
-/* The processor's dot product has an addend, which the compiler does not find by itself. Within one block, the
- * product's operands are still in scope. */
+/* The processor's dot product takes an addend, but the compiler does not fold an addition into it by itself:
+ *
+ *     %d = dot_bytes i32 %a, %b
+ *     %s = add i32 %d, %c    // becomes dot_bytes(a, b, c)
+ *
+ * The two must be in one block, so that the product's operands are still in scope. Returns NULL if there is no
+ * match. */
 static const char *accumulation(hip_emitter *out)
 {
     for (uint32_t side = 0; side < 2; side++) {

@@ -1,9 +1,17 @@
-/* If an arm gives a phi what takes no instruction to make from older values, LLVM 22 moves that out of the arm, and may
- * then give it to the lanes of another. Extensions, low halves, negations and changed vectors are such values, and LLVM
- * finds them in much else: a product with -1, or two shifts. It also pairs narrow values by itself. */
+/* Works around a miscompilation in LLVM 22. If an arm of a divergent branch gives a phi a value that takes no machine
+ * instruction to make from older values, LLVM hoists it out of the arm. It may then leak: the lanes that took another
+ * arm get it too.
+ *
+ *     if (c) x = u32(wide);    // only names a part of a register, so it is written as opaque(u32(wide))
+ *     else   x = f();
+ *
+ * Extensions, low halves, negations and vectors with a changed element are free in this way. LLVM also finds them in
+ * other forms, such as a product with -1 or a pair of shifts, and it packs narrow values into pairs by itself. So the
+ * test is conservative, and suspects almost any chain of operations with one input that starts outside the arm's last
+ * block. */
 #include "emit/hip/emitter.h"
 
-/* The operand that LLVM might make a value from for nothing, or IR_NO_VALUE. */
+/* The operand from which LLVM might derive a value without any instruction, or IR_NO_VALUE. */
 static ir_value free_input(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
@@ -28,7 +36,8 @@ bool hip_could_leak(const ir_function *function, ir_block from, ir_value phi, ir
     ir_type type = ir_type_of(function, phi);
     if (type == IR_PRED || ir_is_constant(function, source) || hip_is_loop(function, ir_at(function, phi)->block))
         return false;
-    /* These always take an instruction, and as counts and offsets they should stay in scalar registers. */
+    /* At 32 bits and more these always take an instruction. They are often counters and offsets, which opaque() would
+     * force out of scalar registers. */
     if (ir_op_of(function, source) == IR_ADD || ir_op_of(function, source) == IR_SHL)
         return ir_type_bits(type) < 32;
     ir_value root = source;

@@ -27,8 +27,8 @@ static const char *pointer(const hip_emitter *out)
     return mode.flags & IR_READ_ONLY && mode.order == IR_ORDER_WEAK ? "constant(#0)" : "global(#0)";
 }
 
-/* An array in registers is a vector to LLVM, and version 22 may move a plain read or write of an element out of the arm
- * that holds it. */
+/* LLVM turns an array in registers into a vector, and version 22 may then hoist a read or write of an element out of
+ * its arm, as leaks.c describes. opaque() prevents that. */
 static const char *local_access(hip_emitter *out)
 {
     const ir_instruction *address = ir_at(out->function, ir_operand(out->function, out->value, 0));

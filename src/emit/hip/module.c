@@ -1,5 +1,5 @@
-/* The file around the functions: a comment that says how to launch the kernel, the prelude, the builtins, and the
- * kernel's declarations. */
+/* Drives the HIP back end, and assembles the source file: a comment that says how to compile and launch the kernel, the
+ * prelude, the builtins and the kernel. The kernel's body is written first, because it decides what else is needed. */
 #include "emit/hip/emit.h"
 
 #include "emit/hip/emitter.h"
@@ -63,14 +63,16 @@ static void declare_memory(hip_emitter *out, text *code)
     if (out->dynamic_shared)
         text_printf(code, "    extern __shared__ __attribute__((aligned(%u))) u8 %s[];\n", (unsigned)dynamic_alignment,
                     out->dynamic_shared);
-    /* Unoptimised code may copy words that it never set, and C++ lets a compiler drop the path that does. */
+    /* Unoptimised PTX may copy words that it never set. That is undefined behaviour in C++, so at -O0 the array is
+     * zeroed. */
     uint64_t words = align_up(out->reflection->local_bytes, sizeof(uint32_t)) / sizeof(uint32_t);
     if (out->uses_local)
         text_printf(code, "    u32 local[%u]%s;\n", (unsigned)max_u64(words, 1),
                     out->pass->options->optimize ? "" : " = {}");
 }
 
-/* An underscore before another or before a capital marks the compiler's own words, and "_Z" a mangled name. */
+/* Whether a kernel's name can be used in C++ as it is. A name that starts with two underscores, or with one and a
+ * capital, is reserved for the compiler. Mangled names, which start with "_Z", are allowed all the same. */
 static bool is_identifier(const char *name)
 {
     for (const char *at = name; *at; at++) {
@@ -80,7 +82,7 @@ static bool is_identifier(const char *name)
     return name[0] != '_' || (name[1] != '_' && (name[1] < 'A' || name[1] >= 'Z'));
 }
 
-/* A kernel whose name C++ cannot use keeps it as its symbol. */
+/* A kernel that had to be renamed keeps its PTX name as its symbol, by an asm label. */
 static void write_kernel(hip_emitter *out, const char *name, const char *body, text *code)
 {
     const reflection *module = out->reflection;

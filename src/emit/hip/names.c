@@ -1,4 +1,5 @@
-/* Identifiers, types and literals. Nothing of a name in the PTX reaches the source but its letters and digits. */
+/* Identifiers, types and literals. An identifier is made only from the letters and digits of its name in the PTX, so
+ * that no name can change the meaning of the source. */
 #include "emit/hip/emitter.h"
 
 #include "ir/float_format.h"
@@ -16,7 +17,8 @@ enum {
     LARGEST_DECIMAL = 99999
 };
 
-/* C++'s keywords, the macros of compilers and their headers, and the prelude's names that head no paragraph. */
+/* C++'s keywords, the macros of compilers and their headers, and the names in the prelude that no paragraph is named
+ * for. */
 static const char reserved[] =
     "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class "
     "co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype "
@@ -58,7 +60,8 @@ void hip_reserve_names(hip_emitter *out)
     }
 }
 
-/* Capitals, and underscores at the start or in pairs, are the marks of macros. */
+/* Keeps the name clear of macros, which by convention have capitals, a leading underscore or two underscores in a
+ * row. */
 static const char *plain_name(hip_emitter *out, const char *wanted)
 {
     char name[MAX_NAME + 2];
@@ -103,7 +106,8 @@ static const char *integer_literal(hip_emitter *out, unsigned width, uint64_t bi
     return hip_string(out, "%s%s", digits, width == 64 ? "ull" : "u");
 }
 
-/* The fewest digits that give the number back. The locale may have any decimal point, and C++ has one. */
+/* A literal with the fewest digits that read back as the same number. snprintf() writes the locale's decimal point,
+ * which is replaced by a full stop. */
 static const char *decimal_literal(hip_emitter *out, double number, bool is_single)
 {
     char digits[MAX_NUMBER];

@@ -1,11 +1,13 @@
-/* The kernel's parameters: the PTX's, at its offsets, and then the hidden values. */
+/* The kernel's parameter list. It has the PTX's parameters and then the hidden values, each at the offset that the
+ * reflection gives, so that a host can pass them all as one block of bytes. */
 #include "emit/hip/emitter.h"
 
 #include "support/bits.h"
 
 #include <string.h>
 
-/* A C++ type's size is a multiple of its alignment, so one that PTX aligns further gets padding before it. */
+/* The size of a C++ type is a multiple of its alignment, which PTX does not require. Such a parameter is declared with
+ * a smaller alignment, and a padding parameter before it keeps it at its offset. */
 static void add_parameter(hip_emitter *out, const char *name, hip_parameter added)
 {
     const hip_parameter *last = out->parameters.count ? &array_last(&out->parameters) : NULL;
@@ -36,7 +38,7 @@ static ir_type scalar_type(const reflected_parameter *parameter)
     return ir_integer_type(bits);
 }
 
-/* Compilers put the kernel's name before each parameter's. */
+/* CUDA compilers name a parameter after its kernel, as in saxpy_param_0. That prefix is dropped. */
 static void add_own_parameters(hip_emitter *out, const kernel_signature *signature)
 {
     size_t prefix = strlen(signature->name);

@@ -1,4 +1,5 @@
-/* Picks the paragraphs of shaders/hip/ that a kernel needs. The README there gives their form. */
+/* Copies into the output only the paragraphs of shaders/hip/ that a kernel needs; the README there gives their form. A
+ * paragraph uses only the names of earlier ones, so one backward sweep finds all that the kernel's code depends on. */
 #include "emit/hip/emitter.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ void hip_read_prelude(hip_emitter *out)
     }
 }
 
-/* Marks the words of `code` that are in the table. Those in comments do not count. */
+/* Marks as used each of the prelude's names that appears in `code`, outside comments. */
 static void note_words(arena *memory, map *uses, const char *code)
 {
     while (*code) {

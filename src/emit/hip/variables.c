@@ -1,5 +1,6 @@
-/* Where variables are declared. A value is declared where it is defined, unless it is a phi or is used outside those
- * braces. Then it is hoisted to the top of the function. */
+/* Decides where variables are declared. A value is normally declared where it is defined. A phi, or a value that is
+ * used outside the braces around its definition, is hoisted: it is declared at the top of the function, and assigned
+ * later. */
 #include "emit/hip/emitter.h"
 
 enum {
@@ -23,7 +24,7 @@ static hip_uses *count_uses(arena *memory, const ir_function *function)
     return all;
 }
 
-/* For each block, the first block past the braces around it. */
+/* For each block, the first block after the end of the innermost braces around it. */
 static const ir_block *find_scope_ends(arena *memory, const ir_function *function)
 {
     typedef struct scope {

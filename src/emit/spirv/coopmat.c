@@ -1,5 +1,6 @@
-/* Cooperative matrices. The IR holds one as its invocation's components, packed into registers; a driver's copy
- * propagation sees through that. */
+/* Cooperative matrices (SPV_KHR_cooperative_matrix). The IR has no matrix type: it holds a matrix as the components
+ * that belong to the invocation, packed into 32-bit registers. So a matrix is built from registers before each
+ * operation, and taken apart after it. A driver's copy propagation removes those moves. */
 #include "emit/spirv/emitter.h"
 
 #include "ir/matrix.h"
@@ -44,7 +45,13 @@ static spirv_id result_coopmat_type(emitter *out, const ir_instruction *operatio
     return coopmat_type(out, &form, operation->op == IR_COOPMAT_LOAD ? form.role : MATRIX_D);
 }
 
-/* The coopmat that some operands are the very registers of, or 0. */
+/* Matches `count` operands, from `first` on, that are the registers of one earlier matrix of this type, in order.
+ * Returns that matrix, which then need not be rebuilt, or 0.
+ *
+ *     %r0 = fragment f32 %d #0
+ *     %r1 = fragment f32 %d #1
+ *     coopmat_store %address, %stride, %r0, %r1    // stores %d itself
+ */
 static spirv_id find_whole_coopmat(emitter *out, spirv_id type, uint32_t first, uint32_t count)
 {
     const ir_function *function = out->function;
@@ -97,9 +104,9 @@ void emit_fragment(emitter *out)
     emit_result(out, SpvOpBitcast, &pair, 1);
 }
 
-/* Loads a coopmat, or stores `stored`. The pitch is in bytes. */
-static spirv_id move_coopmat(emitter *out, const matrix_form *form, matrix_role role, spirv_id address, spirv_id pitch,
-                             spirv_id stored)
+/* Stores the matrix `stored`, or loads and returns a matrix if `stored` is 0. `pitch` is the stride in bytes. */
+static spirv_id transfer_coopmat(emitter *out, const matrix_form *form, matrix_role role, spirv_id address,
+                                 spirv_id pitch, spirv_id stored)
 {
     bool is_global = out->instruction->mode.space == IR_SPACE_GLOBAL;
     uint32_t alignment = (uint32_t)min_u64(form->m * matrix_element_bits(form->elements[role]) / 8, MAX_ALIGNMENT);
@@ -132,7 +139,8 @@ void emit_coopmat_transfer(emitter *out)
     matrix_form form = matrix_form_of(out->instruction);
     uint32_t count = out->instruction->operand_count - 2;
     spirv_id stored = count ? assemble_coopmat(out, &form, MATRIX_D, 2, count) : 0;
-    out->value_ids[out->value] = move_coopmat(out, &form, form.role, emit_operand(out, 0), out->operands[1], stored);
+    out->value_ids[out->value] =
+        transfer_coopmat(out, &form, form.role, emit_operand(out, 0), out->operands[1], stored);
 }
 
 void emit_coopmat_product(emitter *out)
@@ -146,12 +154,13 @@ void emit_coopmat_product(emitter *out)
     out->value_ids[out->value] = multiply(out, &form, coopmats);
 }
 
-static spirv_id staged_address(emitter *out, matrix_role role, uint32_t more)
+/* The address of one matrix of a staged product, plus a constant offset. */
+static spirv_id staged_address(emitter *out, matrix_role role, uint32_t extra_bytes)
 {
     ir_type type = ir_address_type(out->instruction->mode.space);
     spirv_id offset = out->operands[1 + role];
-    if (more) {
-        spirv_id constant = emit_word(out, more);
+    if (extra_bytes) {
+        spirv_id constant = emit_word(out, extra_bytes);
         offset = emit_value(out, SpvOpIAdd, emit_type(out, IR_I32), SPIRV_WORDS(offset, constant));
     }
     if (type != IR_I32)
@@ -160,7 +169,8 @@ static spirv_id staged_address(emitter *out, matrix_role role, uint32_t more)
     return emit_value(out, SpvOpIAdd, emit_type(out, type), SPIRV_WORDS(start, offset));
 }
 
-/* Where a warp is one subgroup, the result overwrites the factors. */
+/* Where a warp is one subgroup, the result is stored over the staged A and B, so every lane must have loaded them
+ * first. */
 static void wait_for_loads(emitter *out)
 {
     spirv_id scope = emit_word(out, SpvScopeSubgroup);
@@ -168,6 +178,7 @@ static void wait_for_loads(emitter *out)
     emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, scope, semantics));
 }
 
+/* Multiplies matrices that were staged in memory, accumulating one square cooperative matrix at a time along k. */
 void emit_staged_product(emitter *out)
 {
     matrix_form form = matrix_form_of(out->instruction);
@@ -177,13 +188,13 @@ void emit_staged_product(emitter *out)
     for (uint32_t k = 0; k < form.k; k += form.m) {
         for (matrix_role role = MATRIX_A; role <= MATRIX_B; role++) {
             form.flags = role == MATRIX_B ? MATRIX_COLUMN_MAJOR : 0;
-            coopmats[role] = move_coopmat(out, &form, role, staged_address(out, role, k * size), pitch, 0);
+            coopmats[role] = transfer_coopmat(out, &form, role, staged_address(out, role, k * size), pitch, 0);
         }
         coopmats[MATRIX_C] = multiply(out, &form, coopmats);
     }
     form.flags = 0;
     if (out->pass->target->coopmats.lanes == WARP_SIZE)
         wait_for_loads(out);
-    move_coopmat(out, &form, MATRIX_D, staged_address(out, MATRIX_C, 0), out->operands[1 + MATRIX_D],
-                 coopmats[MATRIX_C]);
+    transfer_coopmat(out, &form, MATRIX_D, staged_address(out, MATRIX_C, 0), out->operands[1 + MATRIX_D],
+                     coopmats[MATRIX_C]);
 }

@@ -1,4 +1,5 @@
-/* The declarations before a module's code. */
+/* The declarations that precede a module's code: capabilities, extensions, names, types, constants and variables. Each
+ * is appended to its section when it is first needed. */
 #include "emit/spirv/emitter.h"
 
 #include <string.h>
@@ -29,6 +30,7 @@ spirv_id emit_remember(emitter *out, emit_key key, uint32_t detail, spirv_id id)
     return *map_slot(out->memory, &out->declared, words, sizeof words) = id;
 }
 
+/* The instruction is written with a result id of 0 and looked up in that form. A duplicate is then taken back. */
 spirv_id emit_unique(emitter *out, SpvOp op, spirv_id type, const uint32_t *operands, size_t count)
 {
     u32_array *globals = &out->sections[SECTION_GLOBALS];
@@ -94,7 +96,7 @@ void emit_name(emitter *out, spirv_id id, const char *name)
     spirv_end(out->memory, section, start);
 }
 
-/* SPIR-V has no bf16 here; lowering leaves it only where it is moved, which an integer does as well. */
+/* A bf16 is declared as a 16-bit integer. After lowering such values are only moved, so no float type is needed. */
 static spirv_id declare_scalar(emitter *out, ir_type type)
 {
     static const struct {

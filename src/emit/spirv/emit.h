@@ -1,4 +1,4 @@
-/* The SPIR-V back end. */
+/* The entry point of the SPIR-V back end. emitter.h describes how it works. */
 #ifndef EMIT_SPIRV_EMIT_H
 #define EMIT_SPIRV_EMIT_H
 

@@ -1,8 +1,9 @@
-/* What the files of the SPIR-V back end share. Lowering has left only operations that map to SPIR-V one to one. Types,
- * constants, variables and capabilities are declared when first needed, so a module asks only for what it uses.
+/* The state and helpers that the files of the SPIR-V back end share. Lowering has left only operations that map
+ * directly to SPIR-V, so the back end writes one instruction at a time. Types, constants, variables and capabilities
+ * are declared on first use, so a module requires only what it uses.
  *
- * Asking for an id may declare something, and C leaves the order of a call's arguments open: so that every compiler
- * gives the same module, at most one argument of a call asks for one. */
+ * Asking for an id may declare something, and C does not specify the order in which a call's arguments are evaluated.
+ * So that every build of ptx2spv writes the same module, at most one argument of any call may ask for an id. */
 #ifndef EMIT_SPIRV_EMITTER_H
 #define EMIT_SPIRV_EMITTER_H
 
@@ -12,7 +13,7 @@
 
 typedef uint32_t spirv_id;
 
-/* In the order of a module's layout. */
+/* In the order of the specification's "Logical Layout of a Module". */
 typedef enum spirv_section {
     SECTION_CAPABILITIES,
     SECTION_EXTENSIONS,
@@ -35,11 +36,11 @@ typedef struct emitter {
     reflection *reflection;
     arena *memory;
     u32_array sections[SECTION_COUNT];
-    spirv_id bound;
-    map declared; /* From an instruction without its result, or from an emit_key, to its id. */
+    spirv_id bound; /* The next unused id. */
+    map declared;   /* The id of each declaration, by its words without the result id, or by an emit_key. */
     spirv_id types[IR_TYPE_LIMIT];
     spirv_id extended_instructions;
-    u32_array interface;
+    u32_array interface; /* The global variables, which the entry point must list. */
     spirv_id *function_ids;
     uint32_t float_types; /* A bit for each scalar type that float operations use. */
     bool flushes_denormals;
@@ -48,7 +49,7 @@ typedef struct emitter {
     spirv_id *value_ids;
     spirv_id first_label;
 
-    /* The instruction in hand, with the ids of its result, its type and its first operands. */
+    /* The current instruction, with the ids of its result, its type and its first operands. */
     ir_value value;
     const ir_instruction *instruction;
     spirv_id result;
@@ -56,7 +57,8 @@ typedef struct emitter {
     spirv_id operands[EMIT_MAX_OPERANDS];
 } emitter;
 
-/* What emit_remember() keeps ids for. */
+/* The kinds of declaration that emit_remember() caches, because emit_unique() cannot: they are decorated, or
+ * variables. */
 typedef enum emit_key {
     KEY_BUILT_IN = 1 << 16, /* Above every opcode. */
     KEY_SPECIALIZATION,
@@ -75,7 +77,7 @@ void emit_to(emitter *out, spirv_section section, SpvOp op, const uint32_t *oper
 spirv_id emit_recall(emitter *out, emit_key key, uint32_t detail);
 spirv_id emit_remember(emitter *out, emit_key key, uint32_t detail, spirv_id id);
 
-/* A type, or with `type` a constant, that exists once. */
+/* Declares a type, or a constant if `type` is not 0, unless an identical one exists. Returns its id. */
 spirv_id emit_unique(emitter *out, SpvOp op, spirv_id type, const uint32_t *operands, size_t count);
 spirv_id emit_type(emitter *out, ir_type type);
 spirv_id emit_pointer_type(emitter *out, SpvStorageClass storage, spirv_id pointee);
@@ -86,25 +88,26 @@ void emit_name(emitter *out, spirv_id id, const char *name);
 void emit_capability(emitter *out, SpvCapability capability);
 void emit_extension(emitter *out, const char *name);
 
-/* Records that the module needs a feature, and fails at the instruction in hand if the target lacks it. */
+/* Records that the module needs a feature. If the target lacks it, fails with the current instruction's location. */
 void emit_require(emitter *out, feature needed);
 
 /* function.c */
 void emit_function(emitter *out, const ir_function *function);
 noreturn void emit_fail_unlowered(const emitter *out);
 
-/* An instruction with a new result. */
+/* Writes an instruction with a new result id, and returns that id. */
 spirv_id emit_value(emitter *out, SpvOp op, spirv_id type, const uint32_t *operands, size_t count);
 
-/* The id of any operand of the instruction in hand. */
+/* The id of an operand of the current instruction, including those that `operands` leaves out. */
 spirv_id emit_operand(emitter *out, uint32_t index);
 
-/* These write the instruction that defines the result in hand. The last two take the operands in hand. */
+/* These write the SPIR-V instruction that defines the current result. emit_direct() passes on the current operands as
+ * they are, and emit_extended() passes them to the GLSL.std.450 instruction of that number. */
 void emit_result(emitter *out, SpvOp op, const uint32_t *operands, size_t count);
 void emit_direct(emitter *out, SpvOp op);
 void emit_extended(emitter *out, uint32_t number);
 
-/* integer.c, float.c, memory.c, special.c: each writes the instruction in hand. */
+/* integer.c, float.c, memory.c, special.c: each writes the current instruction. */
 void emit_integer(emitter *out);
 void emit_float(emitter *out);
 void emit_access(emitter *out);
@@ -113,24 +116,24 @@ void emit_barrier(emitter *out);
 void emit_special(emitter *out);
 void emit_clock(emitter *out);
 
-/* Declares how the kernel's floats round and what they keep. */
+/* Declares the execution modes for rounding, and for preserving subnormals, signed zeros, infinities and NaNs. */
 void emit_float_modes(emitter *out, spirv_id entry);
 
-/* storage.c: a pointer to the `type` at the address in hand, in the space of the instruction in hand. */
+/* storage.c: a pointer to a `type`, at the current instruction's address and in its space. */
 spirv_id emit_pointer(emitter *out, ir_type type);
 
-/* Likewise at any global or shared address, and into an array: a cooperative matrix's stride counts its elements, and
- * without one RADV takes every row from the same place. */
+/* The same for any global or shared address, but always as a pointer to an element of an array. The stride of a
+ * cooperative matrix counts such elements, and without an array RADV reads every row from the same place. */
 spirv_id emit_pointer_at(emitter *out, ir_type type, spirv_id address);
 
-/* At the top of the kernel, copies the push constants if it indexes them at run time. */
+/* At the top of the kernel, copies the push constants to a private array if the kernel indexes them at run time. */
 void emit_parameter_copy(emitter *out);
 
-/* image.c: each writes the instruction in hand. */
+/* image.c: each writes the current instruction. */
 void emit_sampled_image(emitter *out);
 void emit_storage_image(emitter *out);
 
-/* coopmat.c: each writes the instruction in hand. */
+/* coopmat.c: each writes the current instruction. */
 void emit_coopmat_transfer(emitter *out);
 void emit_coopmat_product(emitter *out);
 void emit_staged_product(emitter *out);
@@ -141,14 +144,15 @@ spirv_id emit_specialization(emitter *out, uint32_t number, uint32_t default_val
 spirv_id emit_load_built_in(emitter *out, SpvBuiltIn built_in, ir_type type);
 void emit_workgroup_size(emitter *out, spirv_id entry);
 
-/* subgroup.c. The first four write the instruction in hand. */
+/* subgroup.c. The first four write the current instruction. */
 void emit_subgroup_shuffle(emitter *out);
 void emit_subgroup_ballot(emitter *out);
 void emit_subgroup_reduce(emitter *out);
 void emit_subgroup_id(emitter *out);
 void emit_subgroup_modes(emitter *out, spirv_id entry);
 
-/* Turns the constants of a block's size into those of one row of whole subgroups. */
+/* Replaces the three constants of the thread block's size by those of a one-dimensional workgroup with as many threads,
+ * rounded up to whole subgroups. */
 void emit_flatten_workgroup(emitter *out, spirv_id sizes[3]);
 
 #endif

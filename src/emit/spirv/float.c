@@ -1,4 +1,5 @@
-/* Float operations, and the execution modes that they run under. */
+/* Float operations, and the execution modes that they run under. lower_floats has already expanded whatever SPIR-V
+ * cannot do as PTX defines it, so most operations are a row in a table. */
 #include "emit/spirv/emitter.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
@@ -6,7 +7,8 @@
 typedef struct float_form {
     SpvOp op;
     enum GLSLstd450 extended;
-    bool can_contract; /* Or be rewritten with its neighbours, as exp2(log2(x)) to x. */
+    /* Unless it is marked NoContraction, a driver may fuse it or rewrite it, as exp2(log2(x)) to x. */
+    bool can_contract;
 } float_form;
 
 static const float_form forms[IR_OP_COUNT] = {
@@ -100,13 +102,14 @@ static void declare_mode(emitter *out, spirv_id entry, SpvCapability capability,
     emit_to(out, SECTION_MODES, SpvOpExecutionMode, SPIRV_WORDS(entry, mode, bits));
 }
 
-/* A device may need the widths to agree on rounding and on subnormals, so a mode is declared for all that offer it. */
+/* A device may require all float widths to have the same rounding and subnormal modes. So each mode is declared for
+ * every width that supports it, even one that the kernel does not use. */
 void emit_float_modes(emitter *out, spirv_id entry)
 {
     static const struct {
         SpvCapability capability;
         SpvExecutionMode mode;
-        feature at_16_bits; /* Those for 32 and 64 follow it. */
+        feature at_16_bits; /* The features for 32 and 64 bits are the next two. */
     } controls[] = {
         {SpvCapabilitySignedZeroInfNanPreserve, SpvExecutionModeSignedZeroInfNanPreserve, FEATURE_NAN_PRESERVE16},
         {SpvCapabilityRoundingModeRTE, SpvExecutionModeRoundingModeRTE, FEATURE_ROUND_NEAREST16},

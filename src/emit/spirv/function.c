@@ -1,4 +1,6 @@
-/* Functions, their control flow, and the instructions that only move values. */
+/* Writes a function, block by block, and dispatches each instruction to its writer. The structurizer has already
+ * ordered the blocks and chosen the merge blocks. Control flow, and the instructions that only move values, are written
+ * here. */
 #include "emit/spirv/emitter.h"
 #include "ir/evaluate.h"
 
@@ -53,8 +55,8 @@ void emit_extended(emitter *out, uint32_t number)
     emit_result(out, SpvOpExtInst, words, 2 + out->instruction->operand_count);
 }
 
-/* A driver may take OpUndef to spoil whatever is computed from it, where PTX has only some unknown bits. So it is kept
- * for phis, where it saves a move, and elsewhere the value is zero. */
+/* A driver may treat all that is computed from OpUndef as undefined, whereas an unset PTX register only holds unknown
+ * bits. So OpUndef is used only as a phi's operand, where it saves a move. Elsewhere an undefined value is zero. */
 static spirv_id id_of(emitter *out, ir_value value, bool in_phi)
 {
     const ir_instruction *instruction = ir_at(out->function, value);
@@ -223,6 +225,7 @@ static void write_instruction(emitter *out, ir_value value)
     }
     for (uint32_t i = 0; instruction->op != IR_PHI && i < instruction->operand_count && i < EMIT_MAX_OPERANDS; i++) {
         ir_value operand = ir_operand(out->function, value, i);
+        /* emit_pointer() turns a constant address into an index, so the address itself needs no id. */
         bool is_array_offset =
             !i && ir_space_has_window(instruction->mode.space) && ir_is_constant(out->function, operand);
         out->operands[i] = is_array_offset ? 0 : id_of(out, operand, false);

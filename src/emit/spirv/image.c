@@ -1,5 +1,6 @@
-/* Vulkan images. Each binding is one array of descriptors, which a variable for each type of image aliases. An image is
- * a volume or else has layers of rows. */
+/* Accesses to Vulkan images. Textures have one binding and surfaces another, and each is an array of descriptors. A
+ * binding is declared once for each type of image that the kernel uses, as variables that alias. Every image is either
+ * 3D or a 2D array. */
 #include "emit/spirv/emitter.h"
 #include "ir/texture.h"
 
@@ -89,7 +90,8 @@ static spirv_id descriptor_array(emitter *out, const image_access *access)
     return emit_remember(out, KEY_DESCRIPTORS, access->descriptor_type, variable);
 }
 
-/* A handle is an ordinary value, so it may differ between threads. Drivers see when it does not. */
+/* A handle is an ordinary value and may differ between threads, so the index is always marked NonUniform. Drivers drop
+ * the cost of that where they can see that it is uniform. */
 static spirv_id descriptor_pointer(emitter *out, const image_access *access)
 {
     spirv_id array = descriptor_array(out, access);
@@ -105,8 +107,8 @@ static spirv_id load_descriptor(emitter *out, const image_access *access)
     return mark_non_uniform(out, emit_value(out, SpvOpLoad, access->descriptor_type, &pointer, 1));
 }
 
-/* Some operands, which are all words, as a value of `scalar`. */
-static spirv_id gather_operands(emitter *out, unsigned first, unsigned count, ir_type scalar)
+/* Collects `count` 32-bit operands, from `first` on, into one scalar or vector with elements of type `scalar`. */
+static spirv_id collect_operands(emitter *out, unsigned first, unsigned count, ir_type scalar)
 {
     spirv_id words = out->operands[first];
     if (count > 1)
@@ -121,14 +123,14 @@ void emit_sampled_image(emitter *out)
     image_access access = describe(out);
     spirv_id image = load_descriptor(out, &access);
     ir_type position = access.kind == IR_TEXEL_FETCH ? IR_I32 : IR_F32;
-    spirv_id at = gather_operands(out, COORDINATE_OPERANDS, 3, position);
+    spirv_id at = collect_operands(out, COORDINATE_OPERANDS, 3, position);
     spirv_id type = emit_type(out, ir_vector_type(access.channel, IR_MAX_LANES));
     spirv_id texel;
     if (access.kind == IR_TEXEL_GATHER) {
         spirv_id channel = emit_word(out, access.form >> FORM_NUMBER_SHIFT);
         texel = emit_value(out, SpvOpImageGather, type, SPIRV_WORDS(image, at, channel));
     } else {
-        spirv_id level = gather_operands(out, DATA_OPERANDS, 1, position);
+        spirv_id level = collect_operands(out, DATA_OPERANDS, 1, position);
         if (access.kind == IR_TEXEL_FETCH)
             image = mark_non_uniform(out, emit_value(out, SpvOpImage, access.image_type, &image, 1));
         texel = emit_value(out, access.kind == IR_TEXEL_FETCH ? SpvOpImageFetch : SpvOpImageSampleExplicitLod, type,
@@ -155,7 +157,7 @@ static void write_swap(emitter *out, const image_access *access, spirv_id at)
 void emit_storage_image(emitter *out)
 {
     image_access access = describe(out);
-    spirv_id at = gather_operands(out, COORDINATE_OPERANDS, 3, IR_I32);
+    spirv_id at = collect_operands(out, COORDINATE_OPERANDS, 3, IR_I32);
     if (access.kind == IR_TEXEL_SWAP) {
         write_swap(out, &access, at);
         return;

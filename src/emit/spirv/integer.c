@@ -1,4 +1,4 @@
-/* Integer and predicate operations. */
+/* Integer and predicate operations. Most are a row in a table. */
 #include "emit/spirv/emitter.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
@@ -7,7 +7,7 @@ typedef struct integer_form {
     SpvOp op;
     enum GLSLstd450 extended;
     SpvOp on_predicates;
-    bool needs_lowering;
+    bool needs_lowering; /* SPIR-V's instruction does not cover every input, so it must be marked IR_NATIVE. */
 } integer_form;
 
 static const integer_form forms[IR_OP_COUNT] = {

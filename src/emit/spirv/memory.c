@@ -1,5 +1,6 @@
-/* Loads, stores, atomics, fences and barriers, in Vulkan's memory model. Every access to global or shared memory is
- * non-private, so that fences and barriers order it, and these make writes available and visible themselves. */
+/* Loads, stores, atomics, fences and barriers, in the Vulkan memory model. Accesses to shared and writable global
+ * memory are marked NonPrivatePointer, so that fences and barriers order them. The fences and barriers carry
+ * MakeAvailable and MakeVisible, so that weak accesses need neither. */
 #include "emit/spirv/emitter.h"
 
 enum {
@@ -8,7 +9,8 @@ enum {
     RELEASES = SpvMemorySemanticsMakeAvailableMask | ORDERED_STORAGE
 };
 
-/* A launch runs on one queue, so its family is as wide as the device, and needs no further feature. */
+/* A launch runs on one queue, so QueueFamily scope covers all of its threads. Device scope would need another
+ * feature. */
 static spirv_id scope_id(emitter *out, ir_scope scope)
 {
     if (scope == IR_SCOPE_SUBGROUP)
@@ -16,7 +18,7 @@ static spirv_id scope_id(emitter *out, ir_scope scope)
     return emit_word(out, scope == IR_SCOPE_BLOCK ? SpvScopeWorkgroup : SpvScopeQueueFamily);
 }
 
-/* Vulkan has nothing stronger than acquire and release together. */
+/* Sequential consistency becomes AcquireRelease, the strongest order that Vulkan has. */
 static uint32_t semantics_of(ir_order order)
 {
     if (order == IR_ORDER_ACQUIRE)
@@ -26,7 +28,7 @@ static uint32_t semantics_of(ir_order order)
     return order > IR_ORDER_RELEASE ? SpvMemorySemanticsAcquireReleaseMask | ACQUIRES | RELEASES : 0;
 }
 
-static void write_plain_access(emitter *out, spirv_id pointer, ir_type type)
+static void write_non_atomic_access(emitter *out, spirv_id pointer, ir_type type)
 {
     ir_mode mode = out->instruction->mode;
     bool is_store = out->instruction->op == IR_STORE;
@@ -101,7 +103,7 @@ void emit_access(emitter *out)
         require_atomic_type(out, type);
         write_atomic(out, pointer);
     } else if ((access->op == IR_LOAD || access->op == IR_STORE) && access->mode.order <= IR_ORDER_RELAXED) {
-        write_plain_access(out, pointer, type);
+        write_non_atomic_access(out, pointer, type);
     } else {
         emit_fail_unlowered(out);
     }
@@ -119,7 +121,8 @@ void emit_fence(emitter *out)
     emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
 }
 
-/* A write after a read needs the two in order, but nothing made available or visible. */
+/* For a barrier that only reads of global memory precede. A later write must not overtake those reads, which needs
+ * ordering but no availability or visibility operation, and so no cache is invalidated. */
 static void order_global_accesses(emitter *out, spirv_id scope, SpvMemorySemanticsMask order)
 {
     spirv_id semantics = emit_word(out, order | SpvMemorySemanticsUniformMemoryMask);

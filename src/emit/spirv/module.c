@@ -1,4 +1,5 @@
-/* The module around the functions: its header, memory model and entry point. */
+/* Drives the SPIR-V back end. It writes the kernel and the builtins that it calls, then the execution modes and the
+ * entry point, which depend on what the code used. Last it joins the sections behind the module's header. */
 #include "emit/spirv/emit.h"
 
 #include "emit/spirv/emitter.h"
@@ -53,7 +54,7 @@ u32_array emit_spirv(const pass_context *pass, reflection *described)
     out.function_ids = arena_new_array(out.memory, spirv_id, module->functions.count);
     spirv_id entry = out.function_ids[0] = emit_new_id(&out);
     emit_function(&out, ir_kernel(module));
-    /* Only the kernel calls builtins, and it has given an id to each that it does. */
+    /* Only the kernel calls builtins, so by now exactly those that are called have an id. */
     ir_for_each_function (module, function) {
         if (function->index && out.function_ids[function->index])
             emit_function(&out, function);

@@ -1,4 +1,5 @@
-/* What a thread knows of its launch: built-in variables and specialization constants. */
+/* PTX's special registers, and the other values that describe a launch or the device. They become built-in variables,
+ * or specialization constants that the host sets when it creates the pipeline. */
 #include "emit/spirv/emitter.h"
 
 enum {
@@ -39,7 +40,8 @@ static spirv_id block_size(emitter *out, unsigned axis)
     return fixed ? emit_word(out, fixed) : emit_specialization(out, SPEC_BLOCK_X + axis, 1);
 }
 
-/* The WorkgroupSize decoration overrides LocalSize, and needs no feature as LocalSizeId would. */
+/* A size that is not fixed is a specialization constant with the WorkgroupSize decoration, which overrides LocalSize.
+ * LocalSizeId would do the same, but needs a feature. */
 void emit_workgroup_size(emitter *out, spirv_id entry)
 {
     if (out->pass->options->block[0]) {

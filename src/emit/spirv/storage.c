@@ -1,5 +1,7 @@
-/* From an address to a SPIR-V pointer. Global memory is reached by device address. The other spaces are arrays: of
- * words, or for shared memory with explicit layout, one aliased array for each type that is accessed. */
+/* Turns an IR address, which is an integer, into a SPIR-V pointer. A global address is a buffer device address, and is
+ * simply converted. Each other space is an array of words, and the address becomes an index. Where the target has
+ * explicit layouts for workgroup memory, shared memory is instead several aliased arrays, one view for each type that
+ * is accessed. */
 #include "emit/spirv/emitter.h"
 #include "support/bits.h"
 
@@ -8,7 +10,8 @@ static void decorate(emitter *out, spirv_id id, SpvDecoration decoration)
     emit_to(out, SECTION_DECORATIONS, SpvOpDecorate, SPIRV_WORDS(id, decoration));
 }
 
-/* Types with a layout are never shared, as Vulkan forbids one where none is needed. */
+/* A type with an explicit layout gets an id of its own, and not emit_unique()'s, because Vulkan forbids a layout in the
+ * storage classes that do not need one. */
 static spirv_id declare_block(emitter *out, spirv_id member)
 {
     spirv_id block = emit_new_id(out);
@@ -37,13 +40,14 @@ static spirv_id fixed_length(emitter *out, uint32_t bytes, ir_type element)
     return emit_word(out, (uint32_t)max_u64(align_up(bytes, ir_type_bytes(element)) / ir_type_bytes(element), 1));
 }
 
-static spirv_id specialized(emitter *out, SpvOp op, spirv_id a, uint32_t b)
+static spirv_id spec_constant_op(emitter *out, SpvOp op, spirv_id a, uint32_t b)
 {
     spirv_id constant = emit_word(out, b);
     return emit_unique(out, SpvOpSpecConstantOp, emit_type(out, IR_I32), SPIRV_WORDS(op, a, constant));
 }
 
-/* An array cannot be empty, so with no static part an empty dynamic one counts as a byte. */
+/* The length of the shared array, which depends on a specialization constant if there is dynamic shared memory. An
+ * array cannot be empty, so where there is no static part the dynamic size counts as at least one byte. */
 static spirv_id shared_length(emitter *out, ir_type element)
 {
     uint32_t fixed = out->reflection->static_shared_bytes;
@@ -57,8 +61,8 @@ static spirv_id shared_length(emitter *out, ir_type element)
         bytes = emit_unique(out, SpvOpSpecConstantOp, emit_type(out, IR_I32),
                             SPIRV_WORDS(SpvOpSelect, is_empty, one, bytes));
     }
-    bytes = specialized(out, SpvOpIAdd, bytes, fixed + ir_type_bytes(element) - 1);
-    return specialized(out, SpvOpUDiv, bytes, ir_type_bytes(element));
+    bytes = spec_constant_op(out, SpvOpIAdd, bytes, fixed + ir_type_bytes(element) - 1);
+    return spec_constant_op(out, SpvOpUDiv, bytes, ir_type_bytes(element));
 }
 
 static spirv_id declare_shared(emitter *out, ir_type element)
@@ -108,7 +112,8 @@ static spirv_id element_pointer(emitter *out, SpvStorageClass storage, ir_type t
     return emit_value(out, SpvOpAccessChain, pointer, SPIRV_WORDS(variable, member, index));
 }
 
-/* Vulkan wants an index into the push constants to be uniform, and PTX does not. */
+/* Vulkan requires an index into the push constants to be dynamically uniform, whereas in PTX each thread may have its
+ * own. */
 void emit_parameter_copy(emitter *out)
 {
     const ir_function *kernel = out->function;
@@ -132,8 +137,8 @@ void emit_parameter_copy(emitter *out)
     }
 }
 
-/* A pointer can be marked read-only only as a structure's member. That lets a driver reorder the load, and serve a
- * uniform one from its scalar cache. */
+/* Wraps a type in a structure, because NonWritable and Restrict can be put on a member but not on a converted pointer.
+ * They let a driver reorder the load, and serve a uniform one from its scalar cache. */
 static spirv_id read_only_block(emitter *out, spirv_id type)
 {
     spirv_id block = emit_recall(out, KEY_READ_ONLY, type);

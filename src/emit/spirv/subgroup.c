@@ -1,4 +1,4 @@
-/* Subgroup operations, and what a module that has them must declare. */
+/* Subgroup operations, and the workgroup shape and execution mode that a module with warps must declare. */
 #include "emit/spirv/emitter.h"
 
 #include "spirv/compatibility.h"
@@ -56,7 +56,7 @@ void emit_subgroup_id(emitter *out)
     emit_result(out, SpvOpCopyObject, &id, 1);
 }
 
-static spirv_id specialized(emitter *out, SpvOp op, spirv_id a, spirv_id b)
+static spirv_id spec_constant_op(emitter *out, SpvOp op, spirv_id a, spirv_id b)
 {
     return emit_unique(out, SpvOpSpecConstantOp, emit_type(out, IR_I32), SPIRV_WORDS(op, a, b));
 }
@@ -64,9 +64,9 @@ static spirv_id specialized(emitter *out, SpvOp op, spirv_id a, spirv_id b)
 void emit_flatten_workgroup(emitter *out, spirv_id sizes[3])
 {
     uint32_t spare = out->reflection->subgroup_size - 1;
-    spirv_id threads = specialized(out, SpvOpIMul, specialized(out, SpvOpIMul, sizes[0], sizes[1]), sizes[2]);
-    spirv_id padded = specialized(out, SpvOpIAdd, threads, emit_word(out, spare));
-    sizes[0] = specialized(out, SpvOpBitwiseAnd, padded, emit_word(out, ~spare));
+    spirv_id threads = spec_constant_op(out, SpvOpIMul, spec_constant_op(out, SpvOpIMul, sizes[0], sizes[1]), sizes[2]);
+    spirv_id padded = spec_constant_op(out, SpvOpIAdd, threads, emit_word(out, spare));
+    sizes[0] = spec_constant_op(out, SpvOpBitwiseAnd, padded, emit_word(out, ~spare));
     sizes[1] = sizes[2] = emit_word(out, 1);
 }
 
