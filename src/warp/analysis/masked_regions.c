@@ -17,8 +17,8 @@ static uint32_t *count_barriers(arena *memory, const uniformity_analysis *analys
     return before;
 }
 
-/* For each position, the first barrier's that a thread can reach from it. Reaching a loop's end, it can reach all that
- * the loop holds, and that counts as lying at the end. */
+/* For each position, the earliest position with a barrier that a thread can reach from it, or CFG_NONE. A thread at a
+ * loop's end position may repeat the loop, so that position counts as having all of the loop's barriers. */
 static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *analysis, const uint32_t *before)
 {
     const linear_order *order = &analysis->order;
@@ -34,6 +34,7 @@ static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *an
     return next;
 }
 
+/* Whether a branch may split the thread block, with a barrier on some path before the threads reconverge. */
 static bool may_miss_barrier(const uniformity_analysis *analysis, const uint32_t *next_barriers, uint32_t branch)
 {
     cfg_for_each (&analysis->joins.flow.successors, branch, side) {
@@ -43,8 +44,9 @@ static bool may_miss_barrier(const uniformity_analysis *analysis, const uint32_t
     return false;
 }
 
-/* Widens a region so that nothing at `position` leads out of it, nor has its loop cut in two. */
-static void cover(const uniformity_analysis *analysis, masked_region *region, uint32_t position)
+/* Widens a region so that the branch at `position` reconverges within it or at its end, and so that it does not cut a
+ * loop that starts or ends at `position`. Code that can only trap is ignored, because nobody waits for it. */
+static void widen_region(const uniformity_analysis *analysis, masked_region *region, uint32_t position)
 {
     const linear_order *order = &analysis->order;
     uint32_t loop = order->loop_at[position];
@@ -57,11 +59,13 @@ static void cover(const uniformity_analysis *analysis, masked_region *region, ui
         region->end = (uint32_t)max_u64(region->end, order->loop_end[loop] + 1);
 }
 
-static masked_region close_region(const uniformity_analysis *analysis, masked_regions *found, uint32_t branch)
+/* Grows a region from `branch` to a fixed point, and takes the earlier regions that it comes to overlap out of
+ * `found`. */
+static masked_region grow_region(const uniformity_analysis *analysis, masked_regions *found, uint32_t branch)
 {
     masked_region region = {branch, branch + 1};
     for (uint32_t low = branch, high = branch; low > region.first || high < region.end;) {
-        cover(analysis, &region, high < region.end ? high++ : --low);
+        widen_region(analysis, &region, high < region.end ? high++ : --low);
         while (found->list.count && array_last(&found->list).end > region.first)
             region.first = (uint32_t)min_u64(region.first, array_pop(&found->list).first);
     }
@@ -75,7 +79,7 @@ masked_regions masked_regions_find(arena *memory, const uniformity_analysis *ana
     for (uint32_t branch = 0; branch < analysis->order.count; branch++) {
         if (!may_miss_barrier(analysis, next_barriers, branch))
             continue;
-        array_push(memory, &found.list, close_region(analysis, &found, branch));
+        array_push(memory, &found.list, grow_region(analysis, &found, branch));
         branch = array_last(&found.list).end - 1;
     }
     return found;

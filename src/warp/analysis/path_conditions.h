@@ -1,27 +1,36 @@
-/* What the branch before a block has found of the threads that it sends there. */
+/* Path conditions: what the branch into a block implies about the threads that take it. split_collectives.c compares
+ * two of them to prove that no thread runs both blocks:
+ *
+ *     if (x < n && p) a();    // the facts are x < n, and p
+ *     if (n <= x) b();        // contradicts x < n
+ */
 #ifndef WARP_ANALYSIS_PATH_CONDITIONS_H
 #define WARP_ANALYSIS_PATH_CONDITIONS_H
 
 #include "analysis/uniformity.h"
 
 enum {
-    MAX_GUARD_FACTS = 8
+    MAX_PATH_FACTS = 8
 };
 
-/* A comparison that holds. Any other test is true if it equals itself. */
-typedef struct guard_fact {
+/* A comparison that is known to hold. A predicate `p` that is not a comparison is recorded as p == p when it is true
+ * and as p != p when it is false, so that one test finds both kinds of contradiction. */
+typedef struct path_fact {
     ir_value operands[2];
-    unsigned condition;
-} guard_fact;
+    unsigned condition; /* An ir_condition, without IR_SIGNED. */
+} path_fact;
 
-typedef struct guard {
-    guard_fact facts[MAX_GUARD_FACTS];
+/* A conjunction of facts. Those past MAX_PATH_FACTS are dropped, which only weakens it. */
+typedef struct path_condition {
+    path_fact facts[MAX_PATH_FACTS];
     uint32_t count;
-} guard;
+} path_condition;
 
-/* Empty unless one side of one branch is the only way into the block, back edges aside. */
-guard guard_of(const ir_function *function, const cfg_loops *forest, ir_block block);
+/* The condition on the edge into `block`. It is empty unless the block's only forward edge comes from a two-way branch.
+ * Branches further up the dominator tree are left to the caller. */
+path_condition path_condition_of(const ir_function *function, const cfg_loops *forest, ir_block block);
 
-bool guards_exclude_each_other(const ir_function *function, const guard *a, const guard *b);
+/* Whether a fact of `a` contradicts a fact of `b`. */
+bool path_conditions_conflict(const ir_function *function, const path_condition *a, const path_condition *b);
 
 #endif

@@ -1,5 +1,16 @@
-/* Looks for the write that a poll waits for among the code that the threads which are kept waiting have ahead of them.
- * No thread passes a barrier while another polls, so barriers bound the search. */
+/* Decides whether a poll may starve. While some threads spin, lockstep holds others back. This finds the blocks at
+ * which those others may be held, and searches forward from there for a write that may alias the poll. No thread can
+ * pass a barrier of the thread block while another spins, even on NVIDIA's devices, so the search stops at barriers.
+ *
+ * Many kernels let one thread poll for another thread block, and the same thread writes the flag. Dominating conditions
+ * on %tid are used to rule out such writes, which the poller cannot be waiting for:
+ *
+ *     if (threadIdx.x == 0) {
+ *         while (atomicCAS(lock, 0, 1) != 0) {}
+ *         atomicExch(lock, 0);
+ *     }
+ *
+ * The answer rests on threads_may_alias(), and so on its assumptions. */
 #include "warp/analysis/polling.h"
 
 #include "ir/collective.h"
@@ -10,11 +21,12 @@ enum {
     MAX_PATTERN_DEPTH = 8
 };
 
-typedef enum audience {
-    ANYBODY,
+/* The threads of a thread block that can reach an instruction. Each set contains those after it. */
+typedef enum thread_set {
+    ANY_THREAD,
     FIRST_WARP,
     FIRST_THREAD
-} audience;
+} thread_set;
 
 typedef struct search {
     arena *memory;
@@ -22,14 +34,20 @@ typedef struct search {
     const linear_order *order;
     thread_pairs pairs;
     poll poll;
-    audience pollers; /* Their own writes are left out, unless they are anybody. */
-    uint32_t pollers_bound;
-    bool *seen;
+    thread_set pollers;     /* Unless this is ANY_THREAD, a write that only these threads make is ignored. */
+    uint32_t pollers_bound; /* The pollers' %tid.x is below this. */
+    bool *seen;             /* For each block. */
     u32_array pending;
     bool found;
 } search;
 
-/* The axes of %tid that must be 0 for an integer to be 0, or for a predicate to be `outcome`. */
+/* The axes of %tid, a bit for each, that must be 0 if an integer `value` is 0, or if a predicate equals `outcome`. It
+ * matches the usual ways to select a thread block's first thread:
+ *
+ *     threadIdx.x == 0 && threadIdx.y == 0
+ *     (threadIdx.x | threadIdx.y) == 0
+ *     threadIdx.y * blockDim.x + threadIdx.x == 0
+ */
 static unsigned axes_at_zero(const ir_function *function, ir_value value, bool outcome, unsigned depth)
 {
     const ir_instruction *test = ir_at(function, value);
@@ -60,8 +78,14 @@ static bool is_thread_x(const ir_function *function, ir_value value)
     return special->op == IR_SPECIAL && special->mode.kind == IR_SPECIAL_THREAD_ID && !special->immediate;
 }
 
-/* A number that %tid.x is below wherever a predicate is `outcome`. */
-static uint32_t bound_of(const ir_function *function, ir_value predicate, bool outcome)
+/* An exclusive upper bound on %tid.x in the threads for which `predicate` equals `outcome`, or MAX_BLOCK_THREADS if
+ * there is none. Each of these gives 32:
+ *
+ *     threadIdx.x < 32
+ *     threadIdx.x >> 5 == 0
+ *     (threadIdx.x & ~31) == 0
+ */
+static uint32_t thread_x_bound(const ir_function *function, ir_value predicate, bool outcome)
 {
     if (ir_op_of(function, predicate) != IR_COMPARE || !ir_is_constant(function, ir_operand(function, predicate, 1)))
         return MAX_BLOCK_THREADS;
@@ -80,8 +104,14 @@ static uint32_t bound_of(const ir_function *function, ir_value predicate, bool o
     return (uint32_t)min_u64(is_bound ? bound : UINT64_MAX, MAX_BLOCK_THREADS);
 }
 
-/* A branch on a flag that only one earlier edge sets that way says what that edge says. */
-static ir_edge edge_behind(const ir_function *function, ir_edge edge)
+/* Looks through a branch on a phi of constants, to the test that decided it:
+ *
+ *     if (tid == 0) leader = true;    // the edge that we return
+ *     if (leader) ...                 // the edge that we were given
+ *
+ * Returns `edge` itself unless exactly one edge into the phi can give it that outcome, and that edge leaves a
+ * branch. */
+static ir_edge deciding_edge(const ir_function *function, ir_edge edge)
 {
     ir_value flag = ir_operand(function, ir_terminator(function, edge.block), 0);
     bool outcome = edge.index == 0;
@@ -101,8 +131,9 @@ static ir_edge edge_behind(const ir_function *function, ir_edge edge)
     return count == 1 && ir_op_of(function, ir_terminator(function, earlier.block)) == IR_BRANCH ? earlier : edge;
 }
 
-/* Who can get past the branches before an instruction, and in `bound` a number that their %tid.x is below. */
-static audience audience_of(const search *state, ir_value value, uint32_t *bound)
+/* The threads that can reach an instruction, judging by its dominating conditions. `bound` receives an exclusive upper
+ * bound on their %tid.x. */
+static thread_set threads_reaching(const search *state, ir_value value, uint32_t *bound)
 {
     const ir_function *function = state->function;
     unsigned axes = 0;
@@ -120,15 +151,19 @@ static audience audience_of(const search *state, ir_value value, uint32_t *bound
         }
         if (entries > 1 || ir_op_of(function, branch) != IR_BRANCH)
             continue;
-        entry = edge_behind(function, entry);
+        entry = deciding_edge(function, entry);
         branch = ir_terminator(function, entry.block);
         axes |= axes_at_zero(function, ir_operand(function, branch, 0), entry.index == 0, MAX_PATTERN_DEPTH);
-        *bound = (uint32_t)min_u64(*bound, bound_of(function, ir_operand(function, branch, 0), entry.index == 0));
+        *bound = (uint32_t)min_u64(*bound, thread_x_bound(function, ir_operand(function, branch, 0), entry.index == 0));
     }
     bool is_first_warp = *bound <= WARP_SIZE;
-    return !(state->pairs.axes & ~axes) ? FIRST_THREAD : is_first_warp && state->pairs.axes == 1 ? FIRST_WARP : ANYBODY;
+    return !(state->pairs.axes & ~axes)              ? FIRST_THREAD
+           : is_first_warp && state->pairs.axes == 1 ? FIRST_WARP
+                                                     : ANY_THREAD;
 }
 
+/* Whether an instruction may be the write that the poll waits for: it may write the polled address, in a thread other
+ * than the poller. The second alias test is the first again, with what dominating conditions say about %tid.x. */
 static bool may_be_awaited(const search *state, ir_value value)
 {
     ir_op op = ir_op_of(state->function, value);
@@ -136,19 +171,20 @@ static bool may_be_awaited(const search *state, ir_value value)
         !threads_may_alias(&state->pairs, state->poll.read, value))
         return false;
     thread_pairs bounded = state->pairs;
-    audience writers = audience_of(state, value, &bounded.bound);
+    thread_set writers = threads_reaching(state, value, &bounded.bound);
     bounded.bound = (uint32_t)max_u64(bounded.bound, state->pollers_bound);
-    return (state->pollers == ANYBODY || writers < state->pollers) &&
+    return (state->pollers == ANY_THREAD || writers < state->pollers) &&
            threads_may_alias(&bounded, state->poll.read, value);
 }
 
-static void reach(search *state, ir_block block)
+static void enqueue(search *state, ir_block block)
 {
     if (!state->seen[block])
         array_push(state->memory, &state->pending, block);
     state->seen[block] = true;
 }
 
+/* Looks for the write from `first` to the end of its block, and queues the successors unless a barrier comes first. */
 static void scan_from(search *state, ir_value first)
 {
     for (ir_value value = first; value; value = ir_at(state->function, value)->next) {
@@ -157,7 +193,7 @@ static void scan_from(search *state, ir_value first)
         state->found |= may_be_awaited(state, value);
     }
     cfg_for_each (&state->order->graph.successors, ir_at(state->function, first)->block, next)
-        reach(state, *next);
+        enqueue(state, *next);
 }
 
 static ir_value last_barrier(const ir_function *function, ir_block block)
@@ -168,8 +204,14 @@ static ir_value last_barrier(const ir_function *function, ir_block block)
     return value;
 }
 
-/* Other subgroups may be anywhere since the last barrier. */
-static void start_since_barriers(search *state, ir_block header)
+/* Starts the search for other warps. They may be anywhere past the last barrier that the poller passed, so this walks
+ * backward from the loop's header to the nearest barriers:
+ *
+ *     __syncthreads();
+ *     if (warp == 1) *flag = 1;    // warp 1 may not have got here yet
+ *     if (warp == 0) while (!*flag) {}
+ */
+static void start_at_other_warps(search *state, ir_block header)
 {
     bool *is_behind = arena_new_array(state->memory, bool, state->function->blocks.count);
     u32_array behind = {0};
@@ -184,14 +226,21 @@ static void start_since_barriers(search *state, ir_block header)
             scan_from(state, ir_at(state->function, barrier)->next);
             continue;
         }
-        reach(state, block);
+        enqueue(state, block);
         cfg_for_each (&state->order->graph.predecessors, block, previous)
             array_push(state->memory, &behind, *previous);
     }
 }
 
-/* Other lanes have left the loop, or taken another side of a branch before it. */
-static void start_where_lanes_wait(search *state, ir_block header)
+/* Starts the search for the other lanes of the poller's warp. They are held back at a divergent branch that has not
+ * reconverged by the time that the loop runs. That is either an exit of the loop itself, as with a lock, or a branch
+ * around the loop:
+ *
+ *     if (lane == 0) while (!*flag) {}
+ *     else *flag = 1;
+ *
+ * The loop's own blocks keep running, so they are not searched. */
+static void start_at_other_lanes(search *state, ir_block header)
 {
     const uniformity_analysis *analysis = state->pairs.analysis;
     const linear_order *order = state->order;
@@ -200,8 +249,8 @@ static void start_where_lanes_wait(search *state, ir_block header)
         if (order->block_at[position] != IR_NO_BLOCK)
             state->seen[order->block_at[position]] = true;
     }
-    /* For each position: the first on the way from it at which a thread enters the loop, or repeats it or one around
-     * it. */
+    /* For each position: the earliest position on any path from it at which a thread enters the spin loop, or starts
+     * another iteration of that loop or of one around it. */
     uint32_t *entering = cfg_filled(state->memory, order->count, CFG_NONE);
     for (uint32_t position = order->count; position--;) {
         uint32_t ahead = CFG_NONE;
@@ -215,11 +264,12 @@ static void start_where_lanes_wait(search *state, ir_block header)
             continue;
         cfg_for_each (&order->graph.successors, order->block_at[position], side) {
             if (!cfg_dominates(&order->dominators, *side, header))
-                reach(state, *side);
+                enqueue(state, *side);
         }
     }
 }
 
+/* Whether every iteration of the loop runs a collective, or with `only_barriers` a barrier of the thread block. */
 static bool waits_in_each_iteration(const search *state, ir_block header, bool only_barriers)
 {
     const linear_order *order = state->order;
@@ -248,14 +298,16 @@ bool poll_may_starve(arena *memory, const uniformity_analysis *analysis, poll wh
 {
     search in_warp = {memory, analysis->function, &analysis->order, thread_pairs_of(analysis, UNIFORM_IN_WARP), which};
     ir_block header = analysis->order.block_at[analysis->order.loop_start[which.loop]];
+    /* A loop with a barrier in every iteration lets all other threads run. */
     if (waits_in_each_iteration(&in_warp, header, true))
         return false;
-    audience pollers = audience_of(&in_warp, which.read, &in_warp.pollers_bound);
+    thread_set pollers = threads_reaching(&in_warp, which.read, &in_warp.pollers_bound);
     search in_block = in_warp;
     in_block.pairs.together = UNIFORM_IN_BLOCK;
-    in_warp.pollers = pollers == FIRST_THREAD ? FIRST_THREAD : ANYBODY;
-    /* A collective in each iteration keeps a warp in step however it is lowered. */
+    in_warp.pollers = pollers == FIRST_THREAD ? FIRST_THREAD : ANY_THREAD;
+    /* A collective in every iteration keeps the polling warp's lanes together however warps are lowered. The search of
+     * other warps may then ignore that warp's writes. */
     in_block.pollers = waits_in_each_iteration(&in_warp, header, false) ? pollers : in_warp.pollers;
-    return search_from(in_warp, start_where_lanes_wait, header) ||
-           (coupled && search_from(in_block, start_since_barriers, header));
+    return search_from(in_warp, start_at_other_lanes, header) ||
+           (coupled && search_from(in_block, start_at_other_warps, header));
 }

@@ -1,5 +1,7 @@
-/* Each address is written as a sum of multiples of values. What the two sums share cancels, and the rest can only be
- * equal if the greatest common divisor of its factors allows it. */
+/* Each address is put in affine form: a constant plus a sum of values times constant coefficients. Terms that are equal
+ * in both threads cancel, and a %tid.x term that both addresses have leaves a multiple of the distance between the
+ * threads. The remaining values are unknown integers, so the GCD test of dependence analysis decides, for each
+ * distance, whether the two accesses can overlap. */
 #include "warp/analysis/thread_alias.h"
 
 #include "support/bits.h"
@@ -10,14 +12,14 @@ enum {
 
 typedef struct term {
     ir_value value;
-    uint64_t factor;
+    uint64_t coefficient;
 } term;
 
-typedef struct sum {
+typedef struct affine_address {
     term terms[MAX_TERMS];
     uint32_t count;
     uint64_t constant;
-} sum;
+} affine_address;
 
 thread_pairs thread_pairs_of(const uniformity_analysis *analysis, uniformity together)
 {
@@ -32,8 +34,10 @@ thread_pairs thread_pairs_of(const uniformity_analysis *analysis, uniformity tog
     return pairs;
 }
 
-/* Rewrites a term as a constant, or in its operands. Indices are taken not to overflow. */
-static bool expand(const uniformity_analysis *analysis, sum *address, uint32_t index)
+/* Folds term `index` into the constant, or rewrites it in terms of its operands. Returns false if it is a leaf. An OR
+ * of values with no bits in common is an addition. Extensions and truncations are looked through, which assumes that
+ * nothing overflows. */
+static bool expand(const uniformity_analysis *analysis, affine_address *address, uint32_t index)
 {
     const ir_function *function = analysis->function;
     term *own = &address->terms[index];
@@ -41,7 +45,7 @@ static bool expand(const uniformity_analysis *analysis, sum *address, uint32_t i
     ir_op op = instruction->op;
     if (op == IR_CONSTANT) {
         address->constant +=
-            own->factor * (uint64_t)sign_extend(instruction->immediate, ir_type_bits(instruction->type));
+            own->coefficient * (uint64_t)sign_extend(instruction->immediate, ir_type_bits(instruction->type));
         *own = address->terms[--address->count];
         return true;
     }
@@ -50,9 +54,9 @@ static bool expand(const uniformity_analysis *analysis, sum *address, uint32_t i
     bool adds = op == IR_ADD || (op == IR_OR && !(analysis->values[a].possible & analysis->values[b].possible));
     uint64_t amount = ir_at(function, b)->immediate;
     if ((adds || op == IR_SUB) && address->count < MAX_TERMS)
-        address->terms[address->count++] = (term){b, adds ? own->factor : -own->factor};
+        address->terms[address->count++] = (term){b, adds ? own->coefficient : -own->coefficient};
     else if (ir_is_constant(function, b) && (op == IR_MUL || (op == IR_SHL && amount < 64)))
-        own->factor *=
+        own->coefficient *=
             op == IR_MUL ? (uint64_t)sign_extend(amount, ir_type_bits(instruction->type)) : UINT64_C(1) << amount;
     else if (op != IR_ZERO_EXTEND && op != IR_SIGN_EXTEND && op != IR_TRUNCATE && op != IR_TO_GENERIC)
         return false;
@@ -60,19 +64,21 @@ static bool expand(const uniformity_analysis *analysis, sum *address, uint32_t i
     return true;
 }
 
-static sum sum_of(const uniformity_analysis *analysis, ir_value access)
+static affine_address affine_address_of(const uniformity_analysis *analysis, ir_value access)
 {
-    sum address = {{{ir_operand(analysis->function, access, 0), 1}}, 1};
+    affine_address address = {{{ir_operand(analysis->function, access, 0), 1}}, 1};
     for (uint32_t i = 0; i < address.count;)
         i += !expand(analysis, &address, i);
     return address;
 }
 
+/* Whether a term looks like the start of an object: a symbol's address, a 64-bit kernel parameter, or the address of
+ * one of the runtime's buffers. */
 static bool is_base(const ir_function *function, term candidate)
 {
     const ir_instruction *value = ir_at(function, candidate.value);
     bool is_buffer = value->op == IR_HIDDEN && value->mode.kind != HIDDEN_LAUNCH_NUMBER;
-    return candidate.factor == 1 &&
+    return candidate.coefficient == 1 &&
            (value->op == IR_ADDRESS || (value->type == IR_I64 && (is_parameter_load(value) || is_buffer)));
 }
 
@@ -82,7 +88,9 @@ static bool is_dynamic_shared(const ir_function *function, ir_value value)
     return address->op == IR_ADDRESS && function->module->symbols.items[address->immediate].dynamic;
 }
 
-static bool bases_differ(const ir_function *function, const sum *a, const sum *b)
+/* Whether both addresses have a base, and none in common. All dynamic shared symbols count as one base, because they
+ * have one address. */
+static bool bases_differ(const ir_function *function, const affine_address *a, const affine_address *b)
 {
     bool both_have_one = false;
     for (const term *left = a->terms; left < a->terms + a->count; left++) {
@@ -113,8 +121,9 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-/* Whether both threads see one value whenever they compute it. */
-static bool is_common(const thread_pairs *pairs, ir_value value)
+/* Whether a value is the same in both threads. It must be uniform, and must not change from one iteration of a loop to
+ * the next, because the threads may be in different iterations. */
+static bool is_same_in_both(const thread_pairs *pairs, ir_value value)
 {
     const ir_instruction *instruction = ir_at(pairs->analysis->function, value);
     return pairs->analysis->values[value].level <= pairs->together &&
@@ -122,6 +131,7 @@ static bool is_common(const thread_pairs *pairs, ir_value value)
             pairs->analysis->order.forest.innermost[instruction->block] == CFG_NO_LOOP);
 }
 
+/* Whether a value is %tid.x in a one-dimensional thread block, where it differs between any two threads. */
 static bool identifies_thread(const thread_pairs *pairs, ir_value value)
 {
     const ir_instruction *special = ir_at(pairs->analysis->function, value);
@@ -129,18 +139,18 @@ static bool identifies_thread(const thread_pairs *pairs, ir_value value)
            !special->immediate;
 }
 
-/* Cancels what it can, and returns the factor of the difference between the threads' numbers. */
-static uint64_t cancel(const thread_pairs *pairs, sum *a, sum *b)
+/* Zeroes the terms that the two addresses share. Returns the stride: the coefficient of the %tid.x terms among them. */
+static uint64_t cancel(const thread_pairs *pairs, affine_address *a, affine_address *b)
 {
     uint64_t stride = 0;
     for (term *left = a->terms; left < a->terms + a->count; left++) {
         for (term *right = b->terms; right < b->terms + b->count; right++) {
             bool is_thread = identifies_thread(pairs, left->value);
-            if (left->factor != right->factor || !(is_thread || is_common(pairs, left->value)) ||
+            if (left->coefficient != right->coefficient || !(is_thread || is_same_in_both(pairs, left->value)) ||
                 !values_are_same(pairs->analysis->function, left->value, right->value))
                 continue;
-            stride += is_thread ? left->factor : 0;
-            left->factor = right->factor = 0;
+            stride += is_thread ? left->coefficient : 0;
+            left->coefficient = right->coefficient = 0;
         }
     }
     return stride;
@@ -159,21 +169,23 @@ bool threads_may_alias(const thread_pairs *pairs, ir_value a, ir_value b)
     if (spaces[0] == IR_SPACE_LOCAL || spaces[1] == IR_SPACE_LOCAL ||
         (spaces[0] != spaces[1] && spaces[0] != IR_SPACE_GENERIC && spaces[1] != IR_SPACE_GENERIC))
         return false;
-    sum sums[] = {sum_of(pairs->analysis, a), sum_of(pairs->analysis, b)};
-    if (bases_differ(function, &sums[0], &sums[1]))
+    affine_address addresses[] = {affine_address_of(pairs->analysis, a), affine_address_of(pairs->analysis, b)};
+    if (bases_differ(function, &addresses[0], &addresses[1]))
         return false;
-    uint64_t stride = cancel(pairs, &sums[0], &sums[1]);
+    uint64_t stride = cancel(pairs, &addresses[0], &addresses[1]);
     uint64_t divisor = 0;
-    for (const sum *each = sums; each < sums + 2; each++) {
+    for (const affine_address *each = addresses; each < addresses + 2; each++) {
         for (uint32_t i = 0; i < each->count; i++)
-            divisor = common_divisor(divisor, magnitude(each->terms[i].factor));
+            divisor = common_divisor(divisor, magnitude(each->terms[i].coefficient));
     }
     uint64_t size = max_u64(access_bytes(function, a), access_bytes(function, b));
+    /* Two different threads are 1 to `threads` - 1 apart, in either direction. The unknown terms can change the
+     * distance between their addresses by any multiple of `divisor`. */
     int64_t threads = pairs->together == UNIFORM_IN_WARP ? WARP_SIZE : pairs->analysis->shape.max_threads;
     if (pairs->axes == 1 && pairs->bound < threads)
         threads = pairs->bound;
     for (int64_t apart = 1 - threads; apart < threads; apart++) {
-        uint64_t distance = magnitude(sums[0].constant - sums[1].constant + stride * (uint64_t)apart);
+        uint64_t distance = magnitude(addresses[0].constant - addresses[1].constant + stride * (uint64_t)apart);
         if (divisor)
             distance = min_u64(distance % divisor, divisor - distance % divisor);
         if (apart && distance < size)
