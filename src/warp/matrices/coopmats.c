@@ -1,19 +1,24 @@
-/* Products on the device's own matrices, which Vulkan calls cooperative and the IR calls coopmats. A warp's 16 by 16
- * results are one coopmat of one subgroup, or a coopmat of 8 by 8 in each of four. Nobody says which lane holds what of
- * a coopmat, so there are two ways to use them:
+/* Runs products on the device's matrix hardware, through Vulkan's cooperative matrices ("coopmats"). A warp's 16 by 16
+ * result is one cooperative matrix where a subgroup has 32 lanes. Where it has 8, the warp is four subgroups, and each
+ * computes one 8 by 8 tile of the result.
  *
- * - wmma promises no layout either. Where a kernel treats its fragments as opaque, their registers hold the coopmats.
- * - Other fragments go to the coopmats through shared memory, and the result comes back through it. */
+ * Vulkan does not say which lane holds which element of a cooperative matrix, so a fragment in NVIDIA's layout cannot
+ * be converted in registers. That leaves two ways to use them:
+ *
+ * - Held. PTX does not specify the layout of wmma fragments either. If the kernel treats them as opaque (opaque.c),
+ *   their registers simply hold the cooperative matrices.
+ * - Staged. Other fragments are stored to a staging buffer in shared memory, and loaded from there as cooperative
+ *   matrices. A * B comes back the same way, and each thread adds its own elements of C. */
 #include "warp/matrices/lowering.h"
 
 enum {
-    SUM_BYTES = 4,
+    SUM_BYTES = 4, /* An element of a staged result, which is f32 or s32. */
     SUM_PITCH = WARP_COOPMAT_SIDE * SUM_BYTES,
-    STAGE_BYTES = WARP_COOPMAT_SIDE * SUM_PITCH, /* Holds a result, or both factors. */
-    STAGE_ALIGNMENT = 16,
-    MAX_PARTNER_DISTANCE = 64,   /* In instructions. */
-    MAX_STAGE_BYTES = 16 * 1024, /* For a block. More would leave room for too few of them. */
-    SPARE_BYTES = 256            /* For the words that the warps' lowering adds. */
+    STAGING_BYTES = WARP_COOPMAT_SIDE * SUM_PITCH, /* Holds a result, or A in its first half and B in its second. */
+    STAGING_ALIGNMENT = 16,
+    MAX_PARTNER_DISTANCE = 64,     /* In instructions. */
+    MAX_STAGING_BYTES = 16 * 1024, /* For a thread block. With more, too few could run at once. */
+    SPARE_BYTES = 256              /* For the words that the rest of lower_warps() reserves. */
 };
 
 static const coopmat_support *coopmats_of(const warp_lowering *warps)
@@ -26,22 +31,23 @@ static bool is_whole_warp(const warp_lowering *warps)
     return coopmats_of(warps)->lanes == WARP_SIZE;
 }
 
-/* Where four subgroups share the stage, one may write its result while another still reads the factors. */
-static uint32_t stage_bytes(const warp_lowering *warps)
+/* The size of one warp's staging buffer. A single subgroup writes its result over the factors. Four subgroups need room
+ * for both, because one may write its result while another still reads the factors. */
+static uint32_t staging_bytes(const warp_lowering *warps)
 {
-    return is_whole_warp(warps) ? STAGE_BYTES : 2 * STAGE_BYTES;
+    return is_whole_warp(warps) ? STAGING_BYTES : 2 * STAGING_BYTES;
 }
 
-static bool has_room_for_stage(const warp_lowering *warps)
+static bool has_room_for_staging(const warp_lowering *warps)
 {
     const pass_context *pass = warps->pass;
-    uint64_t stage = (uint64_t)max_warps(warps) * stage_bytes(warps);
-    uint64_t bytes = stage + SPARE_BYTES + pass->options->dynamic_shared_bytes;
+    uint64_t staging_buffer = (uint64_t)max_warps(warps) * staging_bytes(warps);
+    uint64_t bytes = staging_buffer + SPARE_BYTES + pass->options->dynamic_shared_bytes;
     array_for_each (&pass->module->symbols, symbol)
         bytes += symbol->space == IR_SPACE_SHARED ? symbol->size + symbol->alignment : 0;
     if (!is_whole_warp(warps))
         bytes += SLOT_BUDGET_BYTES;
-    return stage <= MAX_STAGE_BYTES && bytes <= pass->target->max_shared_bytes;
+    return staging_buffer <= MAX_STAGING_BYTES && bytes <= pass->target->max_shared_bytes;
 }
 
 static bool has_coopmat_shape(const warp_lowering *warps, const matrix_form *form)
@@ -62,7 +68,11 @@ static bool is_defined_between(const ir_function *function, ir_value value, ir_v
     return false;
 }
 
-/* A product with 8 columns fills half a coopmat. The next one fills the rest, if it has the same A and its B is ready.
+/* An mma with 8 columns fills only half of a cooperative matrix. This finds a partner to fill the other half: the next
+ * product in the block, if it has the same form and the same A, and its B is computed before the first product.
+ *
+ *     mma.m16n8k16 d0, a, b0, c0;
+ *     mma.m16n8k16 d1, a, b1, c1;    // the partner
  */
 static ir_value find_partner(const ir_function *function, ir_value product)
 {
@@ -70,7 +80,7 @@ static ir_value find_partner(const ir_function *function, ir_value product)
     ir_value next = ir_at(function, product)->next;
     for (unsigned distance = 0; next && ir_op_of(function, next) != IR_MATRIX_PRODUCT; distance++)
         next = distance < MAX_PARTNER_DISTANCE ? ir_at(function, next)->next : IR_NO_VALUE;
-    if (!next || form.n != SQUARE || ir_at(function, next)->immediate != ir_at(function, product)->immediate)
+    if (!next || form.n != TILE_SIDE || ir_at(function, next)->immediate != ir_at(function, product)->immediate)
         return IR_NO_VALUE;
     for (uint32_t i = 0; i < matrix_first_operand(&form, MATRIX_C); i++) {
         ir_value operand = ir_operand(function, next, i);
@@ -81,14 +91,15 @@ static ir_value find_partner(const ir_function *function, ir_value product)
     return next;
 }
 
-/* Half a coopmat is no faster than plain arithmetic, once it has gone through memory. */
+/* A product must fill a whole cooperative matrix, alone or with a partner. For half of one, the trip through shared
+ * memory makes it no faster than plain arithmetic. */
 bool is_worth_staging(const warp_lowering *warps, ir_value product)
 {
     matrix_form form = matrix_form_of(ir_at(warps->function, product));
     return has_coopmat_shape(warps, &form) && (form.n == WARP_COOPMAT_SIDE || find_partner(warps->function, product));
 }
 
-static bool stages_any(const warp_lowering *warps, bool holds_coopmats)
+static bool needs_staging(const warp_lowering *warps, bool holds_coopmats)
 {
     ir_for_each_value (warps->function, value) {
         const ir_instruction *instruction = ir_at(warps->function, value);
@@ -106,15 +117,15 @@ void choose_coopmats(warp_lowering *warps, const uniformity_analysis *analysis, 
         !device->coopmats.side || mode != (is_whole_warp(warps) ? WARP_AS_SUBGROUP : WARP_IN_MEMORY))
         return;
     warps->holds_coopmats = fragments_can_hold_coopmats(warps, analysis);
-    warps->stages_coopmats = stages_any(warps, warps->holds_coopmats) && has_room_for_stage(warps);
+    warps->stages_coopmats = needs_staging(warps, warps->holds_coopmats) && has_room_for_staging(warps);
 }
 
-/* The first row, or column, of the subgroup's coopmat among the warp's results. */
-static ir_value coopmat_start(matrix_lowering *state, bool of_columns)
+/* The first row, or column, of the tile of the warp's result that this thread's subgroup computes. */
+static ir_value tile_start(matrix_lowering *state, bool of_columns)
 {
     if (is_whole_warp(state->warps))
         return word_constant(&state->builder, 0);
-    return of_columns ? lane_field(state, 2 * SQUARE, -1) : lane_field(state, SQUARE, 0);
+    return of_columns ? lane_field(state, 2 * TILE_SIDE, -1) : lane_field(state, TILE_SIDE, 0);
 }
 
 static uint64_t coopmat_form(const matrix_lowering *state, matrix_form form)
@@ -145,7 +156,8 @@ static ir_value advance(ir_builder *builder, ir_value address, ir_value count, i
     return ir_build_binary(builder, IR_ADD, address, offset);
 }
 
-/* A factor is as many coopmats as it takes to cover k. */
+/* Lowers a wmma load or store of held fragments. An accumulator is one cooperative matrix, and a factor is as many as
+ * it takes to cover k. If they do not fill the fragment, its remaining registers repeat the first ones. */
 static void transfer_coopmats(matrix_lowering *state, ir_value value)
 {
     ir_builder *builder = &state->builder;
@@ -163,8 +175,8 @@ static void transfer_coopmats(matrix_lowering *state, ir_value value)
         operands[i] = ir_operand(state->function, value, i);
     order_access(state, transfer->mode.space, role == MATRIX_D);
     for (uint32_t coopmat = 0; coopmat < coopmats; coopmat++) {
-        ir_value row = role == MATRIX_B ? word_constant(builder, coopmat * side) : coopmat_start(state, false);
-        ir_value column = role == MATRIX_A ? word_constant(builder, coopmat * side) : coopmat_start(state, true);
+        ir_value row = role == MATRIX_B ? word_constant(builder, coopmat * side) : tile_start(state, false);
+        ir_value column = role == MATRIX_A ? word_constant(builder, coopmat * side) : tile_start(state, true);
         ir_value line =
             advance(builder, ir_operand(state->function, value, 0), is_column_major ? column : row, operands[1]);
         operands[0] = advance(builder, line, is_column_major ? row : column, size);
@@ -208,49 +220,53 @@ void lower_to_held_coopmats(matrix_lowering *state, ir_value value)
         transfer_coopmats(state, value);
 }
 
-static ir_value stage_address(matrix_lowering *state, ir_value offset, uint32_t more)
+static ir_value staging_address(matrix_lowering *state, ir_value offset, uint32_t more)
 {
     warp_lowering *warps = state->warps;
-    if (!state->stage.address) {
-        reserve_words(warps, &state->stage, max_warps(warps) * stage_bytes(warps) / WORD_BYTES);
-        warps->pass->module->symbols.items[ir_at(state->function, state->stage.address)->immediate].alignment =
-            STAGE_ALIGNMENT;
+    if (!state->staging_buffer.address) {
+        reserve_words(warps, &state->staging_buffer, max_warps(warps) * staging_bytes(warps) / WORD_BYTES);
+        warps->pass->module->symbols.items[ir_at(state->function, state->staging_buffer.address)->immediate].alignment =
+            STAGING_ALIGNMENT;
     }
-    ir_value own = lane_math_constant(state, IR_MUL, lane_special(state, IR_SPECIAL_WARP_ID), stage_bytes(warps));
-    ir_value start = lane_math(state, IR_ADD, state->stage.address, own);
+    ir_value own = lane_math_constant(state, IR_MUL, lane_special(state, IR_SPECIAL_WARP_ID), staging_bytes(warps));
+    ir_value start = lane_math(state, IR_ADD, state->staging_buffer.address, own);
     return lane_math_constant(state, IR_ADD, lane_math(state, IR_ADD, start, offset), more);
 }
 
-/* The order along k does not matter as long as A and B agree on it, so a lane's registers of a line lie together. */
-static void stage_factor(matrix_lowering *state, ir_value product, matrix_role role, uint32_t pitch,
-                         uint32_t first_piece)
+/* Stores a factor in the staging buffer, with `pitch` bytes for each line, from line 8 * `first_tile` on. The order of
+ * the elements along k does not matter as long as A and B agree on it. So each lane stores its registers of one line
+ * side by side, with a single store. */
+static void store_factor(matrix_lowering *state, ir_value product, matrix_role role, uint32_t pitch,
+                         uint32_t first_tile)
 {
     matrix_form form = matrix_form_of(ir_at(state->function, product));
-    uint32_t deep = pitch / (QUAD * WORD_BYTES);
-    uint32_t pieces = (role == MATRIX_A ? form.m : form.n) / SQUARE;
-    ir_value own = lane_math_constant(state, IR_MUL, lane_special(state, IR_SPECIAL_LANE_ID), deep * WORD_BYTES);
-    for (uint32_t piece = 0; piece < pieces; piece++) {
+    uint32_t k_tiles = pitch / (QUAD * WORD_BYTES);
+    uint32_t tiles = (role == MATRIX_A ? form.m : form.n) / TILE_SIDE;
+    ir_value own = lane_math_constant(state, IR_MUL, lane_special(state, IR_SPECIAL_LANE_ID), k_tiles * WORD_BYTES);
+    for (uint32_t tile = 0; tile < tiles; tile++) {
         ir_value words[2];
-        for (uint32_t i = 0; i < deep; i++)
+        for (uint32_t i = 0; i < k_tiles; i++)
             words[i] = ir_operand(state->function, product,
                                   matrix_first_operand(&form, role) +
-                                      (role == MATRIX_A ? i * pieces + piece : piece * deep + i));
-        ir_value address = stage_address(state, own, role * STAGE_BYTES / 2 + (first_piece + piece) * SQUARE * pitch);
-        ir_build_store(&state->builder, SHARED_WEAK, address, ir_build_vector(&state->builder, words, deep));
+                                      (role == MATRIX_A ? i * tiles + tile : tile * k_tiles + i));
+        ir_value address =
+            staging_address(state, own, role * STAGING_BYTES / 2 + (first_tile + tile) * TILE_SIDE * pitch);
+        ir_build_store(&state->builder, SHARED_WEAK, address, ir_build_vector(&state->builder, words, k_tiles));
     }
 }
 
 static void multiply_staged(matrix_lowering *state, matrix_form form, uint32_t pitch, uint32_t result)
 {
     ir_builder *builder = &state->builder;
-    ir_value row = coopmat_start(state, false);
-    ir_value column = coopmat_start(state, true);
+    ir_value row = tile_start(state, false);
+    ir_value column = tile_start(state, true);
     ir_value corner = lane_math_constant(state, IR_MUL, row, SUM_PITCH);
     corner = lane_math(state, IR_ADD, corner, lane_math_constant(state, IR_MUL, column, SUM_BYTES));
-    ir_value operands[] = {stage_address(state, word_constant(builder, 0), 0), 0, 0, 0,
+    ir_value operands[] = {staging_address(state, word_constant(builder, 0), 0), 0, 0, 0,
                            word_constant(builder, SUM_PITCH)};
     operands[1] = lane_math_constant(state, IR_MUL, row, pitch);
-    operands[2] = lane_math_constant(state, IR_ADD, lane_math_constant(state, IR_MUL, column, pitch), STAGE_BYTES / 2);
+    operands[2] =
+        lane_math_constant(state, IR_ADD, lane_math_constant(state, IR_MUL, column, pitch), STAGING_BYTES / 2);
     operands[3] = lane_math_constant(state, IR_ADD, corner, result);
     form.m = form.n = coopmats_of(state->warps)->side;
     form.flags = 0;
@@ -260,6 +276,7 @@ static void multiply_staged(matrix_lowering *state, matrix_form form, uint32_t p
     ir_with_immediate(builder, product, matrix_form_pack(&form));
 }
 
+/* Loads this thread's elements of A * B from offset `start` of the staging buffer, and adds C to them. */
 static void add_staged_result(matrix_lowering *state, ir_value product, uint32_t start)
 {
     ir_builder *builder = &state->builder;
@@ -269,12 +286,12 @@ static void add_staged_result(matrix_lowering *state, ir_value product, uint32_t
     own = lane_math(state, IR_ADD, own, lane_field(state, QUAD_BITS, 3));
     ir_value sums[MATRIX_MAX_REGISTERS];
     unpack_accumulator(state, product, sums);
-    for (uint32_t piece = 0; piece < form.n / SQUARE * 2; piece++) {
+    for (uint32_t tile = 0; tile < form.n / TILE_SIDE * 2; tile++) {
         ir_value address =
-            stage_address(state, own, start + piece % 2 * SQUARE * SUM_PITCH + piece / 2 * SQUARE * SUM_BYTES);
+            staging_address(state, own, start + tile % 2 * TILE_SIDE * SUM_PITCH + tile / 2 * TILE_SIDE * SUM_BYTES);
         ir_value pair = ir_build_load(builder, ir_vector_type(is_float ? IR_F32 : IR_I32, 2), SHARED_WEAK, address);
         for (uint32_t i = 0; i < 2; i++) {
-            ir_value *sum = &sums[2 * piece + i];
+            ir_value *sum = &sums[2 * tile + i];
             ir_value term = ir_build_extract(builder, pair, i);
             *sum = form.flags & MATRIX_SATURATES ? build_saturating_sum(builder, *sum, term)
                                                  : ir_build_binary(builder, is_float ? IR_FADD : IR_ADD, *sum, term);
@@ -283,24 +300,27 @@ static void add_staged_result(matrix_lowering *state, ir_value product, uint32_t
     pack_accumulator(state, &form, sums);
 }
 
+/* A product and its partner are multiplied together when the first is lowered. The partner then only has to read the
+ * right half of the result. */
 void lower_to_staged_coopmats(matrix_lowering *state, ir_value product)
 {
     matrix_form form = matrix_form_of(ir_at(state->function, product));
     uint32_t pitch = form.k * matrix_element_bits(form.elements[MATRIX_A]) / 8;
-    uint32_t result = stage_bytes(state->warps) - STAGE_BYTES;
+    uint32_t result = staging_bytes(state->warps) - STAGING_BYTES;
     if (product == state->partner) {
-        add_staged_result(state, product, result + SQUARE * SUM_BYTES);
+        add_staged_result(state, product, result + TILE_SIDE * SUM_BYTES);
         return;
     }
     state->partner = find_partner(state->function, product);
+    /* The factors are about to overwrite the previous result, which other lanes may still be reading. */
     if (!result)
-        meet(state);
-    stage_factor(state, product, MATRIX_A, pitch, 0);
-    stage_factor(state, product, MATRIX_B, pitch, 0);
+        sync_warp(state);
+    store_factor(state, product, MATRIX_A, pitch, 0);
+    store_factor(state, product, MATRIX_B, pitch, 0);
     if (state->partner)
-        stage_factor(state, state->partner, MATRIX_B, pitch, 1);
-    meet(state);
+        store_factor(state, state->partner, MATRIX_B, pitch, 1);
+    sync_warp(state);
     multiply_staged(state, form, pitch, result);
-    meet(state);
+    sync_warp(state);
     add_staged_result(state, product, result);
 }

@@ -1,5 +1,7 @@
-/* The dot product of a row and a column that a thread holds whole. It is a function of the module, because a kernel may
- * have thousands, and tools that read SPIR-V slow down faster than it grows. */
+/* Builds the dot product of a row and a column that one thread holds in its registers, for every element type. Floats
+ * are widened to f32, and integers use the dot product of bytes. Except for f64, the code is a function of the module,
+ * one for each pair of types and length. A kernel may have thousands of dot products, and the tools that read SPIR-V
+ * take more than linear time in a function's size. */
 #include "warp/matrices/lowering.h"
 
 enum {
@@ -7,7 +9,7 @@ enum {
     TF32_MASK = -(1 << 13),
     E4M3_SIGN = 0x80,
     E4M3_SMALLEST_NORMAL = 0x08,
-    E4M3_UNIT_EXPONENT = -9, /* Of its smallest subnormal. */
+    E4M3_SUBNORMAL_EXPONENT = -9, /* Its smallest subnormal is 2 to this power. */
     LOW_NIBBLES = 0x0f0f0f0f
 };
 
@@ -16,7 +18,7 @@ static ir_value build_native(ir_builder *builder, ir_op op, const ir_value *oper
     return ir_build(builder, op, IR_F32, (ir_mode){.flags = IR_NATIVE}, operands, count);
 }
 
-/* An element at the top of a word, with zeros below it. */
+/* Moves element `index` of a word to the word's top bits, and clears the bits below it. */
 static ir_value at_top(ir_builder *builder, ir_value word, unsigned index, unsigned bits)
 {
     unsigned above = 32 - (index + 1) * bits;
@@ -30,7 +32,8 @@ static ir_value widen_half(ir_builder *builder, ir_value word, unsigned index)
     return build_native(builder, IR_FCONVERT, &half, 1);
 }
 
-/* Its subnormals are made by a multiplication, so that no device flushes them. */
+/* A subnormal is converted from its integer mantissa and then scaled. No step has an f32 subnormal, which a device
+ * might flush. */
 static ir_value widen_e4m3(ir_builder *builder, ir_value word, unsigned index)
 {
     ir_function *function = builder->function;
@@ -40,7 +43,7 @@ static ir_value widen_e4m3(ir_builder *builder, ir_value word, unsigned index)
     ir_value magnitude = ir_build_with_constant(builder, IR_AND, byte, format_nan(narrow));
     ir_value bits = ir_build_with_constant(builder, IR_SHL, magnitude, wide.fraction_bits - narrow.fraction_bits);
     bits = ir_build_with_constant(builder, IR_ADD, bits, format_power_of_two(wide, -format_bias(narrow)));
-    ir_value step = ir_constant(function, IR_F32, format_power_of_two(wide, E4M3_UNIT_EXPONENT));
+    ir_value step = ir_constant(function, IR_F32, format_power_of_two(wide, E4M3_SUBNORMAL_EXPONENT));
     ir_value tiny =
         build_native(builder, IR_FMUL, IR_OPERANDS(build_native(builder, IR_UNSIGNED_TO_FLOAT, &magnitude, 1), step));
     tiny = ir_build_bitcast(builder, IR_I32, tiny);
@@ -69,7 +72,7 @@ static ir_value widen(ir_builder *builder, matrix_element type, ir_value word, u
     }
 }
 
-/* Each product is exact in f32, so it does not matter whether the device fuses. */
+/* The product of two widened elements is exact in f32, so it does not matter whether the device fuses the fma. */
 static ir_value add_float_products(ir_builder *builder, const matrix_form *form, const ir_value *words, ir_value sum)
 {
     for (unsigned i = 0; i < matrix_elements_per_register(form->elements[MATRIX_A]); i++) {
@@ -87,7 +90,8 @@ static ir_value dot_bytes(ir_builder *builder, const matrix_form *form, const ir
     return ir_build(builder, IR_DOT_BYTES, IR_I32, mode, words, 2);
 }
 
-/* Every other nibble makes a word of bytes. A signed one goes to the top of its byte, and so counts 16 times. */
+/* The dot product of the low nibbles of each byte, or of the high ones, done as a dot product of bytes. A signed nibble
+ * goes to the top of its byte, where it keeps its sign but counts 16 times, and the result is shifted back. */
 static ir_value dot_nibbles(ir_builder *builder, const matrix_form *form, const ir_value *words, bool takes_high)
 {
     ir_value bytes[2];
@@ -119,7 +123,7 @@ static ir_value add_products(ir_builder *builder, const matrix_form *form, const
     return ir_build_binary(builder, IR_ADD, sum, dot_nibbles(builder, form, words, true));
 }
 
-/* Its parameters are the sum, the row and the column. */
+/* Adds a function whose parameters are the sum so far, `count` registers of the row, and `count` of the column. */
 static uint32_t add_function(ir_module *module, const matrix_form *form, uint32_t count, ir_type type)
 {
     text name = {.memory = module->memory};
@@ -158,6 +162,7 @@ static ir_value call_function(matrix_lowering *state, const matrix_form *form, c
     return ir_with_immediate(builder, ir_build(builder, IR_BUILTIN, type, IR_PLAIN, arguments, 1 + 2 * count), *index);
 }
 
+/* Signed a + b, saturated. It clamps `a` to the range in which adding `b` cannot overflow. */
 ir_value build_saturating_sum(ir_builder *builder, ir_value a, ir_value b)
 {
     ir_value above = ir_build_with_constant(builder, IR_SMAX, b, 0);

@@ -1,16 +1,18 @@
-/* Moves words between the lanes of a warp: by subgroup shuffles, or through slots of shared memory. There all words of
- * an instruction are published at once, and in other slots than the last instruction's, so that it costs one wait. */
+/* Moves words between the lanes of a warp for the matrix operations. Where warps lie in subgroups, each word is a
+ * subgroup shuffle. Otherwise the words pass through slots of shared memory. All words of one instruction are then
+ * published together, and if there is room, in other slots than those that lanes may still be reading from the previous
+ * instruction. So an exchange usually costs one barrier. */
 #include "warp/matrices/lowering.h"
 
 enum {
     MIN_SLOTS = 4,
-    MAX_SLOTS = 12 /* Two of the largest mma. */
+    MAX_SLOTS = 12 /* Room for the factors of the largest mma, twice. */
 };
 
 static ir_value build_at_entry(matrix_lowering *state, ir_op op, ir_mode mode, const ir_value *operands, uint32_t count)
 {
     const uint32_t key[] = {op, mode.kind, count ? operands[0] : 0, count ? operands[1] : 0};
-    uint32_t *known = map_slot(state->warps->scratch, &state->known, key, sizeof key);
+    uint32_t *known = map_slot(state->warps->scratch, &state->entry_values, key, sizeof key);
     if (*known)
         return *known;
     ir_function *function = state->function;
@@ -42,7 +44,7 @@ ir_value lane_field(matrix_lowering *state, uint32_t mask, int shift)
     return lane_math_constant(state, shift < 0 ? IR_USHR : IR_SHL, field, (uint32_t)(shift < 0 ? -shift : shift));
 }
 
-void meet(matrix_lowering *state)
+void sync_warp(matrix_lowering *state)
 {
     if (state->warps->subgroup_size)
         ir_build(&state->builder, IR_SUBGROUP_BARRIER, IR_VOID, (ir_mode){.flags = IR_SHARED_ONLY}, NULL, 0);
@@ -53,6 +55,7 @@ void meet(matrix_lowering *state)
 
 static ir_value shuffle(matrix_lowering *state, ir_value word, lane_read read)
 {
+    /* A constant is the same in every lane. */
     if (ir_has_effect(state->function, word, IR_FLOATING))
         return word;
     ir_value lane = lane_math_constant(state, IR_ADD, read.base, read.offset);
@@ -85,7 +88,7 @@ uint32_t publish_words(matrix_lowering *state, const ir_value *words, uint32_t c
 {
     uint32_t first = count <= state->busy_first ? 0 : state->busy_end;
     if (first + count > slot_capacity(state)) {
-        meet(state);
+        sync_warp(state);
         first = 0;
     }
     for (; state->slot_count < first + count; state->slot_count++)
@@ -93,7 +96,7 @@ uint32_t publish_words(matrix_lowering *state, const ir_value *words, uint32_t c
     for (uint32_t i = 0; i < count; i++)
         ir_build_store(&state->builder, SHARED_WEAK,
                        slot_address(state, first + i, lane_special(state, IR_SPECIAL_FLAT_ID), 0), words[i]);
-    meet(state);
+    sync_warp(state);
     state->busy_first = first;
     state->busy_end = first + count;
     return first;

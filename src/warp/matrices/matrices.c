@@ -1,5 +1,14 @@
-/* Lowers the matrix operations, block by block. Programs count on a warp's loads and stores of a matrix being in order
- * with its threads' other accesses, as they are on NVIDIA's devices, so the warp meets between those that may clash. */
+/* Lowers the matrix operations, one basic block at a time. It chooses how each product runs: on cooperative matrices
+ * (coopmats.c) or in plain arithmetic (product.c).
+ *
+ * It also orders memory accesses. On NVIDIA's devices a warp's matrix loads and stores are in order with its threads'
+ * other accesses, and programs count on that:
+ *
+ *     wmma::store_matrix_sync(buffer, c, 16, wmma::mem_row_major);
+ *     x = buffer[lane];    // no __syncwarp(), though another lane stored this element
+ *
+ * So the warp synchronizes between two accesses if one is a matrix access and one is a store. Addresses are not
+ * compared. */
 #include "warp/matrices/lowering.h"
 
 #include <string.h>
@@ -12,13 +21,15 @@ enum {
     ANY_THREAD_ACCESS = THREAD_LOAD | THREAD_STORE
 };
 
-/* The lanes of a subgroup reach global memory in order already, and a barrier there would cost them their cache. */
-static void note_access(matrix_lowering *state, ir_space space, unsigned kind, unsigned clashes)
+/* Records an access of one `kind`, after synchronizing the warp if an earlier one is among `conflicts`. Global accesses
+ * are left out where warps lie in subgroups: a subgroup's lanes reach global memory in order already, and a barrier for
+ * it would cost them their cache. */
+static void note_access(matrix_lowering *state, ir_space space, unsigned kind, unsigned conflicts)
 {
     if (space == IR_SPACE_LOCAL || space == IR_SPACE_PARAM || (space == IR_SPACE_GLOBAL && state->warps->subgroup_size))
         return;
-    if (state->accesses & clashes)
-        meet(state);
+    if (state->accesses & conflicts)
+        sync_warp(state);
     state->accesses |= kind;
 }
 
@@ -28,7 +39,10 @@ void order_access(matrix_lowering *state, ir_space space, bool is_store)
                 is_store ? ANY_THREAD_ACCESS | MATRIX_LOAD | MATRIX_STORE : THREAD_STORE | MATRIX_STORE);
 }
 
-static void pass_by(matrix_lowering *state, ir_value value)
+/* Tracks an instruction that is not a matrix operation. Nothing is carried from one basic block to the next: a block
+ * starts by assuming that threads have made loads and stores of their own, and synchronizes at its end if it leaves a
+ * matrix access or a busy slot behind. */
+static void track_instruction(matrix_lowering *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
     if (instruction->op == IR_BARRIER) {
@@ -41,7 +55,7 @@ static void pass_by(matrix_lowering *state, ir_value value)
     } else if (ir_has_effect(state->function, value, IR_TERMINATOR) &&
                ir_block_at(state->function, instruction->block)->successors.count &&
                (state->busy_end || state->accesses & ~ANY_THREAD_ACCESS)) {
-        meet(state);
+        sync_warp(state);
     }
 }
 
@@ -92,7 +106,7 @@ static void lower_instruction(matrix_lowering *state, ir_value value)
         lower_rows(state, value);
         break;
     default:
-        pass_by(state, value);
+        track_instruction(state, value);
         return;
     }
     ir_remove(function, value);
@@ -111,8 +125,9 @@ bool lower_matrices(warp_lowering *warps)
 {
     if (!has_matrices(warps->function))
         return false;
-    matrix_lowering state = {warps, warps->function, .stage = {"matrix_stage"}, .slots = {"matrix_slots"}};
-    /* What follows a product's loop lies in a new block, and is reached from the old one's instructions. */
+    matrix_lowering state = {warps, warps->function, .staging_buffer = {"matrix_stage"}, .slots = {"matrix_slots"}};
+    /* A product that becomes a loop moves the rest of its block to a new one. The inner loop follows the instructions
+     * there, so the outer loop must not visit the new blocks again. */
     for (ir_block block = 0, count = state.function->blocks.count; block < count; block++) {
         state.recent[MATRIX_A].form = state.recent[MATRIX_B].form = 0;
         memset(state.recent_rows, 0, sizeof state.recent_rows);

@@ -1,29 +1,40 @@
-/* Whether a kernel's wmma fragments may hold coopmats in the device's own layout. PTX allows a program only to treat
- * all elements of a fragment alike, but many know NVIDIA's layout and use it. So each register of a fragment is
- * followed to where it ends, and must meet nothing on its way but its like and what the whole warp agrees on. A phi
- * meets the conditions that choose among its operands. */
+/* Decides whether a kernel treats its wmma fragments as opaque, so that they may hold cooperative matrices in the
+ * device's own layout. PTX leaves the layout unspecified, and so only allows code that treats all elements alike. But
+ * many programs know NVIDIA's layout and use it:
+ *
+ *     for (i...) c.x[i] = alpha * c.x[i] + d.x[i];    // opaque, if alpha is uniform
+ *     c.x[0] += c.x[1];                               // not: it mixes two registers
+ *     out[lane] = c.x[0];                             // not: an element escapes
+ *
+ * This is a taint analysis. Each value is marked with its origins, the fragment registers that it depends on through
+ * data or, for a phi, through the branches that choose its operand. Such a value may be combined only with other values
+ * that have origins, and with warp-uniform ones. It may end only in the same register of a fragment that a wmma reads.
+ *
+ * It is not a proof. It does not check that every register goes through the same operations, so `c.x[i] *= i` passes,
+ * and gives wrong results. */
 #include "warp/matrices/lowering.h"
 
 enum {
     COOPMAT_ALIGNMENT = 16 /* Of a coopmat's rows, in bytes. */
 };
 
-/* A bit for each register of A, of B, of an accumulator of f32 and of one of f16. */
+/* A set of fragment registers. There are MATRIX_MAX_REGISTERS bits for each of A, B, an f32 accumulator and an f16
+ * one. */
 typedef uint64_t origin_set;
 
-/* A branch that lanes take differently for a reason of their own. */
+/* An extra bit for `block_origins`: the block is under a divergent branch whose condition comes from no fragment. */
 #define FROM_LANE ((origin_set)1 << 63)
 
 typedef struct tracer {
     const ir_function *function;
     const uniformity_analysis *analysis;
     arena *memory;
-    origin_set *origins;    /* For each value. */
-    origin_set *choices;    /* For each block: of the branches that decide how it is reached. */
-    origin_set *conditions; /* For each position: of its branch, as far as that has been spread to `choices`. */
-    uint32_t *seen_in;      /* For each block: the last walk that came to it. */
+    origin_set *origins;        /* For each value. */
+    origin_set *block_origins;  /* For each block: the origins of the branch conditions that control it. */
+    origin_set *branch_origins; /* For each position: the origins of its branch that `block_origins` has so far. */
+    uint32_t *seen_in;          /* For each block: the number of the last walk that visited it. */
     uint32_t walks;
-    u32_array reached;
+    u32_array reached; /* The blocks that the last walk_sides() visited. */
 } tracer;
 
 bool is_square_wmma(const ir_instruction *instruction)
@@ -35,6 +46,8 @@ bool is_square_wmma(const ir_instruction *instruction)
            matrix_element_is_float(form.elements[MATRIX_A]);
 }
 
+/* Whether the device has a cooperative matrix operation for a square wmma. A stride that is not constant is assumed to
+ * keep the rows aligned. */
 static bool device_can_run(const ir_function *function, ir_value value, unsigned products)
 {
     const ir_instruction *instruction = ir_at(function, value);
@@ -58,6 +71,7 @@ static origin_set origin_of(matrix_role role, matrix_element element, uint64_t i
     return (origin_set)1 << (group * (uint64_t)MATRIX_MAX_REGISTERS + index);
 }
 
+/* The transfer function: a value's origins, from those of its operands. */
 static origin_set derive(const tracer *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
@@ -69,13 +83,13 @@ static origin_set derive(const tracer *state, ir_value value)
         matrix_role role = source->op == IR_MATRIX_LOAD ? form.role : MATRIX_D;
         return origin_of(role, form.elements[role], instruction->immediate);
     }
-    origin_set origins = instruction->op == IR_PHI ? state->choices[instruction->block] & ~FROM_LANE : 0;
+    origin_set origins = instruction->op == IR_PHI ? state->block_origins[instruction->block] & ~FROM_LANE : 0;
     for (uint32_t i = 0; ir_is_pure(state->function, value) && i < instruction->operand_count; i++)
         origins |= state->origins[ir_operand(state->function, value, i)];
     return origins;
 }
 
-/* Where the threads that part at a position are together again. IR_NO_BLOCK if they never are. */
+/* The block in which the threads that diverge at a position reconverge, or IR_NO_BLOCK if they never do. */
 static ir_block join_of(const uniformity_analysis *analysis, uint32_t position)
 {
     const linear_order *order = &analysis->order;
@@ -100,7 +114,8 @@ static bool is_wmma_at(const ir_function *function, ir_value value)
     return is_square_wmma(ir_at(function, value));
 }
 
-/* Each side of a branch has a walk of its own. True if one since `first_walk` has been here. */
+/* Adds a block to `reached`, unless it is there. Each side of a branch is a walk of its own, numbered from
+ * `first_walk`. Returns true if another side's walk has visited the block. */
 static bool visit(tracer *state, ir_block block, uint32_t first_walk)
 {
     if (state->seen_in[block] >= first_walk)
@@ -110,35 +125,36 @@ static bool visit(tracer *state, ir_block block, uint32_t first_walk)
     return false;
 }
 
-/* Lists in `reached` what a branch leads to, up to its join or perhaps a wmma. Says whether two of its sides meet. */
+/* Lists in `reached` the blocks from a branch up to and including its reconvergence point. With `stops_at_wmma` it does
+ * not go past a block that has a wmma. Returns whether two sides of the branch reach a common block. */
 static bool walk_sides(tracer *state, uint32_t position, bool stops_at_wmma)
 {
     const cfg_lists *successors = &state->analysis->order.graph.successors;
     ir_block join = join_of(state->analysis, position);
     uint32_t first_walk = state->walks + 1;
-    bool meet = false;
+    bool sides_meet = false;
     state->reached.count = 0;
     cfg_for_each (successors, state->analysis->order.block_at[position], side) {
         uint32_t done = state->reached.count;
         state->walks++;
-        for (meet |= visit(state, *side, first_walk); done < state->reached.count; done++) {
+        for (sides_meet |= visit(state, *side, first_walk); done < state->reached.count; done++) {
             ir_block block = state->reached.items[done];
             if (block == join || (stops_at_wmma && block_has(state->function, block, is_wmma_at)))
                 continue;
             cfg_for_each (successors, block, next)
-                meet |= visit(state, *next, first_walk);
+                sides_meet |= visit(state, *next, first_walk);
         }
     }
-    return meet;
+    return sides_meet;
 }
 
-static void spread_choice(tracer *state, origin_set origins)
+static void spread_to_blocks(tracer *state, origin_set origins)
 {
     array_for_each (&state->reached, block)
-        state->choices[*block] |= origins;
+        state->block_origins[*block] |= origins;
 }
 
-/* IR_NO_VALUE where there is no choice. */
+/* The condition of the branch or switch at a position, or IR_NO_VALUE if it has none. */
 static ir_value condition_at(const tracer *state, uint32_t position)
 {
     const linear_order *order = &state->analysis->order;
@@ -157,16 +173,21 @@ static bool trace_position(tracer *state, uint32_t position)
         state->origins[value] = origins;
     }
     origin_set origins = state->origins[condition_at(state, position)];
-    if (origins == state->conditions[position])
+    if (origins == state->branch_origins[position])
         return changed;
-    state->conditions[position] = origins;
+    state->branch_origins[position] = origins;
     walk_sides(state, position, false);
-    spread_choice(state, origins);
+    spread_to_blocks(state, origins);
     return true;
 }
 
-/* A warp must reach a wmma together. So it agrees on a branch whose sides cannot meet without one, whatever the
- * analysis can prove. */
+/* Propagates origins to a fixed point, and then marks the blocks under divergent branches with FROM_LANE. A whole warp
+ * must reach a wmma together. So a branch whose sides cannot reconverge without passing one is taken to be uniform,
+ * even if the uniformity analysis cannot prove it:
+ *
+ *     for (k = start; k < end; k += 16)    // `end` may look divergent
+ *         wmma::mma_sync(c, a, b, c);
+ */
 static void trace(tracer *state)
 {
     const linear_order *order = &state->analysis->order;
@@ -181,10 +202,11 @@ static void trace(tracer *state)
             uniformity_at(state->analysis, condition, position).level != DIVERGENT)
             continue;
         if (walk_sides(state, position, true))
-            spread_choice(state, FROM_LANE);
+            spread_to_blocks(state, FROM_LANE);
     }
 }
 
+/* Whether an operand of `user` comes only from the `allowed` registers or, if it comes from none, is warp-uniform. */
 static bool is_only_from(const tracer *state, ir_value user, ir_value value, origin_set allowed)
 {
     origin_set origins = state->origins[value];
@@ -192,7 +214,11 @@ static bool is_only_from(const tracer *state, ir_value user, ir_value value, ori
     return origins ? !(origins & ~allowed) : uniformity_at(state->analysis, value, position).level != DIVERGENT;
 }
 
-/* Accumulators of f16 and of f32 are often converted into each other, element by element. */
+/* The origins that register `index` of a fragment may have: that same register and, for an accumulator, those that hold
+ * the same elements in the other precision. Programs often convert between the two, element by element:
+ *
+ *     for (i...) half_c.x[i] = __float2half(float_c.x[i]);
+ */
 static origin_set allowed_in(const matrix_form *form, matrix_role role, uint64_t index)
 {
     origin_set own = origin_of(role, form->elements[role], index);
@@ -203,6 +229,8 @@ static origin_set allowed_in(const matrix_form *form, matrix_role role, uint64_t
     return own | origin_of(role, ELEMENT_F32, 2 * index) | origin_of(role, ELEMENT_F32, 2 * index + 1);
 }
 
+/* Checks the fragment that starts at operand `first` of a wmma. A constant register must equal the first register, as
+ * after fill_fragment(), because different constants would depend on the layout. */
 static bool takes_opaque_fragment(const tracer *state, ir_value user, matrix_role role, uint32_t first)
 {
     matrix_form form = matrix_form_of(ir_at(state->function, user));
@@ -222,6 +250,12 @@ static bool has_effect(const ir_function *function, ir_value value)
     return !ir_is_pure(function, value) && op != IR_JUMP && op != IR_BRANCH;
 }
 
+/* Whether a branch controls anything but pure instructions. If it does not, a branch on an element only selects a
+ * value, which the origins of its phis account for:
+ *
+ *     if (c.x[i] < 0) c.x[i] = 0;    // opaque
+ *     if (c.x[i] < 0) *flag = 1;     // not
+ */
 static bool decides_an_effect(tracer *state, ir_block branching)
 {
     uint32_t position = state->analysis->order.position[branching];
@@ -233,10 +267,11 @@ static bool decides_an_effect(tracer *state, ir_block branching)
     return false;
 }
 
+/* Whether an instruction uses fragment registers only in the ways that the top of this file allows. */
 static bool keeps_opaque(tracer *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
-    if (instruction->op == IR_PHI && state->origins[value] && state->choices[instruction->block] & FROM_LANE)
+    if (instruction->op == IR_PHI && state->origins[value] && state->block_origins[instruction->block] & FROM_LANE)
         return false;
     if (instruction->op == IR_BRANCH && state->origins[ir_operand(state->function, value, 0)])
         return !decides_an_effect(state, instruction->block);
@@ -273,8 +308,8 @@ bool fragments_can_hold_coopmats(const warp_lowering *warps, const uniformity_an
                     analysis,
                     warps->scratch,
                     .origins = arena_new_array(warps->scratch, origin_set, function->value_count),
-                    .choices = arena_new_array(warps->scratch, origin_set, analysis->order.graph.count),
-                    .conditions = arena_new_array(warps->scratch, origin_set, analysis->order.count),
+                    .block_origins = arena_new_array(warps->scratch, origin_set, analysis->order.graph.count),
+                    .branch_origins = arena_new_array(warps->scratch, origin_set, analysis->order.count),
                     .seen_in = arena_new_array(warps->scratch, uint32_t, analysis->order.graph.count)};
     trace(&state);
     ir_for_each_value (function, value) {

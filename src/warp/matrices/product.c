@@ -1,8 +1,6 @@
-/* A product without matrix hardware. Each thread fetches the rows of A and the columns of B that its own elements of D
- * depend on, and takes their dot products.
- *
- * Fragments are made of pieces of 8 rows by 4 registers, in which lane 4g + t holds register t of row g. (For B, read
- * column for row.) The pieces of A and C count downward first, and those of B along k first. */
+/* Computes a matrix product in plain arithmetic. Each thread fetches from the other lanes the rows of A and the columns
+ * of B that its own elements of D depend on, and takes their dot products (dot.c). Fragments are in NVIDIA's layout,
+ * which lowering.h describes. */
 #include "warp/matrices/lowering.h"
 
 #include <string.h>
@@ -10,21 +8,22 @@
 enum {
     MAX_WORDS = 3 * MATRIX_MAX_REGISTERS,
     MAX_READS = 2 * MAX_GATHERED,
-    PRODUCT_BITS = 12, /* Of a lane's number in mma.m8n8k4. */
+    PRODUCT_BITS = 12, /* The bits of the lane ID that say which of the four products of mma.m8n8k4 it works on. */
     UPPER_LANES = 16
 };
 
-/* One exchange, for registers of one or two words. */
+/* Collects the arguments of one exchange_words(): offer() adds registers that other lanes may read, request() asks for
+ * one from another lane, and gather() does the exchange. */
 typedef struct gathering {
     ir_value words[MAX_WORDS];
     uint32_t word_count;
     lane_read reads[MAX_READS];
-    ir_value *destinations[MAX_READS]; /* For the first word of each register. */
+    ir_value *destinations[MAX_READS]; /* Where each requested register goes, at the index of its first word. */
     uint32_t read_count;
-    uint32_t width;
+    uint32_t width; /* The words in a register: 2 for f64, and otherwise 1. */
 } gathering;
 
-/* Returns the first register's number in the exchange. */
+/* Returns the number by which request() names the first of these registers. */
 static uint32_t offer(matrix_lowering *state, gathering *job, const ir_value *registers, uint32_t count)
 {
     uint32_t first = job->word_count / job->width;
@@ -83,7 +82,8 @@ void pack_accumulator(matrix_lowering *state, const matrix_form *form, const ir_
     }
 }
 
-/* Neighbouring products usually share a factor, so the last of each is kept. More would take too many registers. */
+/* Requests the lines of a factor that this thread needs, each of `depth` registers, into `recent`. Consecutive products
+ * often share a factor, so the last A and the last B are reused. Keeping more would raise register pressure too far. */
 static void request_factor(matrix_lowering *state, gathering *job, ir_value product, matrix_role role, uint32_t depth)
 {
     gathered_factor *kept = &state->recent[role];
@@ -96,13 +96,13 @@ static void request_factor(matrix_lowering *state, gathering *job, ir_value prod
     kept->form = instruction->immediate;
     memcpy(kept->fragment, fragment, sizeof fragment);
     uint32_t first = offer(state, job, fragment, matrix_distinct_registers(&form, role));
-    uint32_t lines = role == MATRIX_A ? form.m / SQUARE : form.n / SQUARE * 2;
+    uint32_t lines = role == MATRIX_A ? form.m / TILE_SIDE : form.n / TILE_SIDE * 2;
     ir_value base = role == MATRIX_A ? lane_field(state, GROUP_BITS, 0) : lane_field(state, QUAD_BITS, 3);
     for (uint32_t line = 0; line < lines; line++) {
         for (uint32_t i = 0; i < depth; i++) {
-            uint32_t piece = role == MATRIX_A ? i / QUAD * lines + line : line / 2 * depth / QUAD + i / QUAD;
+            uint32_t tile = role == MATRIX_A ? i / QUAD * lines + line : line / 2 * depth / QUAD + i / QUAD;
             uint32_t offset = i % QUAD + (role == MATRIX_B ? line % 2 * QUAD : 0);
-            request(job, first + piece, base, offset, &kept->registers[line * depth + i]);
+            request(job, first + tile, base, offset, &kept->registers[line * depth + i]);
         }
     }
 }
@@ -115,10 +115,10 @@ static void multiply(matrix_lowering *state, ir_value product, const matrix_form
     request_factor(state, &job, product, MATRIX_B, depth);
     gather(state, &job);
     unpack_accumulator(state, product, sums);
-    size_t tall = form->m / SQUARE;
+    size_t m_tiles = form->m / TILE_SIDE;
     for (size_t i = 0; i < form->m * form->n / WARP_SIZE; i++) {
-        const ir_value *row = &state->recent[MATRIX_A].registers[i / 2 % tall * depth];
-        const ir_value *column = &state->recent[MATRIX_B].registers[(i / 2 / tall * 2 + i % 2) * depth];
+        const ir_value *row = &state->recent[MATRIX_A].registers[i / 2 % m_tiles * depth];
+        const ir_value *column = &state->recent[MATRIX_B].registers[(i / 2 / m_tiles * 2 + i % 2) * depth];
         sums[i] = build_dot(state, product, row, column, depth, sums[i]);
     }
 }
@@ -131,27 +131,29 @@ static bool can_loop(const matrix_lowering *state, const matrix_form *form)
                slot_capacity(state);
 }
 
-/* Register `step` of each line of a factor that lies in the slots from `first` on. */
+/* Loads register `step` of each line that this thread needs, from a factor that was published in the slots from `first`
+ * on. */
 static void load_step(matrix_lowering *state, const matrix_form *form, matrix_role role, uint32_t first, ir_value step,
                       ir_value *registers)
 {
     ir_builder *builder = &state->builder;
-    uint32_t lines = role == MATRIX_A ? form->m / SQUARE : form->n / SQUARE * 2;
-    uint32_t deep = form->k / matrix_elements_per_register(form->elements[role]) / QUAD;
-    uint64_t piece_words = (uint64_t)slot_threads(state) * (role == MATRIX_A ? lines : 1);
+    uint32_t lines = role == MATRIX_A ? form->m / TILE_SIDE : form->n / TILE_SIDE * 2;
+    uint32_t k_tiles = form->k / matrix_elements_per_register(form->elements[role]) / QUAD;
+    uint64_t tile_words = (uint64_t)slot_threads(state) * (role == MATRIX_A ? lines : 1);
     ir_value skipped = ir_build_with_constant(builder, IR_MUL, ir_build_with_constant(builder, IR_UDIV, step, QUAD),
-                                              piece_words - QUAD);
+                                              tile_words - QUAD);
     ir_value offset =
         ir_build_with_constant(builder, IR_MUL, ir_build_binary(builder, IR_ADD, step, skipped), WORD_BYTES);
     for (uint32_t line = 0; line < lines; line++) {
         ir_value start = role == MATRIX_A ? published_address(state, first + line, lane_field(state, GROUP_BITS, 0), 0)
-                                          : published_address(state, first + line / 2 * deep,
+                                          : published_address(state, first + line / 2 * k_tiles,
                                                               lane_field(state, QUAD_BITS, 3), line % 2 * QUAD);
         registers[line] = ir_build_load(builder, IR_I32, SHARED_WEAK, ir_build_binary(builder, IR_ADD, start, offset));
     }
 }
 
-/* Through memory the steps along k are a loop. Written out, they take a driver minutes to compile in a real kernel. */
+/* Where warps lie in memory, the steps along k are a loop. Unrolled, they take a driver minutes to compile in a real
+ * kernel. */
 static void multiply_in_loop(matrix_lowering *state, ir_value product, const matrix_form *form, ir_value *sums)
 {
     ir_builder *builder = &state->builder;
@@ -169,13 +171,13 @@ static void multiply_in_loop(matrix_lowering *state, ir_value product, const mat
     ir_value columns[MATRIX_MAX_REGISTERS];
     load_step(state, form, MATRIX_A, first, step, rows);
     load_step(state, form, MATRIX_B, first + of_a, step, columns);
-    size_t tall = form->m / SQUARE;
+    size_t m_tiles = form->m / TILE_SIDE;
     size_t count = form->m * form->n / WARP_SIZE;
     ir_value phis[MATRIX_MAX_REGISTERS];
     for (size_t i = 0; i < count; i++) {
         phis[i] = ir_build_phi(builder, loop, ir_type_of(state->function, sums[i]));
         ir_at(state->function, phis[i])->operands[0] = sums[i];
-        sums[i] = build_dot(state, product, &rows[i / 2 % tall], &columns[i / 2 / tall * 2 + i % 2], 1, phis[i]);
+        sums[i] = build_dot(state, product, &rows[i / 2 % m_tiles], &columns[i / 2 / m_tiles * 2 + i % 2], 1, phis[i]);
     }
     ir_value next = ir_build_with_constant(builder, IR_ADD, step, 1);
     uint32_t depth = form->k / matrix_elements_per_register(form->elements[MATRIX_A]);
@@ -187,8 +189,9 @@ static void multiply_in_loop(matrix_lowering *state, ir_value product, const mat
     *builder = ir_builder_before(state->function, product);
 }
 
-/* mma.m8n8k4 on halves has layouts of its own. A lane holds a whole row of A or column of B in two registers, or does
- * once its quad has transposed them. */
+/* mma.m8n8k4 on f16 computes four independent products, each in eight lanes, and has layouts of its own. A lane holds a
+ * whole row of A, and a whole column of B, in two registers each. For a column-major A or a row-major B, that is so
+ * only after each quad has transposed its 4 by 4 elements. */
 
 static void transpose_in_quad(matrix_lowering *state, ir_value *registers)
 {
@@ -210,7 +213,7 @@ static void transpose_in_quad(matrix_lowering *state, ir_value *registers)
     registers[1] = ir_build_join(builder, IR_I32, halves + 2, 2);
 }
 
-/* From the layout of f16 accumulators to that of f32 ones. */
+/* Converts C from the layout of an f16 accumulator to that of an f32 one, for a product whose D is f32. */
 static void spread_halves(matrix_lowering *state, ir_value product, ir_value own_row, ir_value *sums)
 {
     gathering job = {.width = 1};
@@ -222,7 +225,7 @@ static void spread_halves(matrix_lowering *state, ir_value product, ir_value own
         request(&job, i % QUAD, own_row, i / QUAD * 2, &rows[i / QUAD][i % QUAD]);
     gather(state, &job);
     ir_value is_second = ir_build_compare_constant(&state->builder, IR_NOT_EQUAL, lane_field(state, 2, 0), 0);
-    for (uint32_t i = 0; i < SQUARE; i++) {
+    for (uint32_t i = 0; i < TILE_SIDE; i++) {
         const ir_value *pair = &rows[i / 2 % 2][(size_t)i / QUAD * 2];
         sums[i] = widen_half(&state->builder, ir_build_select(&state->builder, is_second, pair[1], pair[0]), i % 2);
     }
@@ -238,14 +241,16 @@ static void multiply_four(matrix_lowering *state, ir_value product, const matrix
     if (form->flags & MATRIX_B_ROW_MAJOR)
         transpose_in_quad(state, factors + 2);
     bool is_wide = form->elements[MATRIX_D] == ELEMENT_F32;
-    uint32_t row_bit = is_wide ? 2 : 0; /* Of an element's index. For the other bits, row and column follow the lane. */
+    /* In an f32 accumulator, bit 1 of an element's index selects its row, and bit 1 of the lane ID its column. In an
+     * f16 accumulator a lane holds one whole row. */
+    uint32_t row_bit = is_wide ? 2 : 0;
     ir_value own_row = lane_field(state, (WARP_SIZE - 1) & ~row_bit, 0);
     ir_value own_column = lane_field(state, PRODUCT_BITS | row_bit, 0);
     gathering job = {.width = 1};
     ir_value rows[3][2];
-    ir_value columns[SQUARE][2];
+    ir_value columns[TILE_SIDE][2];
     offer(state, &job, factors, COUNT_OF(factors));
-    for (uint32_t i = 0; i < 2 * SQUARE; i++) {
+    for (uint32_t i = 0; i < 2 * TILE_SIDE; i++) {
         uint32_t element = i / 2;
         if (element == (element & row_bit))
             request(&job, i % 2, own_row, element, &rows[element][i % 2]);
@@ -258,7 +263,7 @@ static void multiply_four(matrix_lowering *state, ir_value product, const matrix
         unpack_accumulator(state, product, sums);
     else
         spread_halves(state, product, own_row, sums);
-    for (uint32_t i = 0; i < SQUARE; i++)
+    for (uint32_t i = 0; i < TILE_SIDE; i++)
         sums[i] = build_dot(state, product, rows[i & row_bit], columns[i & ~row_bit], 2, sums[i]);
 }
 

@@ -1,28 +1,31 @@
-/* Moves fragments to and from memory, each thread its own elements. product.c describes their layout. */
+/* Lowers the matrix loads and stores for fragments in NVIDIA's layout (lowering.h). For wmma.load and wmma.store each
+ * thread computes the addresses of its own elements, and accesses them directly. For ldmatrix and stmatrix each lane
+ * supplies the address of one row, so the threads first exchange addresses. movmatrix is an exchange of registers. */
 #include "warp/matrices/lowering.h"
 
 #include "analysis/pointers.h"
 
 #include <string.h>
 
-/* A thread's elements come in runs, along k or along a row of the accumulator. Distances are in bytes. */
+/* One wmma load or store. A thread's elements come in runs, one for each tile, that lie along k in a factor and along a
+ * row in an accumulator. */
 typedef struct transfer {
     matrix_form form;
     ir_mode mode;
-    uint32_t run;
-    bool is_contiguous; /* A run is so in memory. */
-    ir_value start;
-    ir_value pitch;
+    uint32_t run;       /* The elements in a run. */
+    bool is_contiguous; /* Whether the elements of a run are adjacent in memory. */
+    ir_value start;     /* The address of the thread's first element. */
+    ir_value pitch;     /* The bytes from one row in memory to the next, or from one column if it is column-major. */
 } transfer;
 
 static ir_value element_address(matrix_lowering *state, const transfer *job, uint32_t element)
 {
     const matrix_form *form = &job->form;
-    uint32_t piece = element / job->run;
-    uint32_t deep = form->k / (QUAD * job->run);
-    uint32_t tall = form->m / SQUARE;
-    uint32_t along = (form->role == MATRIX_B ? piece % deep : piece / tall) * QUAD * job->run + element % job->run;
-    uint32_t across = (form->role == MATRIX_B ? piece / deep : piece % tall) * SQUARE;
+    uint32_t tile = element / job->run;
+    uint32_t k_tiles = form->k / (QUAD * job->run);
+    uint32_t m_tiles = form->m / TILE_SIDE;
+    uint32_t along = (form->role == MATRIX_B ? tile % k_tiles : tile / m_tiles) * QUAD * job->run + element % job->run;
+    uint32_t across = (form->role == MATRIX_B ? tile / k_tiles : tile % m_tiles) * TILE_SIDE;
     uint32_t major = job->is_contiguous ? across : along;
     uint32_t minor = (job->is_contiguous ? along : across) * matrix_element_bits(form->elements[form->role]) / 8;
     ir_builder *builder = &state->builder;
@@ -83,7 +86,8 @@ void lower_matrix_transfer(matrix_lowering *state, ir_value value)
         state->results[i] = state->results[i - count];
 }
 
-/* One half of each of two words: the high ones in the lanes of odd quads. */
+/* The last step of a transposition: packs the low halves of two words into one, or in the lanes of odd quads the high
+ * halves. */
 static ir_value pick_halves(matrix_lowering *state, const ir_value *words)
 {
     ir_builder *builder = &state->builder;
@@ -94,7 +98,13 @@ static ir_value pick_halves(matrix_lowering *state, const ir_value *words)
     return ir_build_binary(builder, IR_OR, low, high);
 }
 
-/* A kernel's rows mostly lie at constant distances from those of the instruction before, which spares an exchange. */
+/* Fetches the row addresses that this thread needs from the lanes that supply them, and adds its offset within the row.
+ * The results are cached by `base`. Consecutive instructions usually differ only in a constant, and then share one
+ * exchange:
+ *
+ *     ldmatrix.x4 {...}, [p];
+ *     ldmatrix.x4 {...}, [p + 512];
+ */
 static const ir_value *gather_rows(matrix_lowering *state, ir_value base, bool transposes, uint32_t count)
 {
     gathered_rows *kept = state->recent_rows;
@@ -104,12 +114,12 @@ static const ir_value *gather_rows(matrix_lowering *state, ir_value base, bool t
     }
     memmove(state->recent_rows, state->recent_rows + 1, (KEPT_ROWS - 1) * sizeof *kept);
     *--kept = (gathered_rows){base, transposes, count};
-    uint32_t each = transposes ? 2 : 1; /* Rows that a register comes from. */
+    uint32_t each = transposes ? 2 : 1; /* The rows that one register's elements come from. */
     ir_value row = transposes ? lane_field(state, QUAD_BITS, 1) : lane_field(state, GROUP_BITS, -2);
     ir_value offset = transposes ? lane_field(state, GROUP_BITS & ~QUAD, -1) : lane_field(state, QUAD_BITS, 2);
     lane_read reads[COUNT_OF(kept->addresses)];
     for (uint32_t i = 0; i < count; i++)
-        reads[i] = (lane_read){0, row, i / each * SQUARE + i % each};
+        reads[i] = (lane_read){0, row, i / each * TILE_SIDE + i % each};
     exchange_words(state, &base, 1, reads, count, kept->addresses);
     for (uint32_t i = 0; i < count; i++)
         kept->addresses[i] = ir_build_binary(&state->builder, IR_ADD, kept->addresses[i], offset);
