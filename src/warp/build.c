@@ -1,4 +1,5 @@
-/* Pieces that several of the warp lowerings build. */
+/* Builders for the pieces of IR that several of the warp lowerings need: words of shared memory, thread IDs, simple
+ * control flow, and a loop over the lanes of a warp. lowering.h describes them. */
 #include "warp/lowering.h"
 
 #include "ir/atomic.h"

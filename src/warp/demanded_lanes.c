@@ -1,5 +1,14 @@
-/* Finds, for each value, the lanes in which anything depends on it, and simplifies shuffles for those. A reduction by
- * shfl.down is read in lane 0 alone, and there it is also a butterfly, which AMD's lanes do as part of the addition. */
+/* Demanded lanes: a backward analysis, like demanded bits, that finds for each value the lanes in which anything
+ * depends on it. Shuffles are then simplified so that they are right in those lanes only. The common case is a
+ * reduction:
+ *
+ *     for (int d = 16; d; d /= 2)    // unrolled
+ *         x += __shfl_down_sync(~0, x, d);
+ *     if (lane == 0) *out = x;
+ *
+ * In every demanded lane of these shuffles the source is in range, so the select that handles the other case can go.
+ * There `lane + d` also equals `lane ^ d`, so each becomes a butterfly, which AMD's devices can do as part of the
+ * addition. */
 #include "warp/lowering.h"
 
 #include "ir/evaluate.h"
@@ -9,14 +18,14 @@ enum {
     MAX_DEPTH = 6
 };
 
-typedef struct watcher {
+typedef struct lane_demand {
     const warp_lowering *lowering;
     ir_function *function;
-    uint32_t *present; /* For each block: the lanes that may run it. */
-    uint32_t *leaving; /* Two for each block that branches: those that may take each edge. */
-    uint32_t *watched; /* For each value. */
+    uint32_t *block_lanes; /* For each block: the lanes that may run it. */
+    uint32_t *edge_lanes;  /* Two for each block that branches: the lanes that may take each edge. */
+    uint32_t *demanded;    /* For each value: its demanded lanes. */
     u32_array pending;
-} watcher;
+} lane_demand;
 
 static bool is_special(const ir_function *function, ir_value value, ir_special which)
 {
@@ -24,7 +33,8 @@ static bool is_special(const ir_function *function, ir_value value, ir_special w
     return special->op == IR_SPECIAL && special->mode.kind == which && !special->immediate;
 }
 
-/* Whether the low five bits of %tid.x are the lane. */
+/* Whether the low five bits of %tid.x are the lane ID: the thread block's width is a multiple of 32, or it has one
+ * row. */
 static bool has_whole_rows(const block_shape *shape)
 {
     return shape->size[0] ? shape->size[0] % WARP_SIZE == 0 || shape->size[0] == shape->max_threads : shape->whole_rows;
@@ -56,7 +66,7 @@ void name_lanes(const warp_lowering *state)
     }
 }
 
-/* Fails unless the lane's number alone decides the value. */
+/* Evaluates a value in one lane. Fails unless it is computed from the lane ID and constants alone. */
 static bool evaluate(const warp_lowering *state, ir_value value, uint32_t lane, unsigned depth, uint64_t *result)
 {
     const ir_function *function = state->function;
@@ -76,8 +86,13 @@ static bool evaluate(const warp_lowering *state, ir_value value, uint32_t lane, 
     return true;
 }
 
-/* The lanes in which a predicate may be `outcome`. */
-static uint32_t lanes_where(const watcher *state, ir_value predicate, bool outcome, unsigned depth)
+/* The lanes in which a predicate may equal `outcome`, or all lanes if that is not known. It understands:
+ *
+ *     lane < 16            // any comparison of the lane ID and constants
+ *     threadIdx.x == 0     // lane 0, if the low bits of %tid.x are the lane ID
+ *     lane == 0 && p       // either operand of a true AND, or of a false OR
+ */
+static uint32_t lanes_where(const lane_demand *state, ir_value predicate, bool outcome, unsigned depth)
 {
     const ir_function *function = state->function;
     const ir_instruction *test = ir_at(function, predicate);
@@ -103,43 +118,45 @@ static uint32_t lanes_where(const watcher *state, ir_value predicate, bool outco
     return lanes;
 }
 
-static uint32_t lanes_on_edge(const watcher *state, ir_edge from)
+static uint32_t lanes_on_edge(const lane_demand *state, ir_edge from)
 {
     bool branches = ir_op_of(state->function, ir_terminator(state->function, from.block)) == IR_BRANCH;
-    return state->present[from.block] & (branches ? state->leaving[2 * from.block + from.index] : IR_FULL_WARP);
+    return state->block_lanes[from.block] & (branches ? state->edge_lanes[2 * from.block + from.index] : IR_FULL_WARP);
 }
 
-static void find_leaving(const watcher *state)
+static void find_edge_lanes(const lane_demand *state)
 {
     ir_for_each_block (state->function, block) {
         ir_value branch = ir_terminator(state->function, block);
         for (uint32_t i = 0; ir_op_of(state->function, branch) == IR_BRANCH && i < 2; i++)
-            state->leaving[2 * block + i] =
+            state->edge_lanes[2 * block + i] =
                 lanes_where(state, ir_operand(state->function, branch, 0), i == 0, MAX_DEPTH);
     }
 }
 
-/* The graph is reducible, so no lane comes by a back edge that has not come by another. */
-static void find_present(const watcher *state, const linear_order *order)
+/* One pass in the linear order is enough. The graph is reducible, so any lane that reaches a loop's header by a back
+ * edge has reached it by a forward edge first. */
+static void find_block_lanes(const lane_demand *state, const linear_order *order)
 {
-    state->present[IR_ENTRY_BLOCK] = IR_FULL_WARP;
+    state->block_lanes[IR_ENTRY_BLOCK] = IR_FULL_WARP;
     for (uint32_t position = 0; position < order->count; position++) {
         ir_block block = order->block_at[position];
         if (block == IR_NO_BLOCK)
             continue;
         array_for_each (&ir_block_at(state->function, block)->predecessors, edge)
-            state->present[block] |= lanes_on_edge(state, *edge);
+            state->block_lanes[block] |= lanes_on_edge(state, *edge);
     }
 }
 
-static void watch(watcher *state, ir_value value, uint32_t lanes)
+static void demand(lane_demand *state, ir_value value, uint32_t lanes)
 {
-    if (ir_at(state->function, value)->block != IR_NO_BLOCK && lanes & ~state->watched[value]) {
-        state->watched[value] |= lanes;
+    if (ir_at(state->function, value)->block != IR_NO_BLOCK && lanes & ~state->demanded[value]) {
+        state->demanded[value] |= lanes;
         array_push(state->lowering->scratch, &state->pending, value);
     }
 }
 
+/* A shuffle whose b and c are constants, so that each lane's source lane is known. */
 static bool is_fixed_shuffle(const ir_function *function, ir_value value)
 {
     return ir_op_of(function, value) == IR_SHUFFLE && ir_is_constant(function, ir_operand(function, value, 1)) &&
@@ -153,11 +170,12 @@ static uint32_t source_of(const ir_function *function, ir_value shuffle, uint32_
                             (uint32_t)ir_at(function, ir_operand(function, shuffle, 2))->immediate);
 }
 
-static uint32_t lanes_of_operand(const watcher *state, ir_value user, uint32_t index)
+/* The transfer function: the lanes in which `user` demands its operand `index`. */
+static uint32_t lanes_of_operand(const lane_demand *state, ir_value user, uint32_t index)
 {
     const ir_function *function = state->function;
     const ir_instruction *instruction = ir_at(function, user);
-    uint32_t lanes = state->watched[user];
+    uint32_t lanes = state->demanded[user];
     if (instruction->op == IR_PHI)
         return lanes & lanes_on_edge(state, ir_block_at(function, instruction->block)->predecessors.items[index]);
     if (instruction->op == IR_SELECT && index)
@@ -170,28 +188,31 @@ static uint32_t lanes_of_operand(const watcher *state, ir_value user, uint32_t i
     return sources;
 }
 
-static void find_watched(watcher *state)
+/* An instruction that is not pure is demanded in every lane that may run it, and demand spreads from there to operands.
+ * Fixed shuffles are the exception: like pure instructions, they matter only where their results do. */
+static void find_demanded(lane_demand *state)
 {
     const ir_function *function = state->function;
     ir_for_each_value (function, value) {
         if (!ir_is_pure(function, value) && !is_fixed_shuffle(function, value))
-            watch(state, value, state->present[ir_at(function, value)->block]);
+            demand(state, value, state->block_lanes[ir_at(function, value)->block]);
     }
     while (state->pending.count) {
         ir_value user = array_pop(&state->pending);
         for (uint32_t i = 0; i < ir_at(function, user)->operand_count; i++)
-            watch(state, ir_operand(function, user, i), lanes_of_operand(state, user, i));
+            demand(state, ir_operand(function, user, i), lanes_of_operand(state, user, i));
     }
 }
 
-/* IR_NATIVE marks a shuffle whose source is in range wherever that matters. */
-static void simplify_shuffle(const watcher *state, ir_value value)
+/* Marks a shuffle IR_NATIVE if its source is in range in every demanded lane. A lane whose source is out of range reads
+ * itself. */
+static void simplify_shuffle(const lane_demand *state, ir_value value)
 {
     ir_function *function = state->function;
     ir_instruction *shuffle = ir_at(function, value);
     uint32_t distance = ir_at(function, ir_operand(function, value, 1))->immediate & LAST_LANE;
     bool is_butterfly = true;
-    for (uint32_t lanes = state->watched[value]; lanes; lanes &= lanes - 1) {
+    for (uint32_t lanes = state->demanded[value]; lanes; lanes &= lanes - 1) {
         uint32_t lane = (uint32_t)__builtin_ctz(lanes);
         if (source_of(function, value, lane) == lane)
             return;
@@ -202,6 +223,7 @@ static void simplify_shuffle(const watcher *state, ir_value value)
         shuffle->mode.kind = IR_SHUFFLE_BUTTERFLY;
 }
 
+/* A fixed shfl.up or shfl.down. */
 static bool is_relative(const ir_function *function, ir_value value)
 {
     return is_fixed_shuffle(function, value) && ir_at(function, value)->mode.kind >= IR_SHUFFLE_UP;
@@ -217,12 +239,12 @@ void simplify_for_lanes(const warp_lowering *state, const linear_order *order)
     }
     if (!shuffles.count)
         return;
-    watcher found = {state, function, arena_new_array(state->scratch, uint32_t, function->blocks.count),
-                     arena_new_array(state->scratch, uint32_t, 2 * (size_t)function->blocks.count),
-                     arena_new_array(state->scratch, uint32_t, function->value_count)};
-    find_leaving(&found);
-    find_present(&found, order);
-    find_watched(&found);
+    lane_demand found = {state, function, arena_new_array(state->scratch, uint32_t, function->blocks.count),
+                         arena_new_array(state->scratch, uint32_t, 2 * (size_t)function->blocks.count),
+                         arena_new_array(state->scratch, uint32_t, function->value_count)};
+    find_edge_lanes(&found);
+    find_block_lanes(&found, order);
+    find_demanded(&found);
     array_for_each (&shuffles, shuffle)
         simplify_shuffle(&found, *shuffle);
 }

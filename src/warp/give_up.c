@@ -1,5 +1,6 @@
-/* A shader cannot stop its dispatch, so a thread that polls for one that has trapped would spin for ever. In a kernel
- * that can trap, each poll therefore also watches for a failure. */
+/* Ends spin loops when the launch has failed. On NVIDIA's devices a trap stops the whole grid. A shader cannot stop its
+ * dispatch, so a thread that waits for one that has trapped would spin for ever. In a kernel that can trap, each
+ * iteration of a spin loop therefore reads the launch's failure code, and traps too if it is set. */
 #include "warp/lowering.h"
 
 static bool can_trap(const ir_function *function)
@@ -11,7 +12,7 @@ static bool can_trap(const ir_function *function)
     return false;
 }
 
-/* Only the first failure is reported, so this trap's own cause is never seen. */
+/* Only a launch's first failure is reported, so the code of the trap that this adds is never seen. */
 static void give_up_at(ir_function *function, ir_block header)
 {
     ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, header));

@@ -1,32 +1,43 @@
-/* Goto and join. All threads walk through a masked region in its linear order, and so reach each barrier together.
+/* Runs a masked region under an execution mask, so that all threads of the workgroup walk through it in the linear
+ * order and reach each barrier together.
  *
- * The region is cut into stretches, which have one way in and no barrier, and keep their own branches. A thread that
- * leaves a stretch does a goto: it puts itself in the resume mask of the stretch that it is bound for, and does nothing
- * until that stretch's join takes it out again. The threads that a join takes are the execution mask, which a branch
- * around the stretch applies. The spine of joins, barriers and votes between the stretches is what everybody runs. */
+ * The region is cut into stretches. A stretch has one entry and no barrier, and keeps its own branches. Between the
+ * stretches lies the spine, the code that every thread runs: the barriers, and a join and a branch before each stretch.
+ * A thread that leaves a stretch does a goto, which adds it to the resume mask of the stretch that it is bound for. It
+ * is then parked: it follows the spine and skips every stretch until that one's join takes it out of the mask. The
+ * threads that a join takes out are the execution mask for its stretch.
+ *
+ *     if (p) {                if (join 0) { if (p) { a(); goto 1; } }
+ *         a();                active = join 1;
+ *         barrier;     =>     barrier;
+ *         b();                if (active) b();
+ *     }
+ *
+ * A loop that contains a barrier becomes a loop of the spine, which repeats until a vote of the workgroup finds no
+ * thread bound for its header. A vote also lets the spine skip a long range that no thread is bound for. */
 #include "warp/lowering.h"
 
 #include "ir/goto_join.h"
-#include "warp/carriers.h"
+#include "warp/coalescing.h"
 
 enum {
-    MIN_SKIPPED_BARRIERS = 4, /* Fewer are not worth a vote. */
+    MIN_SKIPPED_BARRIERS = 4, /* Skipping fewer does not pay for the vote. */
     MAX_SKIP_NESTING = 4,
-    VOTE_WORDS = 3 /* Two that are used in turn, and one that nobody reads. */
+    VOTE_WORDS = 3 /* Two that votes use alternately, and one for inactive threads to write, which nobody reads. */
 };
 
-/* Its index is that of its resume mask. */
+/* A stretch's index in `stretches` is also the number of its resume mask. */
 typedef struct stretch {
     ir_block head;
-    ir_block guard; /* The spine's blocks before and after it. */
+    ir_block before; /* The spine's block that branches to `head`, or around the stretch to `after`. */
     ir_block after;
-    ir_block region_start;
-    uint32_t loop; /* The innermost loop of the spine around it. */
+    ir_block region_start; /* The first block of its region's spine. */
+    uint32_t loop;         /* The innermost loop of the spine around it. */
 } stretch;
 
 /* A loop of the spine, or a range that the spine skips when no thread is bound for it. */
 typedef struct construct {
-    uint32_t end;    /* A position. */
+    uint32_t end;    /* The position at which it closes. */
     ir_block header; /* IR_NO_BLOCK for a skip. */
     ir_block after;
 } construct;
@@ -45,14 +56,14 @@ typedef struct masking {
     bool only_padding;
     ARRAY(stretch) stretches;
     ARRAY(block_place) places; /* For each block. */
-    carriers *carriers;
-    uint32_t vote_words;
-    uint32_t vote_number; /* A variable. */
-    /* Of the region in hand. */
+    coalescing *coalescing;
+    uint32_t vote_words;  /* The index of the first, in the counters. */
+    uint32_t vote_number; /* A variable that counts the votes taken, or CFG_NONE until one is built. */
+    /* The rest is about the region that is being built. */
     masked_region region;
     ir_block start;
     ir_builder spine;
-    ARRAY(construct) open;
+    ARRAY(construct) open; /* The innermost is last. */
     uint32_t open_skips;
 } masking;
 
@@ -63,9 +74,10 @@ static block_place *place_of(masking *state, ir_block block)
     return &state->places.items[block];
 }
 
-/* Whether any thread is active; it is a barrier too. Those that are write the vote's number, so nothing needs clearing.
- */
-static ir_value count_vote(masking *state, ir_value is_active)
+/* Builds a vote on whether any thread of the workgroup is active, which also serves as a barrier. Active threads write
+ * the vote's serial number to a shared word, so the word never needs clearing. Votes alternate between two words, so
+ * that a thread that is already at the next vote cannot overwrite what a slower one has yet to read. */
+static ir_value build_vote(masking *state, ir_value is_active)
 {
     ir_builder *spine = &state->spine;
     shared_words *counters = &state->lowering->counters;
@@ -86,32 +98,36 @@ static ir_value count_vote(masking *state, ir_value is_active)
     return ir_build_compare(spine, IR_EQUAL, found, number);
 }
 
+/* Where only padding threads can be inactive and the launch has none, all threads agree, and each can use its own
+ * answer without a barrier. */
 static ir_value vote(masking *state, ir_value is_active)
 {
     if (!state->only_padding)
-        return count_vote(state, is_active);
+        return build_vote(state, is_active);
     ir_builder *spine = &state->spine;
     uint32_t outcome = ir_add_variable(state->function, IR_PRED, "anybody");
     ir_build_set(spine, outcome, is_active);
     ir_value padding = ir_build_with_constant(spine, IR_AND, build_thread_count(state->lowering, spine),
                                               state->lowering->subgroup_size - 1);
     ir_block after = build_if(spine, ir_build_compare_constant(spine, IR_NOT_EQUAL, padding, 0));
-    ir_build_set(spine, outcome, count_vote(state, is_active));
+    ir_build_set(spine, outcome, build_vote(state, is_active));
     build_next(spine, after);
     return ir_build_get(spine, outcome);
 }
 
-/* Gives the phis of a block what the gotos left for them, along the spine's edge that was just added. */
+/* Fills in the phis of `to` for the edge that was just added from the spine. Each reads the variable that park()
+ * sets. */
 static void deliver_operands(const masking *state, ir_block from, ir_block to)
 {
     ir_builder builder = ir_builder_before(state->function, ir_terminator(state->function, from));
     ir_for_each_phi (state->function, to, value) {
         ir_instruction *phi = ir_at(state->function, value);
-        phi->operands[phi->operand_count - 1] = ir_build_get(&builder, carrier_of(state->carriers, value));
+        phi->operands[phi->operand_count - 1] = ir_build_get(&builder, coalesced_variable(state->coalescing, value));
     }
 }
 
-/* Sends an edge to the spine. `mask` is CFG_NONE for one that leaves the region, as every thread does in the end. */
+/* Redirects an edge to the spine, through a new block that saves the target's phi operands in variables and does a
+ * goto. `mask` is CFG_NONE for an edge out of the region, which needs no goto because every thread resumes there. */
 static void park(const masking *state, ir_edge edge, uint32_t mask, ir_block spine)
 {
     ir_function *function = state->function;
@@ -124,10 +140,11 @@ static void park(const masking *state, ir_edge edge, uint32_t mask, ir_block spi
     ir_build_jump(&builder, spine);
     builder.before = ir_insertion_point(function, parking);
     ir_for_each_phi (function, bound.block, phi)
-        ir_build_set(&builder, carrier_of(state->carriers, phi), ir_operand(function, phi, bound.index));
+        ir_build_set(&builder, coalesced_variable(state->coalescing, phi), ir_operand(function, phi, bound.index));
     ir_redirect_edge(function, edge.block, edge.index, parking);
 }
 
+/* Whether a loop becomes a loop of the spine: it lies wholly in the region, and contains a barrier. */
 static bool is_masked_loop(const masking *state, uint32_t loop)
 {
     uint32_t start = state->order->loop_start[loop];
@@ -136,6 +153,7 @@ static bool is_masked_loop(const masking *state, uint32_t loop)
            state->barriers_before[start] != state->barriers_before[end];
 }
 
+/* The join of the stretch that will be added next. */
 static ir_value build_join(masking *state)
 {
     ir_builder *spine = &state->spine;
@@ -166,14 +184,21 @@ static uint32_t add_stretch(masking *state, ir_block head, ir_value is_active, u
     while (added.loop != CFG_NO_LOOP && !is_masked_loop(state, added.loop))
         added.loop = linear_outer_loop(state->order, added.loop);
     ir_build_branch(&state->spine, is_active, head, added.after);
-    deliver_operands(state, added.guard, head);
+    deliver_operands(state, added.before, head);
     state->spine.block = added.after;
     array_push(state->lowering->scratch, &state->stretches, added);
     return state->stretches.count - 1;
 }
 
-/* The end of the range that only threads which pass `position` can enter, if it is worth skipping; otherwise 0. What
- * lasts to the end of the construct around it is what remains after an early exit, and is rarely empty. */
+/* Finds a range for the spine to skip when no thread is active at `position`: the blocks that follow in the order and
+ * that this one dominates. Returns its end, or 0 if it is not worth a vote.
+ *
+ *     if (threadIdx.x < n) {    // often false for the whole thread block
+ *         ... four or more barriers ...
+ *     }
+ *
+ * A range that lasts to the end of the enclosing construct is guessed to be the code after an early exit, which some
+ * thread nearly always runs, and is not skipped. */
 static uint32_t find_skip(const masking *state, uint32_t position)
 {
     const linear_order *order = state->order;
@@ -190,7 +215,8 @@ static uint32_t find_skip(const masking *state, uint32_t position)
     return end < limit && barriers >= MIN_SKIPPED_BARRIERS ? end : 0;
 }
 
-/* Moves the block's barriers to the spine. What follows each is a stretch. */
+/* Moves a block's barriers to the spine, and starts a new stretch after each. If the range from here can be skipped,
+ * the vote for that replaces the first barrier. */
 static void cut_at_barriers(masking *state, uint32_t position)
 {
     ir_function *function = state->function;
@@ -228,9 +254,10 @@ static bool has_warp_operation(const ir_function *function, ir_block block)
     return false;
 }
 
-/* The stretch that all ways into a block come from, or CFG_NONE. What follows a loop of the spine runs as soon as a
- * thread leaves the loop, unless it has to meet the lanes that leave later. */
-static uint32_t shared_stretch(masking *state, uint32_t position)
+/* The stretch that a block can be added to, because all its forward edges come from there, or CFG_NONE. A block after
+ * the exit of a spine loop may be added to a stretch inside that loop, and then runs as soon as a thread leaves. That
+ * is not done if it starts a loop, or has a warp collective, which must wait for the lanes that leave later. */
+static uint32_t predecessors_stretch(masking *state, uint32_t position)
 {
     const linear_order *order = state->order;
     ir_block block = order->block_at[position];
@@ -250,17 +277,18 @@ static uint32_t shared_stretch(masking *state, uint32_t position)
     return starts_loop || has_warp_operation(state->function, block) ? CFG_NONE : found;
 }
 
+/* Adds the block at `position` to its predecessors' stretch, or starts a new stretch with it. */
 static void place_block(masking *state, uint32_t position)
 {
     ir_block block = state->order->block_at[position];
     uint32_t loop = state->order->loop_at[position];
     bool opens_loop = state->order->loop_start[loop] == position && is_masked_loop(state, loop);
-    uint32_t own = opens_loop ? CFG_NONE : shared_stretch(state, position);
+    uint32_t own = opens_loop ? CFG_NONE : predecessors_stretch(state, position);
     if (own == CFG_NONE) {
         ir_block header = opens_loop ? build_new_block(&state->spine, "masked_loop") : IR_NO_BLOCK;
         ir_value is_active = build_join(state);
         if (opens_loop) {
-            state->carriers->tops[loop] = header;
+            state->coalescing->loop_tops[loop] = header;
             open_construct(state, is_active, state->order->loop_end[loop], header);
         }
         own = add_stretch(state, block, is_active, position);
@@ -269,6 +297,8 @@ static void place_block(masking *state, uint32_t position)
     cut_at_barriers(state, position);
 }
 
+/* Sends the threads that exit in `block`, or that go from it to the region's `exit`, back to the spine. They are in no
+ * resume mask, and so stay parked until the region ends. */
 static void leave_region(masking *state, ir_block block, ir_block exit)
 {
     ir_function *function = state->function;
@@ -287,7 +317,8 @@ static void leave_region(masking *state, ir_block block, ir_block exit)
     }
 }
 
-/* The block that follows the region: at a loop's end, the loop's header. */
+/* The block that follows the region: the loop's header if the region runs up to a loop's end, and IR_NO_BLOCK if it
+ * runs to the end of the kernel. */
 static ir_block exit_of(const masking *state)
 {
     const linear_order *order = state->order;
@@ -328,7 +359,8 @@ static void build_spine(masking *state)
     deliver_operands(state, state->spine.block, exit);
 }
 
-/* The back edges of a loop that lies wholly in a stretch stay as they are. */
+/* Turns the original edges into a stretch's head into gotos. An edge from outside the region leads to the start of the
+ * spine. The back edges of a loop that lies wholly within the stretch stay as they are. */
 static void add_gotos(masking *state, uint32_t index)
 {
     stretch to = state->stretches.items[index];
@@ -340,7 +372,7 @@ static void add_gotos(masking *state, uint32_t index)
         block_place from = *place_of(state, edge->block);
         const stretch *left = from.stretch == CFG_NONE ? NULL : &state->stretches.items[from.stretch];
         bool stays = from.stretch == index && to.loop != state->order->loop_at[position];
-        if (edge->block != to.guard && !stays)
+        if (edge->block != to.before && !stays)
             park(state, *edge, index, left && left->region_start == to.region_start ? left->after : to.region_start);
     }
 }
@@ -351,10 +383,15 @@ void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, 
     ir_function *function = lowering->function;
     if (!regions->list.count)
         return;
-    carriers plan = carriers_plan(lowering->scratch, function, &analysis->order);
-    masking state = {
-        lowering,     function,          &analysis->order,       &analysis->joins, regions->barriers_before,
-        only_padding, .carriers = &plan, .vote_number = CFG_NONE};
+    coalescing plan = coalescing_plan(lowering->scratch, function, &analysis->order);
+    masking state = {lowering,
+                     function,
+                     &analysis->order,
+                     &analysis->joins,
+                     regions->barriers_before,
+                     only_padding,
+                     .coalescing = &plan,
+                     .vote_number = CFG_NONE};
     ir_for_each_block (function, block)
         place_of(&state, block)->position = analysis->order.position[block];
     array_for_each (&regions->list, region) {
@@ -363,5 +400,5 @@ void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, 
     }
     for (uint32_t i = 0; i < state.stretches.count; i++)
         add_gotos(&state, i);
-    carriers_finish(&plan);
+    coalescing_finish(&plan);
 }

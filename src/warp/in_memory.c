@@ -1,28 +1,35 @@
-/* A warp as words of shared memory. Each member publishes its operand, waits for the others, reads theirs, and waits
- * again so that the words can be used anew. Sets and counts lie in words that are zero when idle: each thread takes
- * back what it added. */
+/* Emulates warp collectives in shared memory, for targets whose subgroups cannot hold a warp, and under the rendezvous.
+ * Each member stores its operand in its own slot, waits for the others, and reads theirs. It then waits again, so that
+ * nobody overwrites a slot that is still to be read:
+ *
+ *     slots[thread] = x;  warp_barrier;
+ *     result = slots[first thread of the warp + source lane];  warp_barrier;
+ *
+ * Sets of lanes and counts are accumulated by atomics, in words that are zero when not in use. Each thread undoes its
+ * own contribution afterwards, so no word needs clearing between uses. The warp barriers are lowered later. */
 #include "warp/lowering.h"
 
 #define NOT_RESERVED UINT32_MAX
 
 typedef struct exchange {
     warp_lowering *state;
-    uint32_t banks[2]; /* A slot for each thread. */
-    uint32_t sets[2];  /* A counter for each warp: for operations with a mask, and for IR_ACTIVE_MASK. */
-    /* The collective after the one in hand, if that is a shuffle of the same block. */
+    uint32_t buffers[2];   /* Two arrays with a slot for each thread, for double buffering. */
+    uint32_t lane_sets[2]; /* A word for each warp: [0] for collectives with a member mask, [1] for IR_ACTIVE_MASK. */
+    /* The member mask of the next collective in the basic block, if that is a shuffle. Blocks are lowered backward, so
+     * it has been seen already. */
     ir_value next_mask;
-    unsigned bank;
+    unsigned buffer; /* The one of `buffers` that is in use. */
 } exchange;
 
 static ir_value slot_address(const exchange *words, ir_builder *builder, ir_value thread)
 {
-    return build_word_address(builder, &words->state->slots, words->banks[words->bank], thread);
+    return build_word_address(builder, &words->state->slots, words->buffers[words->buffer], thread);
 }
 
 static void publish(exchange *words, ir_builder *builder, ir_value value)
 {
-    if (words->banks[words->bank] == NOT_RESERVED)
-        words->banks[words->bank] =
+    if (words->buffers[words->buffer] == NOT_RESERVED)
+        words->buffers[words->buffer] =
             reserve_words(words->state, &words->state->slots, max_warps(words->state) * WARP_SIZE);
     ir_build_store(builder, SHARED_WEAK, slot_address(words, builder, build_flat_id(builder)), value);
 }
@@ -35,13 +42,14 @@ static ir_value read_lane(const void *user, ir_builder *builder, ir_value value,
                          slot_address(user, builder, ir_build_binary(builder, IR_ADD, first, lane)));
 }
 
-/* Shuffles in a row use two banks in turn, so that the first wait of one serves as the second of the one before. */
+/* Consecutive shuffles with one member mask alternate between the two buffers. Each then needs only one barrier,
+ * because the barrier of the next shuffle keeps its slots from being overwritten too early. */
 static ir_value shuffle(exchange *words, ir_builder *builder, ir_value collective)
 {
     ir_function *function = builder->function;
     ir_value mask = last_operand(function, collective);
     bool is_followed = words->next_mask == mask;
-    words->bank = is_followed && !words->bank;
+    words->buffer = is_followed && !words->buffer;
     publish(words, builder, ir_operand(function, collective, 0));
     ir_build_warp_barrier(builder, mask);
     ir_value lane = ir_build_shuffled_lane(builder, ir_at(function, collective)->mode.kind,
@@ -52,7 +60,8 @@ static ir_value shuffle(exchange *words, ir_builder *builder, ir_value collectiv
     return build_zero_unless_member(builder, collective, result);
 }
 
-/* Anything but a shuffle starts from the set of members, or for a ballot of those whose predicate is true. */
+/* Lowers every collective but a shuffle. Each first builds a set of lanes in the warp's word: those whose predicate is
+ * true for a ballot, and otherwise all that take part. A match or reduction then reads the operands of those lanes. */
 static ir_value combine(exchange *words, ir_builder *builder, ir_value collective)
 {
     ir_function *function = builder->function;
@@ -60,18 +69,19 @@ static ir_value combine(exchange *words, ir_builder *builder, ir_value collectiv
     bool gathers = op == IR_MATCH || op == IR_WARP_REDUCE;
     bool has_no_mask = op == IR_ACTIVE_MASK;
     ir_value mask = has_no_mask ? word_constant(builder, IR_FULL_WARP) : last_operand(function, collective);
-    /* Lanes on another side of a branch run up to their first barrier meanwhile. Only a mask can leave their bits out,
-     * so this has a set of its own, and waits for its turn before it adds to it. */
+    /* In a masked region, lanes on another side of a branch may already have run up to their first barrier, and so have
+     * added their bits to the word. A member mask filters those out. IR_ACTIVE_MASK has none, so it uses a word of its
+     * own, and adds to it only after a barrier, which only the lanes at this instruction have passed. */
     if (has_no_mask)
         ir_build_warp_barrier(builder, mask);
-    uint32_t *sets = &words->sets[has_no_mask];
-    if (*sets == NOT_RESERVED)
-        *sets = reserve_words(words->state, &words->state->counters, max_warps(words->state));
-    ir_value set = build_word_address(builder, &words->state->counters, *sets, build_warp_id(builder));
+    uint32_t *lane_sets = &words->lane_sets[has_no_mask];
+    if (*lane_sets == NOT_RESERVED)
+        *lane_sets = reserve_words(words->state, &words->state->counters, max_warps(words->state));
+    ir_value set = build_word_address(builder, &words->state->counters, *lane_sets, build_warp_id(builder));
     ir_value bit = ir_build_lane_bit(builder, ir_build_lane(builder));
     if (op == IR_BALLOT)
         bit = ir_build_select(builder, ir_operand(function, collective, 0), bit, word_constant(builder, 0));
-    words->bank = 0;
+    words->buffer = 0;
     if (gathers)
         publish(words, builder, ir_operand(function, collective, 0));
     build_shared_atomic(builder, IR_ATOMIC_XOR, set, bit);
@@ -106,7 +116,8 @@ void lower_to_memory(warp_lowering *state, bool keeps_active_mask)
     }
 }
 
-/* Where all barriers are of the whole block, only one is in use at a time, whatever its name. */
+/* As for __syncthreads_count(): each thread adds its predicate to a counter, reads the sum between two barriers, and
+ * subtracts its predicate again. */
 bool lower_barrier_counts(warp_lowering *state, bool by_name)
 {
     ir_function *function = state->function;
@@ -128,7 +139,7 @@ bool lower_barrier_counts(warp_lowering *state, bool by_name)
         ir_build_copy(&builder, barrier);
         build_shared_atomic(&builder, IR_ATOMIC_ADD, counter,
                             ir_build_binary(&builder, IR_SUB, word_constant(&builder, 0), share));
-        /* Other warps may use the barrier next, and must find the counter at zero. */
+        /* If the barrier has a thread count, other warps may use it next, and they must find the counter at zero. */
         if (operands[1] != word_constant(&builder, 0))
             ir_build_copy(&builder, barrier);
         ir_replace(function, value, count);

@@ -1,4 +1,6 @@
-/* What the parts of lower_warps() share. They keep their state in variables, which are promoted at the end. */
+/* What the parts of lower_warps() share. warps.c decides which of them run, and docs/internals/warps.md has the method.
+ * They add control flow freely, so they keep per-thread state in IR variables, which are promoted to SSA values at the
+ * end. */
 #ifndef WARP_LOWERING_H
 #define WARP_LOWERING_H
 
@@ -7,7 +9,7 @@
 #include "warp/analysis/masked_regions.h"
 #include "warp/passes.h"
 
-/* A symbol in shared memory that grows as words are asked of it. */
+/* An array of 32-bit words in shared memory. Its symbol is created on first use, and reserve_words() extends it. */
 typedef struct shared_words {
     const char *name;
     ir_value address;
@@ -19,10 +21,10 @@ typedef struct warp_lowering {
     arena *scratch;
     block_shape shape;
     uint32_t subgroup_size; /* 0 unless warps lie in subgroups. */
-    shared_words slots;     /* Start undefined. */
-    shared_words counters;  /* Start at zero. */
-    bool holds_coopmats;    /* The fragments of wmma.m16n16k16 on floats are the device's own matrices. */
-    bool stages_coopmats;   /* Other products may reach those through shared memory. */
+    shared_words slots;     /* Scratch words, whose first contents are undefined. */
+    shared_words counters;  /* Words that zero_counters() clears when the kernel starts. */
+    bool holds_coopmats;    /* The fragments of wmma.m16n16k16 on floats hold cooperative matrices. */
+    bool stages_coopmats;   /* Other products may use cooperative matrices through a staging buffer. */
 } warp_lowering;
 
 #define SHARED_WEAK ((ir_mode){.space = IR_SPACE_SHARED})
@@ -46,8 +48,9 @@ static inline ir_value last_operand(const ir_function *function, ir_value value)
 
 /* build.c */
 
-/* The index of the first of `count` new words. */
+/* Adds `count` words to the array, and returns the index of the first. */
 uint32_t reserve_words(const warp_lowering *state, shared_words *words, uint32_t count);
+/* The address of word `first` + `index`. `index` may be IR_NO_VALUE. */
 ir_value build_word_address(ir_builder *builder, const shared_words *words, uint32_t first, ir_value index);
 ir_value build_shared_atomic(ir_builder *builder, ir_atomic kind, ir_value address, ir_value operand);
 void build_native_barrier(ir_builder *builder);
@@ -57,66 +60,81 @@ ir_value build_thread_count(const warp_lowering *state, ir_builder *builder);
 ir_value build_one_if(ir_builder *builder, ir_value condition);
 ir_value build_within_mask(ir_builder *builder, ir_value lanes, ir_value mask);
 
-/* PTX leaves open what a shuffle reads from a lane outside its mask. Sums over part of a warp, such as NVIDIA's own
- * reduction sample, count on zero. */
+/* Gives `result`, or zero if the shuffle's source lane is outside its member mask. PTX leaves that value undefined, but
+ * sums over part of a warp, such as NVIDIA's own reduction sample, count on zero. */
 ir_value build_zero_unless_member(ir_builder *builder, ir_value shuffle, ir_value result);
 
-/* These need the cursor at the end of a block with no terminator, and leave it so. build_if() returns the block in
- * which both ways meet, and build_next() jumps to a block and goes on there. */
+/* Control flow. Each of these needs the cursor at the end of a block with no terminator, and leaves it at such a place.
+ * build_if() continues in the `then` block, and returns the block that follows the `if`. build_next() jumps to a block
+ * and continues there, so it also closes an `if`. */
 ir_block build_if(ir_builder *builder, ir_value condition);
 ir_block build_next(ir_builder *builder, ir_block block);
 ir_block build_new_block(ir_builder *builder, const char *name);
 void build_repeat_while(ir_builder *builder, ir_value condition, ir_block header);
 
-/* A cursor at the end of a new entry block, and in `rest` the block that must follow. */
+/* Moves the entry block's contents to a new block `rest`, and returns a cursor in the empty entry block. The code that
+ * the caller builds there must lead to `rest`. */
 ir_builder open_prologue(ir_function *function, ir_block *rest);
 
-/* Computes an IR_MATCH or IR_WARP_REDUCE by reading the operand of each of `lanes` in turn. Needs a gap. */
+/* Computes an IR_MATCH or IR_WARP_REDUCE with a loop that calls `read` for the operand of each lane in the set `lanes`.
+ * The cursor must be in a gap (ir_open_gap()). */
 typedef ir_value (*lane_reader)(const void *user, ir_builder *builder, ir_value value, ir_value lane);
 ir_value build_gather(ir_builder *builder, ir_value collective, ir_value lanes, lane_reader read, const void *user);
 
+/* Adds a prologue in which the thread block clears `counters` and then passes a barrier. */
 void zero_counters(const warp_lowering *state);
 
-/* nest_loops.c: gives the back edges that pass no barrier, or no collective at all, an inner loop. */
+/* nest_loops.c: moves into a new inner loop the back edges that a thread can reach without running a collective, or
+ * with `only_barriers` without running a barrier of the thread block. */
 bool nest_loops(const warp_lowering *state, const linear_order *order, bool only_barriers);
 
-/* merge.c: makes one instruction of two that no thread runs both of, if they lie in the same loop as `branch`. */
+/* merge.c: replaces two collectives on different sides of the branch at position `branch` by one. Returns false if they
+ * are different operations, if a thread could run both, or if either is in another loop than the branch. */
 bool merge_collectives(const warp_lowering *state, const uniformity_analysis *analysis, ir_value first, ir_value second,
                        uint32_t branch);
 
-/* demanded_lanes.c. The second reads the lane's and the warp's number in place of the same made from %tid.x, because
- * drivers know more about them. */
+/* demanded_lanes.c: simplifies shuffles, given the lanes in which their results are used. */
 void simplify_for_lanes(const warp_lowering *state, const linear_order *order);
+/* demanded_lanes.c: replaces %tid.x & 31 by the lane ID and %tid.x >> 5 by the warp ID, where the thread block's shape
+ * makes them equal. Drivers know more about those, such as that the warp ID is uniform. */
 void name_lanes(const warp_lowering *state);
 
-/* ../matrices/matrices.c: leaves subgroup operations where warps lie in subgroups, and otherwise IR_WARP_BARRIER. */
+/* matrices/matrices.c: lowers the matrix operations. It synchronizes and exchanges values by subgroup operations where
+ * warps lie in subgroups, and otherwise by IR_WARP_BARRIER and shared memory. */
 bool lower_matrices(warp_lowering *warps);
 
-/* ../matrices/coopmats.c: decides whether products use the device's own matrices. That needs threads in lockstep. */
+/* matrices/coopmats.c: sets `holds_coopmats` and `stages_coopmats`. Only a kernel that runs in lockstep may call it. */
 void choose_coopmats(warp_lowering *warps, const uniformity_analysis *analysis, warp_mode mode);
 
-/* in_subgroup.c */
+/* in_subgroup.c: lowers the warp collectives to subgroup operations. */
 void lower_to_subgroups(const warp_lowering *state);
 
-/* in_memory.c. The first leaves IR_WARP_BARRIER, and IR_ACTIVE_MASK if it is to keep that. */
+/* in_memory.c: lowers the warp collectives to accesses of shared memory with IR_WARP_BARRIER between them. With
+ * `keeps_active_mask` it leaves IR_ACTIVE_MASK for the rendezvous to lower. */
 void lower_to_memory(warp_lowering *state, bool keeps_active_mask);
+/* in_memory.c: lowers IR_BARRIER_COUNT to a counter and plain barriers. With `by_name` each named barrier gets a
+ * counter of its own. One is enough if every barrier is for the whole thread block, as only one is then in use at a
+ * time. */
 bool lower_barrier_counts(warp_lowering *state, bool by_name);
 
-/* goto_join.c. Where only padding threads can miss a barrier, the votes are left out of a launch that has none. */
+/* goto_join.c: runs the regions under execution masks. `only_padding` says that only padding threads (thread_ids.c) can
+ * miss a barrier, so that a launch which has none can skip the votes. */
 void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, const masked_regions *regions,
                   bool only_padding);
 
-/* rendezvous.c: at the top of each of the blocks `yields`, a thread lets the others run. */
+/* rendezvous.c: turns every wait into a yield to a scheduler loop. A thread also yields at the top of each block in
+ * `yields`, which are the headers of spin loops. */
 void lower_to_rendezvous(warp_lowering *lowering, const u32_array *yields);
 
-/* saved_values.c: for after lower_to_rendezvous(), in the place of most of the phis that would mend SSA form. */
+/* saved_values.c: runs after lower_to_rendezvous(), and spills the values that are live across the scheduler. */
 void save_values_in_memory(warp_lowering *lowering);
 
-/* give_up.c: at the top of each of the loops with these headers. */
+/* give_up.c: makes the spin loops with these headers end once any thread of the launch has trapped. */
 bool give_up_on_failure(const warp_lowering *state, const u32_array *headers);
 
-/* thread_ids.c */
+/* thread_ids.c: makes padding threads return on entry. Returns false if the thread block is known to have none. */
 bool add_padding_exit(const warp_lowering *state);
+/* thread_ids.c: computes the lane, warp and flat thread IDs, and %tid too where warps lie in subgroups. */
 bool lower_thread_ids(const warp_lowering *state);
 
 #endif

@@ -1,9 +1,17 @@
-/* Two collectives on different sides of a branch become one that both sides pass through, and part again after. That
- * changes nothing for independent threads, and lets lockstep run what would otherwise need the rendezvous. */
+/* Merges two collectives on different sides of a branch into one. Both sides jump to a block that runs it on phis of
+ * their operands, and then branch back to where they came from:
+ *
+ *     if (p) { a(); x = shfl(u); b(); }          if (p) a(); else c();
+ *     else   { c(); y = shfl(v); d(); }    =>    x = y = shfl(p ? u : v);
+ *                                                if (p) b(); else d();
+ *
+ * Each thread does just what it did before. But the threads now arrive at one instruction, so lockstep can run a kernel
+ * that would otherwise need the rendezvous. */
 #include "warp/lowering.h"
 
 #include "ir/ssa.h"
 
+/* Whether a path leads from one position to another without taking a back edge. */
 static bool leads_to(arena *memory, const joins *joined, uint32_t from, uint32_t to)
 {
     bool *is_reached = arena_new_array(memory, bool, joined->flow.count);
@@ -26,6 +34,7 @@ static bool can_merge(arena *memory, const uniformity_analysis *analysis, const 
            !leads_to(memory, &analysis->joins, positions[0], positions[1]);
 }
 
+/* The value that is `a` for threads from the first side, and `b` for those from the second. */
 static ir_value either(ir_builder *builder, ir_value a, ir_value b)
 {
     if (a == b)

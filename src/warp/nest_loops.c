@@ -1,11 +1,20 @@
-/* Compilers let nested loops share a header, which makes them one loop whose iterations run in lockstep. But a thread
- * that goes round without a collective does not keep the others company: they wait for it at the next one. So such back
- * edges get a loop of their own, inside. */
+/* Separates nested loops that share a header. Compilers turn an inner loop at the top of an outer one into a second
+ * back edge to the same block:
+ *
+ *     for (;;) {
+ *         while (skip(i)) i++;    // this back edge passes no collective
+ *         __syncwarp();           // this one does
+ *     }
+ *
+ * Lockstep would run that as one loop, whose iterations all threads start together. A thread on the first back edge
+ * would then miss the collective, whereas the others should wait there for it. So the back edges that pass no
+ * collective keep the old header, as an inner loop, and the other edges move to a new outer header. */
 #include "warp/lowering.h"
 
 #include "ir/collective.h"
 
-/* For each position of a loop: whether a thread may have waited between the header and its end. */
+/* For each position of a loop: whether some path from the header to the end of that block runs a collective, or with
+ * `only_barriers` a barrier of the thread block. */
 static void find_waited(const ir_function *function, const linear_order *order, uint32_t loop, bool only_barriers,
                         bool *waited)
 {
@@ -21,7 +30,8 @@ static void find_waited(const ir_function *function, const linear_order *order, 
     }
 }
 
-/* Sends the edges that are not `inner` to a new header before the old one. */
+/* Redirects the edges that are not `inner` to a new header in front of the old one. Their phi operands pass through
+ * variables, which the caller promotes. */
 static void add_outer_header(ir_function *function, ir_block header, const ir_edge *edges, const bool *inner,
                              uint32_t count)
 {
@@ -47,8 +57,9 @@ static void add_outer_header(ir_function *function, ir_block header, const ir_ed
     }
 }
 
-/* A phi that the inner loop leaves as it is would seem to depend on the iteration in which a thread leaves. */
-static void remove_idle_phis(ir_function *function, ir_block header)
+/* Removes the phis that the inner loop does not change. The uniformity analysis would take such a phi to depend on the
+ * iteration in which a thread leaves the loop, and so to be divergent. */
+static void remove_invariant_phis(ir_function *function, ir_block header)
 {
     ir_for_each_phi (function, header, phi) {
         ir_value incoming = IR_NO_VALUE;
@@ -69,6 +80,7 @@ static bool nest_loop(const warp_lowering *state, const linear_order *order, uin
 {
     ir_block header = order->forest.loops.items[loop].header;
     const ir_edge_array *ways_in = &ir_block_at(state->function, header)->predecessors;
+    /* There must be an entry and at least two back edges. */
     if (ways_in->count < 3)
         return false;
     find_waited(state->function, order, loop, only_barriers, waited);
@@ -84,7 +96,7 @@ static bool nest_loop(const warp_lowering *state, const linear_order *order, uin
     add_outer_header(state->function, header,
                      arena_copy(state->scratch, ways_in->items, ways_in->count * sizeof(ir_edge)), inner,
                      ways_in->count);
-    remove_idle_phis(state->function, header);
+    remove_invariant_phis(state->function, header);
     return true;
 }
 

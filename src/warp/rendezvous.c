@@ -1,19 +1,32 @@
-/* The rendezvous. A thread that must wait notes what for, and where it is to go on, and goes to a scheduler. All
- * threads run that together, those that have exited too. Between its two barriers nothing changes, so everybody sees
- * the same requests, and the threads that wait for each other go on in the same round. */
+/* The rendezvous fallback, which emulates independent thread scheduling for the kernels that lockstep cannot run. Each
+ * thread becomes a coroutine. Where it must wait, it records a request (what it waits for) and a resume point (where it
+ * will continue), and jumps to a scheduler loop:
+ *
+ *     for (;;) {
+ *         publish the request;  barrier;
+ *         granted = whether the request can be met;  barrier;
+ *         if (granted) run from the resume point to the next wait;
+ *     }
+ *
+ * Every thread of the workgroup runs every round of that loop, including those that have exited, so these are the only
+ * barriers and none is missed. Nothing changes between the two barriers. So all threads see the same requests, and
+ * threads that wait for each other are granted in the same round. */
 #include "warp/lowering.h"
 
 #include "ir/collective.h"
 
+/* What a thread waits for. A request has a second word, its detail, and lanes whose two words are equal are
+ * partners. */
 typedef enum request {
-    REQUEST_EXIT, /* Granted when all have asked, or one has trapped. */
-    REQUEST_TURN,
-    REQUEST_BLOCK,
-    REQUEST_WARP,  /* Its detail is the member mask. */
-    REQUEST_ACTIVE /* Its detail tells the instruction. */
+    REQUEST_EXIT,  /* Granted when all threads have asked for it, or one has trapped. */
+    REQUEST_YIELD, /* Always granted: it only lets the other threads run. */
+    REQUEST_BLOCK, /* Granted when all live threads are at a barrier of the whole thread block. */
+    REQUEST_WARP,  /* The detail is a member mask. Granted when all its live lanes are partners. */
+    REQUEST_ACTIVE /* Always granted. The detail is the resume point, so the partners are the active mask. */
 } request;
 
-/* A named barrier is a word: the warps that have arrived, and above them the number of times that it has opened. */
+/* A counted barrier is a named barrier that some instruction gives a thread count. Its state is one word: the low half
+ * counts the warps that have arrived, and the high half the times that it has opened. */
 enum {
     OPENINGS_SHIFT = 16,
     ARRIVALS_MASK = (1 << OPENINGS_SHIFT) - 1
@@ -29,20 +42,20 @@ enum {
 
 typedef struct scheduler {
     warp_lowering *lowering;
-    ir_block round;
+    ir_block round; /* The header of the scheduler loop. */
     u32_array resume_points;
-    uint32_t counted_names; /* A bit for each barrier that some instruction gives a thread count. */
+    uint32_t counted_names; /* A bit for each name that may be a counted barrier. */
     bool has_warp_requests;
     bool has_traps;
-    /* Variables. */
+    /* IR variables, which each thread has for itself. */
     uint32_t resume_point;
     uint32_t request;
     uint32_t detail;
     uint32_t partners; /* The lanes that made the same request. */
-    /* Counters. */
-    uint32_t totals;
-    uint32_t exits; /* For each warp. */
-    uint32_t barriers;
+    /* Indices of words in the lowering's shared counters. */
+    uint32_t totals;   /* TOTAL_COUNT words for the thread block. */
+    uint32_t exits;    /* For each warp: its threads that have exited. */
+    uint32_t barriers; /* For each name: the state of a counted barrier. */
 } scheduler;
 
 static ir_value counter(const scheduler *state, ir_builder *builder, uint32_t first, ir_value index)
@@ -73,7 +86,8 @@ static ir_value threads_in_warp(const scheduler *state, ir_builder *builder)
     return ir_build_with_constant(builder, IR_UMIN, rest, WARP_SIZE);
 }
 
-/* Ends the block, and goes on in the one at which the thread resumes. */
+/* Ends the current block with a request and a jump to the scheduler, and leaves the cursor at the new resume point.
+ * `detail` defaults to the resume point's number. */
 static void wait_for(scheduler *state, ir_builder *builder, request kind, ir_value detail)
 {
     ir_build_set(builder, state->request, word_constant(builder, kind));
@@ -85,6 +99,8 @@ static void wait_for(scheduler *state, ir_builder *builder, request kind, ir_val
     state->has_warp_requests |= kind >= REQUEST_WARP;
 }
 
+/* Barriers do not wait for threads that have exited. Counted barriers count warps, so they need a total of those
+ * too. */
 static void count_exit(const scheduler *state, ir_builder *builder)
 {
     add_to_total(state, builder, EXITED_THREADS, word_constant(builder, 1));
@@ -97,6 +113,7 @@ static void count_exit(const scheduler *state, ir_builder *builder)
     add_to_total(state, builder, EXITED_WARPS, build_one_if(builder, is_last));
 }
 
+/* The arrivals that open a counted barrier. A thread count of 0 means every warp that has not exited. */
 static ir_value expected_warps(const scheduler *state, ir_builder *builder, ir_value threads)
 {
     ir_value is_whole_block = ir_build_compare_constant(builder, IR_LESS, threads, WARP_SIZE);
@@ -108,7 +125,8 @@ static ir_value expected_warps(const scheduler *state, ir_builder *builder, ir_v
                            ir_build_with_constant(builder, IR_USHR, threads, IR_WARP_SHIFT));
 }
 
-/* Whoever finds that enough warps have arrived opens the barrier. If its swap fails, another has come, and will try. */
+/* Any thread that finds that enough warps have arrived opens the barrier. If its compare-and-swap fails, another thread
+ * has just opened the barrier, or has arrived and will try in its turn. */
 static void try_to_open(const scheduler *state, ir_builder *builder, ir_value address, ir_value threads)
 {
     ir_value seen = ir_build_load(builder, IR_I32, SHARED_RELAXED, address);
@@ -121,24 +139,28 @@ static void try_to_open(const scheduler *state, ir_builder *builder, ir_value ad
     build_next(builder, after);
 }
 
+/* Yields until the barrier has opened for this warp. `ticket` is the barrier's word just before the warp arrived. If
+ * enough warps for whole openings were ahead of it, it waits for those first. `last_closed` is the greatest value of
+ * the word at which it must still wait. */
 static void wait_until_open(scheduler *state, ir_builder *builder, ir_value address, ir_value threads, ir_value ticket)
 {
     ir_value ahead = ir_build_with_constant(builder, IR_AND, ticket, ARRIVALS_MASK);
-    ir_value turns = ir_build_binary(builder, IR_UDIV, ahead, expected_warps(state, builder, threads));
+    ir_value openings_ahead = ir_build_binary(builder, IR_UDIV, ahead, expected_warps(state, builder, threads));
     ir_value last_closed =
         ir_build_binary(builder, IR_ADD, ir_build_with_constant(builder, IR_OR, ticket, ARRIVALS_MASK),
-                        ir_build_with_constant(builder, IR_SHL, turns, OPENINGS_SHIFT));
+                        ir_build_with_constant(builder, IR_SHL, openings_ahead, OPENINGS_SHIFT));
     ir_block loop = build_new_block(builder, "named_barrier");
     try_to_open(state, builder, address, threads);
     ir_value now = ir_build_load(builder, IR_I32, SHARED_RELAXED, address);
     ir_value past = ir_build_binary(builder, IR_SUB, now, last_closed);
     ir_block open = build_if(builder, ir_build_compare_constant(builder, IR_SIGNED | IR_LESS | IR_EQUAL, past, 0));
-    wait_for(state, builder, REQUEST_TURN, IR_NO_VALUE);
+    wait_for(state, builder, REQUEST_YIELD, IR_NO_VALUE);
     ir_build_jump(builder, loop);
     builder->block = open;
 }
 
-/* The warp gathers, and its lowest lane arrives for it. */
+/* The warp's lanes wait for each other, and the lowest then arrives for the whole warp. Unless this is bar.arrive, that
+ * lane waits for the barrier to open, and the other lanes wait for that lane. */
 static void counted_barrier(scheduler *state, ir_builder *builder, ir_value name, ir_value threads, bool waits)
 {
     wait_for(state, builder, REQUEST_WARP, word_constant(builder, IR_FULL_WARP));
@@ -188,7 +210,7 @@ static void lower_wait(scheduler *state, ir_value value)
     } else if (ir_op_of(function, value) == IR_WARP_BARRIER) {
         wait_for(state, &builder, REQUEST_WARP, ir_operand(function, value, 0));
     } else if (ir_op_of(function, value) == IR_SUBGROUP_BARRIER) {
-        wait_for(state, &builder, REQUEST_TURN, IR_NO_VALUE);
+        wait_for(state, &builder, REQUEST_YIELD, IR_NO_VALUE);
     } else if (ir_op_is_block_barrier(ir_op_of(function, value))) {
         block_barrier(state, &builder, value);
     } else {
@@ -209,7 +231,7 @@ static void yield_at(scheduler *state, ir_block block)
     ir_function *function = state->lowering->function;
     ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, block));
     ir_block rest = ir_open_gap(&builder);
-    wait_for(state, &builder, REQUEST_TURN, IR_NO_VALUE);
+    wait_for(state, &builder, REQUEST_YIELD, IR_NO_VALUE);
     ir_close_gap(&builder, rest);
 }
 
@@ -224,8 +246,8 @@ static void add_lane_if(ir_builder *builder, uint32_t set, ir_value condition, i
     ir_build_set(builder, set, ir_build_binary(builder, IR_OR, ir_build_get(builder, set), added));
 }
 
-/* Reads what the warp's lanes ask for, which lies in two arrays of slots. Returns the live lanes that are not partners.
- */
+/* Sets `partners` by reading every lane's request and detail, which lie in the two arrays at `slots`. `own` holds this
+ * thread's. Returns the lanes that are absent: those that have not exited, but are not partners. */
 static ir_value find_partners(const scheduler *state, ir_builder *builder, const uint32_t *slots, const ir_value *own)
 {
     uint32_t absent = ir_add_variable(builder->function, IR_I32, "absent");
@@ -255,12 +277,14 @@ static ir_value find_partners(const scheduler *state, ir_builder *builder, const
     return ir_build_get(builder, absent);
 }
 
-static ir_value unless_request(ir_builder *builder, ir_value granted, ir_value asked, request kind, ir_value condition)
+/* Gives `condition` if the thread's request is `kind`, and otherwise `granted`. */
+static ir_value decide_request(ir_builder *builder, ir_value granted, ir_value asked, request kind, ir_value condition)
 {
     return ir_build_select(builder, is_request(builder, asked, kind), condition, granted);
 }
 
-/* Returns whether the thread may go on, and in `has_failed` whether one of the block has trapped. */
+/* Builds one round's two barriers and the decision between them. Returns whether the thread's request is granted. If
+ * the kernel can trap, `has_failed` receives whether any thread of the thread block has trapped. */
 static ir_value build_round(scheduler *state, ir_builder *builder, ir_value *has_failed)
 {
     warp_lowering *lowering = state->lowering;
@@ -277,31 +301,31 @@ static ir_value build_round(scheduler *state, ir_builder *builder, ir_value *has
     ir_value granted = ir_constant(builder->function, IR_PRED, true);
     if (state->has_warp_requests) {
         ir_value missing = ir_build_binary(builder, IR_AND, find_partners(state, builder, slots, own), own[1]);
-        granted = unless_request(builder, granted, own[0], REQUEST_WARP,
+        granted = decide_request(builder, granted, own[0], REQUEST_WARP,
                                  ir_build_compare_constant(builder, IR_EQUAL, missing, 0));
     }
     ir_value exited = load_total(state, builder, EXITED_THREADS);
     ir_value live = ir_build_binary(builder, IR_SUB, build_thread_count(lowering, builder), exited);
     ir_value waiting = load_total(state, builder, THREADS_AT_BARRIER);
     granted =
-        unless_request(builder, granted, own[0], REQUEST_BLOCK, ir_build_compare(builder, IR_EQUAL, waiting, live));
+        decide_request(builder, granted, own[0], REQUEST_BLOCK, ir_build_compare(builder, IR_EQUAL, waiting, live));
     granted =
-        unless_request(builder, granted, own[0], REQUEST_EXIT, ir_build_compare_constant(builder, IR_EQUAL, live, 0));
+        decide_request(builder, granted, own[0], REQUEST_EXIT, ir_build_compare_constant(builder, IR_EQUAL, live, 0));
     if (state->has_traps)
         *has_failed = ir_build_compare_constant(builder, IR_NOT_EQUAL, load_total(state, builder, TRAPPED_THREADS), 0);
     build_native_barrier(builder);
     return granted;
 }
 
-/* Adds a block to the places that the scheduler leads to, and returns its number. */
+/* Adds a target to the scheduler's switch, and returns its number. */
 static ir_value add_resume_point(scheduler *state, const ir_builder *builder, ir_block block)
 {
     array_push(state->lowering->scratch, &state->resume_points, block);
     return word_constant(builder, state->resume_points.count - 1);
 }
 
-/* After a trap the whole block leaves in one round. Those that had asked to take their own way, and so a trap is
- * reported. */
+/* After a trap, all threads leave the scheduler in the same round. Those that asked to exit resume at their own return
+ * or trap instruction, which is how the trap gets reported. The others just return. */
 static ir_value abandon_if(scheduler *state, ir_builder *builder, ir_value has_failed, ir_value chosen)
 {
     ir_function *function = builder->function;
@@ -355,7 +379,8 @@ void lower_to_rendezvous(warp_lowering *lowering, const u32_array *yields)
     }
     array_for_each (yields, header)
         yield_at(&state, *header);
-    /* So the scheduler heads the one loop around everything, and all threads start each round together. */
+    /* With a yield on entry, the scheduler is the header of one loop around the whole kernel, and all threads start
+     * each round together. */
     yield_at(&state, IR_ENTRY_BLOCK);
     ir_builder builder = ir_builder_at_end(function, state.round, function->location);
     build_scheduler(&state, &builder);

@@ -1,6 +1,6 @@
-/* Keeps the values that cross the scheduler in local memory, as a coroutine's frame does. In registers, each would need
- * a phi wherever the paths to the scheduler join. LLVM takes up to a minute over such webs, and versions 19 and 22 both
- * get some of them wrong. */
+/* Spills the values that are live across the rendezvous scheduler to local memory, as in a coroutine's frame. It runs
+ * only for HIP. In registers, each such value would need a phi wherever paths to the scheduler merge. LLVM takes up to
+ * a minute to compile phi webs of that size, and versions 19 and 22 both miscompile some of them. */
 #include "warp/lowering.h"
 
 #include "ir/ssa.h"
@@ -56,5 +56,6 @@ void save_values_in_memory(warp_lowering *lowering)
             ir_remove(function, *value);
         }
     }
+    /* Otherwise LLVM would promote the slots to registers, and so build the same phis. */
     lowering->pass->module->layout.has_volatile_local = true;
 }

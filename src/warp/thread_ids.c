@@ -1,5 +1,7 @@
-/* A thread's place in its block and its warp. Vulkan does not tie lanes to local IDs, so a kernel whose warps lie in
- * subgroups runs as a flat workgroup of whole subgroups, and derives %tid from its subgroup and lane. */
+/* Computes a thread's position in its thread block and in its warp. CUDA forms warps from consecutive threads, but
+ * Vulkan does not say which local invocation IDs share a subgroup. So a kernel whose warps lie in subgroups runs as a
+ * one-dimensional workgroup, and derives %tid from its subgroup ID and its lane. That workgroup is rounded up to whole
+ * subgroups. The extra invocations are padding threads, which return at once. */
 #include "warp/lowering.h"
 
 bool add_padding_exit(const warp_lowering *state)
@@ -10,7 +12,7 @@ bool add_padding_exit(const warp_lowering *state)
     ir_block rest;
     ir_builder builder = open_prologue(state->function, &rest);
     ir_value count = build_thread_count(state, &builder);
-    /* This half is known when the pipeline is created, so that a block of whole subgroups tests nothing. */
+    /* `is_whole` is constant once the pipeline is created, so the driver removes the test if there is no padding. */
     ir_value remainder = ir_build_with_constant(&builder, IR_AND, count, state->subgroup_size - 1);
     ir_value is_whole = ir_build_compare_constant(&builder, IR_EQUAL, remainder, 0);
     ir_value is_real = ir_build_compare(&builder, IR_LESS, build_flat_id(&builder), count);
@@ -79,7 +81,7 @@ static ir_value derive(const warp_lowering *state, ir_builder *builder, ir_value
     }
 }
 
-/* Each is computed once, on entry. */
+/* Each ID is computed once, in the entry block. */
 bool lower_thread_ids(const warp_lowering *state)
 {
     ir_function *function = state->function;

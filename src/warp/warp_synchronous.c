@@ -1,6 +1,14 @@
-/* Older kernels pass values between lanes through volatile shared memory, and count on the warp to run in step and to
- * rejoin after each branch. PTX no longer promises that, but NVIDIA's devices still do it. So a barrier of the active
- * lanes goes before each volatile access to shared memory that may conflict with one since the last real barrier. */
+/* Keeps warp-synchronous code working. Kernels from before sm_70 pass values between lanes through volatile shared
+ * memory with no barrier, and count on the warp to run in lockstep and to reconverge after each branch:
+ *
+ *     volatile int *s = shared;
+ *     s[tid] += s[tid + 16];
+ *     s[tid] += s[tid + 8];    // reads what another lane wrote on the line above
+ *
+ * PTX no longer promises that, but NVIDIA's devices still do it. So a forward data-flow analysis finds which kinds of
+ * access may have happened since the warp last synchronized, and a barrier of the active lanes goes before each access
+ * that may conflict with one of them. Addresses are not compared. It is a guess that only volatile accesses need this:
+ * lanes that communicate through plain accesses alone, or through global memory, get no barrier. */
 #include "warp/passes.h"
 
 #include "analysis/forward_flow.h"
@@ -18,9 +26,10 @@ enum {
     ATOMIC = 1 << 4,
     ANY_VOLATILE = VOLATILE_LOAD | VOLATILE_STORE,
     ANY_WRITE = PLAIN_STORE | VOLATILE_STORE | ATOMIC,
-    ANY_ACCESS = ANY_WRITE | VOLATILE_LOAD
+    ANY_BUT_PLAIN_LOAD = ANY_WRITE | VOLATILE_LOAD
 };
 
+/* A generic access may be to shared memory, and so counts. PTX's .volatile is relaxed order at system scope. */
 static access_set kind_of(const ir_instruction *access)
 {
     if (access->mode.space != IR_SPACE_SHARED && access->mode.space != IR_SPACE_GENERIC)
@@ -33,12 +42,13 @@ static access_set kind_of(const ir_instruction *access)
     return !is_volatile ? 0 : access->op == IR_LOAD ? VOLATILE_LOAD : VOLATILE_STORE;
 }
 
-/* The earlier accesses that one has to wait for. A plain load does so when it fetches the result of a sum. */
+/* The kinds of earlier access that an access of this kind must wait for. A plain load waits for a volatile store,
+ * because a reduction's result is often read through a pointer that is not volatile. */
 static access_set conflicts_of(access_set kind)
 {
     switch (kind) {
     case VOLATILE_STORE:
-        return ANY_ACCESS;
+        return ANY_BUT_PLAIN_LOAD;
     case VOLATILE_LOAD:
         return ANY_WRITE;
     case ATOMIC:
@@ -53,8 +63,9 @@ static bool is_volatile_access(const ir_instruction *access)
     return kind_of(access) & ANY_VOLATILE;
 }
 
-/* A barrier of fewer lanes does nothing for those that join them later. */
-static bool gathers_warp(const ir_function *function, ir_value value)
+/* Whether an instruction synchronizes the whole warp. A barrier of fewer lanes orders nothing for the lanes that
+ * reconverge with them later. */
+static bool synchronizes_whole_warp(const ir_function *function, ir_value value)
 {
     if (ir_op_of(function, value) != IR_WARP_BARRIER)
         return ir_op_is_block_barrier(ir_op_of(function, value));
@@ -64,16 +75,18 @@ static bool gathers_warp(const ir_function *function, ir_value value)
 
 static access_set added_by(const ir_function *function, ir_value value)
 {
-    return ir_op_of(function, value) == IR_CALL ? ANY_ACCESS : kind_of(ir_at(function, value));
+    return ir_op_of(function, value) == IR_CALL ? ANY_BUT_PLAIN_LOAD : kind_of(ir_at(function, value));
 }
 
-/* What may have been done since the whole warp last waited. */
+/* The transfer function of the analysis: the accesses that may have happened since the whole warp last synchronized. */
 static access_set done_after(const ir_function *function, ir_value value, access_set before)
 {
-    return gathers_warp(function, value) ? 0 : before | added_by(function, value);
+    return synchronizes_whole_warp(function, value) ? 0 : before | added_by(function, value);
 }
 
-static bool keep_block_in_step(ir_function *function, ir_block block, access_set done)
+/* The same lanes are active throughout a basic block, so within it any barrier clears `done`, even one of fewer
+ * lanes. */
+static bool insert_barriers(ir_function *function, ir_block block, access_set done)
 {
     bool changed = false;
     ir_for_each_instruction (function, block, value) {
@@ -110,9 +123,10 @@ bool lower_warp_synchronous(const pass_context *pass)
     bool changed = false;
     ir_for_each_function (pass->module, function) {
         arena *scratch = pass_scratch(pass);
-        const access_set *at_top = flow_forward(scratch, function, function->index ? ANY_ACCESS : 0, done_after);
+        const access_set *at_top =
+            flow_forward(scratch, function, function->index ? ANY_BUT_PLAIN_LOAD : 0, done_after);
         ir_for_each_block (function, block)
-            changed |= keep_block_in_step(function, block, at_top[block]);
+            changed |= insert_barriers(function, block, at_top[block]);
         arena_destroy(scratch);
     }
     return changed;

@@ -1,10 +1,12 @@
-#include "warp/carriers.h"
+/* Finds the phi webs by union-find, and then assigns each web's values to groups in one scan of the linear order, as a
+ * linear-scan register allocator would. */
+#include "warp/coalescing.h"
 
 #include "ir/builder.h"
 #include "ir/ssa.h"
 
 enum {
-    MAX_TRIED_GROUPS = 4 /* Of one web. */
+    MAX_TRIED_GROUPS = 4 /* How many of its web's groups a value tries before it starts a new one. */
 };
 
 static ir_value find_web(ir_value *parents, ir_value value)
@@ -29,13 +31,15 @@ static ir_value *join_webs(arena *memory, const ir_function *function)
     return parents;
 }
 
-/* A value may follow one whose last use defines it. A phi is written on the edges into its block, and may not. */
-static uint32_t choose_group(arena *memory, carriers *plan, u32_array *of_web, ir_value value, uint32_t position)
+/* Puts a value in a group of its web whose live range has ended, or else in a new group. The range may end at the very
+ * instruction that defines the value. For a phi it must end earlier, because a phi's variable is written on the edges
+ * into its block. */
+static uint32_t choose_group(arena *memory, coalescing *plan, u32_array *of_web, ir_value value, uint32_t position)
 {
     uint32_t first = plan->ranges.first[value];
     bool is_phi = ir_op_of(plan->function, value) == IR_PHI;
     for (uint32_t i = 0; i < of_web->count && i < MAX_TRIED_GROUPS; i++) {
-        carrier_group *group = &plan->groups.items[of_web->items[i]];
+        coalesced_group *group = &plan->groups.items[of_web->items[i]];
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a web lists only groups that exist. */
         if (group->last + is_phi <= first) {
             group->last = plan->ranges.last[value];
@@ -43,17 +47,17 @@ static uint32_t choose_group(arena *memory, carriers *plan, u32_array *of_web, i
         }
     }
     array_push(memory, of_web, plan->groups.count);
-    array_push(memory, &plan->groups, (carrier_group){CFG_NONE, position, first, plan->ranges.last[value]});
+    array_push(memory, &plan->groups, (coalesced_group){CFG_NONE, position, first, plan->ranges.last[value]});
     return array_last(of_web);
 }
 
-carriers carriers_plan(arena *memory, ir_function *function, const linear_order *order)
+coalescing coalescing_plan(arena *memory, ir_function *function, const linear_order *order)
 {
-    carriers plan = {function, order, live_ranges_find(memory, function, order)};
+    coalescing plan = {function, order, live_ranges_find(memory, function, order)};
     plan.group_of = (u32_array){cfg_filled(memory, function->value_count, CFG_NONE), function->value_count};
-    plan.tops = arena_new_array(memory, ir_block, order->forest.loops.count);
+    plan.loop_tops = arena_new_array(memory, ir_block, order->forest.loops.count);
     for (uint32_t loop = 1; loop < order->forest.loops.count; loop++)
-        plan.tops[loop] = order->forest.loops.items[loop].header;
+        plan.loop_tops[loop] = order->forest.loops.items[loop].header;
     ir_value *webs = join_webs(memory, function);
     u32_array *groups_of_webs = arena_new_array(memory, u32_array, function->value_count);
     for (uint32_t position = 0; position < order->count; position++) {
@@ -73,8 +77,8 @@ static uint32_t add_variable_for(ir_function *function, ir_value value)
     return ir_add_variable(function, ir_type_of(function, value), ir_at(function, value)->name);
 }
 
-/* The innermost loop within one turn of which the group lives, or CFG_NO_LOOP. */
-static uint32_t loop_around(const carriers *plan, const carrier_group *group)
+/* The innermost loop that has the group's whole live range within one iteration, or CFG_NO_LOOP. */
+static uint32_t loop_around(const coalescing *plan, const coalesced_group *group)
 {
     const linear_order *order = plan->order;
     uint32_t loop = order->loop_at[group->position];
@@ -84,11 +88,11 @@ static uint32_t loop_around(const carriers *plan, const carrier_group *group)
     return loop;
 }
 
-uint32_t carrier_of(carriers *plan, ir_value value)
+uint32_t coalesced_variable(coalescing *plan, ir_value value)
 {
     if (value >= plan->group_of.count)
         return add_variable_for(plan->function, value);
-    carrier_group *group = &plan->groups.items[plan->group_of.items[value]];
+    coalesced_group *group = &plan->groups.items[plan->group_of.items[value]];
     if (group->variable == CFG_NONE)
         group->variable = add_variable_for(plan->function, value);
     return group->variable;
@@ -96,10 +100,10 @@ uint32_t carrier_of(carriers *plan, ir_value value)
 
 static uint32_t choose_variable(void *plan, ir_value value)
 {
-    return carrier_of(plan, value);
+    return coalesced_variable(plan, value);
 }
 
-void carriers_finish(carriers *plan)
+void coalescing_finish(coalescing *plan)
 {
     ir_function *function = plan->function;
     ir_route_lost_values(function, choose_variable, plan);
@@ -107,7 +111,7 @@ void carriers_finish(carriers *plan)
         uint32_t loop = group->variable == CFG_NONE ? CFG_NO_LOOP : loop_around(plan, group);
         if (loop == CFG_NO_LOOP)
             continue;
-        ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, plan->tops[loop]));
+        ir_builder builder = ir_builder_before(function, ir_first_after_phis(function, plan->loop_tops[loop]));
         ir_build_set(&builder, group->variable,
                      ir_undefined(function, function->variables.items[group->variable].type));
     }
