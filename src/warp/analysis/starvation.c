@@ -238,8 +238,10 @@ static void start_at_other_warps(search *state, ir_block header)
  *
  *     if (lane == 0) while (!*flag) {}
  *     else *flag = 1;
+ *     ...                          // the sides reconverge here
  *
- * The loop's own blocks keep running, so they are not searched. */
+ * The loop's own blocks keep running, so they are not searched. If the two sides never reconverge, because both end the
+ * kernel, a side that precedes the loop in the linear order is assumed to have run already. No driver promises that. */
 static void start_at_other_lanes(search *state, ir_block header)
 {
     const uniformity_analysis *analysis = state->pairs.analysis;
