@@ -6,7 +6,8 @@ template <class T, int lanes> using vec = T __attribute__((ext_vector_type(lanes
 
 template <class To, class From> DEVICE To bit_cast(From x) { return __builtin_bit_cast(To, x); }
 
-// No instruction, but the compiler knows nothing of the result, and cannot move it to other lanes' paths.
+// An optimisation barrier. It emits no instruction, but the compiler can neither see through it nor move it out of a
+// divergent branch.
 template <class T> DEVICE T opaque(T x)
 {
     asm("" : "+v"(x));
@@ -68,7 +69,7 @@ template <bool a_signed, bool b_signed> DEVICE u32 dot_bytes(u32 a, u32 b, u32 s
     return sum;
 }
 
-// Unlike a * b, it never fuses with a sum.
+// A product that is never contracted into an fma, as a * b may be.
 template <class T> DEVICE T multiply(T a, T b)
 {
 #pragma clang fp contract(off)
@@ -85,10 +86,11 @@ template <class T> DEVICE T fmin(T a, T b) { return __builtin_elementwise_min(a,
 
 template <class T> DEVICE T fmax(T a, T b) { return __builtin_elementwise_max(a, b); }
 
-// LLVM would fuse this with a product before it, as a sum with +0, and so lose the sign of a zero.
+// Without opaque(), LLVM fuses the conversion and a product before it into fma(a, b, +0), which turns -0 into +0.
 template <class T> DEVICE f16 to_half(T x) { return f16(opaque(x)); }
 
-// On gfx9, LLVM takes a clamp or a choice among three to clear the other half of its register, which it does not.
+// On gfx9, LLVM wrongly assumes that a 16-bit clamp, or a minimum or maximum of three, clears the other half of its
+// register.
 DEVICE f16 half_result(f16 x)
 {
 #ifdef __GFX9__
@@ -128,7 +130,8 @@ DEVICE u8 *shared(u32 address) { return (u8 *)(__attribute__((address_space(3)))
 
 DEVICE u32 shared_address(u8 *variable) { return u32(u64((__attribute__((address_space(3))) u8 *)variable)); }
 
-// LLVM does not infer the space of a volatile access, and would keep a 64-bit address for each word.
+// Keeps the local array out of registers. The address space is explicit because LLVM does not infer it for a volatile
+// access, and would keep a 64-bit address for each word.
 DEVICE auto in_memory(u32 *local) { return (volatile __attribute__((address_space(5))) u32 *)local; }
 
 #define FIRST_PARAMETER
@@ -181,7 +184,8 @@ template <order o, scope s> DEVICE void fence()
     FENCES(release);
     FENCES(acq_rel);
     FENCES(seq_cst);
-    // Unless something may have written memory, LLVM loads through the scalar cache, which no fence invalidates.
+    // Where LLVM sees no earlier write, it loads through the scalar cache, which a fence does not invalidate. The
+    // clobber counts as such a write.
     if constexpr (o != relaxed && o != release)
         asm volatile("" ::: "memory");
 }
@@ -225,7 +229,7 @@ DEVICE void sync_warp()
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
-// No instruction, but it keeps the compiler from merging a loop with one inside it.
+// Emits no instruction, but keeps the compiler from merging a loop with one inside it.
 DEVICE void keep_loop() { __builtin_amdgcn_wave_barrier(); }
 
 // clang 18 has only the macro, and clang 22 only the builtin.

@@ -15,7 +15,8 @@ template <class T, class Whole> DEVICE T field(const Whole &whole, u32 offset)
 
 DEVICE f32 flush(f32 x) { return fabs(x) < 0x1p-126f ? bit_cast<f32>(bit_cast<u32>(x) & 0x80000000u) : x; }
 
-// Only a tiny term can meet or make a subnormal that matters, so any other takes the hardware's addition.
+// An atomic addition that flushes subnormals to zero. Flushing can change the result only if x is tiny, so only then
+// is a compare-and-swap loop used in place of the hardware's addition.
 template <class T, order o, scope s> DEVICE T atomic_add_ftz(u8 *p, T x)
 {
     if (!(fabs(x) < 0x1p-100f))
@@ -28,7 +29,7 @@ template <class T, order o, scope s> DEVICE T atomic_add_ftz(u8 *p, T x)
     }
 }
 
-// Over the active lanes of the warp.
+// Reduces x over the active lanes of the warp: by butterflies if all 32 are active, and otherwise one lane at a time.
 template <class Combine> DEVICE u32 warp_reduce(u32 x, Combine combine)
 {
     u32 lanes = ballot(true);

@@ -164,7 +164,7 @@ template <order o, scope s> DEVICE void fence()
         s == cta ? __threadfence_block() : s == gpu ? __threadfence() : __threadfence_system();
 }
 
-// Puts the fences of an order around an access.
+// As a temporary, this puts the release fence of a memory order before an access, and its acquire fence after it.
 template <order o, scope s> struct ordered {
     __device__ ordered() { fence<o & release, s>(); }
     __device__ ~ordered() { fence<o & acquire, s>(); }
