@@ -13,7 +13,7 @@ static bool are_equal(const ir_function *function, ir_value a, ir_value b, unsig
     bool is_repeatable =
         is_parameter_load(left) ? is_parameter_load(right) : ir_is_pure(function, a) && left->op != IR_PHI;
     bool equal = depth && is_repeatable && left->op == right->op && left->type == right->type &&
-                 left->mode.kind == right->mode.kind && left->immediate == right->immediate &&
+                 ir_same_mode(left->mode, right->mode) && left->immediate == right->immediate &&
                  left->operand_count == right->operand_count;
     for (uint32_t i = 0; a != b && equal && i < left->operand_count; i++)
         equal = are_equal(function, ir_operand(function, a, i), ir_operand(function, b, i), depth - 1);

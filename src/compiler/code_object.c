@@ -9,21 +9,10 @@
 
 enum {
     OLDEST_CLANG = 18,
-    SINKS_RIGHTLY = 22, /* The first that was seen to need no NO_SINKING. */
-    NEWEST_CLANG = 30   /* To look for by name. */
+    NEWEST_CLANG = 30 /* To look for by name. */
 };
 
-#define COMMON_OPTIONS "-std=c++17", "-O3", "-w", NO_PAIRED_WORDS
-
-/* On CDNA, LLVM pairs 32-bit phis, and version 22 may give the lanes of one arm the pair that another made. */
-#define NO_PAIRED_WORDS "-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops"
-
-/* When LLVM spills a vector register that holds spilled scalar ones, it can lose what is written there later. The
- * first releases of ROCm 6 do not know this option. */
-#define NO_SPILLS_OF_SPILLS "-mllvm", "-amdgpu-prealloc-sgpr-spill-vgprs"
-
-/* LLVM 18 and 19 sink the masks of a divergent loop's exits out of it, after which lanes may never leave. */
-#define NO_SINKING "-disable-machine-sink"
+typedef ARRAY(const char *) option_array;
 
 typedef struct rtc_calls {
 #define FUNCTION(name, ...) int (*name)(__VA_ARGS__);
@@ -34,8 +23,7 @@ typedef struct rtc_calls {
 typedef struct compile_job {
     arena *scratch;
     const text *source;
-    const char *processor;
-    const char *architecture; /* The option that names it. */
+    const target *target;
     text code;
     text failures; /* To load hiprtc. */
     unsigned rocm_version;
@@ -73,8 +61,31 @@ os_library *rocm_open(const char *name, unsigned *version, text *failures)
 static noreturn void fail_to_compile(const compile_job *job, const char *compiler, const char *log)
 {
     context_fail(arena_context(job->scratch), PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION,
-                 "%s cannot compile the kernel for %s; --emit hip shows its source\n%.2000s", compiler, job->processor,
-                 log);
+                 "%s cannot compile the kernel for %s; --emit hip shows its source\n%.2000s", compiler,
+                 job->target->processor, log);
+}
+
+static void add_words(const compile_job *job, option_array *options, const char *const *words)
+{
+    while (*words)
+        array_push(job->scratch, options, *words++);
+}
+
+#define ADD_OPTIONS(job, options, ...) add_words(job, options, (const char *const[]){__VA_ARGS__, NULL})
+
+/* What both compilers get, with the cures of those of the target's quirks that this compiler has. */
+static void add_common_options(const compile_job *job, option_array *options, quirk_set quirks)
+{
+    text architecture = {job->scratch};
+    text_printf(&architecture, "--offload-arch=%s", job->target->processor);
+    ADD_OPTIONS(job, options, text_string(&architecture), "-std=c++17", "-O3", "-w");
+    quirks &= job->target->quirks;
+    if (quirks & QUIRK_BIT(QUIRK_PAIRED_WORDS))
+        ADD_OPTIONS(job, options, "-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops");
+    if (quirks & QUIRK_BIT(QUIRK_SUNK_EXIT_MASKS))
+        ADD_OPTIONS(job, options, "-mllvm", "-disable-machine-sink");
+    if (quirks & QUIRK_BIT(QUIRK_SPILLS_OF_SPILLS))
+        ADD_OPTIONS(job, options, "-mllvm", "-amdgpu-prealloc-sgpr-spill-vgprs");
 }
 
 static bool find_hiprtc(compile_job *job)
@@ -92,10 +103,11 @@ static void compile_program(void *data)
 {
     compile_job *job = data;
     const rtc_calls *rtc = &job->rtc;
-    const char *options[] = {job->architecture, COMMON_OPTIONS, "-mllvm", NO_SINKING, NO_SPILLS_OF_SPILLS};
-    int count = (int)COUNT_OF(options) - (job->rocm_version < 7 ? 2 : 0);
+    option_array options = {0};
+    quirk_set unknown_options = job->rocm_version < 7 ? QUIRK_BIT(QUIRK_SPILLS_OF_SPILLS) : 0;
+    add_common_options(job, &options, quirks_of(DRIVER_LLVM, ANY_VERSION) & ~unknown_options);
     size_t size = 0;
-    if (rtc->CompileProgram(job->program, count, options) || rtc->GetCodeSize(job->program, &size)) {
+    if (rtc->CompileProgram(job->program, (int)options.count, options.items) || rtc->GetCodeSize(job->program, &size)) {
         rtc->GetProgramLogSize(job->program, &size);
         char *log = arena_allocate(job->scratch, size + 1, 1);
         if (size)
@@ -124,26 +136,13 @@ static bool compile_with_hiprtc(compile_job *job)
 /* Returns false if there is no such program. Version 5 of the format loads on every ROCm from 6. */
 static bool compile_with_clang(compile_job *job, const char *clang, long version)
 {
-    const char *const arguments[] = {clang,
-                                     "-x",
-                                     "hip",
-                                     job->architecture,
-                                     "--cuda-device-only",
-                                     "--no-gpu-bundle-output",
-                                     "-nogpuinc",
-                                     "-nogpulib",
-                                     "-mcode-object-version=5",
-                                     "-fuse-cuid=none",
-                                     COMMON_OPTIONS,
-                                     NO_SPILLS_OF_SPILLS,
-                                     "-",
-                                     "-o",
-                                     "-",
-                                     version < SINKS_RIGHTLY ? "-mllvm" : NULL,
-                                     NO_SINKING,
-                                     NULL};
+    option_array arguments = {0};
+    ADD_OPTIONS(job, &arguments, clang, "-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc",
+                "-nogpulib", "-mcode-object-version=5", "-fuse-cuid=none", "-", "-o", "-");
+    add_common_options(job, &arguments, quirks_of(DRIVER_LLVM, VERSION(version, 0)));
+    array_push(job->scratch, &arguments, NULL);
     text errors = {job->scratch};
-    process_result result = process_run(arguments, job->source, &job->code, &errors);
+    process_result result = process_run(arguments.items, job->source, &job->code, &errors);
     if (result != PROCESS_NOT_STARTED && (result == PROCESS_FAILED || !job->code.bytes.count))
         fail_to_compile(job, clang, text_string(&errors));
     return result == PROCESS_SUCCEEDED;
@@ -181,16 +180,14 @@ static bool compile_with_any_clang(compile_job *job)
     return compile_if_new_enough(job, "clang");
 }
 
-text hip_compile(arena *memory, const text *source, const char *processor)
+text hip_compile(arena *memory, const text *source, const target *device)
 {
     ptx2spv_context *context = arena_context(memory);
-    if (!*processor)
+    if (!*device->processor)
         context_fail(context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
                      "a code object is for one AMD processor; name it as the target, such as gfx1100");
-    compile_job job = {arena_create_child(memory), source, processor, .code = {memory}};
-    text architecture = job.failures = (text){job.scratch};
-    text_printf(&architecture, "--offload-arch=%s", processor);
-    job.architecture = text_string(&architecture);
+    compile_job job = {arena_create_child(memory), source, device, .code = {memory}};
+    job.failures = (text){job.scratch};
     const char *named = os_environment("PTX2SPV_CLANG");
     if (*named && !compile_with_clang(&job, named, version_of(&job, named)))
         context_fail(context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION, "cannot run '%s', which PTX2SPV_CLANG names",

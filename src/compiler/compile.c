@@ -4,28 +4,26 @@
 #include "compiler/pipeline.h"
 #include "emit/hip/emit.h"
 #include "emit/spirv/emit.h"
-#include "ir/print.h"
-#include "ir/verify.h"
 #include "ptx/linker.h"
 #include "spirv/validate.h"
 
 #include <string.h>
 
-static void check_block(compilation *unit, const ptx_function *kernel)
+static void check_block(compilation *job, const ptx_function *kernel)
 {
     const kernel_signature *signature = &kernel->signature;
-    uint32_t *block = unit->options.passes.block;
+    uint32_t *block = job->options.passes.block;
     const uint32_t *required = signature->required_block;
     if (required[0] && block[0] && memcmp(block, required, sizeof signature->required_block) != 0)
-        context_fail(unit->context, PTX2SPV_ERROR_INPUT, kernel->location,
+        context_fail(job->context, PTX2SPV_ERROR_INPUT, kernel->location,
                      "the kernel's .reqntid asks for a block of %u,%u,%u", required[0], required[1], required[2]);
     if (required[0])
         memcpy(block, required, sizeof signature->required_block);
     uint32_t limit = signature->max_threads ? signature->max_threads : MAX_BLOCK_THREADS;
     if ((uint64_t)block[0] * block[1] * block[2] > limit)
-        context_fail(unit->context, PTX2SPV_ERROR_INPUT, kernel->location,
+        context_fail(job->context, PTX2SPV_ERROR_INPUT, kernel->location,
                      "the kernel allows at most %u threads in a block", limit);
-    memcpy(unit->reflection.block, block, sizeof unit->reflection.block);
+    memcpy(job->reflection.block, block, sizeof job->reflection.block);
 }
 
 static uint32_t find_services(const ir_module *module)
@@ -48,53 +46,63 @@ compilation *compile_lift(arena *memory, const ptx2spv_program *program, size_t 
         context_fail(program->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "the program has no kernel number %zu",
                      kernel);
     const ptx_function *entry = program->parsed->kernels.items[kernel];
-    compilation *unit = arena_new(memory, compilation);
-    unit->memory = memory;
-    unit->context = program->context;
-    unit->program = program->parsed;
-    unit->options = options ? *options : default_options(program->context);
-    if (unit->options.hip)
-        target_use_hip(&unit->options.target);
-    unit->reflection.signature = &entry->signature;
-    check_block(unit, entry);
-    unit->linker = ptx_link_kernel(memory, program->parsed, entry);
-    unit->module = unit->linker->module;
-    unit->module->max_threads = entry->signature.max_threads;
-    unit->reflection.services = find_services(unit->module);
-    compile_check(unit, "lifting");
-    return unit;
+    compilation *job = arena_new(memory, compilation);
+    job->memory = memory;
+    job->context = program->context;
+    job->program = program->parsed;
+    job->options = options ? *options : default_options(program->context);
+    if (job->options.hip)
+        target_use_hip(&job->options.target);
+    job->reflection.signature = &entry->signature;
+    check_block(job, entry);
+    job->linker = ptx_link_kernel(memory, program->parsed, entry);
+    job->module = job->linker->module;
+    job->module->max_threads = entry->signature.max_threads;
+    job->reflection.services = find_services(job->module);
+    compile_check(job, "lifting");
+    return job;
 }
 
-void compile_emit(compilation *unit)
+static void reflect_layout(reflection *module, const ir_layout *layout)
 {
-    bool is_hip = unit->options.target.is_hip;
-    pass_context context = pipeline_context(unit);
+    module->push_constant_bytes = layout->push_constant_bytes;
+    memcpy(module->hidden_offsets, layout->hidden_offsets, sizeof module->hidden_offsets);
+    module->static_shared_bytes = layout->static_shared_bytes;
+    module->local_bytes = layout->local_bytes;
+    module->subgroup_size = layout->subgroup_size;
+    module->block_width_multiple = layout->block_width_multiple;
+}
+
+void compile_lower(compilation *job)
+{
+    pipeline_run(job, false);
+    reflect_layout(&job->reflection, &job->module->layout);
+}
+
+void compile_for_reference(compilation *job)
+{
+    pipeline_run(job, true);
+    job->module->layout.max_dynamic_shared_bytes = MAX_DYNAMIC_SHARED_BYTES;
+    reflect_layout(&job->reflection, &job->module->layout);
+}
+
+void compile_emit(compilation *job)
+{
+    bool is_hip = job->options.target.language == LANGUAGE_HIP;
+    pass_context context = pipeline_context(job);
     if (is_hip)
-        unit->hip_source = emit_hip(&context, &unit->reflection);
+        job->hip_source = emit_hip(&context, &job->reflection);
     else
-        unit->spirv = emit_spirv(&context, &unit->reflection);
-    if (unit->reflection.hidden_offsets[HIDDEN_VARIABLES] != NOT_PASSED)
-        unit->reflection.variables = ptx_reflect_variables(unit->memory, unit->program);
-    if (unit->options.validate && !is_hip)
-        spirv_validate(unit->context, unit->spirv.items, unit->spirv.count, unit->options.target.vulkan_minor);
+        job->spirv = emit_spirv(&context, &job->reflection);
+    if (job->reflection.hidden_offsets[HIDDEN_VARIABLES] != NOT_PASSED)
+        job->reflection.variables = ptx_reflect_variables(job->memory, job->program);
+    if (job->options.validate && !is_hip)
+        spirv_validate(job->context, job->spirv.items, job->spirv.count, job->options.target.vulkan_minor);
 }
 
-void compile_write_reflection(const compilation *unit, const reflection *module, text *out)
+void compile_write_reflection(const compilation *job, const reflection *module, text *out)
 {
-    const target *device = &unit->options.target;
-    reflection_write_json(module, device->name, device->is_hip ? module->signature->name : "main", out);
-}
-
-void compile_check(compilation *unit, const char *after_pass)
-{
-    ptx2spv_context *context = unit->context;
-    if (context->handler && context->prints_passes) {
-        text out = {.memory = arena_create_child(unit->memory)};
-        text_printf(&out, "// After %s:\n", after_pass);
-        ir_print(unit->module, &out);
-        context_send(context, PTX2SPV_MESSAGE_REMARK, text_string(&out), out.bytes.count);
-        arena_destroy(out.memory);
-    }
-    if (context->verifies_passes)
-        ir_verify(unit->module, after_pass);
+    const target *device = &job->options.target;
+    reflection_write_json(module, device->name, device->language == LANGUAGE_HIP ? module->signature->name : "main",
+                          out);
 }

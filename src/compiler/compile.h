@@ -40,26 +40,36 @@ typedef struct compilation {
     struct ptx_linker *linker;
 } compilation;
 
-/* Parses, lifts and links a kernel. The result keeps PTX's meaning, and is what the interpreter runs. */
+typedef ARRAY(source_location) location_array;
+
+typedef struct kernel_survey {
+    bool uses_floats; /* Its lowering then depends on the target's float traits and cooperative matrices. */
+    bool uses_variables;
+    bool uses_services;
+    location_array traps; /* The instructions that may fail a launch. */
+} kernel_survey;
+
+/* Parses, lifts and links a kernel. The result has PTX's meaning. */
 compilation *compile_lift(arena *memory, const ptx2spv_program *program, size_t kernel, const ptx2spv_options *options);
 
-/* Optimises the kernel if the options ask for that, with no regard to the target. */
-void compile_optimize(compilation *unit);
+/* Of a kernel that was just lifted. The target may still be completed afterwards. */
+kernel_survey compile_survey(const compilation *job);
 
-/* Lowers the optimised kernel for the target, and structurizes it. */
-void compile_lower(compilation *unit);
+/* Runs the pipeline, which leaves the kernel lowered for the target and structured, and its layout in the reflection.
+ */
+void compile_lower(compilation *job);
 
-/* In place of that, for the reference interpreter: lowers only what it has no operation for. */
-void compile_lower_textures(compilation *unit);
+/* In place of that, prepares the kernel for the reference interpreter. */
+void compile_for_reference(compilation *job);
 
 /* Writes the lowered kernel's SPIR-V or HIP, completes the reflection, and validates if the options ask for that. */
-void compile_emit(compilation *unit);
+void compile_emit(compilation *job);
 
 /* Writes the reflection, which is the kernel's or a copy of it, as JSON. */
-void compile_write_reflection(const compilation *unit, const reflection *module, text *out);
+void compile_write_reflection(const compilation *job, const reflection *module, text *out);
 
 /* Verifies the IR, and sends it to the message handler, if the context asks for those. */
-void compile_check(compilation *unit, const char *after_pass);
+void compile_check(const compilation *job, const char *after_pass);
 
 ptx2spv_context *program_context(const ptx2spv_program *program);
 const kernel_signature *program_signature(const ptx2spv_program *program, size_t kernel);

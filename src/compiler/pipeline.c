@@ -1,124 +1,209 @@
-/* The passes, in their order. */
+/* The pipeline: one table of every pass in its order, with what it needs and gives, and whether it may be turned off.
+ */
 #include "compiler/pipeline.h"
 
 #include "ir/inline.h"
-#include "lower/floats.h"
+#include "ir/print.h"
+#include "ir/stage.h"
+#include "ir/verify.h"
 #include "lower/passes.h"
+#include "lower/quirks/passes.h"
 #include "opt/passes.h"
 #include "ptx/linker.h"
+#include "support/bits.h"
 #include "warp/passes.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#define MODULE_PASS(function) [PASS_##function] = {#function, function, NULL},
-#define FUNCTION_PASS(function) [PASS_##function] = {#function, NULL, function},
-#define RUN(function) pipeline_run_pass(unit, &passes[PASS_##function])
-
-#define PASSES(MODULE, FUNCTION)        \
-    MODULE(lower_inline)                \
-    MODULE(opt_infer_spaces)            \
-    FUNCTION(opt_simplify)              \
-    FUNCTION(opt_simplify_blocks)       \
-    FUNCTION(opt_dead_code)             \
-    FUNCTION(opt_promote_memory)        \
-    FUNCTION(opt_forward_loads)         \
-    FUNCTION(opt_dead_stores)           \
-    FUNCTION(opt_value_numbers)         \
-    FUNCTION(opt_redundancy)            \
-    FUNCTION(opt_if_convert)            \
-    FUNCTION(opt_sink_stores)           \
-    FUNCTION(opt_unroll)                \
-    MODULE(opt_barriers)                \
-    FUNCTION(opt_narrow)                \
-    FUNCTION(opt_type_phis)             \
-    FUNCTION(lower_indirect_calls)      \
-    MODULE(lower_calls)                 \
-    MODULE(lower_stack)                 \
-    MODULE(lower_clocks)                \
-    MODULE(lower_warp_synchronous)      \
-    MODULE(lower_warps)                 \
-    MODULE(lower_resume_masks)          \
-    MODULE(lower_exits)                 \
-    MODULE(lower_textures)              \
-    MODULE(lower_generic)               \
-    MODULE(lower_private_atomics)       \
-    MODULE(lower_symbols)               \
-    MODULE(lower_grid)                  \
-    MODULE(lower_parameters)            \
-    MODULE(lower_words)                 \
-    MODULE(lower_atomics)               \
-    MODULE(lower_floats)                \
-    FUNCTION(lower_float_choices)       \
-    FUNCTION(lower_untaken_loads)       \
-    FUNCTION(lower_narrow_integers)     \
-    FUNCTION(lower_integers)            \
-    MODULE(lower_volatile_reads)        \
-    MODULE(lower_stores_before_atomics) \
-    FUNCTION(lower_structurize)         \
-    FUNCTION(lower_narrow_phis)         \
-    FUNCTION(lower_wrapping_loops)
-
-#define PASS_NUMBER(function) PASS_##function,
 enum {
-    PASSES(PASS_NUMBER, PASS_NUMBER)
-};
-
-static const pass passes[] = {PASSES(MODULE_PASS, FUNCTION_PASS)};
-
-enum {
-    MAX_PASS_NAME = 64,
     MAX_MEMORY_ROUNDS = 16, /* Each follows pointers through one more level of local memory. */
     MAX_FORWARDING_ROUNDS = 2
 };
 
-const pass *pipeline_find_pass(const char *name)
+/* When a row runs. */
+typedef enum necessity {
+    IN_ROUNDS, /* An optimisation that only the rounds below run. */
+    OPTIONAL,  /* An optimisation: not at -O0, and not if it was disabled. */
+    FOR_WARPS, /* Optional, unless threads may wait for each other. lower_warps needs it then, at every level. */
+    REQUIRED,
+    FOR_QUIRK /* Required where the target has the row's quirk, and otherwise not run. */
+} necessity;
+
+typedef struct runner {
+    compilation *job;
+    pass_context context;
+    bool is_required; /* The row in hand is, so that no pass within it counts as disabled. */
+} runner;
+
+/* A row has one of the three functions. */
+typedef struct row {
+    const char *name;
+    bool (*on_module)(const pass_context *pass);
+    bool (*on_function)(const pass_context *pass, ir_function *function);
+    bool (*rounds)(runner *run);
+    necessity when;
+    uint32_t gives;  /* The lowerings that it adds to the module's stage, */
+    uint32_t needs;  /* those that it relies on, */
+    uint32_t before; /* and those that it must precede, as it makes what they remove or looks for what they hide. */
+    quirk quirk;
+    bool follows_change; /* It runs only if the last row without this mark changed something. */
+    bool for_reference;  /* The reference interpreter gets it too. */
+} row;
+
+#define MODULE(pass) #pass, pass, NULL, NULL
+#define FUNCTION(pass) #pass, NULL, pass, NULL
+#define ROUNDS(rounds) #rounds, NULL, NULL, rounds
+#define L(lowering) LOWERED_##lowering
+
+/* The rows that the rounds run. */
+enum {
+    SIMPLIFY,
+    SIMPLIFY_BLOCKS,
+    DEAD_CODE,
+    INFER_SPACES,
+    NARROW,
+    PROMOTE_MEMORY,
+    UNROLL,
+    VALUE_NUMBERS,
+    FORWARD_LOADS,
+    DEAD_STORES
+};
+
+static bool clean_up(runner *run);
+static bool promote_locals(runner *run);
+static bool forward_memory(runner *run);
+
+/* The reference interpreter is the oracle for the lowerings, so it gets none but that of textures, whose oracle is a
+ * sampler in the tests. */
+// clang-format off
+static const row pipeline[] = {
+    [SIMPLIFY]        = {FUNCTION(opt_simplify),        IN_ROUNDS, .before = L(STRUCTURE)},
+    [SIMPLIFY_BLOCKS] = {FUNCTION(opt_simplify_blocks), IN_ROUNDS, .before = L(STRUCTURE)},
+    [DEAD_CODE]       = {FUNCTION(opt_dead_code),       IN_ROUNDS, .before = L(STRUCTURE)},
+    [INFER_SPACES]    = {MODULE(opt_infer_spaces),      IN_ROUNDS, .before = L(GENERIC)},
+    [NARROW]          = {FUNCTION(opt_narrow),          IN_ROUNDS, .before = L(INTEGERS)},
+    [PROMOTE_MEMORY]  = {FUNCTION(opt_promote_memory),  IN_ROUNDS, .before = L(SYMBOLS)},
+    [UNROLL]          = {FUNCTION(opt_unroll),          IN_ROUNDS, .before = L(SYMBOLS)},
+    [VALUE_NUMBERS]   = {FUNCTION(opt_value_numbers),   IN_ROUNDS, .before = L(STRUCTURE)},
+    [FORWARD_LOADS]   = {FUNCTION(opt_forward_loads),   IN_ROUNDS, .before = L(SYMBOLS)},
+    [DEAD_STORES]     = {FUNCTION(opt_dead_stores),     IN_ROUNDS, .before = L(SYMBOLS)},
+
+    /* With no regard to the target. */
+    {ROUNDS(promote_locals),          FOR_WARPS, .before = L(WARPS), .for_reference = true},
+    {FUNCTION(lower_indirect_calls),  REQUIRED,  L(INDIRECT_CALLS), .before = L(EXITS)},
+    {MODULE(lower_inline),            REQUIRED,  L(INLINED), .needs = L(INDIRECT_CALLS)},
+    {ROUNDS(promote_locals),          FOR_WARPS, .before = L(WARPS), .follows_change = true},
+    {ROUNDS(forward_memory),          OPTIONAL,  .for_reference = true},
+    {FUNCTION(opt_type_phis),         OPTIONAL,  .before = L(STRUCTURE), .for_reference = true},
+    {ROUNDS(clean_up),                OPTIONAL,  .follows_change = true, .for_reference = true},
+
+    /* Calls, warps, and the ends of threads. */
+    {MODULE(lower_warp_synchronous),  REQUIRED,  L(WARP_SYNCHRONOUS), .needs = L(INLINED), .before = L(CALLS)},
+    {MODULE(lower_calls),             REQUIRED,  L(CALLS), .needs = L(INLINED), .before = L(STACK) | L(WARPS)},
+    {MODULE(lower_stack),             REQUIRED,  L(STACK), .needs = L(CALLS), .before = L(EXITS) | L(SYMBOLS)},
+    {MODULE(lower_clocks),            REQUIRED,  L(CLOCKS), .needs = L(CALLS), .before = L(PARAMETERS) | L(ATOMICS)},
+    {MODULE(lower_warps),             REQUIRED,  L(WARPS), .needs = L(CALLS) | L(STACK) | L(WARP_SYNCHRONOUS),
+                                                 .before = L(EXITS) | L(SYMBOLS)},
+    {MODULE(lower_resume_masks),      REQUIRED,  L(RESUME_MASKS), .needs = L(WARPS)},
+    {MODULE(lower_exits),             REQUIRED,  L(EXITS), .needs = L(CALLS), .before = L(PARAMETERS) | L(ATOMICS)},
+
+    /* Memory, and what a launch passes. */
+    {MODULE(lower_textures),          REQUIRED,  L(TEXTURES), .before = L(GENERIC) | L(FLOATS), .for_reference = true},
+    {ROUNDS(clean_up),                OPTIONAL,  .follows_change = true, .for_reference = true},
+    {MODULE(lower_generic),           REQUIRED,  L(GENERIC), .needs = L(CALLS), .before = L(SYMBOLS)},
+    {MODULE(lower_private_atomics),   REQUIRED,  L(PRIVATE_ATOMICS), .needs = L(GENERIC), .before = L(WORDS)},
+    {MODULE(lower_symbols),           REQUIRED,  L(SYMBOLS), .needs = L(GENERIC), .before = L(GRID)},
+    {MODULE(lower_grid),              REQUIRED,  L(GRID), .needs = L(SYMBOLS), .before = L(PARAMETERS)},
+    {MODULE(lower_parameters),        REQUIRED,  L(PARAMETERS), .needs = L(GRID), .before = L(WORDS)},
+    {MODULE(lower_words),             REQUIRED,  L(WORDS), .needs = L(PARAMETERS) | L(PRIVATE_ATOMICS),
+                                                 .before = L(ATOMICS)},
+    {MODULE(lower_atomics),           REQUIRED,  L(ATOMICS), .needs = L(WORDS), .before = L(FLOATS)},
+
+    /* Arithmetic, and the optimisations that must see what it costs. */
+    {MODULE(lower_floats),            REQUIRED,  L(FLOATS), .before = L(INTEGERS)},
+    {ROUNDS(clean_up),                OPTIONAL},
+    {FUNCTION(opt_if_convert),        OPTIONAL,  .before = L(STRUCTURE)},
+    {ROUNDS(clean_up),                OPTIONAL,  .follows_change = true},
+    {FUNCTION(opt_sink_stores),       OPTIONAL,  .before = L(STRUCTURE)},
+    {FUNCTION(opt_dead_code),         OPTIONAL,  .follows_change = true},
+    {FUNCTION(lower_untaken_loads),   FOR_QUIRK, .needs = L(GENERIC), .before = L(INTEGERS),
+                                                 .quirk = QUIRK_UNTAKEN_LOADS},
+    {FUNCTION(lower_narrow_integers), FOR_QUIRK, .before = L(INTEGERS), .quirk = QUIRK_NARROW_INTEGERS},
+    {FUNCTION(lower_integers),        REQUIRED,  L(INTEGERS)},
+    {FUNCTION(opt_redundancy),        OPTIONAL,  .before = L(STRUCTURE)},
+    {MODULE(opt_barriers),            OPTIONAL,  .before = L(STRUCTURE)},
+
+    /* Structure. An optimisation after these would undo the cures. */
+    {MODULE(lower_volatile_reads),    FOR_QUIRK, .needs = L(ATOMICS), .before = L(STRUCTURE),
+                                                 .quirk = QUIRK_VOLATILE_READS},
+    {MODULE(lower_stores_before_atomics), FOR_QUIRK, .needs = L(ATOMICS), .quirk = QUIRK_STORES_BEFORE_ATOMICS},
+    {FUNCTION(lower_structurize),     REQUIRED,  L(STRUCTURE)},
+    {FUNCTION(lower_narrow_phis),     FOR_QUIRK, .needs = L(STRUCTURE), .quirk = QUIRK_NARROW_PHIS},
+    {FUNCTION(lower_float_choices),   FOR_QUIRK, .needs = L(STRUCTURE), .quirk = QUIRK_FLOAT_CHOICES},
+    {FUNCTION(lower_wrapping_loops),  FOR_QUIRK, .needs = L(STRUCTURE), .quirk = QUIRK_WRAPPING_LOOPS},
+};
+// clang-format on
+
+#define for_each_row(each) for (const row *each = pipeline; (each) < pipeline + COUNT_OF(pipeline); (each)++)
+
+_Static_assert(COUNT_OF(pipeline) <= 64, "ptx2spv_options.disabled_passes has a bit for each row");
+
+static uint64_t bit_of(const row *which)
 {
-    for (size_t i = 0; i < COUNT_OF(passes); i++) {
-        if (!strcmp(passes[i].name, name))
-            return &passes[i];
+    return UINT64_C(1) << (which - pipeline);
+}
+
+static bool is_optimization(const row *which)
+{
+    return which->when <= OPTIONAL && !which->rounds;
+}
+
+static void check_order(const ir_module *module, const row *which)
+{
+    uint32_t lacking = which->needs & ~module->stage;
+    uint32_t too_late = (which->before | which->gives) & module->stage;
+    if (lacking || too_late)
+        context_fail(module->context, PTX2SPV_ERROR_INTERNAL, NO_LOCATION, "%s must run %s the stage has '%s'",
+                     which->name, lacking ? "after" : "before", ir_stage_name(lacking ? lacking : too_late));
+}
+
+void compile_check(const compilation *job, const char *after_pass)
+{
+    ptx2spv_context *context = job->context;
+    if (context->handler && context->prints_passes) {
+        text out = {.memory = arena_create_child(job->memory)};
+        text_printf(&out, "// After %s:\n", after_pass);
+        ir_print(job->module, &out);
+        context_send(context, PTX2SPV_MESSAGE_REMARK, text_string(&out), out.bytes.count);
+        arena_destroy(out.memory);
     }
-    return NULL;
+    if (context->verifies_passes)
+        ir_verify(job->module, after_pass);
 }
 
-static bool is_optimization(const pass *which)
+/* Whether it changed anything. */
+static bool run_row(runner *run, const row *which)
 {
-    static const char prefix[] = "opt_";
-    return !strncmp(which->name, prefix, strlen(prefix));
-}
-
-bool pipeline_run_pass(compilation *unit, const pass *which)
-{
-    if (unit->options.disabled_passes >> (which - passes) & 1)
+    ir_module *module = run->context.module;
+    if (!run->is_required && run->job->options.disabled_passes & bit_of(which))
         return false;
-    pass_context context = pipeline_context(unit);
-    bool changed = which->run && which->run(&context);
-    ir_for_each_function (unit->module, function) {
-        if (which->run_on_function && !(function->is_optimized && is_optimization(which)))
-            changed |= which->run_on_function(&context, function);
+    check_order(module, which);
+    if (which->rounds)
+        return which->rounds(run);
+    bool changed = which->on_module && which->on_module(&run->context);
+    ir_for_each_function (module, function) {
+        if (which->on_function && !(function->is_optimized && is_optimization(which)))
+            changed |= which->on_function(&run->context, function);
     }
+    module->stage |= which->gives;
     if (changed)
-        compile_check(unit, which->name);
+        compile_check(run->job, which->name);
     return changed;
 }
 
-ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *options, const char *names)
-{
-    uint64_t disabled = 0;
-    do {
-        char name[MAX_PASS_NAME];
-        size_t length = strcspn(names, ",");
-        snprintf(name, sizeof name, "%.*s", (int)length, names);
-        const pass *found = pipeline_find_pass(name);
-        if (!found || !is_optimization(found))
-            return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
-                                 "'%s' is no optimisation that can be turned off; docs/optimizer.md lists them", name);
-        disabled |= UINT64_C(1) << (found - passes);
-        names += length;
-    } while (*names++);
-    options->disabled_passes |= disabled;
-    return PTX2SPV_OK;
-}
+#define RUN(index) run_row(run, &pipeline[index])
+
+/* The rounds: optimisations that run in turn, since each uncovers work for the others. */
 
 static bool is_simplified(const ir_module *module)
 {
@@ -129,138 +214,72 @@ static bool is_simplified(const ir_module *module)
     return true;
 }
 
-static void clean_up(compilation *unit)
+static bool simplify(runner *run)
 {
-    RUN(opt_simplify);
-    RUN(opt_dead_code);
-    if (RUN(opt_simplify_blocks) && !is_simplified(unit->module) && RUN(opt_simplify))
-        RUN(opt_dead_code);
+    bool changed = RUN(SIMPLIFY);
+    return RUN(DEAD_CODE) || changed;
 }
 
-/* Each step can uncover work for the others: a pointer that comes out of memory has a space, and an access that has a
- * space can come out of memory. */
-static bool optimize_memory(compilation *unit)
+static bool clean_up(runner *run)
+{
+    bool changed = simplify(run);
+    if (!RUN(SIMPLIFY_BLOCKS))
+        return changed;
+    if (!is_simplified(run->context.module) && RUN(SIMPLIFY))
+        RUN(DEAD_CODE);
+    return true;
+}
+
+/* A pointer that comes out of memory has a known space, and an access with a known space can come out of memory. */
+static bool resolve_memory(runner *run)
 {
     bool changed = false;
     for (int round = 0; round < MAX_MEMORY_ROUNDS; round++) {
-        if (RUN(opt_infer_spaces)) {
-            RUN(opt_simplify);
-            RUN(opt_dead_code);
+        if (RUN(INFER_SPACES)) {
+            simplify(run);
             changed = true;
         }
-        if (RUN(opt_narrow)) {
-            RUN(opt_simplify);
-            RUN(opt_dead_code);
-        }
-        if (!RUN(opt_promote_memory) && !RUN(opt_unroll))
+        if (RUN(NARROW))
+            simplify(run);
+        if (!RUN(PROMOTE_MEMORY) && !RUN(UNROLL))
             break;
-        clean_up(unit);
+        clean_up(run);
         changed = true;
     }
     return changed;
 }
 
-static void optimize(compilation *unit)
+static bool promote_locals(runner *run)
 {
-    clean_up(unit);
-    optimize_memory(unit);
-    RUN(lower_indirect_calls);
-    if (RUN(lower_inline)) {
-        clean_up(unit);
-        optimize_memory(unit);
-    }
+    bool changed = clean_up(run);
+    return resolve_memory(run) || changed;
+}
+
+static bool forward_memory(runner *run)
+{
+    bool changed = false;
     for (int round = 0; round < MAX_FORWARDING_ROUNDS; round++) {
-        RUN(opt_value_numbers);
-        bool forwarded = RUN(opt_forward_loads);
-        if (RUN(opt_dead_stores) || forwarded)
-            RUN(opt_dead_code);
-        if (!forwarded || !optimize_memory(unit))
+        changed |= RUN(VALUE_NUMBERS);
+        bool forwarded = RUN(FORWARD_LOADS);
+        if (RUN(DEAD_STORES) || forwarded) {
+            RUN(DEAD_CODE);
+            changed = true;
+        }
+        if (!forwarded || !resolve_memory(run))
             break;
     }
-    if (RUN(opt_type_phis))
-        clean_up(unit);
-}
-
-void compile_optimize(compilation *unit)
-{
-    if (unit->options.passes.optimize)
-        optimize(unit);
-    RUN(lower_warp_synchronous);
-}
-
-void compile_lower_textures(compilation *unit)
-{
-    if (RUN(lower_textures) && unit->options.passes.optimize)
-        clean_up(unit);
-}
-
-void compile_lower(compilation *unit)
-{
-    if (!unit->options.passes.optimize) {
-        RUN(lower_indirect_calls);
-        RUN(lower_inline);
-        if (warps_need_registers(unit->module)) {
-            clean_up(unit);
-            optimize_memory(unit);
-            RUN(lower_warp_synchronous);
-        }
-    }
-    RUN(lower_calls);
-    RUN(lower_stack);
-    RUN(lower_clocks);
-    if (RUN(lower_warps))
-        RUN(lower_resume_masks);
-    RUN(lower_exits);
-    compile_lower_textures(unit);
-    RUN(lower_generic);
-    RUN(lower_private_atomics);
-    RUN(lower_symbols);
-    RUN(lower_grid);
-    RUN(lower_parameters);
-    RUN(lower_words);
-    RUN(lower_atomics);
-    RUN(lower_floats);
-    if (unit->options.passes.optimize) {
-        clean_up(unit);
-        if (RUN(opt_if_convert))
-            clean_up(unit);
-        if (RUN(opt_sink_stores))
-            RUN(opt_dead_code);
-    }
-    RUN(lower_untaken_loads);
-    RUN(lower_narrow_integers);
-    RUN(lower_integers);
-    if (unit->options.passes.optimize) {
-        RUN(opt_redundancy);
-        RUN(opt_barriers);
-    }
-    RUN(lower_volatile_reads);
-    RUN(lower_stores_before_atomics);
-    RUN(lower_structurize);
-    const ir_layout *layout = &unit->module->layout;
-    reflection *module = &unit->reflection;
-    module->push_constant_bytes = layout->push_constant_bytes;
-    memcpy(module->hidden_offsets, layout->hidden_offsets, sizeof module->hidden_offsets);
-    module->static_shared_bytes = layout->static_shared_bytes;
-    module->local_bytes = layout->local_bytes;
-    module->subgroup_size = layout->subgroup_size;
-    module->block_width_multiple = layout->block_width_multiple;
-    if (unit->options.target.is_hip)
-        return;
-    RUN(lower_narrow_phis);
-    RUN(lower_float_choices);
-    RUN(lower_wrapping_loops);
+    return changed;
 }
 
 static uint32_t link_builtin(void *data, const char *name)
 {
-    compilation *unit = data;
-    uint32_t first = unit->module->functions.count;
-    uint32_t index = ptx_link_builtin(unit->linker, name);
+    compilation *job = data;
+    uint32_t first = job->module->functions.count;
+    uint32_t index = ptx_link_builtin(job->linker, name);
     if (index < first)
         return index;
-    ir_function *builtin = unit->module->functions.items[index];
-    pass_context context = pipeline_context(unit);
+    ir_function *builtin = job->module->functions.items[index];
+    pass_context context = pipeline_context(job);
     ir_inline_calls(builtin, index + 1);
     opt_promote_memory(&context, builtin);
     opt_simplify_blocks(&context, builtin);
@@ -270,7 +289,70 @@ static uint32_t link_builtin(void *data, const char *name)
     return index;
 }
 
-pass_context pipeline_context(compilation *unit)
+pass_context pipeline_context(compilation *job)
 {
-    return (pass_context){unit->module, &unit->options.target, &unit->options.passes, link_builtin, unit};
+    return (pass_context){job->module, &job->options.target, &job->options.passes, link_builtin, job};
+}
+
+void pipeline_run(compilation *job, bool for_reference)
+{
+    const ptx2spv_options *options = &job->options;
+    bool runs_all = options->passes.optimize && !options->disabled_passes;
+    bool may_wait = !runs_all && !for_reference && warps_may_wait(job->module);
+    runner run = {job, pipeline_context(job)};
+    bool changed = false;
+    for_each_row (each) {
+        run.is_required = each->when == REQUIRED || (each->when == FOR_WARPS && may_wait) ||
+                          (each->when == FOR_QUIRK && target_has_quirk(&options->target, each->quirk));
+        bool is_wanted = options->passes.optimize && (each->when == OPTIONAL || each->when == FOR_WARPS);
+        bool runs = (run.is_required || is_wanted) && (each->for_reference || !for_reference);
+        if (!each->follows_change)
+            changed = runs && run_row(&run, each);
+        else if (runs && changed)
+            run_row(&run, each);
+    }
+}
+
+static bool has_name(const row *which, const char *name, size_t length)
+{
+    return !which->rounds && strlen(which->name) == length && strncmp(which->name, name, length) == 0;
+}
+
+bool pipeline_run_named(compilation *job, const char *name)
+{
+    for_each_row (each) {
+        if (has_name(each, name, strlen(name))) {
+            run_row(&(runner){job, pipeline_context(job), true}, each);
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *pipeline_pass_name(size_t index)
+{
+    for_each_row (each) {
+        if (!each->rounds && index-- == 0)
+            return each->name;
+    }
+    return NULL;
+}
+
+ptx2spv_status ptx2spv_options_disable_passes(ptx2spv_options *options, const char *names)
+{
+    uint64_t disabled = 0;
+    do {
+        size_t length = strcspn(names, ",");
+        uint64_t rows = 0;
+        for_each_row (each)
+            rows |= is_optimization(each) && has_name(each, names, length) ? bit_of(each) : 0;
+        if (!rows)
+            return context_error(options->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
+                                 "'%.*s' is no optimisation that can be turned off; docs/optimizer.md lists them",
+                                 (int)min_u64(length, MESSAGE_CAPACITY / 4), names);
+        disabled |= rows;
+        names += length;
+    } while (*names++);
+    options->disabled_passes |= disabled;
+    return PTX2SPV_OK;
 }

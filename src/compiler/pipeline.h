@@ -1,21 +1,19 @@
-/* The passes, by name. */
+/* Running the passes. pipeline.c has their table. */
 #ifndef COMPILER_PIPELINE_H
 #define COMPILER_PIPELINE_H
 
 #include "compiler/compile.h"
 
-/* A pass has one of the two functions. */
-typedef struct pass {
-    const char *name;
-    bool (*run)(const pass_context *pass);
-    bool (*run_on_function)(const pass_context *pass, ir_function *function);
-} pass;
+/* Runs the whole pipeline, or with `for_reference` only the rows that are marked for the reference interpreter. */
+void pipeline_run(compilation *job, bool for_reference);
 
-const pass *pipeline_find_pass(const char *name);
+/* For tests: runs one pass, whatever the options and the target's quirks say. False if there is none of that name. */
+bool pipeline_run_named(compilation *job, const char *name);
 
-/* Whether it changed anything. */
-bool pipeline_run_pass(compilation *unit, const pass *which);
+/* For tests: the name of each pass, and then NULL. */
+const char *pipeline_pass_name(size_t index);
 
-pass_context pipeline_context(compilation *unit);
+/* What the passes and the emitters get of a compilation. */
+pass_context pipeline_context(compilation *job);
 
 #endif

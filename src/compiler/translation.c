@@ -9,7 +9,7 @@
 
 struct ptx2spv_translation {
     arena *memory;
-    compilation *unit;
+    compilation *compiled;
     text outputs[PTX2SPV_OUTPUT_CODE_OBJECT + 1]; /* Each is made when it is first asked for. */
 };
 
@@ -26,11 +26,11 @@ static void translate(void *data)
 {
     translation_job *job = data;
     job->memory = arena_create(job->program->context);
-    compilation *unit = compile_lift(job->memory, job->program, job->kernel, job->options);
-    compile_optimize(unit);
-    compile_lower(unit);
-    compile_emit(unit);
-    job->translation = arena_copy(job->memory, &(ptx2spv_translation){job->memory, unit}, sizeof(ptx2spv_translation));
+    compilation *compiled = compile_lift(job->memory, job->program, job->kernel, job->options);
+    compile_lower(compiled);
+    compile_emit(compiled);
+    job->translation =
+        arena_copy(job->memory, &(ptx2spv_translation){job->memory, compiled}, sizeof(ptx2spv_translation));
 }
 
 ptx2spv_status ptx2spv_translate(const ptx2spv_program *program, size_t kernel, const ptx2spv_options *options,
@@ -88,31 +88,31 @@ ptx2spv_status ptx2spv_translate_all(const ptx2spv_program *program, const ptx2s
 static void write_output(void *data)
 {
     const translation_job *job = data;
-    const compilation *unit = job->translation->unit;
-    text out = {.memory = unit->memory};
+    const compilation *compiled = job->translation->compiled;
+    text out = {.memory = compiled->memory};
     text json = out;
     switch (job->kind) {
     case PTX2SPV_OUTPUT_SPIRV_TEXT:
-        spirv_disassemble(unit->spirv.items, unit->spirv.count, &out);
+        spirv_disassemble(compiled->spirv.items, compiled->spirv.count, &out);
         break;
     case PTX2SPV_OUTPUT_REFLECTION:
-        compile_write_reflection(unit, &unit->reflection, &out);
+        compile_write_reflection(compiled, &compiled->reflection, &out);
         break;
     case PTX2SPV_OUTPUT_C_HEADER:
-        compile_write_reflection(unit, &unit->reflection, &json);
-        emit_c_header(&unit->reflection, &unit->spirv, text_string(&json), &out);
+        compile_write_reflection(compiled, &compiled->reflection, &json);
+        emit_c_header(&compiled->reflection, &compiled->spirv, text_string(&json), &out);
         break;
     case PTX2SPV_OUTPUT_IR:
-        ir_print(unit->module, &out);
+        ir_print(compiled->module, &out);
         break;
     case PTX2SPV_OUTPUT_HIP:
-        out = unit->hip_source;
+        out = compiled->hip_source;
         break;
     case PTX2SPV_OUTPUT_CODE_OBJECT:
-        out = hip_compile(unit->memory, &unit->hip_source, unit->options.target.processor);
+        out = hip_compile(compiled->memory, &compiled->hip_source, &compiled->options.target);
         break;
     default:
-        emit_dot(ir_kernel(unit->module), &out);
+        emit_dot(ir_kernel(compiled->module), &out);
     }
     job->translation->outputs[job->kind] = out;
 }
@@ -120,23 +120,24 @@ static void write_output(void *data)
 ptx2spv_status ptx2spv_translation_output(ptx2spv_translation *translation, ptx2spv_output kind, const void **bytes,
                                           size_t *size)
 {
-    const compilation *unit = translation->unit;
+    const compilation *compiled = translation->compiled;
     if ((unsigned)kind >= COUNT_OF(translation->outputs))
-        return context_error(unit->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "there is no output of kind %d",
+        return context_error(compiled->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "there is no output of kind %d",
                              (int)kind);
+    bool is_hip = compiled->options.target.language == LANGUAGE_HIP;
     bool is_shared = kind == PTX2SPV_OUTPUT_REFLECTION || kind == PTX2SPV_OUTPUT_IR || kind == PTX2SPV_OUTPUT_DOT;
-    if (!is_shared && (kind >= PTX2SPV_OUTPUT_HIP) != unit->options.target.is_hip)
-        return context_error(unit->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "%s",
-                             unit->options.target.is_hip ? "a translation for HIP has no SPIR-V"
-                                                         : "this output needs a translation with PTX2SPV_OPTION_HIP");
+    if (!is_shared && (kind >= PTX2SPV_OUTPUT_HIP) != is_hip)
+        return context_error(compiled->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "%s",
+                             is_hip ? "a translation for HIP has no SPIR-V"
+                                    : "this output needs a translation with PTX2SPV_OPTION_HIP");
     if (kind == PTX2SPV_OUTPUT_SPIRV) {
-        *bytes = unit->spirv.items;
-        *size = unit->spirv.count * sizeof(uint32_t);
+        *bytes = compiled->spirv.items;
+        *size = compiled->spirv.count * sizeof(uint32_t);
         return PTX2SPV_OK;
     }
     const text *out = &translation->outputs[kind];
     translation_job job = {.translation = translation, .kind = kind};
-    ptx2spv_status status = out->memory ? PTX2SPV_OK : context_try(unit->context, write_output, &job);
+    ptx2spv_status status = out->memory ? PTX2SPV_OK : context_try(compiled->context, write_output, &job);
     *bytes = text_string(out);
     *size = out->bytes.count;
     return status;

@@ -15,6 +15,8 @@ typedef struct decoder {
     uint64_t *addresses; /* For each symbol. A local one's is from the start of its owner's activation. */
     bool *is_used;
     bool *in_activation;
+    bool has_volatile_sharing; /* Some volatile access may reach shared memory. */
+    bool rejoins_lanes;        /* See needs_rejoining(). */
     /* Of the function in hand. */
     const ir_function *function;
     routine *routine;
@@ -34,6 +36,30 @@ static uint32_t reserve(const machine *state, uint32_t *used, uint64_t size, uin
     return (uint32_t)offset;
 }
 
+static bool may_access_shared(const ir_instruction *instruction)
+{
+    return instruction->op >= IR_LOAD && instruction->op <= IR_COMPARE_SWAP &&
+           (instruction->mode.space == IR_SPACE_SHARED || instruction->mode.space == IR_SPACE_GENERIC);
+}
+
+static bool is_volatile_sharing(const ir_instruction *instruction)
+{
+    return may_access_shared(instruction) && instruction->op <= IR_STORE &&
+           instruction->mode.order == IR_ORDER_RELAXED && instruction->mode.scope == IR_SCOPE_SYSTEM;
+}
+
+/* NVIDIA's devices keep a warp in step, and older kernels count on that when lanes pass values through volatile shared
+ * memory. In such a kernel the lanes here rejoin before every access that may be to shared memory. This shares no
+ * analysis with lower_warp_synchronous(), whose oracle it is. */
+static bool needs_rejoining(const decoder *decoding)
+{
+    const machine *state = decoding->state;
+    bool has_shared_symbol = false;
+    array_for_each (&state->launch->module->symbols, symbol)
+        has_shared_symbol |= symbol->space == IR_SPACE_SHARED;
+    return decoding->has_volatile_sharing && has_shared_symbol && !state->launch->subgroup_size;
+}
+
 /* Notes what the module uses. A local symbol lives in its owner's activations unless another function names it. */
 static bool survey(decoder *decoding, const ir_function *function)
 {
@@ -44,6 +70,7 @@ static bool survey(decoder *decoding, const ir_function *function)
         state->converges |= instruction->op == IR_ACTIVE_MASK || instruction->op == IR_SUBGROUP_BARRIER;
         state->is_padded |= instruction->op == IR_SPECIAL && instruction->mode.kind == IR_SPECIAL_SUBGROUP_ID;
         state->has_poison |= instruction->mode.flags & IR_NATIVE || instruction->op == IR_SUBGROUP_SHUFFLE;
+        decoding->has_volatile_sharing |= is_volatile_sharing(instruction);
         uses_stack |= instruction->op == IR_STACK_TOP;
         for (uint32_t i = 0; i < instruction->operand_count; i++) {
             const ir_instruction *operand = ir_at(function, ir_operand(function, value, i));
@@ -77,8 +104,8 @@ static void lay_out_memory(const decoder *decoding, bool uses_stack)
     machine *state = decoding->state;
     const ir_module *module = state->launch->module;
     uint32_t dynamic_alignment = 1;
-    state->static_shared_bytes = state->launch->static_shared_bytes;
-    state->stack_base = (uint32_t)align_up(state->launch->local_bytes, sizeof(uint32_t));
+    state->static_shared_bytes = state->launch->module->layout.static_shared_bytes;
+    state->stack_base = (uint32_t)align_up(state->launch->module->layout.local_bytes, sizeof(uint32_t));
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         if (!decoding->is_used[i])
             continue;
@@ -258,6 +285,11 @@ static void decode_instruction(const decoder *decoding, ir_value value)
 {
     const ir_instruction *source = ir_at(decoding->function, value);
     step decoded = plain_step(decoding, value);
+    if (decoding->rejoins_lanes && may_access_shared(source)) {
+        ir_instruction rejoin = {.op = IR_SUBGROUP_BARRIER, .location = source->location};
+        add_step(decoding, (step){IR_SUBGROUP_BARRIER, .position = decoded.position,
+                                  .source = arena_copy(decoding->state->memory, &rejoin, sizeof rejoin)});
+    }
     switch (source->op) {
     case IR_RESULT:
     case IR_FRAGMENT:
@@ -330,6 +362,8 @@ void interp_decode(machine *state)
     bool uses_stack = false;
     array_for_each (&module->functions, function)
         uses_stack |= *function && survey(&decoding, *function);
+    decoding.rejoins_lanes = needs_rejoining(&decoding);
+    state->converges |= decoding.rejoins_lanes;
     lay_out_memory(&decoding, uses_stack);
     array_for_each (&module->functions, function) {
         if (*function)

@@ -39,13 +39,7 @@ typedef struct interp_launch {
     uint32_t subgroup_size;
     uint32_t coopmat_factor_length; /* The target's. */
     bool has_precise_functions;     /* Likewise: its f32 quotients, roots and logarithms are defined on any operand. */
-    /* What the lowering has laid out, if it has replaced the symbols by numbers. */
-    uint32_t static_shared_bytes;
-    uint32_t local_bytes;
-    uint32_t push_constant_bytes;
-    const uint32_t
-        *hidden_offsets; /* In the push constants, for each hidden_kind. Past their end if it is not passed. */
-    trap_code *trap;     /* Gets the kind of the trap that ends the run, unless it is NULL. */
+    trap_code *trap;                /* Gets the kind of the trap that ends the run, unless it is NULL. */
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

@@ -3,6 +3,7 @@
  * state that comes back with no change to memory in between is a deadlock. */
 #include "interp/machine.h"
 
+#include "ir/stage.h"
 #include "support/bits.h"
 
 #include <string.h>
@@ -195,13 +196,14 @@ static void fill_param_space(machine *state)
 {
     const interp_launch *launch = state->launch;
     uint32_t own_bytes = launch->module->parameter_bytes;
-    state->parameter_bytes = launch->hidden_offsets ? launch->push_constant_bytes : own_bytes;
+    const ir_layout *layout = &launch->module->layout;
+    state->parameter_bytes = launch->module->stage & LOWERED_PARAMETERS ? layout->push_constant_bytes : own_bytes;
     state->parameters = arena_allocate(state->memory, state->parameter_bytes, 1);
     if (own_bytes && own_bytes <= state->parameter_bytes)
         memcpy(state->parameters, launch->parameters, own_bytes);
-    for (hidden_kind which = 0; launch->hidden_offsets && which <= HIDDEN_SERVICES; which++) {
-        if (launch->hidden_offsets[which] < state->parameter_bytes)
-            memcpy(state->parameters + launch->hidden_offsets[which], &state->hidden[which], sizeof(uint64_t));
+    for (hidden_kind which = 0; which <= HIDDEN_SERVICES; which++) {
+        if (layout->hidden_offsets[which] < state->parameter_bytes)
+            memcpy(state->parameters + layout->hidden_offsets[which], &state->hidden[which], sizeof(uint64_t));
     }
 }
 

@@ -125,6 +125,7 @@ typedef struct ir_module {
     ARRAY(ir_symbol) symbols;
     uint32_t parameter_bytes;
     uint32_t max_threads; /* In a block, from .maxntid, or 0. */
+    uint32_t stage;       /* The lowerings that it has had: see stage.h. */
     ir_layout layout;
 } ir_module;
 

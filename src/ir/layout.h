@@ -16,6 +16,7 @@ typedef struct ir_layout {
     uint32_t static_shared_bytes;
     uint32_t local_bytes;
     bool has_dynamic_shared;
+    uint32_t max_dynamic_shared_bytes; /* A launch that asks for more needs another translation. */
     /* lower_symbols and lower_grid */
     bool splits_grid; /* A dispatch may be only a part of the grid. */
     /* lower_parameters */
@@ -26,16 +27,17 @@ typedef struct ir_layout {
 } ir_layout;
 
 /* The fields that the IR's text spells as `layout NAME NUMBER`. */
-#define IR_LAYOUT_FIELDS(FIELD) \
-    FIELD(subgroup_size)        \
-    FIELD(block_width_multiple) \
-    FIELD(has_volatile_local)   \
-    FIELD(has_storage_images)   \
-    FIELD(static_shared_bytes)  \
-    FIELD(local_bytes)          \
-    FIELD(has_dynamic_shared)   \
-    FIELD(splits_grid)          \
-    FIELD(push_constant_bytes)  \
+#define IR_LAYOUT_FIELDS(FIELD)     \
+    FIELD(subgroup_size)            \
+    FIELD(block_width_multiple)     \
+    FIELD(has_volatile_local)       \
+    FIELD(has_storage_images)       \
+    FIELD(static_shared_bytes)      \
+    FIELD(local_bytes)              \
+    FIELD(has_dynamic_shared)       \
+    FIELD(max_dynamic_shared_bytes) \
+    FIELD(splits_grid)              \
+    FIELD(push_constant_bytes)      \
     FIELD(shared_word_bits)
 
 #endif

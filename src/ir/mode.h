@@ -164,6 +164,12 @@ typedef struct ir_mode {
     uint8_t scope;    /* ir_scope */
 } ir_mode;
 
+static inline bool ir_same_mode(ir_mode a, ir_mode b)
+{
+    return a.flags == b.flags && a.kind == b.kind && a.rounding == b.rounding && a.space == b.space &&
+           a.order == b.order && a.scope == b.scope;
+}
+
 /* Whether an access must be made each time that it is reached. PTX's relaxed ones must, for a loop may wait on them. */
 static inline bool ir_is_volatile(ir_mode mode)
 {

@@ -4,6 +4,7 @@
 
 #include "abi/reflection.h"
 #include "ir/spelling.h"
+#include "ir/stage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -347,6 +348,18 @@ static void parse_symbol(parser *state)
     ir_add_symbol(state->module, symbol);
 }
 
+static void parse_stage(parser *state)
+{
+    while (!is(state->next, "\n")) {
+        unsigned which = 0;
+        while (which < LOWERING_COUNT && !accept(state, ir_stage_name(1U << which)))
+            which++;
+        if (which == LOWERING_COUNT)
+            expected(state, "the name of a lowering");
+        state->module->stage |= 1U << which;
+    }
+}
+
 static void parse_layout(parser *state)
 {
     ir_layout *layout = &state->module->layout;
@@ -380,6 +393,8 @@ ir_module *ir_parse(arena *memory, const source_file *file)
             state.module->parameter_bytes = (uint32_t)parse_number(&state);
         else if (accept(&state, "max_threads"))
             state.module->max_threads = (uint32_t)parse_number(&state);
+        else if (accept(&state, "stage"))
+            parse_stage(&state);
         else if (accept(&state, "layout"))
             parse_layout(&state);
         else if (accept(&state, "symbol"))

@@ -2,6 +2,7 @@
 
 #include "abi/reflection.h"
 #include "ir/spelling.h"
+#include "ir/stage.h"
 #include "support/bits.h"
 
 #include <inttypes.h>
@@ -241,6 +242,9 @@ static void print_header(const ir_module *module, text *out)
         text_printf(out, "parameters %u\n", module->parameter_bytes);
     if (module->max_threads)
         text_printf(out, "max_threads %u\n", module->max_threads);
+    for (uint32_t rest = module->stage; rest; rest &= rest - 1)
+        text_printf(out, "%s %s%s", rest == module->stage ? "stage" : "", ir_stage_name(rest),
+                    rest & (rest - 1) ? "" : "\n");
 #define PRINT_FIELD(name)    \
     if (module->layout.name) \
         text_printf(out, "layout " #name " %u\n", (unsigned)module->layout.name);

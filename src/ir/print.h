@@ -1,6 +1,7 @@
 /* The IR as text, which ir_parse() reads back:
  *
  *     parameters 8
+ *     stage indirect_calls inlined
  *     symbol @tile shared size 128 align 4
  *
  *     function @kernel() {
@@ -17,7 +18,8 @@
  *         exit
  *     }
  *
- * A constant with no type has the result's. #N is the immediate. A name that repeats gets a suffix, .2 and so on. */
+ * A constant with no type has the result's. #N is the immediate. A name that repeats gets a suffix, .2 and so on. The
+ * stage is that of stages.def. A line `layout NAME NUMBER` gives a field of layout.h, or a hidden value's offset. */
 #ifndef IR_PRINT_H
 #define IR_PRINT_H
 

@@ -19,6 +19,9 @@
  * - A parked thread does nothing more: a goto is followed by a jump, and stands in no block that parked threads run.
  * - The mask is restored at the join: a branch tests the join's result.
  *
+ * Stage
+ * - No instruction is left that one of the module's lowerings removes (stages.def).
+ *
  * Structured functions
  * - A block is the merge of at most one header, which comes before it and dominates it.
  * - A block comes after its immediate dominator. An edge leads backward only from a continue target to its header. */
@@ -27,6 +30,8 @@
 #include "cfg/dominators.h"
 #include "ir/goto_join.h"
 #include "ir/graph.h"
+#include "ir/stage.h"
+#include "support/text.h"
 
 typedef struct verifier {
     const ir_function *function;
@@ -348,6 +353,15 @@ static void check_structure(const verifier *state, bool *is_merge)
                 "leads backward, and is no continue target");
 }
 
+static void check_stage(const verifier *state, arena *scratch)
+{
+    uint32_t violations = ir_stage_violations(state->function, state->value);
+    text fault = {scratch};
+    if (violations)
+        text_printf(&fault, "cannot be in a module whose stage has '%s'", ir_stage_name(violations));
+    require(state, !violations, text_string(&fault));
+}
+
 static void check_function(const ir_function *function, const char *pass)
 {
     arena *scratch = arena_create_child(function->memory);
@@ -361,6 +375,7 @@ static void check_function(const ir_function *function, const char *pass)
         focus(&state, value);
         require(&state, state.position[value], "is not in the block that it names");
         check_instruction(&state);
+        check_stage(&state, scratch);
     }
     check_masks(&state, scratch);
     state.value = IR_NO_VALUE;

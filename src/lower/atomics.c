@@ -119,8 +119,7 @@ static bool is_native(const pass_context *pass, const ir_instruction *atomic, ir
     return atomic->type == word && (atomic->op == IR_COMPARE_SWAP || atomic->mode.kind < IR_ATOMIC_INCREMENT);
 }
 
-/* The device's own addition gets a flushed operand. Whether it flushes the sum is up to the device. HIP's prelude
- * does both itself. */
+/* The device's own addition gets a flushed operand. Whether it flushes the sum is up to the device. */
 static void lower_update(const pass_context *pass, ir_value value)
 {
     ir_function *kernel = ir_kernel(pass->module);
@@ -129,13 +128,13 @@ static void lower_update(const pass_context *pass, ir_value value)
     if (atomic->mode.space == IR_SPACE_SHARED && ir_shared_word(pass->module))
         word = ir_shared_word(pass->module);
     if (is_native(pass, atomic, word)) {
-        bool is_hip = pass->target->is_hip;
-        if (atomic->mode.flags & IR_FTZ && atomic->mode.space == IR_SPACE_GLOBAL && !is_hip) {
+        bool flushes_itself = target_can(pass->target, CAN_FLUSH_ATOMICS);
+        if (atomic->mode.flags & IR_FTZ && atomic->mode.space == IR_SPACE_GLOBAL && !flushes_itself) {
             ir_builder builder = ir_builder_before(kernel, value);
             ir_value negative_zero = ir_constant(kernel, IR_F32, UINT32_C(1) << 31);
             atomic->operands[1] = add_floats(&builder, atomic->mode, ir_operand(kernel, value, 1), negative_zero);
         }
-        atomic->mode.flags = IR_NATIVE | (atomic->mode.flags & (IR_MERGEABLE | (is_hip ? IR_FTZ : 0)));
+        atomic->mode.flags = IR_NATIVE | (atomic->mode.flags & (IR_MERGEABLE | (flushes_itself ? IR_FTZ : 0)));
         return;
     }
     pass_remark(pass, atomic->location, "this takes a compare-and-swap loop on %s; %s", pass->target->name,

@@ -54,7 +54,7 @@ static ir_value read_ticks(ir_builder *builder, const target *device, uint32_t l
 
 static ir_value to_nanoseconds(ir_builder *builder, const target *device, ir_value ticks)
 {
-    bool is_known = device->is_device || device->is_hip;
+    bool is_known = device->is_device || !target_can(device, CAN_SPECIALIZE);
     if (is_known && device->clock.period % CLOCK_NANOSECOND == 0)
         return ir_build_with_constant(builder, IR_MUL, ticks, device->clock.period / CLOCK_NANOSECOND);
     ir_value period = is_known ? ir_constant(builder->function, IR_I32, device->clock.period)

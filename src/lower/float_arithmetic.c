@@ -62,7 +62,7 @@ static ir_value add_zero(float_lowering *state, ir_value x)
 static ir_value sum_with_zero(float_lowering *state, const float_operation *operation)
 {
     if ((operation->op != IR_FADD && operation->op != IR_FSUB) || operation->mode.rounding == IR_ROUND_DOWN ||
-        state->fast)
+        state->fast || !float_avoids_constant_zeros(state))
         return IR_NO_VALUE;
     bool subtracts = operation->op == IR_FSUB;
     ir_value other = operation->operands[1];
@@ -192,7 +192,8 @@ static ir_value lower_quotient_or_root(float_lowering *state, const float_operat
                                             {"divide_nearest_f32", "divide_f32", "divide_f64"}};
     ir_type type = operation->type;
     bool is_directed = float_is_directed(operation->mode);
-    bool is_enough = float_traits_of(state, type)->rounds_division && !float_has_constant_zero(state, operation) &&
+    bool is_enough = float_traits_of(state, type)->rounds_division &&
+                     !(float_avoids_constant_zeros(state) && float_has_constant_zero(state, operation)) &&
                      (float_keeps_subnormals(state, type) == TRAIT_YES || operation->mode.flags & IR_FTZ);
     if (!is_directed && (state->fast || is_enough))
         return float_build_native(state, operation);
@@ -226,7 +227,8 @@ static ir_value lower_extreme(float_lowering *state, const float_operation *oper
     uint64_t negative_zero = format_sign(format_of_type(operation->type));
     bool has_constant = ir_is_constant(builder->function, a) || ir_is_constant(builder->function, b);
     bool may_be_zeros = !has_constant || float_has_constant_zero(state, operation);
-    bool has_negative_zero = float_is_constant(state, a, negative_zero) || float_is_constant(state, b, negative_zero);
+    bool has_negative_zero = float_avoids_constant_zeros(state) &&
+                             (float_is_constant(state, a, negative_zero) || float_is_constant(state, b, negative_zero));
     ir_value result = has_negative_zero ? extreme_by_comparing(state, operation) : float_build_native(state, operation);
     if (!state->fast && may_be_zeros && (has_negative_zero || !float_traits_of(state, operation->type)->orders_zeros)) {
         ir_value a_bits = ir_build_bits(builder, a);

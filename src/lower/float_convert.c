@@ -15,7 +15,7 @@ static ir_value widen_to_f32(float_lowering *state, ir_value x)
 static ir_value round_to_integer(float_lowering *state, ir_value x, ir_rounding rounding)
 {
     ir_type type = ir_type_of(state->builder->function, x);
-    if (type == IR_F64 && float_traits_of(state, type)->misrounds_to_integers)
+    if (type == IR_F64 && target_has_quirk(state->pass->target, QUIRK_MISROUNDED_DOUBLES))
         return float_build_call(state, "round_f64", type, IR_OPERANDS(x, word(state, rounding)));
     return float_build_native(state, &(float_operation){IR_FROUND, type, type, {.rounding = rounding}, 1, {x}});
 }

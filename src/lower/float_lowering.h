@@ -38,6 +38,11 @@ static inline const float_traits *float_traits_of(const float_lowering *state, i
     return &state->pass->target->floats[type == IR_F16 ? FLOAT_16 : type == IR_F32 ? FLOAT_32 : FLOAT_64];
 }
 
+static inline bool float_avoids_constant_zeros(const float_lowering *state)
+{
+    return target_has_quirk(state->pass->target, QUIRK_CONSTANT_ZEROS);
+}
+
 static inline trait float_keeps_subnormals(const float_lowering *state, ir_type type)
 {
     return state->flushing && type == IR_F32 ? TRAIT_NO : float_traits_of(state, type)->keeps_denormals;

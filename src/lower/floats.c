@@ -1,5 +1,5 @@
 /* The float lowering's walk, and the modifiers that wrap any operation: .ftz and the clamps. */
-#include "lower/floats.h"
+#include "lower/passes.h"
 
 #include "ir/evaluate.h"
 #include "lower/float_lowering.h"
@@ -212,7 +212,7 @@ static ir_value lower_operation(float_lowering *state, const float_operation *op
         return lower_float_conversion(state, operation);
     /* lavapipe 25 gives nonsense for a quotient with a constant zero in it, so that takes the exact way. */
     if (float_is_approximate(operation->mode) &&
-        !(operation->op == IR_FDIV && float_has_constant_zero(state, operation)))
+        !(operation->op == IR_FDIV && float_avoids_constant_zeros(state) && float_has_constant_zero(state, operation)))
         return lower_float_approximation(state, operation);
     return lower_float_arithmetic(state, operation);
 }

@@ -65,8 +65,9 @@ static ir_value lower_division(ir_builder *builder, const target *device, ir_op 
         return divide(builder, op, a, b);
     ir_value is_zero = ir_build_compare_constant(builder, IR_EQUAL, b, 0);
     ir_value is_unsafe = is_zero;
-    bool is_built = type == IR_I64 && !device->is_hip;
-    if (is_signed && !is_built && !device->is_hip) {
+    bool uses_magnitudes = target_can(device, CAN_DIVIDE_UNSIGNED);
+    bool is_built = type == IR_I64 && !uses_magnitudes;
+    if (is_signed && !is_built && !uses_magnitudes) {
         ir_value is_lowest = ir_build_compare_constant(builder, IR_EQUAL, a, ones / 2 + 1);
         ir_value overflows =
             ir_build_binary(builder, IR_AND, is_lowest, ir_build_compare_constant(builder, IR_EQUAL, b, ones));
@@ -74,7 +75,7 @@ static ir_value lower_division(ir_builder *builder, const target *device, ir_op 
     }
     b = ir_build_select(builder, is_unsafe, ir_constant(function, type, 1), b);
     ir_value result = is_built ? build_wide_division(builder, op, a, b)
-                               : (is_signed && device->is_hip ? divide_magnitudes : divide)(builder, op, a, b);
+                               : (is_signed && uses_magnitudes ? divide_magnitudes : divide)(builder, op, a, b);
     return ir_build_select(builder, is_zero, ir_constant(function, type, ones), result);
 }
 

@@ -40,7 +40,8 @@ bool lower_parameters(const pass_context *pass)
     is_passed[HIDDEN_GRID_SIZE] = is_passed[HIDDEN_GRID_OFFSET] = layout->splits_grid;
     ir_for_each_value (kernel, value) {
         ir_instruction *read = ir_at(kernel, value);
-        if (pass->target->is_hip && read->op == IR_SPECIAL && read->mode.kind == IR_SPECIAL_DYNAMIC_SHARED_SIZE) {
+        if (!target_can(pass->target, CAN_SPECIALIZE) && read->op == IR_SPECIAL &&
+            read->mode.kind == IR_SPECIAL_DYNAMIC_SHARED_SIZE) {
             read->op = IR_HIDDEN;
             read->mode.kind = HIDDEN_DYNAMIC_SHARED_SIZE;
         }

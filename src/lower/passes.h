@@ -7,7 +7,6 @@
 
 bool lower_indirect_calls(const pass_context *pass, ir_function *function);
 bool lower_inline(const pass_context *pass);
-bool lower_structurize(const pass_context *pass, ir_function *function);
 bool lower_calls(const pass_context *pass);
 bool lower_stack(const pass_context *pass);
 bool lower_clocks(const pass_context *pass);
@@ -20,12 +19,8 @@ bool lower_parameters(const pass_context *pass);
 bool lower_private_atomics(const pass_context *pass);
 bool lower_words(const pass_context *pass);
 bool lower_atomics(const pass_context *pass);
-bool lower_untaken_loads(const pass_context *pass, ir_function *function);
 bool lower_integers(const pass_context *pass, ir_function *function);
-bool lower_narrow_integers(const pass_context *pass, ir_function *function);
-bool lower_narrow_phis(const pass_context *pass, ir_function *function);
-bool lower_stores_before_atomics(const pass_context *pass);
-bool lower_volatile_reads(const pass_context *pass);
-bool lower_wrapping_loops(const pass_context *pass, ir_function *function);
+bool lower_floats(const pass_context *pass);
+bool lower_structurize(const pass_context *pass, ir_function *function);
 
 #endif

@@ -15,7 +15,8 @@ typedef struct placement {
     uint64_t first_local; /* Where local memory starts in shared memory, if `local_stride` is not 0. */
     uint64_t local_stride;
     bool has_dynamic;
-    bool keeps_shared; /* HIP declares each shared symbol by its name. */
+    bool can_extend;   /* A launch's dynamic shared memory would follow the static part, though no symbol names it. */
+    bool keeps_shared; /* Shared symbols stay, for the emitter to declare by name. */
 } placement;
 
 static void find_used(placement *state, const ir_function *kernel)
@@ -78,8 +79,8 @@ static void lay_out(placement *state, const pass_context *pass)
             place(state, module, symbol);
         }
     }
-    /* What the launch asks for follows the static part even where no symbol names it. */
-    state->has_dynamic |= state->ends[IR_SPACE_SHARED] && pass->options->dynamic_shared_bytes && !pass->target->is_hip;
+    state->can_extend = state->ends[IR_SPACE_SHARED] && !target_can(pass->target, CAN_NAME_SHARED_VARIABLES);
+    state->has_dynamic |= state->can_extend && pass->options->dynamic_shared_bytes;
     lay_out_large_local(state, pass);
     if (state->has_dynamic)
         state->ends[IR_SPACE_SHARED] = align_up(state->ends[IR_SPACE_SHARED], dynamic_alignment);
@@ -168,6 +169,13 @@ static void move_shared_to_global(ir_function *kernel, ir_value slice)
     }
 }
 
+static uint32_t max_dynamic_bytes(const placement *state, const target *device, bool is_in_global)
+{
+    if (!state->has_dynamic)
+        return state->can_extend ? 0 : MAX_DYNAMIC_SHARED_BYTES;
+    return is_in_global ? MAX_DYNAMIC_SHARED_BYTES : device->max_shared_bytes - (uint32_t)state->ends[IR_SPACE_SHARED];
+}
+
 bool lower_symbols(const pass_context *pass)
 {
     ir_function *kernel = ir_kernel(pass->module);
@@ -176,7 +184,8 @@ bool lower_symbols(const pass_context *pass)
     find_used(&state, kernel);
     lay_out(&state, pass);
     uint64_t shared_bytes = state.ends[IR_SPACE_SHARED] + (state.has_dynamic ? pass->options->dynamic_shared_bytes : 0);
-    state.keeps_shared = pass->target->is_hip && shared_bytes <= pass->target->max_shared_bytes;
+    state.keeps_shared =
+        target_can(pass->target, CAN_NAME_SHARED_VARIABLES) && shared_bytes <= pass->target->max_shared_bytes;
     ir_builder builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
     replace_addresses(&state, &builder);
     pass->module->layout.static_shared_bytes = (uint32_t)state.ends[IR_SPACE_SHARED];
@@ -187,9 +196,11 @@ bool lower_symbols(const pass_context *pass)
     if (state.local_stride)
         move_local_to_shared(pass, &state);
     else if (is_too_large)
-        pass_remark(pass, kernel->location, "%llu bytes of shared memory move to global memory, as %s offers only %u",
-                    (unsigned long long)shared_bytes, pass->target->name, pass->target->max_shared_bytes);
-    if (state.local_stride || is_too_large) {
+        pass_remark(pass, kernel->location, "shared memory moves to global memory, as %s offers only %u bytes",
+                    pass->target->name, pass->target->max_shared_bytes);
+    bool is_moved = state.local_stride || is_too_large;
+    pass->module->layout.max_dynamic_shared_bytes = max_dynamic_bytes(&state, pass->target, is_moved);
+    if (is_moved) {
         builder = ir_builder_before(kernel, ir_block_at(kernel, IR_ENTRY_BLOCK)->first);
         move_shared_to_global(kernel, build_slice_address(&builder, &state));
         pass->module->layout.splits_grid = true;

@@ -110,7 +110,8 @@ bool lower_words(const pass_context *pass)
             continue;
         ir_type word = access->mode.space == IR_SPACE_SHARED ? ir_shared_word(pass->module) : IR_I32;
         ir_type type = ir_accessed_type(kernel, value);
-        if (!word || type == word || (access->mode.space == IR_SPACE_PARAM && pass->target->is_hip))
+        if (!word || type == word ||
+            (access->mode.space == IR_SPACE_PARAM && target_can(pass->target, CAN_TYPE_PARAMETERS)))
             continue;
         ir_builder builder = ir_builder_before(kernel, value);
         if (ir_type_bits(type) >= ir_type_bits(word))

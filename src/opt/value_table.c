@@ -35,8 +35,7 @@ uint32_t value_number(value_table *table, ir_value value)
 
 static bool same_operation(const ir_instruction *a, const ir_instruction *b)
 {
-    return a->op == b->op && a->type == b->type && a->immediate == b->immediate && a->mode.flags == b->mode.flags &&
-           a->mode.kind == b->mode.kind && a->mode.rounding == b->mode.rounding && a->mode.space == b->mode.space;
+    return a->op == b->op && a->type == b->type && a->immediate == b->immediate && ir_same_mode(a->mode, b->mode);
 }
 
 /* The hash is symmetric in the first two operands, so that both orders of a commutative operation meet. */

@@ -4,8 +4,8 @@
 #ifndef RUNTIME_DEVICE_H
 #define RUNTIME_DEVICE_H
 
-#include "compiler/compile.h"
 #include "runtime/cache.h"
+#include "runtime/variants.h"
 #include "support/os.h"
 
 #include <ptx2spv/stream.h>
@@ -62,16 +62,6 @@ struct ptx2spv_event {
     uint64_t nanoseconds; /* On the host's clock, where the back end has no `streams`. */
 };
 
-typedef ARRAY(source_location) location_array;
-
-/* A kernel, ready for launches of some shapes. A back end's own structure starts with this one. */
-typedef struct executable {
-    bool needs_variables;
-    bool needs_services;
-    uint32_t services;    /* A bit for each service. */
-    location_array traps; /* A device reports a trap's line alone; these give the rest of its place. */
-} executable;
-
 typedef struct launch {
     ptx2spv_stream *stream;
     const ptx2spv_shape *shape;
@@ -102,9 +92,17 @@ typedef struct stream_backend {
     double (*elapsed_seconds)(ptx2spv_event *start, ptx2spv_event *end);
 } stream_backend;
 
+/* What a back end loads. */
+typedef enum code_kind {
+    CODE_SPIRV,
+    CODE_HIP,
+    CODE_IR
+} code_kind;
+
 typedef struct backend {
     const char *name;
-    bool runs_spirv;
+    code_kind runs;
+    size_t variant_size;
     const stream_backend *streams;      /* NULL if all work is done when its call returns. */
     const struct image_backend *images; /* NULL if all images lie in plain memory. */
     size_t (*count)(arena *scratch);
@@ -133,11 +131,16 @@ typedef struct backend {
     /* Waits for all streams, and keeps the lock meanwhile. */
     void (*finish)(ptx2spv_device *device);
 
-    /* What it makes is kept in the kernel's `state`, until `release`. */
-    executable *(*prepare)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
-    void (*launch)(ptx2spv_kernel *kernel, executable *prepared, const launch *request);
+    /* What a translation for this launch should have fixed, with no dynamic shared memory. */
+    variant_key (*key_for)(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+    /* Fills in the back end's part of a variant. `unload`, which is optional, follows even when this failed or was
+     * never called, and cannot fail itself. */
+    void (*load)(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_kernel *translated);
+    void (*unload)(ptx2spv_device *idle, const kernel_variant *variant);
+    /* kernel_find_variant(), and anything else that must be compiled for the shape. */
+    kernel_variant *(*prepare)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+    void (*launch)(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request);
     void (*inspect)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
-    void (*release)(ptx2spv_kernel *idle);
 } backend;
 
 extern const backend vulkan_backend;
@@ -159,7 +162,8 @@ struct ptx2spv_device {
     void *state;
     target target;
     uint64_t properties[PROPERTY_COUNT];
-    bool is_adopted; /* The application's own: a launch that it records must need no work on the queue. */
+    bool is_reference; /* The reference interpreter, which runs kernels that are not lowered. */
+    bool is_adopted;   /* The application's own: a launch that it records must need no work on the queue. */
     disk_cache cache;
     uint64_t launch_count;
     os_mutex lock;
@@ -195,10 +199,10 @@ struct ptx2spv_kernel {
     size_t index;
     const kernel_signature *signature;
     uint8_t *parameters; /* Where a launch gathers its arguments. It has whole words. */
-    void *state;
+    kernel_variant *variants;
     service_buffer services;
-    const executable *unchecked; /* What was launched, while the kernel is in its device's list of that name. */
-    bool is_recorded;            /* In the application's commands, which may run at any time, so it stays there. */
+    const kernel_variant *unchecked; /* What was launched, while the kernel is in its device's list of that name. */
+    bool is_recorded;                /* In the application's commands, which may run at any time, so it stays there. */
     bool is_measured;
     uint32_t static_shared_bytes;
     uint32_t local_bytes;
@@ -269,35 +273,17 @@ void stream_wait(ptx2spv_stream *stream);
 /* launch.c */
 
 /* Checks a launch, and does all but the back end's `launch`. The request lacks only its stream. */
-executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request);
+kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request);
 
 /* module.c */
 
 /* The address of the module's variables, which the first call puts on the device. */
 ptx2spv_address module_variables(ptx2spv_module *module);
 
-/* translate.c */
-
-/* The kernel lifted and optimised in `memory`, with `options.target` as complete as the kernel needs. What `prepared`
- * gets lasts as long as the module. */
-compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv_options options, executable *prepared);
-
-typedef struct translated_kernel {
-    const reflection *reflection; /* Its `variables` may be empty. */
-    u32_array spirv;
-} translated_kernel;
-
-/* The kernel's SPIR-V in scratch memory, from the cache if it is there. Other threads may use the device meanwhile. */
-translated_kernel kernel_translate(const ptx2spv_kernel *kernel, ptx2spv_options options, executable *prepared);
-
-/* Whether the device's cache may be used for the kernel, and a key for what these options make of it. */
-bool kernel_is_cached(const ptx2spv_kernel *kernel);
-cache_key kernel_cache_key(const ptx2spv_kernel *kernel, const ptx2spv_options *options);
-
 /* services.c */
 
 /* The address of the kernel's services, ready for a launch. */
-ptx2spv_address services_open(ptx2spv_kernel *kernel, const executable *prepared);
+ptx2spv_address services_open(ptx2spv_kernel *kernel, const kernel_variant *prepared);
 
 /* Of an trap_code, or of a builtin's failure. */
 ptx2spv_failure services_failure_kind(uint32_t failure);

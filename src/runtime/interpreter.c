@@ -8,12 +8,10 @@
 /* Device 0 runs a kernel as PTX means it. The others run what the lowering makes of it, in lockstep. */
 static const uint32_t subgroup_sizes[] = {0, WARP_SIZE, 2 * WARP_SIZE, WARP_SIZE / 4};
 
-typedef struct interpreted_kernel {
-    executable common;
-    const compilation *unit;
-    uint32_t block[3];
-    struct interpreted_kernel *next; /* For another size of block. */
-} interpreted_kernel;
+typedef struct interpreted_variant {
+    kernel_variant common;
+    const struct ir_module *module;
+} interpreted_variant;
 
 static size_t count(arena *scratch)
 {
@@ -27,6 +25,7 @@ static void open_device(ptx2spv_device *device, size_t index)
         device_fail(device, PTX2SPV_ERROR_NO_DEVICE, "there is no device %zu: the interpreter has devices 0 to %zu",
                     index, COUNT_OF(subgroup_sizes) - 1);
     device->state = interp_memory_create(device->memory);
+    device->is_reference = !subgroup_sizes[index];
     target *own = &device->target;
     *own = default_options(device->context).target;
     snprintf(own->name, sizeof own->name, index ? "lockstep interpreter, %u lanes" : "reference interpreter",
@@ -34,9 +33,9 @@ static void open_device(ptx2spv_device *device, size_t index)
     own->min_subgroup_size = own->max_subgroup_size = subgroup_sizes[index];
     own->features |= index ? FEATURE_BIT(FEATURE_FULL_SUBGROUPS) : 0;
     own->features &= ~STORAGE_IMAGE_FEATURES;
-    if (subgroup_sizes[index] == GFX11_COOPMATS.lanes) {
+    if (subgroup_sizes[index] == gfx11_coopmats.lanes) {
         own->features |= FEATURE_BIT(FEATURE_COOPERATIVE_MATRIX);
-        own->coopmats = GFX11_COOPMATS;
+        own->coopmats = gfx11_coopmats;
     }
     own->max_shared_bytes = UINT32_MAX;
     device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES] = os_memory_bytes();
@@ -57,7 +56,7 @@ static void do_nothing(ptx2spv_device *device)
 
 static void describe(ptx2spv_device *device, text *out)
 {
-    if (device->target.max_subgroup_size)
+    if (!device->is_reference)
         text_printf(out,
                     "  warps: lowered for subgroups of %u lanes\n"
                     "  checks: bounds, alignment, deadlock, and what SPIR-V leaves undefined\n",
@@ -113,40 +112,19 @@ static void fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_lay
     }
 }
 
-static const compilation *translate(const ptx2spv_kernel *kernel, interpreted_kernel *prepared, bool fixes_block)
+/* At -O0 the block's size is left open, so that the lowering for that case is run too. */
+static variant_key key_for(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
-    ptx2spv_module *module = kernel->module;
-    ptx2spv_options options = module->options;
-    if (fixes_block)
-        memcpy(options.passes.block, prepared->block, sizeof options.passes.block);
-    compilation *unit = kernel_compile(arena_create_child(module->memory), kernel, options, &prepared->common);
-    if (module->device->target.max_subgroup_size) {
-        compile_lower(unit);
-        prepared->common.needs_services |= unit->reflection.hidden_offsets[HIDDEN_SERVICES] != NOT_PASSED;
-    } else {
-        compile_lower_textures(unit);
-    }
-    return unit;
+    variant_key key = {0};
+    if (!kernel->module->device->is_reference && kernel->module->options.passes.optimize)
+        memcpy(key.block, shape->block, sizeof key.block);
+    return key;
 }
 
-static executable *prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+static void load(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_kernel *translated)
 {
-    ptx2spv_module *module = kernel->module;
-    bool lowers = module->device->target.max_subgroup_size;
-    for (interpreted_kernel *known = kernel->state; known; known = known->next) {
-        if (!lowers || memcmp(known->block, shape->block, sizeof shape->block) == 0)
-            return &known->common;
-    }
-    interpreted_kernel *prepared = arena_new(module->memory, interpreted_kernel);
-    memcpy(prepared->block, shape->block, sizeof prepared->block);
-    /* At -O0 the block's size is left open, so that the code for that case is run too. */
-    prepared->unit = translate(kernel, prepared, lowers && module->options.passes.optimize);
-    uint32_t multiple = prepared->unit->reflection.block_width_multiple;
-    if (multiple && shape->block[0] % multiple)
-        prepared->unit = translate(kernel, prepared, true);
-    prepared->next = kernel->state;
-    kernel->state = prepared;
-    return &prepared->common;
+    (void)kernel;
+    ((interpreted_variant *)variant)->module = translated->compilation->module;
 }
 
 typedef struct run {
@@ -161,13 +139,12 @@ static void interpret(void *data)
     interp_run(job->memory, &job->launch);
 }
 
-static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const launch *request)
+static void launch_kernel(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request)
 {
     ptx2spv_device *device = kernel->module->device;
-    const compilation *unit = ((const interpreted_kernel *)prepared)->unit;
     run job = {device->state,
                {
-                   .module = unit->module,
+                   .module = ((const interpreted_variant *)prepared)->module,
                    .dynamic_shared_bytes = request->shape->dynamic_shared_bytes,
                    .stack_bytes = kernel->module->options.passes.stack_bytes,
                    .parameters = request->parameters,
@@ -176,10 +153,6 @@ static void launch_kernel(ptx2spv_kernel *kernel, executable *prepared, const la
                    .services = request->services,
                    .subgroup_size = device->target.max_subgroup_size,
                    .coopmat_factor_length = device->target.coopmats.factor_length,
-                   .static_shared_bytes = unit->reflection.static_shared_bytes,
-                   .local_bytes = unit->reflection.local_bytes,
-                   .push_constant_bytes = unit->reflection.push_constant_bytes,
-                   .hidden_offsets = device->target.max_subgroup_size ? unit->reflection.hidden_offsets : NULL,
                }};
     job.launch.trap = &job.trap;
     memcpy(job.launch.grid, request->shape->grid, sizeof job.launch.grid);
@@ -203,13 +176,10 @@ static void inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_
     device_fail(kernel->module->device, PTX2SPV_ERROR_MISSING_FEATURE, "the interpreter has no compiled code to show");
 }
 
-static void release(ptx2spv_kernel *idle)
-{
-    (void)idle;
-}
-
 const backend interpreter_backend = {
     .name = "the interpreter",
+    .runs = CODE_IR,
+    .variant_size = sizeof(interpreted_variant),
     .count = count,
     .open = open_device,
     .close = do_nothing,
@@ -223,8 +193,9 @@ const backend interpreter_backend = {
     .copy = copy,
     .fill = fill,
     .finish = do_nothing,
-    .prepare = prepare,
+    .key_for = key_for,
+    .load = load,
+    .prepare = kernel_find_variant,
     .launch = launch_kernel,
     .inspect = inspect,
-    .release = release,
 };

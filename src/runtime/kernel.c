@@ -39,10 +39,9 @@ static const ptx2spv_kernel *measured(ptx2spv_kernel *kernel)
         ptx2spv_options options = module->options;
         options.passes.remarks = false;
         target_find("gfx1030", &options.target);
-        compilation *unit = compile_lift(device_scratch(module->device), module->program, kernel->index, &options);
-        compile_optimize(unit);
-        compile_lower(unit);
-        sizes = &unit->reflection;
+        compilation *compiled = compile_lift(device_scratch(module->device), module->program, kernel->index, &options);
+        compile_lower(compiled);
+        sizes = &compiled->reflection;
     }
     kernel->static_shared_bytes = sizes->static_shared_bytes;
     kernel->local_bytes = sizes->local_bytes;

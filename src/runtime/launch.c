@@ -124,11 +124,11 @@ static void gather_arguments(ptx2spv_kernel *kernel, const ptx2spv_launch_descri
     }
 }
 
-executable *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request)
+kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request)
 {
     ptx2spv_device *device = kernel->module->device;
     check_description(kernel, description);
-    executable *prepared = device->backend->prepare(kernel, &description->shape);
+    kernel_variant *prepared = device->backend->prepare(kernel, &description->shape);
     *request =
         (launch){.shape = &description->shape, .parameters = kernel->parameters, .number = ++device->launch_count};
     if (prepared->needs_variables)
@@ -146,7 +146,7 @@ static void launch_kernel(void *data)
     if (job->stream->device != job->kernel->module->device)
         refuse(job->kernel, "the stream and the kernel '%s' belong to different devices", job->kernel->signature->name);
     launch request;
-    executable *prepared = launch_prepare(job->kernel, job->description, &request);
+    kernel_variant *prepared = launch_prepare(job->kernel, job->description, &request);
     request.stream = job->stream;
     job->stream->device->backend->launch(job->kernel, prepared, &request);
 }

@@ -94,7 +94,7 @@ static void check_spirv(ptx2spv_module *module)
 static void load_spirv(void *data)
 {
     call *job = data;
-    if (!job->device->backend->runs_spirv)
+    if (job->device->backend->runs != CODE_SPIRV)
         device_fail(job->device, PTX2SPV_ERROR_UNSUPPORTED, "%s cannot run SPIR-V; load the PTX instead",
                     job->device->backend->name);
     if (job->size % sizeof(uint32_t) || job->size > UINT32_MAX)
@@ -131,8 +131,7 @@ static void set_options(void *data)
     array_for_each (&module->kernels, kernel) {
         if (!*kernel)
             continue;
-        module->device->backend->release(*kernel);
-        (*kernel)->state = NULL;
+        kernel_release_variants(*kernel);
         (*kernel)->is_measured = false;
     }
     module->options = job->options ? *job->options : default_options(module->device->context);
@@ -153,7 +152,7 @@ void ptx2spv_module_destroy(ptx2spv_module *module)
     services_forget(module);
     array_for_each (&module->kernels, kernel) {
         if (*kernel) {
-            device->backend->release(*kernel);
+            kernel_release_variants(*kernel);
             device_free(device, (*kernel)->services.address);
         }
     }

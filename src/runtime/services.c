@@ -51,10 +51,10 @@ static void create_heap(ptx2spv_device *device, service_buffer *heap)
     heap->address = address;
 }
 
-static ptx2spv_address service_address(ptx2spv_device *device, const executable *prepared, service which)
+static ptx2spv_address service_address(ptx2spv_device *device, const kernel_variant *prepared, service which)
 {
     service_buffer *buffer = &device->services[which];
-    if (!buffer->address && prepared->services >> which & 1)
+    if (!buffer->address && prepared->reflection.services >> which & 1)
         (which == SERVICE_HEAP ? create_heap : create_log)(device, buffer);
     return buffer->address;
 }
@@ -64,7 +64,7 @@ static kernel_services *report_of(const ptx2spv_kernel *kernel)
     return (kernel_services *)kernel->services.host;
 }
 
-ptx2spv_address services_open(ptx2spv_kernel *kernel, const executable *prepared)
+ptx2spv_address services_open(ptx2spv_kernel *kernel, const kernel_variant *prepared)
 {
     if (kernel->unchecked)
         return kernel->services.address;

@@ -1,5 +1,4 @@
-/* A kernel's translation for its device: what every back end shares of it, what the runtime learns from its IR, and its
- * SPIR-V by way of the disk cache. */
+/* Translates a kernel for its device, by way of the disk cache where the result is SPIR-V. */
 #include "ptx/program.h"
 #include "runtime/device.h"
 
@@ -9,9 +8,8 @@ typedef struct translator {
     arena *memory;
     const ptx2spv_kernel *kernel;
     ptx2spv_options options;
-    compilation *unit;
-    executable found; /* Its traps lie in `memory`. */
-    bool has_floats;
+    compilation *compiled;
+    kernel_survey survey;
     disk_cache cache;
     cache_key key;
     translated_kernel result;
@@ -21,67 +19,9 @@ typedef struct translator {
 typedef struct entry_header {
     uint32_t trap_count;
     uint32_t word_count;
+    uint32_t max_dynamic_shared_bytes;
+    uint32_t has_dynamic_shared;
 } entry_header;
-
-static void survey_function(translator *job, const ir_function *function)
-{
-    ir_for_each_value (function, value) {
-        const ir_instruction *instruction = ir_at(function, value);
-        job->found.needs_services |= instruction->op == IR_SURFACE;
-        if (instruction->op == IR_TRAP || instruction->op == IR_SURFACE)
-            array_push(job->memory, &job->found.traps, instruction->location);
-        if (instruction->op == IR_HIDDEN) {
-            job->found.needs_variables |= instruction->mode.kind == HIDDEN_VARIABLES;
-            job->found.needs_services |= instruction->mode.kind == HIDDEN_SERVICES;
-        }
-        bool is_arithmetic = strpbrk(ir_ops[instruction->op].signature, "Ff") || instruction->op == IR_MATRIX_PRODUCT;
-        job->has_floats |= is_arithmetic || (instruction->op == IR_ATOMIC && instruction->mode.kind == IR_ATOMIC_FADD);
-    }
-}
-
-static void lift(void *data)
-{
-    translator *job = data;
-    job->options.hip = false;
-    compilation *unit = job->unit =
-        compile_lift(job->memory, job->kernel->module->program, job->kernel->index, &job->options);
-    compile_optimize(unit);
-    array_for_each (&unit->module->functions, function) {
-        if (*function)
-            survey_function(job, *function);
-    }
-    array_for_each (&unit->module->symbols, symbol)
-        job->found.needs_variables |= symbol->space == IR_SPACE_GLOBAL;
-    job->found.services = unit->reflection.services;
-}
-
-static void complete_target(translator *job)
-{
-    ptx2spv_device *device = job->kernel->module->device;
-    if (job->has_floats) {
-        device->backend->probe_floats(device);
-        job->unit->options.target = device->target;
-    }
-}
-
-static void keep_findings(const translator *job, executable *prepared)
-{
-    location_array traps = job->found.traps;
-    traps.items = arena_copy(job->kernel->module->memory, traps.items, traps.count * sizeof *traps.items);
-    traps.capacity = traps.count;
-    *prepared = job->found;
-    prepared->traps = traps;
-}
-
-compilation *kernel_compile(arena *memory, const ptx2spv_kernel *kernel, ptx2spv_options options, executable *prepared)
-{
-    options.target = kernel->module->device->target;
-    translator job = {memory, kernel, options};
-    lift(&job);
-    complete_target(&job);
-    keep_findings(&job, prepared);
-    return job.unit;
-}
 
 /* Whoever asks for remarks or checks wants the passes to run. */
 bool kernel_is_cached(const ptx2spv_kernel *kernel)
@@ -92,7 +32,7 @@ bool kernel_is_cached(const ptx2spv_kernel *kernel)
 }
 
 /* The options are taken whole, so that none can be forgotten. Padding that differed would only cause a miss. */
-cache_key kernel_cache_key(const ptx2spv_kernel *kernel, const ptx2spv_options *options)
+static cache_key kernel_cache_key(const ptx2spv_kernel *kernel, const ptx2spv_options *options)
 {
     ptx2spv_module *module = kernel->module;
     if (!module->has_key) {
@@ -123,64 +63,113 @@ static void read_entry(void *data)
     const ptx_program *program = job->kernel->module->program->parsed;
     for (const source_location *trap = traps; trap < traps + header->trap_count; trap++) {
         if (trap->file < program->modules.count)
-            array_push(job->memory, &job->found.traps,
+            array_push(job->memory, &job->result.facts.traps,
                        (source_location){trap->line, trap->column, program->modules.items[trap->file]->file});
     }
     uint32_t *words = (uint32_t *)(traps + header->trap_count);
     job->result.spirv = (u32_array){words, header->word_count, header->word_count};
-    job->result.reflection = reflection_read_json(job->memory, (const char *)(words + header->word_count));
+    job->result.facts.reflection = *reflection_read_json(job->memory, (const char *)(words + header->word_count));
+    job->result.facts.max_dynamic_shared_bytes = header->max_dynamic_shared_bytes;
+    job->result.facts.has_dynamic_shared = header->has_dynamic_shared;
 }
 
 static void write_entry(const translator *job)
 {
-    const compilation *unit = job->unit;
-    entry_header header = {job->found.traps.count, unit->spirv.count};
+    const compilation *compiled = job->compiled;
+    const kernel_variant *facts = &job->result.facts;
+    entry_header header = {facts->traps.count, compiled->spirv.count, facts->max_dynamic_shared_bytes,
+                           facts->has_dynamic_shared};
     text entry = {job->memory};
     text_append(&entry, (const char *)&header, sizeof header);
-    array_for_each (&job->found.traps, trap) {
+    array_for_each (&job->result.facts.traps, trap) {
         source_location place = {trap->line, trap->column};
-        while (place.file < unit->program->modules.count &&
-               unit->program->modules.items[place.file]->file != trap->file)
+        while (place.file < compiled->program->modules.count &&
+               compiled->program->modules.items[place.file]->file != trap->file)
             place.file++;
         text_append(&entry, (const char *)&place, sizeof place);
     }
-    text_append(&entry, (const char *)unit->spirv.items, unit->spirv.count * sizeof(uint32_t));
+    text_append(&entry, (const char *)compiled->spirv.items, compiled->spirv.count * sizeof(uint32_t));
     /* The variables may be large, and the module has them. */
-    reflection brief = unit->reflection;
+    reflection brief = compiled->reflection;
     brief.variables = &(const reflected_variables){0};
-    compile_write_reflection(unit, &brief, &entry);
+    compile_write_reflection(compiled, &brief, &entry);
     cache_store(job->memory, &job->cache, job->key, entry.bytes.items, entry.bytes.count);
 }
 
-static void emit(void *data)
+static void lift(void *data)
 {
     translator *job = data;
-    compile_lower(job->unit);
-    compile_emit(job->unit);
-    job->result = (translated_kernel){&job->unit->reflection, job->unit->spirv};
+    job->compiled = compile_lift(job->memory, job->kernel->module->program, job->kernel->index, &job->options);
+    job->survey = compile_survey(job->compiled);
+}
+
+static void lower_and_emit(void *data)
+{
+    translator *job = data;
+    compilation *compiled = job->compiled;
+    const ptx2spv_device *device = job->kernel->module->device;
+    (device->is_reference ? compile_for_reference : compile_lower)(compiled);
+    if (device->backend->runs != CODE_IR)
+        compile_emit(compiled);
+    const ir_layout *layout = &compiled->module->layout;
+    kernel_variant facts = {.reflection = compiled->reflection,
+                            .max_dynamic_shared_bytes = layout->max_dynamic_shared_bytes,
+                            .has_dynamic_shared = layout->has_dynamic_shared,
+                            .traps = job->survey.traps};
+    job->result = (translated_kernel){facts, compiled->spirv, compiled};
     if (job->cache.directory)
         write_entry(job);
 }
 
-translated_kernel kernel_translate(const ptx2spv_kernel *kernel, ptx2spv_options options, executable *prepared)
+static void set_options(translator *job, const variant_key *key)
 {
-    ptx2spv_device *device = kernel->module->device;
-    translator job = {device_scratch(device), kernel, options};
-    bool is_cached = kernel_is_cached(kernel);
-    /* The key must not depend on whether an earlier kernel needed the probe. */
+    const ptx2spv_module *module = job->kernel->module;
+    job->options = module->options;
+    job->options.target = module->device->target;
+    job->options.hip = false; /* The device's target says so, where it is. */
+    pass_options *passes = &job->options.passes;
+    if (key->block[0])
+        memcpy(passes->block, key->block, sizeof passes->block);
+    passes->splits_grid = key->splits_grid;
+    passes->passes_grid_size = key->passes_grid_size;
+    passes->dynamic_shared_bytes = key->dynamic_shared_bytes;
+}
+
+static void translate(translator *job, const variant_key *key)
+{
+    ptx2spv_device *device = job->kernel->module->device;
+    bool is_cached = device->backend->runs == CODE_SPIRV && kernel_is_cached(job->kernel);
+    /* The probe completes the target. The cache's key must not depend on whether an earlier kernel needed that. */
     if (is_cached)
         device->backend->probe_floats(device);
-    job.options.target = device->target;
+    set_options(job, key);
     if (is_cached) {
-        job.cache = device->cache;
-        job.key = kernel_cache_key(kernel, &job.options);
-        device_without_lock(device, read_entry, &job);
+        job->cache = device->cache;
+        job->key = kernel_cache_key(job->kernel, &job->options);
+        device_without_lock(device, read_entry, job);
     }
-    if (!job.result.reflection) {
-        device_without_lock(device, lift, &job);
-        complete_target(&job);
-        device_without_lock(device, emit, &job);
+    if (job->result.spirv.count)
+        return;
+    device_without_lock(device, lift, job);
+    if (job->survey.uses_floats) {
+        device->backend->probe_floats(device);
+        job->compiled->options.target = device->target;
     }
-    keep_findings(&job, prepared);
+    device_without_lock(device, lower_and_emit, job);
+}
+
+translated_kernel kernel_translate(const ptx2spv_kernel *kernel, const variant_key *key)
+{
+    const ptx2spv_module *module = kernel->module;
+    ptx2spv_device *device = module->device;
+    translator job = {device->backend->runs == CODE_IR ? arena_create_child(module->memory) : device_scratch(device),
+                      kernel};
+    if (module->stored)
+        job.result = (translated_kernel){{.reflection = *module->stored}, module->stored_spirv};
+    else
+        translate(&job, key);
+    kernel_variant *facts = &job.result.facts;
+    facts->needs_variables = device->is_reference ? job.survey.uses_variables : variant_passes(facts, HIDDEN_VARIABLES);
+    facts->needs_services = device->is_reference ? job.survey.uses_services : variant_passes(facts, HIDDEN_SERVICES);
     return job.result;
 }

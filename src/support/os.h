@@ -28,6 +28,9 @@ void os_close_library(os_library *library);
 /* Returns an empty string if the variable is not set. */
 const char *os_environment(const char *name);
 
+/* Whether the variable holds the name, in a list with commas. */
+bool os_environment_lists(const char *variable, const char *name);
+
 /* Hints that all of this memory is about to be written, so that the system can use huge pages and take fewer faults. */
 void os_will_fill(void *bytes, size_t size);
 

@@ -2,6 +2,8 @@
 #define _POSIX_C_SOURCE 200809L
 #include "support/os.h"
 
+#include <string.h>
+
 void os_join_thread(os_thread thread)
 {
     pthread_join(thread, NULL);
@@ -55,4 +57,15 @@ void os_wait(os_condition *condition, os_mutex *held)
 void os_wake_all(os_condition *condition)
 {
     pthread_cond_broadcast(condition);
+}
+
+bool os_environment_lists(const char *variable, const char *name)
+{
+    for (const char *list = os_environment(variable); *list; list += *list == ',') {
+        size_t length = strcspn(list, ",");
+        if (length == strlen(name) && strncmp(list, name, length) == 0)
+            return true;
+        list += length;
+    }
+    return false;
 }

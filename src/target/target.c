@@ -1,104 +1,127 @@
-/* The targets that have a name. */
+/* Targets by name, and what Vulkan's drivers and HIP are known to do. */
 #include "target/target.h"
-
-#include <stdio.h>
-#include <string.h>
 
 #include "abi/hidden.h"
 #include "abi/limits.h"
 #include "cfg/structurize.h"
-#include "support/context.h"
+
+#include <stdio.h>
+#include <string.h>
 
 enum {
     PORTABLE_PUSH_CONSTANT_BYTES = 128, /* What Vulkan guarantees, and what AMD's own driver has offered. */
     PORTABLE_SHARED_BYTES = 32 * 1024,
-    PORTABLE_NESTING = 72, /* Lavapipe ignores conditions past 80, and inlines builtins that have some. */
     AMD_SHARED_BYTES = 64 * 1024,
     AMD_CLOCK_PERIOD = 10 * CLOCK_NANOSECOND, /* The real-time counter runs at 100 MHz on all but some of gfx9. */
     HIP_PARAMETER_BYTES = 4096,
     HIP_LOCAL_BYTES = 120 * 1024, /* A lane has 128 KiB of scratch, for spills too. */
-    HIP_NESTING = 120,            /* clang allows 256 open brackets, and a switch opens two. */
+    HIP_NESTING = 120             /* clang allows 256 open brackets, and a switch opens two. */
 };
 
-typedef struct named_target {
-    const char *name;
-    uint32_t vulkan_minor;
-    uint32_t generation; /* Of an AMD processor: 90 for gfx9.0, 103 for gfx10.3. */
-} named_target;
+#define HAS(which) FEATURE_BIT(FEATURE_##which)
+#define CAN(which) CAPABILITY_BIT(CAN_##which)
 
-static const named_target named_targets[] = {
-    {"vulkan1.2", 2},    {"vulkan1.3", 3},    {"gfx900", 3, 90},   {"gfx902", 3, 90},   {"gfx906", 3, 90},
-    {"gfx908", 3, 90},   {"gfx90a", 3, 90},   {"gfx90c", 3, 90},   {"gfx942", 3, 94},   {"gfx950", 3, 95},
-    {"gfx1010", 3, 101}, {"gfx1011", 3, 101}, {"gfx1012", 3, 101}, {"gfx1030", 3, 103}, {"gfx1031", 3, 103},
-    {"gfx1032", 3, 103}, {"gfx1033", 3, 103}, {"gfx1034", 3, 103}, {"gfx1035", 3, 103}, {"gfx1036", 3, 103},
-    {"gfx1100", 3, 110}, {"gfx1101", 3, 110}, {"gfx1102", 3, 110}, {"gfx1103", 3, 110}, {"gfx1150", 3, 115},
-    {"gfx1151", 3, 115}, {"gfx1152", 3, 115}, {"gfx1153", 3, 115}, {"gfx1200", 3, 120}, {"gfx1201", 3, 120},
+/* What RADV offers on every processor, beyond the baseline. */
+#define RADV_FEATURES                                                                                        \
+    (HAS(SHARED_LAYOUT) | HAS(SHARED_LAYOUT8) | HAS(SHARED_LAYOUT16) | HAS(SHARED_FLOAT32_ATOMIC_ADD) |      \
+     HAS(DENORM_PRESERVE16) | HAS(DENORM_PRESERVE32) | HAS(DENORM_PRESERVE64) | HAS(SUBGROUP_SIZE_CONTROL) | \
+     HAS(FULL_SUBGROUPS) | HAS(MAXIMAL_RECONVERGENCE) | HAS(INTEGER_DOT_PRODUCT))
+#define GFX11_FEATURES (HAS(BUFFER_FLOAT32_ATOMIC_ADD) | HAS(COOPERATIVE_MATRIX))
+#define GFX12_FEATURES HAS(BUFFER_FLOAT32_ATOMIC_ADD)
+
+/* On gfx11 both halves of a subgroup hold a whole factor, and on gfx12 half of it each. */
+const coopmat_support gfx11_coopmats = {16, 32, COOPMAT_F16_F32 | COOPMAT_F16_F16 | COOPMAT_S8_S32, 16};
+static const coopmat_support gfx12_coopmats = {16, 32, COOPMAT_F16_F32 | COOPMAT_F16_F16 | COOPMAT_S8_S32, 8};
+
+static const amd_processor processors[] = {
+#define PROCESSOR(...) {__VA_ARGS__},
+#include "target/processors.def"
+#undef PROCESSOR
 };
+
+static const char *const portable_names[] = {"vulkan1.2", "vulkan1.3"};
 
 const char *target_name_at(unsigned index)
 {
-    return index < COUNT_OF(named_targets) ? named_targets[index].name : NULL;
+    if (index < COUNT_OF(portable_names))
+        return portable_names[index];
+    index -= COUNT_OF(portable_names);
+    return index < COUNT_OF(processors) ? processors[index].name : NULL;
 }
 
-/* As RADV drives them. */
-static void describe_amd(target *device, uint32_t generation)
+const amd_processor *target_radv_processor(const char *device_name)
 {
-    device->features |= FEATURE_BIT(FEATURE_SHARED_LAYOUT) | FEATURE_BIT(FEATURE_SHARED_LAYOUT8) |
-                        FEATURE_BIT(FEATURE_SHARED_LAYOUT16) | FEATURE_BIT(FEATURE_SHARED_FLOAT32_ATOMIC_ADD) |
-                        FEATURE_BIT(FEATURE_DENORM_PRESERVE16) | FEATURE_BIT(FEATURE_DENORM_PRESERVE32) |
-                        FEATURE_BIT(FEATURE_DENORM_PRESERVE64);
-    if (generation >= 110)
-        device->features |= FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
-    device->features |= FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL) | FEATURE_BIT(FEATURE_FULL_SUBGROUPS) |
-                        FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) | FEATURE_BIT(FEATURE_INTEGER_DOT_PRODUCT);
-    if (generation >= 110 && generation < 120) {
-        device->features |= FEATURE_BIT(FEATURE_COOPERATIVE_MATRIX);
-        device->coopmats = GFX11_COOPMATS;
+    for (const amd_processor *row = processors; row < processors + COUNT_OF(processors); row++) {
+        char suffix[TARGET_NAME_CAPACITY];
+        snprintf(suffix, sizeof suffix, "(RADV %s)", row->radv_name);
+        if (strstr(device_name, suffix))
+            return row;
     }
-    device->min_subgroup_size = generation >= 100 ? 32 : 64;
+    return NULL;
+}
+
+void target_use_vulkan(target *device, unsigned drivers, quirk_set quirks)
+{
+    float_traits *floats = device->floats;
+    device->capabilities = CAN(SPECIALIZE) | CAN(SHUFFLE_BY_DISTANCE);
+    device->max_nesting = CFG_SPIRV_MAX_DEPTH;
+    if (drivers == DRIVER_LAVAPIPE)
+        floats[FLOAT_32].rounds_division = floats[FLOAT_64].rounds_division = true;
+    if (drivers == DRIVER_RADV) {
+        floats[FLOAT_16].orders_zeros = floats[FLOAT_32].orders_zeros = floats[FLOAT_64].orders_zeros = true;
+        floats[FLOAT_32].precise_functions = floats[FLOAT_32].flushes_on_request = true;
+    }
+    target_set_quirks(device, quirks);
+}
+
+static void describe_processor(target *device, const amd_processor *row)
+{
+    snprintf(device->processor, sizeof device->processor, "%s", row->name);
+    device->features |= RADV_FEATURES | row->features;
+    if (target_has(device, FEATURE_COOPERATIVE_MATRIX))
+        device->coopmats = *row->coopmats;
+    device->min_subgroup_size = row->min_subgroup_size;
     device->max_subgroup_size = 64;
     device->max_shared_bytes = AMD_SHARED_BYTES;
-    device->max_nesting = CFG_SPIRV_MAX_DEPTH;
-    device->clock = (clock_traits){AMD_CLOCK_PERIOD};
-    float_traits exact = {.fuses_fma = TRAIT_YES, .keeps_denormals = TRAIT_YES, .orders_zeros = true};
-    device->floats[FLOAT_16] = device->floats[FLOAT_32] = device->floats[FLOAT_64] = exact;
-    device->floats[FLOAT_32].fuses_fma = generation >= 103 ? TRAIT_YES : TRAIT_NO;
-    device->floats[FLOAT_32].precise_functions = true;
-    device->floats[FLOAT_32].flushes_on_request = true;
+    device->clock.period = AMD_CLOCK_PERIOD;
+    for (float_width width = 0; width < FLOAT_WIDTH_COUNT; width++)
+        device->floats[width] = (float_traits){width != FLOAT_32 || row->fuses_fma32 ? TRAIT_YES : TRAIT_NO, TRAIT_YES};
+    target_use_vulkan(device, DRIVER_RADV, quirks_of(DRIVER_RADV, ANY_VERSION));
 }
 
 bool target_find(const char *name, target *found)
 {
-    const named_target *row = named_targets;
-    while (strcmp(row->name, name) != 0) {
-        if (++row == named_targets + COUNT_OF(named_targets))
-            return false;
-    }
-    *found = (target){.vulkan_minor = row->vulkan_minor,
+    unsigned index = 0;
+    while (target_name_at(index) && strcmp(target_name_at(index), name) != 0)
+        index++;
+    if (!target_name_at(index))
+        return false;
+    *found = (target){.vulkan_minor = index ? 3 : 2,
                       .max_push_constant_bytes = PORTABLE_PUSH_CONSTANT_BYTES,
                       .max_shared_bytes = PORTABLE_SHARED_BYTES,
-                      .max_nesting = PORTABLE_NESTING,
-                      .clock = {CLOCK_NANOSECOND, LAVAPIPE_CLOCK_BITS}};
+                      .clock = {CLOCK_NANOSECOND}};
     snprintf(found->name, sizeof found->name, "%s", name);
-    found->floats[FLOAT_64].misrounds_to_integers = !row->generation; /* A portable module may meet lavapipe. */
     for (feature which = 0; which < FEATURE_COUNT; which++)
         found->features |= feature_table[which].baseline ? FEATURE_BIT(which) : 0;
-    if (row->generation) {
-        snprintf(found->processor, sizeof found->processor, "%s", name);
-        describe_amd(found, row->generation);
-    }
+    /* A portable module may meet any driver. It goes without the one cure that only saves compile time. */
+    quirk_set portable = quirks_of(DRIVER_MESA, ANY_VERSION) & ~QUIRK_BIT(QUIRK_SLOW_PRIVATE_ARRAYS);
+    if (index < COUNT_OF(portable_names))
+        target_use_vulkan(found, DRIVER_MESA, portable);
+    else
+        describe_processor(found, &processors[index - COUNT_OF(portable_names)]);
     return true;
 }
 
 void target_use_hip(target *device)
 {
-    device->is_hip = true;
-    device->features = FEATURE_BIT(FEATURE_FLOAT64) | FEATURE_BIT(FEATURE_FULL_SUBGROUPS) |
-                       FEATURE_BIT(FEATURE_SHARED_LAYOUT) | FEATURE_BIT(FEATURE_SHARED_LAYOUT8) |
-                       FEATURE_BIT(FEATURE_SHARED_LAYOUT16) | FEATURE_BIT(FEATURE_BUFFER_INT64_ATOMICS) |
-                       FEATURE_BIT(FEATURE_SHARED_INT64_ATOMICS) | FEATURE_BIT(FEATURE_SHARED_FLOAT32_ATOMIC_ADD) |
-                       FEATURE_BIT(FEATURE_BUFFER_FLOAT32_ATOMIC_ADD) | FEATURE_BIT(FEATURE_BUFFER_FLOAT64_ATOMIC_ADD) |
-                       FEATURE_BIT(FEATURE_INTEGER_DOT_PRODUCT);
+    device->language = LANGUAGE_HIP;
+    device->features = HAS(FLOAT64) | HAS(FULL_SUBGROUPS) | HAS(SHARED_LAYOUT) | HAS(SHARED_LAYOUT8) |
+                       HAS(SHARED_LAYOUT16) | HAS(BUFFER_INT64_ATOMICS) | HAS(SHARED_INT64_ATOMICS) |
+                       HAS(SHARED_FLOAT32_ATOMIC_ADD) | HAS(BUFFER_FLOAT32_ATOMIC_ADD) |
+                       HAS(BUFFER_FLOAT64_ATOMIC_ADD) | HAS(INTEGER_DOT_PRODUCT);
+    device->capabilities = CAN(ADDRESS_WARPS) | CAN(NAME_SHARED_VARIABLES) | CAN(TYPE_PARAMETERS) | CAN(FLUSH_ATOMICS) |
+                           CAN(DIVIDE_UNSIGNED);
+    device->quirks = quirks_of(DRIVER_LLVM, ANY_VERSION); /* The compiler is not chosen until the source is written. */
     if (!device->processor[0]) {
         snprintf(device->name, sizeof device->name, "HIP");
         device->min_subgroup_size = 64;
@@ -108,7 +131,6 @@ void target_use_hip(target *device)
     device->max_push_constant_bytes = HIP_PARAMETER_BYTES;
     device->max_local_bytes = HIP_LOCAL_BYTES;
     device->max_nesting = HIP_NESTING;
-    device->runs_untaken_loads = false;
     device->clock = (clock_traits){AMD_CLOCK_PERIOD};
     float_traits exact = {.fuses_fma = TRAIT_YES,
                           .keeps_denormals = TRAIT_YES,

@@ -1,8 +1,24 @@
-/* What the compiler knows of the device that it compiles for. */
+/* What the compiler knows of the device that it compiles for. A target is a name's (target_find) or a device's own,
+ * which its back end fills in. Passes ask it for features, capabilities, quirks and numbers, never who it is. */
 #ifndef TARGET_TARGET_H
 #define TARGET_TARGET_H
 
 #include "abi/features.h"
+#include "target/quirks.h"
+
+typedef enum target_capability {
+#define CAPABILITY(constant) CAN_##constant,
+#include "target/capabilities.def"
+#undef CAPABILITY
+} target_capability;
+
+#define CAPABILITY_BIT(which) (UINT32_C(1) << (which))
+
+/* What the emitter writes. Only the compiler's driver looks at this. */
+typedef enum target_language {
+    LANGUAGE_SPIRV,
+    LANGUAGE_HIP
+} target_language;
 
 typedef enum trait {
     TRAIT_UNKNOWN,
@@ -17,6 +33,7 @@ typedef enum float_width {
     FLOAT_WIDTH_COUNT
 } float_width;
 
+/* How the target's own instructions for one float type behave. */
 typedef struct float_traits {
     trait fuses_fma;       /* Unknown makes it a specialization constant. */
     trait keeps_denormals; /* With DenormPreserve declared, where the target offers that. */
@@ -26,22 +43,20 @@ typedef struct float_traits {
     bool orders_zeros;       /* In a minimum or maximum, -0 is less than +0. */
     bool has_estimates;      /* Approximate quotients and roots are instructions of their own, with no subnormals. */
     bool flushes_on_request; /* DenormFlushToZero is offered for this type alone, and flushes operands too. */
-    /* What Vulkan does promise, but a driver that may run the module breaks. */
-    bool misrounds_to_integers;
 } float_traits;
 
 /* The counter behind PTX's clocks: the device's where the target offers that, and otherwise the subgroup's. */
 typedef struct clock_traits {
-    uint32_t
-        period;   /* See CLOCK_NANOSECOND. For a target that is no device, the default of a specialization constant. */
-    uint8_t bits; /* The fewest that it may have, or 0 if it has all 64. */
-    bool is_host_time; /* They are the low bits of os_nanoseconds(). */
+    uint32_t period;   /* In CLOCK_NANOSECOND. For a named target, the default of a specialization constant. */
+    uint8_t bits;      /* The fewest that the counter may have, or 0 if it has all 64. */
+    bool is_host_time; /* The counter is the low bits of os_nanoseconds(). */
 } clock_traits;
 
 enum {
     LAVAPIPE_CLOCK_BITS = 32
 };
 
+/* The types of a product's factors and of its sum. */
 typedef enum coopmat_product {
     COOPMAT_F16_F32 = 1 << 0,
     COOPMAT_F16_F16 = 1 << 1,
@@ -52,11 +67,11 @@ typedef enum coopmat_product {
 typedef struct coopmat_support {
     uint8_t side; /* 0 where it has none. */
     uint8_t lanes;
-    uint8_t products;      /* coopmat_product */
-    uint8_t factor_length; /* The halves of a factor in each lane, or 0 unless coopmats fit in wmma's fragments. */
+    uint8_t products;      /* A set of coopmat_product. */
+    uint8_t factor_length; /* The halves of a factor in each lane, or 0 if they do not fit in wmma's fragments. */
 } coopmat_support;
 
-#define GFX11_COOPMATS ((coopmat_support){16, 32, COOPMAT_F16_F32 | COOPMAT_F16_F16 | COOPMAT_S8_S32, 16})
+extern const coopmat_support gfx11_coopmats;
 
 enum {
     WARP_COOPMAT_SIDE = 16,
@@ -67,21 +82,32 @@ enum {
 typedef struct target {
     char name[TARGET_NAME_CAPACITY];
     char processor[PROCESSOR_NAME_CAPACITY]; /* Such as "gfx1100", or empty. */
-    bool is_hip;
+    target_language language;
     bool is_device;        /* Read from a device, so that a feature it lacks is PTX2SPV_ERROR_MISSING_FEATURE. */
     uint32_t vulkan_minor; /* 2 or 3. */
     feature_set features;
+    uint32_t capabilities; /* A bit for each capability. */
+    quirk_set quirks;
     uint32_t min_subgroup_size; /* Both 0 where unknown. */
     uint32_t max_subgroup_size;
     uint32_t max_push_constant_bytes;
     uint32_t max_shared_bytes;
-    uint32_t max_local_bytes; /* That are worth a private array, or 0 for any number. */
+    uint32_t max_local_bytes; /* Past this, local memory moves to global. 0 for no limit. */
     uint32_t max_nesting;     /* Of structured constructs. */
-    bool runs_untaken_loads;  /* Those whose address is the same in every lane. */
     float_traits floats[FLOAT_WIDTH_COUNT];
     coopmat_support coopmats;
     clock_traits clock;
 } target;
+
+/* A row of processors.def. */
+typedef struct amd_processor {
+    const char *name;
+    const char *radv_name;
+    uint32_t min_subgroup_size;
+    bool fuses_fma32;
+    feature_set features;
+    const coopmat_support *coopmats;
+} amd_processor;
 
 static inline bool target_has(const target *device, feature which)
 {
@@ -91,6 +117,16 @@ static inline bool target_has(const target *device, feature which)
 static inline bool target_has_all(const target *device, feature_set features)
 {
     return (device->features & features) == features;
+}
+
+static inline bool target_can(const target *device, target_capability which)
+{
+    return device->capabilities & CAPABILITY_BIT(which);
+}
+
+static inline bool target_has_quirk(const target *device, quirk which)
+{
+    return device->quirks & QUIRK_BIT(which);
 }
 
 /* Where the 32 threads of a warp lie on the target. */
@@ -105,10 +141,20 @@ warp_mode warp_mode_of(const target *device);
 /* A target by the name that users give it. */
 bool target_find(const char *name, target *found);
 
+/* The names that target_find() knows, then NULL. The first is the default. */
+const char *target_name_at(unsigned index);
+
+/* The processor in the name of a RADV device, such as "AMD Radeon RX 7900 XTX (RADV NAVI31)", or NULL. */
+const amd_processor *target_radv_processor(const char *device_name);
+
+/* Completes a Vulkan target, whose features and limits are filled in, with what no query tells of its driver. `drivers`
+ * is 0 for one that we know nothing of, and a set for a module that may meet any of them. */
+void target_use_vulkan(target *device, unsigned drivers, quirk_set quirks);
+
 /* Turns a target into the same processor under HIP. With no processor, the code suits waves of 32 lanes and of 64. */
 void target_use_hip(target *device);
 
-/* The names that target_find() knows, then NULL. */
-const char *target_name_at(unsigned index);
+/* quirks.c: also applies the cures that only change a number. */
+void target_set_quirks(target *device, quirk_set quirks);
 
 #endif

@@ -35,8 +35,7 @@ static ir_value read_lane(const void *user, ir_builder *builder, ir_value value,
                     IR_OPERANDS(value, lane));
 }
 
-/* A shuffle by a distance keeps its form, which drivers turn into a cheaper instruction than a read of any lane. HIP
- * has such a form of the butterfly alone. */
+/* A shuffle by a distance keeps its form, which drivers turn into a cheaper instruction than a read of any lane. */
 static ir_value shuffle(const warp_lowering *state, ir_builder *builder, ir_value collective)
 {
     ir_function *function = state->function;
@@ -44,7 +43,8 @@ static ir_value shuffle(const warp_lowering *state, ir_builder *builder, ir_valu
     ir_value value = ir_operand(function, collective, 0);
     ir_value b = ir_operand(function, collective, 1);
     ir_value c = ir_operand(function, collective, 2);
-    if (mode.kind == IR_SHUFFLE_INDEX || (mode.kind != IR_SHUFFLE_BUTTERFLY && state->pass->target->is_hip))
+    if (mode.kind == IR_SHUFFLE_INDEX ||
+        (mode.kind != IR_SHUFFLE_BUTTERFLY && !target_can(state->pass->target, CAN_SHUFFLE_BY_DISTANCE)))
         return read_lane(state, builder, value, ir_build_shuffled_lane(builder, mode.kind, b, c));
     ir_value distance = ir_build_with_constant(builder, IR_AND, b, WARP_SIZE - 1);
     ir_value other = ir_build(builder, IR_SUBGROUP_SHUFFLE, IR_I32, mode, IR_OPERANDS(value, distance));

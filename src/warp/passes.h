@@ -6,9 +6,9 @@
 
 #include "ir/pass.h"
 
-/* Whether lower_warps() could mistake how the kernel waits, because a poll's or a collective's operands may pass
- * through local memory. */
-bool warps_need_registers(const ir_module *module);
+/* Whether threads may wait for each other, at a collective or by polling memory. lower_warps() then has to recognise
+ * member masks, addresses and conditions, which it can only in registers and in simplified form. */
+bool warps_may_wait(const ir_module *module);
 
 bool lower_warp_synchronous(const pass_context *pass);
 

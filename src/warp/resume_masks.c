@@ -4,9 +4,16 @@
 #include "ir/builder.h"
 #include "ir/ssa.h"
 
+static bool is_join(const ir_instruction *instruction)
+{
+    return instruction->op == IR_JOIN;
+}
+
 bool lower_resume_masks(const pass_context *pass)
 {
     ir_function *function = ir_kernel(pass->module);
+    if (!ir_has_any(function, is_join))
+        return false;
     uint32_t first = function->variables.count;
     ir_value clear = ir_constant(function, IR_PRED, false);
     ir_for_each_value (function, value) {

@@ -11,18 +11,18 @@ enum {
     MAX_MERGES = 64 /* Each costs an analysis. */
 };
 
-bool warps_need_registers(const ir_module *module)
+static bool may_wait(const ir_instruction *instruction)
 {
-    bool may_wait = false;
-    bool uses_local_memory = false;
+    return ir_is_strong_read(instruction) || ir_ops[instruction->op].effects & IR_COLLECTIVE;
+}
+
+bool warps_may_wait(const ir_module *module)
+{
     ir_for_each_function (module, function) {
-        ir_for_each_value (function, value) {
-            const ir_instruction *instruction = ir_at(function, value);
-            may_wait |= ir_is_strong_read(instruction) || ir_has_effect(function, value, IR_COLLECTIVE);
-            uses_local_memory |= instruction->mode.space == IR_SPACE_LOCAL;
-        }
+        if (ir_has_any(function, may_wait))
+            return true;
     }
-    return may_wait && uses_local_memory;
+    return false;
 }
 
 static block_shape shape_of(const pass_context *pass)
@@ -237,7 +237,8 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
     if (regions.list.count)
         pass_remark(state->pass, branch_location(&analysis, regions.list.items[0].first),
                     "threads may part here and miss a barrier, so what follows runs under an execution mask");
-    if (state->subgroup_size && !state->pass->target->is_hip && add_padding_exit(state) && has_barriers) {
+    if (state->subgroup_size && !target_can(state->pass->target, CAN_ADDRESS_WARPS) && add_padding_exit(state) &&
+        has_barriers) {
         if (only_padding)
             pass_remark(state->pass, state->function->location,
                         "the kernel runs under an execution mask, in case its last subgroup is not full; "
@@ -255,12 +256,12 @@ static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bo
 
 static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey *found, const plan *chosen)
 {
-    bool is_hip = state->pass->target->is_hip;
+    bool addresses_warps = target_can(state->pass->target, CAN_ADDRESS_WARPS);
     if (found->warp_operation)
         choose_coopmats(state, &chosen->analysis, mode);
     /* A poll that was cleared because warps run apart needs them to be subgroups. */
     if (found->warp_operation ? mode != WARP_IN_MEMORY : chosen->polls.count && mode == WARP_AS_SUBGROUP)
-        state->subgroup_size = mode == WARP_AS_SUBGROUP || is_hip ? WARP_SIZE : 2 * WARP_SIZE;
+        state->subgroup_size = mode == WARP_AS_SUBGROUP || addresses_warps ? WARP_SIZE : 2 * WARP_SIZE;
     else if (found->warp_operation)
         lower_to_memory(state, false);
     bool changed = lower_barrier_counts(state, false);
@@ -279,8 +280,8 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
                   found->barrier || spans_subgroups);
     if (state->subgroup_size && !spans_subgroups)
         lower_to_subgroups(state);
-    /* HIP ties lanes to thread IDs, and its prelude finds the warp in a wave of either size. Only a poll can tell. */
-    if (is_hip) {
+    /* Such a target runs a warp in a wave of either size. Only a poll depends on having a wave for each warp. */
+    if (addresses_warps) {
         state->pass->module->layout.subgroup_size = chosen->polls.count && mode == WARP_AS_SUBGROUP ? WARP_SIZE : 0;
         state->subgroup_size = 0;
     }
@@ -317,7 +318,7 @@ static void lower_waits(warp_lowering *state, const survey *found)
         lower_matrices(state);
         lower_barrier_counts(state, found->counted_barrier);
         lower_to_rendezvous(state, &yields);
-        if (pass->target->is_hip)
+        if (target_has_quirk(pass->target, QUIRK_PHI_WEBS))
             save_values_in_memory(state);
     } else {
         if (found->warp_operation && mode == WARP_IN_MEMORY)

@@ -67,7 +67,6 @@ static void run_lowered(attempt *run)
     const job *work = run->work;
     run->scratch = arena_create_child(run->where->context->arena);
     compilation *unit = compile_lift(run->scratch, run->program, run->kernel, run->where->options);
-    compile_optimize(unit);
     compile_lower(unit);
 
     interp_memory *memory = interp_memory_create(run->scratch);

@@ -110,12 +110,9 @@ static void run_passes(pass_test *test)
     char *names = directive(test, "// passes: ");
     char *rest = NULL;
     for (const char *name = names ? strtok_r(names, " ", &rest) : NULL; name; name = strtok_r(NULL, " ", &rest)) {
-        const pass *found = pipeline_find_pass(name);
-        if (found)
-            pipeline_run_pass(&test->unit, found);
-        else if (strcmp(name, "uniformity") == 0)
+        if (strcmp(name, "uniformity") == 0)
             check_uniformity(test);
-        else
+        else if (!pipeline_run_named(&test->unit, name))
             context_fail(test->unit.context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "there is no pass named %s", name);
         ir_verify(test->unit.module, name);
     }

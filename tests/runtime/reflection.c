@@ -13,7 +13,7 @@ typedef struct trip {
 static void read_and_write(void *data)
 {
     trip *job = data;
-    reflection_write_json(reflection_read_json(job->context->arena, text_string(&job->json)), "", "main",
+    reflection_write_json(reflection_read_json(job->context->arena, text_string(&job->json)), "any", "main",
                           &job->written);
 }
 

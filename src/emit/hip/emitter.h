@@ -64,6 +64,11 @@ typedef struct hip_emitter {
     const ir_instruction *instruction;
 } hip_emitter;
 
+static inline bool hip_has_quirk(const hip_emitter *out, quirk which)
+{
+    return target_has_quirk(out->pass->target, which);
+}
+
 /* names.c */
 void hip_reserve_names(hip_emitter *out);
 bool hip_take_name(hip_emitter *out, const char *name);

@@ -36,7 +36,9 @@ static const char *constant(hip_emitter *out, ir_type type, uint64_t bits)
     const char *literal = hip_constant(out, type, bits);
     bool is_near_window = type == IR_I64 && (bits + INT32_MAX) >> 32 == ir_window(IR_SPACE_SHARED);
     bool is_minus_zero = type == IR_F16 && bits == format_sign(format_of_type(type));
-    return is_near_window || is_minus_zero ? hip_string(out, "opaque(%s)", literal) : literal;
+    bool is_hidden = (is_near_window && hip_has_quirk(out, QUIRK_LATE_CONSTANTS)) ||
+                     (is_minus_zero && hip_has_quirk(out, QUIRK_NEGATIVE_ZERO_HALVES));
+    return is_hidden ? hip_string(out, "opaque(%s)", literal) : literal;
 }
 
 /* An undefined value is written as zero, because reading an uninitialised variable is undefined behaviour in C++. */
@@ -122,7 +124,8 @@ static const char *bitcast(hip_emitter *out)
     const ir_instruction *source = ir_at(out->function, ir_operand(out->function, out->value, 0));
     bool is_computed = ir_op_is_integer(source->op) || source->op == IR_VECTOR || source->op == IR_SELECT;
     bool makes_halves = ir_scalar_type(out->instruction->type) == IR_F16 && ir_type_lanes(out->instruction->type) > 1;
-    return hip_expand(out, is_computed && makes_halves ? "opaque(bit_cast<$T>(#0))" : "bit_cast<$T>(#0)");
+    bool is_hidden = is_computed && makes_halves && hip_has_quirk(out, QUIRK_NEGATIVE_ZERO_HALVES);
+    return hip_expand(out, is_hidden ? "opaque(bit_cast<$T>(#0))" : "bit_cast<$T>(#0)");
 }
 
 static const char *extract(hip_emitter *out)

@@ -107,7 +107,7 @@ static void write_copies(const function_writer *self, ir_block from, uint32_t su
             const char *saved = hip_new_name(out, hip_string(out, "old_%s", expression));
             write_line(out, "%s %s = %s;", hip_type(out, ir_type_of(function, phi)), saved, expression);
             expression = saved;
-        } else if (hip_could_leak(function, from, phi, source)) {
+        } else if (hip_has_quirk(out, QUIRK_HOISTED_VALUES) && hip_could_leak(function, from, phi, source)) {
             expression = hip_string(out, "opaque(%s)", expression);
         }
         text_printf(&copies, "%*s%s = %s;\n", (int)out->depth * HIP_INDENT, "", out->expressions[phi], expression);
@@ -269,7 +269,7 @@ static void open_loop(function_writer *self, ir_block header)
     if (out->instruction->mode.flags & IR_NO_UNROLL)
         write_line(out, "%s", "#pragma unroll 1");
     open_braces(out, loop.repeats ? "do" : "while (true)");
-    if (must_stay_apart(self->function, header))
+    if (hip_has_quirk(out, QUIRK_MERGED_LOOPS) && must_stay_apart(self->function, header))
         write_line(out, "%s;", "keep_loop()");
     array_push(out->memory, &self->open, loop);
     write_edge(self, header, 0);

@@ -2,7 +2,7 @@
  * does so whatever the zero's sign, and to integers with those bits too. So a select or phi between a one and the zero
  * of the other sign chooses with the lowest bits flipped, and flips them back. */
 #include "ir/float_builder.h"
-#include "lower/floats.h"
+#include "lower/quirks/passes.h"
 
 static bool is_mistaken_pair(const ir_function *function, ir_value first, ir_value second)
 {

@@ -2,7 +2,7 @@
  * it finds them uniform, since its scalar unit has only words. But it decides twice, and a phi of a uniform value and
  * an undefined one is uniform only the second time. It then shifts or compares whatever lies above the operand. */
 #include "ir/builder.h"
-#include "lower/passes.h"
+#include "lower/quirks/passes.h"
 
 static bool is_signed(ir_op op)
 {
@@ -29,8 +29,7 @@ static ir_value widen(ir_function *function, ir_value value)
 
 bool lower_narrow_integers(const pass_context *pass, ir_function *function)
 {
-    if (pass->target->is_hip)
-        return false;
+    (void)pass;
     bool changed = false;
     ir_for_each_block (function, block) {
         ir_for_each_instruction (function, block, value) {

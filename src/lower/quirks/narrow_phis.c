@@ -6,7 +6,7 @@
  * has two narrow lanes. A vector stays packed, which also lets RADV use packed arithmetic on it. The function is
  * structured. */
 #include "ir/builder.h"
-#include "lower/passes.h"
+#include "lower/quirks/passes.h"
 #include "support/bits.h"
 
 enum {

@@ -6,7 +6,7 @@
  * join blocks and unroll loops, so an atomic gets one if a store reaches it by any path with no barrier. */
 #include "analysis/forward_flow.h"
 #include "ir/builder.h"
-#include "lower/passes.h"
+#include "lower/quirks/passes.h"
 
 typedef uint32_t space_set;
 
@@ -32,7 +32,7 @@ static space_set stored_after(const ir_function *function, ir_value value, space
 bool lower_stores_before_atomics(const pass_context *pass)
 {
     ir_function *kernel = ir_kernel(pass->module);
-    if (pass->target->is_hip || !ir_has_any(kernel, is_atomic))
+    if (!ir_has_any(kernel, is_atomic))
         return false;
     arena *scratch = pass_scratch(pass);
     const space_set *at_top = flow_forward(scratch, kernel, 0, stored_after);

@@ -3,7 +3,7 @@
  * such loads on a GPU, so a portable module gets it only on generic ones, whose wild addresses are our own doing, and
  * on volatile ones: lavapipe would go on polling for a subgroup that never entered the loop. */
 #include "ir/builder.h"
-#include "lower/passes.h"
+#include "lower/quirks/passes.h"
 
 enum {
     PAST_ANY_LANE = 16 /* A shift that leaves nothing of a lane's number. */
@@ -11,10 +11,7 @@ enum {
 
 bool lower_untaken_loads(const pass_context *pass, ir_function *function)
 {
-    const target *device = pass->target;
-    bool is_portable = !device->is_device && !device->max_subgroup_size;
-    if (!device->runs_untaken_loads && !is_portable)
-        return false;
+    bool is_portable = !pass->target->is_device;
     ir_builder entry = ir_builder_before(function, ir_first_after_phis(function, IR_ENTRY_BLOCK));
     ir_value zero = IR_NO_VALUE;
     ir_for_each_value (function, value) {

@@ -10,7 +10,7 @@
 #include "cfg/loops.h"
 #include "ir/builder.h"
 #include "ir/graph.h"
-#include "lower/passes.h"
+#include "lower/quirks/passes.h"
 
 enum {
     MAX_LOOK_BACK = 256 /* Instructions. Bounds the search for an earlier load. */
@@ -137,7 +137,7 @@ static void keep_load(ir_function *function, ir_value load)
 bool lower_volatile_reads(const pass_context *pass)
 {
     ir_function *kernel = ir_kernel(pass->module);
-    if (pass->target->is_hip || !ir_has_any(kernel, is_volatile_read))
+    if (!ir_has_any(kernel, is_volatile_read))
         return false;
     arena *scratch = pass_scratch(pass);
     const bool *is_used = find_used(scratch, kernel);

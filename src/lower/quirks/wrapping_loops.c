@@ -2,7 +2,7 @@
  * compared, unsigned, with a constant, Mesa 26 bounds the loop's turns by counting from zero, and drops the rest. LLVM
  * makes such loops of `for (i = tid; i < 324; i += 256)`, by starting the counter at tid - 256. The function is
  * structured. */
-#include "lower/passes.h"
+#include "lower/quirks/passes.h"
 
 static bool is_unsigned_order(const ir_instruction *instruction)
 {

@@ -90,6 +90,7 @@ static void describe_target(target *own, const hip_properties *properties)
     own->min_subgroup_size = (uint32_t)properties->warpSize;
     own->max_shared_bytes = (uint32_t)properties->sharedMemPerBlock;
     target_use_hip(own);
+    own->quirks &= ~quirks_hidden();
 }
 
 /* A device that does not say keeps the usual rate. */
@@ -159,6 +160,8 @@ static void describe(ptx2spv_device *device, text *out)
 
 const backend hip_backend = {
     .name = "HIP",
+    .runs = CODE_HIP,
+    .variant_size = sizeof(hip_variant),
     .streams = &hip_streams,
     .count = count_devices,
     .open = open_device,
@@ -175,8 +178,10 @@ const backend hip_backend = {
     .copy = hip_copy,
     .fill = hip_fill,
     .finish = finish,
-    .prepare = hip_prepare,
+    .key_for = hip_key_for,
+    .load = hip_load,
+    .unload = hip_unload,
+    .prepare = kernel_find_variant,
     .launch = hip_launch,
     .inspect = hip_inspect,
-    .release = hip_release,
 };

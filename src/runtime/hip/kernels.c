@@ -10,22 +10,6 @@ enum {
     SHARED_SLICES_BUDGET = 64 << 20 /* Bounds a dispatch whose shared memory moved to global. */
 };
 
-typedef struct hip_variant {
-    executable common;
-    reflection reflection;
-    bool has_dynamic_shared;
-    bool splits_grid;
-    uint8_t *arguments; /* Where a launch gathers the parameters and hidden values. */
-    hip_module module;
-    hip_function function; /* NULL if loading failed. */
-    struct hip_variant *next;
-} hip_variant;
-
-static bool passes(const hip_variant *variant, hidden_kind which)
-{
-    return variant->reflection.hidden_offsets[which] != NOT_PASSED;
-}
-
 /* HIP counts a grid's threads along each axis in 32 bits. */
 static bool find_grid_limits(const hip_device *gpu, const ptx2spv_shape *shape, uint32_t limits[3])
 {
@@ -37,39 +21,17 @@ static bool find_grid_limits(const hip_device *gpu, const ptx2spv_shape *shape, 
     return is_exceeded;
 }
 
-static uint64_t shared_bytes(const hip_variant *variant, const ptx2spv_shape *shape)
+/* A known block size gives the compiler more registers to use. At -O0 one compilation serves every size instead. */
+variant_key hip_key_for(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
-    return (uint64_t)variant->reflection.static_shared_bytes +
-           (variant->has_dynamic_shared ? shape->dynamic_shared_bytes : 0);
-}
-
-static bool suits(const ptx2spv_device *device, const hip_variant *variant, const ptx2spv_shape *shape,
-                  bool splits_grid)
-{
-    const reflection *module = &variant->reflection;
-    if (!variant->function || variant->splits_grid != splits_grid)
-        return false;
-    if (module->block[0] && memcmp(module->block, shape->block, sizeof module->block) != 0)
-        return false;
-    if (module->block_width_multiple && shape->block[0] % module->block_width_multiple)
-        return false;
-    return (shared_bytes(variant, shape) > device->target.max_shared_bytes) == passes(variant, HIDDEN_SHARED_SLICES);
-}
-
-static compilation *lower(ptx2spv_kernel *kernel, hip_variant *variant, const ptx2spv_shape *shape, bool fixes_block)
-{
-    ptx2spv_options options = kernel->module->options;
-    options.passes.splits_grid = variant->splits_grid;
-    options.passes.dynamic_shared_bytes = shape->dynamic_shared_bytes;
-    if (fixes_block)
-        memcpy(options.passes.block, shape->block, sizeof options.passes.block);
-    compilation *unit = kernel_compile(device_scratch(kernel->module->device), kernel, options, &variant->common);
-    compile_lower(unit);
-    return unit;
+    variant_key key = {.splits_grid = find_grid_limits(hip_of(kernel->module->device), shape, (uint32_t[3]){0})};
+    if (kernel->module->options.passes.optimize)
+        memcpy(key.block, shape->block, sizeof key.block);
+    return key;
 }
 
 typedef struct compile_job {
-    const compilation *unit;
+    const compilation *compiled;
     disk_cache cache;
     cache_key key;
     text code;
@@ -79,72 +41,48 @@ static void compile_or_find(void *data)
 {
     compile_job *job = data;
     size_t size;
-    const char *found = cache_find(job->unit->memory, &job->cache, job->key, &size);
+    const char *found = cache_find(job->compiled->memory, &job->cache, job->key, &size);
     if (found) {
         text_append(&job->code, found, size);
         return;
     }
-    job->code = hip_compile(job->unit->memory, &job->unit->hip_source, job->unit->options.target.processor);
-    cache_store(job->unit->memory, &job->cache, job->key, job->code.bytes.items, job->code.bytes.count);
+    job->code = hip_compile(job->compiled->memory, &job->compiled->hip_source, &job->compiled->options.target);
+    cache_store(job->compiled->memory, &job->cache, job->key, job->code.bytes.items, job->code.bytes.count);
 }
 
 /* Compiling takes far longer than translating, so the cache goes by the source. HIP may read the result for as long as
  * it is loaded. */
-static const void *code_object(const ptx2spv_kernel *kernel, const compilation *unit)
+static const void *code_object(const ptx2spv_kernel *kernel, const compilation *compiled)
 {
     ptx2spv_device *device = kernel->module->device;
     compile_job job = {
-        unit, kernel_is_cached(kernel) ? device->cache : (disk_cache){0}, cache_new_key("hip"), {unit->memory}};
+        compiled, kernel_is_cached(kernel) ? device->cache : (disk_cache){0}, cache_new_key("hip"), {compiled->memory}};
     const char *clang = os_environment("PTX2SPV_CLANG");
     int version = 0;
     HIP_CALL(device, RuntimeGetVersion, &version);
     cache_mix(&job.key, &version, sizeof version);
+    cache_mix(&job.key, &device->target.quirks, sizeof device->target.quirks);
     cache_mix(&job.key, clang, strlen(clang));
     cache_mix(&job.key, device->target.name, strlen(device->target.name));
-    cache_mix(&job.key, unit->hip_source.bytes.items, unit->hip_source.bytes.count);
+    cache_mix(&job.key, compiled->hip_source.bytes.items, compiled->hip_source.bytes.count);
     device_without_lock(device, compile_or_find, &job);
     return arena_copy(kernel->module->memory, job.code.bytes.items, job.code.bytes.count);
 }
 
-/* A known block size gives the compiler more registers to use. At -O0 one compilation serves every size instead. */
-static hip_variant *translate(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, bool splits_grid)
+void hip_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_kernel *translated)
 {
-    ptx2spv_module *module = kernel->module;
-    ptx2spv_device *device = module->device;
-    hip_variant *variant = arena_new(module->memory, hip_variant);
-    variant->splits_grid = splits_grid;
-    compilation *unit = lower(kernel, variant, shape, module->options.passes.optimize);
-    if (unit->reflection.block_width_multiple && shape->block[0] % unit->reflection.block_width_multiple)
-        unit = lower(kernel, variant, shape, true);
-    compile_emit(unit);
-    variant->reflection = unit->reflection;
-    variant->has_dynamic_shared = unit->module->layout.has_dynamic_shared;
-    variant->common.needs_variables = passes(variant, HIDDEN_VARIABLES);
-    variant->common.needs_services = passes(variant, HIDDEN_SERVICES);
-    variant->arguments = arena_allocate(module->memory, unit->reflection.push_constant_bytes + 1, 1);
-    const void *image = code_object(kernel, unit);
-    HIP_CALL(device, ModuleLoadData, &variant->module, image);
-    variant->next = kernel->state;
-    kernel->state = variant;
-    HIP_CALL(device, ModuleGetFunction, &variant->function, variant->module, kernel->signature->name);
-    return variant;
-}
-
-executable *hip_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
-{
-    const ptx2spv_device *device = kernel->module->device;
-    bool splits_grid = find_grid_limits(hip_of(device), shape, (uint32_t[3]){0});
-    for (hip_variant *variant = kernel->state; variant; variant = variant->next) {
-        if (suits(device, variant, shape, splits_grid))
-            return &variant->common;
-    }
-    return &translate(kernel, shape, splits_grid)->common;
+    ptx2spv_device *device = kernel->module->device;
+    hip_variant *own = (hip_variant *)variant;
+    own->arguments = arena_allocate(kernel->module->memory, variant->reflection.push_constant_bytes + 1, 1);
+    const void *image = code_object(kernel, translated->compilation);
+    HIP_CALL(device, ModuleLoadData, &own->module, image);
+    HIP_CALL(device, ModuleGetFunction, &own->function, own->module, kernel->signature->name);
 }
 
 static void pass(const hip_variant *variant, hidden_kind which, const void *value)
 {
-    if (passes(variant, which))
-        memcpy(variant->arguments + variant->reflection.hidden_offsets[which], value, hidden_bytes(which));
+    if (variant_passes(&variant->common, which))
+        memcpy(variant->arguments + variant->common.reflection.hidden_offsets[which], value, hidden_bytes(which));
 }
 
 /* Launches on any stream share the buffer, so each waits for all earlier work. */
@@ -164,8 +102,8 @@ static ptx2spv_address reserve_overflow(ptx2spv_device *device, uint64_t size)
 static void pass_parameters_and_slices(ptx2spv_device *device, const hip_variant *variant, const launch *request,
                                        uint64_t slices_size)
 {
-    uint32_t size = variant->reflection.signature->parameter_bytes;
-    uint64_t spilled = passes(variant, HIDDEN_PARAMETERS) ? align_up(size, ALLOCATION_ALIGNMENT) : 0;
+    uint32_t size = variant->common.reflection.signature->parameter_bytes;
+    uint64_t spilled = variant_passes(&variant->common, HIDDEN_PARAMETERS) ? align_up(size, ALLOCATION_ALIGNMENT) : 0;
     ptx2spv_address parameters = spilled + slices_size ? reserve_overflow(device, spilled + slices_size) : 0;
     ptx2spv_address slices = parameters + spilled;
     if (spilled)
@@ -176,13 +114,15 @@ static void pass_parameters_and_slices(ptx2spv_device *device, const hip_variant
     pass(variant, HIDDEN_SHARED_SLICES, &slices);
 }
 
-void hip_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request)
+void hip_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request)
 {
     ptx2spv_device *device = kernel->module->device;
     const hip_variant *variant = (const hip_variant *)prepared;
     const ptx2spv_shape *shape = request->shape;
-    bool has_slices = passes(variant, HIDDEN_SHARED_SLICES);
-    uint64_t slice = has_slices ? align_up(shared_bytes(variant, shape), SHARED_SLICE_ALIGNMENT) : 0;
+    bool has_slices = variant_passes(&variant->common, HIDDEN_SHARED_SLICES);
+    uint32_t dynamic = prepared->has_dynamic_shared ? shape->dynamic_shared_bytes : 0;
+    uint64_t slice =
+        has_slices ? align_up((uint64_t)prepared->reflection.static_shared_bytes + dynamic, SHARED_SLICE_ALIGNMENT) : 0;
     uint32_t limits[3];
     find_grid_limits(hip_of(device), shape, limits);
     grid_walk walk = grid_start(shape->grid, limits, slice ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX);
@@ -193,14 +133,13 @@ void hip_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *requ
     pass(variant, HIDDEN_GRID_SIZE, shape->grid);
     pass(variant, HIDDEN_DYNAMIC_SHARED_SIZE, &shape->dynamic_shared_bytes);
 
-    size_t size = variant->reflection.push_constant_bytes;
+    size_t size = variant->common.reflection.push_constant_bytes;
     void *extra[] = {ROCM_LAUNCH_BUFFER, variant->arguments, ROCM_LAUNCH_BUFFER_SIZE, &size, ROCM_LAUNCH_END};
-    uint32_t dynamic = variant->has_dynamic_shared && !has_slices ? shape->dynamic_shared_bytes : 0;
     do {
         pass(variant, HIDDEN_GRID_OFFSET, walk.offset);
         HIP_CALL(device, ModuleLaunchKernel, variant->function, walk.size[0], walk.size[1], walk.size[2],
-                 shape->block[0], shape->block[1], shape->block[2], dynamic, request->stream->state, NULL,
-                 size ? extra : NULL);
+                 shape->block[0], shape->block[1], shape->block[2], has_slices ? 0 : dynamic, request->stream->state,
+                 NULL, size ? extra : NULL);
     } while (grid_advance(&walk));
 }
 
@@ -213,7 +152,7 @@ void hip_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_ins
                 {"Scratch size", ROCM_FUNCTION_LOCAL_BYTES},
                 {"LDS size", ROCM_FUNCTION_SHARED_BYTES}};
     ptx2spv_device *device = kernel->module->device;
-    const hip_variant *variant = (const hip_variant *)hip_prepare(kernel, shape);
+    const hip_variant *variant = (const hip_variant *)kernel_find_variant(kernel, shape);
     ptx2spv_statistic *statistics = arena_new_array(kernel->module->memory, ptx2spv_statistic, COUNT_OF(rows));
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         int value = 0;
@@ -223,8 +162,9 @@ void hip_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_ins
     *out = (ptx2spv_inspection){statistics, COUNT_OF(rows), device->target.min_subgroup_size, ""};
 }
 
-void hip_release(ptx2spv_kernel *idle)
+void hip_unload(ptx2spv_device *idle, const kernel_variant *variant)
 {
-    for (const hip_variant *variant = idle->state; variant; variant = variant->next)
-        hip_enter(idle->module->device)->ModuleUnload(variant->module);
+    hip_module module = ((const hip_variant *)variant)->module;
+    if (module)
+        hip_enter(idle)->ModuleUnload(module);
 }

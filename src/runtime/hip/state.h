@@ -54,9 +54,17 @@ void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout
 extern const stream_backend hip_streams;
 
 /* kernels.c */
-executable *hip_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
-void hip_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request);
+typedef struct hip_variant {
+    kernel_variant common;
+    uint8_t *arguments; /* Where a launch gathers the parameters and hidden values. */
+    hip_module module;
+    hip_function function;
+} hip_variant;
+
+variant_key hip_key_for(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+void hip_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_kernel *translated);
+void hip_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request);
 void hip_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
-void hip_release(ptx2spv_kernel *idle);
+void hip_unload(ptx2spv_device *idle, const kernel_variant *variant);
 
 #endif

@@ -122,7 +122,8 @@ static void close_device(ptx2spv_device *device)
 
 const backend vulkan_backend = {
     .name = "Vulkan",
-    .runs_spirv = true,
+    .runs = CODE_SPIRV,
+    .variant_size = sizeof(vulkan_variant),
     .streams = &vulkan_streams,
     .images = &vulkan_images,
     .count = count_devices,
@@ -140,8 +141,10 @@ const backend vulkan_backend = {
     .copy = vulkan_copy,
     .fill = vulkan_fill,
     .finish = vulkan_finish,
+    .key_for = vulkan_key_for,
+    .load = vulkan_load,
+    .unload = vulkan_unload,
     .prepare = vulkan_prepare,
     .launch = vulkan_launch,
     .inspect = vulkan_inspect,
-    .release = vulkan_release,
 };

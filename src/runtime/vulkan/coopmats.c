@@ -166,11 +166,12 @@ static u32_array write_shader(arena *memory, const coopmat_support *coopmats)
     return spirv;
 }
 
-/* A RADV that cannot run cannot be asked. On gfx11 both halves of a subgroup hold a whole factor, and on gfx12 half. */
+/* A RADV that can only compile is taken to have the layout that the table of processors gives. */
 void vulkan_probe_coopmats(vulkan_device *gpu)
 {
     coopmat_support *coopmats = &gpu->common->target.coopmats;
-    uint32_t assumed = strstr(gpu->properties.core.deviceName, "GFX12") ? FACTOR_ROOM / 2 : FACTOR_ROOM;
+    const amd_processor *processor = target_radv_processor(gpu->common->target.name);
+    uint32_t assumed = processor && processor->coopmats ? processor->coopmats->factor_length : FACTOR_ROOM;
     uint32_t lengths[] = {assumed, assumed, SUM_LENGTH, SUM_LENGTH};
     read_coopmats(gpu);
     if (!(coopmats->products & COOPMAT_F16_F32) || !target_has(&gpu->common->target, FEATURE_MEMORY_MODEL))

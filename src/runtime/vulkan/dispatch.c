@@ -13,7 +13,7 @@ enum {
 /* A launch on its way into a stream, or into the application's commands. */
 typedef struct dispatcher {
     vulkan_device *gpu;
-    kernel_variant *variant;
+    vulkan_variant *variant;
     const launch *request;
     ptx2spv_stream *stream;
     VkCommandBuffer commands; /* Where there is no stream. */
@@ -23,9 +23,9 @@ typedef struct dispatcher {
     uint8_t constants[MAX_PUSH_CONSTANT_BYTES];
 } dispatcher;
 
-executable *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+kernel_variant *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
-    kernel_variant *variant = vulkan_find_variant(kernel, shape);
+    vulkan_variant *variant = (vulkan_variant *)kernel_find_variant(kernel, shape);
     bool textures_in_memory = has_textures_in_memory(kernel->module->device);
     if (variant->prepared_shared_bytes != shape->dynamic_shared_bytes ||
         variant->prepared_textures_in_memory != textures_in_memory ||
@@ -74,8 +74,8 @@ void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline
 
 static void pass(dispatcher *job, hidden_kind which, const void *value)
 {
-    if (variant_passes(job->variant, which))
-        memcpy(job->constants + job->variant->reflection.hidden_offsets[which], value, hidden_bytes(which));
+    if (variant_passes(&job->variant->common, which))
+        memcpy(job->constants + job->variant->common.reflection.hidden_offsets[which], value, hidden_bytes(which));
 }
 
 /* Kernels count the turns of a narrow clock while they read it. This adds those that passed with no kernel looking. */
@@ -89,9 +89,10 @@ static void pass_latest_clock(dispatcher *job)
 }
 
 /* Such launches take turns: on the device's own stream, or behind a barrier each. */
-static bool shares_buffers(const kernel_variant *variant)
+static bool shares_buffers(const vulkan_variant *variant)
 {
-    return variant_passes(variant, HIDDEN_PARAMETERS) || variant_passes(variant, HIDDEN_SHARED_SLICES);
+    return variant_passes(&variant->common, HIDDEN_PARAMETERS) ||
+           variant_passes(&variant->common, HIDDEN_SHARED_SLICES);
 }
 
 static VkCommandBuffer recorded_command(const dispatcher *job)
@@ -103,9 +104,9 @@ static VkCommandBuffer recorded_command(const dispatcher *job)
 
 static void pass_parameters(dispatcher *job)
 {
-    const reflection *module = &job->variant->reflection;
+    const reflection *module = &job->variant->common.reflection;
     uint64_t size = module->signature->parameter_bytes;
-    if (!variant_passes(job->variant, HIDDEN_PARAMETERS)) {
+    if (!variant_passes(&job->variant->common, HIDDEN_PARAMETERS)) {
         memcpy(job->constants, job->request->parameters, min_u64(size, module->push_constant_bytes));
         return;
     }
@@ -123,7 +124,7 @@ static void pass_parameters(dispatcher *job)
 static void pass_shared_slices(dispatcher *job)
 {
     const ptx2spv_shape *shape = job->request->shape;
-    uint64_t own = (uint64_t)job->variant->reflection.static_shared_bytes + shape->dynamic_shared_bytes;
+    uint64_t own = (uint64_t)job->variant->common.reflection.static_shared_bytes + shape->dynamic_shared_bytes;
     uint64_t slice = align_up(max_u64(own, 1), SHARED_SLICE_ALIGNMENT);
     job->max_blocks = max_u64(SHARED_SLICES_BUDGET / slice, 1);
     uint64_t needed = slice * min_u64(job->max_blocks, (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2]);
@@ -169,7 +170,7 @@ static bool advance(uint32_t first[3], const uint32_t box[3], const uint32_t gri
 
 static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[3])
 {
-    kernel_variant *variant = job->variant;
+    vulkan_variant *variant = job->variant;
     const uint32_t *block = job->request->shape->block;
     uint64_t block_threads = (uint64_t)block[0] * block[1] * block[2];
     uint64_t max_blocks = job->max_blocks;
@@ -187,26 +188,27 @@ static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[
     }
     pass(job, HIDDEN_GRID_OFFSET, first);
     record_dispatch(job->gpu, commands, &variant->shader, job->constants,
-                    variant_passes(variant, HIDDEN_GRID_OFFSET) ? NULL : first, box);
+                    variant_passes(&variant->common, HIDDEN_GRID_OFFSET) ? NULL : first, box);
 }
 
 /* A stored module that reads the dispatch's size takes it for the grid's, unless it is passed its place. */
-static void dispatch_grid(ptx2spv_kernel *kernel, executable *prepared, const launch *request, VkCommandBuffer commands)
+static void dispatch_grid(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request,
+                          VkCommandBuffer commands)
 {
     dispatcher job;
     job.gpu = vulkan_of(kernel->module->device);
-    job.variant = (kernel_variant *)prepared;
+    job.variant = (vulkan_variant *)prepared;
     job.request = request;
     job.stream = !commands && shares_buffers(job.variant) ? &job.gpu->common->stream : request->stream;
     job.commands = commands;
     job.buffers = commands ? &job.gpu->recorded : &job.gpu->queued;
     job.can_spread =
-        !commands && (!kernel->module->reads_dispatch_size || variant_passes(job.variant, HIDDEN_GRID_OFFSET));
+        !commands && (!kernel->module->reads_dispatch_size || variant_passes(&job.variant->common, HIDDEN_GRID_OFFSET));
     job.max_blocks = UINT64_MAX;
     memset(job.constants, 0, job.variant->shader.push_constant_bytes);
-    if (variant_passes(job.variant, HIDDEN_SHARED_SLICES))
+    if (variant_passes(&job.variant->common, HIDDEN_SHARED_SLICES))
         pass_shared_slices(&job);
-    if (variant_passes(job.variant, HIDDEN_LATEST_CLOCK))
+    if (variant_passes(&job.variant->common, HIDDEN_LATEST_CLOCK))
         pass_latest_clock(&job);
     pass_parameters(&job);
     pass(&job, HIDDEN_VARIABLES, &request->variables);
@@ -220,12 +222,13 @@ static void dispatch_grid(ptx2spv_kernel *kernel, executable *prepared, const la
     while (advance(first, box, request->shape->grid));
 }
 
-void vulkan_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request)
+void vulkan_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request)
 {
     dispatch_grid(kernel, prepared, request, VK_NULL_HANDLE);
 }
 
-void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, executable *prepared, const launch *request)
+void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared,
+                          const launch *request)
 {
     dispatch_grid(kernel, prepared, request, commands);
     if (prepared->needs_services)

@@ -158,7 +158,7 @@ static void record(void *data)
     if (!job->commands)
         device_fail(job->kernel->module->device, PTX2SPV_ERROR_USAGE, "there is no command buffer to record into");
     launch request;
-    executable *prepared = launch_prepare(job->kernel, job->description, &request);
+    kernel_variant *prepared = launch_prepare(job->kernel, job->description, &request);
     job->kernel->is_recorded = true;
     vulkan_record_launch(job->commands, job->kernel, prepared, &request);
 }

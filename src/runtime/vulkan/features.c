@@ -224,17 +224,6 @@ static void read_properties(vulkan_device *gpu, const feature_chain *offered)
         all->core12.driverID == VK_DRIVER_ID_MESA_RADV && is_radv_without_card(all->core.driverVersion);
 }
 
-static bool is_hidden(const char *name)
-{
-    for (const char *list = os_environment("PTX2SPV_HIDE_FEATURES"); *list; list += *list == ',') {
-        size_t length = strcspn(list, ",");
-        if (length == strlen(name) && strncmp(list, name, length) == 0)
-            return true;
-        list += length;
-    }
-    return false;
-}
-
 /* Where a float control cannot be set for each width alone, those that go together are offered together or not at
  * all. */
 static feature_set keep_settable(feature_set features, VkShaderFloatControlsIndependence independence, feature half,
@@ -251,7 +240,8 @@ static feature_set offered_features(feature_chain *offered)
 {
     feature_set features = 0;
     for (unsigned which = 0; which < FEATURE_COUNT; which++) {
-        if (*flag_at(offered, feature_offsets[which]) && !is_hidden(feature_table[which].name))
+        if (*flag_at(offered, feature_offsets[which]) &&
+            !os_environment_lists("PTX2SPV_HIDE_FEATURES", feature_table[which].name))
             features |= FEATURE_BIT(which);
     }
     features = keep_settable(features, offered->floats.denormBehaviorIndependence, FEATURE_DENORM_PRESERVE16,
@@ -283,7 +273,7 @@ static void consider(vulkan_device *gpu, feature_chain *offered, size_t offset, 
     feature_flag flag = locate(offset, name);
     if (created && !vulkan_enables_feature(created, flag))
         *flag_at(offered, offset) = VK_FALSE;
-    if (*flag_at(offered, offset) && !is_hidden(name))
+    if (*flag_at(offered, offset) && !os_environment_lists("PTX2SPV_HIDE_FEATURES", name))
         array_push(gpu->common->memory, &gpu->wishes.features, flag);
 }
 

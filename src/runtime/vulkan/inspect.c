@@ -85,7 +85,7 @@ void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_
         device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE,
                     "%s shows no compiled code: it lacks VK_KHR_pipeline_executable_properties",
                     gpu->common->target.name);
-    VkPipeline pipeline = vulkan_find_pipeline(kernel, vulkan_find_variant(kernel, shape), shape,
+    VkPipeline pipeline = vulkan_find_pipeline(kernel, (vulkan_variant *)kernel_find_variant(kernel, shape), shape,
                                                VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
                                                    VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR);
     uint32_t count = 1;

@@ -96,7 +96,7 @@ static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflectio
 
 typedef struct pipeline_job {
     vulkan_device *gpu;
-    kernel_variant *variant;
+    vulkan_variant *variant;
     arena *memory;
     pipeline_request request;
     VkPipelineCreateFlags more_flags;
@@ -121,14 +121,12 @@ static VkPipeline compile_with(pipeline_job *job, VkPipelineCreateFlags flags)
     return job->pipeline;
 }
 
-/* RADV 26.1 spills registers to shared memory, and its scheduler then reorders the loads and stores of one slot. 25.0
- * is the last that was seen not to. Vulkan can stop that scheduler only with all other optimisation, so the cheap
- * statistics and then the assembly first show that it must. */
+/* The cure of QUIRK_SPILLS_TO_SHARED. Vulkan can stop the scheduler at fault only with all other optimisation, so the
+ * cheap statistics and then the assembly must first show that the kernel spills to shared memory. */
 static void compile_safely(pipeline_job *job)
 {
     vulkan_device *gpu = job->gpu;
-    if (gpu->properties.core12.driverID != VK_DRIVER_ID_MESA_RADV ||
-        gpu->properties.core.driverVersion < VK_MAKE_API_VERSION(0, 25, 1, 0)) {
+    if (!target_has_quirk(&gpu->common->target, QUIRK_SPILLS_TO_SHARED)) {
         compile_with(job, 0);
     } else if (!gpu->shows_executables ||
                (vulkan_may_spill(gpu, compile_with(job, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR)) &&
@@ -142,24 +140,24 @@ static void add_pipeline(void *data)
 {
     pipeline_job *job = data;
     compile_safely(job);
-    kernel_variant *variant = job->variant;
+    vulkan_variant *variant = job->variant;
     uint32_t *number = map_slot(job->memory, &variant->pipeline_numbers, &job->request, sizeof job->request);
     array_push(job->memory, &variant->pipelines, job->pipeline);
     *number = variant->pipelines.count;
 }
 
 /* Two threads may both compile one pipeline. Each result is kept. */
-VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *variant, const ptx2spv_shape *shape,
+VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, vulkan_variant *variant, const ptx2spv_shape *shape,
                                 VkPipelineCreateFlags flags)
 {
     ptx2spv_device *device = kernel->module->device;
     pipeline_job job = {vulkan_of(device), variant, kernel->module->memory,
-                        specialize(kernel, &variant->reflection, shape)};
+                        specialize(kernel, &variant->common.reflection, shape)};
     job.request.flags = flags;
     uint32_t number = map_get(&variant->pipeline_numbers, &job.request, sizeof job.request);
     if (number)
         return variant->pipelines.items[number - 1];
-    check_block(job.gpu, shape->block, &variant->reflection);
+    check_block(job.gpu, shape->block, &variant->common.reflection);
     if (context_try(device->context, add_pipeline, &job)) {
         job.gpu->vk.DestroyPipeline(job.gpu->device, job.pipeline, NULL);
         context_rethrow(device->context);

@@ -240,12 +240,12 @@ static void measure(vulkan_device *gpu)
     }
 }
 
-/* RADV fuses f32 from gfx1030, which is also where it starts to offer variable shading rates. */
-static void assume_radv(vulkan_device *gpu)
+/* For a RADV that can only compile. */
+static void look_up(target *device)
 {
-    target *device = &gpu->common->target;
+    const amd_processor *processor = target_radv_processor(device->name);
     for (const struct probed_type *type = probed_types; type < probed_types + TYPE_COUNT; type++) {
-        bool fuses = type->width != FLOAT_32 || vulkan_has_extension(gpu, "VK_KHR_fragment_shading_rate");
+        bool fuses = type->width != FLOAT_32 || (processor && processor->fuses_fma32);
         record(device, type, fuses, target_has(device, type->preserves_denormals));
     }
 }
@@ -256,7 +256,7 @@ void vulkan_probe_floats(ptx2spv_device *device)
     if (gpu->has_probed_floats)
         return;
     if (gpu->has_no_hardware)
-        assume_radv(gpu);
+        look_up(&device->target);
     else if (target_has(&device->target, FEATURE_INT64))
         measure(gpu);
     vulkan_probe_coopmats(gpu);

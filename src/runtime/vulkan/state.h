@@ -61,15 +61,8 @@ typedef struct vulkan_shader {
     bool has_bindings;
 } vulkan_shader;
 
-/* One SPIR-V module of a kernel. A kernel has several when some launches need another translation. */
-typedef struct kernel_variant {
-    executable common;
-    struct kernel_variant *next;
-    reflection reflection;
-    /* What it was translated for. */
-    bool splits_grid;
-    uint32_t block[3];
-    uint32_t dynamic_shared_bytes;
+typedef struct vulkan_variant {
+    kernel_variant common;
     vulkan_shader shader;
     ARRAY(VkPipeline) pipelines;
     map pipeline_numbers; /* From the specialization constants, counting from 1. */
@@ -78,12 +71,7 @@ typedef struct kernel_variant {
     uint32_t prepared_shared_bytes;
     bool prepared_textures_in_memory;
     kernel_pace pace;
-} kernel_variant;
-
-static inline bool variant_passes(const kernel_variant *variant, hidden_kind which)
-{
-    return variant->reflection.hidden_offsets[which] != NOT_PASSED;
-}
+} vulkan_variant;
 
 /* backend.c */
 
@@ -136,23 +124,24 @@ void vulkan_destroy_shader(vulkan_device *gpu, const vulkan_shader *shader);
 VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shader, const pipeline_request *request);
 
 /* The variant's pipeline for this shape, which is created once. Other threads may use the device meanwhile. */
-VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, kernel_variant *variant, const ptx2spv_shape *shape,
+VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, vulkan_variant *variant, const ptx2spv_shape *shape,
                                 VkPipelineCreateFlags flags);
 
 /* variants.c */
 
-kernel_variant *vulkan_find_variant(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
-void vulkan_release(ptx2spv_kernel *idle);
+variant_key vulkan_key_for(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+void vulkan_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_kernel *translated);
+void vulkan_unload(ptx2spv_device *idle, const kernel_variant *variant);
 
 /* dispatch.c */
 
-executable *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+kernel_variant *vulkan_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
 void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline pipeline, const void *constants,
                      const uint32_t groups[3]);
-void vulkan_launch(ptx2spv_kernel *kernel, executable *prepared, const launch *request);
+void vulkan_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request);
 
 /* The same, into the application's commands. */
-void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, executable *prepared,
+void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared,
                           const launch *request);
 
 /* inspect.c */

@@ -1,21 +1,9 @@
 /* A Vulkan device as the compiler sees it. */
-#include "cfg/structurize.h"
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
 #include <stdio.h>
-
-enum {
-    /* Past 80 nested constructs lavapipe ignores conditions, and it adds a few of its own. */
-    LAVAPIPE_MAX_NESTING = 72,
-    LAVAPIPE_MAX_LOCAL_BYTES = 2048, /* Its compile time grows with the square of a private array's size. */
-    /* It can be made to report more lanes than this, but does not run them. */
-    LAVAPIPE_MAX_SUBGROUP_SIZE = 16,
-    RADV_SUBGROUP_CLOCK_BITS = 20 /* On gfx10.3 and gfx11. */
-};
-
-/* 25.0 masks every load and 26.2 does not. The versions between are taken for the worse. */
-#define LAVAPIPE_FIRST_SCALAR_VERSION VK_MAKE_API_VERSION(0, 25, 1, 0)
+#include <string.h>
 
 static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
 {
@@ -42,27 +30,23 @@ static uint32_t clock_period(const VkPhysicalDeviceLimits *limits, const target 
     return is_known ? (uint32_t)period : CLOCK_NANOSECOND;
 }
 
-/* What no Vulkan query tells. */
-static void add_driver_habits(const VkPhysicalDeviceVulkan12Properties *driver, uint32_t version, target *out)
+static unsigned kind_of_driver(const VkPhysicalDeviceVulkan12Properties *driver)
 {
-    float_traits *floats = out->floats;
-    if (driver->driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
-        out->max_nesting = LAVAPIPE_MAX_NESTING;
-        out->max_local_bytes = LAVAPIPE_MAX_LOCAL_BYTES;
-        out->runs_untaken_loads = version >= LAVAPIPE_FIRST_SCALAR_VERSION;
-        out->clock.bits = LAVAPIPE_CLOCK_BITS;
-        out->clock.is_host_time = true;
-        if (out->max_subgroup_size > LAVAPIPE_MAX_SUBGROUP_SIZE)
-            out->min_subgroup_size = out->max_subgroup_size = 0;
-        floats[FLOAT_32].rounds_division = floats[FLOAT_64].rounds_division = true;
-        /* On some CPUs, RoundEven misses a value just past a tie, and Trunc leaves large values as they are. */
-        floats[FLOAT_64].misrounds_to_integers = true;
-    } else if (driver->driverID == VK_DRIVER_ID_MESA_RADV) {
-        out->clock.bits = target_has(out, FEATURE_DEVICE_CLOCK) ? 0 : RADV_SUBGROUP_CLOCK_BITS;
-        floats[FLOAT_16].orders_zeros = floats[FLOAT_32].orders_zeros = floats[FLOAT_64].orders_zeros = true;
-        floats[FLOAT_32].precise_functions = true;
-        floats[FLOAT_32].flushes_on_request = driver->shaderDenormFlushToZeroFloat32;
-    }
+    if (driver->driverID == VK_DRIVER_ID_MESA_RADV)
+        return DRIVER_RADV;
+    if (driver->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
+        return DRIVER_LAVAPIPE;
+    return strstr(driver->driverInfo, "Mesa") ? DRIVER_OTHER_MESA : 0;
+}
+
+/* Venus hands modules to the driver of a virtual machine's host, which may be RADV. It shows no assembly. */
+static quirk_set quirks_of_driver(const vulkan_properties *properties)
+{
+    if (properties->core12.driverID == VK_DRIVER_ID_MESA_VENUS)
+        return quirks_of(DRIVER_RADV, ANY_VERSION) & ~QUIRK_BIT(QUIRK_SPILLS_TO_SHARED);
+    uint32_t version = properties->core.driverVersion;
+    return quirks_of(kind_of_driver(&properties->core12),
+                     VERSION(VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version)));
 }
 
 void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *out)
@@ -74,10 +58,11 @@ void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *
         .features = features,
         .max_push_constant_bytes = (uint32_t)min_u64(core->limits.maxPushConstantsSize, MAX_PUSH_CONSTANT_BYTES),
         .max_shared_bytes = core->limits.maxComputeSharedMemorySize,
-        .max_nesting = CFG_SPIRV_MAX_DEPTH,
     };
     snprintf(out->name, sizeof out->name, "%s", core->deviceName);
     out->clock.period = clock_period(&core->limits, out);
     read_subgroup_sizes(gpu, out);
-    add_driver_habits(&gpu->properties.core12, core->driverVersion, out);
+    target_use_vulkan(out, kind_of_driver(&gpu->properties.core12),
+                      quirks_of_driver(&gpu->properties) & ~quirks_hidden());
+    out->floats[FLOAT_32].flushes_on_request &= gpu->properties.core12.shaderDenormFlushToZeroFloat32;
 }

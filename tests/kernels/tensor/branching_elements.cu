@@ -4,7 +4,7 @@
 // nvcc-options: -arch=compute_80
 // run: --block 32 in:{f16 (1 4)*128} out:f32[256]
 // expect: f32 (144 192)*128
-// has: gfx1100 ir tile_product
+// has: gfx1100 ir coopmat_product
 
 #include <mma.h>
 

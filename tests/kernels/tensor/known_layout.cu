@@ -14,7 +14,7 @@
 // expect: f32 (1920 3856 1952 3920 1984 3984 2016 4048 2048..2160:16)*8 (1920..2160:16)*8
 // run: -k clears_in_a_loop --block 32 in:{f16 1*256} out:f32[256] in:{u32 0} u32:1
 // expect: f32 (0 0 16*6)*32
-// lacks: gfx1100 ir tile_product
+// lacks: gfx1100 ir coopmat_product
 // has: gfx1100 ir staged_product
 // has: gfx1100 remarks which lane holds what
 

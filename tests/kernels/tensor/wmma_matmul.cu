@@ -6,7 +6,7 @@
 // expect: reference abs=1e-4
 // bench: --grid 2,2 --block 128 in:{f16 random(16384 -1 1)} in:{f16 random(16384 -1 1)} inout:{f32 random(16384 -1 1)} s32:128 s32:128 f32:2 f32:0.5
 // expect: reference abs=1e-3
-// has: gfx1100 ir tile_product
+// has: gfx1100 ir coopmat_product
 // lacks: gfx1100 ir subgroup_shuffle
 
 #ifndef HOST_REFERENCE

@@ -1,0 +1,29 @@
+/* What the runtime must know of a kernel, so that it never has to read the IR. */
+#include "compiler/compile.h"
+
+#include <string.h>
+
+static bool computes_with_floats(const ir_instruction *instruction)
+{
+    return strpbrk(ir_ops[instruction->op].signature, "Ff") || instruction->op == IR_MATRIX_PRODUCT ||
+           (instruction->op == IR_ATOMIC && instruction->mode.kind == IR_ATOMIC_FADD);
+}
+
+kernel_survey compile_survey(const compilation *job)
+{
+    kernel_survey found = {0};
+    ir_for_each_function (job->module, function) {
+        ir_for_each_value (function, value) {
+            const ir_instruction *instruction = ir_at(function, value);
+            ir_op op = instruction->op;
+            if (op == IR_TRAP || op == IR_SURFACE || op == IR_CALL_INDIRECT)
+                array_push(job->memory, &found.traps, instruction->location);
+            found.uses_floats = found.uses_floats || computes_with_floats(instruction);
+            found.uses_variables |= op == IR_HIDDEN && instruction->mode.kind == HIDDEN_VARIABLES;
+            found.uses_services |= op == IR_SURFACE || (op == IR_HIDDEN && instruction->mode.kind == HIDDEN_SERVICES);
+        }
+    }
+    array_for_each (&job->module->symbols, symbol)
+        found.uses_variables |= symbol->space == IR_SPACE_GLOBAL;
+    return found;
+}

@@ -1,0 +1,15 @@
+/* The passes that cure quirks (target/quirks.def). The pipeline runs each only for a target that has its quirk. */
+#ifndef LOWER_QUIRKS_PASSES_H
+#define LOWER_QUIRKS_PASSES_H
+
+#include "ir/pass.h"
+
+bool lower_float_choices(const pass_context *pass, ir_function *function);
+bool lower_untaken_loads(const pass_context *pass, ir_function *function);
+bool lower_narrow_integers(const pass_context *pass, ir_function *function);
+bool lower_narrow_phis(const pass_context *pass, ir_function *function);
+bool lower_stores_before_atomics(const pass_context *pass);
+bool lower_volatile_reads(const pass_context *pass);
+bool lower_wrapping_loops(const pass_context *pass, ir_function *function);
+
+#endif
