@@ -31,6 +31,7 @@ typedef struct task_status {
 /* Of all descendants together. */
 typedef struct sample {
     long long cpu_ticks;
+    long long id_sum; /* Changes when a process starts or ends. */
     bool is_awake;
 } sample;
 
@@ -128,6 +129,7 @@ static void add_to_sample(void *data, pid_t process, const task_status *status)
 {
     sample *total = data;
     total->cpu_ticks += status->own_ticks + status->reaped_ticks;
+    total->id_sum += process;
     total->is_awake = total->is_awake || has_awake_thread(process);
 }
 
@@ -139,6 +141,16 @@ static sample take_sample(void)
     sample total = {own.reaped_ticks};
     for_each_descendant(add_to_sample, &total);
     return total;
+}
+
+/* A sample is no snapshot. If this process is preempted while it takes one, it can miss a child that is born meanwhile,
+ * or see each of two threads while it waits for the other. So a second sample must agree. */
+static bool is_asleep(sample first)
+{
+    if (first.is_awake)
+        return false;
+    sample second = take_sample();
+    return !second.is_awake && second.id_sum == first.id_sum && second.cpu_ticks == first.cpu_ticks;
 }
 
 static void kill_process(void *data, pid_t process, const task_status *status)
@@ -225,7 +237,7 @@ child_outcome supervise(pid_t child, time_limit limit)
         if (!limit.seconds)
             continue;
         sample now = take_sample();
-        samples_asleep += is_whole_interval && !now.is_awake;
+        samples_asleep += is_whole_interval && is_asleep(now);
         if (limit.step && *limit.step != step) {
             step = *limit.step;
             start_ticks = now.cpu_ticks;
