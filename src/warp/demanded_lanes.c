@@ -53,7 +53,7 @@ static bool is_lane(const warp_lowering *state, ir_value value)
            (has_whole_rows(&state->shape) && is_thread_x_with(state->function, value, IR_AND, LAST_LANE));
 }
 
-void name_lanes(const warp_lowering *state)
+void use_lane_and_warp_ids(const warp_lowering *state)
 {
     ir_function *function = state->function;
     bool is_one_row = state->shape.size[0] == state->shape.max_threads;
@@ -229,7 +229,7 @@ static bool is_relative(const ir_function *function, ir_value value)
     return is_fixed_shuffle(function, value) && ir_at(function, value)->mode.kind >= IR_SHUFFLE_UP;
 }
 
-void simplify_for_lanes(const warp_lowering *state, const linear_order *order)
+void simplify_shuffles(const warp_lowering *state, const linear_order *order)
 {
     ir_function *function = state->function;
     u32_array shuffles = {0};

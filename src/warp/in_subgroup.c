@@ -1,5 +1,7 @@
-/* A warp as a subgroup of 32 lanes, or as one half of 64. The members of a collective are active together, so its mask
- * only trims the result. */
+/* Lowers the warp collectives to subgroup operations, where a warp is a subgroup of 32 lanes or one half of a subgroup
+ * of 64. In lockstep the members of a collective are all active when it runs. So nothing has to wait, and the member
+ * mask only filters the result. For half a subgroup, a ballot is shifted to the warp's half, and a source lane is
+ * offset into it. */
 #include "warp/lowering.h"
 
 static bool is_half(const warp_lowering *state)
@@ -7,6 +9,7 @@ static bool is_half(const warp_lowering *state)
     return state->subgroup_size > WARP_SIZE;
 }
 
+/* The subgroup lane at which this thread's warp starts: 0 or 32. */
 static ir_value first_lane_of_warp(ir_builder *builder)
 {
     return ir_build_with_constant(builder, IR_AND, ir_build_special(builder, IR_SPECIAL_SUBGROUP_LANE, 0), WARP_SIZE);
@@ -35,7 +38,9 @@ static ir_value read_lane(const void *user, ir_builder *builder, ir_value value,
                     IR_OPERANDS(value, lane));
 }
 
-/* A shuffle by a distance keeps its form, which drivers turn into a cheaper instruction than a read of any lane. */
+/* An up, down or butterfly shuffle stays one if the target has it, because drivers make cheaper code of those than of a
+ * read from any lane. A select then gives a lane its own value if its source is out of range, unless demanded_lanes.c
+ * has shown that this never matters, and marked the shuffle IR_NATIVE. */
 static ir_value shuffle(const warp_lowering *state, ir_builder *builder, ir_value collective)
 {
     ir_function *function = state->function;
@@ -54,6 +59,8 @@ static ir_value shuffle(const warp_lowering *state, ir_builder *builder, ir_valu
     return ir_is_constant(function, in_range) ? other : ir_build_select(builder, in_range, other, value);
 }
 
+/* Lowers a match or a reduction. Only a reduction over a whole subgroup has an operation of its own, and the others
+ * loop over the active lanes. */
 static ir_value gather(const warp_lowering *state, ir_builder *builder, ir_value collective)
 {
     const ir_instruction *instruction = ir_at(state->function, collective);
@@ -70,7 +77,7 @@ static ir_value gather(const warp_lowering *state, ir_builder *builder, ir_value
 void lower_to_subgroups(const warp_lowering *state)
 {
     ir_function *function = state->function;
-    name_lanes(state);
+    use_lane_and_warp_ids(state);
     u32_array values = ir_list_backward(state->scratch, function);
     array_for_each (&values, each) {
         ir_value value = *each;

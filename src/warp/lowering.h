@@ -20,11 +20,11 @@ typedef struct warp_lowering {
     ir_function *function;
     arena *scratch;
     block_shape shape;
-    uint32_t subgroup_size; /* 0 unless warps lie in subgroups. */
-    shared_words slots;     /* Scratch words, whose first contents are undefined. */
-    shared_words counters;  /* Words that zero_counters() clears when the kernel starts. */
-    bool holds_coopmats;    /* The fragments of wmma.m16n16k16 on floats hold cooperative matrices. */
-    bool stages_coopmats;   /* Other products may use cooperative matrices through a staging buffer. */
+    uint32_t subgroup_size;   /* 0 unless warps lie in subgroups. */
+    shared_words slots;       /* Scratch words, whose first contents are undefined. */
+    shared_words counters;    /* Words that zero_counters() clears when the kernel starts. */
+    bool holds_coopmats;      /* The fragments of wmma.m16n16k16 on floats hold cooperative matrices. */
+    bool uses_staging_buffer; /* Other products may use cooperative matrices through a staging buffer. */
 } warp_lowering;
 
 #define SHARED_WEAK ((ir_mode){.space = IR_SPACE_SHARED})
@@ -94,16 +94,16 @@ bool merge_collectives(const warp_lowering *state, const uniformity_analysis *an
                        uint32_t branch);
 
 /* demanded_lanes.c: simplifies shuffles, given the lanes in which their results are used. */
-void simplify_for_lanes(const warp_lowering *state, const linear_order *order);
+void simplify_shuffles(const warp_lowering *state, const linear_order *order);
 /* demanded_lanes.c: replaces %tid.x & 31 by the lane ID and %tid.x >> 5 by the warp ID, where the thread block's shape
  * makes them equal. Drivers know more about those, such as that the warp ID is uniform. */
-void name_lanes(const warp_lowering *state);
+void use_lane_and_warp_ids(const warp_lowering *state);
 
 /* matrices/matrices.c: lowers the matrix operations. It synchronizes and exchanges values by subgroup operations where
  * warps lie in subgroups, and otherwise by IR_WARP_BARRIER and shared memory. */
 bool lower_matrices(warp_lowering *warps);
 
-/* matrices/coopmats.c: sets `holds_coopmats` and `stages_coopmats`. Only a kernel that runs in lockstep may call it. */
+/* matrices/coopmats.c: sets `holds_coopmats` and `uses_staging_buffer`. Call it only for a kernel in lockstep. */
 void choose_coopmats(warp_lowering *warps, const uniformity_analysis *analysis, warp_mode mode);
 
 /* in_subgroup.c: lowers the warp collectives to subgroup operations. */

@@ -1,6 +1,6 @@
-/* Makes a warp 32 threads on any device, and lets every thread of a workgroup reach each barrier.
- * docs/internals/warps.md has the method. The kernel is one function by now, and its shared memory is not laid out
- * yet. */
+/* The passes that make a warp 32 threads on any device, and that bring every thread of a workgroup to each barrier.
+ * docs/internals/warps.md has the method. lower_warps() needs a kernel that is a single function, and whose shared
+ * memory is not laid out yet, because it adds symbols of its own. */
 #ifndef WARP_PASSES_H
 #define WARP_PASSES_H
 
@@ -10,12 +10,14 @@
  * member masks, addresses and conditions, which it can only in registers and in simplified form. */
 bool warps_may_wait(const ir_module *module);
 
+/* Adds barriers where the lanes of a warp communicate through volatile shared memory without one. */
 bool lower_warp_synchronous(const pass_context *pass);
 
-/* Leaves native barriers, subgroup operations, gotos and joins. */
+/* Lowers PTX's collectives, barriers and matrix operations. It leaves native barriers, subgroup and cooperative matrix
+ * operations, gotos and joins. */
 bool lower_warps(const pass_context *pass);
 
-/* Turns gotos and joins into plain values. */
+/* Replaces gotos and joins by predicates and phis. */
 bool lower_resume_masks(const pass_context *pass);
 
 #endif

@@ -1,4 +1,9 @@
-/* A resume mask is a predicate in each thread, which a driver keeps as a mask of lanes. */
+/* Lowers the gotos and joins of masked regions (goto_join.c). Each resume mask becomes a predicate variable in every
+ * thread, which a driver keeps as a mask of lanes. It starts false:
+ *
+ *     goto #n            =>    resume_n = true
+ *     active = join #n   =>    active = resume_n;  resume_n = false
+ */
 #include "warp/passes.h"
 
 #include "ir/builder.h"

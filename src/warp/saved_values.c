@@ -1,6 +1,6 @@
-/* Spills the values that are live across the rendezvous scheduler to local memory, as in a coroutine's frame. It runs
- * only for HIP. In registers, each such value would need a phi wherever paths to the scheduler merge. LLVM takes up to
- * a minute to compile phi webs of that size, and versions 19 and 22 both miscompile some of them. */
+/* Works around QUIRK_PHI_WEBS, by spilling the values that are live across the rendezvous scheduler to local memory, as
+ * in a coroutine's frame. In registers, each such value would need a phi wherever paths to the scheduler merge. LLVM
+ * takes up to a minute to compile phi webs of that size, and versions 19 and 22 both miscompile some of them. */
 #include "warp/lowering.h"
 
 #include "ir/ssa.h"

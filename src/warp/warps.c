@@ -1,4 +1,12 @@
-/* Chooses how a kernel's threads are kept in step, and calls the lowerings for that. */
+/* The top level of lower_warps(). It chooses one of two ways to run a kernel's threads, and calls that way's lowerings.
+ *
+ * - Lockstep is the fast way. Collectives become subgroup operations (in_subgroup.c) or exchanges through shared memory
+ *   (in_memory.c), and the barriers that some threads may miss run under an execution mask (goto_join.c).
+ * - The rendezvous (rendezvous.c) emulates independent thread scheduling. It is needed if there is an obstacle to
+ *   lockstep: a split collective that cannot be merged, a poll that may starve, a barrier for only some of the warps,
+ *   or a collective in the dispatch loop of calls.
+ *
+ * The analyses in analysis/ find the first two obstacles, partly by guessing. */
 #include "warp/lowering.h"
 
 #include "ir/collective.h"
@@ -8,7 +16,7 @@
 #include "warp/analysis/split_collectives.h"
 
 enum {
-    MAX_MERGES = 64 /* Each costs an analysis. */
+    MAX_MERGES = 64 /* After each merge of two collectives, the kernel is analysed again. */
 };
 
 static bool may_wait(const ir_instruction *instruction)
@@ -34,17 +42,17 @@ static block_shape shape_of(const pass_context *pass)
     return shape;
 }
 
-/* The first instruction of each kind, or IR_NO_VALUE. */
+/* The first instruction of each kind in the kernel, or IR_NO_VALUE. */
 typedef struct survey {
-    ir_value warp_operation;
-    ir_value barrier;
-    ir_value counted_barrier;
+    ir_value warp_operation;  /* Any collective but a barrier of the thread block. */
+    ir_value barrier;         /* For the whole thread block. */
+    ir_value counted_barrier; /* For only some of its warps. */
     ir_value strong_read;
-    ir_value dispatched; /* It had IR_DISPATCHED, which the survey takes off. */
+    ir_value dispatched; /* It had IR_DISPATCHED, which survey_kernel() clears on every instruction. */
 } survey;
 
-/* A count of the whole block is no count. */
-static bool keeps_count(const warp_lowering *state, ir_value barrier)
+/* Whether a barrier is bar.arrive, or has a thread count that is not known to be the whole thread block. */
+static bool is_counted_barrier(const warp_lowering *state, ir_value barrier)
 {
     ir_instruction *instruction = ir_at(state->function, barrier);
     if (instruction->op == IR_BARRIER)
@@ -66,7 +74,7 @@ static survey survey_kernel(const warp_lowering *state)
         mode->flags &= (uint16_t)~IR_DISPATCHED;
         ir_value *kind = NULL;
         if (ir_op_is_block_barrier(ir_op_of(state->function, value)))
-            kind = keeps_count(state, value) ? &found.counted_barrier : &found.barrier;
+            kind = is_counted_barrier(state, value) ? &found.counted_barrier : &found.barrier;
         else if (ir_has_effect(state->function, value, IR_COLLECTIVE))
             kind = &found.warp_operation;
         else if (ir_is_strong_read(ir_at(state->function, value)))
@@ -77,7 +85,9 @@ static survey survey_kernel(const warp_lowering *state)
     return found;
 }
 
-/* The analysis needs a reducible graph. */
+/* The analyses need a reducible graph. An irreducible one is made reducible by the structurizer, whose merge blocks are
+ * then forgotten. In a reducible one, loops that share a header are separated, first by barriers and then by any
+ * collective. */
 static void prepare_graph(const warp_lowering *state)
 {
     ir_function *function = state->function;
@@ -98,7 +108,8 @@ static void prepare_graph(const warp_lowering *state)
     ir_promote_variables(function);
 }
 
-/* Goto and join need an entry block that is in no region. */
+/* Runs the uniformity analysis. An entry block that branches first gets a new block in front of it, because goto_join.c
+ * needs an entry block outside every masked region. */
 static uniformity_analysis analyze(const warp_lowering *state, arena *memory)
 {
     if (ir_op_of(state->function, ir_terminator(state->function, IR_ENTRY_BLOCK)) != IR_JUMP) {
@@ -109,11 +120,12 @@ static uniformity_analysis analyze(const warp_lowering *state, arena *memory)
     return uniformity_analyze(memory, state->function, state->shape);
 }
 
+/* What the analyses found about running the kernel in lockstep. */
 typedef struct plan {
     uniformity_analysis analysis;
     poll_array polls;
-    ir_value obstacle; /* What lockstep cannot run, or IR_NO_VALUE. */
-    const char *reason;
+    ir_value obstacle;  /* An instruction that lockstep cannot run, or IR_NO_VALUE. */
+    const char *reason; /* Why it cannot, for a remark or an error. */
 } plan;
 
 static bool is_masked(const masked_regions *regions, uint32_t position)
@@ -125,6 +137,8 @@ static bool is_masked(const masked_regions *regions, uint32_t position)
     return false;
 }
 
+/* Warps run independently only if each is a subgroup of its own, and even then not in a masked region, where they pass
+ * the spine's barriers together. */
 static ir_value find_starving_poll(arena *memory, const plan *draft, warp_mode mode)
 {
     masked_regions regions = masked_regions_find(memory, &draft->analysis);
@@ -152,6 +166,7 @@ static const char *describe_split(const warp_lowering *state, const uniformity_a
     return text_string(&reason);
 }
 
+/* Merges split collectives for as long as it can, and then looks for an obstacle. */
 static plan plan_lockstep(const warp_lowering *state, warp_mode mode)
 {
     plan result = {0};
@@ -175,7 +190,9 @@ static plan plan_lockstep(const warp_lowering *state, warp_mode mode)
     return result;
 }
 
-/* Nearly every launch has rows of whole warps, so a module may ask for that if it spares the rendezvous. */
+/* Where the thread block's size is not known, a test such as `threadIdx.x < 32` looks divergent, because a warp might
+ * span rows. Nearly every launch has a width that is a multiple of 32. So if assuming that removes the obstacle, the
+ * module requires it of its launches. */
 static plan plan_kernel(warp_lowering *state, warp_mode mode)
 {
     plan result = plan_lockstep(state, mode);
@@ -192,6 +209,7 @@ static plan plan_kernel(warp_lowering *state, warp_mode mode)
     return result;
 }
 
+/* The headers of the spin loops, or with `at_every_read` those of all loops that contain a strong read. */
 static u32_array find_yields(const warp_lowering *state, const plan *chosen, bool at_every_read)
 {
     const linear_order *order = &chosen->analysis.order;
@@ -213,7 +231,8 @@ static u32_array find_yields(const warp_lowering *state, const plan *chosen, boo
     return headers;
 }
 
-/* In lockstep every wait for memory's sake is a barrier of the workgroup. */
+/* In lockstep only one barrier is in use at a time, so named barriers become plain ones. Where warps lie in memory, so
+ * do the barriers of a warp, because the workgroup's is the only barrier that is sure to span one. */
 static bool unify_barriers(const warp_lowering *state)
 {
     bool changed = false;
@@ -230,6 +249,8 @@ static bool unify_barriers(const warp_lowering *state)
     return changed;
 }
 
+/* Runs the barriers that some threads may miss under an execution mask, after which every barrier is native. Padding
+ * threads return on entry and so miss every barrier, which is why adding their exit calls for a new analysis. */
 static void mask_barriers(warp_lowering *state, uniformity_analysis analysis, bool has_barriers)
 {
     masked_regions regions = masked_regions_find(state->scratch, &analysis);
@@ -259,28 +280,31 @@ static void lower_in_lockstep(warp_lowering *state, warp_mode mode, const survey
     bool addresses_warps = target_can(state->pass->target, CAN_ADDRESS_WARPS);
     if (found->warp_operation)
         choose_coopmats(state, &chosen->analysis, mode);
-    /* A poll that was cleared because warps run apart needs them to be subgroups. */
+    /* A kernel with no warp collectives still needs its warps to be subgroups if it polls, because find_starving_poll()
+     * assumed that they run independently. */
     if (found->warp_operation ? mode != WARP_IN_MEMORY : chosen->polls.count && mode == WARP_AS_SUBGROUP)
         state->subgroup_size = mode == WARP_AS_SUBGROUP || addresses_warps ? WARP_SIZE : 2 * WARP_SIZE;
     else if (found->warp_operation)
         lower_to_memory(state, false);
     bool changed = lower_barrier_counts(state, false);
     if (state->subgroup_size && state->pass->options->optimize)
-        simplify_for_lanes(state, &chosen->analysis.order);
+        simplify_shuffles(state, &chosen->analysis.order);
     changed |= found->warp_operation && lower_matrices(state);
-    /* With subgroups, barriers only lose their names, which the analysis does not look at. */
+    /* Where warps lie in subgroups this only drops the barriers' names, which leaves the analysis valid. */
     changed |= unify_barriers(state) && !state->subgroup_size;
     if (changed)
         ir_promote_variables(state->function);
-    /* A warp in memory is then made of whole subgroups, so its threads take their numbers from those. */
-    bool spans_subgroups = !state->subgroup_size && (state->holds_coopmats || state->stages_coopmats);
+    /* With cooperative matrices, a warp in memory must consist of whole subgroups, so %tid is derived from subgroup and
+     * lane here too. */
+    bool spans_subgroups = !state->subgroup_size && (state->holds_coopmats || state->uses_staging_buffer);
     if (spans_subgroups)
         state->subgroup_size = state->pass->target->coopmats.lanes;
     mask_barriers(state, changed ? analyze(state, state->scratch) : chosen->analysis,
                   found->barrier || spans_subgroups);
     if (state->subgroup_size && !spans_subgroups)
         lower_to_subgroups(state);
-    /* Such a target runs a warp in a wave of either size. Only a poll depends on having a wave for each warp. */
+    /* Such a target runs a warp in a wave of either size, and needs no derived %tid. Only a poll depends on having a
+     * wave for each warp. */
     if (addresses_warps) {
         state->pass->module->layout.subgroup_size = chosen->polls.count && mode == WARP_AS_SUBGROUP ? WARP_SIZE : 0;
         state->subgroup_size = 0;

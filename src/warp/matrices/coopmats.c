@@ -117,7 +117,7 @@ void choose_coopmats(warp_lowering *warps, const uniformity_analysis *analysis, 
         !device->coopmats.side || mode != (is_whole_warp(warps) ? WARP_AS_SUBGROUP : WARP_IN_MEMORY))
         return;
     warps->holds_coopmats = fragments_can_hold_coopmats(warps, analysis);
-    warps->stages_coopmats = needs_staging(warps, warps->holds_coopmats) && has_room_for_staging(warps);
+    warps->uses_staging_buffer = needs_staging(warps, warps->holds_coopmats) && has_room_for_staging(warps);
 }
 
 /* The first row, or column, of the tile of the warp's result that this thread's subgroup computes. */

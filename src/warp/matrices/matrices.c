@@ -77,7 +77,8 @@ static void lower_fragments(matrix_lowering *state, ir_value value)
         lower_to_held_coopmats(state, value);
     } else if (instruction->op != IR_MATRIX_PRODUCT) {
         lower_matrix_transfer(state, value);
-    } else if (state->warps->stages_coopmats && (value == state->partner || is_worth_staging(state->warps, value))) {
+    } else if (state->warps->uses_staging_buffer &&
+               (value == state->partner || is_worth_staging(state->warps, value))) {
         lower_to_staged_coopmats(state, value);
     } else {
         remark_on_product(state, value);
