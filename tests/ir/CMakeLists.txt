@@ -1,4 +1,4 @@
-# Each .ir file under tests/, in any folder, is a test of the passes that it names.
+# Each .ir file under tests/, at any depth, is a test of the passes that it names.
 add_unit_test(ir pass_test.c)
 target_compile_definitions(test-ir PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 
