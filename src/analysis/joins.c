@@ -36,13 +36,14 @@ static bool always_traps(const ir_function *function, const linear_order *order,
     ir_block block = order->block_at[position];
     if (block == IR_NO_BLOCK) {
         for (uint32_t inside = order->loop_start[order->loop_at[position]]; inside < position; inside++) {
-            if (order->block_at[inside] != IR_NO_BLOCK && ir_block_waits(function, order->block_at[inside], false))
+            if (order->block_at[inside] != IR_NO_BLOCK &&
+                ir_block_has_collective(function, order->block_at[inside], false))
                 return false;
         }
         return cfg_length(&found->flow.successors, position);
     }
     ir_op last = ir_op_of(function, ir_terminator(function, block));
-    return last != IR_EXIT && last != IR_RETURN && !ir_block_waits(function, block, false);
+    return last != IR_EXIT && last != IR_RETURN && !ir_block_has_collective(function, block, false);
 }
 
 /* The nearest common post-dominator of two positions. If the threads of one side all exit before the sides meet, the

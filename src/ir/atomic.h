@@ -1,4 +1,5 @@
-/* The atomics and warp reductions that are a plain integer operation: all from IR_ATOMIC_ADD to IR_ATOMIC_SMAX. */
+/* Maps the kinds of atomics and warp reductions to the integer operations that they apply. This covers the kinds from
+ * IR_ATOMIC_ADD to IR_ATOMIC_SMAX; the others have no single operation. */
 #ifndef IR_ATOMIC_H
 #define IR_ATOMIC_H
 

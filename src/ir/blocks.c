@@ -1,4 +1,5 @@
-/* Blocks, the edges between them, and their order. */
+/* Edits the control flow graph: blocks, the edges between them, and their order. Each end of an edge records its index
+ * at the other end, so an edge is removed without a search. */
 #include "ir/ir.h"
 
 ir_block ir_add_block(ir_function *function, const char *name)
@@ -17,8 +18,8 @@ ir_value ir_first_after_phis(const ir_function *function, ir_block block)
     return value;
 }
 
-/* A phi has no room for a capacity, so it is reallocated for each new edge. To give a block many edges in linear time,
- * add them before its phis. */
+/* An instruction does not record a capacity, so a phi's operands are reallocated for each new edge. To give a block
+ * many edges in linear time, add them before its phis. */
 static void add_phi_operand(ir_function *function, ir_value value)
 {
     ir_instruction *phi = ir_at(function, value);
@@ -225,7 +226,8 @@ void ir_sort_blocks(ir_function *function)
     arena *scratch = arena_create_child(function->memory);
     uint32_t total = function->blocks.count;
     ir_block *order = arena_new_array(scratch, ir_block, total);
-    ir_edge *path = arena_new_array(scratch, ir_edge, total); /* Each block on it, and how many successors are left. */
+    /* The stack of the depth-first search. Each entry's `index` counts the successors that are still to be visited. */
+    ir_edge *path = arena_new_array(scratch, ir_edge, total);
     bool *seen = arena_new_array(scratch, bool, total);
     uint32_t first = total;
     uint32_t depth = 0;

@@ -1,3 +1,4 @@
+/* The builder of builder.h. It leaves optimisation to opt_simplify(), and only omits conversions that do nothing. */
 #include "ir/builder.h"
 
 ir_builder ir_builder_at_end(ir_function *function, ir_block block, source_location location)

@@ -1,6 +1,8 @@
-/* Adds instructions at a cursor. The order in which C evaluates a call's arguments depends on the compiler, and the
- * same input must give the same module: so at most one argument of a call may build instructions. Constants float,
- * and do not count. */
+/* The builder, which inserts new instructions at a cursor.
+ *
+ * At most one argument of a C call may build instructions. C compilers evaluate arguments in different orders, and the
+ * same input must give the same module with all of them. Floating values, such as constants, do not count, because they
+ * are not inserted anywhere. */
 #ifndef IR_BUILDER_H
 #define IR_BUILDER_H
 
@@ -18,7 +20,7 @@ typedef struct ir_builder {
 
 #define IR_PLAIN ((ir_mode){0})
 
-/* What is built takes the location of `value`. */
+/* A builder that inserts before `value`. New instructions get its source location. */
 static inline ir_builder ir_builder_before(ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
@@ -27,7 +29,8 @@ static inline ir_builder ir_builder_before(ir_function *function, ir_value value
 
 ir_builder ir_builder_at_end(ir_function *function, ir_block block, source_location location);
 
-/* Where an operand of `user` is needed: just before it, or for a phi at the end of that predecessor. */
+/* A builder for computing operand `index` of `user`. It inserts just before the user, or if that is a phi, at the end
+ * of the operand's predecessor. */
 ir_builder ir_builder_for_operand(ir_function *function, ir_value user, uint32_t index);
 
 ir_value ir_build(ir_builder *builder, ir_op op, ir_type type, ir_mode mode, const ir_value *operands, uint32_t count);
@@ -38,12 +41,12 @@ ir_value ir_with_immediate(ir_builder *builder, ir_value value, uint64_t immedia
 /* A copy of an instruction of the same function, with the same operands. */
 ir_value ir_build_copy(ir_builder *builder, ir_value value);
 
-/* These three have the type of `a`. */
+/* The result of these three has the type of `a`. */
 ir_value ir_build_unary(ir_builder *builder, ir_op op, ir_value a);
 ir_value ir_build_binary(ir_builder *builder, ir_op op, ir_value a, ir_value b);
 ir_value ir_build_with_constant(ir_builder *builder, ir_op op, ir_value a, uint64_t b);
 
-/* Of integers or of floats. `condition` is a set of ir_condition. */
+/* These compare integers or floats, by the type of `a`. `condition` is a set of ir_condition bits. */
 ir_value ir_build_compare(ir_builder *builder, unsigned condition, ir_value a, ir_value b);
 ir_value ir_build_compare_constant(ir_builder *builder, unsigned condition, ir_value a, uint64_t b);
 ir_value ir_build_select(ir_builder *builder, ir_value condition, ir_value if_true, ir_value if_false);
@@ -55,7 +58,8 @@ ir_value ir_build_resize(ir_builder *builder, ir_type type, ir_value integer, bo
 ir_value ir_build_vector(ir_builder *builder, const ir_value *lanes, uint32_t count);
 ir_value ir_build_extract(ir_builder *builder, ir_value vector, unsigned lane);
 
-/* Cuts a value into `count` equal integers, lowest first, and joins such pieces into a value of `type`. */
+/* The first splits a value into `count` integers of equal width, the least significant first. The second is its
+ * inverse, and gives a value of `type`. */
 void ir_build_split(ir_builder *builder, ir_value value, ir_value *pieces, uint32_t count);
 ir_value ir_build_join(ir_builder *builder, ir_type type, const ir_value *pieces, uint32_t count);
 
@@ -76,13 +80,18 @@ void ir_build_jump(ir_builder *builder, ir_block target);
 ir_value ir_build_branch(ir_builder *builder, ir_value condition, ir_block if_true, ir_block if_false);
 ir_value ir_build_switch(ir_builder *builder, ir_value index, const ir_block *targets, uint32_t count);
 
-/* Control flow in the middle of a block. ir_open_gap() leaves the cursor at the end of a block with no terminator, and
- * returns the block that holds what followed it. ir_close_gap() jumps there, and puts the cursor after its phis. Each
- * gap moves the rest of its block, so open those of one block from the last to the first. */
+/* These insert control flow in the middle of a block:
+ *
+ *     ir_block rest = ir_open_gap(&builder);    // Moves everything after the cursor to a new block.
+ *     ...                                       // Builds branches and blocks.
+ *     ir_close_gap(&builder, rest);             // Jumps to that block, and puts the cursor after its phis.
+ *
+ * Opening a gap takes time in proportion to the rest of the block. To avoid quadratic time, open the gaps of one block
+ * from the last to the first. */
 ir_block ir_open_gap(ir_builder *builder);
 void ir_close_gap(ir_builder *builder, ir_block rest);
 
-/* The function's instructions in an order that suits gaps: each block's from the last to the first. */
+/* Lists the function's instructions, those of each block from the last to the first, which is the order for gaps. */
 u32_array ir_list_backward(arena *memory, const ir_function *function);
 
 #endif

@@ -1,7 +1,10 @@
+/* Builds the call graph. A function is recursive if it lies on a cycle, which its strongly connected component
+ * shows. */
 #include "ir/call_graph.h"
 
-/* Kosaraju's second pass: in reverse postorder, what a function is reached from, of those not yet taken, is its
- * strongly connected component. */
+/* This is the second pass of Kosaraju's algorithm. It takes the functions in reverse postorder and searches backward
+ * from each one. The functions that the search finds, and that have no component yet, form that function's
+ * component. */
 static bool *find_recursion(arena *memory, const call_graph *graph)
 {
     bool *is_recursive = arena_new_array(memory, bool, graph->calls.count);

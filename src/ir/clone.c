@@ -1,3 +1,5 @@
+/* Copies a function's body in two passes. The first copies the blocks and instructions, and the second maps their
+ * operands, which in a phi may be defined later. */
 #include "ir/clone.h"
 
 static uint32_t clone_symbol(ir_cloner *cloner, uint32_t index)

@@ -1,4 +1,4 @@
-/* Copying one function's body into another. */
+/* Copies the body of one function into another, for inlining and for the lowering of calls. */
 #ifndef IR_CLONE_H
 #define IR_CLONE_H
 
@@ -7,12 +7,13 @@
 typedef struct ir_cloner {
     arena *scratch;
     ir_function *into;
-    map symbols; /* From a local symbol of a copied function to the one that `into` has for it, plus 1. */
+    map symbols; /* Maps a local symbol of a copied function to the index, plus 1, of its copy in `into`. */
 } ir_cloner;
 
-/* Appends a copy of each block of `from`, which has no variables, and returns the copy of its entry. Its returns stay
- * returns. All copies of one function share its local symbols, as they never run at once. An instruction that has no
- * location gets `location`. */
+/* Appends a copy of each block of `from`, which must have no variables, and returns the copy of its entry block. Its
+ * arguments become `arguments`, and its returns are left for the caller to replace. All copies of one function share
+ * their local symbols, since a thread is never in two of them at once. An instruction without a source location gets
+ * `location`. */
 ir_block ir_clone_body(ir_cloner *cloner, const ir_function *from, const ir_value *arguments, source_location location);
 
 #endif

@@ -1,4 +1,4 @@
-/* Questions about the operations that threads run together. */
+/* Tests for collectives, the operations that several threads run together. */
 #ifndef IR_COLLECTIVE_H
 #define IR_COLLECTIVE_H
 
@@ -9,8 +9,8 @@ static inline bool ir_op_is_block_barrier(ir_op op)
     return op == IR_BARRIER || op == IR_NAMED_BARRIER || op == IR_BARRIER_COUNT;
 }
 
-/* Whether a block has a collective, or with `only_barriers` one that joins warps. */
-static inline bool ir_block_waits(const ir_function *function, ir_block block, bool only_barriers)
+/* Whether a basic block contains a collective. With `only_barriers`, only barriers between warps count. */
+static inline bool ir_block_has_collective(const ir_function *function, ir_block block, bool only_barriers)
 {
     ir_for_each_instruction (function, block, value) {
         if (only_barriers ? ir_op_is_block_barrier(ir_op_of(function, value))

@@ -1,6 +1,6 @@
-/* Lifting leaves gaps among the values, and makes them in the order of the text, with all phis last. Numbering them in
- * the order of the blocks lets each later pass walk through memory from front to back. The pages that become free stay
- * for those passes to fill. */
+/* Renumbers a function's values. Lifting creates them in the order of the PTX text, with all phis last, and leaves gaps
+ * where it removed some. Numbering them in block order lets each later pass walk through memory from front to back.
+ * Pages that become free are kept for the instructions that those passes add. */
 #include "ir/ir.h"
 
 /* The values that stay, in their new order. */
@@ -18,7 +18,7 @@ static u32_array list_values(arena *scratch, const ir_function *function)
     return kept;
 }
 
-/* A replaced value gets its heir's number. */
+/* A replaced value gets the new number of its replacement. */
 static ir_value new_number(const ir_function *function, const ir_value *numbers, ir_value value)
 {
     return numbers[value] ? numbers[value] : numbers[ir_resolve(function, value)];

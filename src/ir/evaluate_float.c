@@ -1,4 +1,6 @@
-/* The meaning of each float operation. Where PTX allows an error, the result here has next to none. */
+/* Evaluates the floating-point operations. Operands are decoded into the exact numbers of real.h, and the result is
+ * rounded once, so it does not depend on the host's rounding mode. Where PTX allows an approximation, the result here
+ * is computed to at least double precision. */
 #include "ir/evaluate.h"
 
 #include "ir/real.h"
@@ -9,7 +11,7 @@
 
 enum {
     MAX_OPERANDS = 3,
-    LARGEST_APPROXIMATE_DIVISOR = 126 /* As a power of two. div.approx takes the reciprocal of a larger one as zero. */
+    LARGEST_APPROXIMATE_DIVISOR = 126 /* div.approx takes the reciprocal of a divisor above 2 to this power as zero. */
 };
 
 static const real one = {.significand = 1};
@@ -19,7 +21,7 @@ static bool is_nan(uint64_t bits, float_format format)
     return real_decode(bits, format).kind == REAL_NAN;
 }
 
-/* On a conversion, .ftz concerns the f32 side alone. */
+/* Applies .ftz to an operand or a result. In a conversion, it affects only the side that is an f32. */
 static uint64_t flush(const ir_instruction *instruction, ir_type type, uint64_t bits)
 {
     if (!(instruction->mode.flags & IR_FTZ) || (instruction->op >= IR_FROUND && type != IR_F32))
@@ -45,13 +47,13 @@ static uint64_t clamp(uint64_t bits, float_format format, unsigned flags)
 static uint64_t encode(real x, float_format format, ir_mode mode)
 {
     uint64_t bits = real_encode(x, format, mode.rounding);
-    /* In a format with no infinity an overflow looks like a NaN, so it is caught here. */
+    /* In a format with no infinity, an overflow is encoded like the NaN. Make it the largest number instead. */
     if (format.lacks_infinity && x.kind != REAL_NAN && is_nan(bits, format))
         bits--;
     return clamp(bits, format, mode.flags);
 }
 
-/* Orders numbers, with -0 below +0. */
+/* An integer that sorts as the float does, with -0 below +0. */
 static int64_t rank(uint64_t bits, float_format format)
 {
     int64_t magnitude = (int64_t)(bits & format_nan(format));
@@ -97,7 +99,7 @@ static real from_integer(uint64_t value, unsigned bits, bool is_signed)
     return (real){.significand = negative ? -(uint64_t)extended : value, .negative = negative};
 }
 
-/* The host's function in double precision, under the default environment. */
+/* Calls a function of the host's libm in double precision, in the default floating-point environment. */
 static real transcendental(double (*function)(double), real x)
 {
     uint64_t bits = real_encode(x, format_of_type(IR_F64), IR_ROUND_NEAREST);
@@ -154,7 +156,8 @@ static real compute(ir_op op, ir_rounding rounding, real a, real b, real c)
     }
 }
 
-/* f64 alone carries payloads: a NaN result is the first NaN operand made quiet, or else the default NaN. */
+/* The NaN that an f64 operation returns. Only f64 preserves payloads: the result is the first NaN operand, made quiet,
+ * or the default NaN if no operand is a NaN. */
 static uint64_t wide_nan(const uint64_t *operands, float_format source)
 {
     float_format wide = format_of_type(IR_F64);

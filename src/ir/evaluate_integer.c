@@ -1,3 +1,4 @@
+/* Evaluates the integer operations. Each is computed in 64 or 128 bits, and then truncated to the result's width. */
 #include "ir/evaluate.h"
 
 #include "support/bits.h"

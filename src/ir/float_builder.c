@@ -1,3 +1,4 @@
+/* The builders of float_builder.h. They take their masks from float_format.h, and so work for every float type. */
 #include "ir/float_builder.h"
 
 static float_format format_of(const ir_builder *builder, ir_value x)

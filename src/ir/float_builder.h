@@ -1,4 +1,4 @@
-/* Builds the work on a float's bits that lifting and lowering share. */
+/* Builds operations on the bits of floats, such as signs and NaNs. Both the lifter and the lowerings use these. */
 #ifndef IR_FLOAT_BUILDER_H
 #define IR_FLOAT_BUILDER_H
 
@@ -7,7 +7,7 @@
 
 ir_value ir_power_of_two(ir_function *function, ir_type type, int exponent);
 
-/* The value as an integer of its width, with and without its sign bit. */
+/* These give the float's bits as an integer of the same width. The second clears the sign bit. */
 ir_value ir_build_bits(ir_builder *builder, ir_value x);
 ir_value ir_build_magnitude_bits(ir_builder *builder, ir_value x);
 

@@ -1,4 +1,4 @@
-/* The layouts of the floating-point formats. */
+/* Describes each floating-point format by the widths of its fields, and derives its special bit patterns from those. */
 #ifndef IR_FLOAT_FORMAT_H
 #define IR_FLOAT_FORMAT_H
 
@@ -8,7 +8,7 @@
 typedef struct float_format {
     uint8_t exponent_bits;
     uint8_t fraction_bits;
-    bool lacks_infinity; /* The top exponent holds numbers, and all ones is the only NaN. */
+    bool lacks_infinity; /* As in E4M3: the largest exponent encodes numbers, and a magnitude of all ones is NaN. */
 } float_format;
 
 static inline float_format format_of_type(ir_type type)
@@ -30,7 +30,7 @@ static inline int format_bias(float_format format)
     return (int)(low_mask(format.exponent_bits) >> 1);
 }
 
-/* The rest give bit patterns. */
+/* The remaining functions return bit patterns. */
 
 static inline uint64_t format_sign(float_format format)
 {
@@ -43,7 +43,7 @@ static inline uint64_t format_nan(float_format format)
     return format_sign(format) - 1;
 }
 
-/* What lies just past the largest number. */
+/* The pattern that follows the largest finite number: infinity, or the NaN in a format that has no infinity. */
 static inline uint64_t format_infinity(float_format format)
 {
     return format.lacks_infinity ? format_nan(format) : low_mask(format.exponent_bits) << format.fraction_bits;
@@ -54,7 +54,7 @@ static inline uint64_t format_smallest_normal(float_format format)
     return UINT64_C(1) << format.fraction_bits;
 }
 
-/* `exponent` is that of a normal number. */
+/* `exponent` must be in the range of the normal numbers. */
 static inline uint64_t format_power_of_two(float_format format, int exponent)
 {
     return (uint64_t)(exponent + format_bias(format)) << format.fraction_bits;

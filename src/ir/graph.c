@@ -1,3 +1,4 @@
+/* Copies a function's edges into the adjacency lists of a cfg_graph. */
 #include "ir/graph.h"
 
 static cfg_lists neighbours(arena *memory, const ir_function *function, bool forward)

@@ -5,7 +5,8 @@
 #include "cfg/graph.h"
 #include "ir/ir.h"
 
-/* Node n is block n, with its successors and predecessors in the same order. Later changes are not reflected. */
+/* Node n is block n, with its successors and predecessors in the same order. The graph is a copy, so it does not follow
+ * later changes to the function. */
 cfg_graph ir_graph(arena *memory, const ir_function *function);
 
 #endif

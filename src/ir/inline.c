@@ -1,6 +1,6 @@
-/* Inlines calls. A Vulkan driver would inline them all itself, so the functions that stay are only those for which that
- * cannot work: recursive ones, and large ones in a call tree that would otherwise grow exponentially.
- * lower_calls() deals with those. */
+/* Inlines calls. A Vulkan driver would inline them all itself, so a function is kept out of line only where that cannot
+ * work: if it is recursive, or if it is large and inlining everything would make the kernel grow too much.
+ * lower_calls() later turns the remaining calls into jumps through a dispatch loop. */
 #include "ir/inline.h"
 
 #include "ir/builder.h"
@@ -9,7 +9,9 @@
 #include "support/bits.h"
 
 enum {
-    FREE_GROWTH = 50000, /* In instructions, beyond GROWTH_FACTOR times the program's own size. */
+    /* Everything is inlined if the result has at most FREE_GROWTH instructions more than GROWTH_FACTOR times the
+     * original. */
+    FREE_GROWTH = 50000,
     GROWTH_FACTOR = 8,
     SMALL_FUNCTION = 200
 };
@@ -22,8 +24,9 @@ static uint64_t count_instructions(const ir_function *function)
     return count;
 }
 
-/* The size of the whole after inlining. With `limits`, a function that has several calls is kept if it is large, or if
- * it calls one that is kept: each copy of such a call adds values that drivers must carry around the dispatch loop. */
+/* Returns the number of instructions that the kept functions have after inlining. With `limits`, it also marks more
+ * functions as kept: those with several call sites that are large, or that call a kept function. The latter are costly
+ * because each copy of such a call adds values that stay live around the dispatch loop. */
 static uint64_t measure(arena *scratch, const ir_module *module, const call_graph *graph, bool *is_kept, bool limits)
 {
     uint64_t *sizes = arena_new_array(scratch, uint64_t, module->functions.count);
@@ -59,7 +62,7 @@ static bool *choose_kept(arena *scratch, const ir_function *root, const call_gra
 typedef struct inliner {
     ir_cloner cloner;
     const bool *is_kept;
-    u32_array calls; /* Taken from the end, so that a block is split from its end. */
+    u32_array calls; /* The calls still to inline. Taking the last first makes splitting their blocks cheap. */
     u32_array returns;
 } inliner;
 

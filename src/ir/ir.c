@@ -1,4 +1,5 @@
-/* Modules, functions and their instructions. */
+/* Creates modules, functions and instructions, and links instructions into blocks. Each function has its own arena, so
+ * dropping a function frees all of its memory. */
 #include "ir/ir.h"
 
 #include "support/bits.h"
@@ -145,7 +146,7 @@ void ir_replace(ir_function *function, ir_value value, ir_value replacement)
     ir_remove(function, value);
     ir_at(function, value)->replacement = replacement;
     function->is_simplified = false;
-    ir_instruction *heir = ir_at(function, replacement);
-    if (!heir->name && heir->block != IR_NO_BLOCK)
-        heir->name = ir_at(function, value)->name;
+    ir_instruction *survivor = ir_at(function, replacement);
+    if (!survivor->name && survivor->block != IR_NO_BLOCK)
+        survivor->name = ir_at(function, value)->name;
 }

@@ -1,5 +1,12 @@
-/* Typed SSA. A value is the index of the instruction that defines it. There are no use lists: replacing a value
- * leaves a forward that ir_operand() follows. verify.c lists the invariants. */
+/* The intermediate representation: typed SSA, stored in arrays with 32-bit indices. A module holds functions, a
+ * function holds basic blocks, and a block holds a doubly linked list of instructions. A value is the index of the
+ * instruction that defines it.
+ *
+ * Constants, undefined values, arguments and the addresses of symbols belong to no block, and so can be used anywhere
+ * in their function. They are called floating values, which has nothing to do with floating point.
+ *
+ * There are no use lists. Replacing a value stores a forwarding index in its instruction, and ir_operand() follows that
+ * when a use is next read. ops.def lists the operations, and verify.c the invariants. */
 #ifndef IR_IR_H
 #define IR_IR_H
 
@@ -47,12 +54,12 @@ typedef struct ir_instruction {
     uint32_t operand_count;
     ir_value *operands; /* Read them with ir_operand(). A phi has one for each predecessor, in their order. */
     uint64_t immediate;
-    const char *name; /* The PTX register that held it, or NULL. */
+    const char *name; /* The PTX register that held the value, or NULL. */
     source_location location;
-    ir_block block; /* IR_NO_BLOCK if it floats or was removed. */
+    ir_block block; /* IR_NO_BLOCK for a floating value, and for an instruction that was removed. */
     ir_value previous;
     ir_value next;
-    ir_value replacement;
+    ir_value replacement; /* The forwarding index that ir_replace() left, or IR_NO_VALUE. */
 } ir_instruction;
 
 /* One end of an edge: the block at the other end, and the edge's index in that block's opposite list. Two blocks may
@@ -71,8 +78,10 @@ typedef struct ir_block_data {
     ir_value last;
     ir_edge_array predecessors;
     ir_edge_array successors;
-    ir_block merge;           /* Of the construct that the block heads in a structured function, or IR_NO_BLOCK. */
-    ir_block continue_target; /* Likewise, if the construct is a loop. */
+    /* In a structured function, the merge block of the construct that this block heads, and its continue target if the
+     * construct is a loop. Otherwise they are IR_NO_BLOCK. */
+    ir_block merge;
+    ir_block continue_target;
 } ir_block_data;
 
 /* A mutable register, read by IR_GET and written by IR_SET. It starts undefined. */
@@ -82,7 +91,8 @@ typedef struct ir_variable {
 } ir_variable;
 
 enum {
-    IR_PAGE_SHIFT = 6 /* Instructions lie in pages, so that a pointer to one outlasts the adding of others. */
+    /* Instructions are allocated in pages of 2^IR_PAGE_SHIFT, so a pointer to one stays valid when others are added. */
+    IR_PAGE_SHIFT = 6
 };
 
 typedef struct ir_function {
@@ -90,41 +100,41 @@ typedef struct ir_function {
     arena *memory;
     const char *name;
     source_location location;
-    uint32_t index;   /* In the module. */
-    uint64_t address; /* What a pointer to it holds, or 0 if none is taken. */
+    uint32_t index;   /* Its position in the module's `functions`. */
+    uint64_t address; /* The value of a pointer to this function, or 0 if its address is never taken. */
     ir_type_array parameters;
     ir_type_array results;
     ARRAY(ir_instruction *) pages;
     uint32_t value_count;
     ARRAY(ir_block_data) blocks;
     ARRAY(ir_variable) variables;
-    map floating;       /* Each floating value exists once. */
-    bool is_optimized;  /* A builtin, which its compiler has left nothing more to do for. */
+    map floating;       /* Interns the floating values, so that equal ones have the same index. */
+    bool is_optimized;  /* It is a builtin that is already optimised, so the optimisations skip it. */
     bool is_sorted;     /* No edge or block has changed since ir_sort_blocks(). */
     bool is_simplified; /* Since opt_simplify(), no value was replaced and no phi lost an operand. */
     bool structured;    /* Headers name their merge blocks, and the blocks are in SPIR-V's order. */
 } ir_function;
 
-/* A piece of memory with a name. */
+/* A named region of memory, such as a PTX variable or a kernel parameter. */
 typedef struct ir_symbol {
     const char *name;
     source_location location;
     ir_space space;
     uint64_t size;
     uint32_t alignment;
-    uint64_t offset; /* Global: in the program's variables. Param: in the parameters. Otherwise unset. */
-    uint32_t owner;  /* Local: the function that has one for each of its activations. Otherwise IR_NO_FUNCTION. */
-    bool dynamic;    /* Shared: the launch gives the size. All such symbols have one address. */
+    uint64_t offset; /* Where a global symbol lies in the buffer of variables, or a parameter among the parameters. */
+    uint32_t owner;  /* For a local symbol, the function whose frame holds it. Otherwise IR_NO_FUNCTION. */
+    bool dynamic;    /* It is dynamic shared memory, which the launch sizes. All such symbols share one address. */
 } ir_symbol;
 
-/* One kernel, which is function 0, and all that it reaches. */
+/* One kernel, which is function 0, with every function and symbol that it can reach. */
 typedef struct ir_module {
     arena *memory;
     ptx2spv_context *context;
-    ARRAY(ir_function *) functions; /* One that was dropped is NULL. */
+    ARRAY(ir_function *) functions; /* The entry of a dropped function is NULL. */
     ARRAY(ir_symbol) symbols;
     uint32_t parameter_bytes;
-    uint32_t max_threads; /* In a block, from .maxntid, or 0. */
+    uint32_t max_threads; /* The most threads in a thread block, from .maxntid, or 0. */
     uint32_t stage;       /* The lowerings that it has had: see stage.h. */
     ir_layout layout;
 } ir_module;
@@ -142,7 +152,7 @@ static inline ir_function *ir_kernel(const ir_module *module)
     return module->functions.items[0];
 }
 
-/* What shared memory is an array of, or IR_VOID where it has a view for each type. */
+/* The element type of the array that represents shared memory, or IR_VOID if any type can be accessed there. */
 static inline ir_type ir_shared_word(const ir_module *module)
 {
     return module->layout.shared_word_bits ? ir_integer_type(module->layout.shared_word_bits) : IR_VOID;
@@ -162,7 +172,7 @@ static inline ir_instruction *ir_at(const ir_function *function, ir_value value)
     return &function->pages.items[value >> IR_PAGE_SHIFT][value & ((1U << IR_PAGE_SHIFT) - 1)];
 }
 
-/* What stands for `value` now. */
+/* Follows the chain of replacements from `value`, and returns the value at its end. */
 ir_value ir_resolve(const ir_function *function, ir_value value);
 
 static inline ir_value ir_operand(const ir_function *function, ir_value value, uint32_t index)
@@ -209,7 +219,7 @@ static inline ir_type ir_accessed_type(const ir_function *function, ir_value acc
     return ir_type_of(function, ir_op_of(function, access) == IR_STORE ? ir_operand(function, access, 1) : access);
 }
 
-/* Floating values. A constant is a scalar; its bits are cut to the type's width. */
+/* These return floating values. A constant must be a scalar, and its bits are truncated to the type's width. */
 
 ir_value ir_floating(ir_function *function, ir_op op, ir_type type, uint64_t immediate);
 ir_value ir_constant(ir_function *function, ir_type type, uint64_t bits);
@@ -219,21 +229,21 @@ ir_value ir_address(ir_function *function, uint32_t symbol);
 
 /* Changing instructions. builder.h is the usual way to add one. */
 
-/* A copy of `model` and its operands, in no block yet. */
+/* Returns a new instruction that is a copy of `model`, with its own array of operands. It is in no block yet. */
 ir_value ir_create(ir_function *function, const ir_instruction *model);
 
-/* Puts a value that is in no block before `before`, or for IR_NO_VALUE at the block's end. */
+/* Inserts an instruction that is in no block yet. It goes before `before`, or last if that is IR_NO_VALUE. */
 void ir_insert(ir_function *function, ir_block block, ir_value before, ir_value value);
 void ir_remove(ir_function *function, ir_value value);
 
 /* Removes `value`, and makes its uses read `replacement`. */
 void ir_replace(ir_function *function, ir_value value, ir_value replacement);
 
-/* Renumbers the values without the gaps that removed ones leave, so that passes touch less memory. Every value that the
- * caller holds is void afterwards. */
+/* Renumbers the values to close the gaps that removed ones have left, so that passes touch less memory. This
+ * invalidates every ir_value that the caller holds. */
 void ir_compact(ir_function *function);
 
-/* Blocks and edges. Phis follow their block's edges. */
+/* Blocks and edges. A function that adds or removes an edge also updates the phis of the edge's target. */
 
 static inline ir_block_data *ir_block_at(const ir_function *function, ir_block block)
 {
@@ -258,10 +268,11 @@ static inline ir_block ir_predecessor(const ir_function *function, ir_block bloc
 ir_block ir_add_block(ir_function *function, const char *name);
 ir_value ir_first_after_phis(const ir_function *function, ir_block block);
 
-/* The new edge is last in both lists, and gives the phis of `to` an undefined operand. */
+/* Appends the edge to the successors of `from` and the predecessors of `to`, whose phis get an undefined operand. */
 void ir_add_edge(ir_function *function, ir_block from, ir_block to);
 
-/* Points successor `index` of `from` at `to`, as a new edge. The old target's last predecessor takes its place. */
+/* Points successor `index` of `from` at `to`, whose phis get an undefined operand. In the old target, the last
+ * predecessor moves into the position that the edge leaves. */
 void ir_redirect_edge(ir_function *function, ir_block from, uint32_t index, ir_block to);
 
 /* Puts a new block, with no terminator yet, on successor `index` of `from`. No phi changes. */
@@ -270,7 +281,7 @@ ir_block ir_split_edge(ir_function *function, ir_block from, uint32_t index);
 /* Takes a block that has one predecessor, and only jumps, out of the graph. No phi changes. */
 void ir_bypass_block(ir_function *function, ir_block block);
 
-/* Ends the block with a jump along its edge `kept`, in place of a branch or switch. */
+/* Replaces the block's branch or switch by a jump to successor number `kept`. */
 void ir_keep_successor(ir_function *function, ir_block block, uint32_t kept);
 
 void ir_swap_successors(ir_function *function, ir_block block, uint32_t a, uint32_t b);
@@ -278,25 +289,26 @@ void ir_swap_successors(ir_function *function, ir_block block, uint32_t a, uint3
 /* Removes the block's terminator and the edges out of it. */
 void ir_remove_terminator(ir_function *function, ir_block block);
 
-/* Moves `first`, what follows it and the edges out of its block to a new block. The old one has no terminator then. */
+/* Moves `first`, the instructions after it and the block's outgoing edges to a new block, and returns that. The old
+ * block is left without a terminator. */
 ir_block ir_split_block(ir_function *function, ir_value first);
 
 /* Moves the instructions and outgoing edges of `from` to the end of `to`, which has no terminator. */
 void ir_move_contents(ir_function *function, ir_block from, ir_block to);
 
-/* If the block jumps to one that nothing else leads to, takes that one's contents, and leaves it empty for the next
- * sorting to drop. */
+/* If the block jumps to a block that has no other predecessor, merges that one into it and returns true. The emptied
+ * block remains until ir_sort_blocks() removes it. */
 bool ir_absorb_successor(ir_function *function, ir_block block);
 
 /* Numbers the blocks as `order` lists them, and removes the others. */
 void ir_reorder_blocks(ir_function *function, const ir_block *order, uint32_t count);
 
-/* Puts the blocks in reverse postorder, so that a definition comes before each use but a phi's, and removes those that
- * cannot be reached. */
+/* Puts the blocks in reverse postorder, and removes unreachable ones. Each definition then comes before all of its
+ * uses, except those in phis. */
 void ir_sort_blocks(ir_function *function);
 
-/* A removed instruction keeps its `next`, so a loop's body may remove or replace the instruction in hand, and add
- * others before it. */
+/* A removed instruction keeps its `next`, so the body of these loops may remove or replace the current instruction, and
+ * insert others before it. */
 #define ir_for_each_instruction(function, block, value) \
     for (ir_value value = ir_block_at(function, block)->first; value; (value) = ir_at(function, value)->next)
 
@@ -304,12 +316,12 @@ void ir_sort_blocks(ir_function *function);
     for (ir_value value = ir_block_at(function, block)->first; (value) && ir_op_of(function, value) == IR_PHI; \
          (value) = ir_at(function, value)->next)
 
-/* Those that were dropped are left out. */
+/* Dropped functions are skipped. */
 #define ir_for_each_function(module, function)                                    \
     for (ir_function *function = ir_next_function(module, 0); (function) != NULL; \
          (function) = ir_next_function(module, (function)->index + 1))
 
-/* Blocks that are added meanwhile are visited too. */
+/* Blocks that the body adds are visited too. */
 #define ir_for_each_block(function, block) for (ir_block block = 0; (block) < (function)->blocks.count; (block)++)
 
 static inline ir_value ir_next_placed(const ir_function *function, ir_value value)
@@ -321,7 +333,8 @@ static inline ir_value ir_next_placed(const ir_function *function, ir_value valu
     return IR_NO_VALUE;
 }
 
-/* For a pass that usually has nothing to do. It is much faster than following the blocks. */
+/* Whether any instruction in a block satisfies `is_sought`. This scans the pages, which is much faster than following
+ * the blocks' lists, so a pass that usually has nothing to do can return early. */
 static inline bool ir_has_any(const ir_function *function, bool (*is_sought)(const ir_instruction *instruction))
 {
     for (ir_value value = IR_NO_VALUE + 1; value < function->value_count; value++) {
@@ -331,8 +344,8 @@ static inline bool ir_has_any(const ir_function *function, bool (*is_sought)(con
     return false;
 }
 
-/* Every instruction that stands in a block, in the order of creation. The body may change anything, and what it adds
- * is visited too, so a lowering may build operations that need lowering themselves. */
+/* Visits every instruction that is in a block, in the order of creation. The body may change anything. Instructions
+ * that it adds are visited too, so a lowering may build operations that need lowering themselves. */
 #define ir_for_each_value(function, value) \
     for (ir_value value = ir_next_placed(function, IR_NO_VALUE); value; (value) = ir_next_placed(function, value))
 

@@ -1,5 +1,5 @@
-/* What the lowerings have decided about a kernel as a whole. Later passes and the emitters read it, and much of it ends
- * in the reflection. Each field is zero until the pass that is named above it has run. */
+/* What the lowerings have decided about a kernel as a whole. Later passes and the emitters read it, and much of it is
+ * copied into the reflection. Each field is zero until the pass that is named above it has run. */
 #ifndef IR_LAYOUT_H
 #define IR_LAYOUT_H
 
@@ -7,9 +7,9 @@
 
 typedef struct ir_layout {
     /* lower_warps */
-    uint32_t subgroup_size;        /* What the kernel must run with, or 0 for any. */
-    uint32_t block_width_multiple; /* What the block's x must be a multiple of, or 0. */
-    bool has_volatile_local;       /* The next compiler must not move local memory into registers. */
+    uint32_t subgroup_size;        /* The subgroup size that the kernel must run with, or 0 for any. */
+    uint32_t block_width_multiple; /* The thread block's x size must be a multiple of this, unless it is 0. */
+    bool has_volatile_local;       /* The compiler of our output must not promote local memory to registers. */
     /* lower_textures */
     bool has_storage_images; /* Fences and barriers must then order image memory too. */
     /* lower_symbols */
@@ -21,9 +21,9 @@ typedef struct ir_layout {
     bool splits_grid; /* A dispatch may be only a part of the grid. */
     /* lower_parameters */
     uint32_t push_constant_bytes;
-    uint32_t hidden_offsets[HIDDEN_COUNT]; /* In the push constants. They start as NOT_PASSED, not zero. */
+    uint32_t hidden_offsets[HIDDEN_COUNT]; /* Offsets in the push constants. They start as NOT_PASSED, not zero. */
     /* lower_words */
-    uint32_t shared_word_bits; /* Shared memory is an array of such words. With 0 it has a view for each type. */
+    uint32_t shared_word_bits; /* Shared memory is an array of words this wide. With 0, any type can be accessed. */
 } ir_layout;
 
 /* The fields that the IR's text spells as `layout NAME NUMBER`. */

@@ -1,8 +1,10 @@
+/* Computes the linear order. It counts the positions that each loop needs, and then hands them out in reverse
+ * postorder. */
 #include "ir/linear_order.h"
 
 #include "cfg/structurize.h"
 
-/* How many positions each loop takes. */
+/* The number of positions in each loop, including its inner loops and its end. */
 static uint32_t *measure_loops(arena *memory, const linear_order *order)
 {
     uint32_t *sizes = cfg_filled(memory, order->forest.loops.count, 0);

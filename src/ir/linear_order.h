@@ -1,6 +1,9 @@
-/* The order in which threads that run in lockstep take a function's blocks: a topological order in which each loop is
- * contiguous. A loop is followed by a position of its own, its end, where its back edges lead and where threads wait
- * for the next iteration. So in a reducible graph every edge leads forward. */
+/* The linear order, in which threads that run in lockstep visit a function's blocks. It is a topological order in which
+ * each loop is contiguous. Each loop is followed by one extra position, its end, where threads wait for the next
+ * iteration. A back edge counts as leading there, so in a reducible graph every edge leads forward:
+ *
+ *     a; while (b) { c; } d;    =>    a, b, c, the loop's end, d
+ */
 #ifndef IR_LINEAR_ORDER_H
 #define IR_LINEAR_ORDER_H
 

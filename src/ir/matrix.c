@@ -1,3 +1,4 @@
+/* Packs a matrix_form into an immediate and back, and computes the sizes of fragments. */
 #include "ir/matrix.h"
 
 enum {

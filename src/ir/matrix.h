@@ -1,4 +1,5 @@
-/* The shapes and types of the matrix operations, which they keep in their `immediate`. */
+/* The form of a matrix operation: its shape, its element types and its flags, which the instruction keeps packed in its
+ * `immediate`. As in PTX, a fragment is the registers in which one thread holds its share of a matrix. */
 #ifndef IR_MATRIX_H
 #define IR_MATRIX_H
 
@@ -22,7 +23,7 @@ typedef enum matrix_element {
     ELEMENT_COUNT
 } matrix_element;
 
-/* In D = A * B + C. */
+/* The four matrices of D = A * B + C. */
 typedef enum matrix_role {
     MATRIX_A,
     MATRIX_B,
@@ -33,8 +34,8 @@ typedef enum matrix_role {
 
 typedef enum matrix_flag {
     MATRIX_IS_WMMA = 1 << 0,
-    MATRIX_COLUMN_MAJOR = 1 << 1, /* The memory of a load or store, or the A of an mma.m8n8k4. */
-    MATRIX_B_ROW_MAJOR = 1 << 2,  /* Of an mma.m8n8k4. */
+    MATRIX_COLUMN_MAJOR = 1 << 1, /* Applies to the memory of a load or store, or to the A of an mma.m8n8k4. */
+    MATRIX_B_ROW_MAJOR = 1 << 2,  /* Applies only to an mma.m8n8k4. */
     MATRIX_COUNTS_AND = 1 << 3,   /* Single bits are combined by AND, and not by XOR. */
     MATRIX_SATURATES = 1 << 4,
     MATRIX_FLAG_BITS = 5
@@ -42,8 +43,8 @@ typedef enum matrix_flag {
 
 typedef struct matrix_form {
     uint32_t m, n, k;
-    matrix_element elements[MATRIX_ROLES]; /* A load or store has the same in each. */
-    matrix_role role;                      /* Of the matrix that is loaded or stored. */
+    matrix_element elements[MATRIX_ROLES]; /* In a load or store, all four are the same. */
+    matrix_role role;                      /* Which matrix is loaded or stored. */
     unsigned flags;                        /* matrix_flag */
 } matrix_form;
 
@@ -87,18 +88,18 @@ static inline uint32_t matrix_columns(const matrix_form *form, matrix_role role)
     return role == MATRIX_A ? form->k : form->n;
 }
 
-/* mma.m8n8k4 on halves is four products, each in eight lanes. */
+/* An mma.m8n8k4 on f16 computes four independent products, each in eight lanes of the warp. */
 static inline bool matrix_is_four_products(const matrix_form *form)
 {
     return form->k == 4 && form->elements[MATRIX_A] == ELEMENT_F16 && !(form->flags & MATRIX_IS_WMMA);
 }
 
-/* How many registers a thread's share of a matrix fills, and how many its fragment has. A wmma fragment of halves may
- * have more, which repeat the first. */
+/* The first gives the number of registers that a thread's share of a matrix fills, and the second the number in its
+ * fragment. They differ for an f16 A or B of wmma, where the extra registers repeat the first ones. */
 uint32_t matrix_distinct_registers(const matrix_form *form, matrix_role role);
 uint32_t matrix_registers(const matrix_form *form, matrix_role role);
 
-/* The operand of a product at which a fragment starts. */
+/* The index of the first operand of a product that belongs to this matrix's fragment. */
 uint32_t matrix_first_operand(const matrix_form *form, matrix_role role);
 
 static inline bool ir_op_is_matrix(ir_op op)

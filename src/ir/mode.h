@@ -1,4 +1,5 @@
-/* The modifiers that an operation keeps from its PTX instruction. A zeroed mode has none. */
+/* An instruction's mode: the modifiers that it keeps from PTX, such as rounding, state space and memory order, and the
+ * flags that passes add. A zeroed mode has no modifiers. */
 #ifndef IR_MODE_H
 #define IR_MODE_H
 
@@ -8,7 +9,7 @@
 #include "ir/type.h"
 
 typedef enum ir_rounding {
-    IR_ROUND_DEFAULT, /* To nearest, and free to contract with a neighbour. */
+    IR_ROUND_DEFAULT, /* To nearest. A product and a sum with this mode may be contracted into an fma. */
     IR_ROUND_NEAREST,
     IR_ROUND_ZERO,
     IR_ROUND_DOWN,
@@ -18,7 +19,7 @@ typedef enum ir_rounding {
     IR_ROUND_AWAY        /* To nearest, with ties away from zero. */
 } ir_rounding;
 
-/* Float formats that are only converted to and from, and live in the low bits of an integer. */
+/* Float formats that have conversions but no arithmetic. Their values are held in the low bits of an integer. */
 typedef enum ir_encoding {
     IR_ENCODING_TF32,
     IR_ENCODING_E4M3,
@@ -26,7 +27,7 @@ typedef enum ir_encoding {
 } ir_encoding;
 
 typedef enum ir_flag {
-    IR_NATIVE = 1 << 0, /* See ops.def. */
+    IR_NATIVE = 1 << 0, /* The target's own instruction is enough. See ops.def. */
     IR_FTZ = 1 << 1,
     IR_SATURATE = 1 << 2,
     IR_RELU = 1 << 3,
@@ -35,15 +36,16 @@ typedef enum ir_flag {
     IR_READ_ONLY = 1 << 6,     /* A load from memory that nothing writes during the launch. */
     IR_UNIFORM = 1 << 7,       /* A branch marked .uni. */
     IR_NO_UNROLL = 1 << 8,     /* The terminator of a block under .pragma "nounroll". */
-    IR_NEVER_POLLS = 1 << 9,   /* A read that no loop repeats until another thread has written. */
-    IR_SHARED_ONLY = 1 << 10,  /* A barrier that no access to global memory precedes. */
-    IR_AFTER_READS = 1 << 11,  /* A barrier that only reads of global memory precede. */
-    IR_SPACE_TESTED = 1 << 12, /* One arm of a generic access: where it is not taken, its address is wild. */
-    IR_MERGEABLE = 1 << 13,    /* An access that is atomic only so as not to race. Nothing waits on it. */
-    IR_DISPATCHED = 1 << 14    /* A collective in the dispatch loop of lower_calls(), which threads may reach apart. */
+    IR_NEVER_POLLS = 1 << 9,   /* A read that is known not to be part of a spin wait for another thread's write. */
+    IR_SHARED_ONLY = 1 << 10,  /* A barrier that need not order global memory: no access to it comes before. */
+    IR_AFTER_READS = 1 << 11,  /* A barrier before which global memory was read but never written. */
+    IR_SPACE_TESTED = 1 << 12, /* One case of a lowered generic access. Its address is invalid in the others. */
+    IR_MERGEABLE = 1 << 13,    /* An access that is atomic only to avoid a data race, and so is not volatile. */
+    IR_DISPATCHED = 1 << 14    /* A collective in lower_calls()'s dispatch loop, where threads may be diverged. */
 } ir_flag;
 
-/* A comparison is true for the outcomes that it names. IR_UNORDERED is for floats and IR_SIGNED for integers. */
+/* A comparison's kind is the set of outcomes for which it is true, so <= is IR_LESS | IR_EQUAL. IR_UNORDERED is only
+ * for floats. IR_SIGNED is no outcome, but makes a comparison of integers signed. */
 typedef enum ir_condition {
     IR_LESS = 1 << 0,
     IR_EQUAL = 1 << 1,
@@ -64,12 +66,14 @@ typedef enum ir_space {
     IR_SPACE_GENERIC,
     IR_SPACE_GLOBAL, /* .const lives here too, and is loaded with IR_READ_ONLY. */
     IR_SPACE_SHARED,
-    IR_SPACE_LOCAL, /* So do the .param variables of calls. */
+    IR_SPACE_LOCAL, /* The .param variables of calls live here too. */
     IR_SPACE_PARAM  /* A kernel's parameters. */
 } ir_space;
 
-/* A generic address is a global one unless its high word is a window's, and then its low word is an address in that
- * space. No device hands out such addresses: they are not canonical at 48 or at 57 bits. */
+/* The shared, local and param spaces each have a window in the generic address space. An address is in a window if its
+ * high word is the tag that this function returns, and its low word is then an address in that space. Any other generic
+ * address is global. No device allocates memory in a window, since those addresses are not canonical with either 48 or
+ * 57 address bits. */
 static inline uint32_t ir_window(ir_space space)
 {
     return UINT32_C(0x5ace0000) + ((uint32_t)space << 8);
@@ -87,7 +91,7 @@ static inline ir_type ir_address_type(ir_space space)
 
 typedef enum ir_order {
     IR_ORDER_WEAK,
-    IR_ORDER_RELAXED, /* .volatile is this, at system scope. */
+    IR_ORDER_RELAXED, /* PTX's .volatile is this order at system scope. */
     IR_ORDER_ACQUIRE,
     IR_ORDER_RELEASE,
     IR_ORDER_ACQUIRE_RELEASE,
@@ -114,21 +118,21 @@ typedef enum ir_atomic {
     IR_ATOMIC_SMAX,
     IR_ATOMIC_INCREMENT,
     IR_ATOMIC_DECREMENT,
-    IR_ATOMIC_FADD /* To nearest. With IR_FTZ it flushes, except in shared memory. */
+    IR_ATOMIC_FADD /* Rounds to nearest. With IR_FTZ it flushes subnormals, except in shared memory. */
 } ir_atomic;
 
 enum {
     IR_WARP_SHIFT = 5,
-    IR_SEGMENT_SHIFT = 8, /* In the c of a shuffle. */
+    IR_SEGMENT_SHIFT = 8, /* The position of the segment mask in operand c of a shuffle. */
     IR_BARRIER_NAMES = 16
 };
 
 #define IR_FULL_WARP UINT32_MAX
 
 typedef enum ir_barrier {
-    IR_BARRIER_ALIGNED, /* A warp's threads all come by one instruction. */
+    IR_BARRIER_ALIGNED, /* All threads of a warp arrive at the same instruction. */
     IR_BARRIER_UNALIGNED,
-    IR_BARRIER_ARRIVE /* Waits for its own warp alone. */
+    IR_BARRIER_ARRIVE /* bar.arrive, which waits only for the threads of its own warp. */
 } ir_barrier;
 
 typedef enum ir_shuffle {
@@ -145,13 +149,13 @@ typedef enum ir_special {
     IR_SPECIAL_GRID_SIZE,
     IR_SPECIAL_LANE_ID,
     IR_SPECIAL_WARP_ID,
-    IR_SPECIAL_FLAT_ID, /* The thread's number in its block. */
+    IR_SPECIAL_FLAT_ID, /* The thread's linear index in its thread block. */
     IR_SPECIAL_SUBGROUP_LANE,
     IR_SPECIAL_SUBGROUP_ID,
     IR_SPECIAL_STATIC_SHARED_SIZE,
     IR_SPECIAL_DYNAMIC_SHARED_SIZE,
     IR_SPECIAL_TEXTURES_IN_MEMORY, /* Zero if every texture and surface is a Vulkan image. */
-    IR_SPECIAL_CLOCK_PERIOD,       /* Of the native clock. See CLOCK_NANOSECOND. */
+    IR_SPECIAL_CLOCK_PERIOD,       /* The length of a tick of the device's clock. See CLOCK_NANOSECOND. */
     IR_SPECIAL_FUSES_FMA           /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
 } ir_special;
 
@@ -170,7 +174,8 @@ static inline bool ir_same_mode(ir_mode a, ir_mode b)
            a.order == b.order && a.scope == b.scope;
 }
 
-/* Whether an access must be made each time that it is reached. PTX's relaxed ones must, for a loop may wait on them. */
+/* Whether an access must be performed every time that control reaches it. That is true even of PTX's relaxed accesses,
+ * because a loop may spin on one. */
 static inline bool ir_is_volatile(ir_mode mode)
 {
     return mode.order != IR_ORDER_WEAK && !(mode.flags & IR_MERGEABLE);

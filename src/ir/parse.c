@@ -1,5 +1,6 @@
-/* Names may be used before they are declared, so the text is cut into words once, and walked once for the functions'
- * names, then twice for each function: for its blocks and values, and for its instructions. */
+/* The parser of the IR's text. Names may be used before they are declared, so it splits the text into tokens and reads
+ * them several times: once for the names of the functions, and then in each function for its blocks, for its values,
+ * and for their operands. */
 #include "ir/parse.h"
 
 #include "abi/reflection.h"
@@ -10,15 +11,15 @@
 #include <string.h>
 
 /* A name with its sigil and dots, a number, "->", a punctuation mark, "\n", or "" at the end. */
-typedef struct word {
+typedef struct token {
     const char *text;
     source_location location;
-} word;
+} token;
 
 typedef struct parser {
     ir_module *module;
     arena *scratch;
-    const word *next;
+    const token *next;
     /* Each maps a name to an index plus 1. */
     map functions;
     map symbols;
@@ -30,17 +31,17 @@ typedef struct parser {
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$."
 
-static size_t word_length(const char *start)
+static size_t token_length(const char *start)
 {
     if (start[0] == '-' && start[1] == '>')
         return 2;
     return strchr("%@-" NAME_CHARACTERS, *start) ? 1 + strspn(start + 1, NAME_CHARACTERS) : 1;
 }
 
-/* Leaves out empty lines. */
-static const word *cut_words(arena *memory, const source_file *file)
+/* Empty lines give no token. */
+static const token *tokenize(arena *memory, const source_file *file)
 {
-    ARRAY(word) words = {0};
+    ARRAY(token) tokens = {0};
     source_location location = {1, 1, context_register_source(arena_context(memory), file)};
     const char *line = file->text;
     for (const char *cursor = line;;) {
@@ -50,19 +51,19 @@ static const word *cut_words(arena *memory, const source_file *file)
         location.column = (uint16_t)(cursor - line + 1);
         if (!*cursor)
             break;
-        size_t length = word_length(cursor);
-        if (*cursor != '\n' || (words.count && *array_last(&words).text != '\n'))
-            array_push(memory, &words, (word){arena_string(memory, cursor, length), location});
+        size_t length = token_length(cursor);
+        if (*cursor != '\n' || (tokens.count && *array_last(&tokens).text != '\n'))
+            array_push(memory, &tokens, (token){arena_string(memory, cursor, length), location});
         if (*cursor == '\n') {
             location.line++;
             line = cursor + 1;
         }
         cursor += length;
     }
-    if (words.count && *array_last(&words).text != '\n')
-        array_push(memory, &words, (word){"\n", location});
-    array_push(memory, &words, (word){"", location});
-    return words.items;
+    if (tokens.count && *array_last(&tokens).text != '\n')
+        array_push(memory, &tokens, (token){"\n", location});
+    array_push(memory, &tokens, (token){"", location});
+    return tokens.items;
 }
 
 static noreturn void expected(const parser *state, const char *what)
@@ -73,7 +74,7 @@ static noreturn void expected(const parser *state, const char *what)
                  is_end ? (*found ? "the line's end" : "the file's end") : found);
 }
 
-static bool is(const word *candidate, const char *spelling)
+static bool is(const token *candidate, const char *spelling)
 {
     return strcmp(candidate->text, spelling) == 0;
 }
@@ -116,7 +117,8 @@ static ir_type parse_type(parser *state)
     return type;
 }
 
-/* Returns the name as the IR keeps it: without sigil and suffix, and NULL for a number. */
+/* Declares the next token as the name of `index`. Returns the name as the IR keeps it, without its sigil and suffix, or
+ * NULL if it is only a number. */
 static const char *declare(parser *state, map *names, uint32_t index)
 {
     const char *name = state->next->text;
@@ -242,7 +244,7 @@ static bool at_label(const parser *state)
 typedef struct pending {
     ir_value value;
     ir_block block;
-    const word *operands;
+    const token *operands;
 } pending;
 
 static pending declare_instruction(parser *state, ir_block block)
@@ -262,7 +264,7 @@ static pending declare_instruction(parser *state, ir_block block)
 
 static void declare_blocks(parser *state)
 {
-    const word *start = state->next;
+    const token *start = state->next;
     for (; !is(state->next, "}"); skip_line(state)) {
         if (!*state->next->text)
             expected(state, "}");
@@ -291,7 +293,7 @@ static void parse_body(parser *state)
         else
             array_push(state->scratch, &instructions, declare_instruction(state, block));
     }
-    const word *end = state->next;
+    const token *end = state->next;
     array_for_each (&instructions, instruction) {
         ir_insert(function, instruction->block, IR_NO_VALUE, instruction->value);
         state->next = instruction->operands;
@@ -381,7 +383,7 @@ static void parse_layout(parser *state)
 ir_module *ir_parse(arena *memory, const source_file *file)
 {
     parser state = {ir_module_create(memory), arena_create_child(memory)};
-    const word *start = cut_words(state.scratch, file);
+    const token *start = tokenize(state.scratch, file);
     for (state.next = start; *state.next->text; skip_line(&state)) {
         if (accept(&state, "function"))
             ir_add_function(state.module, declare(&state, &state.functions, state.module->functions.count));

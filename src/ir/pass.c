@@ -1,3 +1,4 @@
+/* The part of pass.h that is not inline. */
 #include "ir/pass.h"
 
 #include <stdarg.h>

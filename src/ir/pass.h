@@ -18,11 +18,11 @@ typedef struct pass_options {
     bool remarks;
     ptx2spv_scheduling scheduling;
     uint32_t stack_bytes;
-    uint32_t block[3]; /* Zeros unless the block's size is fixed. */
-    /* The runtime sets the rest, for a launch that needs them. */
+    uint32_t block[3]; /* The size of a thread block if it is fixed, and otherwise zeros. */
+    /* The public API cannot set the rest. The runtime does, when a launch needs a special variant of the kernel. */
     bool passes_grid_size;         /* Pass HIDDEN_GRID_SIZE, so that vkCmdDispatchBase can run a part of the grid. */
     bool splits_grid;              /* Pass HIDDEN_GRID_SIZE and HIDDEN_GRID_OFFSET. */
-    uint32_t dynamic_shared_bytes; /* The least that a launch will ask for. */
+    uint32_t dynamic_shared_bytes; /* The translation must have room for this much dynamic shared memory. */
 } pass_options;
 
 typedef struct pass_context {
@@ -33,14 +33,14 @@ typedef struct pass_context {
     void *linker;
 } pass_context;
 
-/* The index of the builtin of that name, which is linked into the module if it is not there yet. It comes with its own
- * calls inlined and its locals in registers, but with no lowering done. */
+/* Returns the function index of the named builtin, and links it into the module if it is not there yet. Its own calls
+ * have been inlined and its locals promoted to registers, but no lowering has run on it. */
 static inline uint32_t pass_link_builtin(const pass_context *pass, const char *name)
 {
     return pass->link_builtin(pass->linker, name);
 }
 
-/* Memory for the pass's own use, which it destroys when it is done. */
+/* A new arena for the pass's temporary data. The pass destroys it when it is done. */
 static inline arena *pass_scratch(const pass_context *pass)
 {
     return arena_create_child(pass->module->memory);

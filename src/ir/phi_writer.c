@@ -1,3 +1,4 @@
+/* Turns the phis that cfg_build_ssa() has planned into instructions. */
 #include "ir/phi_writer.h"
 
 ir_phi_writer ir_start_phis(arena *memory, ir_function *function, cfg_ssa ssa)
@@ -12,7 +13,8 @@ ir_value ir_answer_value(const ir_phi_writer *writer, uint32_t answer, ir_type t
     return answer >= CFG_PHI ? writer->phis[answer - CFG_PHI] : writer->values[answer];
 }
 
-/* The operands are answers at first, as they may name phis that do not exist yet. */
+/* A phi's operand may be a phi that does not exist yet. So the first loop creates them all with the plan's answers as
+ * operands, and the second replaces those by values. */
 void ir_write_phis(ir_phi_writer *writer, uint32_t variable, ir_variable model)
 {
     ir_function *function = writer->function;

@@ -1,4 +1,4 @@
-/* Adds the phis that cfg_build_ssa() asks for to a function. */
+/* Creates the phi instructions that cfg_build_ssa() has planned, and turns its answers (see cfg/ssa.h) into values. */
 #ifndef IR_PHI_WRITER_H
 #define IR_PHI_WRITER_H
 
@@ -8,13 +8,14 @@
 typedef struct ir_phi_writer {
     ir_function *function;
     cfg_ssa ssa;
-    ir_value *phis;         /* What was last added for each of the result's phis. */
-    const ir_value *values; /* The value of each definition is an index into this. The caller sets it. */
+    ir_value *phis;         /* For each planned phi, the instruction that was last created for it. */
+    const ir_value *values; /* The caller sets this. The `value` of each definition is an index into it. */
 } ir_phi_writer;
 
 ir_phi_writer ir_start_phis(arena *memory, ir_function *function, cfg_ssa ssa);
 
-/* Adds one variable's phis, with the name and type of `model`. That may be done again for other values. */
+/* Creates the phis of one variable, with the name and type of `model`. It may be called again with other `values`, so
+ * that one plan serves several variables that are defined in the same blocks. */
 void ir_write_phis(ir_phi_writer *writer, uint32_t variable, ir_variable model);
 
 ir_value ir_answer_value(const ir_phi_writer *writer, uint32_t answer, ir_type type);

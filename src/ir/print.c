@@ -1,3 +1,4 @@
+/* Prints the IR in the form that print.h shows. Values and blocks keep their names from the PTX, made unique. */
 #include "ir/print.h"
 
 #include "abi/reflection.h"
@@ -24,7 +25,7 @@ typedef struct printer {
     arena *scratch;
     const char **symbols;
     const char **functions;
-    /* Of the function in hand. */
+    /* These describe the function that is being printed. */
     const ir_function *function;
     const char **values;
     const char **blocks;
@@ -36,7 +37,8 @@ static bool is_letter(char c)
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
 }
 
-/* A name that the parser takes as one word, and that `names` has not given before. What has none gets a number. */
+/* Turns `wanted` into a name that is one token for the parser, and that `names` has not returned before. If there is no
+ * wanted name, the result is a number. */
 static const char *unique_name(namer *names, const char *wanted)
 {
     text *name = &names->name;
@@ -55,7 +57,7 @@ static const char *unique_name(namer *names, const char *wanted)
     return arena_string(name->memory, name->bytes.items, name->bytes.count);
 }
 
-/* A call has no value, but its results name it. */
+/* A call or a matrix operation has no value, but needs a name if IR_RESULT or IR_FRAGMENT instructions refer to it. */
 static bool needs_name(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);
@@ -124,7 +126,7 @@ static int compare_edges(const void *a, const void *b)
     return (left->index > right->index) - (left->index < right->index);
 }
 
-/* By block, so that the text does not depend on the order in which the edges were made. */
+/* The operands are sorted by predecessor, so that the text does not depend on the order in which edges were added. */
 static void print_phi_operands(const printer *state, ir_value phi)
 {
     const ir_function *function = state->function;

@@ -18,8 +18,9 @@
  *         exit
  *     }
  *
- * A constant with no type has the result's. #N is the immediate. A name that repeats gets a suffix, .2 and so on. The
- * stage is that of stages.def. A line `layout NAME NUMBER` gives a field of layout.h, or a hidden value's offset. */
+ * A constant that is written without a type has the type of the instruction's result. #N is the instruction's
+ * immediate. A repeated name gets a suffix: .2, .3 and so on. The `stage` line has names from stages.def. A line
+ * `layout NAME NUMBER` gives a field of layout.h, or the offset of a hidden value. */
 #ifndef IR_PRINT_H
 #define IR_PRINT_H
 

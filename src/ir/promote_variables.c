@@ -1,22 +1,22 @@
-/* Turns variables into SSA values. One sweep settles each read that follows a write in its own block, which most do,
- * and cfg/ssa.h answers the others. */
+/* Promotes variables to SSA values. Most reads follow a write in the same block, and one sweep over the instructions
+ * resolves those. The others go to cfg_build_ssa(), which places the phis. */
 #include "ir/graph.h"
 #include "ir/phi_writer.h"
 #include "ir/ssa.h"
 
 /* What the sweep knows of a variable. */
-typedef struct holding {
+typedef struct variable_state {
     ir_value value;
-    uint32_t known_in;   /* One more than the block in which it holds `value`. */
-    uint32_t written_in; /* One more than the latest block that wrote it. */
+    uint32_t known_in;   /* The index, plus 1, of the block in which the variable is known to hold `value`. */
+    uint32_t written_in; /* The index, plus 1, of the last block that wrote it. */
     uint32_t definition; /* That block's entry among the definitions. */
-} holding;
+} variable_state;
 
 typedef struct promotion {
     arena *scratch;
     ir_function *function;
     cfg_ssa_problem problem;
-    holding *holdings;
+    variable_state *variables;
     u32_array written; /* The value of each definition. */
     u32_array reads;   /* The IR_GET of each use. */
 } promotion;
@@ -24,7 +24,7 @@ typedef struct promotion {
 static void sweep_get(promotion *state, ir_block block, ir_value get)
 {
     uint32_t variable = (uint32_t)ir_at(state->function, get)->immediate;
-    holding *held = &state->holdings[variable];
+    variable_state *held = &state->variables[variable];
     if (held->known_in == block + 1) {
         ir_replace(state->function, get, held->value);
         return;
@@ -39,7 +39,7 @@ static void sweep_set(promotion *state, ir_block block, ir_value set)
 {
     ir_function *function = state->function;
     uint32_t variable = (uint32_t)ir_at(function, set)->immediate;
-    holding *held = &state->holdings[variable];
+    variable_state *held = &state->variables[variable];
     held->known_in = block + 1;
     held->value = ir_operand(function, set, 0);
     if (held->written_in != block + 1) {
@@ -91,7 +91,7 @@ bool ir_promote_variables(ir_function *function)
     if (!function->variables.count)
         return false;
     promotion state = {.scratch = arena_create_child(function->memory), .function = function};
-    state.holdings = arena_new_array(state.scratch, holding, function->variables.count);
+    state.variables = arena_new_array(state.scratch, variable_state, function->variables.count);
     state.problem.variable_count = function->variables.count;
     sweep(&state);
     if (state.reads.count)

@@ -1,3 +1,5 @@
+/* The arithmetic of real.h, on 128-bit integers. Operands are normalised to WORKING_BITS before they are added, divided
+ * or have their root taken. */
 #include "ir/real.h"
 
 enum {
@@ -21,7 +23,7 @@ static int bit_length(real_significand value)
     return value ? 64 - __builtin_clzll((uint64_t)value) : 0;
 }
 
-/* The same number with another exponent. Bits that fall off the end set the lowest. */
+/* Rescales a number to the given exponent. If nonzero bits are shifted out, the lowest bit is set as a sticky bit. */
 static real with_exponent(real x, int exponent)
 {
     int shift = exponent - x.exponent;
@@ -61,7 +63,7 @@ static real round_at(real x, int exponent, ir_rounding rounding)
     return x;
 }
 
-/* The exponent of the last place of a subnormal. */
+/* The exponent of a subnormal's least significant bit. */
 static int least_exponent(float_format format)
 {
     return 1 - format_bias(format) - format.fraction_bits;

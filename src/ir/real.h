@@ -1,5 +1,6 @@
-/* Arithmetic on floats with no rounding and no limit of range, done in integers. A result that does not fit in the
- * significand has its lowest bit set, which is enough to round it once, to any format and in any direction. */
+/* Floating-point arithmetic in software, with a wide significand and no limit on the exponent. When a result does not
+ * fit in the significand, its lowest bit is set as a sticky bit. That keeps enough information to round it correctly
+ * afterwards, to any format and in any direction. */
 #ifndef IR_REAL_H
 #define IR_REAL_H
 
@@ -13,7 +14,7 @@ typedef enum real_kind {
     REAL_NAN
 } real_kind;
 
-/* A finite one is significand * 2^exponent. */
+/* The magnitude of a finite number is significand * 2^exponent. */
 typedef struct real {
     real_significand significand;
     int exponent;
@@ -24,7 +25,8 @@ typedef struct real {
 real real_decode(uint64_t bits, float_format format);
 uint64_t real_encode(real x, float_format format, ir_rounding rounding);
 
-/* Operands come from real_decode(), but a term of a sum may be a product. `rounding` gives a zero sum its sign. */
+/* Operands must come from real_decode(), so that the results fit. As an exception, a term of a sum may come from
+ * real_multiply(), which gives an fma. `rounding` decides only the sign of a sum that is zero. */
 real real_add(real a, real b, ir_rounding rounding);
 real real_multiply(real a, real b);
 real real_divide(real a, real b);

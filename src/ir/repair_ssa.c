@@ -1,4 +1,9 @@
-/* Mends SSA form after a change of the graph: a value that no longer dominates a use goes there through a variable. */
+/* Repairs SSA form after the control flow graph has changed. A value that no longer dominates one of its uses is
+ * demoted to a variable, and promoting that variable again creates the phis that are needed:
+ *
+ *     if (p) { x = f(); }          if (p) { x = f(); set v, x; }
+ *     use(x);                =>    use(get v);
+ */
 #include "cfg/dominators.h"
 #include "ir/builder.h"
 #include "ir/graph.h"
@@ -12,8 +17,9 @@ typedef struct repair {
     void *data;
 } repair;
 
-/* The write stands last in the block, where it parts neither phis nor a call from its results. That serves every
- * read, since all are in other blocks. */
+/* Returns the variable that carries `value`, and inserts its IR_SET on the first call. That goes at the end of the
+ * block, where it cannot come between two phis, or between a call and its results. This is early enough, because all
+ * the reads are in other blocks. */
 static uint32_t variable_for(repair *state, ir_value value)
 {
     ir_function *function = state->function;
@@ -42,7 +48,7 @@ static void repair_operand(repair *state, ir_value user, uint32_t index)
     ir_at(function, user)->operands[index] = ir_build_get(&builder, variable);
 }
 
-void ir_route_lost_values(ir_function *function, uint32_t (*choose)(void *data, ir_value value), void *data)
+void ir_demote_undominated_values(ir_function *function, uint32_t (*choose)(void *data, ir_value value), void *data)
 {
     arena *scratch = arena_create_child(function->memory);
     cfg_graph graph = ir_graph(scratch, function);
@@ -63,6 +69,6 @@ static uint32_t add_variable(void *function, ir_value value)
 
 bool ir_repair_ssa(ir_function *function)
 {
-    ir_route_lost_values(function, add_variable, function);
+    ir_demote_undominated_values(function, add_variable, function);
     return ir_promote_variables(function);
 }

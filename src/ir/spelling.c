@@ -1,3 +1,5 @@
+/* The names of types and modifiers in the IR's text. One table gives each modifier's name and the bits of ir_mode that
+ * it stands for, and serves both directions. */
 #include "ir/spelling.h"
 
 #include "ir/texture.h"

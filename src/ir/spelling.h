@@ -9,7 +9,7 @@
 void ir_spell_type(ir_type type, text *out);
 bool ir_read_type(const char *word, ir_type *type);
 
-/* Each modifier with a dot before it. One that has no name is spelled as its field and a number: ".kind9". */
+/* Writes each modifier with a dot before it. One that has no name is written as its field and a number: ".kind9". */
 void ir_spell_mode(ir_op op, ir_mode mode, text *out);
 
 /* Adds one modifier, given without its dot, to `mode`. */

@@ -1,4 +1,4 @@
-/* What each lowering removes from a module. */
+/* The tests that stages.def names. Each recognises the instructions that one lowering removes from a module. */
 #include "ir/stage.h"
 
 #include "ir/evaluate.h"
@@ -63,7 +63,7 @@ static bool is_private_atomic(const ir_function *function, ir_value value)
     return mode.order != IR_ORDER_WEAK && (mode.space == IR_SPACE_LOCAL || mode.space == IR_SPACE_PARAM);
 }
 
-/* Shared symbols stay where the target declares each by its name. */
+/* Shared symbols do not count, because they remain for a target that declares each of them by name. */
 static bool names_symbol(const ir_function *function, ir_value value)
 {
     for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++) {

@@ -1,4 +1,5 @@
-/* A module's stage: the set of lowerings that it has had. stages.def lists them. */
+/* A module's stage is the set of lowerings that it has had, which stages.def lists. The pipeline uses it to check the
+ * order of passes, and the verifier to check that no pass brings back what a lowering has removed. */
 #ifndef IR_STAGE_H
 #define IR_STAGE_H
 

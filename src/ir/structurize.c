@@ -1,5 +1,6 @@
-/* Applies cfg/structurize.h to the IR. The blocks are rebuilt around the old instructions. Then new phis carry the
- * values that lost their dominance, the flags, and the operands of the old phis. */
+/* Applies the structurizer of cfg/structurize.h to the IR. That returns a plan: a new graph, and flag variables that
+ * steer control through it. This file rebuilds the blocks around the old instructions, and then creates phis for three
+ * things: values that no longer dominate their uses, the flags, and the operands of the old phis. */
 #include "ir/structurize.h"
 
 #include "ir/builder.h"
@@ -13,7 +14,7 @@ typedef struct rewrite {
     cfg_source source;
     cfg_structure structure;
     const ir_block_data *old_blocks;
-    u32_array phis; /* The old ones, whose operands follow the old edges until they are replaced. */
+    u32_array phis; /* The old phis. Their operands keep the order of the old edges until they are replaced. */
 } rewrite;
 
 static const cfg_node_traits *describe_blocks(arena *memory, const ir_function *function)
@@ -37,7 +38,8 @@ static ir_variable variable_like(const ir_function *function, ir_value value)
     return (ir_variable){ir_at(function, value)->name, ir_type_of(function, value)};
 }
 
-/* The old terminator stays for now even where the block will jump, since a flag may need its condition. */
+/* Gives a new block the instructions of an old one. The old terminator stays for now, even if the block will end in a
+ * plain jump, because a flag may be assigned from its condition. */
 static void adopt_node(rewrite *state, ir_block block, uint32_t node)
 {
     ir_function *function = state->function;
@@ -65,7 +67,7 @@ static void add_terminator(rewrite *state, ir_block block, source_location locat
         ir_build(&builder, plan->ending == CFG_END_JUMP ? IR_JUMP : IR_UNREACHABLE, IR_VOID, mode, NULL, 0);
 }
 
-/* Edges go in before the instructions, and so before any phi that would have to grow with them. */
+/* The edges are added before the instructions, so that no phi has to grow with each new edge. */
 static void rebuild_blocks(rewrite *state)
 {
     ir_function *function = state->function;
@@ -238,8 +240,12 @@ static bool phis_differ(const ir_function *function, ir_block block, uint32_t ed
     return false;
 }
 
-/* The structurizer, like SPIR-V, takes all edges from one block to another for the same. Ours may bring phis different
- * values, and then need blocks of their own. */
+/* The structurizer, like SPIR-V, treats all edges from one block to another as a single edge. In the IR, parallel edges
+ * can give a phi different values, so those that do are split:
+ *
+ *     branch %p -> b, b                    branch %p -> b, c          c: jump -> b
+ *     b: phi [a: 1], [a: 2]          =>    b: phi [a: 1], [c: 2]
+ */
 static void separate_parallel_edges(arena *scratch, ir_function *function)
 {
     uint32_t count = function->blocks.count;

@@ -1,4 +1,4 @@
-/* Gives functions the nested control flow that SPIR-V asks for. Afterwards:
+/* Gives a function the structured control flow that SPIR-V requires. Afterwards:
  *
  *   - A loop is a header with nothing but phis and a jump, the body, and an empty continue target with one predecessor.
  *   - A branch with no merge block is a conditional break from the innermost loop. Every other branch has one.
@@ -11,8 +11,8 @@
 #include "cfg/structurize.h"
 #include "ir/ir.h"
 
-/* Takes any function in SSA form, a structured one too, and returns how deep its constructs nest. Nesting past
- * `max_depth` is PTX2SPV_ERROR_UNSUPPORTED. */
+/* Accepts any function in SSA form, even one that is already structured, and returns how deeply its constructs nest. It
+ * fails with PTX2SPV_ERROR_UNSUPPORTED if that exceeds `max_depth`. */
 uint32_t ir_structurize(ir_function *function, uint32_t max_depth);
 
 #endif

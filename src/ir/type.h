@@ -1,5 +1,6 @@
-/* The types of the IR. A type is a scalar, or a vector of 2 or 4 of one, of at most 128 bits. Vectors only move:
- * arithmetic is on scalars. Integers have no sign; operations do. */
+/* The types of the IR. A type is a scalar, or a vector of 2 or 4 equal scalars, and has at most 128 bits. Vectors can
+ * be loaded, stored and taken apart, but all arithmetic is on scalars. Integer types have no signedness: the operation
+ * says how it reads them. */
 #ifndef IR_TYPE_H
 #define IR_TYPE_H
 
@@ -23,7 +24,7 @@ enum {
 };
 
 enum {
-    IR_LANES_SHIFT = 4, /* Above the scalar, a type holds its lane count less one. */
+    IR_LANES_SHIFT = 4, /* The bits of a type from here up hold its number of components, less one. */
     IR_MAX_LANES = 4,
     IR_MAX_TYPE_BITS = 128,
     IR_TYPE_LIMIT = IR_MAX_LANES << IR_LANES_SHIFT

@@ -1,23 +1,23 @@
-/* The invariants of the IR.
+/* The verifier. It checks these invariants of the IR, and fails at the first one that does not hold.
  *
  * Blocks
  * - A function has an entry block, to which no edge leads.
  * - Both ends of an edge record it.
- * - Where a function says that it is sorted, each block can be reached, and follows its dominator.
+ * - If a function has is_sorted set, each block is reachable and comes after its immediate dominator.
  * - A block is phis, then other instructions, then one terminator, which has as many successors as it needs.
- * - Each instruction of a block names that block and its neighbours, and no other instruction names it.
+ * - An instruction's `block`, `previous` and `next` agree with the list of the block that it is in.
  *
  * Values
- * - An operand floats or stands in a block. There it dominates the use, or for a phi the edge's source. Blocks that
- *   cannot be reached are exempt from dominance.
+ * - An operand is a floating value or an instruction in a block. An instruction dominates its use, or if the use is a
+ *   phi, the matching predecessor. Uses in unreachable blocks are exempt.
  * - A phi has an operand for each predecessor.
  * - Types follow the signature in ops.def, and for calls, returns and variables their declarations.
- * - A result directly follows its call, or another result of it. So does a fragment its matrix operation.
+ * - A call's IR_RESULTs directly follow it, and a matrix operation's IR_FRAGMENTs directly follow that.
  *
- * Goto and join
+ * Goto and join (see warp/goto_join.c)
  * - Each goto's mask has one join, and each join's mask has a goto.
- * - A parked thread does nothing more: a goto is followed by a jump, and stands in no block that parked threads run.
- * - The mask is restored at the join: a branch tests the join's result.
+ * - A parked thread does nothing more: a goto is directly followed by a jump, and its block has no join.
+ * - Some branch tests the result of each join, so that only the threads of its mask resume there.
  *
  * Stage
  * - No instruction is left that one of the module's lowerings removes (stages.def).
@@ -139,7 +139,8 @@ static bool is_value_type(ir_type type)
            ir_type_lanes(type) != 3 && ir_type_bits(type) <= IR_MAX_TYPE_BITS;
 }
 
-/* `shared` is the type that the signature's capital letter stands for, once that is known. */
+/* Whether a type matches one letter of a signature. `shared` is the type that the signature's capital letter stands
+ * for, or IR_VOID until the first use of that letter sets it. */
 static bool fits_letter(char letter, ir_type type, ir_mode mode, ir_type *shared)
 {
     if (letter >= 'A' && letter <= 'Z') {
@@ -230,7 +231,7 @@ static void check_result(const verifier *state, const ir_instruction *result)
         check_result_type(state, callee_of(state, ir_at(function, call)), result->immediate);
 }
 
-/* What a signature cannot say. */
+/* Checks the constraints on types that a signature cannot express. */
 static bool shapes_fit(const verifier *state, const ir_instruction *instruction)
 {
     const ir_function *function = state->function;

@@ -1,3 +1,4 @@
+/* The builders of warp_builder.h. A shuffle's source lane follows the pseudocode of the PTX ISA, "shfl.sync". */
 #include "ir/warp_builder.h"
 
 enum {

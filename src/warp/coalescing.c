@@ -106,7 +106,7 @@ static uint32_t choose_variable(void *plan, ir_value value)
 void coalescing_finish(coalescing *plan)
 {
     ir_function *function = plan->function;
-    ir_route_lost_values(function, choose_variable, plan);
+    ir_demote_undominated_values(function, choose_variable, plan);
     array_for_each (&plan->groups, group) {
         uint32_t loop = group->variable == CFG_NONE ? CFG_NO_LOOP : loop_around(plan, group);
         if (loop == CFG_NO_LOOP)

@@ -24,7 +24,7 @@ static void find_waited(const ir_function *function, const linear_order *order, 
         ir_block block = order->block_at[position];
         if (block == IR_NO_BLOCK)
             continue;
-        waited[position] |= ir_block_waits(function, block, only_barriers);
+        waited[position] |= ir_block_has_collective(function, block, only_barriers);
         cfg_for_each (&order->graph.successors, block, next)
             waited[linear_target(order, block, *next)] |= waited[position];
     }

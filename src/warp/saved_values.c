@@ -38,7 +38,7 @@ void save_values_in_memory(warp_lowering *lowering)
 {
     ir_function *function = lowering->function;
     uint32_t first = function->variables.count;
-    ir_route_lost_values(function, new_variable, function);
+    ir_demote_undominated_values(function, new_variable, function);
     ir_value *slots = arena_new_array(lowering->scratch, ir_value, function->variables.count);
     for (uint32_t variable = first; variable < function->variables.count; variable++)
         slots[variable] = add_slot(lowering, function->variables.items[variable].type);

@@ -255,7 +255,7 @@ static bool must_stay_apart(const ir_function *function, ir_block header)
     bool waits = false;
     for (ir_block block = header + 1; block < ir_block_at(function, header)->merge; block++) {
         has_loop |= hip_is_loop(function, block);
-        waits = waits || ir_block_waits(function, block, false);
+        waits = waits || ir_block_has_collective(function, block, false);
     }
     return has_loop && waits;
 }

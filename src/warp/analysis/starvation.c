@@ -279,7 +279,8 @@ static bool waits_in_each_iteration(const search *state, ir_block header, bool o
         ir_block block = *latch;
         if (!cfg_is_back_edge(&order->forest, block, header))
             continue;
-        for (; !ir_block_waits(state->function, block, only_barriers); block = order->dominators.parent[block]) {
+        for (; !ir_block_has_collective(state->function, block, only_barriers);
+             block = order->dominators.parent[block]) {
             if (block == header)
                 return false;
         }
