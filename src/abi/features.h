@@ -16,7 +16,8 @@ typedef uint64_t feature_set;
 
 #define FEATURE_BIT(which) ((feature_set)1 << (which))
 
-/* With all of the first, textures can be Vulkan images, and with all of the second surfaces can too. */
+/* A device needs all of the first set to hold textures in Vulkan images, and all of the second to hold surfaces
+ * there. */
 #define SAMPLED_IMAGE_FEATURES                                                             \
     (FEATURE_BIT(FEATURE_RUNTIME_DESCRIPTORS) | FEATURE_BIT(FEATURE_UNBOUND_DESCRIPTORS) | \
      FEATURE_BIT(FEATURE_PENDING_UPDATES) | FEATURE_BIT(FEATURE_TEXTURE_UPDATES) |         \

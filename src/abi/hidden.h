@@ -1,30 +1,31 @@
-/* Hidden values: what a host passes to a kernel beside its parameters. */
+/* Hidden values: the extra arguments that a host passes to a kernel besides the kernel's own parameters. A module takes
+ * only those that it needs, and its reflection gives the offset of each in the push constants. */
 #ifndef ABI_HIDDEN_H
 #define ABI_HIDDEN_H
 
 #include <stdint.h>
 
-/* A clock's period is a number of nanoseconds in fixed point. */
+/* A clock's period is the length of one tick in nanoseconds, as a fixed-point number. */
 enum {
     CLOCK_FRACTION_BITS = 16,
     CLOCK_NANOSECOND = 1 << CLOCK_FRACTION_BITS
 };
 
 typedef enum hidden_kind {
-    HIDDEN_PARAMETERS,          /* i64: the parameters, where they do not fit in push constants. */
-    HIDDEN_VARIABLES,           /* i64: the program's .global and .const variables. */
-    HIDDEN_LAUNCH_NUMBER,       /* i64: %gridid. */
-    HIDDEN_SERVICES,            /* i64: the buffer for traps, printf and the heap. */
-    HIDDEN_SHARED_SLICES,       /* i64: shared memory that moved to global, a slice for each block of a dispatch. */
-    HIDDEN_LATEST_CLOCK,        /* i64: where all threads keep the latest time, to widen a narrow clock. */
-    HIDDEN_GRID_SIZE,           /* 3 x i32: the whole grid, when it is split over several dispatches. */
-    HIDDEN_GRID_OFFSET,         /* 3 x i32: this dispatch's first block. */
-    HIDDEN_DYNAMIC_SHARED_SIZE, /* i32: for HIP, which has no specialization constants. */
+    HIDDEN_PARAMETERS,          /* i64: the address of the parameters, if they do not fit in push constants. */
+    HIDDEN_VARIABLES,           /* i64: the address of the program's .global and .const variables. */
+    HIDDEN_LAUNCH_NUMBER,       /* i64: the value of %gridid. */
+    HIDDEN_SERVICES,            /* i64: the address of the kernel_services, for traps, printf and the heap. */
+    HIDDEN_SHARED_SLICES,       /* i64: the address of a buffer that replaces shared memory, with a slice per block. */
+    HIDDEN_LATEST_CLOCK,        /* i64: the address of the latest known time, which extends a narrow clock. */
+    HIDDEN_GRID_SIZE,           /* 3 x i32: the size of the whole grid, which may take several dispatches. */
+    HIDDEN_GRID_OFFSET,         /* 3 x i32: the position in the grid of this dispatch's first block. */
+    HIDDEN_DYNAMIC_SHARED_SIZE, /* i32: the bytes of dynamic shared memory. SPIR-V has a specialization constant. */
     HIDDEN_COUNT
 } hidden_kind;
 
 enum {
-    SHARED_SLICE_ALIGNMENT = 16 /* Of each slice of HIDDEN_SHARED_SLICES. */
+    SHARED_SLICE_ALIGNMENT = 16 /* The alignment of each slice of HIDDEN_SHARED_SLICES. */
 };
 
 /* The offset of a hidden value that a module does not take. */

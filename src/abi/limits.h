@@ -5,28 +5,28 @@
 
 #include <stdint.h>
 
-/* As in CUDA. */
+/* These are the same as CUDA's. */
 enum {
     WARP_SIZE = 32,
     MAX_BLOCK_THREADS = 1024,
     MAX_BLOCK_DEPTH = 64,
-    MAX_PARAMETER_BYTES = 32764,           /* Of a kernel. */
-    MAX_LOCAL_BYTES = 512 * 1024,          /* For each thread. Its stack is a part of that. */
+    MAX_PARAMETER_BYTES = 32764,           /* For all the parameters of a kernel. */
+    MAX_LOCAL_BYTES = 512 * 1024,          /* For each thread, including its stack. */
     MAX_DYNAMIC_SHARED_BYTES = 227 * 1024, /* The most that any CUDA device allows. */
 };
 
-/* Our own. */
+/* These are this translator's own. */
 enum {
-    MAX_WINDOW_BYTES = 1 << 24,  /* Of one shared or local variable, and of all of a kernel's shared ones. */
-    MAX_PASSED_BYTES = 1 << 16,  /* Of one parameter of a function. */
-    MAX_SERVICE_BYTES = 1 << 30, /* Of the printf buffer, and of the heap. */
+    MAX_WINDOW_BYTES = 1 << 24,  /* For one shared or local variable, and for a kernel's shared ones together. */
+    MAX_PASSED_BYTES = 1 << 16,  /* For one parameter of a device function. */
+    MAX_SERVICE_BYTES = 1 << 30, /* For the printf buffer, and for the heap. */
     PTX_MAX_MODULE_BYTES = INT32_MAX,
-    PTX_MAX_NESTING = 256, /* Of scopes, of parentheses and of an array's dimensions. */
+    PTX_MAX_NESTING = 256, /* For scopes, for parentheses and for an array's dimensions. */
     PTX_MAX_REGISTERS = 1 << 24,
     PTX_MAX_ALIGNMENT = 1 << 23,
     PTX_MAX_INITIALIZER_BYTES = 1 << 30,
-    PTX_MAX_RANGE_PREFIX = 256,     /* The bytes of L in a range of labels such as L<8>. */
-    PTX_MAX_RANGE_TARGETS = 1 << 16 /* In all such ranges of a function. */
+    PTX_MAX_RANGE_PREFIX = 256,     /* The length of the prefix L in a range of labels such as L<8>. */
+    PTX_MAX_RANGE_TARGETS = 1 << 16 /* The labels in all such ranges of one function. */
 };
 
 #define PTX_MAX_VARIABLE_BYTES (UINT64_C(1) << 40)

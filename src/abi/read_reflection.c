@@ -1,5 +1,5 @@
-/* Reads a module's reflection from JSON. People write it too, for their own shaders, so most keys may be left out and
- * nothing in it is trusted. */
+/* Reads a module's reflection from JSON. Users also write reflections by hand for their own shaders, so most keys are
+ * optional and every value is checked. */
 #include "abi/limits.h"
 #include "abi/reflection.h"
 #include "support/bits.h"
@@ -46,7 +46,7 @@ static uint32_t number_or(const reader *in, const json_t *object, const char *ke
     return json_object_get(object, key) ? (uint32_t)number(in, object, key, INT32_MAX) : fallback;
 }
 
-/* NULL if it is absent, which Jansson takes for empty. */
+/* Returns NULL if the key is absent. Jansson treats NULL as an empty array or object. */
 static json_t *member(const reader *in, const json_t *object, const char *key, json_type type)
 {
     json_t *value = json_object_get(object, key);
@@ -70,7 +70,7 @@ static unsigned find_name(const reader *in, const char *key, const char *name, c
     refuse_name(in, key, name);
 }
 
-/* A bit for each of `names` that the array has. */
+/* Reads an array of strings as a set, with bit i for names[i]. */
 static uint64_t read_set(const reader *in, const char *key, const char *const *names, unsigned count)
 {
     const json_t *list = member(in, in->root, key, JSON_ARRAY);

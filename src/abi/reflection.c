@@ -1,5 +1,6 @@
-/* Writes a module's reflection as JSON. Jansson's constructors give NULL when out of memory, and its containers refuse
- * a NULL, so each function here passes that on and only the last one fails. */
+/* Writes a module's reflection as JSON. Jansson's constructors return NULL when they run out of memory, and its
+ * containers refuse a NULL member. So each function here passes a NULL on to its caller, and only dump() reports the
+ * failure. */
 #include "abi/reflection.h"
 
 #include "abi/texture_record.h"
@@ -235,7 +236,8 @@ typedef struct writing {
     text *out;
 } writing;
 
-/* Jansson's own growing buffer would lose a key in silence when it cannot grow. */
+/* This measures the text first and supplies the buffer. When Jansson's own buffer cannot grow, it can drop a key
+ * without reporting an error. */
 static void dump(void *data)
 {
     writing *job = data;

@@ -1,4 +1,5 @@
-/* What a host must know to launch a module. docs/module-abi.md describes its JSON form. */
+/* A module's reflection: what a host must know to launch it. The compiler fills it in, and the runtime reads it. It is
+ * stored beside a module as JSON, which docs/module-abi.md describes. */
 #ifndef ABI_REFLECTION_H
 #define ABI_REFLECTION_H
 
@@ -22,15 +23,16 @@ enum {
 
 typedef struct reflected_parameter {
     const char *name;
-    const char *type; /* PTX's, without the dot: "u64", or "b8" for a structure. */
+    const char *type; /* The PTX type without its dot: "u64", or "b8" for a structure. */
     uint32_t offset;
     uint32_t size;
     uint32_t alignment;
 } reflected_parameter;
 
-/* Once the variables have an address, `size` bytes of (that address + `target`) >> `shift` go at `offset`. */
+/* A pointer in a variable's initializer. Once the buffer of variables has an address, the host computes (address +
+ * `target`) >> `shift`, and writes its low `size` bytes at `offset`. */
 typedef struct reflected_relocation {
-    uint64_t offset; /* In the variable. */
+    uint64_t offset; /* From the start of the variable. */
     uint64_t target;
     uint8_t size;
     uint8_t shift;
@@ -50,7 +52,7 @@ typedef struct reflected_variables {
     ARRAY(reflected_variable) list;
     uint64_t size;
     uint32_t alignment;
-    bool has_managed; /* The host reads and writes some of them directly. */
+    bool has_managed; /* Some are __managed__, so the host accesses them directly. */
 } reflected_variables;
 
 /* The part of the reflection that is the same for every target. */
@@ -62,7 +64,7 @@ typedef struct kernel_signature {
     uint32_t max_threads;       /* From .maxntid, or 0. */
 } kernel_signature;
 
-/* What a kernel needs the buffer of HIDDEN_SERVICES to point at. Reporting a failure needs neither. */
+/* The optional buffers that kernel_services points at. A kernel that only reports failures needs neither. */
 typedef enum service {
     SERVICE_PRINTF,
     SERVICE_HEAP,
@@ -76,14 +78,14 @@ typedef struct reflection {
     uint32_t hidden_offsets[HIDDEN_COUNT]; /* In the push constants, or NOT_PASSED. */
     uint32_t block[3];                     /* Zeros where the size is a specialization constant. */
     uint32_t specializations;              /* A bit for each SPEC_ constant that the module has. */
-    /* The dynamic part follows these. A slice of HIDDEN_SHARED_SLICES is the two, rounded up to
-     * SHARED_SLICE_ALIGNMENT. */
+    /* Dynamic shared memory comes after these bytes. A slice of HIDDEN_SHARED_SLICES holds both, and its size is
+     * rounded up to SHARED_SLICE_ALIGNMENT. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;          /* For each thread. */
-    uint32_t subgroup_size;        /* What the pipeline must require, or 0. */
-    uint32_t block_width_multiple; /* What the block's x must be a multiple of, or 0. */
+    uint32_t subgroup_size;        /* The subgroup size that the pipeline must require, or 0. */
+    uint32_t block_width_multiple; /* The block's x size must be a multiple of this, unless it is 0. */
     uint32_t services;             /* A bit for each service. */
-    uint32_t bindings;             /* A bit for each of descriptor set 0 that the module uses. */
+    uint32_t bindings;             /* A bit for each binding of descriptor set 0 that the module uses. */
     feature_set features;
     const reflected_variables *variables; /* NULL unless HIDDEN_VARIABLES is passed. */
 } reflection;
@@ -93,7 +95,8 @@ enum {
     REFLECTION_FORMAT = 1 /* Changes when a reader of the old form would launch a new module wrongly. */
 };
 
-/* A module whose warps lie in subgroups runs as one row of whole subgroups. */
+/* Whether the module's warps are mapped onto subgroups. Its workgroup is then one-dimensional, whatever the shape of
+ * the block, and is padded to a whole number of subgroups. */
 static inline bool runs_flat(const reflection *module)
 {
     return module->subgroup_size && module->features & FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
@@ -102,7 +105,7 @@ static inline bool runs_flat(const reflection *module)
 /* The size of the Vulkan workgroup that runs a block. */
 void workgroup_size(const reflection *module, const uint32_t block[3], uint32_t size[3]);
 
-/* Their names in the JSON. */
+/* The names that the JSON uses for these enumerations. */
 extern const char *const hidden_names[HIDDEN_COUNT];
 extern const char *const specialization_names[SPEC_COUNT];
 extern const char *const binding_names[BINDING_COUNT];
@@ -110,7 +113,7 @@ extern const char *const service_names[SERVICE_COUNT];
 
 void reflection_write_json(const reflection *module, const char *target_name, const char *entry_point, text *out);
 
-/* Every offset in the result lies inside what it indexes. */
+/* Parses and checks a reflection. Every offset in the result lies inside the buffer or variable that it refers to. */
 const reflection *reflection_read_json(arena *memory, const char *json);
 
 #endif

@@ -1,5 +1,5 @@
-/* The buffers through which kernels fail, print and allocate. The host and the builtins in shaders/builtins/ both
- * compile this file, and its layouts are part of the module ABI. */
+/* Services: the buffers through which a kernel reports a failure, calls printf and allocates from the heap. Both the
+ * host and the builtins in shaders/builtins/ compile this file, and its layouts are part of the module ABI. */
 #ifndef ABI_SERVICES_H
 #define ABI_SERVICES_H
 
@@ -34,23 +34,28 @@ enum {
 
 /* What HIDDEN_SERVICES points at. The host zeroes all but the two addresses. */
 typedef struct kernel_services {
-    uint32_t failure; /* The first one: threads set it by compare-and-swap. */
-    uint32_t line;    /* In the PTX; for an assertion, in its source file. */
-    uint64_t log;     /* A printf_log, for SERVICE_PRINTF. */
-    uint64_t heap;    /* A heap_control, for SERVICE_HEAP. */
+    uint32_t failure; /* The code of the first failure, or 0. Threads set it by compare-and-swap. */
+    uint32_t line;    /* The line in the PTX, or for an assertion the line in its source file. */
+    uint64_t log;     /* The address of a printf_log, for SERVICE_PRINTF. */
+    uint64_t heap;    /* The address of a heap_control, for SERVICE_HEAP. */
     uint64_t zero;    /* Stands in for the arguments of a printf that has none. */
     uint32_t block[3];
     uint32_t thread[3];
-    char assertion[ASSERTION_TEXT_COUNT][ASSERTION_TEXT_BYTES]; /* Cut to fit, with a NUL. */
+    char assertion[ASSERTION_TEXT_COUNT][ASSERTION_TEXT_BYTES]; /* Each is truncated to fit, and ends with a NUL. */
 } kernel_services;
 
-/* Records follow this header, in `capacity` bytes and one more word. A record is a word with its size, padding to a
- * multiple of four included, and then the format with its NUL. Each argument lies in the format, unaligned, after the
- * character that consumes it. A string is a byte that is 0 for a null pointer, and otherwise its text with a NUL too.
- */
+/* The header of the printf buffer. It is followed by `capacity` bytes of records, and one spare word.
+ *
+ * Each call of printf writes one record. That starts with a word that holds the record's size, including its padding to
+ * a multiple of four bytes. Then comes the format with its NUL. Each argument is embedded in the format, unaligned,
+ * just after the character that consumes it:
+ *
+ *     printf("x=%d!", 7)    =>    size, 'x', '=', '%', 'd', 7 in four bytes, '!', NUL
+ *
+ * A string argument is one byte, which is 0 for a null pointer. Unless it is 0, the text follows, with a NUL. */
 typedef struct printf_log {
     uint32_t capacity;
-    uint32_t used;    /* May pass the capacity. The first record that did not fit then has the size 0. */
+    uint32_t used;    /* May exceed the capacity. The first record that did not fit then has the size 0. */
     uint32_t dropped; /* Calls that did not fit. */
 } printf_log;
 
@@ -58,9 +63,10 @@ enum {
     PRINTF_MAX_RECORD_BYTES = 64 * 1024
 };
 
-/* A bitmap of the granules follows this header, with a set bit for each that is in use. */
+/* The header of the heap, which malloc hands out in granules of HEAP_GRANULE_BYTES. It is followed by a bitmap, with a
+ * set bit for each granule that is in use. */
 typedef struct heap_control {
-    uint64_t first_granule; /* Its address. */
+    uint64_t first_granule; /* The address of granule 0. */
     uint32_t granule_count; /* A multiple of 32. */
     uint32_t granules_used;
     uint32_t cursor; /* Where the next search starts, modulo the count. */
@@ -72,16 +78,17 @@ enum {
     HEAP_GRANULES_PER_WORD = 32
 };
 
-/* The device packs a record and the host unpacks it by this one scanner, so they agree on every format, however wrong.
- * It starts zeroed, and is fed the format a character at a time. */
+/* A state machine that finds the arguments of a printf format. The device uses it to pack a record and the host to
+ * unpack it, so they agree even on a malformed format. It starts zeroed, and format_scan() feeds it one character at a
+ * time. */
 typedef struct format_scanner {
     uint32_t in_conversion;
     uint32_t is_wide;
     uint32_t has_precision;
-    uint32_t precision; /* Whoever reads a `*` for it stores that here. A negative one is none. */
+    uint32_t precision; /* For a `*`, the caller stores the argument here. A negative one means no precision. */
 } format_scanner;
 
-/* What a character consumes. The numbers of the first three are their sizes. */
+/* The kind of argument that a character of the format consumes. The values of the first three are sizes in bytes. */
 typedef enum format_argument {
     FORMAT_NOTHING = 0,
     FORMAT_WORD = 4,

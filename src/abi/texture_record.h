@@ -1,5 +1,5 @@
-/* The handle of a texture or surface is the address of a record. The runtime writes it, and the builtins in
- * shaders/builtins/ read it. */
+/* The record that describes a texture or a surface to a kernel. The 64-bit handle that PTX passes around is the address
+ * of such a record. The runtime writes it, and the builtins in shaders/builtins/ read it. */
 #ifndef ABI_TEXTURE_RECORD_H
 #define ABI_TEXTURE_RECORD_H
 
@@ -8,7 +8,7 @@
 enum {
     TEXTURE_MAX_LEVELS = 18,
     TEXTURE_CUBE_FACES = 6,
-    /* The arrays in descriptor set 0. */
+    /* The bindings of the two arrays of descriptors in set 0. */
     TEXTURE_BINDING = 0,
     SURFACE_BINDING = 1
 };
@@ -28,7 +28,7 @@ enum {
     RECORD_SRGB = 1 << 9
 };
 
-/* As txq gives them. */
+/* These have the values that PTX's txq returns. */
 typedef enum texture_address_mode {
     TEXTURE_WRAP = 0,
     TEXTURE_MIRROR = 1,
@@ -37,27 +37,28 @@ typedef enum texture_address_mode {
 } texture_address_mode;
 
 typedef struct texture_record {
-    uint32_t slot; /* In the array of its binding, or TEXTURE_IN_MEMORY. */
+    uint32_t slot; /* The index in its binding's array of descriptors, or TEXTURE_IN_MEMORY. */
     uint32_t flags;
     uint32_t texel_shift; /* Log2 of a texel's bytes. */
     uint32_t sign_shift;  /* For signed integers, 32 less a channel's bits. Otherwise 0. */
-    uint32_t size[3];     /* Of level 0, and at least 1. The last is the depth, or the number of layers. */
+    uint32_t size[3];     /* The size of level 0, at least 1 on each axis. The last is the depth or the layer count. */
     uint32_t level_count;
-    float scale[3]; /* Normalises a coordinate. */
+    float scale[3]; /* Multiplying a coordinate by this normalises it. */
     float level_bias;
-    float min_level; /* These two lie among the levels that exist. */
+    float min_level; /* These two are already clamped to the levels that exist. */
     float max_level;
     uint32_t channel_bits;
     uint32_t channel_count;
     uint32_t address_modes[3];
-    /* Only for queries. */
+    /* These are read only by the queries txq and suq. */
     uint32_t array_size;
     uint32_t mipmap_levels;
     uint32_t channel_data_type;
     uint32_t channel_order;
-    /* Only in memory. The rows of later levels have no gaps, and nor have slices. */
+    /* These are used only for TEXTURE_IN_MEMORY. The pitch is that of level 0. The rows of later levels have no
+     * padding, and there is none between slices. */
     uint32_t row_pitch;
-    uint32_t border[4]; /* Also gives the channels that a texel lacks. */
+    uint32_t border[4]; /* The border colour. It also supplies the channels that the format lacks. */
     uint64_t levels[TEXTURE_MAX_LEVELS];
 } texture_record;
 
