@@ -1,4 +1,5 @@
-/* Loads, stores and atomics. The host, like PTX, is little-endian. */
+/* Runs loads, stores and atomics, and checks their bounds and alignment. Threads take turns, so every access is atomic
+ * and sequentially consistent. The host must be little-endian, as PTX is. */
 #include "interp/machine.h"
 
 #include "ir/atomic.h"
@@ -74,7 +75,7 @@ static uint64_t update(const machine *state, const thread *self, ir_space space,
     }
 }
 
-/* The sizes are spelled out so that each copy is one instruction of the host. */
+/* The common sizes are constants here, so that the C compiler turns each such copy into one instruction. */
 static void copy_bytes(void *to, const void *from, uint32_t size)
 {
     if (size == sizeof(uint32_t))

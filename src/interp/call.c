@@ -1,4 +1,5 @@
-/* Activations: a thread's start and exit, calls and returns. */
+/* Starts and ends threads, and runs calls and returns. Each call pushes an activation, which has a frame of slots and
+ * the function's local memory. */
 #include "interp/machine.h"
 
 #include "support/bits.h"
@@ -52,7 +53,7 @@ void interp_exit(machine *state, thread *self)
     state->changes++;
 }
 
-/* With its poison. */
+/* Copies a value, together with its poison word if there is one. */
 static void copy_value(const machine *state, uint64_t *to, const uint64_t *from, ir_type type)
 {
     memcpy(to - state->has_poison, from - state->has_poison, (words_of(type) + state->has_poison) * sizeof *to);
@@ -73,7 +74,8 @@ static bool types_fit(const ir_type_array *declared, uint32_t index, ir_type typ
     return index < declared->count && ir_type_bits(declared->items[index]) == ir_type_bits(type);
 }
 
-/* A device needs the stack only for a function that is active already. */
+/* Returns the stack space in use after this call, and fails if that is too much. Lowered code uses the stack only for a
+ * recursive call, so only the call of a function that is already active counts. */
 static uint32_t charge_recursion(const machine *state, const thread *self, const routine *callee)
 {
     const storage *own = self->storage;

@@ -1,4 +1,7 @@
-/* What threads do together (PTX ISA, "Parallel Synchronization and Communication Instructions"). */
+/* Runs the collectives: shuffles, votes, reductions and barriers (PTX ISA, "Parallel Synchronization and Communication
+ * Instructions"). A thread stops when it reaches one. Once all the lanes that take part have stopped, this file
+ * computes their results and resumes them. For a PTX collective those are the lanes of its member mask, and for a
+ * subgroup operation they are the lanes that reconverge there. */
 #include "interp/machine.h"
 
 #include "ir/atomic.h"
@@ -28,7 +31,7 @@ static lane_set live_lanes(group lanes)
 static void resume(const machine *state, thread *self)
 {
     const step *current = step_of(state, self);
-    self->next = current->code == IR_JUMP || current->code == STEP_REPEAT ? current->list : self->next + 1;
+    self->next = current->code == IR_JUMP || current->code == STEP_BACK_EDGE ? current->list : self->next + 1;
     self->state = THREAD_RUNNING;
 }
 
@@ -157,7 +160,7 @@ bool interp_release_barriers(machine *state, thread_block *block)
     return released;
 }
 
-/* A warp arrives as a whole, and counts as 32 threads however many it has. */
+/* A warp arrives at a barrier as a whole, and counts as 32 threads even if it has fewer. */
 static void arrive(machine *state, group lanes, lane_set members)
 {
     thread *first = &lanes.lanes[__builtin_ctzll(members)];
@@ -207,7 +210,8 @@ bool interp_complete_waits(machine *state, group warp)
     while (waiting) {
         uint32_t leader = (uint32_t)__builtin_ctzll(waiting);
         const thread *first = &warp.lanes[leader];
-        /* A lane outside its own mask is undefined in PTX, and harmless on NVIDIA's devices. It goes on alone. */
+        /* PTX leaves it undefined when a lane is not in its own member mask, but on NVIDIA's devices that is harmless.
+         * Such a lane waits for no other. */
         lane_set awaited = awaited_lanes(state, first);
         awaited = awaited >> leader & 1 ? awaited & live : (lane_set)1 << leader;
         lane_set present = 0;
@@ -225,14 +229,16 @@ bool interp_complete_waits(machine *state, group warp)
     return completed;
 }
 
-/* Converging. Of the paused threads, those that are furthest behind in the linear order go on together. */
+/* Reconvergence. Of the paused threads, those that are furthest behind in the linear order (ir/linear_order.h) are
+ * resumed together, so that they catch up with the others. Threads in calls are compared from the outermost call
+ * inward. */
 
 static uint64_t progress_at(const machine *state, const thread *self, uint32_t depth)
 {
     const storage *own = self->storage;
     uint32_t index = depth + 1 < own->calls.count ? own->calls.items[depth + 1].call : self->next;
     const step *current = &state->steps.items[index];
-    bool is_jump = current->code == IR_JUMP || current->code == STEP_REPEAT;
+    bool is_jump = current->code == IR_JUMP || current->code == STEP_BACK_EDGE;
     return (uint64_t)current->position << 32 | (is_jump ? 0 : index);
 }
 

@@ -1,5 +1,6 @@
-/* The device's own matrices, for lowered code. Lane l holds the elements from l times its length on, column by column
- * and round again. That is no real device's layout, so code that assumes one fails here. */
+/* Runs the operations on cooperative matrices, which only lowered code has. The elements are numbered column by column.
+ * With n components in each lane, lane l holds the n elements from number l * n on, wrapping around at the end of the
+ * matrix. No real device has this layout, so code that assumes a device's layout fails here. */
 #include "interp/machine.h"
 
 enum {
@@ -19,7 +20,7 @@ static uint32_t registers_of(const machine *state, const matrix_form *form, matr
     return length_of(state, role) / matrix_elements_per_register(form->elements[role]);
 }
 
-/* Where a lane's component lies in the coopmat. A side is a power of two. */
+/* The number of the element that is component `i` of a lane. The matrix's side is a power of two. */
 static uint32_t element_of(const machine *state, const matrix_form *form, matrix_role role, uint32_t lane, uint32_t i)
 {
     return (lane * length_of(state, role) + i) & (form->m * form->m - 1);

@@ -1,4 +1,5 @@
-/* Turns a module into steps, and lays out its shared and local memory. */
+/* Decodes a module into the steps of machine.h, and lays out its shared and local memory. Each value gets a slot in its
+ * function's frame, and each edge becomes the moves for its target's phis followed by a jump. */
 #include "interp/machine.h"
 
 #include "ir/evaluate.h"
@@ -12,16 +13,18 @@ enum {
 
 typedef struct decoder {
     machine *state;
-    uint64_t *addresses; /* For each symbol. A local one's is from the start of its owner's activation. */
+    uint64_t *addresses; /* For each symbol. One that is `in_activation` has an offset from the activation's start. */
     bool *is_used;
     bool *in_activation;
-    bool has_volatile_sharing; /* Some volatile access may reach shared memory. */
-    bool rejoins_lanes;        /* See needs_rejoining(). */
-    /* Of the function in hand. */
+    bool has_volatile_shared_access; /* Some volatile access may reach shared memory. */
+    bool is_warp_synchronous;        /* See may_be_warp_synchronous(). */
+    /* These describe the function that is being decoded. */
     const ir_function *function;
     routine *routine;
     linear_order order;
-    uint32_t *slots;     /* For each value. A phi's is followed by the one in which its edges leave its next value. */
+    /* The slot of each value. A phi also has the next slot, where the incoming edge leaves its new value, so that all
+     * the phis of a block seem to be assigned at once. */
+    uint32_t *slots;
     uint32_t *variables; /* The slot of each. */
     uint32_t *starts;    /* The first step of each block. */
 } decoder;
@@ -42,35 +45,42 @@ static bool may_access_shared(const ir_instruction *instruction)
            (instruction->mode.space == IR_SPACE_SHARED || instruction->mode.space == IR_SPACE_GENERIC);
 }
 
-static bool is_volatile_sharing(const ir_instruction *instruction)
+static bool is_volatile_shared_access(const ir_instruction *instruction)
 {
     return may_access_shared(instruction) && instruction->op <= IR_STORE &&
            instruction->mode.order == IR_ORDER_RELAXED && instruction->mode.scope == IR_SCOPE_SYSTEM;
 }
 
-/* NVIDIA's devices keep a warp in step, and older kernels count on that when lanes pass values through volatile shared
- * memory. In such a kernel the lanes here rejoin before every access that may be to shared memory. This shares no
- * analysis with lower_warp_synchronous(), whose oracle it is. */
-static bool needs_rejoining(const decoder *decoding)
+/* Whether the kernel may be warp-synchronous. NVIDIA's devices usually run a warp in lockstep, and older kernels rely
+ * on that when lanes pass values through volatile shared memory with no barrier:
+ *
+ *     volatile int *s = shared;
+ *     s[tid] += s[tid + 2];
+ *     s[tid] += s[tid + 1];    // Reads what the next lane wrote in the line above.
+ *
+ * In such a kernel, the lanes of a warp reconverge before every access that may be to shared memory. This test shares
+ * no analysis with lower_warp_synchronous(), because the interpreter is the oracle for that pass. */
+static bool may_be_warp_synchronous(const decoder *decoding)
 {
     const machine *state = decoding->state;
     bool has_shared_symbol = false;
     array_for_each (&state->launch->module->symbols, symbol)
         has_shared_symbol |= symbol->space == IR_SPACE_SHARED;
-    return decoding->has_volatile_sharing && has_shared_symbol && !state->launch->subgroup_size;
+    return decoding->has_volatile_shared_access && has_shared_symbol && !state->launch->subgroup_size;
 }
 
-/* Notes what the module uses. A local symbol lives in its owner's activations unless another function names it. */
+/* Records the features and symbols that a function uses, and returns whether it uses the stack. A local symbol lives in
+ * its owner's activations, unless another function refers to it. */
 static bool survey(decoder *decoding, const ir_function *function)
 {
     machine *state = decoding->state;
     bool uses_stack = false;
     ir_for_each_value (function, value) {
         const ir_instruction *instruction = ir_at(function, value);
-        state->converges |= instruction->op == IR_ACTIVE_MASK || instruction->op == IR_SUBGROUP_BARRIER;
+        state->reconverges |= instruction->op == IR_ACTIVE_MASK || instruction->op == IR_SUBGROUP_BARRIER;
         state->is_padded |= instruction->op == IR_SPECIAL && instruction->mode.kind == IR_SPECIAL_SUBGROUP_ID;
         state->has_poison |= instruction->mode.flags & IR_NATIVE || instruction->op == IR_SUBGROUP_SHUFFLE;
-        decoding->has_volatile_sharing |= is_volatile_sharing(instruction);
+        decoding->has_volatile_shared_access |= is_volatile_shared_access(instruction);
         uses_stack |= instruction->op == IR_STACK_TOP;
         for (uint32_t i = 0; i < instruction->operand_count; i++) {
             const ir_instruction *operand = ir_at(function, ir_operand(function, value, i));
@@ -115,7 +125,7 @@ static void lay_out_memory(const decoder *decoding, bool uses_stack)
     }
     state->shared_bytes = state->static_shared_bytes;
     uint32_t dynamic = reserve(state, &state->shared_bytes, state->launch->dynamic_shared_bytes, dynamic_alignment);
-    if (state->launch->subgroup_size) /* Lowered code moves whole words. */
+    if (state->launch->subgroup_size) /* Lowered code accesses whole words. */
         state->shared_bytes = (uint32_t)align_up(state->shared_bytes, sizeof(uint64_t));
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         if (module->symbols.items[i].dynamic)
@@ -166,7 +176,7 @@ static void assign_slots(decoder *decoding, arena *scratch)
     decoding->slots = arena_new_array(scratch, uint32_t, function->value_count);
     decoding->variables = arena_new_array(scratch, uint32_t, function->variables.count);
     decoding->routine->arguments = arena_new_array(decoding->state->memory, uint32_t, function->parameters.count);
-    add_constant(decoding, IR_I64, 0); /* For the operands that a step does not have. */
+    add_constant(decoding, IR_I64, 0); /* Slot 0 stands for the operands that a step does not have. */
     for (uint32_t i = 0; i < function->parameters.count; i++)
         decoding->routine->arguments[i] = add_constant(decoding, function->parameters.items[i], 0);
     for (uint32_t i = 0; i < function->variables.count; i++)
@@ -198,7 +208,7 @@ static step move(const ir_instruction *source, ir_type type, uint32_t to, uint32
     return (step){STEP_MOVE, (uint8_t)words_of(type), 1, type, to, {from}, .source = source};
 }
 
-/* The jump's target is a block until the function is complete. */
+/* The jump's target is a block's index for now. decode_function() replaces it once every block has its first step. */
 static void decode_edge(const decoder *decoding, ir_block block, ir_edge edge)
 {
     const ir_function *function = decoding->function;
@@ -207,7 +217,7 @@ static void decode_edge(const decoder *decoding, ir_block block, ir_edge edge)
                                 operand_slot(decoding, phi, edge.index)));
     }
     add_step(decoding,
-             (step){.code = cfg_is_back_edge(&decoding->order.forest, block, edge.block) ? STEP_REPEAT : IR_JUMP,
+             (step){.code = cfg_is_back_edge(&decoding->order.forest, block, edge.block) ? STEP_BACK_EDGE : IR_JUMP,
                     .position = linear_target(&decoding->order, block, edge.block),
                     .list = edge.block,
                     .source = ir_at(function, ir_terminator(function, block))});
@@ -218,8 +228,8 @@ static void add_to_list(const decoder *decoding, uint32_t number)
     array_push(decoding->state->memory, &decoding->state->lists, number);
 }
 
-/* A call lists the slot and type of each operand. Then come the number of results that it uses, and the index, slot and
- * type of each. */
+/* Writes a call's data to `lists`: the slot and type of each operand, then the number of results that are used, and
+ * then the index, slot and type of each of those. Returns and matrix operations use the same form. */
 static void list_call(const decoder *decoding, ir_value call)
 {
     const ir_function *function = decoding->function;
@@ -285,7 +295,7 @@ static void decode_instruction(const decoder *decoding, ir_value value)
 {
     const ir_instruction *source = ir_at(decoding->function, value);
     step decoded = plain_step(decoding, value);
-    if (decoding->rejoins_lanes && may_access_shared(source)) {
+    if (decoding->is_warp_synchronous && may_access_shared(source)) {
         ir_instruction rejoin = {.op = IR_SUBGROUP_BARRIER, .location = source->location};
         add_step(decoding, (step){IR_SUBGROUP_BARRIER, .position = decoded.position,
                                   .source = arena_copy(decoding->state->memory, &rejoin, sizeof rejoin)});
@@ -344,7 +354,7 @@ static void decode_function(decoder *decoding, const ir_function *function)
     }
     for (uint32_t i = decoding->routine->entry; i < state->steps.count; i++) {
         step *jump = &state->steps.items[i];
-        if (jump->code == IR_JUMP || jump->code == STEP_REPEAT)
+        if (jump->code == IR_JUMP || jump->code == STEP_BACK_EDGE)
             jump->list = decoding->starts[jump->list];
     }
     arena_destroy(scratch);
@@ -362,8 +372,8 @@ void interp_decode(machine *state)
     bool uses_stack = false;
     array_for_each (&module->functions, function)
         uses_stack |= *function && survey(&decoding, *function);
-    decoding.rejoins_lanes = needs_rejoining(&decoding);
-    state->converges |= decoding.rejoins_lanes;
+    decoding.is_warp_synchronous = may_be_warp_synchronous(&decoding);
+    state->reconverges |= decoding.is_warp_synchronous;
     lay_out_memory(&decoding, uses_stack);
     array_for_each (&module->functions, function) {
         if (*function)

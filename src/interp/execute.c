@@ -1,4 +1,5 @@
-/* Runs one thread. */
+/* Runs one thread until it exits, must wait for other threads, or has used up its time slice. Arithmetic runs in a
+ * tight inner loop, which is left only for memory accesses, control flow and the rarer steps. */
 #include "interp/machine.h"
 
 #include "ir/evaluate.h"
@@ -161,7 +162,7 @@ static void copy(const step *current, uint64_t *slots, uint32_t from)
         slots[current->result + 1] = slots[from + 1];
 }
 
-/* False, with nothing done, for a step that does more than compute a value from its operands. */
+/* Runs a step that only computes a value from its operands. For any other step it does nothing, and returns false. */
 static inline bool compute(const step *current, uint64_t *slots)
 {
     uint64_t a = slots[current->operands[0]];
@@ -225,7 +226,7 @@ static inline bool compute(const step *current, uint64_t *slots)
     return true;
 }
 
-/* Leaves the thread at the next step that does more than compute. */
+/* Runs steps for as long as compute() can, and returns the first one that it cannot run. */
 static const step *compute_all(machine *state, thread *self)
 {
     const step *steps = state->steps.items;
@@ -261,14 +262,14 @@ void interp_execute(machine *state, thread *self)
             self->next = state->lists.items[current->list + min_u64(operand_of(state, self, 0), current->immediate)];
             break;
         case IR_JUMP:
-        case STEP_REPEAT:
-            state->budget -= current->code == STEP_REPEAT;
-            if (state->launch->subgroup_size || (state->converges && current->code == STEP_REPEAT)) {
+        case STEP_BACK_EDGE:
+            state->budget -= current->code == STEP_BACK_EDGE;
+            if (state->launch->subgroup_size || (state->reconverges && current->code == STEP_BACK_EDGE)) {
                 self->state = THREAD_PAUSED;
                 return;
             }
             self->next = current->list;
-            if (current->code == STEP_REPEAT && state->budget <= 0)
+            if (current->code == STEP_BACK_EDGE && state->budget <= 0)
                 return;
             break;
         default:

@@ -1,12 +1,18 @@
-/* The reference interpreter. It gives each operation its meaning directly, so it is the oracle for the lowering, and
- * it reports what a device would get wrong in silence. Everything here fails by context_fail(). */
+/* The interpreter, which runs the IR directly. It has two modes.
+ *
+ * - As the reference interpreter, it runs a kernel that has not been lowered, and schedules each thread independently,
+ *   as sm_70 and later do. That makes it the oracle for the lowerings.
+ * - In lockstep, it runs a lowered and structured kernel in subgroups, as a Vulkan device would.
+ *
+ * Both report errors that a device would not, such as deadlocks and accesses out of bounds. Everything here fails by
+ * context_fail(). */
 #ifndef INTERP_INTERP_H
 #define INTERP_INTERP_H
 
 #include "ir/ir.h"
 
-/* Global memory. Its addresses are unlike host pointers, and an access must lie inside one allocation. It is freed
- * with its arena. */
+/* The device's global memory. Its addresses are deliberately unlike host pointers, and an access must lie inside one
+ * allocation. It is freed with its arena. */
 typedef struct interp_memory interp_memory;
 
 interp_memory *interp_memory_create(arena *memory);
@@ -17,10 +23,10 @@ uint64_t interp_allocate(interp_memory *memory, uint64_t size);
 /* `address` came from interp_allocate(). */
 void interp_free(interp_memory *memory, uint64_t address);
 
-/* Where the host finds these bytes until they are freed, or NULL unless they lie inside one allocation. */
+/* A host pointer to these bytes, which is valid until they are freed. NULL unless they lie inside one allocation. */
 void *interp_host_bytes(const interp_memory *memory, uint64_t address, uint64_t size);
 
-/* The device's time, which passes only as it is read. */
+/* The device's clock. It advances only when it is read, so every run gives the same times. */
 uint64_t interp_read_clock(interp_memory *memory);
 
 typedef struct interp_launch {
@@ -29,17 +35,20 @@ typedef struct interp_launch {
     uint32_t block[3];
     uint32_t dynamic_shared_bytes;
     uint32_t stack_bytes;   /* For each thread. */
-    const void *parameters; /* As many bytes as the module says. */
+    const void *parameters; /* It has the module's `parameter_bytes`. */
     uint64_t number;        /* HIDDEN_LAUNCH_NUMBER */
-    /* Addresses from interp_allocate(), or 0 where the kernel needs none. The interpreter provides the others. */
+    /* These come from interp_allocate(), or are 0 if the kernel does not need them. The interpreter provides the other
+     * hidden values itself. */
     uint64_t variables; /* HIDDEN_VARIABLES */
     uint64_t services;  /* HIDDEN_SERVICES */
     /* With 0, threads are scheduled independently. Otherwise the kernel is lowered and structured, and runs in
      * lockstep subgroups of this many lanes. */
     uint32_t subgroup_size;
-    uint32_t coopmat_factor_length; /* The target's. */
-    bool has_precise_functions;     /* Likewise: its f32 quotients, roots and logarithms are defined on any operand. */
-    trap_code *trap;                /* Gets the kind of the trap that ends the run, unless it is NULL. */
+    /* These two describe the target that the kernel was lowered for: how many components of a cooperative matrix A or B
+     * each lane holds, and whether f32 division, square roots and logarithms are defined for every operand. */
+    uint32_t coopmat_factor_length;
+    bool has_precise_functions;
+    trap_code *trap; /* Unless it is NULL, this receives the code of a trap that ends the run. */
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

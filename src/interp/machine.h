@@ -1,5 +1,8 @@
-/* What the parts of the interpreter share. A module is decoded into steps, whose operands are slots in a frame of
- * 64-bit words. A value takes one slot, or two for 128 bits, and a vector's lanes are packed from the low end. */
+/* The state that the interpreter's files share. decode.c turns a module into an array of steps, execute.c runs one
+ * thread through them, and schedule.c decides which thread runs.
+ *
+ * A step's operands are slots: indices into a frame of 64-bit words, of which each call has its own. A value takes one
+ * word, or two if it has 128 bits. A vector's components are packed from the least significant end. */
 #ifndef INTERP_MACHINE_H
 #define INTERP_MACHINE_H
 
@@ -9,10 +12,10 @@
 /* A step's code is an ir_op or one of these. Phis, variables and bit casts become moves. */
 enum {
     STEP_MOVE = IR_OP_COUNT,
-    STEP_FRAME_ADDRESS, /* `immediate` bytes into the activation's local memory. */
+    STEP_FRAME_ADDRESS, /* Gives the address `immediate` bytes into the activation's local memory. */
     STEP_INTEGER,       /* Left to ir_evaluate_integer(). */
     STEP_FLOAT,         /* Left to ir_evaluate_float(). */
-    STEP_REPEAT         /* A jump along a back edge. */
+    STEP_BACK_EDGE      /* A jump along a back edge. */
 };
 
 enum {
@@ -22,38 +25,41 @@ enum {
 
 typedef struct step {
     uint8_t code;
-    uint8_t words; /* Of the result. */
+    uint8_t words; /* The size of the result. */
     uint8_t operand_count;
-    ir_type operand_type; /* Of the first, or for a store of the value. */
+    ir_type operand_type; /* The type of the first operand, or for a store that of the stored value. */
     uint32_t result;
     uint32_t operands[STEP_OPERANDS];
-    uint32_t position;  /* In the function's linear order; for a jump, of its target. */
-    uint32_t list;      /* A jump's target. For a branch, call or return, where its numbers start in `lists`. */
+    uint32_t position;  /* Its block's position in the linear order, or for a jump its target's. */
+    uint32_t list;      /* A jump's target step. Otherwise, where the step's extra data starts in `lists`. */
     uint64_t immediate; /* Unless the code has its own use for it, a mask of the result's bits. */
     const ir_instruction *source;
 } step;
 
+/* A decoded function. */
 typedef struct routine {
     const ir_function *function;
     uint32_t entry;
     uint32_t *arguments;       /* The slot of each. */
-    ARRAY(uint64_t) constants; /* What the first slots start with. */
+    ARRAY(uint64_t) constants; /* The initial contents of the frame's first slots. */
     uint32_t frame_words;
     uint32_t local_bytes;
     uint32_t local_alignment;
 } routine;
 
+/* One call of a function that has not returned yet. */
 typedef struct activation {
     const routine *routine;
     uint32_t call; /* The caller's step. */
-    uint32_t base; /* In the thread's words. */
+    uint32_t base; /* Where its frame starts in the thread's `words`. */
     uint32_t local_base;
     uint32_t saved_local_bytes;
     uint32_t saved_stack_top;
-    uint32_t recursion_bytes; /* What this activation and its callers count against the stack. */
+    uint32_t recursion_bytes; /* The stack space that this activation and its callers would need on a device. */
 } activation;
 
-/* A thread has one from its first step to its exit, and then the next thread takes it over. */
+/* A thread's call stack, frames and local memory. A thread takes one at its first step and gives it back when it exits,
+ * so that a later thread can reuse it. */
 typedef struct storage {
     ARRAY(activation) calls;
     ARRAY(uint64_t) words;
@@ -62,9 +68,9 @@ typedef struct storage {
 
 typedef enum thread_state {
     THREAD_RUNNING,
-    THREAD_PAUSED,  /* Until the threads behind it in its group have caught up. */
-    THREAD_WAITING, /* For the other threads of its warp. */
-    THREAD_ARRIVED, /* For other warps, at a barrier. */
+    THREAD_PAUSED,  /* Waits to reconverge with the threads of its group that are behind it. */
+    THREAD_WAITING, /* Waits at a collective for other threads of its warp. */
+    THREAD_ARRIVED, /* Waits at a barrier for other warps. */
     THREAD_EXITED
 } thread_state;
 
@@ -72,16 +78,16 @@ typedef struct thread {
     struct thread_block *block;
     uint32_t index;
     thread_state state;
-    uint32_t next; /* A step. The thread stops before it. */
+    uint32_t next; /* The step that it will run next, or that it waits at. */
     uint32_t stack_top;
     uint64_t *slots;
     storage *storage;
 } thread;
 
 typedef struct barrier {
-    uint32_t arrived;  /* In warps, like `expected`. */
-    uint32_t expected; /* 0 for all that have not exited. */
-    uint32_t count;    /* Of true predicates. */
+    uint32_t arrived;  /* The number of warps that have arrived. */
+    uint32_t expected; /* The number of warps to wait for, or 0 for all that have not exited. */
+    uint32_t count;    /* The number of threads that arrived with a true predicate. */
 } barrier;
 
 typedef struct thread_block {
@@ -108,29 +114,30 @@ typedef struct machine {
     uint8_t *parameters; /* The param space, which in a lowered kernel is the push constants. */
     uint32_t parameter_bytes;
 
-    /* From decoding. */
+    /* interp_decode() sets these. */
     ARRAY(step) steps;
     u32_array lists;
     routine *routines;
     uint32_t static_shared_bytes;
     uint32_t shared_bytes;
-    uint32_t stack_base; /* Local memory holds the symbols that belong to no call, the stack, and then activations. */
+    /* A thread's local memory holds the symbols that belong to no call, then the stack, and then the activations. */
+    uint32_t stack_base;
     uint32_t stack_limit;
-    bool converges;  /* The kernel can tell which threads run together. */
-    bool is_padded;  /* It runs as a flat workgroup of whole subgroups. */
-    bool has_poison; /* It is lowered, and each value has a word before it for poison.c. */
+    bool reconverges; /* Diverged lanes must reconverge, as the kernel can tell which ones run together. */
+    bool is_padded;   /* Each block is padded with threads to a whole number of subgroups. */
+    bool has_poison;  /* Undefined values are tracked, in an extra word before each value. See poison.c. */
 
     uint32_t thread_count; /* In a block. */
     uint32_t group_size;
     ARRAY(storage *) spare_storage;
-    int32_t budget; /* What is left of the time slice. */
-    bool polled;    /* A thread has read memory that another may be about to write. */
-    uint64_t changes;
+    int32_t budget;   /* What is left of the time slice, in loop iterations. */
+    bool polled;      /* A thread has done an atomic or a volatile load, so it may be in a spin wait. */
+    uint64_t changes; /* Counts the signs of progress: changes to memory, exits of threads and new blocks. */
 } machine;
 
 enum {
     SLICE_ITERATIONS = 4096,
-    POLL_COST = SLICE_ITERATIONS / 8
+    POLL_COST = SLICE_ITERATIONS / 8 /* A thread that may be spinning gives up its time slice sooner. */
 };
 
 static inline const step *step_of(const machine *state, const thread *self)
@@ -143,7 +150,7 @@ static inline uint64_t operand_of(const machine *state, const thread *self, uint
     return self->slots[step_of(state, self)->operands[index]];
 }
 
-/* For a call or a matrix operation, which may have more operands than a step holds. */
+/* Reads an operand of a call or a matrix operation. Those can have more than a step holds, so they are in `lists`. */
 static inline uint64_t listed_operand(const machine *state, const thread *self, uint32_t index)
 {
     return self->slots[state->lists.items[step_of(state, self)->list + 2 * index]];
@@ -172,24 +179,26 @@ void interp_exit(machine *state, thread *self);
 /* access.c: the thread's step is a load, a store or an atomic. */
 void interp_access(machine *state, thread *self);
 
-/* Up to 8 bytes, in the space of the thread's step. */
+/* These move up to 8 bytes, in the state space that the thread's step names. */
 uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint32_t size);
 void interp_store(machine *state, const thread *self, uint64_t address, uint32_t size, uint64_t bits);
 
-/* matrix.c: runs the matrix operation that the members have come to. */
+/* matrix.c: runs the matrix operation at which the lanes in `members` wait. */
 void interp_matrix(machine *state, group warp, uint64_t members);
 uint64_t interp_read_element(const machine *state, const thread *self, uint32_t first, matrix_element type, uint32_t i);
 void interp_set_fragments(const machine *state, const thread *self, const uint64_t *registers);
 
-/* The arithmetic of a product. It is done in f32, f64 or 64-bit integers. */
+/* The arithmetic of a matrix product. Elements are widened to f32, f64 or a 64-bit integer, and the sum is narrowed. */
 uint64_t interp_widen_element(matrix_element type, uint64_t bits);
 uint64_t interp_multiply_add(const matrix_form *form, ir_rounding rounding, uint64_t a, uint64_t b, uint64_t sum);
 uint64_t interp_narrow_element(const matrix_form *form, uint64_t sum);
 
-/* coopmat.c: likewise, on the matrices of a device. */
+/* coopmat.c: runs the operation on cooperative matrices at which the lanes in `members` wait. */
 void interp_coopmat(machine *state, group lanes, uint64_t members);
 
-/* collective.c. These report whether a thread can go on. The first completes what the lanes wait for, where it can. */
+/* collective.c. Each of these returns whether it let some thread continue. The first runs the collectives for which all
+ * members have arrived. The second resumes the paused lanes that are furthest behind, or with `all` every one. The
+ * third releases the barriers that have enough warps. */
 bool interp_complete_waits(machine *state, group warp);
 bool interp_resume_paused(machine *state, group lanes, bool all);
 bool interp_release_barriers(machine *state, thread_block *block);

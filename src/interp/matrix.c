@@ -1,5 +1,6 @@
-/* The matrix operations, element by element as the PTX manual describes them. Nothing here is shared with their
- * lowering. The manual leaves the layout of wmma's fragments open; they are made of mma's, side by side. */
+/* Runs PTX's matrix operations, element by element as the PTX ISA describes them. This shares no code with their
+ * lowering, so that it can be the oracle for that. The ISA does not specify the layout of wmma's fragments. Here each
+ * is a sequence of mma's fragments. */
 #include "interp/machine.h"
 
 #include "ir/evaluate.h"
@@ -42,7 +43,7 @@ static place place_in_four_products(const matrix_form *form, matrix_role role, u
     return (place){high + (lane & 1) + (i & 2), (i & 4) + (lane & 2) + (i & 1)};
 }
 
-/* Where element `i` of a lane's fragment lies. */
+/* The row and column of element `i` of a lane's fragment. */
 static place place_of(const matrix_form *form, matrix_role role, uint32_t lane, uint32_t i)
 {
     if (matrix_is_four_products(form))
@@ -180,7 +181,7 @@ static void run_transfer(machine *state, const thread *self, const matrix_form *
         write_fragment(state, self, form, form->role, elements);
 }
 
-/* Of a half of ldmatrix or stmatrix. */
+/* The address of one 16-bit element of matrix number `which` of an ldmatrix or stmatrix. */
 static uint64_t address_of(const machine *state, group warp, uint32_t which, place where)
 {
     const thread *giver = &warp.lanes[which * SQUARE + where.row];

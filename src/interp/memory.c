@@ -1,4 +1,5 @@
-/* Global memory. An address holds the number of its allocation, so that finding one takes no search. */
+/* The interpreter's global memory. The high bits of an address hold the number of its allocation, so checking an access
+ * needs no search. */
 #include "interp/interp.h"
 
 #include <inttypes.h>
@@ -10,7 +11,8 @@ enum {
 };
 
 #define TOP_BITS (UINT64_MAX << (OFFSET_BITS + NUMBER_BITS))
-/* An allocation starts just under a multiple of 2^32, so that a lost carry shows. */
+/* Each allocation starts just below a multiple of 2^32. Address arithmetic that loses the carry into the high word then
+ * goes out of bounds, and is caught. */
 #define FIRST_OFFSET UINT64_C(0xfffff000)
 #define MAX_SIZE ((UINT64_C(1) << (OFFSET_BITS - 1)))
 
@@ -24,7 +26,7 @@ struct interp_memory {
     arena *memory;
     ARRAY(allocation) allocations;
     u32_array freed;
-    uint64_t clock; /* Here so that it runs on from one launch to the next. */
+    uint64_t clock; /* It is kept here so that it keeps running from one launch to the next. */
 };
 
 interp_memory *interp_memory_create(arena *memory)
@@ -39,7 +41,7 @@ uint64_t interp_allocate(interp_memory *memory, uint64_t size)
     if (size > MAX_SIZE || (memory->allocations.count == 1U << NUMBER_BITS && !memory->freed.count))
         context_fail(arena_context(memory->memory), PTX2SPV_ERROR_OUT_OF_MEMORY, NO_LOCATION,
                      "the interpreter has no room for %" PRIu64 " more bytes", size);
-    /* With this room, freeing cannot fail. */
+    /* Reserving this room now means that freeing cannot fail. */
     array_reserve(memory->memory, &memory->freed, (size_t)memory->allocations.count + 1);
     array_reserve(memory->memory, &memory->allocations, (size_t)memory->allocations.count + 1);
     arena *own = arena_create_child(memory->memory);

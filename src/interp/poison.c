@@ -1,6 +1,11 @@
-/* Checks lowered code against what SPIR-V leaves undefined. A value that is undefined there is poison here: it may be
- * computed with and selected away, but the launch fails if it is stored, or decides an address or a branch. The word
- * before a value holds 0, or the number plus 1 of the step that made the poison. */
+/* Checks that lowered code does not depend on what SPIR-V leaves undefined. Such a result is poison, as in LLVM. It
+ * spreads through arithmetic, and a select may discard it, but the launch fails if it is stored, or decides an address
+ * or a branch:
+ *
+ *     %s = shl.native i32 %x, %n      // Poison if %n is 32 or more.
+ *     %r = select i32 %small, %s, 0   // Not poison if %small is false.
+ *
+ * The word before each value holds 0, or for poison the index plus 1 of the step that produced it. */
 #include "interp/machine.h"
 
 #include "ir/evaluate.h"
@@ -29,7 +34,8 @@ static double float_operand(const machine *state, const thread *self, uint32_t i
     return number;
 }
 
-/* Vulkan, "Precision of Individual Operations", and GLSL.std.450. */
+/* Whether an operand is outside the range for which Vulkan ("Precision of Individual Operations") or GLSL.std.450
+ * defines the result. */
 static bool is_outside_domain(const machine *state, const thread *self)
 {
     const step *current = step_of(state, self);

@@ -1,6 +1,10 @@
-/* Runs a grid in rounds. In a round each resident block, and in it each warp, gets a slice of time. One block is
- * resident until its threads poll memory in vain; then the next joins it. The order is the same in every run, so a
- * state that comes back with no change to memory in between is a deadlock. */
+/* Schedules a grid's threads, in rounds. In each round, every warp of every resident block gets one time slice.
+ *
+ * At first only one block is resident. If its threads poll memory and nothing changes, they may be waiting for another
+ * block, so the next one becomes resident too.
+ *
+ * The schedule is deterministic. So if the state of all threads repeats, with no change to memory in between, the
+ * kernel has deadlocked. */
 #include "interp/machine.h"
 
 #include "ir/stage.h"
@@ -13,8 +17,9 @@
 
 enum {
     MAX_RESIDENT_THREADS = 1 << 16,
-    /* A thread may write as it polls, so after this many rounds polling counts as in vain whatever has changed. */
-    PATIENT_ROUNDS = 64
+    /* A thread may write to memory while it spins, which looks like progress. So once in this many rounds, threads that
+     * poll are taken to be stalled whatever has changed. */
+    STALL_CHECK_ROUNDS = 64
 };
 
 typedef struct scheduler {
@@ -23,7 +28,7 @@ typedef struct scheduler {
     ARRAY(thread_block *) spare;
     uint32_t next_id[3];
     uint64_t round;
-    /* Brent's search for a cycle, over the rounds that changed nothing. */
+    /* The state of Brent's algorithm for finding a cycle, which runs over the rounds that changed nothing. */
     uint64_t idle_rounds;
     uint64_t remembered;
 } scheduler;
@@ -91,10 +96,11 @@ static void run_group(const scheduler *grid, group lanes)
     for (bool can_go_on = true; can_go_on && state->budget > 0;) {
         run_lanes(state, lanes);
         can_go_on =
-            interp_complete_waits(state, lanes) || (state->converges && interp_resume_paused(state, lanes, false));
+            interp_complete_waits(state, lanes) || (state->reconverges && interp_resume_paused(state, lanes, false));
     }
-    /* Lanes that poll in vain may be waiting for those that wait for them to catch up. */
-    if (state->polled && !state->launch->subgroup_size && (grid->idle_rounds || grid->round % PATIENT_ROUNDS == 0))
+    /* A lane that spins may be waiting for a write by a lane that is paused to reconverge with it. To break that cycle,
+     * all the paused lanes are resumed. */
+    if (state->polled && !state->launch->subgroup_size && (grid->idle_rounds || grid->round % STALL_CHECK_ROUNDS == 0))
         interp_resume_paused(state, lanes, true);
     state->polled |= polled_before;
 }
@@ -173,7 +179,7 @@ static void run_grid(void *data)
     machine *state = data;
     interp_decode(state);
     const uint32_t *size = state->launch->block;
-    state->converges |= state->launch->subgroup_size != 0;
+    state->reconverges |= state->launch->subgroup_size != 0;
     state->group_size = state->launch->subgroup_size ? state->launch->subgroup_size : WARP_SIZE;
     state->thread_count = (uint32_t)align_up(size[0] * size[1] * size[2], state->is_padded ? state->group_size : 1);
     for (scheduler grid = {state}; grid.resident.count || has_more_blocks(&grid);) {
@@ -183,8 +189,8 @@ static void run_grid(void *data)
         state->polled = false;
         grid.round++;
         run_round(&grid);
-        bool in_vain = state->polled && (changes == state->changes || grid.round % PATIENT_ROUNDS == 0);
-        if (in_vain && has_more_blocks(&grid) && grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS)
+        bool is_stalled = state->polled && (changes == state->changes || grid.round % STALL_CHECK_ROUNDS == 0);
+        if (is_stalled && has_more_blocks(&grid) && grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS)
             admit_block(&grid);
         grid.idle_rounds = changes == state->changes ? grid.idle_rounds + 1 : 0;
         if (grid.idle_rounds)
