@@ -1,5 +1,5 @@
-/* From HIP source to a code object: by the clang that PTX2SPV_CLANG names, else by hiprtc, else by any clang that is
- * new enough. */
+/* Compiles HIP source to an AMD code object. It uses the clang that PTX2SPV_CLANG names if that is set, otherwise
+ * hiprtc, and failing that any clang that is new enough. */
 #include "compiler/rocm.h"
 #include "compiler/rtc.h"
 #include "support/process.h"
@@ -9,7 +9,7 @@
 
 enum {
     OLDEST_CLANG = 18,
-    NEWEST_CLANG = 30 /* To look for by name. */
+    NEWEST_CLANG = 30 /* The highest N for which a program named clang-N is tried. */
 };
 
 typedef ARRAY(const char *) option_array;
@@ -25,7 +25,7 @@ typedef struct compile_job {
     const text *source;
     const target *target;
     text code;
-    text failures; /* To load hiprtc. */
+    text failures; /* Why hiprtc could not be loaded. */
     unsigned rocm_version;
     rtc_calls rtc;
     rtc_program program;
@@ -73,7 +73,8 @@ static void add_words(const compile_job *job, option_array *options, const char 
 
 #define ADD_OPTIONS(job, options, ...) add_words(job, options, (const char *const[]){__VA_ARGS__, NULL})
 
-/* What both compilers get, with the cures of those of the target's quirks that this compiler has. */
+/* Adds the options for both hiprtc and clang. `quirks` are those of the compiler in use, and each one that the target
+ * has too gets its workaround (see target/quirks.def). */
 static void add_common_options(const compile_job *job, option_array *options, quirk_set quirks)
 {
     text architecture = {job->scratch};
@@ -133,7 +134,7 @@ static bool compile_with_hiprtc(compile_job *job)
     return true;
 }
 
-/* Returns false if there is no such program. Version 5 of the format loads on every ROCm from 6. */
+/* Returns false if there is no such program. Code object version 5 loads on ROCm 6 and every later release. */
 static bool compile_with_clang(compile_job *job, const char *clang, long version)
 {
     option_array arguments = {0};
@@ -148,7 +149,7 @@ static bool compile_with_clang(compile_job *job, const char *clang, long version
     return result == PROCESS_SUCCEEDED;
 }
 
-/* 0 if it does not say. */
+/* The major version of a clang, or 0 if it does not report one. */
 static long version_of(const compile_job *job, const char *clang)
 {
     text nothing = {job->scratch};

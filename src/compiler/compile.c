@@ -1,4 +1,5 @@
-/* The stages around the passes: lifting before them, and emitting after. */
+/* The steps of a compilation before and after the passes: lifting a kernel to the IR, and emitting SPIR-V or HIP.
+ * pipeline.c runs the passes between them. */
 #include "compiler/compile.h"
 
 #include "compiler/pipeline.h"

@@ -1,4 +1,5 @@
-/* The compiler as the passes and the runtime see it. Everything here fails by context_fail(). */
+/* The compiler's internal interface, which the public API and the runtime both use. A translation is compile_lift(),
+ * compile_lower() and compile_emit(), in that order. Everything here fails by context_fail(). */
 #ifndef COMPILER_COMPILE_H
 #define COMPILER_COMPILE_H
 
@@ -22,12 +23,13 @@ struct ptx2spv_program {
     ptx2spv_context *context;
     arena *memory;
     struct ptx_program *parsed;
-    /* From ptx2spv_program_use_cache(), which is the runtime's. */
+    /* ptx2spv_program_use_cache() sets these. The cache is part of the runtime, which this layer cannot include, so it
+     * is reached through a function pointer. */
     const struct disk_cache *cache;
     void (*add_by_cache)(ptx2spv_program *program, source_file source);
 };
 
-/* One kernel on its way through the pipeline. It refers to its program. */
+/* One kernel on its way through the pipeline. Its program must outlive it. */
 typedef struct compilation {
     arena *memory;
     ptx2spv_context *context;
@@ -36,7 +38,7 @@ typedef struct compilation {
     ir_module *module;
     reflection reflection;
     u32_array spirv;
-    text hip_source; /* In its place, where the target is HIP. */
+    text hip_source; /* Takes the place of `spirv` if the target is HIP. */
     struct ptx_linker *linker;
 } compilation;
 
@@ -49,26 +51,27 @@ typedef struct kernel_survey {
     location_array traps; /* The instructions that may fail a launch. */
 } kernel_survey;
 
-/* Parses, lifts and links a kernel. The result has PTX's meaning. */
+/* Parses, lifts and links a kernel. Every operation in the result still means what it does in PTX. */
 compilation *compile_lift(arena *memory, const ptx2spv_program *program, size_t kernel, const ptx2spv_options *options);
 
-/* Of a kernel that was just lifted. The target may still be completed afterwards. */
+/* Surveys a kernel that was just lifted. Lifting does not depend on the target's float traits or cooperative matrices,
+ * so the caller may still fill those in if the survey shows that they are needed. */
 kernel_survey compile_survey(const compilation *job);
 
-/* Runs the pipeline, which leaves the kernel lowered for the target and structured, and its layout in the reflection.
- */
+/* Runs the pipeline. That lowers the kernel for the target, structurizes it, and copies its layout to the
+ * reflection. */
 void compile_lower(compilation *job);
 
-/* In place of that, prepares the kernel for the reference interpreter. */
+/* Takes the place of compile_lower() for the reference interpreter, which needs almost no lowering. */
 void compile_for_reference(compilation *job);
 
 /* Writes the lowered kernel's SPIR-V or HIP, completes the reflection, and validates if the options ask for that. */
 void compile_emit(compilation *job);
 
-/* Writes the reflection, which is the kernel's or a copy of it, as JSON. */
+/* Writes a reflection as JSON. `module` is the compilation's own reflection, or a modified copy of it. */
 void compile_write_reflection(const compilation *job, const reflection *module, text *out);
 
-/* Verifies the IR, and sends it to the message handler, if the context asks for those. */
+/* Prints the IR to the message handler if PTX2SPV_PRINT_PASSES is set, and verifies it if PTX2SPV_VERIFY_PASSES is. */
 void compile_check(const compilation *job, const char *after_pass);
 
 ptx2spv_context *program_context(const ptx2spv_program *program);

@@ -1,11 +1,11 @@
-/* The public API for options. */
+/* The public API for a translation's options: their defaults, and the setters that check each value. */
 #include "compiler/compile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    DEFAULT_STACK_BYTES = 4096 /* CUDA has 1,024, but its frames are smaller. */
+    DEFAULT_STACK_BYTES = 4096 /* CUDA's default is 1,024 bytes, but its stack frames are smaller than ours. */
 };
 
 ptx2spv_options default_options(ptx2spv_context *context)

@@ -10,10 +10,10 @@ void pipeline_run(compilation *job, bool for_reference);
 /* For tests: runs one pass, whatever the options and the target's quirks say. False if there is none of that name. */
 bool pipeline_run_named(compilation *job, const char *name);
 
-/* For tests: the name of each pass, and then NULL. */
+/* For tests: the name of pass number `index`, or NULL if there are no more. */
 const char *pipeline_pass_name(size_t index);
 
-/* What the passes and the emitters get of a compilation. */
+/* The part of a compilation that passes and emitters may see. */
 pass_context pipeline_context(compilation *job);
 
 #endif

@@ -1,4 +1,5 @@
-/* The public API for programs. */
+/* The public API for programs. A program is one or more PTX modules that are linked together. This file checks and
+ * copies their text, hands it to the parser, and answers questions about the kernels. */
 #include "ptx/program.h"
 
 #include "compiler/compile.h"
@@ -68,7 +69,7 @@ static void refuse_other_formats(ptx2spv_context *context, source_file source)
         context_fail(context, PTX2SPV_ERROR_UNSUPPORTED, NO_LOCATION, "%s is larger than 2 GiB", source.name);
 }
 
-/* Editors add a byte-order mark, and PTX from NVRTC or a fatbin ends with NULs. */
+/* Some editors add a byte-order mark, and PTX from NVRTC or a fatbin ends with NULs. Both are removed. */
 static void add_source(void *data)
 {
     program_job *job = data;

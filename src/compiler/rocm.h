@@ -1,3 +1,4 @@
+/* Finds the libraries of ROCm at run time, and compiles HIP source. code_object.c implements both. */
 #ifndef COMPILER_ROCM_H
 #define COMPILER_ROCM_H
 
@@ -5,8 +6,8 @@
 #include "support/text.h"
 #include "target/target.h"
 
-/* Version 7 or 6 of "amdhip64" or "hiprtc", or NULL. `failures` gets a line for each that is there but does not load.
- * It is never closed: both leave threads and exit handlers. */
+/* Opens ROCm 7's or ROCm 6's "amdhip64" or "hiprtc", or returns NULL. `failures` gets a line for each library that
+ * exists but does not load. Never close the result, because both libraries leave threads and exit handlers behind. */
 os_library *rocm_open(const char *name, unsigned *version, text *failures);
 
 /* Compiles HIP source for an AMD processor, with hiprtc or else with clang. */

@@ -1,4 +1,5 @@
-/* The calls of hiprtc. tests/hip/declarations.cpp checks them against HIP's headers. */
+/* The functions of hiprtc that we call, declared here so that building needs no ROCm.
+ * tests/runtime/hip/declarations.cpp checks them against HIP's headers. */
 #ifndef COMPILER_RTC_H
 #define COMPILER_RTC_H
 

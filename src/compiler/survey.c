@@ -1,4 +1,5 @@
-/* What the runtime must know of a kernel, so that it never has to read the IR. */
+/* Collects what the runtime must know of a kernel before it is lowered, so that the runtime never has to read the
+ * IR. */
 #include "compiler/compile.h"
 
 #include <string.h>

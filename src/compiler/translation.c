@@ -1,4 +1,5 @@
-/* The public API for translating a kernel. */
+/* The public API for translating one kernel, or all the kernels of a program in parallel. A translation keeps its
+ * compilation, and derives each kind of output from that when it is first asked for. */
 #include "compiler/compile.h"
 #include "compiler/rocm.h"
 #include "emit/c_header.h"
