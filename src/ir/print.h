@@ -2,7 +2,7 @@
  *
  *     parameters 8
  *     stage indirect_calls inlined
- *     symbol @tile shared size 128 align 4
+ *     symbol @buffer shared size 128 align 4
  *
  *     function @kernel() {
  *     entry:
@@ -10,7 +10,7 @@
  *         %p1 = compare.lt pred %r1, i32 32
  *         branch %p1 -> inside, done
  *     inside:
- *         %1 = add i32 @tile, 4
+ *         %1 = add i32 @buffer, 4
  *         store.shared %1, %r1
  *         jump -> done
  *     done:

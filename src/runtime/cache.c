@@ -1,6 +1,8 @@
-/* An entry is a file named for its key, in one of 16 folders that each have a share of the size limit. It is written
- * under another name and renamed, so processes need no lock, and it starts with a digest of its key and contents, so
- * one that is cut short, damaged or misplaced is noticed. */
+/* The disk cache. Each entry is a file that is named for its key, in one of 16 folders. Each folder gets an equal share
+ * of the size limit, and its least recently used entries are removed to stay within that.
+ *
+ * An entry is written under a temporary name and then renamed, so processes need no lock. It starts with a hash of its
+ * key and contents, so a file that is truncated, damaged or misnamed is detected. */
 #include "runtime/cache.h"
 
 #include "support/text.h"
@@ -30,7 +32,7 @@ const char *cache_default_directory(arena *memory)
         return NULL;
     if (*own)
         text_printf(&path, "%s", own);
-    else if (*xdg == '/') /* The XDG specification has a relative one ignored. */
+    else if (*xdg == '/') /* The XDG specification says to ignore a relative path. */
         text_printf(&path, "%s/ptx2spv", xdg);
     else if (*home)
         text_printf(&path, "%s/.cache/ptx2spv", home);
@@ -112,7 +114,8 @@ typedef struct listing {
     uint64_t bytes;
 } listing;
 
-/* Only a file with a name like ours is ever counted or removed. That includes what a killed writer left. */
+/* Only files that are named like entries are ever counted or removed. That includes the temporary files of a writer
+ * that was killed. */
 static void list_entries(void *data)
 {
     listing *job = data;

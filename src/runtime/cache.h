@@ -1,5 +1,5 @@
-/* The disk cache: bytes by a digest of all that decides them. It is only ever a shortcut, so an entry that cannot be
- * read, trusted or written is a miss, and never an error. */
+/* The disk cache, which stores bytes under a hash of everything that determines them. It only ever saves time, so an
+ * entry that cannot be read or verified is a miss, and a failure to write one is ignored. */
 #ifndef RUNTIME_CACHE_H
 #define RUNTIME_CACHE_H
 
@@ -14,11 +14,11 @@ typedef struct cache_key {
     uint64_t halves[2];
 } cache_key;
 
-/* As the environment asks. The directory is NULL if there is to be none. */
+/* The cache that the environment variables ask for. Its directory is NULL if they turn it off. */
 const char *cache_default_directory(arena *memory);
 disk_cache cache_default(arena *memory);
 
-/* A key for entries of this kind, from this build. */
+/* Starts a key for one kind of entry. It includes a digest of the library's source, so builds never share entries. */
 cache_key cache_new_key(const char *kind);
 void cache_mix(cache_key *key, const void *bytes, size_t size);
 

@@ -1,4 +1,5 @@
-/* Copies and fills: the checks that keep one inside its allocations, and its region as few runs of rows. */
+/* The public API for copies and fills. It checks that a region of up to three dimensions stays inside its allocations,
+ * merges rows and slices that are contiguous, and hands the back end one slice at a time. */
 #include "runtime/device.h"
 #include "support/bits.h"
 
@@ -83,7 +84,8 @@ static bool has_pitch(const transfer *job, unsigned level, uint64_t to, uint64_t
     return job->counts[level] == 1 || (job->to.pitches[level] == to && job->from.pitches[level] == from);
 }
 
-/* Joins rows, and slices, that follow each other with no gap on either side. False if there are no bytes. */
+/* Computes the pitches, and merges rows or slices that are contiguous on both sides. Returns false for an empty
+ * region. */
 static bool measure(transfer *job)
 {
     const ptx2spv_region *region = job->region;
@@ -114,7 +116,7 @@ static row_layout rows_of(const transfer *job)
     return (row_layout){job->row_bytes, job->counts[ROWS], job->to.pitches[ROWS], job->from.pitches[ROWS]};
 }
 
-/* Checks all of the side, so that a copy that is refused has done nothing. */
+/* The range of one slice. It checks the whole side each time, so an invalid copy fails before any slice is copied. */
 static device_range slice_of(const transfer *job, const side *one, uint64_t slice)
 {
     device_range range = device_find_range(job->stream->device, one->address, one->span);
@@ -128,7 +130,7 @@ static ptx2spv_address row_address(const transfer *job, const side *one, uint64_
     return one->address + row / job->counts[ROWS] * one->pitches[SLICES] + row % job->counts[ROWS] * one->pitches[ROWS];
 }
 
-/* The rows of two regions may lie between each other. */
+/* The rows of two regions may interleave without overlapping, so this walks both lists of rows in address order. */
 static void check_overlap(const transfer *job)
 {
     if (job->to.address >= job->from.address + job->from.span || job->from.address >= job->to.address + job->to.span)

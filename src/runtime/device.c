@@ -1,4 +1,5 @@
-/* Opening a device, its lock, and what it tells of itself. */
+/* Opens and closes devices, and implements their lock, their properties and limits, and the deferred reporting of a
+ * kernel's failure. */
 #include "runtime/device.h"
 
 #include "runtime/images.h"
@@ -156,7 +157,8 @@ void ptx2spv_device_destroy(ptx2spv_device *device)
 {
     if (!device)
         return;
-    /* Work that is queued on no allocation is for the back end's `close` to wait for. */
+    /* Queued work must finish before its memory is freed. If there is no memory, the back end's `close` does the
+     * waiting. */
     if (device->allocations.count || device->images)
         device_call(device, finish, device);
     os_lock(&device->lock);
@@ -218,16 +220,16 @@ ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property prope
     return status;
 }
 
-static void aim_options(void *data)
+static void copy_target_to_options(void *data)
 {
     call *job = data;
-    job->device->backend->probe_floats(job->device);
+    job->device->backend->probe_target(job->device);
     job->options->target = job->device->target;
 }
 
 ptx2spv_status ptx2spv_options_set_device(ptx2spv_options *options, ptx2spv_device *device)
 {
-    return device_call(device, aim_options, &(call){.device = device, .options = options});
+    return device_call(device, copy_target_to_options, &(call){.device = device, .options = options});
 }
 
 static void set_limit(void *data)
@@ -256,7 +258,7 @@ static void reset_limits(void *data)
 {
     ptx2spv_device *device = data;
     stream_drain(&device->stream);
-    device_settle(device);
+    device_synchronize(device);
     if (device->unchecked.count)
         device_fail(device, PTX2SPV_ERROR_USAGE,
                     "a recorded launch of '%s' may still use the buffers; destroy its module",
@@ -296,7 +298,7 @@ void device_defer_failure(ptx2spv_device *device, ptx2spv_failure kind, const ch
     device->failure_kind = kind;
 }
 
-void device_settle(ptx2spv_device *device)
+void device_synchronize(ptx2spv_device *device)
 {
     device->backend->finish(device);
     services_collect(device);

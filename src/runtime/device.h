@@ -1,6 +1,7 @@
-/* The device interface. A back end provides memory, streams and launches. The checks, modules, variables and services
- * above it are common to all. Everything here runs inside device_call(), so under the device's lock, and fails by
- * context_fail(). */
+/* The runtime's internal interface. A back end (Vulkan, HIP or the interpreter) provides memory, streams and launches
+ * through a table of functions. Checking arguments, modules, variables and services are common to all back ends.
+ *
+ * Everything here runs inside device_call(), and so with the device's lock held, and fails by context_fail(). */
 #ifndef RUNTIME_DEVICE_H
 #define RUNTIME_DEVICE_H
 
@@ -18,12 +19,12 @@ enum {
 typedef struct allocation {
     ptx2spv_address address;
     uint64_t size;
-    void *backing; /* The back end's. */
-    uint8_t *host; /* NULL unless the host can reach it, with no flushing. */
+    void *backing; /* Private to the back end. */
+    uint8_t *host; /* A host pointer to it, if the host can access it without flushing. Otherwise NULL. */
     ptx2spv_memory_kind kind;
 } allocation;
 
-/* Some bytes of one allocation, and at least one. */
+/* A range of at least one byte, inside one allocation. */
 typedef struct device_range {
     ptx2spv_address address;
     uint64_t size;
@@ -32,7 +33,7 @@ typedef struct device_range {
 
 typedef ARRAY(allocation) allocation_array;
 
-/* How a copy or a fill lies in its ranges: `count` rows, and at least one, of `size` bytes each. */
+/* The shape of a copy or a fill: `count` rows of `size` bytes each. There is at least one row. */
 typedef struct row_layout {
     uint64_t size;
     uint64_t count;
@@ -45,6 +46,7 @@ static inline row_layout one_row(uint64_t size)
     return (row_layout){size, 1, size, size};
 }
 
+/* The byte that a fill with the repeating pattern `word` puts at an address. */
 static inline uint8_t fill_byte(uint32_t word, ptx2spv_address address)
 {
     return (uint8_t)(word >> address % sizeof word * 8);
@@ -52,29 +54,32 @@ static inline uint8_t fill_byte(uint32_t word, ptx2spv_address address)
 
 struct ptx2spv_stream {
     ptx2spv_device *device;
-    void *state; /* The back end's. NULL in the device's own stream, unless `open` sets it. */
+    void *state; /* Private to the back end. In the device's own stream it is NULL, unless `open` sets it. */
 };
 
 struct ptx2spv_event {
     ptx2spv_device *device;
-    void *state; /* The back end's. */
+    void *state; /* Private to the back end. */
     bool is_recorded;
-    uint64_t nanoseconds; /* On the host's clock, where the back end has no `streams`. */
+    uint64_t nanoseconds; /* The host's time when it was recorded. Only for a back end with no `streams`. */
 };
 
 typedef struct launch {
     ptx2spv_stream *stream;
     const ptx2spv_shape *shape;
     const uint8_t *parameters;
-    uint64_t number; /* Among the device's launches, from 1. */
+    uint64_t number; /* Counts the device's launches, from 1. */
     ptx2spv_address variables;
     ptx2spv_address services;
 } launch;
 
 typedef void (*host_function)(void *user);
 
-/* A back end that queues work. Work must start without a wait. The two waits block between device_unlock() and
- * device_relock(). No `destroy` can fail, or follows a failed `create`, and what it destroys may still be queued. */
+/* The streams and events of a back end that queues work.
+ *
+ * - Queued work must start even if nobody waits for it.
+ * - The two `wait_for` functions release the device's lock while they block, with device_unlock() and device_relock().
+ * - A `destroy` cannot fail, and is not called if `create` failed. Its stream or event may still have queued work. */
 typedef struct stream_backend {
     void (*create_stream)(ptx2spv_stream *stream);
     void (*destroy_stream)(ptx2spv_stream *stream);
@@ -85,14 +90,14 @@ typedef struct stream_backend {
     void (*create_event)(ptx2spv_event *event);
     void (*destroy_event)(ptx2spv_event *event);
     void (*record)(ptx2spv_event *event, ptx2spv_stream *stream);
-    /* The rest get recorded events, and `elapsed` reached ones. */
+    /* These are given only events that were recorded, and `elapsed_seconds` only events that were also reached. */
     void (*follow)(ptx2spv_stream *stream, ptx2spv_event *event);
     bool (*is_reached)(ptx2spv_event *event);
     void (*wait_for_event)(ptx2spv_event *event);
     double (*elapsed_seconds)(ptx2spv_event *start, ptx2spv_event *end);
 } stream_backend;
 
-/* What a back end loads. */
+/* The form of code that a back end loads. */
 typedef enum code_kind {
     CODE_SPIRV,
     CODE_HIP,
@@ -102,42 +107,43 @@ typedef enum code_kind {
 typedef struct backend {
     const char *name;
     code_kind runs;
-    size_t variant_size;
+    size_t variant_size;                /* The size of the back end's structure that starts with a kernel_variant. */
     const stream_backend *streams;      /* NULL if all work is done when its call returns. */
     const struct image_backend *images; /* NULL if all images lie in plain memory. */
     size_t (*count)(arena *scratch);
-    /* Sets the device's `state`, `target` and `properties`. `close` follows even when this fails, and cannot fail
-     * itself. */
+    /* `open` sets the device's `state`, `target` and `properties`. `close` is called even if that failed, and cannot
+     * fail itself. */
     void (*open)(ptx2spv_device *device, size_t index);
     void (*close)(ptx2spv_device *device);
-    /* Fills in `target.floats` and `target.coopmats`, which may cost a launch. */
-    void (*probe_floats)(ptx2spv_device *device);
+    /* Completes the target with what only running a shader can show: `target.floats` and `target.coopmats`. That is
+     * slow, so it is put off until something needs them. Later calls do nothing. */
+    void (*probe_target)(ptx2spv_device *device);
     void (*describe)(ptx2spv_device *device, text *out);
 
     allocation (*allocate)(ptx2spv_device *device, uint64_t size);
     allocation (*allocate_host)(ptx2spv_device *device, uint64_t size);
-    /* Called only under PTX2SPV_PROPERTY_MAPS_HOST_MEMORY. */
+    /* This is called only if the device has PTX2SPV_PROPERTY_MAPS_HOST_MEMORY. */
     allocation (*map_host)(ptx2spv_device *device, void *host, uint64_t size);
     void (*free)(ptx2spv_device *device, const allocation *idle);
-    /* Optional: better than device_unallocated_bytes(). */
+    /* Optional: a better estimate of the free memory than device_unallocated_bytes() gives. */
     uint64_t (*free_bytes)(ptx2spv_device *device);
-    /* A range reaches from the first row's start to the last row's end. `write` and `read` are done with the host's
-     * memory when they return. */
+    /* Each range extends from the start of the first row to the end of the last. `write` and `read` have finished with
+     * the host's memory when they return. */
     void (*write)(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows);
     void (*read)(ptx2spv_stream *stream, void *to, device_range from, row_layout rows);
     void (*copy)(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows);
     /* Each byte gets its fill_byte(). */
     void (*fill)(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows);
-    /* Waits for all streams, and keeps the lock meanwhile. */
+    /* Waits for all streams, without releasing the device's lock. */
     void (*finish)(ptx2spv_device *device);
 
-    /* What a translation for this launch should have fixed, with no dynamic shared memory. */
+    /* The key of the variant that the back end wants for this launch. It leaves `dynamic_shared_bytes` zero. */
     variant_key (*key_for)(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
-    /* Fills in the back end's part of a variant. `unload`, which is optional, follows even when this failed or was
-     * never called, and cannot fail itself. */
+    /* `load` fills in the back end's part of a variant. `unload` is optional and cannot fail. It is called for every
+     * variant, even if `load` failed or was never called. */
     void (*load)(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_kernel *translated);
     void (*unload)(ptx2spv_device *idle, const kernel_variant *variant);
-    /* kernel_find_variant(), and anything else that must be compiled for the shape. */
+    /* Calls kernel_find_variant(), and compiles anything else that a launch of this shape needs. */
     kernel_variant *(*prepare)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
     void (*launch)(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request);
     void (*inspect)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
@@ -147,7 +153,7 @@ extern const backend vulkan_backend;
 extern const backend interpreter_backend;
 extern const backend hip_backend;
 
-/* A buffer that serves all of a device's kernels. It is allocated when one first needs it. */
+/* A buffer for abi/services.h. It is allocated when a kernel first needs it. */
 typedef struct service_buffer {
     ptx2spv_address address;
     uint8_t *host;
@@ -163,17 +169,19 @@ struct ptx2spv_device {
     target target;
     uint64_t properties[PROPERTY_COUNT];
     bool is_reference; /* The reference interpreter, which runs kernels that are not lowered. */
-    bool is_adopted;   /* The application's own: a launch that it records must need no work on the queue. */
+    /* The application created the Vulkan device. Recording a launch into its command buffers must not need the
+     * queue. */
+    bool is_adopted;
     disk_cache cache;
     uint64_t launch_count;
     os_mutex lock;
     ptx2spv_stream stream;
-    allocation_array allocations;      /* By address. */
-    allocation_array host_allocations; /* Those of the user that the host can reach, by pointer. */
+    allocation_array allocations;      /* Sorted by address. */
+    allocation_array host_allocations; /* The user's pinned and mapped allocations, sorted by host pointer. */
     struct image_set *images;          /* NULL until one is created. */
     service_buffer services[SERVICE_COUNT];
-    ARRAY(ptx2spv_kernel *) unchecked; /* Launched with services since those were last collected. */
-    char failure[MESSAGE_CAPACITY];    /* The first of a kernel's since the last wait, if it has a kind. */
+    ARRAY(ptx2spv_kernel *) unchecked; /* The kernels whose services may hold a failure that is not yet collected. */
+    char failure[MESSAGE_CAPACITY];    /* The first kernel failure since the last wait, if `failure_kind` is set. */
     ptx2spv_failure failure_kind;
     ptx2spv_failure reported_failure;
 };
@@ -181,14 +189,14 @@ struct ptx2spv_device {
 struct ptx2spv_module {
     ptx2spv_device *device;
     arena *memory;
-    const ptx2spv_program *program; /* NULL for stored SPIR-V. */
+    const ptx2spv_program *program; /* NULL for a stored module, which was loaded as SPIR-V. */
     ptx2spv_options options;
     bool has_key;
-    cache_key key; /* Of the program. */
+    cache_key key; /* The hash of the program's text, once `has_key` is set. */
     const reflection *stored;
     u32_array stored_spirv;
-    bool reads_dispatch_size;        /* The stored SPIR-V does. */
-    ARRAY(ptx2spv_kernel *) kernels; /* By number. NULL until it is looked up. */
+    bool reads_dispatch_size;        /* The stored SPIR-V reads the NumWorkgroups built-in. */
+    ARRAY(ptx2spv_kernel *) kernels; /* By index. Each is NULL until it is first looked up. */
     const reflected_variables *variables;
     ptx2spv_address variables_allocation;
     ptx2spv_address variables_address; /* 0 until they are first needed. */
@@ -198,30 +206,34 @@ struct ptx2spv_kernel {
     ptx2spv_module *module;
     size_t index;
     const kernel_signature *signature;
-    uint8_t *parameters; /* Where a launch gathers its arguments. It has whole words. */
+    uint8_t *parameters; /* Where a launch gathers its arguments. Its size is rounded up to whole words. */
     kernel_variant *variants;
     service_buffer services;
-    const kernel_variant *unchecked; /* What was launched, while the kernel is in its device's list of that name. */
-    bool is_recorded;                /* In the application's commands, which may run at any time, so it stays there. */
-    bool is_measured;
+    /* The variant that was launched, while the kernel is in the device's `unchecked`. */
+    const kernel_variant *unchecked;
+    /* It was recorded into an application's command buffer. That may run at any time, so it stays `unchecked`. */
+    bool is_recorded;
+    bool is_measured; /* The two sizes below are known. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;
 };
 
 /* device.c */
 
-/* Sets `*device`, and then has `open` do what the back end's does. After a failure `*device` is NULL. */
+/* Creates a device, stores it in `*device`, and then calls `open`, which does the work of the back end's `open`. After
+ * a failure `*device` is NULL. */
 ptx2spv_status device_create(ptx2spv_context *context, ptx2spv_backend which, void (*open)(void *data), void *data,
                              ptx2spv_device **device);
 
 /* Runs the body of a public call, under the device's lock. Such calls do not nest. */
 ptx2spv_status device_call(ptx2spv_device *device, void (*body)(void *data), void *data);
 
-/* Between these two, other threads use the device, and nothing may fail. The first's result goes to the second. */
+/* These release the device's lock and take it again, so that other threads can use the device during a long wait.
+ * Nothing may fail between them. Pass the result of the first to the second. */
 arena *device_unlock(ptx2spv_device *device);
 void device_relock(ptx2spv_device *device, arena *scratch);
 
-/* Runs `body`, which may fail, between those two. */
+/* Runs `body` with the device's lock released. `body` may fail. */
 void device_without_lock(ptx2spv_device *device, void (*body)(void *data), void *data);
 
 /* Memory that lasts until the public call returns. */
@@ -229,14 +241,16 @@ arena *device_scratch(ptx2spv_device *device);
 
 #define device_fail(device, status, ...) context_fail((device)->context, status, NO_LOCATION, __VA_ARGS__)
 
-/* The memory's size, less our allocations. */
+/* The size of the device's memory, less the allocations that were made through this device. */
 uint64_t device_unallocated_bytes(ptx2spv_device *device);
 
-/* Keeps a kernel's failure, as context_error() worded it, for the next wait. */
+/* Saves a kernel's failure for the next wait to report, unless one is saved already. `message` is the text that
+ * context_error() produced. */
 void device_defer_failure(ptx2spv_device *device, ptx2spv_failure kind, const char *message);
 
-/* Finishes the queued work and collects its services. A kernel's failure stays deferred. */
-void device_settle(ptx2spv_device *device);
+/* Waits for all queued work, and then calls services_collect(). A kernel's failure is saved, not reported. */
+void device_synchronize(ptx2spv_device *device);
+/* Fails with the saved failure of a kernel, if there is one, and forgets it. */
 void device_report_failure(ptx2spv_device *device);
 
 /* memory.c. Only device_free() needs the device to be idle. It accepts 0, and cannot fail. */
@@ -245,7 +259,7 @@ ptx2spv_address device_allocate(ptx2spv_device *device, uint64_t size);
 allocation device_allocate_host(ptx2spv_device *device, uint64_t size);
 void device_free(ptx2spv_device *device, ptx2spv_address address);
 
-/* Enters what the back end has just made, or has it free that and fails. */
+/* Adds a new allocation to the device's lists. If that fails, it has the back end free the allocation. */
 void device_add_allocation(ptx2spv_device *device, allocation added, ptx2spv_memory_kind kind);
 
 /* Fails unless the bytes lie in one allocation. */
@@ -265,40 +279,42 @@ void device_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, uint6
 
 /* stream.c */
 
-/* Other threads may use the device during these. The second also sends out what kernels printed, and reports one that
- * failed. */
+/* These wait for a stream, and release the device's lock meanwhile. The second also delivers what kernels have printed,
+ * and reports a kernel's failure. */
 void stream_drain(ptx2spv_stream *stream);
 void stream_wait(ptx2spv_stream *stream);
 
 /* launch.c */
 
-/* Checks a launch, and does all but the back end's `launch`. The request lacks only its stream. */
+/* Checks a launch, and does everything up to the back end's `launch`. It fills in all of `request` except the
+ * stream. */
 kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request);
 
 /* module.c */
 
-/* The address of the module's variables, which the first call puts on the device. */
+/* The address of the module's variables. The first call allocates and initializes them. */
 ptx2spv_address module_variables(ptx2spv_module *module);
 
 /* services.c */
 
-/* The address of the kernel's services, ready for a launch. */
+/* The address of the kernel's kernel_services, which is made ready for a launch. */
 ptx2spv_address services_open(ptx2spv_kernel *kernel, const kernel_variant *prepared);
 
-/* Of an trap_code, or of a builtin's failure. */
+/* The public API's name for a trap_code, or for a failure that a builtin reported. */
 ptx2spv_failure services_failure_kind(uint32_t failure);
 
-/* Takes the module's kernels off the device's list. It cannot fail. */
+/* Removes the module's kernels from the device's `unchecked`. It cannot fail. */
 void services_forget(const ptx2spv_module *module);
 
-/* Whether a kernel has failed, and whether one has printed or failed. They may be asked while kernels run. */
+/* The first says whether a kernel has failed, and the second whether one has failed or printed. Both may be called
+ * while kernels are running. */
 bool services_have_failure(const ptx2spv_device *device);
-bool services_have_news(const ptx2spv_device *device);
+bool services_need_collecting(const ptx2spv_device *device);
 
-/* Where the kernel's failure appears, for services_failure_kind(). It stays until the device next settles. */
+/* The word in which the kernel reports a failure. It keeps its value until the next device_synchronize(). */
 const volatile uint32_t *services_failure_word(const ptx2spv_kernel *kernel);
 
-/* On an idle device: sends out what kernels have printed, and defers the first failure that one has reported. */
+/* Delivers what kernels have printed, and saves the first failure that one has reported. The device must be idle. */
 void services_collect(ptx2spv_device *device);
 
 #endif

@@ -1,4 +1,5 @@
-/* A grid as the boxes of blocks that single dispatches may have. */
+/* Cuts a grid that is too large for one dispatch into boxes of thread blocks, and iterates over those. `offset` and
+ * `size` describe the current box. */
 #ifndef RUNTIME_GRID_H
 #define RUNTIME_GRID_H
 

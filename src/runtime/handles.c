@@ -1,4 +1,5 @@
-/* Textures and surfaces: from a description to the record that kernels read. */
+/* Creates and destroys textures and surfaces. It checks the user's description, turns it into the texture_record that
+ * kernels read, and copies that to the device. The handle is the record's address. */
 #include "runtime/images.h"
 #include "support/bits.h"
 
@@ -16,7 +17,7 @@ enum {
 static const struct {
     uint32_t flags;
     uint32_t data_type;
-    ptx2spv_channel_type normalized; /* Or 0, which no type becomes. */
+    ptx2spv_channel_type normalized; /* The type when it is read as normalised, or 0 if it cannot be. */
 } channel_types[] = {
     [PTX2SPV_CHANNEL_U8] = {0, 0x10da, PTX2SPV_CHANNEL_UNORM8},
     [PTX2SPV_CHANNEL_U16] = {0, 0x10db, PTX2SPV_CHANNEL_UNORM16},
@@ -168,7 +169,8 @@ static void describe_sampling(const ptx2spv_device *device, const ptx2spv_textur
     record->min_level = fminf(fmaxf(asked->min_level, 0), record->max_level);
 }
 
-/* The application's image need not be in its layout yet, and each launch fills the mirror anyway. */
+/* An image with other writers is not copied now. Each launch refreshes its mirror anyway, and an adopted image may not
+ * be in the general layout yet. */
 static void create_mirror(ptx2spv_image *image)
 {
     image->texels = device_allocate(image->device, image->level_offsets[image->level_count]);
@@ -212,7 +214,7 @@ static void enter(void *data)
         read_from_memory(&view);
     device_write(device, job->handle.address, &view.record, sizeof view.record);
     if (device->is_adopted)
-        device_settle(device);
+        device_synchronize(device);
     if (image)
         image->has_other_writers |= job->is_surface;
     set->handles_in_memory += job->handle.slot == TEXTURE_IN_MEMORY;
@@ -262,7 +264,7 @@ static void destroy(void *data)
 {
     call *job = data;
     image_set *set = device_images(job->device);
-    device_settle(job->device);
+    device_synchronize(job->device);
     array_for_each (&set->handles, handle) {
         if (handle->address != job->handle.address)
             continue;

@@ -1,10 +1,11 @@
-/* Copies of boxes. Memory, and images that lie in it, take the ordinary copies. A back end's own image is transferred
- * to or from device memory that suits it, or else by way of a buffer. */
+/* Copies a box of texels between images, device memory and host memory. Where neither end is a native image, this is an
+ * ordinary copy. The back end can transfer between a native image and suitably aligned device memory. Every other case
+ * goes through a temporary buffer. */
 #include "runtime/images.h"
 
 #include <inttypes.h>
 
-/* A place that has been checked, with its origin in its address. */
+/* One end of a copy, once it has been checked. Its address or host pointer already includes the box's origin. */
 typedef struct end {
     ptx2spv_image *native;
     image_box box;
@@ -47,9 +48,9 @@ static image_box check_box(const box_copy *job, const ptx2spv_place *place)
         refuse_image(device, "a copy must take whole texels, of %" PRIu32 " bytes", image->texel_bytes);
     image_box box = image_level(image, place->level);
     for (unsigned axis = 0; axis < 3; axis++) {
-        size_t unit = axis ? 1 : image->texel_bytes;
-        size_t first = place->origin[axis] / unit;
-        size_t count = job->size[axis] / unit;
+        size_t scale = axis ? 1 : image->texel_bytes;
+        size_t first = place->origin[axis] / scale;
+        size_t count = job->size[axis] / scale;
         if (first > box.size[axis] || count > box.size[axis] - first)
             refuse_image(device, "%zu texels from %zu pass the end of an image that has %" PRIu32 " in %c", count,
                          first, box.size[axis], "xyz"[axis]);
@@ -87,8 +88,8 @@ static void resolve_both(void *data)
 
 static bool can_transfer(const box_copy *job, const end *image, const end *memory)
 {
-    size_t unit = image->native->texel_bytes < sizeof(uint32_t) ? sizeof(uint32_t) : image->native->texel_bytes;
-    return !memory->native && !memory->host && memory->address % unit == 0 && memory->row_pitch >= job->size[0] &&
+    size_t alignment = image->native->texel_bytes < sizeof(uint32_t) ? sizeof(uint32_t) : image->native->texel_bytes;
+    return !memory->native && !memory->host && memory->address % alignment == 0 && memory->row_pitch >= job->size[0] &&
            memory->row_pitch % image->native->texel_bytes == 0 && memory->row_pitch <= INT32_MAX &&
            memory->slice_pitch % memory->row_pitch == 0 && memory->slice_pitch / memory->row_pitch >= job->size[1] &&
            memory->slice_pitch / memory->row_pitch <= INT32_MAX;

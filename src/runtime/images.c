@@ -1,4 +1,5 @@
-/* Creating and destroying images. */
+/* Creates and destroys images. It checks a description, lays out the mipmap levels, and gives the image either a native
+ * object of the back end or plain memory. */
 #include "runtime/images.h"
 
 #include "support/bits.h"
@@ -152,17 +153,17 @@ static void release(void *data)
     arena_destroy(image->memory);
 }
 
-static void settle(void *device)
+static void synchronize(void *device)
 {
-    device_settle(device);
+    device_synchronize(device);
 }
 
-/* A device that is lost is idle too. */
+/* The image is released even if waiting fails, because a lost device is not running anything either. */
 void ptx2spv_image_destroy(ptx2spv_image *image)
 {
     if (!image)
         return;
-    device_call(image->device, settle, image->device);
+    device_call(image->device, synchronize, image->device);
     device_call(image->device, release, image);
 }
 

@@ -1,5 +1,8 @@
-/* Images, and the handles of textures and surfaces. An image is a back end's own where it can be, and otherwise lies in
- * plain memory. A texture that the back end cannot sample reads a mirror of its image, which is laid out likewise. */
+/* Images, and the handles through which kernels use them as textures and surfaces.
+ *
+ * Where possible an image is native: it is the back end's own kind of object, such as a VkImage. Otherwise it lies in
+ * plain device memory, and kernels sample it in software. If a texture needs a kind of sampling that the back end
+ * cannot do on a native image, it reads the image's mirror, which is a copy in plain memory. */
 #ifndef RUNTIME_IMAGES_H
 #define RUNTIME_IMAGES_H
 
@@ -12,13 +15,13 @@ struct ptx2spv_image {
     ptx2spv_device *device;
     arena *memory;
     ptx2spv_image_description description;
-    uint32_t size[3]; /* As in a record. */
+    uint32_t size[3]; /* As in a texture_record. */
     uint32_t level_count;
     uint32_t texel_bytes;
-    uint64_t level_offsets[TEXTURE_MAX_LEVELS + 1]; /* In plain memory. One more gives the whole size. */
-    void *native;                                   /* The back end's, or NULL. */
-    ptx2spv_address texels;                         /* With `native`, the mirror or 0. */
-    bool has_other_writers; /* Surfaces or the application, so that a mirror can be out of date at any launch. */
+    uint64_t level_offsets[TEXTURE_MAX_LEVELS + 1]; /* Offsets in plain memory. The last gives the total size. */
+    void *native;                                   /* The back end's image, or NULL. */
+    ptx2spv_address texels;                         /* The plain memory. With `native`, the mirror or 0. */
+    bool has_other_writers; /* Surfaces or the application may write it, so each launch must refresh its mirror. */
 };
 
 /* A box of one level, in texels. */
@@ -29,13 +32,13 @@ typedef struct image_box {
 } image_box;
 
 typedef struct handle_state {
-    ptx2spv_handle address; /* Of its record. */
+    ptx2spv_handle address; /* The address of its texture_record. */
     ptx2spv_image *image;
     bool is_surface;
     uint32_t slot;
 } handle_state;
 
-/* What a record is made from. The format has been made UNORM or SNORM where it is read so. */
+/* A texture's or surface's view of an image. If it reads integers as normalised floats, `format` is UNORM or SNORM. */
 typedef struct image_view {
     ptx2spv_image *image;
     ptx2spv_texel_format format;
@@ -44,15 +47,17 @@ typedef struct image_view {
     texture_record record;
 } image_view;
 
-/* `destroy`, `release_slot` and `close` get an idle device, and cannot fail. */
+/* A back end's native images. `destroy`, `release_slot` and `close` are called on an idle device, and cannot fail. */
 typedef struct image_backend {
-    /* Sets `native`, unless the device has no such image. `destroy` follows once that is set, even after a failure. */
+    /* Sets `native`, unless the device cannot create such an image. Once that is set, `destroy` will be called, even if
+     * this fails afterwards. */
     void (*create)(ptx2spv_image *image);
     void (*destroy)(ptx2spv_image *image);
-    /* The buffer's address and pitches are whole texels, and the latter are given in texels and in rows. */
+    /* Copies a box between an image and a buffer, whose address is aligned to a texel. `pitches` holds the length of
+     * the buffer's rows in texels, and of its slices in rows. */
     void (*transfer)(ptx2spv_stream *stream, ptx2spv_image *image, const image_box *box, device_range buffer,
                      const uint32_t pitches[2], bool to_image);
-    /* TEXTURE_IN_MEMORY if the device cannot sample so. */
+    /* Writes a descriptor for the view and returns its slot, or TEXTURE_IN_MEMORY if the device cannot sample it. */
     uint32_t (*take_slot)(const image_view *view);
     void (*release_slot)(ptx2spv_device *device, const handle_state *handle);
     void (*close)(ptx2spv_device *device);
@@ -73,11 +78,11 @@ void check_texel_format(const ptx2spv_device *device, ptx2spv_texel_format forma
 uint32_t channel_bytes(ptx2spv_channel_type type);
 image_box image_level(const ptx2spv_image *image, uint32_t level);
 
-/* Checks the description, and has `give_texels` set `native` or `texels`. After a failure `*image` is NULL. */
+/* Checks the description, and calls `give_texels` to set `native` or `texels`. After a failure `*image` is NULL. */
 ptx2spv_status image_create(ptx2spv_device *device, const ptx2spv_image_description *description,
                             void (*give_texels)(ptx2spv_image *image, void *data), void *data, ptx2spv_image **image);
 
-/* On an idle device that is being destroyed. */
+/* Destroys the remaining images of an idle device that is being destroyed. */
 void images_close(ptx2spv_device *device);
 
 /* image_copy.c */
@@ -88,7 +93,7 @@ void image_refresh_mirror(ptx2spv_stream *stream, ptx2spv_image *image, uint32_t
 
 /* handles.c */
 
-/* Parts a handle from its image, on an idle device. It cannot fail. */
+/* Detaches a handle from its image, and frees its descriptor. The device must be idle. It cannot fail. */
 void handle_release(ptx2spv_device *device, handle_state *handle);
 
 static inline bool has_textures_in_memory(const ptx2spv_device *device)

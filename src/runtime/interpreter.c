@@ -1,11 +1,11 @@
-/* The reference interpreter as a device. It does each piece of work at once, so there is never any to finish. */
+/* The back end for the interpreter. It does all work before the call that asks for it returns, so it has no streams. */
 #include "interp/interp.h"
 #include "runtime/device.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* Device 0 runs a kernel as PTX means it. The others run what the lowering makes of it, in lockstep. */
+/* Device 0 is the reference interpreter. The others run the lowered kernel in lockstep, with these subgroup sizes. */
 static const uint32_t subgroup_sizes[] = {0, WARP_SIZE, 2 * WARP_SIZE, WARP_SIZE / 4};
 
 typedef struct interpreted_variant {
@@ -48,7 +48,7 @@ static void open_device(ptx2spv_device *device, size_t index)
     device->properties[PTX2SPV_PROPERTY_TIMES_EVENTS] = 1;
 }
 
-/* Its state lies in arenas, and its arithmetic does not depend on a target. */
+/* There is nothing to close, probe or finish: the state lies in arenas, and the target is complete from the start. */
 static void do_nothing(ptx2spv_device *device)
 {
     (void)device;
@@ -112,7 +112,8 @@ static void fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_lay
     }
 }
 
-/* At -O0 the block's size is left open, so that the lowering for that case is run too. */
+/* At -O0 the variant is not specialised for the block size, so that the lowering for an unknown size gets tested
+ * too. */
 static variant_key key_for(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     variant_key key = {0};
@@ -162,7 +163,8 @@ static void launch_kernel(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
         return;
     if (status != PTX2SPV_ERROR_KERNEL)
         context_rethrow(device->context);
-    /* A builtin that traps has left a better account in the services, so that goes first. */
+    /* A builtin that traps, such as a failed assertion, leaves a better message in the services. Only the first failure
+     * is kept, so collect that one first. */
     const char *message = ptx2spv_context_error(device->context);
     message = arena_string(device_scratch(device), message, strlen(message));
     services_collect(device);
@@ -183,7 +185,7 @@ const backend interpreter_backend = {
     .count = count,
     .open = open_device,
     .close = do_nothing,
-    .probe_floats = do_nothing,
+    .probe_target = do_nothing,
     .describe = describe,
     .allocate = allocate,
     .allocate_host = allocate_host,

@@ -1,4 +1,4 @@
-/* A kernel's parameters and attributes. */
+/* The public API that describes a loaded kernel: its parameters and its attributes. */
 #include "ptx/program.h"
 #include "runtime/device.h"
 #include "support/bits.h"
@@ -28,7 +28,8 @@ const char *ptx2spv_kernel_parameter_type(const ptx2spv_kernel *kernel, size_t p
     return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].type : NULL;
 }
 
-/* It is lowered for a processor whose warps need no shared memory, so that the sizes are the kernel's own. */
+/* Finds the kernel's sizes of shared and local memory by lowering it. The target is one whose warps need no shared
+ * memory for emulation, so that the sizes are the kernel's own on every device. */
 static const ptx2spv_kernel *measured(ptx2spv_kernel *kernel)
 {
     if (kernel->is_measured)

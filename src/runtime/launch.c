@@ -1,4 +1,5 @@
-/* Launches: the checks that CUDA makes, and the gathering of what a kernel is handed. */
+/* The public API for launches. It makes the checks that CUDA makes, finds the kernel's variant, gathers the arguments
+ * and hidden values, and hands the launch to the back end. */
 #include "runtime/device.h"
 #include "support/parallel.h"
 

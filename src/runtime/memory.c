@@ -1,4 +1,5 @@
-/* Allocations, and which of them an address or a pointer lies in. */
+/* Allocates and frees memory, and finds the allocation that contains a device address or a host pointer. The device
+ * keeps a sorted list for each of the two, which is searched by bisection. */
 #include "runtime/device.h"
 #include "support/bits.h"
 
@@ -16,7 +17,7 @@ typedef struct call {
     void *host;
 } call;
 
-/* Where an allocation starts, in the terms of one of the device's two lists. */
+/* An allocation's host pointer or its device address, whichever the list is sorted by. */
 static uint64_t start_of(const allocation *entry, bool by_pointer)
 {
     return by_pointer ? (uintptr_t)entry->host : entry->address;
@@ -37,7 +38,7 @@ static uint32_t count_up_to(const allocation_array *list, bool by_pointer, uint6
     return low;
 }
 
-/* One that has some of the `size` bytes at the place. */
+/* An allocation that overlaps the `size` bytes at `place`, or NULL. */
 static allocation *find_overlap(const allocation_array *list, bool by_pointer, uint64_t place, uint64_t size)
 {
     uint32_t count = count_up_to(list, by_pointer, place + size - 1);
@@ -212,7 +213,7 @@ static void release(void *data)
     if (!owner || owner->address != job->address || owner->kind == PTX2SPV_MEMORY_INTERNAL)
         device_fail(job->device, PTX2SPV_ERROR_USAGE,
                     "the address 0x%" PRIx64 " did not come from ptx2spv_allocate(), or is free already", job->address);
-    device_settle(job->device);
+    device_synchronize(job->device);
     device_free(job->device, job->address);
 }
 

@@ -1,4 +1,5 @@
-/* Modules: their kernels, and their variables on the device. */
+/* Loads modules, from a PTX program or from stored SPIR-V, and looks up their kernels. Loading translates nothing: a
+ * kernel is translated when it is first needed. This file also puts a module's variables on the device. */
 #include "runtime/device.h"
 #include "spirv/validate.h"
 #include "spirv/words.h"
@@ -32,7 +33,8 @@ static ptx2spv_module *create_module(call *job, size_t kernel_count)
 
 static void place_variables(void *data);
 
-/* A launch that the application records cannot put the variables on the device, so for its device this does. */
+/* Variables are usually initialized by the first launch that needs them. That takes the queue, which a launch recorded
+ * into an application's command buffer cannot use. So on an adopted device they are initialized here. */
 static ptx2spv_status load(call *job, void (*body)(void *data), ptx2spv_module **module)
 {
     ptx2spv_status status = device_call(job->device, body, job);
@@ -113,11 +115,11 @@ ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spi
     return load(&(call){device, .spirv = spirv, .size = size, .string = json}, load_spirv, module);
 }
 
-static void settle(void *data)
+static void synchronize(void *data)
 {
     ptx2spv_device *device = data;
     stream_drain(&device->stream);
-    device_settle(device);
+    device_synchronize(device);
 }
 
 static void set_options(void *data)
@@ -126,7 +128,7 @@ static void set_options(void *data)
     ptx2spv_module *module = job->module;
     if (module->stored)
         device_fail(module->device, PTX2SPV_ERROR_USAGE, "a module of stored SPIR-V cannot be translated anew");
-    settle(module->device);
+    synchronize(module->device);
     services_forget(module);
     array_for_each (&module->kernels, kernel) {
         if (!*kernel)
@@ -147,7 +149,7 @@ void ptx2spv_module_destroy(ptx2spv_module *module)
     if (!module)
         return;
     ptx2spv_device *device = module->device;
-    device_call(device, settle, device);
+    device_call(device, synchronize, device);
     os_lock(&device->lock);
     services_forget(module);
     array_for_each (&module->kernels, kernel) {
@@ -262,7 +264,7 @@ ptx2spv_address module_variables(ptx2spv_module *module)
                                            ? device_allocate_host(module->device, layout->size + alignment).address
                                            : device_allocate(module->device, layout->size + alignment);
     ptx2spv_address base = align_up(module->variables_allocation, alignment);
-    /* The host reads a managed variable with no wait, so nothing of its first value may lie in a queue. */
+    /* The host may read a managed variable without waiting, so its initial value is written directly and not queued. */
     if (is_for_host)
         memset((void *)(uintptr_t)base, 0, layout->size);
     else

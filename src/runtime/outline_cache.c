@@ -1,5 +1,5 @@
-/* Once a kernel's translation is in the cache, loading it costs little more than passing over the rest of its module.
- * So where a large module's bodies end is cached too. */
+/* Caches the outline of a large PTX module: where each function body ends. Once a kernel's translation is in the disk
+ * cache, most of the time to load it goes into scanning the other bodies for their ends, and the outline saves that. */
 #include "ptx/program.h"
 #include "runtime/device.h"
 

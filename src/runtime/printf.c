@@ -1,5 +1,5 @@
-/* Each conversion is taken apart, checked, and spelled again from its parts, so nothing that a kernel wrote reaches the
- * host's printf as a format. */
+/* Formats the records of a kernel's printf on the host. Each conversion specification is parsed, checked, and rebuilt
+ * from its parts, so nothing that a kernel wrote reaches the host's printf as a format. */
 #include "runtime/printf.h"
 
 #include "abi/services.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    MAX_FIELD = 4096, /* Of a width or a precision. */
+    MAX_FIELD = 4096, /* The largest width or precision. */
     NO_PRECISION = -1
 };
 
@@ -30,13 +30,13 @@ typedef struct field {
     unsigned flags; /* A bit for each of all_flags. */
     int64_t width;
     int64_t precision;
-    unsigned bits; /* Of an integer. */
+    unsigned bits; /* The width of an integer argument. */
     char letter;
 } field;
 
 static const char all_flags[] = "-+ #0";
 
-/* Past the end, a record is zeros. */
+/* Reading past the end of the record gives zeros. */
 static uint64_t take_bytes(record_reader *in, size_t size)
 {
     uint64_t bits = 0;
@@ -102,7 +102,7 @@ static bool parse_field(const conversion *from, field *out)
     return *at && !at[1] && out->width <= MAX_FIELD && out->width >= -MAX_FIELD && precision_fits;
 }
 
-/* A format with those of the field's flags that C defines for the conversion. */
+/* Builds a format for the field. It keeps only those of its flags that C defines for the conversion. */
 static const char *spell(const field *parts, const char *defined_flags, const char *length, char format[16])
 {
     char *at = format;

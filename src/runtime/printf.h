@@ -4,8 +4,8 @@
 
 #include "support/text.h"
 
-/* Formats one record of a printf_log, less its size word. The bytes are not trusted: a conversion that is not C's, or
- * that is %n, comes out as it was written. */
+/* Formats one record of a printf_log, which is given without its size word. The bytes are not trusted. %n, and any
+ * conversion that C does not define, is copied to the output unchanged. */
 void printf_format_record(const uint8_t *record, size_t size, text *out);
 
 #endif

@@ -1,6 +1,6 @@
-/* The host's side of services.h. Each kernel has its own kernel_services, so a failure names the kernel even when many
- * were queued; the log and the heap belong to the device. All but the heap lie in host memory, so that a wait reads
- * them with no more work on the queue. */
+/* The host's side of abi/services.h. Each kernel has its own kernel_services, so a failure names the right kernel even
+ * when many were queued. The printf buffer and the heap belong to the device. Everything except the heap lies in host
+ * memory, so that a wait can read it without queueing a copy. */
 #include "abi/services.h"
 
 #include "runtime/device.h"
@@ -115,7 +115,8 @@ static void collect_log(ptx2spv_device *device)
                         header.dropped, log->capacity, PRINTF_MAX_RECORD_BYTES);
 }
 
-/* The kernel's text must end, and must not drive a terminal. */
+/* Text from a kernel is not trusted. This terminates it, and replaces control characters so that it is safe to
+ * print. */
 static void tidy(char *string, size_t capacity)
 {
     string[capacity - 1] = '\0';
@@ -214,12 +215,13 @@ bool services_have_failure(const ptx2spv_device *device)
     return false;
 }
 
-bool services_have_news(const ptx2spv_device *device)
+bool services_need_collecting(const ptx2spv_device *device)
 {
     return services_have_failure(device) || has_printed(device);
 }
 
-/* Keeps the kernels of the list that are not the module's, or with no module, those that may run again unasked. */
+/* Removes kernels from the device's `unchecked`: those of `module`, or if that is NULL, all except the ones that were
+ * recorded into an application's command buffer, which may run again at any time. */
 static void shorten_list(ptx2spv_device *device, const ptx2spv_module *module)
 {
     uint32_t kept = 0;

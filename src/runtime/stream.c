@@ -1,9 +1,12 @@
-/* Streams, events and waiting. On a back end with no `streams`, every point has been reached already. */
+/* The public API for streams, events, callbacks and waiting. A wait is also where a kernel's output is delivered and
+ * its failure reported. A back end with no `streams` finishes all work at once, so there every stream is idle and every
+ * event has been reached. */
 #include "runtime/device.h"
 
 #include <stdlib.h>
 
-/* It runs without the device's lock, so it has its own list of the kernels that may fail before it. */
+/* A queued callback. It runs without the device's lock, so it has its own list of the failure words of the kernels that
+ * were launched before it. */
 typedef struct callback {
     ptx2spv_callback function;
     void *user;
@@ -40,11 +43,12 @@ void stream_drain(ptx2spv_stream *stream)
         streams_of(stream->device)->wait_for_stream(stream);
 }
 
-/* Collecting needs all streams to be idle, so the others are waited for only if there is something to collect. */
+/* Collecting the services needs every stream to be idle. So this waits for the other streams only if a kernel has
+ * printed or failed. */
 static void end_wait(ptx2spv_device *device)
 {
-    if (services_have_news(device) || (device->unchecked.count && is_idle(&device->stream)))
-        device_settle(device);
+    if (services_need_collecting(device) || (device->unchecked.count && is_idle(&device->stream)))
+        device_synchronize(device);
     device_report_failure(device);
 }
 
@@ -116,7 +120,7 @@ static void end_query(ptx2spv_device *device, bool is_done)
     if (!is_done)
         return;
     if (services_have_failure(device))
-        device_settle(device);
+        device_synchronize(device);
     device_report_failure(device);
 }
 

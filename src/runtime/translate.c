@@ -1,4 +1,6 @@
-/* Translates a kernel for its device, by way of the disk cache where the result is SPIR-V. */
+/* Translates a variant of a kernel for its device. SPIR-V goes through the disk cache. HIP source does not, since
+ * hip/kernels.c caches the code object that is compiled from it. The device's lock is released during the slow steps,
+ * so that several kernels can be translated at once. */
 #include "ptx/program.h"
 #include "runtime/device.h"
 
@@ -15,7 +17,8 @@ typedef struct translator {
     translated_kernel result;
 } translator;
 
-/* An entry is this, then the traps with the numbers of their modules as files, the SPIR-V, and the reflection. */
+/* The start of an entry in the cache. It is followed by the locations of the traps, the SPIR-V, and the reflection as
+ * JSON. In those locations, `file` is the index of a PTX module in the program, which is the same in every process. */
 typedef struct entry_header {
     uint32_t trap_count;
     uint32_t word_count;
@@ -23,7 +26,7 @@ typedef struct entry_header {
     uint32_t has_dynamic_shared;
 } entry_header;
 
-/* Whoever asks for remarks or checks wants the passes to run. */
+/* Remarks, printing and verification all need the passes to run, so they bypass the cache. */
 bool kernel_is_cached(const ptx2spv_kernel *kernel)
 {
     const ptx2spv_device *device = kernel->module->device;
@@ -31,7 +34,8 @@ bool kernel_is_cached(const ptx2spv_kernel *kernel)
            !device->context->verifies_passes;
 }
 
-/* The options are taken whole, so that none can be forgotten. Padding that differed would only cause a miss. */
+/* The options are hashed as raw bytes, so that a new one cannot be forgotten. If their padding differs, the only effect
+ * is a miss. */
 static cache_key kernel_cache_key(const ptx2spv_kernel *kernel, const ptx2spv_options *options)
 {
     ptx2spv_module *module = kernel->module;
@@ -89,7 +93,7 @@ static void write_entry(const translator *job)
         text_append(&entry, (const char *)&place, sizeof place);
     }
     text_append(&entry, (const char *)compiled->spirv.items, compiled->spirv.count * sizeof(uint32_t));
-    /* The variables may be large, and the module has them. */
+    /* The variables are left out, because they may be large and the ptx2spv_module has them already. */
     reflection brief = compiled->reflection;
     brief.variables = &(const reflected_variables){0};
     compile_write_reflection(compiled, &brief, &entry);
@@ -126,7 +130,7 @@ static void set_options(translator *job, const variant_key *key)
     const ptx2spv_module *module = job->kernel->module;
     job->options = module->options;
     job->options.target = module->device->target;
-    job->options.hip = false; /* The device's target says so, where it is. */
+    job->options.hip = false; /* On a HIP device, the target is already one for HIP. */
     pass_options *passes = &job->options.passes;
     if (key->block[0])
         memcpy(passes->block, key->block, sizeof passes->block);
@@ -139,9 +143,10 @@ static void translate(translator *job, const variant_key *key)
 {
     ptx2spv_device *device = job->kernel->module->device;
     bool is_cached = device->backend->runs == CODE_SPIRV && kernel_is_cached(job->kernel);
-    /* The probe completes the target. The cache's key must not depend on whether an earlier kernel needed that. */
+    /* The target is part of the cache's key, and probing changes it. Probe first, so that the key does not depend on
+     * whether an earlier kernel did. */
     if (is_cached)
-        device->backend->probe_floats(device);
+        device->backend->probe_target(device);
     set_options(job, key);
     if (is_cached) {
         job->cache = device->cache;
@@ -152,7 +157,7 @@ static void translate(translator *job, const variant_key *key)
         return;
     device_without_lock(device, lift, job);
     if (job->survey.uses_floats) {
-        device->backend->probe_floats(device);
+        device->backend->probe_target(device);
         job->compiled->options.target = device->target;
     }
     device_without_lock(device, lower_and_emit, job);

@@ -1,12 +1,17 @@
-/* Chooses the translation that a launch runs. The back end says what it wants fixed, such as the block's size. The
- * size of dynamic shared memory is never fixed, because a kernel depends on it only through a few thresholds, and most
- * kernels not at all. The first variant is translated for no dynamic shared memory, and tells how much it can take.
- * A launch that asks for more goes on to a variant for one byte above that, and so on:
+/* Chooses the variant of a kernel that a launch runs. The back end's `key_for` says what to specialise for, such as the
+ * block size.
  *
- *     no shared memory              0 ......................................... any
- *     1 KiB static, and dynamic     0 ... 63 KiB  |  above: moved to global ... any
+ * The size of dynamic shared memory is never specialised for, because the code changes only at a few thresholds, and in
+ * most kernels at none. The first variant is translated for no dynamic shared memory, and reports the most that it can
+ * take. A launch that asks for more uses the variant for one byte above that limit, and so on. With 64 KiB on the
+ * device:
  *
- * So the keys, in memory and in the disk cache, are the same whichever sizes a program launches with. */
+ *     the kernel's shared memory    first variant    second variant
+ *     none                          any size
+ *     1 KiB static, and dynamic     up to 63 KiB     more, with shared memory moved to global memory
+ *     1 KiB static only (SPIR-V)    0 bytes          up to 63 KiB, since a kernel may index past its static memory
+ *
+ * So the keys, in memory and in the disk cache, do not depend on the sizes that a program happens to launch with. */
 #include "runtime/device.h"
 
 #include <string.h>
@@ -17,14 +22,16 @@ static bool suits_block(const kernel_variant *variant, const ptx2spv_shape *shap
     return !multiple || shape->block[0] % multiple == 0;
 }
 
-/* A stored module is the only variant there can be. Launches that it does not suit were refused earlier. */
+/* A stored module cannot be translated again, so it has one variant. `key_for` refuses launches that it does not
+ * suit. */
 static bool suits(const ptx2spv_kernel *kernel, const kernel_variant *variant, const ptx2spv_shape *shape)
 {
     return kernel->module->stored ||
            (suits_block(variant, shape) && shape->dynamic_shared_bytes <= variant->max_dynamic_shared_bytes);
 }
 
-/* A variant with this key that is loaded, or that shows that the launch needs another key. */
+/* Finds a variant with this key that is either loaded, or shows that the launch needs another key. One that suits the
+ * launch but is not loaded is passed over, since its code was not kept. */
 static kernel_variant *find(const ptx2spv_kernel *kernel, const variant_key *key, const ptx2spv_shape *shape)
 {
     for (kernel_variant *variant = kernel->variants; variant; variant = variant->next) {
@@ -39,7 +46,7 @@ static kernel_variant *add(ptx2spv_kernel *kernel, const variant_key *key, const
     ptx2spv_module *module = kernel->module;
     const backend *calls = module->device->backend;
     translated_kernel translated = kernel_translate(kernel, key);
-    kernel_variant *variant = find(kernel, key, shape); /* Another thread may have been quicker. */
+    kernel_variant *variant = find(kernel, key, shape); /* Another thread may have added it meanwhile. */
     if (variant)
         return variant;
     variant = arena_allocate(module->memory, 1, calls->variant_size);

@@ -1,4 +1,5 @@
-/* Variants: the translations of one kernel that its launches need. Every back end chooses them in the same way. */
+/* The variants of a kernel. A variant is one translation of the kernel, specialised for some of its launches, such as
+ * those with one block size. variants.c chooses among them in the same way for every back end. */
 #ifndef RUNTIME_VARIANTS_H
 #define RUNTIME_VARIANTS_H
 
@@ -6,30 +7,31 @@
 
 #include <ptx2spv/runtime.h>
 
-/* All that a translation knows of its launches. It has no padding, so it compares as bytes. */
+/* Everything that a variant's translation assumes about its launches. It has no padding, so memcmp() can compare it. */
 typedef struct variant_key {
-    uint32_t block[3]; /* Zeros leave the block's size open. */
-    uint32_t splits_grid;
+    uint32_t block[3];    /* The block size, or zeros if the variant works for any. */
+    uint32_t splits_grid; /* This and the next are as in pass_options. */
     uint32_t passes_grid_size;
-    uint32_t dynamic_shared_bytes; /* The least that its launches ask for. See kernel_find_variant(). */
+    uint32_t dynamic_shared_bytes; /* The least that its launches ask for. See variants.c. */
 } variant_key;
 
-/* A back end's own structure starts with this one. */
+/* Each back end has its own structure for a variant, whose first member is this one. */
 typedef struct kernel_variant {
     struct kernel_variant *next;
     variant_key key;
     reflection reflection;             /* Without its variables, which the module has. */
-    uint32_t max_dynamic_shared_bytes; /* Of the launches that it suits. */
+    uint32_t max_dynamic_shared_bytes; /* A launch that asks for more needs another variant. */
     bool has_dynamic_shared;
     bool needs_variables;
     bool needs_services;
-    bool is_loaded;       /* If not, it only tells which launches its key does not suit. */
-    location_array traps; /* A device reports a trap's line alone; these give the rest of its place. */
+    bool is_loaded;       /* A variant that is not loaded only shows which launches need a different key. */
+    location_array traps; /* A device reports only a trap's line. These supply its file and column. */
 } kernel_variant;
 
-/* A translation, before it is loaded. It lies in scratch memory, unless the back end runs the IR. */
+/* A translation that has not been loaded yet. It lies in the device's scratch memory, unless the back end runs the IR
+ * and so must keep it. */
 typedef struct translated_kernel {
-    kernel_variant facts;
+    kernel_variant facts; /* The fields of the variant that come from translating. */
     u32_array spirv;
     const compilation *compilation; /* NULL where the SPIR-V came from the cache, or was stored. */
 } translated_kernel;
@@ -39,7 +41,8 @@ static inline bool variant_passes(const kernel_variant *variant, hidden_kind whi
     return variant->reflection.hidden_offsets[which] != NOT_PASSED;
 }
 
-/* The loaded variant for a launch. Other threads may use the device meanwhile. */
+/* Returns the variant for a launch, and translates and loads it if necessary. That releases the device's lock for a
+ * time. */
 kernel_variant *kernel_find_variant(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
 
 /* Unloads all variants of an idle kernel. */
@@ -47,7 +50,7 @@ void kernel_release_variants(ptx2spv_kernel *kernel);
 
 /* translate.c */
 
-/* From the cache if it is there. Other threads may use the device meanwhile. */
+/* Translates the kernel, or reads the translation from the disk cache. It releases the device's lock meanwhile. */
 translated_kernel kernel_translate(const ptx2spv_kernel *kernel, const variant_key *key);
 
 /* Whether the device's cache may be used for the kernel. */

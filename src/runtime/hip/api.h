@@ -1,5 +1,5 @@
-/* As much of libamdhip64 as we use, so that building needs no ROCm. tests/hip/declarations.cpp checks all of it against
- * HIP's own headers. */
+/* Declares the part of libamdhip64 that we use, so that building needs no ROCm. tests/runtime/hip/declarations.cpp
+ * checks all of it against HIP's own headers. */
 #ifndef RUNTIME_HIP_API_H
 #define RUNTIME_HIP_API_H
 
@@ -35,7 +35,7 @@ enum {
 #undef CONSTANT
 };
 
-/* The marks in a launch's `extra`. */
+/* The keys in the `extra` argument of hipModuleLaunchKernel. */
 #define ROCM_LAUNCH_BUFFER ((void *)1)
 #define ROCM_LAUNCH_BUFFER_SIZE ((void *)2)
 #define ROCM_LAUNCH_END ((void *)3)

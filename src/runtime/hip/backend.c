@@ -1,4 +1,5 @@
-/* Loading libamdhip64, and opening its devices. */
+/* The entry to the HIP back end. It loads libamdhip64 at run time, opens a device and builds its target, and holds the
+ * table of the back end's functions. */
 #include "compiler/rocm.h"
 #include "runtime/hip/state.h"
 #include "support/bits.h"
@@ -8,8 +9,8 @@
 
 enum {
     AMD_VENDOR_ID = 0x1002,
-    VERSION_MAJOR_UNIT = 10000000,
-    VERSION_MINOR_UNIT = 100000
+    VERSION_MAJOR_SCALE = 10000000,
+    VERSION_MINOR_SCALE = 100000
 };
 
 #define USE_VULKAN "; the Vulkan back end (--backend vulkan) runs on AMD GPUs with no ROCm"
@@ -64,7 +65,7 @@ static size_t count_devices(arena *scratch)
     return (size_t)start(scratch, &(hip_calls){0});
 }
 
-/* Discrete GPUs come first. Leaves the device's properties in `gpu`. */
+/* Finds device number `index`, with discrete GPUs counted first, and leaves its ordinal and properties in `gpu`. */
 static void choose(ptx2spv_device *device, hip_device *gpu, int count, size_t index)
 {
     size_t seen = 0;
@@ -79,7 +80,8 @@ static void choose(ptx2spv_device *device, hip_device *gpu, int count, size_t in
     device_fail(device, PTX2SPV_ERROR_NO_DEVICE, "there is no device %zu: HIP has devices 0 to %d", index, count - 1);
 }
 
-/* The architecture's name has its features after a colon. Code that names none of them runs with any. */
+/* The architecture's name lists features after a colon, as in gfx90a:xnack-. They are dropped, because code that is
+ * compiled for none of them runs with any. */
 static void describe_target(target *own, const hip_properties *properties)
 {
     int length = (int)min_u64(strcspn(properties->gcnArchName, ":"), PROCESSOR_NAME_CAPACITY - 1);
@@ -93,7 +95,7 @@ static void describe_target(target *own, const hip_properties *properties)
     own->quirks &= ~quirks_hidden();
 }
 
-/* A device that does not say keeps the usual rate. */
+/* If the device does not report its clock's rate, the target keeps its default. */
 static void read_clock_period(const hip_device *gpu, clock_traits *clock)
 {
     int kilohertz = 0;
@@ -136,8 +138,8 @@ static void finish(ptx2spv_device *device)
     hip_check(device, hip_enter(device)->DeviceSynchronize(), "hipDeviceSynchronize");
 }
 
-/* Every processor's arithmetic is known. */
-static void probe_floats(ptx2spv_device *device)
+/* There is nothing to probe, because the arithmetic of every AMD processor is known. */
+static void probe_target(ptx2spv_device *device)
 {
     (void)device;
 }
@@ -153,7 +155,7 @@ static void describe(ptx2spv_device *device, text *out)
                 "  limits: %u bytes of shared memory, %u bytes of parameters in the launch\n"
                 "  arithmetic: fused fma, subnormals kept\n"
                 "  textures: sampled in software\n",
-                version / VERSION_MAJOR_UNIT, version % VERSION_MAJOR_UNIT / VERSION_MINOR_UNIT,
+                version / VERSION_MAJOR_SCALE, version % VERSION_MAJOR_SCALE / VERSION_MINOR_SCALE,
                 own->min_subgroup_size == WARP_SIZE ? "a wave of 32 lanes" : "half a wave of 64 lanes",
                 own->max_shared_bytes, own->max_push_constant_bytes);
 }
@@ -166,7 +168,7 @@ const backend hip_backend = {
     .count = count_devices,
     .open = open_device,
     .close = close_device,
-    .probe_floats = probe_floats,
+    .probe_target = probe_target,
     .describe = describe,
     .allocate = hip_allocate,
     .allocate_host = hip_allocate_host,

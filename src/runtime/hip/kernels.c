@@ -1,4 +1,5 @@
-/* Compiling kernels for the launches that they get, and launching them. */
+/* Compiles a variant's HIP source to a code object, loads that, and launches it. A grid that is too large for one
+ * launch of HIP's is split into several. */
 #include "compiler/rocm.h"
 #include "runtime/grid.h"
 #include "runtime/hip/state.h"
@@ -7,10 +8,11 @@
 #include <string.h>
 
 enum {
-    SHARED_SLICES_BUDGET = 64 << 20 /* Bounds a dispatch whose shared memory moved to global. */
+    SHARED_SLICES_BUDGET = 64 << 20 /* The most global memory that one dispatch may use in place of shared memory. */
 };
 
-/* HIP counts a grid's threads along each axis in 32 bits. */
+/* Finds the most blocks that one dispatch may have on each axis, and returns whether the grid exceeds that. HIP counts
+ * the threads along an axis in 32 bits. */
 static bool find_grid_limits(const hip_device *gpu, const ptx2spv_shape *shape, uint32_t limits[3])
 {
     bool is_exceeded = false;
@@ -50,8 +52,8 @@ static void compile_or_find(void *data)
     cache_store(job->compiled->memory, &job->cache, job->key, job->code.bytes.items, job->code.bytes.count);
 }
 
-/* Compiling takes far longer than translating, so the cache goes by the source. HIP may read the result for as long as
- * it is loaded. */
+/* Compiling takes far longer than translating, so the cache is keyed by the HIP source. The result is copied to the
+ * module's arena, because HIP may read it for as long as it is loaded. */
 static const void *code_object(const ptx2spv_kernel *kernel, const compilation *compiled)
 {
     ptx2spv_device *device = kernel->module->device;

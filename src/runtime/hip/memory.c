@@ -1,4 +1,4 @@
-/* Allocations, copies and fills. */
+/* Allocations, copies and fills for HIP. Each maps onto one or a few of HIP's own calls. */
 #include "runtime/hip/state.h"
 
 allocation hip_allocate(ptx2spv_device *device, uint64_t size)
@@ -52,7 +52,7 @@ uint64_t hip_free_bytes(ptx2spv_device *device)
     return left;
 }
 
-/* An address may be that of pinned memory, so HIP is left to tell each copy's direction. */
+/* A device address may be that of pinned host memory, so hipMemcpyDefault lets HIP work out the direction. */
 static void copy_rows(ptx2spv_stream *stream, void *to, const void *from, row_layout rows)
 {
     if (rows.count == 1)
@@ -79,7 +79,8 @@ void hip_copy(ptx2spv_stream *stream, device_range to, device_range from, row_la
     copy_rows(stream, hip_pointer(to.address), hip_pointer(from.address), rows);
 }
 
-/* A row is aligned to the shortest piece that the word repeats. */
+/* HIP has a fill for each of 1, 2 and 4 bytes. This uses the shortest pattern that `word` repeats, to which the rows
+ * are always aligned. */
 void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows)
 {
     ptx2spv_device *device = stream->device;

@@ -1,5 +1,5 @@
-/* What the files of the HIP back end share. The device's own stream is HIP's null stream, which is ordered with the
- * others just as stream.h asks. */
+/* The state and functions that the files of the HIP back end share. The device's own stream is HIP's null stream, which
+ * is ordered with the other streams exactly as the public API requires. */
 #ifndef RUNTIME_HIP_STATE_H
 #define RUNTIME_HIP_STATE_H
 
@@ -18,7 +18,7 @@ typedef struct hip_device {
     int ordinal;
     bool is_open;
     hip_properties properties;
-    /* For a launch's parameters and shared memory, where those are in global memory. */
+    /* A buffer that all launches share, for parameters and shared memory that were moved to global memory. */
     ptx2spv_address overflow;
     uint64_t overflow_size;
 } hip_device;
@@ -33,7 +33,7 @@ static inline void *hip_pointer(ptx2spv_address address)
     return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
 }
 
-/* backend.c. HIP keeps a current device for each thread, so every call is made through the first. */
+/* backend.c. HIP keeps a current device for each thread, so every call goes through hip_enter(), which sets that. */
 const hip_calls *hip_enter(const ptx2spv_device *device);
 void hip_check(const ptx2spv_device *device, int status, const char *name);
 

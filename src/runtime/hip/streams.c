@@ -1,4 +1,4 @@
-/* Streams and events, which are HIP's own. */
+/* Streams and events for HIP. Each is a thin wrapper around HIP's own. */
 #include "runtime/hip/state.h"
 
 static bool is_ready(const ptx2spv_device *device, int status, const char *name)

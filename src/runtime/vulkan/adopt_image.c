@@ -1,4 +1,5 @@
-/* An application's own VkImage as an image. */
+/* Wraps an application's VkImage as a ptx2spv_image, so that kernels can use it as a texture or a surface. The image's
+ * description is derived from its VkImageCreateInfo. */
 #include "runtime/vulkan/images.h"
 
 #include <ptx2spv/vulkan.h>

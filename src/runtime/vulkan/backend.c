@@ -1,29 +1,29 @@
-/* The Vulkan back end: opening and closing a device, and the table of the rest. */
+/* The entry to the Vulkan back end. It opens and closes a device, and holds the table of the back end's functions. */
 #include "runtime/vulkan/images.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    FIRST_SOUND_LAVAPIPE = 25
+    OLDEST_RELIABLE_LAVAPIPE = 25
 };
 
-typedef struct census {
+typedef struct counting {
     arena *memory;
     vulkan_api api;
     size_t count;
-} census;
+} counting;
 
-static void take_census(void *data)
+static void count_physical_devices(void *data)
 {
-    census *job = data;
+    counting *job = data;
     job->count = vulkan_open_api(job->memory, &job->api).count;
 }
 
 static size_t count_devices(arena *scratch)
 {
-    census job = {scratch};
-    ptx2spv_status status = context_try(arena_context(scratch), take_census, &job);
+    counting job = {scratch};
+    ptx2spv_status status = context_try(arena_context(scratch), count_physical_devices, &job);
     vulkan_close_api(&job.api);
     if (status)
         context_rethrow(arena_context(scratch));
@@ -37,11 +37,11 @@ static void warn_of_old_lavapipe(const vulkan_device *gpu)
     const VkPhysicalDeviceVulkan12Properties *driver = &gpu->properties.core12;
     if (driver->driverID != VK_DRIVER_ID_MESA_LLVMPIPE || strncmp(driver->driverInfo, prefix, strlen(prefix)) != 0)
         return;
-    if (strtoul(driver->driverInfo + strlen(prefix), NULL, 10) < FIRST_SOUND_LAVAPIPE)
+    if (strtoul(driver->driverInfo + strlen(prefix), NULL, 10) < OLDEST_RELIABLE_LAVAPIPE)
         context_message(gpu->common->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
                         "results on this lavapipe, of %s, may be wrong: version 22 stops loops after 65,535 "
                         "iterations and miscompiles some; use Mesa %d or later, as 'tools/with-driver lavapipe' does",
-                        driver->driverInfo, FIRST_SOUND_LAVAPIPE);
+                        driver->driverInfo, OLDEST_RELIABLE_LAVAPIPE);
 }
 
 vulkan_device *vulkan_new_state(ptx2spv_device *device)
@@ -86,7 +86,7 @@ static void create_device(vulkan_device *gpu)
                                      .queueCount = 1, .pQueuePriorities = &(const float){1}};
     VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue};
-    vulkan_enable(device_scratch(gpu->common), &gpu->wishes, &info);
+    vulkan_enable(device_scratch(gpu->common), &gpu->wanted, &info);
     VkDevice device;
     vulkan_try(gpu, gpu->vk.CreateDevice(gpu->physical, &info, NULL, &device), "open the device");
     vulkan_use_device(gpu, device);
@@ -129,7 +129,7 @@ const backend vulkan_backend = {
     .count = count_devices,
     .open = open_device,
     .close = close_device,
-    .probe_floats = vulkan_probe_floats,
+    .probe_target = vulkan_probe_target,
     .describe = vulkan_describe,
     .allocate = vulkan_allocate,
     .allocate_host = vulkan_allocate_host,

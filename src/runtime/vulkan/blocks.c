@@ -1,5 +1,6 @@
-/* The sub-allocator. A driver may allow only 4,096 allocations, and each is slow, so ours are cut from blocks: the
- * first gap that fits, with gaps joined again on freeing. A large allocation has a block to itself. */
+/* The sub-allocator. A driver may allow only 4,096 calls of vkAllocateMemory to be live, and each is slow, so
+ * allocations are cut from large blocks. It takes the first free range that fits, and merges adjacent ranges on
+ * freeing. A large allocation gets a block to itself. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -8,13 +9,14 @@
 
 static const uint64_t block_bytes[POOLED_KIND_COUNT] = {[BUFFER_DEVICE] = 64 << 20, [BUFFER_HOST] = 4 << 20};
 
-/* A kernel may load the whole word that holds an allocation's last byte, and this covers it. */
+/* Rounding also keeps a kernel in bounds when it loads the whole word that holds an allocation's last byte. */
 static uint64_t rounded(uint64_t size)
 {
     return align_up(size, ALLOCATION_ALIGNMENT);
 }
 
-/* It stays in the list of unused ones until it has a buffer. */
+/* Returns a memory_block to fill in. It stays in the list of unused ones until it has a buffer, so a failure leaks
+ * nothing. */
 static memory_block *next_block(vulkan_device *gpu, buffer_kind kind)
 {
     if (!gpu->memory.unused)
@@ -83,10 +85,10 @@ static void remove_gap(memory_block *block, memory_gap *gap)
     memmove(gap, gap + 1, (size_t)(last - gap) * sizeof *gap);
 }
 
-/* An address of 0 if no gap fits. */
+/* Allocates from one block. The result's address is 0 if no free range is large enough. */
 static allocation cut(vulkan_device *gpu, memory_block *block, uint64_t size)
 {
-    /* With this room, freeing cannot fail. */
+    /* Reserving this room now means that freeing cannot fail. */
     array_reserve(gpu->common->memory, &block->gaps, block->allocation_count + 2);
     array_for_each (&block->gaps, gap) {
         if (gap->size < rounded(size))

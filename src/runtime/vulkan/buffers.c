@@ -1,5 +1,5 @@
-/* Buffers, and the choice of their memory. Nothing depends on the host seeing device-local memory, or on what addresses
- * look like. */
+/* Creates buffers, and chooses a memory type for each kind from a table of preferred and required properties. It does
+ * not assume that the host can map device-local memory, or that a device address is a host pointer. */
 #include "runtime/vulkan/state.h"
 
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
@@ -10,7 +10,7 @@ enum {
     LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
     VISIBLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT,
     COHERENT = VISIBLE | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
-    CACHED = VISIBLE | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, /* Reading any other is very slow. */
+    CACHED = VISIBLE | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, /* The host reads uncached memory very slowly. */
     PLAIN = LOCAL | COHERENT | CACHED /* Types with any other property need a feature that we do not enable. */
 };
 

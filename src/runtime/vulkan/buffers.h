@@ -1,4 +1,4 @@
-/* Vulkan's buffers and memory, and the blocks that allocations are cut from. */
+/* Vulkan buffers and their memory (buffers.c), and the sub-allocator that cuts allocations from them (blocks.c). */
 #ifndef RUNTIME_VULKAN_BUFFERS_H
 #define RUNTIME_VULKAN_BUFFERS_H
 
@@ -9,12 +9,12 @@ typedef struct vulkan_device vulkan_device;
 
 typedef enum buffer_kind {
     BUFFER_DEVICE, /* Device-local. */
-    BUFFER_HOST,   /* Coherent, and kernels can reach it. */
+    BUFFER_HOST,   /* Host-coherent, and accessible to kernels. */
     POOLED_KIND_COUNT,
-    BUFFER_SPILLED = POOLED_KIND_COUNT, /* For kernels, in any memory. */
-    BUFFER_STAGING,                     /* Perhaps not coherent. */
-    BUFFER_IMPORTED,
-    BUFFER_ADOPTED /* Neither it nor its memory is ours. */
+    BUFFER_SPILLED = POOLED_KIND_COUNT, /* Replaces BUFFER_DEVICE when that is full. Any memory will do. */
+    BUFFER_STAGING,                     /* Host-visible, but perhaps not coherent. */
+    BUFFER_IMPORTED,                    /* Over the user's host memory. */
+    BUFFER_ADOPTED                      /* The application owns the buffer and its memory. */
 } buffer_kind;
 
 typedef struct vulkan_buffer {
@@ -22,7 +22,7 @@ typedef struct vulkan_buffer {
     VkBuffer buffer;
     VkDeviceMemory memory;
     VkDeviceAddress address;
-    uint8_t *mapped; /* In a device buffer, only where the host reaches it at full speed. */
+    uint8_t *mapped; /* A device buffer is mapped only if its memory is host-coherent and host-cached. */
 } vulkan_buffer;
 
 typedef struct memory_gap {
@@ -33,15 +33,15 @@ typedef struct memory_gap {
 /* The `backing` of an allocation. */
 typedef struct memory_block {
     vulkan_buffer buffer;
-    uint64_t size; /* 0 in one that is not cut up. */
+    uint64_t size; /* 0 for an imported or adopted buffer, which is not sub-allocated. */
     uint32_t allocation_count;
-    ARRAY(memory_gap) gaps; /* By address. No two touch. */
+    ARRAY(memory_gap) gaps; /* The free ranges, sorted by address. No two are adjacent. */
     struct memory_block *next;
 } memory_block;
 
 typedef struct vulkan_memory {
     memory_block *pools[POOLED_KIND_COUNT];
-    memory_block *unused; /* Structures with no buffer. */
+    memory_block *unused; /* A free list of memory_block structures, which have no buffer. */
     uint32_t driver_allocation_count;
     uint64_t import_alignment;
 } vulkan_memory;
@@ -58,7 +58,8 @@ static inline uint64_t offset_of(device_range range)
 
 /* buffers.c */
 
-/* A buffer whose `kind` is set. After a failure it holds nothing. `host` is what BUFFER_IMPORTED imports. */
+/* Creates a buffer of the `kind` that the caller has set, and binds memory to it. After a failure there is nothing to
+ * destroy. `host` is the memory that a BUFFER_IMPORTED imports. */
 VkResult vulkan_create_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, void *host);
 void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer);
 VkDeviceAddress vulkan_buffer_address(const vulkan_device *gpu, VkBuffer buffer);
@@ -66,7 +67,7 @@ VkDeviceAddress vulkan_buffer_address(const vulkan_device *gpu, VkBuffer buffer)
 /* Memory for an image, device-local if there is room. */
 VkDeviceMemory vulkan_choose_memory(vulkan_device *gpu, VkMemoryRequirements needs);
 
-/* Accepts no memory. */
+/* Accepts VK_NULL_HANDLE. */
 void vulkan_free_memory(vulkan_device *gpu, VkDeviceMemory memory);
 
 /* blocks.c */
@@ -77,7 +78,7 @@ allocation vulkan_map_host(ptx2spv_device *device, void *host, uint64_t size);
 allocation vulkan_adopt_buffer(ptx2spv_device *device, VkBuffer buffer, uint64_t offset, uint64_t size);
 void vulkan_free(ptx2spv_device *device, const allocation *idle);
 
-/* The bytes of the device's blocks that no allocation has. */
+/* The free bytes in the blocks of device memory. */
 uint64_t vulkan_unused_bytes(const vulkan_device *gpu);
 void vulkan_destroy_blocks(vulkan_device *gpu);
 

@@ -1,5 +1,6 @@
-/* A feature that was promoted has two homes: its extension's structure, and that of a Vulkan version. A chain may not
- * have both, so the one that is there is used, and otherwise the extension's, which conflicts with nothing. */
+/* Finds and sets features in a pNext chain. A feature that was promoted to core Vulkan appears in two structures, its
+ * homes: that of its extension, and that of the Vulkan version. A chain must not have both. So this uses whichever is
+ * in the chain, and otherwise adds the extension's, which cannot conflict with any other. */
 #include "runtime/vulkan/chains.h"
 
 #include <stddef.h>
@@ -109,20 +110,20 @@ static void enable_feature(arena *memory, VkDeviceCreateInfo *info, feature_flag
     *found = VK_TRUE;
 }
 
-void vulkan_enable(arena *memory, const device_wishes *wishes, VkDeviceCreateInfo *info)
+void vulkan_enable(arena *memory, const wanted_features *wanted, VkDeviceCreateInfo *info)
 {
     if (info->pEnabledFeatures) {
         memcpy(add_structure(memory, info, STRUCTURE(FEATURES_2))->flags, info->pEnabledFeatures,
                sizeof *info->pEnabledFeatures);
         info->pEnabledFeatures = NULL;
     }
-    array_for_each (&wishes->features, flag)
+    array_for_each (&wanted->features, flag)
         enable_feature(memory, info, *flag);
-    const char **names = arena_new_array(memory, const char *, info->enabledExtensionCount + wishes->extensions.count);
+    const char **names = arena_new_array(memory, const char *, info->enabledExtensionCount + wanted->extensions.count);
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
         names[i] = info->ppEnabledExtensionNames[i];
     info->ppEnabledExtensionNames = names;
-    array_for_each (&wishes->extensions, name) {
+    array_for_each (&wanted->extensions, name) {
         if (!vulkan_enables_extension(info, *name))
             names[info->enabledExtensionCount++] = *name;
     }

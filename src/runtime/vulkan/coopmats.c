@@ -1,12 +1,12 @@
-/* What a device offers of cooperative matrices. Vulkan lists their shapes, but only a shader can ask how many of a
- * matrix's components each invocation holds. */
+/* Finds out which cooperative matrices a device supports. Vulkan lists their shapes and types, but only a shader can
+ * ask how many components of a matrix each invocation holds. So this file assembles such a shader, and runs it. */
 #include "runtime/vulkan/state.h"
 #include "spirv/compatibility.h"
 #include "spirv/words.h"
 
 #include <string.h>
 
-/* Newer than the oldest supported Vulkan headers. */
+/* These are declared here because the oldest Vulkan headers that we support lack them. */
 #define MATRIX_PROPERTIES_STRUCTURE ((VkStructureType)1000506001)
 
 typedef struct matrix_properties {
@@ -25,8 +25,8 @@ enum {
     COMPONENT_F32 = 1,
     COMPONENT_S8 = 3,
     COMPONENT_S32 = 5,
-    SUM_LENGTH = 8, /* What a wmma fragment has room for. */
-    FACTOR_ROOM = 16
+    SUM_LENGTH = 8,  /* The components of an accumulator that a wmma fragment has room for. */
+    FACTOR_ROOM = 16 /* The same for A and B. */
 };
 
 static unsigned product_of(const matrix_properties *offer, uint32_t side)
@@ -166,7 +166,7 @@ static u32_array write_shader(arena *memory, const coopmat_support *coopmats)
     return spirv;
 }
 
-/* A RADV that can only compile is taken to have the layout that the table of processors gives. */
+/* A RADV with no GPU cannot run the shader, so its lengths come from target/processors.def. */
 void vulkan_probe_coopmats(vulkan_device *gpu)
 {
     coopmat_support *coopmats = &gpu->common->target.coopmats;

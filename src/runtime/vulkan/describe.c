@@ -1,4 +1,4 @@
-/* A device in words, for 'ptx2spv devices'. */
+/* Describes a Vulkan device in text, for 'ptx2spv devices'. */
 #include "runtime/vulkan/state.h"
 
 #include <inttypes.h>
@@ -57,7 +57,7 @@ void vulkan_describe(ptx2spv_device *device, text *out)
 {
     const vulkan_device *gpu = vulkan_of(device);
     const target *offer = &device->target;
-    vulkan_probe_floats(device);
+    vulkan_probe_target(device);
     describe_driver(gpu, out);
     describe_warps(offer, out);
     text_printf(out,

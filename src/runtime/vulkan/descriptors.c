@@ -1,5 +1,6 @@
-/* Views and samplers, in the slots of descriptor set 0. The set is made when it is first needed, and is written while
- * launches that use its other slots are queued. */
+/* Manages descriptor set 0, which has one array of descriptors for all textures and one for all surfaces. Each handle
+ * gets an image view, a sampler if it is a texture, and a slot in its array. The set is created on first use. It is
+ * update-after-bind, so one slot can be written while queued launches use the others. */
 #include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
@@ -14,7 +15,7 @@ enum {
 typedef struct slot_array {
     uint32_t capacity;
     ARRAY(VkImageView) views;
-    u32_array vacant; /* With room for all. */
+    u32_array vacant; /* The free slots. It has room for all of them, so releasing one cannot fail. */
 } slot_array;
 
 typedef struct vulkan_descriptors {
@@ -57,7 +58,7 @@ ptx2spv_texel_format vulkan_texel_format(VkFormat format)
     return (ptx2spv_texel_format){0};
 }
 
-/* Signed integers are viewed as unsigned. */
+/* Signed integers are viewed as unsigned. The kernel extends their sign, by the record's `sign_shift`. */
 static VkFormat texture_format(const image_view *view)
 {
     ptx2spv_channel_type type = view->format.type;
@@ -138,14 +139,14 @@ void vulkan_bind_images(const vulkan_device *gpu, VkCommandBuffer commands, VkPi
                                   NULL);
 }
 
-/* An axis that the image lacks must not blend with a border. */
+/* An axis that the image does not have is clamped, so that filtering never blends in the border colour along it. */
 static texture_address_mode mode_on(const image_view *view, unsigned axis)
 {
     const ptx2spv_image_description *image = &view->image->description;
     return !axis || (axis == 1 ? image->height : image->depth) ? view->record.address_modes[axis] : TEXTURE_CLAMP;
 }
 
-/* The kernel applies the bias and the limits of the level, so few samplers serve all textures. */
+/* The kernel itself applies the level-of-detail bias and limits, so a small set of samplers serves all textures. */
 static VkSampler find_sampler(vulkan_device *gpu, const image_view *view)
 {
     static const VkSamplerAddressMode modes[] = {[TEXTURE_WRAP] = VK_SAMPLER_ADDRESS_MODE_REPEAT,
@@ -187,8 +188,9 @@ static bool has_own_border(const image_view *view)
     return has_border && bits;
 }
 
-/* At a texel's centre CUDA's linear filter gives that texel exactly. Scaling the coordinate misses the centre by a
- * rounding error, which a GPU's 8-bit weights hide and a CPU driver's float weights do not. */
+/* At a texel's centre, CUDA's linear filter returns exactly that texel. Normalising the coordinate can miss the centre
+ * by a rounding error, unless the sizes are powers of two. A GPU's 8-bit filter weights hide that, but a CPU driver's
+ * float weights do not, so there such a texture is sampled in software. */
 static bool would_miss_centres(const vulkan_device *gpu, const texture_record *record)
 {
     uint32_t kind = record->flags & (RECORD_FLOAT | RECORD_LINEAR_FILTER | RECORD_NORMALIZED_COORDINATES);
@@ -240,7 +242,7 @@ static VkImageView create_view(vulkan_device *gpu, const image_view *view, VkFor
     return created;
 }
 
-/* Only an adopted image can be refused. */
+/* Falls back to sampling the image's mirror in software. The errors here can only happen with an adopted image. */
 static uint32_t do_without_slot(const image_view *view)
 {
     const ptx2spv_device *device = view->image->device;

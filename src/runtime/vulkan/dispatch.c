@@ -1,4 +1,6 @@
-/* A launch as one or more dispatches, with the push constants of the module ABI. */
+/* Records a launch as one or more dispatches, and fills in the push constants that the module ABI defines. A grid is
+ * split if it exceeds the device's limits, if it would run for too long (pacing.c), or if its shared memory has moved
+ * to global memory and would need too much of that. */
 #include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
@@ -7,7 +9,7 @@
 
 enum {
     PARAMETER_BUFFER_BYTES = 32768,
-    SHARED_SLICES_BUDGET = 64 << 20 /* Bounds a dispatch whose shared memory moved to global. */
+    SHARED_SLICES_BUDGET = 64 << 20 /* The most global memory that one dispatch may use in place of shared memory. */
 };
 
 /* A launch on its way into a stream, or into the application's commands. */
@@ -16,9 +18,9 @@ typedef struct dispatcher {
     vulkan_variant *variant;
     const launch *request;
     ptx2spv_stream *stream;
-    VkCommandBuffer commands; /* Where there is no stream. */
+    VkCommandBuffer commands; /* The application's command buffer, if there is no stream. */
     launch_buffers *buffers;
-    bool can_spread; /* Any part of the grid can be dispatched alone. */
+    bool can_split; /* The grid may be split to keep each submission short. */
     uint64_t max_blocks;
     uint8_t constants[MAX_PUSH_CONSTANT_BYTES];
 } dispatcher;
@@ -78,7 +80,8 @@ static void pass(dispatcher *job, hidden_kind which, const void *value)
         memcpy(job->constants + job->variant->common.reflection.hidden_offsets[which], value, hidden_bytes(which));
 }
 
-/* Kernels count the turns of a narrow clock while they read it. This adds those that passed with no kernel looking. */
+/* Part of the workaround for QUIRK_NARROW_DEVICE_CLOCK. Kernels extend the clock to 64 bits by noticing when it wraps.
+ * It may also wrap while no kernel reads it, so each launch stores the host's current time as the latest one. */
 static void pass_latest_clock(dispatcher *job)
 {
     allocation *latest = &job->gpu->latest_clock;
@@ -88,7 +91,8 @@ static void pass_latest_clock(dispatcher *job)
     pass(job, HIDDEN_LATEST_CLOCK, &latest->address);
 }
 
-/* Such launches take turns: on the device's own stream, or behind a barrier each. */
+/* Whether a launch uses the launch_buffers. Two such launches must not overlap, so they go on the device's own stream,
+ * or in an application's command buffer each gets a barrier. */
 static bool shares_buffers(const vulkan_variant *variant)
 {
     return variant_passes(&variant->common, HIDDEN_PARAMETERS) ||
@@ -120,7 +124,8 @@ static void pass_parameters(dispatcher *job)
                                      buffer_of(to)->buffer, offset_of(to), to.size, job->request->parameters);
 }
 
-/* Commands may still name a buffer that was too small, so it is kept. Together they are smaller than the last. */
+/* When the buffer is too small, the old one is not freed, because recorded commands may still refer to it. Sizes are
+ * powers of two, so all the old buffers together are smaller than the current one. */
 static void pass_shared_slices(dispatcher *job)
 {
     const ptx2spv_shape *shape = job->request->shape;
@@ -139,7 +144,8 @@ static void pass_shared_slices(dispatcher *job)
     pass(job, HIDDEN_SHARED_SLICES, &buffers->shared_slices);
 }
 
-/* The largest box, from `first` on in linear order, that one dispatch may have. Gives the number of its blocks. */
+/* Chooses the largest box of blocks that starts at `first` and that one dispatch may run. Its blocks are consecutive in
+ * the grid's linear order. Returns their number. */
 static uint64_t choose_box(const dispatcher *job, const uint32_t first[3], uint64_t max_blocks, uint32_t box[3])
 {
     const uint32_t *grid = job->request->shape->grid;
@@ -156,7 +162,7 @@ static uint64_t choose_box(const dispatcher *job, const uint32_t first[3], uint6
     return blocks;
 }
 
-/* Moves past the box. False if that ends the grid. */
+/* Moves `first` past the box, and returns false if that is the end of the grid. */
 static bool advance(uint32_t first[3], const uint32_t box[3], const uint32_t grid[3])
 {
     for (unsigned axis = 0; axis < 3; axis++) {
@@ -174,8 +180,8 @@ static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[
     const uint32_t *block = job->request->shape->block;
     uint64_t block_threads = (uint64_t)block[0] * block[1] * block[2];
     uint64_t max_blocks = job->max_blocks;
-    if (job->can_spread)
-        max_blocks = min_u64(max_blocks, vulkan_piece_threads(&variant->pace) / block_threads);
+    if (job->can_split)
+        max_blocks = min_u64(max_blocks, vulkan_max_dispatch_threads(&variant->pace) / block_threads);
     uint64_t blocks = choose_box(job, first, max_blocks, box);
     VkCommandBuffer commands;
     if (job->stream) {
@@ -191,7 +197,8 @@ static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[
                     variant_passes(&variant->common, HIDDEN_GRID_OFFSET) ? NULL : first, box);
 }
 
-/* A stored module that reads the dispatch's size takes it for the grid's, unless it is passed its place. */
+/* A stored module that reads NumWorkgroups would take the size of one dispatch for that of the grid. So it is split
+ * only if it takes HIDDEN_GRID_OFFSET. */
 static void dispatch_grid(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request,
                           VkCommandBuffer commands)
 {
@@ -202,7 +209,7 @@ static void dispatch_grid(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
     job.stream = !commands && shares_buffers(job.variant) ? &job.gpu->common->stream : request->stream;
     job.commands = commands;
     job.buffers = commands ? &job.gpu->recorded : &job.gpu->queued;
-    job.can_spread =
+    job.can_split =
         !commands && (!kernel->module->reads_dispatch_size || variant_passes(&job.variant->common, HIDDEN_GRID_OFFSET));
     job.max_blocks = UINT64_MAX;
     memset(job.constants, 0, job.variant->shader.push_constant_bytes);

@@ -1,17 +1,19 @@
-/* The public API for an application's own Vulkan device. */
+/* The public API of an application that has its own Vulkan device. It tells the application which features to enable,
+ * adopts its device and buffers, and records launches into its command buffers. */
 #include "runtime/vulkan/state.h"
 
 #include <inttypes.h>
 #include <ptx2spv/vulkan.h>
 
-/* It lies in the memory of a device that has read its physical device and has no VkDevice. */
+/* A setup is allocated in the arena of `reader`, a ptx2spv_device that has queried the physical device but has no
+ * VkDevice. */
 struct ptx2spv_vulkan_setup {
     ptx2spv_device *reader;
     PFN_vkGetInstanceProcAddr loader;
     VkInstance instance;
     uint32_t api_version;
     VkPhysicalDevice physical;
-    device_wishes wishes;
+    wanted_features wanted;
 };
 
 /* The arguments and results of the public calls here. */
@@ -46,7 +48,7 @@ static void create_setup(void *data)
 {
     call *job = data;
     job->setup.reader = job->device;
-    job->setup.wishes = read_device(job, NULL)->wishes;
+    job->setup.wanted = read_device(job, NULL)->wanted;
     job->kept = arena_copy(job->device->memory, &job->setup, sizeof job->setup);
 }
 
@@ -68,18 +70,18 @@ void ptx2spv_vulkan_setup_destroy(ptx2spv_vulkan_setup *setup)
 
 const char *ptx2spv_vulkan_setup_extension(const ptx2spv_vulkan_setup *setup, size_t index)
 {
-    return index < setup->wishes.extensions.count ? setup->wishes.extensions.items[index] : NULL;
+    return index < setup->wanted.extensions.count ? setup->wanted.extensions.items[index] : NULL;
 }
 
 const char *ptx2spv_vulkan_setup_feature(const ptx2spv_vulkan_setup *setup, size_t index)
 {
-    return index < setup->wishes.features.count ? setup->wishes.features.items[index].name : NULL;
+    return index < setup->wanted.features.count ? setup->wanted.features.items[index].name : NULL;
 }
 
 static void fill(void *data)
 {
     call *job = data;
-    vulkan_enable(job->kept->reader->memory, &job->kept->wishes, &job->info);
+    vulkan_enable(job->kept->reader->memory, &job->kept->wanted, &job->info);
 }
 
 ptx2spv_status ptx2spv_vulkan_setup_fill(ptx2spv_vulkan_setup *setup, VkDeviceCreateInfo *info)
@@ -91,7 +93,7 @@ ptx2spv_status ptx2spv_vulkan_setup_fill(ptx2spv_vulkan_setup *setup, VkDeviceCr
     return status;
 }
 
-/* The probe runs now, so that recording never needs the queue. */
+/* The target is probed now, so that recording a launch never needs the queue. */
 static void adopt(void *data)
 {
     call *job = data;
@@ -102,7 +104,7 @@ static void adopt(void *data)
     gpu->queue_family = job->queue_family;
     gpu->queue.handle = job->queue;
     vulkan_use_device(gpu, job->logical);
-    vulkan_probe_floats(job->device);
+    vulkan_probe_target(job->device);
 }
 
 ptx2spv_status ptx2spv_vulkan_adopt(const ptx2spv_vulkan_setup *setup, const VkDeviceCreateInfo *created,

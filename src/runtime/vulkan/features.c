@@ -1,4 +1,5 @@
-/* A physical device's features, and what a logical device must enable to have them. */
+/* Queries a physical device's features and extensions. It turns them into the feature_set of the compiler's target, and
+ * into the list of those that a logical device must enable. */
 #include "runtime/vulkan/state.h"
 
 #include <stddef.h>
@@ -9,7 +10,7 @@ enum {
     MAX_LAYERS = 16
 };
 
-/* Newer than the oldest supported Vulkan headers. */
+/* These are declared here because the oldest Vulkan headers that we support lack them. */
 #define MAXIMAL_RECONVERGENCE_VERSION VK_MAKE_API_VERSION(0, 1, 3, 276)
 #define MAXIMAL_RECONVERGENCE_STRUCTURE ((VkStructureType)1000434000)
 #define COOPERATIVE_MATRIX_STRUCTURE ((VkStructureType)1000506000)
@@ -50,7 +51,7 @@ typedef struct feature_chain {
 static const struct link {
     size_t offset;
     VkStructureType type;
-    uint32_t core_version; /* That has the structure, or 0. */
+    uint32_t core_version; /* The Vulkan version whose core has the structure, or 0. */
     const char *extension;
 } links[] = {
     {AT(core11), STRUCTURE(VULKAN_1_1_FEATURES), VK_API_VERSION_1_2},
@@ -125,7 +126,7 @@ static const size_t feature_offsets[FEATURE_COUNT] = {
 #undef FEATURE
 };
 
-/* Enabled too where they are offered: for the runtime's own use, and for shaders that others wrote. */
+/* These are also enabled if the device offers them, for the runtime's own use and for shaders that users wrote. */
 #define EXTRA(structure, member)      \
     {                                 \
         AT(structure.member), #member \
@@ -166,7 +167,8 @@ static void link_chain(const vulkan_device *gpu, feature_chain *chain)
     }
 }
 
-/* A validation layer that is older than an extension takes its structure, and the modules that use it, for errors. */
+/* Whether a validation layer older than `version` is active. Such a layer reports errors for the structures and modules
+ * of an extension that it does not know. */
 static bool is_validated_before(const vulkan_device *gpu, uint32_t version)
 {
     VkLayerProperties layers[MAX_LAYERS];
@@ -199,7 +201,8 @@ static void read_extensions(vulkan_device *gpu, const VkDeviceCreateInfo *create
     }
 }
 
-/* Mesa 26 ignores the variable, and has only its DRM shim, which takes commands and runs none. */
+/* Mesa 26 ignores RADV_FORCE_FAMILY. There, the only way to compile without a GPU is the DRM shim, which accepts
+ * commands and runs none. */
 static bool is_radv_without_card(uint32_t version)
 {
     return (*os_environment("RADV_FORCE_FAMILY") && VK_API_VERSION_MAJOR(version) < 26) ||
@@ -219,13 +222,13 @@ static void read_properties(vulkan_device *gpu, const feature_chain *offered)
     gpu->vk.GetPhysicalDeviceMemoryProperties(gpu->physical, &all->memory);
     gpu->controls_subgroup_size = offered->subgroup_sizes.subgroupSizeControl &&
                                   (all->subgroup_sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
-    gpu->shows_executables = offered->executables.pipelineExecutableInfo;
+    gpu->has_executable_info = offered->executables.pipelineExecutableInfo;
     gpu->has_no_hardware =
         all->core12.driverID == VK_DRIVER_ID_MESA_RADV && is_radv_without_card(all->core.driverVersion);
 }
 
-/* Where a float control cannot be set for each width alone, those that go together are offered together or not at
- * all. */
+/* On some devices a float control cannot be set for each width independently. The widths that are tied together are
+ * then kept only if the device offers the control for all of them. */
 static feature_set keep_settable(feature_set features, VkShaderFloatControlsIndependence independence, feature half,
                                  feature single, feature wide)
 {
@@ -266,7 +269,8 @@ static feature_flag locate(size_t offset, const char *name)
     return (feature_flag){home.type, FLAG_INDEX(offset - home.offset), name};
 }
 
-/* Clears the flag if the application has not enabled it. */
+/* Adds a feature to `wanted` if it is available. On an adopted device, one that the application did not enable is
+ * cleared in `offered`. */
 static void consider(vulkan_device *gpu, feature_chain *offered, size_t offset, const char *name,
                      const VkDeviceCreateInfo *created)
 {
@@ -274,16 +278,16 @@ static void consider(vulkan_device *gpu, feature_chain *offered, size_t offset, 
     if (created && !vulkan_enables_feature(created, flag))
         *flag_at(offered, offset) = VK_FALSE;
     if (*flag_at(offered, offset) && !os_environment_lists("PTX2SPV_HIDE_FEATURES", name))
-        array_push(gpu->common->memory, &gpu->wishes.features, flag);
+        array_push(gpu->common->memory, &gpu->wanted.features, flag);
 }
 
 static void consider_extension(vulkan_device *gpu, const char *name)
 {
     if (vulkan_has_extension(gpu, name))
-        array_push(gpu->common->memory, &gpu->wishes.extensions, name);
+        array_push(gpu->common->memory, &gpu->wanted.extensions, name);
 }
 
-static void list_wishes(vulkan_device *gpu, feature_chain *offered, const VkDeviceCreateInfo *created)
+static void list_wanted(vulkan_device *gpu, feature_chain *offered, const VkDeviceCreateInfo *created)
 {
     for (unsigned which = 0; which < FEATURE_COUNT; which++) {
         if (feature_offsets[which] < AT(floats))
@@ -309,12 +313,12 @@ void vulkan_read_device(vulkan_device *gpu, uint32_t api_version, const VkDevice
     feature_chain offered;
     link_chain(gpu, &offered);
     gpu->vk.GetPhysicalDeviceFeatures2(gpu->physical, &offered.core);
-    list_wishes(gpu, &offered, created);
+    list_wanted(gpu, &offered, created);
     read_properties(gpu, &offered);
     offered.floats = gpu->properties.core12;
     target *own = &gpu->common->target;
     vulkan_fill_target(gpu, offered_features(&offered), own);
-    /* So that a message about a feature that it lacks points to the cause. */
+    /* A message about a missing feature then shows that the application may simply not have enabled it. */
     if (created)
         snprintf(own->name, sizeof own->name, "%.200s (as the application created it)", core->deviceName);
     if (!target_has(own, FEATURE_BUFFER_DEVICE_ADDRESS))

@@ -1,4 +1,5 @@
-/* Creating Vulkan images, and copying to and from them. */
+/* Creates Vulkan images, and copies to and from them. An image has an unsigned integer format of its texel's size, and
+ * is mutable, so that each texture can view it in its own format. */
 #include "runtime/vulkan/images.h"
 
 #define IMAGE_USAGE (VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT)
@@ -101,7 +102,8 @@ static void transfer(ptx2spv_stream *stream, ptx2spv_image *image, const image_b
     record_copy(vulkan_stream_command(stream, 0)->commands, image, box, buffer, pitches, to_image);
 }
 
-/* In the application's commands anything may have come before. */
+/* A barrier against all earlier commands, since in an application's command buffer any kind may have written the
+ * image. */
 static void separate(const vulkan_device *gpu, VkCommandBuffer commands)
 {
     VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT, ANY_ACCESS};

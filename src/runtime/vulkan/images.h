@@ -1,5 +1,5 @@
-/* Vulkan images, and the one descriptor set through which kernels reach them. An image is always in the general layout.
- */
+/* Vulkan images, and the one descriptor set through which kernels access them. Every image stays in
+ * VK_IMAGE_LAYOUT_GENERAL. */
 #ifndef RUNTIME_VULKAN_IMAGES_H
 #define RUNTIME_VULKAN_IMAGES_H
 
@@ -11,7 +11,7 @@ typedef struct vulkan_image {
     VkDeviceMemory memory;
     bool is_adopted;
     VkImageUsageFlags usage;
-    VkFormat only_format; /* Unless its views may have any format of its size. */
+    VkFormat only_format; /* The format that views must have, or VK_FORMAT_UNDEFINED if the format is mutable. */
 } vulkan_image;
 
 /* images.c */
@@ -26,13 +26,13 @@ void vulkan_refresh_mirrors(const vulkan_device *gpu, VkCommandBuffer commands);
 
 /* descriptors.c */
 
-/* With no channels for one that CUDA lacks. */
+/* The result has zero channels if CUDA has no such format. */
 ptx2spv_texel_format vulkan_texel_format(VkFormat format);
 
 /* The layout of set 0, for a module that has bindings. */
 VkDescriptorSetLayout vulkan_descriptor_layout(vulkan_device *gpu);
 
-/* Records what a dispatch of such a module needs before it. */
+/* Records the commands that must precede a dispatch of such a module: it refreshes the mirrors and binds the set. */
 void vulkan_bind_images(const vulkan_device *gpu, VkCommandBuffer commands, VkPipelineLayout layout);
 
 uint32_t vulkan_take_slot(const image_view *view);

@@ -1,5 +1,5 @@
-/* What the driver made of a kernel, through VK_KHR_pipeline_executable_properties. A compute pipeline's first
- * executable is its shader. */
+/* Reads the statistics and the assembly of a compiled kernel, through VK_KHR_pipeline_executable_properties. A compute
+ * pipeline's first executable is its shader. */
 #include "runtime/vulkan/state.h"
 
 #include <string.h>
@@ -38,7 +38,7 @@ static void read_statistics(vulkan_device *gpu, const VkPipelineExecutableInfoKH
     out->statistic_count = count;
 }
 
-/* Drivers list a shader's forms in the order of compilation, so the assembly is the last. */
+/* Drivers list a shader's internal representations in the order of compilation, so the assembly is the last. */
 static const char *read_assembly(vulkan_device *gpu, const VkPipelineExecutableInfoKHR *shader, arena *memory)
 {
     PFN_vkGetPipelineExecutableInternalRepresentationsKHR get = gpu->vk.GetPipelineExecutableInternalRepresentationsKHR;
@@ -81,7 +81,7 @@ bool vulkan_may_spill_to_shared(vulkan_device *gpu, VkPipeline pipeline)
 void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out)
 {
     vulkan_device *gpu = vulkan_of(kernel->module->device);
-    if (!gpu->shows_executables)
+    if (!gpu->has_executable_info)
         device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE,
                     "%s shows no compiled code: it lacks VK_KHR_pipeline_executable_properties",
                     gpu->common->target.name);

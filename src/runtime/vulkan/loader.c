@@ -1,3 +1,5 @@
+/* Creates a Vulkan instance, loads the functions of functions.def, and ranks the physical devices, with discrete GPUs
+ * first. It also turns a VkResult into an error message. */
 #include "runtime/vulkan/loader.h"
 
 #define NO_DEVICE_ADVICE                                                                                          \

@@ -1,4 +1,5 @@
-/* The Vulkan loader, opened at run time, and its functions in a table that each device has for itself. */
+/* Opens the Vulkan loader at run time, so that the library does not link against it. Each device has its own table of
+ * Vulkan's functions. */
 #ifndef RUNTIME_VULKAN_LOADER_H
 #define RUNTIME_VULKAN_LOADER_H
 
@@ -25,7 +26,7 @@ typedef ARRAY(VkPhysicalDevice) physical_device_array;
 physical_device_array vulkan_open_api(arena *memory, vulkan_api *api);
 void vulkan_close_api(vulkan_api *api);
 
-/* The instance stays the caller's. */
+/* The caller still owns the instance. */
 void vulkan_load_instance_functions(vulkan_api *api, PFN_vkGetInstanceProcAddr find, VkInstance instance);
 void vulkan_load_device_functions(vulkan_api *api, VkDevice device);
 

@@ -1,6 +1,9 @@
-/* Keeps each submission short, because a driver resets the GPU after about two seconds in one. Every batch is timed,
- * and each of its kernels is taken to have used all of that time. That overstates a quick kernel in slow company, which
- * then fills batches sooner, and so is soon timed better. */
+/* Keeps each submission short, because a driver resets the GPU if one runs for more than about two seconds. It
+ * estimates each kernel's time for one thread, and uses that to size batches and to split large grids.
+ *
+ * Only whole batches are timed, and each kernel in a batch is assumed to have used all of its time. That overestimates
+ * a fast kernel that shared a batch with a slow one. But its batches are then closed sooner, so it is soon timed
+ * alone. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -8,22 +11,24 @@
 
 enum {
     BATCH_NANOSECONDS = 100000000,
-    MIN_PIECE_THREADS = 1 << 19, /* More than a GPU runs at once, so blocks that wait for each other are not parted. */
-    MAX_PIECE_THREADS = 1 << 25, /* Other arguments may make a quick kernel slow. */
-    MIN_COUNTED_THREADS = 4096,  /* Fewer take no less time. */
+    /* A dispatch may always have this many threads. That is more than a GPU runs at once, so a grid whose blocks wait
+     * for each other is never split. */
+    MIN_SPLIT_THREADS = 1 << 19,
+    MAX_SPLIT_THREADS = 1 << 25, /* The limit for even the fastest kernel, as other arguments may make it slow. */
+    MIN_COUNTED_THREADS = 4096,  /* A smaller dispatch takes as long as one of this size. */
     UNTIMED_PER_BATCH = 8
 };
 
 static double thread_nanoseconds(const kernel_pace *pace)
 {
     if (pace->thread_nanoseconds == 0)
-        return (double)BATCH_NANOSECONDS / MIN_PIECE_THREADS;
+        return (double)BATCH_NANOSECONDS / MIN_SPLIT_THREADS;
     return pace->thread_nanoseconds;
 }
 
-uint64_t vulkan_piece_threads(const kernel_pace *pace)
+uint64_t vulkan_max_dispatch_threads(const kernel_pace *pace)
 {
-    return max_u64((uint64_t)(BATCH_NANOSECONDS / thread_nanoseconds(pace)), MIN_PIECE_THREADS);
+    return max_u64((uint64_t)(BATCH_NANOSECONDS / thread_nanoseconds(pace)), MIN_SPLIT_THREADS);
 }
 
 static timestamp time_of(const vulkan_queue *queue, const command_batch *batch, bool at_end)
@@ -69,7 +74,8 @@ void vulkan_end_timing(vulkan_device *gpu, const command_batch *batch)
         vulkan_write_timestamp(gpu, batch->commands, time_of(&gpu->queue, batch, true));
 }
 
-/* An estimate rises at once and falls by steps, so one quick launch does not clear a kernel. */
+/* An estimate rises at once, but falls by at most a factor of 4 for each batch. So one fast launch does not make a slow
+ * kernel look fast. */
 void vulkan_learn_pace(vulkan_device *gpu, const command_batch *done)
 {
     const vulkan_queue *queue = &gpu->queue;
@@ -77,7 +83,7 @@ void vulkan_learn_pace(vulkan_device *gpu, const command_batch *done)
         return;
     double taken = vulkan_nanoseconds(gpu, time_of(queue, done, false), time_of(queue, done, true));
     for (const batch_kernel *kernel = done->kernels; kernel < done->kernels + done->kernel_count; kernel++) {
-        double least = fmax(kernel->pace->thread_nanoseconds / 4, (double)BATCH_NANOSECONDS / MAX_PIECE_THREADS);
+        double least = fmax(kernel->pace->thread_nanoseconds / 4, (double)BATCH_NANOSECONDS / MAX_SPLIT_THREADS);
         kernel->pace->thread_nanoseconds = fmax(taken / (double)kernel->threads, least);
     }
 }

@@ -1,4 +1,5 @@
-/* Shader modules, and the pipelines that specialize them. */
+/* Creates shader modules and compute pipelines. A variant has one shader module, and a pipeline for each set of
+ * specialization constants that its launches have needed. */
 #include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
@@ -121,14 +122,15 @@ static VkPipeline compile_with(pipeline_job *job, VkPipelineCreateFlags flags)
     return job->pipeline;
 }
 
-/* The cure of QUIRK_SPILLS_TO_SHARED. Vulkan can stop the scheduler at fault only with all other optimisation, so the
- * cheap statistics and then the assembly must first show that the kernel spills to shared memory. */
+/* Compiles the pipeline, with the workaround for QUIRK_SPILLS_TO_SHARED. Vulkan can turn off RADV's faulty instruction
+ * scheduler only together with all other optimisation. So that is done only if the statistics, which are cheap, show
+ * spills, and the assembly then shows that they go to shared memory. */
 static void compile_safely(pipeline_job *job)
 {
     vulkan_device *gpu = job->gpu;
     if (!target_has_quirk(&gpu->common->target, QUIRK_SPILLS_TO_SHARED)) {
         compile_with(job, 0);
-    } else if (!gpu->shows_executables ||
+    } else if (!gpu->has_executable_info ||
                (vulkan_may_spill(gpu, compile_with(job, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR)) &&
                 vulkan_may_spill_to_shared(
                     gpu, compile_with(job, VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR)))) {
@@ -146,7 +148,7 @@ static void add_pipeline(void *data)
     *number = variant->pipelines.count;
 }
 
-/* Two threads may both compile one pipeline. Each result is kept. */
+/* Two threads may compile the same pipeline at once. Both results are kept until the variant is unloaded. */
 VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, vulkan_variant *variant, const ptx2spv_shape *shape,
                                 VkPipelineCreateFlags flags)
 {

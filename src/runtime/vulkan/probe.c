@@ -1,16 +1,17 @@
-/* Vulkan does not say whether Fma rounds once, nor, without DenormPreserve, whether denormals survive. So one small
- * shader finds out, for all float types at once, when a kernel first needs to know. */
+/* Probes the device's floating-point arithmetic. Vulkan does not say whether Fma is fused, which means that it rounds
+ * only once. Without DenormPreserve, it does not say whether subnormals are kept either. So this file assembles one
+ * small shader that tests both for every float type. It runs when a kernel first needs the answers. */
 #include "runtime/vulkan/state.h"
 #include "spirv/words.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
 
-/* Each type has these 64-bit slots in the buffer, with its number in the low bits. */
+/* Each float type has these 64-bit slots in the shader's buffer. A narrower number is in the low bits of its slot. */
 enum {
     SLOT_LARGE,     /* 1.5 * 2^14. */
     SLOT_ABOVE_ONE, /* The next number after 1. The product of these two is a tie that rounds up. */
-    SLOT_NUDGE,     /* The negative normal number nearest 0. Rounding twice loses it, even through a wider type. */
-    SLOT_DENORMAL,  /* The smallest. */
+    SLOT_NUDGE,     /* The negative normal number nearest 0. Added to the tie, it changes only a fused result. */
+    SLOT_DENORMAL,  /* The smallest subnormal. */
     SLOT_ONE,
     SLOT_ZERO,
     INPUT_COUNT,
@@ -240,7 +241,7 @@ static void measure(vulkan_device *gpu)
     }
 }
 
-/* For a RADV that can only compile. */
+/* A RADV with no GPU cannot run the shader, so its traits come from target/processors.def. */
 static void look_up(target *device)
 {
     const amd_processor *processor = target_radv_processor(device->name);
@@ -250,15 +251,15 @@ static void look_up(target *device)
     }
 }
 
-void vulkan_probe_floats(ptx2spv_device *device)
+void vulkan_probe_target(ptx2spv_device *device)
 {
     vulkan_device *gpu = vulkan_of(device);
-    if (gpu->has_probed_floats)
+    if (gpu->has_probed_target)
         return;
     if (gpu->has_no_hardware)
         look_up(&device->target);
     else if (target_has(&device->target, FEATURE_INT64))
         measure(gpu);
     vulkan_probe_coopmats(gpu);
-    gpu->has_probed_floats = true;
+    gpu->has_probed_target = true;
 }

@@ -46,7 +46,8 @@ static uint32_t count_processors(const vulkan_device *gpu)
     return amd.activeComputeUnitCount + nvidia.shaderSMCount;
 }
 
-/* Vulkan does not say, so it is tried. Only a CPU's addresses can be its pointers by more than chance. */
+/* Whether device addresses are also host pointers. Vulkan does not say, so this allocates a buffer and compares the
+ * two. Only a CPU device is tried, since on any other they could be equal only by chance. */
 static bool has_unified_addresses(vulkan_device *gpu)
 {
     vulkan_buffer trial = {BUFFER_HOST};
@@ -90,7 +91,8 @@ void vulkan_read_properties(vulkan_device *gpu)
     memcpy(&out[PTX2SPV_PROPERTY_UUID_LOW], all->core11.deviceUUID, VK_UUID_SIZE);
 }
 
-/* A CPU driver's budget counts the host's other uses of memory, and not ours until it is touched. */
+/* A CPU driver's memory budget is not used. It counts the memory of other processes, and does not count our allocations
+ * until they are touched. */
 uint64_t vulkan_free_bytes(ptx2spv_device *device)
 {
     const vulkan_device *gpu = vulkan_of(device);

@@ -1,4 +1,5 @@
-/* Batches: recording, submitting and waiting. Staging memory is always flushed, so it need not be coherent. */
+/* Records, submits and waits for the batches that queue.h describes. Staging memory is always flushed before a
+ * submission, so it need not be coherent. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -12,11 +13,12 @@ void vulkan_break_queue(vulkan_device *gpu, VkResult cause)
     if (gpu->queue.broken)
         return;
     gpu->queue.broken = cause;
-    /* No later wait will, and what the work uses is going to be destroyed. */
+    /* Wait for the submitted work now. Later waits will fail at once, and the resources that it uses will be
+     * destroyed. */
     vulkan_wait_for_submitted(gpu, gpu->queue.submitted);
 }
 
-static bool is_sound(vulkan_device *gpu, VkResult result)
+static bool is_queue_usable(vulkan_device *gpu, VkResult result)
 {
     if (result < VK_SUCCESS)
         vulkan_break_queue(gpu, result);
@@ -25,7 +27,7 @@ static bool is_sound(vulkan_device *gpu, VkResult result)
 
 void vulkan_check_queue(vulkan_device *gpu, VkResult result)
 {
-    if (!is_sound(gpu, result))
+    if (!is_queue_usable(gpu, result))
         vulkan_try(gpu, gpu->queue.broken, "run the queued work");
 }
 
@@ -65,8 +67,9 @@ void vulkan_submit(vulkan_device *gpu)
                          .pCommandBuffers = &batch->commands,
                          .signalSemaphoreCount = 1,
                          .pSignalSemaphores = &queue->batches_done};
-    if (is_sound(gpu, flush_staging(gpu, batch)) && is_sound(gpu, gpu->vk.EndCommandBuffer(batch->commands)) &&
-        is_sound(gpu, gpu->vk.QueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE)))
+    if (is_queue_usable(gpu, flush_staging(gpu, batch)) &&
+        is_queue_usable(gpu, gpu->vk.EndCommandBuffer(batch->commands)) &&
+        is_queue_usable(gpu, gpu->vk.QueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE)))
         queue->submitted++;
 }
 
@@ -160,7 +163,8 @@ static void create_batch(vulkan_device *gpu, command_batch *batch)
     vulkan_check_queue(gpu, gpu->vk.AllocateCommandBuffers(gpu->device, &info, &batch->commands));
 }
 
-/* The first, so that few are ever made and their memory stays warm. */
+/* Returns the first free batch, and waits for one if necessary. Taking the first means that few are ever created, and
+ * that their memory stays in the host's caches. */
 static command_batch *find_free_batch(vulkan_device *gpu)
 {
     vulkan_queue *queue = &gpu->queue;
@@ -172,7 +176,8 @@ static command_batch *find_free_batch(vulkan_device *gpu)
     }
 }
 
-/* This barrier reaches back into earlier submissions, the application's too, and to what a callback wrote. */
+/* Every batch starts with a barrier. It orders the batch after all earlier submissions, including the application's,
+ * and after what a callback wrote on the host. */
 static void begin_batch(vulkan_device *gpu, const command_batch *batch)
 {
     vulkan_check_queue(gpu, gpu->vk.ResetCommandPool(gpu->device, batch->pool, 0));

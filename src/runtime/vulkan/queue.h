@@ -1,6 +1,14 @@
-/* One Vulkan queue carries all of a device's streams. Commands gather in a batch, and batches are numbered from 1 as
- * they are submitted; a timeline semaphore counts those that are done. A barrier starts a new epoch. Only a command
- * whose stream has already had one in the current epoch needs a barrier, so different streams overlap. */
+/* All of a device's streams share one Vulkan queue.
+ *
+ * Commands are recorded into a batch, which is one command buffer and one submission. Batches are numbered from 1, and
+ * a timeline semaphore counts those that have completed.
+ *
+ * An epoch is the run of commands between two pipeline barriers. A command needs a barrier before it only if its stream
+ * already has a command in the current epoch, so the work of different streams can overlap:
+ *
+ *     commands on the streams a, b, a, b    =>    a, b, barrier, a, b
+ *
+ * The device's own stream is ordered with all the others, as CUDA's default stream is. */
 #ifndef RUNTIME_VULKAN_QUEUE_H
 #define RUNTIME_VULKAN_QUEUE_H
 
@@ -22,7 +30,7 @@ typedef struct queue_point {
     uint64_t epoch;
 } queue_point;
 
-/* At most how long a kernel's threads have taken. */
+/* An upper estimate of the time that a kernel takes for each thread. See pacing.c. */
 typedef struct kernel_pace {
     double thread_nanoseconds; /* 0 until it has been timed. */
 } kernel_pace;
@@ -55,12 +63,12 @@ typedef struct host_call {
 typedef struct queue_worker {
     bool is_started;
     os_thread thread;
-    os_mutex lock; /* Protects the rest. It is taken after the device's. */
+    os_mutex lock; /* Protects the members below. A thread that needs the device's lock too takes that first. */
     os_condition changed;
     bool is_stopping;
-    bool is_watching; /* Changes under both locks. */
+    bool is_watching; /* It checks for an open batch now and then. Changing this takes both locks. */
     host_call calls[BATCH_COUNT];
-    uint64_t calls_queued; /* Changes under both locks. */
+    uint64_t calls_queued; /* Changing this takes both locks. */
     uint64_t calls_finished;
 } queue_worker;
 
@@ -75,14 +83,15 @@ typedef struct vulkan_queue {
     VkSemaphore batches_done;
     VkSemaphore calls_done;
     uint64_t submitted;
-    uint64_t completed; /* As far as the host has looked. */
+    uint64_t completed; /* The last batch that the host has seen complete. */
     uint64_t epoch;
-    queue_point latest; /* Of any stream's work. */
-    queue_point own;    /* Of the work of the device's own stream. */
+    queue_point latest; /* The latest work of any stream. */
+    queue_point own;    /* The latest work of the device's own stream. */
     command_batch batches[BATCH_COUNT];
     command_batch *open;
-    const command_batch *unread; /* Its staging memory is still needed. */
-    VkResult broken; /* Once submitting or waiting fails, the queued work is in doubt, and all that follows fails. */
+    const command_batch *unread; /* A batch that must not be reused, as the host has yet to read its staging buffer. */
+    /* The first failure to submit or to wait. The state of the queued work is then unknown, so all later calls fail. */
+    VkResult broken;
     VkQueryPool batch_times;
     ARRAY(VkQueryPool) event_pools;
     ARRAY(timestamp) free_timestamps;
@@ -97,8 +106,8 @@ void vulkan_break_queue(vulkan_device *gpu, VkResult cause);
 void vulkan_check_queue(vulkan_device *gpu, VkResult result);
 command_batch *vulkan_open_batch(vulkan_device *gpu);
 
-/* Where to record one more command, with room to stage this many bytes. It follows its stream's earlier commands, and
- * sees what they wrote. */
+/* Returns the batch in which to record one more command, with `staged_bytes` free in its staging buffer. The command
+ * will run after its stream's earlier commands, and see what they wrote. */
 command_batch *vulkan_stream_command(ptx2spv_stream *stream, uint64_t staged_bytes);
 
 /* The same, on the device's own stream. */
@@ -107,16 +116,16 @@ uint64_t vulkan_take_staging(command_batch *batch, uint64_t size);
 void vulkan_barrier(const vulkan_device *gpu, VkCommandBuffer commands, VkPipelineStageFlags stages,
                     VkAccessFlags accesses);
 
-/* The stream's own last work. */
+/* The position of the stream's latest work. */
 queue_point *vulkan_stream_point(ptx2spv_stream *stream);
 
 /* The batch after which the stream is idle. */
 uint64_t vulkan_stream_end(ptx2spv_stream *stream);
 
-/* It does not fail, but may leave the queue broken. */
+/* Submits the open batch, if there is one. It does not fail, but records an error in `broken`. */
 void vulkan_submit(vulkan_device *gpu);
 
-/* Each submits the batch if it is still open. */
+/* Each of these first submits the batch if it is still open. The last releases the device's lock while it waits. */
 bool vulkan_is_done(vulkan_device *gpu, uint64_t batch);
 void vulkan_wait(vulkan_device *gpu, uint64_t batch);
 void vulkan_wait_unlocked(vulkan_device *gpu, uint64_t batch);
@@ -131,7 +140,7 @@ extern const stream_backend vulkan_streams;
 VkQueryPool vulkan_create_timestamps(vulkan_device *gpu, uint32_t count);
 void vulkan_write_timestamp(const vulkan_device *gpu, VkCommandBuffer commands, timestamp place);
 
-/* Between two that have been written. */
+/* The time between two timestamps, both of which must have been written. */
 double vulkan_nanoseconds(vulkan_device *gpu, timestamp start, timestamp end);
 
 /* worker.c */
@@ -143,16 +152,16 @@ void vulkan_destroy_worker(vulkan_device *gpu);
 VkResult vulkan_wait_for_submitted(vulkan_device *gpu, uint64_t batch);
 VkResult vulkan_count_completed(vulkan_device *gpu, uint64_t *count);
 
-/* Sees to it that the open batch is submitted soon. */
+/* Has the worker thread submit the open batch soon, if nothing else does. */
 void vulkan_watch_batch(vulkan_device *gpu);
 
-/* The call follows the submitted batches, and the open one waits for it. */
+/* Queues a callback, which runs after the batches that have been submitted. The open batch will wait for it. */
 void vulkan_queue_call(vulkan_device *gpu, host_function function, void *user);
 
 /* pacing.c */
 
 /* The most threads that one dispatch of the kernel should have. */
-uint64_t vulkan_piece_threads(const kernel_pace *pace);
+uint64_t vulkan_max_dispatch_threads(const kernel_pace *pace);
 
 /* As vulkan_stream_command(), for a dispatch of this many threads. */
 command_batch *vulkan_paced_command(ptx2spv_stream *stream, kernel_pace *pace, uint64_t threads);

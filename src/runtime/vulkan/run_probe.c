@@ -1,4 +1,5 @@
-/* Runs a shader that asks the device something, and keeps the answer in the disk cache. */
+/* Runs a probe: a small shader whose output tells us something about the device. The output is kept in the disk cache,
+ * under a key that identifies the device, the driver and the shader. */
 #include "runtime/vulkan/state.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes
     }
     probe_run job = {gpu, spirv, lanes, data, size};
     ptx2spv_status status = context_try(device->context, run, &job);
-    /* Queued commands name what is destroyed here, so they must never run. */
+    /* Queued commands refer to the objects that are destroyed below, so they must never run. */
     if (status && job.buffer)
         vulkan_break_queue(gpu, VK_ERROR_UNKNOWN);
     device_free(device, job.buffer);

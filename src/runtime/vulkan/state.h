@@ -1,5 +1,5 @@
-/* What the files of the Vulkan back end share. A handle is stored where closing will find it before anything else can
- * fail. */
+/* The state and functions that the files of the Vulkan back end share. Each Vulkan handle is stored in this state as
+ * soon as it is created, so that closing the device destroys it even if a later step fails. */
 #ifndef RUNTIME_VULKAN_STATE_H
 #define RUNTIME_VULKAN_STATE_H
 
@@ -11,7 +11,8 @@ enum {
     MAX_PUSH_CONSTANT_BYTES = 4096 /* We use no more, whatever the device offers. */
 };
 
-/* Device memory that one launch after another uses. */
+/* Buffers that successive launches reuse: for parameters that do not fit in push constants, and for shared memory that
+ * was moved to global memory. */
 typedef struct launch_buffers {
     ptx2spv_address parameters;
     ptx2spv_address shared_slices;
@@ -31,12 +32,12 @@ struct vulkan_device {
     vulkan_api vk;
     VkPhysicalDevice physical;
     vulkan_properties properties;
-    ARRAY(VkExtensionProperties) extensions; /* All that it offers, or that the application enabled. */
-    device_wishes wishes;                    /* What of that we use. */
+    ARRAY(VkExtensionProperties) extensions; /* Those that the device offers, or that the application enabled. */
+    wanted_features wanted;                  /* The extensions and features that we use, of those available. */
     bool controls_subgroup_size;
-    bool shows_executables;
-    bool has_no_hardware; /* RADV, asked to compile for a processor that is not there. */
-    bool has_probed_floats;
+    bool has_executable_info;
+    bool has_no_hardware; /* It is RADV compiling for a GPU that is not present, so it can run nothing. */
+    bool has_probed_target;
     VkDevice device;
     uint32_t queue_family;
     vulkan_queue queue;
@@ -65,8 +66,8 @@ typedef struct vulkan_variant {
     kernel_variant common;
     vulkan_shader shader;
     ARRAY(VkPipeline) pipelines;
-    map pipeline_numbers; /* From the specialization constants, counting from 1. */
-    VkPipeline prepared;  /* For the shape that was last prepared, which had this block and shared memory. */
+    map pipeline_numbers; /* Maps a pipeline_request to its index, plus 1, in `pipelines`. */
+    VkPipeline prepared;  /* The pipeline that was prepared last. The next three members say for what. */
     uint32_t prepared_block[3];
     uint32_t prepared_shared_bytes;
     bool prepared_textures_in_memory;
@@ -77,7 +78,7 @@ typedef struct vulkan_variant {
 
 vulkan_device *vulkan_new_state(ptx2spv_device *device);
 
-/* Zeroed for a family that the device lacks. */
+/* The result is zeroed if the device has no such family. */
 VkQueueFamilyProperties vulkan_queue_family(const vulkan_device *gpu, uint32_t family);
 
 /* The last step of opening, once the queue's family is known. */
@@ -85,8 +86,8 @@ void vulkan_use_device(vulkan_device *gpu, VkDevice device);
 
 /* features.c */
 
-/* Reads the physical device into the properties, the wishes and the target. With `created`, only what that enables
- * counts. */
+/* Queries the physical device, and fills in `properties`, `wanted` and the target. If `created` is given, only the
+ * features and extensions that it enables count. */
 void vulkan_read_device(vulkan_device *gpu, uint32_t api_version, const VkDeviceCreateInfo *created);
 bool vulkan_has_extension(const vulkan_device *gpu, const char *name);
 
@@ -114,16 +115,18 @@ typedef struct pipeline_request {
     VkPipelineCreateFlags flags;
 } pipeline_request;
 
-/* A stored module, with DenormPreserve where it is exact and the device offers that. */
+/* Returns a stored module with the DenormPreserve execution mode added, if it asks for exact arithmetic and the device
+ * offers that mode. */
 u32_array vulkan_keep_subnormals(arena *memory, const target *device, const u32_array *spirv);
 
-/* `shader` starts zeroed but for `has_bindings`, and must be destroyed even after a failure. */
+/* `shader` must start zeroed except for `has_bindings`, and must be destroyed even after a failure. */
 void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t push_constant_bytes,
                           vulkan_shader *shader);
 void vulkan_destroy_shader(vulkan_device *gpu, const vulkan_shader *shader);
 VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shader, const pipeline_request *request);
 
-/* The variant's pipeline for this shape, which is created once. Other threads may use the device meanwhile. */
+/* Returns the variant's pipeline for this shape, and creates it on first use. That releases the device's lock
+ * meanwhile. */
 VkPipeline vulkan_find_pipeline(const ptx2spv_kernel *kernel, vulkan_variant *variant, const ptx2spv_shape *shape,
                                 VkPipelineCreateFlags flags);
 
@@ -140,21 +143,23 @@ void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline
                      const uint32_t groups[3]);
 void vulkan_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request);
 
-/* The same, into the application's commands. */
+/* Records a launch into the application's command buffer. */
 void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared,
                           const launch *request);
 
 /* inspect.c */
-/* What RADV did with vector registers. Each is true if it will not say. The first needs a pipeline that has captured
- * its statistics, and the second its representations. */
+/* Whether RADV spilled vector registers, and whether it spilled them to shared memory. Each is also true if the driver
+ * does not say. The first needs a pipeline that captured its statistics, and the second one that captured its internal
+ * representations. */
 bool vulkan_may_spill(vulkan_device *gpu, VkPipeline pipeline);
 bool vulkan_may_spill_to_shared(vulkan_device *gpu, VkPipeline pipeline);
 void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
 
 /* probe.c */
-void vulkan_probe_floats(ptx2spv_device *device);
+void vulkan_probe_target(ptx2spv_device *device);
 
-/* run_probe.c: one workgroup, of one subgroup of `lanes` unless that is 0, gets the address of a copy of `data`. */
+/* run_probe.c: runs a shader as one workgroup, and passes it the address of a copy of `data`, which is then read back.
+ * Unless `lanes` is 0, the pipeline requires full subgroups of that size. */
 void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size);
 
 /* coopmats.c: fills in `target.coopmats`. */

@@ -1,4 +1,5 @@
-/* Streams and events, as points in the queue. */
+/* Streams and events for Vulkan. Neither is a Vulkan object: each is a queue_point, which says where its latest work
+ * lies in the one queue. An event also has a timestamp query. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -85,7 +86,7 @@ static void add_timestamps(vulkan_device *gpu)
 {
     vulkan_queue *queue = &gpu->queue;
     arena *memory = gpu->common->memory;
-    /* With this room, an event's destroying cannot fail. */
+    /* Reserving this room now means that destroying an event cannot fail. */
     array_reserve(memory, &queue->free_timestamps, (queue->event_pools.count + 1) * (size_t)EVENTS_PER_POOL);
     array_reserve(memory, &queue->event_pools, queue->event_pools.count + 1);
     array_push(memory, &queue->event_pools, vulkan_create_timestamps(gpu, EVENTS_PER_POOL));
@@ -103,7 +104,7 @@ static void create_event(ptx2spv_event *event)
         own->time = array_pop(&gpu->queue.free_timestamps);
 }
 
-/* Commands on one query run in the order of their submission, so the next event may have it at once. */
+/* Commands on one query run in submission order, so another event may reuse the query at once. */
 static void destroy_event(ptx2spv_event *event)
 {
     vulkan_event *own = event->state;
@@ -112,8 +113,9 @@ static void destroy_event(ptx2spv_event *event)
     free(own);
 }
 
-/* An event after some work ends the batch, so that it is reached without waiting for later work. One that starts a
- * batch stays with what follows it, so that a time does not include the gap between two submissions. */
+/* If the batch already has commands, the event ends it, so that waiting for the event does not wait for later work. An
+ * event at the start of a batch stays with the commands after it, so that a measured time does not include the gap
+ * between two submissions. */
 static void record(ptx2spv_event *event, ptx2spv_stream *stream)
 {
     vulkan_device *gpu = vulkan_of(event->device);
@@ -149,7 +151,7 @@ static void wait_for_event(ptx2spv_event *event)
     vulkan_wait_unlocked(vulkan_of(event->device), batch_of(event));
 }
 
-/* Another thread may have recorded one again since it was reached. */
+/* This waits again, because another thread may have recorded one of the events anew since it was reached. */
 static double elapsed_seconds(ptx2spv_event *start, ptx2spv_event *end)
 {
     vulkan_device *gpu = vulkan_of(start->device);

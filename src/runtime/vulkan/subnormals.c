@@ -1,5 +1,6 @@
-/* A portable module cannot ask for subnormals to be kept, because a device that does not offer that could not load it.
- * RADV then flushes those of f32. So the request is added once the device is known. */
+/* Adds the DenormPreserve execution mode to a stored module. A portable module cannot declare that mode itself, because
+ * a device without it could not load the module. But RADV flushes f32 subnormals unless it is declared. So it is added
+ * at load time, when the device is known. */
 #include "runtime/vulkan/state.h"
 #include "spirv/words.h"
 
@@ -8,7 +9,8 @@ static bool declares(const uint32_t *instruction, SpvExecutionMode mode)
     return (*instruction & SpvOpCodeMask) == SpvOpExecutionMode && instruction[2] == mode;
 }
 
-/* Where the module asks for exact arithmetic. NULL if it does not, or has made its own choice for subnormals. */
+/* Finds the instruction that declares SignedZeroInfNanPreserve, which shows that the module wants exact arithmetic.
+ * Returns NULL if there is none, or if the module declares its own mode for subnormals. */
 static const uint32_t *find_exact_mode(const u32_array *spirv)
 {
     const uint32_t *exact = NULL;

@@ -1,4 +1,5 @@
-/* A Vulkan device as the compiler sees it. */
+/* Builds the compiler's target from a Vulkan device: its limits, its subgroup sizes, its clock and its driver's
+ * quirks. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -21,8 +22,8 @@ static void read_subgroup_sizes(const vulkan_device *gpu, target *out)
         out->features &= ~FEATURE_BIT(FEATURE_FULL_SUBGROUPS);
 }
 
-/* Vulkan gives a period for timestamps alone, and we take the device's clock to be their counter. RADV with no hardware
- * says that it is infinite. A subgroup's clock counts cycles, which stand for nanoseconds. */
+/* Vulkan gives a period only for timestamps, so we assume that the device clock is the same counter. A RADV with no GPU
+ * reports an infinite period. The subgroup clock counts cycles, and each of those is taken as a nanosecond. */
 static uint32_t clock_period(const VkPhysicalDeviceLimits *limits, const target *device)
 {
     double period = (double)limits->timestampPeriod * CLOCK_NANOSECOND;
@@ -39,7 +40,8 @@ static unsigned kind_of_driver(const VkPhysicalDeviceVulkan12Properties *driver)
     return strstr(driver->driverInfo, "Mesa") ? DRIVER_OTHER_MESA : 0;
 }
 
-/* Venus hands modules to the driver of a virtual machine's host, which may be RADV. It shows no assembly. */
+/* Venus passes modules to the driver of a virtual machine's host, which may be RADV, so it gets RADV's quirks. The
+ * exception is the one whose workaround reads the assembly, which Venus does not show. */
 static quirk_set quirks_of_driver(const vulkan_properties *properties)
 {
     if (properties->core12.driverID == VK_DRIVER_ID_MESA_VENUS)

@@ -1,5 +1,6 @@
-/* Copies and fills. Those with the host's own memory pass through the batches' staging buffers, in pieces that overlap
- * the device's copying, unless the host reaches the device's memory at full speed. */
+/* Records copies and fills. A copy to or from ordinary host memory goes through the batches' staging buffers. It is cut
+ * into pieces, so that the host copies one piece while the device copies another. Where the device's memory is mapped,
+ * the host copies directly instead. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -37,13 +38,14 @@ static bool next_piece(row_layout rows, uint64_t *done, uint64_t max_bytes, piec
     return next->count;
 }
 
-static void stage(ptx2spv_stream *stream, piece *next)
+static void reserve_staging(ptx2spv_stream *stream, piece *next)
 {
     next->batch = vulkan_stream_command(stream, next->bytes);
     next->staged_at = vulkan_take_staging(next->batch, next->bytes);
 }
 
-/* On an adopted device, only the queue orders a copy after the application's own work. */
+/* A host pointer to the range, or NULL if the copy must be queued. On an adopted device it always must, because only
+ * the queue orders it after the application's own work. */
 static uint8_t *mapped_bytes(const ptx2spv_stream *stream, device_range range)
 {
     return buffer_of(range)->mapped && !stream->device->is_adopted ? buffer_of(range)->mapped + offset_of(range) : NULL;
@@ -62,7 +64,7 @@ void vulkan_write(ptx2spv_stream *stream, device_range to, const void *from, row
     for (uint64_t done = 0; next_piece(rows, &done, STAGING_BYTES, &next);) {
         if (done > PIECES_IN_FLIGHT * (uint64_t)STAGING_BYTES)
             vulkan_wait(gpu, gpu->queue.latest.batch + 1 - PIECES_IN_FLIGHT);
-        stage(stream, &next);
+        reserve_staging(stream, &next);
         const vulkan_buffer *staging = &next.batch->staging;
         uint64_t at = next.staged_at;
         for (VkBufferCopy *region = next.regions; region < next.regions + next.count; at += region++->size) {
@@ -77,7 +79,7 @@ void vulkan_write(ptx2spv_stream *stream, device_range to, const void *from, row
 static void request(ptx2spv_stream *stream, device_range from, piece *next)
 {
     vulkan_device *gpu = vulkan_of(stream->device);
-    stage(stream, next);
+    reserve_staging(stream, next);
     VkBufferCopy regions[MAX_REGIONS];
     uint64_t at = next->staged_at;
     for (uint32_t i = 0; i < next->count; at += regions[i++].size)
@@ -138,7 +140,8 @@ void vulkan_copy(ptx2spv_stream *stream, device_range to, device_range from, row
     }
 }
 
-/* Vulkan fills whole words of the buffer, so a row's ragged ends are copied from a word at `pattern` in staging. */
+/* vkCmdFillBuffer writes only aligned words. So the unaligned bytes at each end of a row are copied from the word at
+ * offset `pattern` in the staging buffer. */
 static void fill_row(const vulkan_device *gpu, const command_batch *batch, VkBuffer buffer, VkBufferCopy row,
                      uint32_t word, uint64_t pattern)
 {
@@ -162,7 +165,7 @@ void vulkan_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_lay
     piece next;
     for (uint64_t done = 0; next_piece(rows, &done, UINT64_MAX, &next);) {
         next.bytes = is_ragged ? sizeof word : 0;
-        stage(stream, &next);
+        reserve_staging(stream, &next);
         if (is_ragged)
             memcpy(next.batch->staging.mapped + next.staged_at, &word, sizeof word);
         for (VkBufferCopy *row = next.regions; row < next.regions + next.count; row++) {

@@ -1,6 +1,7 @@
-/* What Vulkan fixes in a variant, and loading one. Each block size gets a translation: the driver must compile for each
- * anyway, which costs far more, and warps lower better when the size is known. So does a grid past the device's limit,
- * so that other launches pay nothing for it. */
+/* Chooses the key of a Vulkan variant, and loads the variant. Each block size gets its own translation. The driver must
+ * compile a pipeline for each size anyway, which takes far longer, and warps are lowered better when the size is known.
+ * A grid that exceeds the device's limits gets its own translation too, so that other launches do not pay for
+ * splitting. */
 #include "abi/texture_record.h"
 #include "runtime/vulkan/state.h"
 
@@ -39,7 +40,7 @@ void vulkan_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translat
     const reflection *module = &variant->reflection;
     check_requirements(device, module);
     if (module->specializations & (1U << SPEC_FUSES_FMA16 | 1U << SPEC_FUSES_FMA32 | 1U << SPEC_FUSES_FMA64))
-        vulkan_probe_floats(device);
+        vulkan_probe_target(device);
     u32_array spirv = translated->spirv;
     if (kernel->module->stored)
         spirv = vulkan_keep_subnormals(device_scratch(device), &device->target, &spirv);

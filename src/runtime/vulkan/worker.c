@@ -1,6 +1,8 @@
-/* A device's thread. It runs callbacks in order, and submits the open batch when the device has run out of work, so
- * that launches gather while the device is busy and still start without a wait. It never waits for the device's lock,
- * whose holder may be waiting for a callback. */
+/* The worker thread of a device, which has two jobs. It runs callbacks, in order. And it submits the open batch when
+ * the device has run out of work, so that launches accumulate while the device is busy, but still start if the caller
+ * never waits.
+ *
+ * It only ever tries the device's lock, and never blocks on it, because the holder may be waiting for a callback. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -10,8 +12,8 @@ enum {
 };
 
 typedef struct watcher {
-    uint32_t pause; /* It grows while the caller is busy with the device, and so submits for itself. */
-    uint64_t seen;  /* The batches that had been submitted at the last look. */
+    uint32_t pause; /* Microseconds to sleep. It grows while another thread holds the device's lock. */
+    uint64_t seen;  /* The number of batches that had been submitted at the last check. */
     bool is_behind; /* The device was still running those. */
 } watcher;
 
@@ -27,8 +29,8 @@ static const host_call *next_call(const queue_worker *worker)
     return worker->calls_finished < worker->calls_queued ? &worker->calls[worker->calls_finished % BATCH_COUNT] : NULL;
 }
 
-/* Debian 12's validation layer deadlocks if one thread sees that a batch is done while another is still in the
- * vkSignalSemaphore that let it run. The worker's lock keeps this function and the next clear of that. */
+/* Debian 12's validation layer deadlocks if one thread sees a batch complete while another is still inside the
+ * vkSignalSemaphore that let the batch run. This function and the next take the worker's lock to prevent that. */
 VkResult vulkan_wait_for_submitted(vulkan_device *gpu, uint64_t batch)
 {
     queue_worker *worker = &gpu->queue.worker;
@@ -60,7 +62,8 @@ static void run_call(vulkan_device *gpu, host_call call)
     os_wake_all(&worker->changed);
 }
 
-/* Watching goes on while batches keep coming, which spares the caller from waking this thread for each. */
+/* Sleeps, and then submits the open batch if the device is idle. The worker keeps watching for as long as new batches
+ * appear, so that the caller need not wake it for each one. */
 static void watch(vulkan_device *gpu, watcher *state)
 {
     vulkan_queue *queue = &gpu->queue;
@@ -76,7 +79,8 @@ static void watch(vulkan_device *gpu, watcher *state)
         return;
     }
     bool has_work = queue->open && queue->open->command_count && !queue->broken;
-    /* A submission that fails waits for the callbacks, which this thread must then be free to run. */
+    /* A failed submission waits for the pending callbacks, which only this thread can run. So it must not submit while
+     * there are any. */
     bool has_calls = queue->worker.calls_finished < queue->worker.calls_queued;
     bool is_behind = has_work && !has_calls && wait_on_device(gpu, queue->submitted, 0) == VK_TIMEOUT;
     if (has_work && !has_calls && !is_behind)
@@ -129,7 +133,7 @@ static void wake_worker(queue_worker *worker)
     os_unlock(&worker->lock);
 }
 
-/* An application's queue is ours only during its calls. */
+/* An adopted queue may be used only during the application's calls to us, so the worker never submits to one. */
 void vulkan_watch_batch(vulkan_device *gpu)
 {
     if (gpu->queue.worker.is_watching || gpu->common->is_adopted)
@@ -139,7 +143,7 @@ void vulkan_watch_batch(vulkan_device *gpu)
     wake_worker(worker);
 }
 
-/* Each call that has not run holds up a batch of its own, so they fit. */
+/* Each pending callback blocks a batch of its own, so there are never more than BATCH_COUNT of them. */
 void vulkan_queue_call(vulkan_device *gpu, host_function function, void *user)
 {
     queue_worker *worker = lock_worker(gpu);
