@@ -1,9 +1,15 @@
-/* Leaves only the atomics that the target has, marked IR_NATIVE. The others become loops of compare-and-swap on the
- * word that holds their value. */
+/* Lowers atomics, and strong loads and stores, which are those with a memory order.
+ *
+ * lower_private_atomics() makes them plain accesses in the spaces that no other thread can write. lower_atomics() marks
+ * IR_NATIVE those that the target has. Each other atomic becomes a compare-and-swap loop on the word that holds its
+ * value. */
+#include "ir/atomic.h"
 #include "lower/passes.h"
 #include "lower/subword.h"
 #include "support/bits.h"
 
+/* The sum that an atomic float addition stores, for a scalar or a vector. It flushes subnormals only in global memory,
+ * as PTX's does. */
 static ir_value add_floats(ir_builder *builder, ir_mode mode, ir_value old, ir_value operand)
 {
     ir_mode addition = {.rounding = IR_ROUND_NEAREST, .flags = mode.space == IR_SPACE_GLOBAL ? mode.flags & IR_FTZ : 0};
@@ -17,12 +23,9 @@ static ir_value add_floats(ir_builder *builder, ir_mode mode, ir_value old, ir_v
     return ir_build_vector(builder, sums, ir_type_lanes(type));
 }
 
-/* What the atomic leaves in memory. */
+/* The value that the atomic leaves in memory, if it found `old` there. */
 static ir_value updated_value(ir_builder *builder, ir_value atomic, ir_value old)
 {
-    static const ir_op plain[] = {
-        [IR_ATOMIC_ADD] = IR_ADD,   [IR_ATOMIC_AND] = IR_AND,   [IR_ATOMIC_OR] = IR_OR,     [IR_ATOMIC_XOR] = IR_XOR,
-        [IR_ATOMIC_UMIN] = IR_UMIN, [IR_ATOMIC_UMAX] = IR_UMAX, [IR_ATOMIC_SMIN] = IR_SMIN, [IR_ATOMIC_SMAX] = IR_SMAX};
     ir_function *kernel = builder->function;
     ir_mode mode = ir_at(kernel, atomic)->mode;
     ir_value operand = ir_operand(kernel, atomic, 1);
@@ -39,14 +42,17 @@ static ir_value updated_value(ir_builder *builder, ir_value atomic, ir_value old
         return ir_build_select(builder, is_below, ir_build_with_constant(builder, IR_ADD, old, 1),
                                ir_constant(kernel, IR_I32, 0));
     }
-    case IR_ATOMIC_DECREMENT: /* Zero wraps to the largest value, so it too gives the operand. */
+    case IR_ATOMIC_DECREMENT: /* 0 - 1 wraps to the largest value, so an old value of 0 gives the operand too. */
         return ir_build_binary(builder, IR_UMIN, ir_build_with_constant(builder, IR_SUB, old, 1), operand);
     default:
-        return ir_build_binary(builder, plain[mode.kind], old, operand);
+        return ir_build_binary(builder, ir_atomic_operation(mode.kind), old, operand);
     }
 }
 
-/* No other thread can reach local memory. */
+/* No other thread can reach local memory, so an atomic there needs no indivisible update:
+ *
+ *     old = atomic.add.local p, x    ->    old = load.local p;  store.local p, old + x
+ */
 static void lower_private(ir_function *kernel, ir_value atomic)
 {
     ir_builder builder = ir_builder_before(kernel, atomic);
@@ -74,6 +80,15 @@ bool lower_private_atomics(const pass_context *pass)
     return changed;
 }
 
+/* Replaces an atomic with a compare-and-swap loop on the `word` that holds its value:
+ *
+ *     seen = load address;
+ *     do {
+ *         expected = seen;
+ *         old = the atomic's part of expected;
+ *         seen = compare_swap address, expected, (expected with that part updated);
+ *     } while (seen != expected);
+ */
 static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
 {
     ir_builder builder = ir_builder_before(kernel, atomic);
@@ -100,6 +115,8 @@ static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
     ir_replace(kernel, atomic, old);
 }
 
+/* Whether the target has this atomic float addition. Shared memory that is an array of integer words cannot have
+ * one. */
 static bool has_float_addition(const pass_context *pass, const ir_instruction *atomic)
 {
     const target *device = pass->target;
@@ -112,6 +129,7 @@ static bool has_float_addition(const pass_context *pass, const ir_instruction *a
                      : target_has(device, FEATURE_BUFFER_FLOAT32_ATOMIC_ADD);
 }
 
+/* Whether the target has this atomic. No target has the increment and decrement of PTX, which wrap at their operand. */
 static bool is_native(const pass_context *pass, const ir_instruction *atomic, ir_type word)
 {
     if (atomic->op == IR_ATOMIC && atomic->mode.kind == IR_ATOMIC_FADD)
@@ -119,7 +137,9 @@ static bool is_native(const pass_context *pass, const ir_instruction *atomic, ir
     return atomic->type == word && (atomic->op == IR_COMPARE_SWAP || atomic->mode.kind < IR_ATOMIC_INCREMENT);
 }
 
-/* The device's own addition gets a flushed operand. Whether it flushes the sum is up to the device. */
+/* Lowers an atomic or a compare-and-swap. Without CAN_FLUSH_ATOMICS, a native float addition ignores .ftz, so its
+ * operand is flushed first, by adding -0 to it with .ftz. Whether a subnormal sum is flushed is then up to the
+ * device. */
 static void lower_update(const pass_context *pass, ir_value value)
 {
     ir_function *kernel = ir_kernel(pass->module);
@@ -144,8 +164,13 @@ static void lower_update(const pass_context *pass, ir_value value)
     lower_to_loop(kernel, value, word);
 }
 
-/* A strong load or store is an atomic one where the target has that width. Otherwise it stays a volatile access, with a
- * fence for its order. */
+/* A strong load or store becomes an atomic load or store of an integer, if the target has atomics of that width.
+ * Otherwise it becomes a relaxed access without IR_NATIVE, which is emitted as volatile, and a fence gives it its
+ * order:
+ *
+ *     x = load.acquire i8 p    ->    x = load.relaxed i8 p;  fence.acquire
+ *     store.release p, x       ->    fence.release;  store.relaxed p, x
+ */
 static void lower_strong_access(const pass_context *pass, ir_value value)
 {
     ir_function *kernel = ir_kernel(pass->module);

@@ -1,6 +1,17 @@
-/* Removes the calls that inlining left. SPIR-V has no recursion and no call stack, so each remaining function is
- * copied into the kernel once, and calls and returns become jumps through one dispatching switch. A call passes the
- * number of the place to come back to. Only recursive functions need a frame on the stack. */
+/* Removes calls, in two passes. lower_inline() inlines all that it can (ir/inline.c). That leaves recursive functions,
+ * and large ones whose copies would make the kernel grow exponentially.
+ *
+ * lower_calls() removes the calls of those. SPIR-V has no recursion and no call stack, so each remaining function is
+ * copied into the kernel once, and calls and returns become jumps through one switch, the dispatcher. Its targets are
+ * called places: the entry of each function, and the point after each call.
+ *
+ *     y = f(x);    ->    passed = x;  return_place = AFTER;  next_place = F;  goto dispatch;
+ *                        AFTER: y = passed;
+ *     return z;    ->    passed = z;  next_place = (return_place as it was on entry);  goto dispatch;
+ *                        dispatch: switch (next_place) { ... }
+ *
+ * These variables are promoted to SSA values at the end. Only a recursive function needs a frame on the stack
+ * (frames.c). */
 #include "ir/builder.h"
 #include "ir/call_graph.h"
 #include "ir/clone.h"
@@ -16,14 +27,16 @@ typedef struct call_lowering {
     ir_function *kernel;
     ir_block dispatcher;
     u32_array places;  /* The blocks that the dispatcher leads to. */
-    uint32_t *entries; /* For each function, its place. */
+    uint32_t *entries; /* For each function, the number of the place where it starts. */
     u32_array calls;
-    map carriers; /* From a position and type to the variable that carries such an argument or result, plus 1. */
+    map carriers; /* Maps a position and a type to the variable that carrier() returns, plus 1. */
+    /* Variables of the kernel. `frame` holds the address of the running function's stack frame. */
     uint32_t next_place;
     uint32_t return_place;
     uint32_t frame;
 } call_lowering;
 
+/* The variable that passes an argument or a result of this type at this position. All functions share it. */
 static uint32_t carrier(call_lowering *state, uint32_t position, ir_type type)
 {
     uint32_t key[] = {position, type};
@@ -33,13 +46,15 @@ static uint32_t carrier(call_lowering *state, uint32_t position, ir_type type)
     return *slot - 1;
 }
 
+/* Makes the block a target of the dispatcher, and returns its number as a constant. */
 static ir_value add_place(call_lowering *state, ir_block block)
 {
     array_push(state->scratch, &state->places, block);
     return ir_constant(state->kernel, IR_I32, state->places.count - 1);
 }
 
-/* Ends a block after each call and its results. */
+/* Splits the blocks from `first` on, so that a call and its results are the last instructions before a jump. Adds the
+ * calls to `state->calls`. */
 static void isolate_calls(call_lowering *state, ir_block first)
 {
     ir_function *kernel = state->kernel;
@@ -64,7 +79,9 @@ static void pass_operands(call_lowering *state, ir_builder *builder, ir_value fr
     }
 }
 
-/* Leaves each return with no operands, for copy_function() to replace. */
+/* Before each return in the blocks from `first` on, sets the carriers of its results and makes `place` the next place.
+ * The return itself stays, with no operands, because lower_frame() looks for it. copy_function() then replaces it with
+ * a jump. */
 static void set_returns(call_lowering *state, ir_block first, ir_value place)
 {
     ir_function *kernel = state->kernel;
@@ -126,8 +143,9 @@ static void lower_call(call_lowering *state, ir_value call)
     }
 }
 
-/* Threads go round the dispatcher different numbers of times, so those that meet at a collective inside its loop do not
- * come there together. */
+/* Marks IR_DISPATCHED each collective that lies on a cycle through the dispatcher. Threads can go round that loop
+ * different numbers of times, so those that must meet at the collective may reach it on different iterations.
+ * lower_warps() cannot run such a kernel in lockstep. */
 static void schedule_collectives(call_lowering *state)
 {
     const ir_function *kernel = state->kernel;

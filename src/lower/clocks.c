@@ -1,5 +1,6 @@
-/* Makes 64 bits of nanoseconds out of the target's counter, which may be narrower and has a period of its own. Every
- * clock of PTX is this one, so a cycle takes a nanosecond. */
+/* Lowers IR_CLOCK, which is 64 bits of nanoseconds, to readings of the target's own counter. A counter with fewer bits
+ * (QUIRK_NARROW_SUBGROUP_CLOCK, QUIRK_NARROW_DEVICE_CLOCK) is widened from an earlier reading, and its ticks are then
+ * multiplied by its period. All of PTX's clocks are this one, so to a kernel a cycle seems to take a nanosecond. */
 #include "ir/builder.h"
 #include "ir/ssa.h"
 #include "lower/passes.h"
@@ -14,7 +15,9 @@ static ir_value read_counter(ir_builder *builder)
     return ir_build(builder, IR_CLOCK, IR_I64, (ir_mode){.flags = IR_NATIVE}, NULL, 0);
 }
 
-/* The first time from `earlier` on that has the counter's low bits. That is the counter itself if it is whole. */
+/* Reads a counter of which only the low `bits` may be valid. The result is the first time, at or after `earlier`, that
+ * has those low bits. That is right if the counter has not wrapped all the way round since `earlier`. If the counter
+ * turns out to have all 64 bits, the maximum picks the counter itself. */
 static ir_value read_widened(ir_builder *builder, ir_value earlier, unsigned bits)
 {
     ir_value counter = read_counter(builder);
@@ -23,7 +26,9 @@ static ir_value read_widened(ir_builder *builder, ir_value earlier, unsigned bit
     return ir_build_binary(builder, IR_UMAX, ir_build_binary(builder, IR_ADD, earlier, elapsed), counter);
 }
 
-/* The load acquires so that it stays before the reading, which would otherwise seem to be a whole turn later. */
+/* Widens the counter from the latest time that the host or any thread has stored in HIDDEN_LATEST_CLOCK, and updates
+ * that time. The load acquires so that it stays before the reading. If it came after, it could see a time later than
+ * the reading, and the counter would seem to have wrapped. */
 static ir_value widen_for_device(ir_builder *builder, unsigned bits)
 {
     ir_mode mode = {
@@ -36,6 +41,7 @@ static ir_value widen_for_device(ir_builder *builder, unsigned bits)
     return ticks;
 }
 
+/* Widens the counter from this thread's previous reading, which the variable `latest` holds. */
 static ir_value widen_for_thread(ir_builder *builder, unsigned bits, uint32_t latest)
 {
     ir_value ticks = read_widened(builder, ir_build_get(builder, latest), bits);
@@ -52,6 +58,8 @@ static ir_value read_ticks(ir_builder *builder, const target *device, uint32_t l
     return widen_for_thread(builder, device->clock.bits, latest);
 }
 
+/* Multiplies ticks by the period, which is a fixed-point number of nanoseconds. For a named target with CAN_SPECIALIZE,
+ * the period is a specialization constant. */
 static ir_value to_nanoseconds(ir_builder *builder, const target *device, ir_value ticks)
 {
     bool is_known = device->is_device || !target_can(device, CAN_SPECIALIZE);

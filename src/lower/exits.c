@@ -1,5 +1,11 @@
-/* Makes a return of every way for a thread to end. A shader cannot stop a dispatch, so a trap first leaves its cause
- * and line in the services buffer, unless another thread has, and the host reports that. */
+/* Turns exits and traps into returns from the kernel. A shader cannot stop a dispatch, so a trap first records its
+ * cause and its line in the services buffer (abi/services.h), and the host reports them after the launch. Only the
+ * first thread to fail is recorded:
+ *
+ *     trap    ->    if (compare_swap(&services->failure, TRAP_NONE, cause) == TRAP_NONE)
+ *                       services->line = line;
+ *                   return;
+ */
 #include "ir/builder.h"
 #include "lower/passes.h"
 

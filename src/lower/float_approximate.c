@@ -1,25 +1,32 @@
-/* The .approx and .full forms. Vulkan promises nothing of its own for subnormals or for huge divisors, so those are
- * scaled into range. It leaves the root of a negative number undefined, and the reciprocal root of zero too. */
+/* Lowers the .approx and .full forms of division, roots and the transcendental functions. They use the device's own
+ * instructions where those meet PTX's error bounds, and builtins elsewhere.
+ *
+ * Vulkan promises no accuracy for subnormal operands or for huge divisors, so those are scaled into range by a power of
+ * two, and the result is corrected. It leaves the roots of a negative number undefined, and the reciprocal root of
+ * zero, so selects supply those results. */
 #include "lower/float_lowering.h"
 
 enum {
-    RANGE = 126, /* Normal f32 values, and the divisors that Vulkan answers for, lie within 2^-126 and 2^126. */
-    SUBNORMAL_SCALE = 24, /* The power of two that makes any subnormal normal. It is even, for the roots. */
-    LOG2_OF_SHIFT = 6     /* exp2 and log2 move a tiny number's exponent by 64. */
+    RANGE = 126,          /* The least normal f32 is 2^-126, and Vulkan defines division by magnitudes up to 2^126. */
+    SUBNORMAL_SCALE = 24, /* 2^24 times any subnormal is normal. It is even so that a root can halve it. */
+    LOG2_OF_SHIFT = 6     /* exp2 and log2 scale a tiny result or operand by 2^64, and 64 is 2^6. */
 };
 
+/* Whether the operation must handle subnormals: it has no .ftz, and the device may keep them. */
 static bool has_subnormals(const float_lowering *state, const float_operation *operation)
 {
     return !(operation->mode.flags & IR_FTZ) && float_keeps_subnormals(state, IR_F32) != TRAIT_NO;
 }
 
+/* Whether the device's quotients and roots are correctly rounded for all operands, so that none needs scaling. A target
+ * with estimates would use those instead, and they take no subnormals. */
 static bool takes_whole_range(const float_lowering *state)
 {
     const float_traits *traits = float_traits_of(state, IR_F32);
     return traits->rounds_division && !traits->has_estimates;
 }
 
-/* Whether the device's quotients and roots are right where Vulkan does not define them, but for subnormals. */
+/* Whether the device's quotients and roots are right even where Vulkan leaves them undefined, subnormals aside. */
 static bool takes_any_operand(const float_lowering *state)
 {
     return takes_whole_range(state) || float_traits_of(state, IR_F32)->precise_functions;
@@ -42,7 +49,12 @@ static ir_value compare_magnitude(float_lowering *state, ir_condition condition,
     return ir_build_compare(state->builder, condition, magnitude, float_power_of_two(state, IR_F32, exponent));
 }
 
-/* For a huge divisor, div.approx acts as if the reciprocal were flushed. */
+/* Scales both operands so that the divisor is in Vulkan's range:
+ *
+ *     a / b    ->    (a * s) / (b * s),  where s is 2^24 if b is subnormal, 1/4 if |b| > 2^126, and otherwise 1
+ *
+ * For a huge divisor, PTX's div.approx acts as if the reciprocal were flushed to zero, so there the dividend is
+ * multiplied by zero. If the device flushes, a * (1 / b) does that by itself. */
 static ir_value lower_division(float_lowering *state, const float_operation *operation)
 {
     ir_value a = operation->operands[0];
@@ -71,6 +83,10 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
     return float_build_native(state, &scaled);
 }
 
+/* A square root or a reciprocal root that also takes a subnormal x:
+ *
+ *     sqrt(x)    ->    sqrt(x * 2^24) * 2^-12
+ */
 static ir_value scaled_root(float_lowering *state, const float_operation *operation)
 {
     const float_traits *traits = float_traits_of(state, IR_F32);
@@ -102,7 +118,11 @@ static ir_value lower_root(float_lowering *state, const float_operation *operati
     return ir_build_select(builder, has_root, root, float_constant(state, IR_F32, format_nan(format)));
 }
 
-/* AMD's instruction takes no subnormals. RADV scales them itself, but then multiplies by what it should add. */
+/* AMD's instruction takes no subnormals. RADV scales them itself, but then corrects the result with a product where it
+ * needs a sum. So a subnormal x is scaled here:
+ *
+ *     log2(x)    ->    log2(x * 2^64) - 64
+ */
 static ir_value lower_log2(float_lowering *state, const float_operation *operation)
 {
     if (!has_subnormals(state, operation))
@@ -118,7 +138,10 @@ static ir_value lower_log2(float_lowering *state, const float_operation *operati
     return float_build(state, IR_FSUB, IR_OPERANDS(logarithm, shift));
 }
 
-/* Even a precise exp2 may flush its result. */
+/* Even a precise exp2 may flush a subnormal result, so for x < -64 a product makes that result:
+ *
+ *     exp2(x)    ->    exp2(x + 64) * 2^-64
+ */
 static ir_value lower_exp2(float_lowering *state, const float_operation *operation)
 {
     if (!has_subnormals(state, operation))
@@ -148,7 +171,8 @@ static ir_value lower_function(float_lowering *state, const float_operation *ope
     return operation->op == IR_FEXP2 ? lower_exp2(state, operation) : float_build_native(state, operation);
 }
 
-/* Vulkan's exp2 is precise enough for a half. */
+/* Computes a function of a 16-bit float in f32. For a result of that precision, Vulkan's own exp2 is accurate
+ * enough. */
 static ir_value lower_half(float_lowering *state, const float_operation *operation)
 {
     float_operation wide = {operation->op, IR_F32, IR_F32, {.rounding = IR_ROUND_APPROXIMATE}, 1};
@@ -157,7 +181,9 @@ static ir_value lower_half(float_lowering *state, const float_operation *operati
     return float_build_convert(state, operation->type, IR_ROUND_NEAREST, result);
 }
 
-/* The .ftz forms need only 20 bits, so f32 serves. Vulkan promises no more range of its f64 than of that. */
+/* Lowers the approximate reciprocal and reciprocal root of an f64. The .ftz forms need only 20 bits, so builtins
+ * compute them from f32 estimates. The device's f64 instructions would not do, because Vulkan promises them no more
+ * range than those of f32. The remaining form is computed exactly, as 1 / sqrt(x). */
 static ir_value lower_double(float_lowering *state, const float_operation *operation)
 {
     if (operation->mode.flags & IR_FTZ) {
@@ -174,7 +200,8 @@ ir_value lower_float_approximation(float_lowering *state, const float_operation 
 {
     if (operation->type != IR_F32)
         return operation->type == IR_F64 ? lower_double(state, operation) : lower_half(state, operation);
-    /* Drivers build their tanh from exponentials that overflow, or cancel near zero. */
+    /* Even fast math uses the builtin for tanh. Drivers build theirs from exponentials, which overflow for large
+     * operands and cancel near zero. */
     if (state->fast && operation->op != IR_FTANH)
         return float_build_native(state, operation);
     if (operation->op == IR_FDIV)

@@ -1,8 +1,13 @@
-/* The arithmetic that PTX defines to the last bit. */
+/* Lowers the arithmetic whose results PTX defines exactly: sums, products, fma, division, square root, minimum and
+ * maximum. Vulkan's sums and products round to nearest, and are used as they are. Directed rounding, division, square
+ * root, and fma on a device that does not fuse it, call builtins. Arithmetic on bf16 is done in f32.
+ *
+ * Several functions here cure QUIRK_CONSTANT_ZEROS, by keeping a constant zero away from the device's arithmetic. */
 #include "lower/float_lowering.h"
 
 enum {
-    /* A sum with a term this large has an error that is zero or normal, so it can be found where subnormals flush. */
+    /* If a term of a sum is at least 2 to this power, the sum's rounding error is zero or normal. It can then be
+     * computed even on a device that flushes subnormals. */
     LEAST_SAFE_TERM = -60,
     LARGEST_F32_EXPONENT = 127,
     F64_FRACTION_BITS = 52
@@ -34,7 +39,8 @@ static float_operation widened(float_lowering *state, const float_operation *ope
     return wide;
 }
 
-/* A sum or a product of bf16 values may be rounded twice, as f32 has more than twice the precision. */
+/* Does a bf16 operation in f32, and rounds the result to bf16. Rounding twice gives the correct sum or product, because
+ * f32 has more than twice the precision. */
 static ir_value through_f32(float_lowering *state, const float_operation *operation)
 {
     float_operation wide = widened(state, operation);
@@ -48,7 +54,11 @@ static ir_value call_fma(float_lowering *state, const float_operation *operation
                             IR_OPERANDS(a, b, c, rounding_of(state, operation)));
 }
 
-/* lavapipe 25 drops a constant +0 from a sum, so that -0 would stay as it is. */
+/* Computes x + 0.0 with no addition. Lavapipe 25 would drop the constant, and so leave -0 where the sum is +0
+ * (QUIRK_CONSTANT_ZEROS):
+ *
+ *     x + 0.0    ->    bits of x == SIGN ? 0.0 : x
+ */
 static ir_value add_zero(float_lowering *state, ir_value x)
 {
     ir_builder *builder = state->builder;
@@ -58,7 +68,12 @@ static ir_value add_zero(float_lowering *state, ir_value x)
     return ir_build_select(builder, is_negative_zero, float_constant(state, type, 0), x);
 }
 
-/* The sum of a constant zero and anything, or IR_NO_VALUE where the usual way gives it the right sign. */
+/* Lowers the sums in which dropping a constant zero would give a zero result the wrong sign. Returns IR_NO_VALUE for
+ * any other operation.
+ *
+ *     x + 0.0,  0.0 + x,  x - -0.0    ->    add_zero(x)
+ *     0.0 - x                         ->    add_zero(-x)
+ */
 static ir_value sum_with_zero(float_lowering *state, const float_operation *operation)
 {
     if ((operation->op != IR_FADD && operation->op != IR_FSUB) || operation->mode.rounding == IR_ROUND_DOWN ||
@@ -84,14 +99,16 @@ static ir_value software_fma(float_lowering *state, const float_operation *opera
         ir_value result = float_build_call(state, name, IR_F32, wide.operands, wide.count);
         return float_build_convert(state, operation->type, IR_ROUND_NEAREST, result);
     }
-    /* A portable module does not ask for f64 on account of a path that most devices never take. */
+    /* Computing in f64 is used only if the device is known not to fuse. A portable module should not require f64 for
+     * the sake of a path that most devices never take. */
     if (operation->type == IR_F32 && float_traits_of(state, IR_F32)->fuses_fma == TRAIT_NO &&
         target_has(state->pass->target, FEATURE_FLOAT64))
         return float_build_call(state, "fma_f32_by_f64", IR_F32, operands, operation->count);
     return call_fma(state, operation, operands[0], operands[1], operands[2]);
 }
 
-/* The builtins' sums are as open to the loss of a constant +0. */
+/* A software fma whose zero result has the right sign. If the addend is a constant +0, the driver may drop it from the
+ * sums inside the builtin too (QUIRK_CONSTANT_ZEROS), so a zero product gets it added again. */
 static ir_value signed_software_fma(float_lowering *state, const float_operation *operation)
 {
     ir_builder *builder = state->builder;
@@ -104,11 +121,14 @@ static ir_value signed_software_fma(float_lowering *state, const float_operation
     return ir_build_select(builder, has_zero_factor, add_zero(state, result), result);
 }
 
+/* Uses the device's fma if that is known to be fused, and software if it is known not to be. Otherwise it builds both,
+ * and a specialization constant chooses. */
 static ir_value lower_nearest_fma(float_lowering *state, const float_operation *operation)
 {
     const ir_value *operands = operation->operands;
     float_format format = format_of_type(operation->type);
-    /* Before sm_90, these two are how bf16 values are added and multiplied. */
+    /* fma(a, 1.0, c) is a + c, and fma(a, b, -0.0) is a * b. Before sm_90, PTX adds and multiplies bf16 values in these
+     * ways. */
     if (float_is_constant(state, operands[1], format_power_of_two(format, 0)))
         return float_build(state, IR_FADD, IR_OPERANDS(operands[0], operands[2]));
     if (float_is_constant(state, operands[2], format_sign(format)))
@@ -130,8 +150,14 @@ static ir_value lower_nearest_fma(float_lowering *state, const float_operation *
     return ir_build_select(state->builder, is_fused, float_build_native(state, operation), software);
 }
 
-/* With a from 0 to 1 and constants |c| >= 2|b| >= 2, the result is so near c that their difference is exact, and a
- * second fma finds the error. libdevice's expf splits its argument this way. */
+/* Matches an fma with directed rounding in which `a` is the result of a .sat, and so lies in [0, 1], and `b` and `c`
+ * are constants with |c| >= 2|b| >= 2. libdevice's expf reduces its argument with one. The result is then so near `c`
+ * that their difference is exact, and a second fma finds the rounding error:
+ *
+ *     fma.rm(a, b, c)    ->    nearest = fma.rn(a, b, c);
+ *                              error = fma.rn(a, b, c - nearest);
+ *                              redirect_f32(nearest, error, down)
+ */
 ir_value lower_float_small_product(float_lowering *state, const float_operation *operation)
 {
     const ir_function *function = state->builder->function;
@@ -153,6 +179,8 @@ ir_value lower_float_small_product(float_lowering *state, const float_operation 
     return float_build_call(state, "redirect_f32", IR_F32, IR_OPERANDS(nearest, error, rounding_of(state, operation)));
 }
 
+/* The cheap builtin finds the error of the nearest sum in float arithmetic. If the device might flush that error, the
+ * sum is computed as the software fma(a, 1.0, b) instead. */
 static ir_value lower_directed_sum(float_lowering *state, const float_operation *operation)
 {
     ir_type type = operation->type;
@@ -181,11 +209,14 @@ static ir_value lower_directed(float_lowering *state, const float_operation *ope
         return call_fma(state, operation, operands[0], operands[1], operands[2]);
     if (operation->op != IR_FMUL)
         return lower_directed_sum(state, operation);
-    /* The zero that leaves either zero as it is. */
+    /* A product is an fma whose addend changes no result, not even the sign of a zero. That addend is +0 when rounding
+     * down, and otherwise -0. */
     uint64_t zero = operation->mode.rounding == IR_ROUND_DOWN ? 0 : format_sign(format_of_type(type));
     return call_fma(state, operation, operands[0], operands[1], float_constant(state, type, zero));
 }
 
+/* Vulkan does not promise correctly rounded quotients and square roots, so they call a builtin unless the target is
+ * known to give them. */
 static ir_value lower_quotient_or_root(float_lowering *state, const float_operation *operation)
 {
     static const char *const names[2][3] = {{"square_root_nearest_f32", "square_root_f32", "square_root_f64"},
@@ -207,7 +238,11 @@ static ir_value lower_quotient_or_root(float_lowering *state, const float_operat
     return float_build_call(state, name, type, arguments, operation->count + 1);
 }
 
-/* Of a constant and anything. Mesa 26 takes a constant -0 for +0 in its own minimum and maximum. */
+/* A minimum or maximum of a constant and any value, as a select. Mesa 26 treats a constant -0 as +0 in its own minimum
+ * and maximum (QUIRK_CONSTANT_ZEROS):
+ *
+ *     min(x, -0.0)    ->    x < -0.0 ? x : -0.0
+ */
 static ir_value extreme_by_comparing(float_lowering *state, const float_operation *operation)
 {
     bool is_first_constant = ir_is_constant(state->builder->function, operation->operands[0]);
@@ -217,7 +252,11 @@ static ir_value extreme_by_comparing(float_lowering *state, const float_operatio
     return ir_build_select(state->builder, wins, x, constant);
 }
 
-/* Vulkan's minimum of two zeros may be either. Equal numbers differ at most in that sign, so their bits can be merged.
+/* Lowers a minimum or a maximum. In PTX -0 is less than +0, but Vulkan may return either. Equal operands can differ
+ * only in the sign of a zero, so their bits are merged:
+ *
+ *     min(a, b)    ->    a == b ? a | b : min(a, b)
+ *     max(a, b)    ->    a == b ? a & b : max(a, b)
  */
 static ir_value lower_extreme(float_lowering *state, const float_operation *operation)
 {
@@ -243,8 +282,15 @@ static ir_value lower_extreme(float_lowering *state, const float_operation *oper
     return ir_build_select(builder, ir_build_compare(builder, IR_UNORDERED, a, b), nan, result);
 }
 
-/* libdevice's fmod() normalises an integer by scaling it as a subnormal, so even ordinary arguments need this product.
- * With a larger exponent in its field, the number is the product plus a power of two. */
+/* Lowers an f64 product. On a device that may flush, a product with a constant from 2^52 to 2^106 that is a power of
+ * two is made to work for subnormals. libdevice's fmod() needs that even for ordinary arguments, because it normalises
+ * an integer by scaling it as a subnormal.
+ *
+ * Setting the exponent field of a subnormal x to that of offset = 2^(k - 1022) gives the normal number offset + x *
+ * 2^k:
+ *
+ *     x * 2^k    ->    x is subnormal ? copysign((|x| OR offset) - offset, x) : x * 2^k
+ */
 static ir_value scale_subnormal(float_lowering *state, const float_operation *operation)
 {
     ir_builder *builder = state->builder;

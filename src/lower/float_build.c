@@ -1,3 +1,5 @@
+/* Helpers for the float lowering: tests of constant operands, and builders of native operations and of calls of
+ * builtins. float_lowering.h describes each. */
 #include "lower/float_lowering.h"
 
 enum {
@@ -45,7 +47,9 @@ bool float_has_constant_zero(const float_lowering *state, const float_operation 
 ir_value float_build_native(float_lowering *state, const float_operation *operation)
 {
     ir_mode mode = {.flags = IR_NATIVE, .kind = operation->mode.kind, .rounding = operation->mode.rounding};
-    /* Vulkan has no way to allow a contraction but not a reassociation, which would break compensated sums. */
+    /* An approximate operation stays so only if the target has instructions for that. IR_ROUND_DEFAULT would let the
+     * driver contract operations, but Vulkan cannot allow that without also allowing reassociation, which breaks
+     * compensated sums. So only fast math keeps it. */
     if (float_is_approximate(mode) && float_traits_of(state, IR_F32)->has_estimates)
         mode.rounding = IR_ROUND_APPROXIMATE;
     else if (float_is_approximate(mode) || mode.rounding == IR_ROUND_DEFAULT)

@@ -1,4 +1,7 @@
-/* Conversions. Vulkan's own round to nearest, or toward zero into an integer, and are undefined out of range. */
+/* Lowers conversions between floats, to and from integers, and to whole numbers. Vulkan's conversions round to nearest,
+ * or toward zero if the result is an integer, and are undefined out of range. PTX's have every rounding mode, and
+ * saturate. So a conversion to an integer is rounded and clamped first. Other roundings, and the formats that Vulkan
+ * lacks (bf16, tf32 and the 8-bit floats), are done on the bits, inline or by a builtin. */
 #include "lower/float_lowering.h"
 
 static ir_value word(const float_lowering *state, uint64_t value)
@@ -12,6 +15,7 @@ static ir_value widen_to_f32(float_lowering *state, ir_value x)
     return is_half ? float_build_convert(state, IR_F32, IR_ROUND_DEFAULT, x) : x;
 }
 
+/* Rounds to a whole number of the same float type. With QUIRK_MISROUNDED_DOUBLES, a builtin does that for f64. */
 static ir_value round_to_integer(float_lowering *state, ir_value x, ir_rounding rounding)
 {
     ir_type type = ir_type_of(state->builder->function, x);
@@ -20,7 +24,11 @@ static ir_value round_to_integer(float_lowering *state, ir_value x, ir_rounding 
     return float_build_native(state, &(float_operation){IR_FROUND, type, type, {.rounding = rounding}, 1, {x}});
 }
 
-/* To a format with the exponent of f32, where rounding is an addition to the bits. */
+/* Rounds an f32 to a format with the same exponent, which is bf16 or tf32, and returns its bits. That takes only an
+ * addition and a shift. To round to the nearest bf16, with ties to even:
+ *
+ *     (bits + 0x7fff + (bits >> 16 & 1)) >> 16
+ */
 static ir_value shorten(float_lowering *state, ir_value x, float_format format, ir_rounding rounding)
 {
     ir_builder *builder = state->builder;
@@ -37,7 +45,7 @@ static ir_value shorten(float_lowering *state, ir_value x, float_format format, 
     return ir_build_select(builder, ir_build_is_nan(builder, x), word(state, format_nan(format)), bits);
 }
 
-/* From f32 or f64, to a value of `type` that has the format's bits. */
+/* Rounds an f32 or f64 to a narrower format. The result has the format's bits in a value of `type`. */
 static ir_value narrow(float_lowering *state, ir_value x, ir_type type, float_format format, ir_rounding rounding)
 {
     ir_builder *builder = state->builder;
@@ -54,7 +62,7 @@ static ir_value narrow(float_lowering *state, ir_value x, ir_type type, float_fo
                                         word(state, rounding)));
 }
 
-/* The bits of `x` at the top of a wider float. */
+/* Puts the bits of `x` in the top half of a float of twice the width. That converts bf16 to f32, and e5m2 to f16. */
 static ir_value lengthen(ir_builder *builder, ir_type type, ir_value x)
 {
     unsigned bits = ir_type_bits(type);
@@ -74,7 +82,8 @@ static ir_value lower_between_floats(float_lowering *state, const float_operatio
         return lengthen(state->builder, IR_F32, x);
     if (ir_type_bits(from) == 16 && to != IR_F32)
         return float_build_convert(state, to, rounding, widen_to_f32(state, x));
-    /* Drivers take f64 to f16 by way of f32, and so round twice. */
+    /* The device narrows only to the next smaller type. Drivers convert f64 to f16 by way of f32, and so round
+     * twice. */
     bool is_one_step = to != IR_BF16 && ir_type_bits(from) == 2 * ir_type_bits(to);
     if (ir_type_bits(to) > ir_type_bits(from) || (is_one_step && rounding == IR_ROUND_NEAREST))
         return float_build_native(state,
@@ -89,6 +98,13 @@ static uint64_t largest_below(float_format format, unsigned bits)
     return format_power_of_two(format, (int)bits) - (UINT64_C(1) << spare);
 }
 
+/* Rounds the operand and clamps it, so that the device's conversion is defined. The greatest integer may not be a
+ * float, so a select supplies it. For f32 to s32:
+ *
+ *     n = convert(min(max(round(x), -2^31), the largest float below 2^31));
+ *     n = x >= 2^31 ? INT_MAX : n;
+ *     n = isnan(x) ? 0 : n;
+ */
 static ir_value lower_to_integer(float_lowering *state, const float_operation *operation)
 {
     ir_builder *builder = state->builder;
@@ -121,7 +137,8 @@ static ir_value lower_to_integer(float_lowering *state, const float_operation *o
         result =
             ir_build_select(builder, overflows, float_constant(state, operation->type, low_mask(value_bits)), result);
     }
-    /* So far a NaN gives the least integer. */
+    /* The clamp has turned a NaN into the least integer. PTX wants only the top bit set if the source or the result has
+     * 64 bits, and otherwise 0. */
     bool nan_sets_top_bit = type == IR_F64 || bits == 64;
     if (nan_sets_top_bit == is_signed)
         return result;
@@ -136,7 +153,8 @@ static ir_value lower_from_integer(float_lowering *state, const float_operation 
     ir_type type = operation->type == IR_F64 ? IR_F64 : IR_F32;
     bool is_exact = bits <= format_of_type(type).fraction_bits;
     bool is_nearest = operation->type == type && !float_is_directed(operation->mode);
-    /* An integer that f32 has to round is far past the range of f16. */
+    /* Going to f16 by way of f32 cannot round twice, because an integer that f32 must round is far past the range of
+     * f16. */
     if (is_exact || is_nearest || operation->type == IR_F16) {
         ir_type source = bits == 64 ? IR_I64 : IR_I32;
         float_operation native = {operation->op, type, source, {.rounding = IR_ROUND_NEAREST}, 1};

@@ -1,4 +1,5 @@
-/* What the files of the float lowering share. An operation that they build without IR_NATIVE is lowered in its turn. */
+/* What the files of lower_floats() share. They may build a float operation without IR_NATIVE, which the walk in
+ * floats.c then reaches and lowers like any other. */
 #ifndef LOWER_FLOAT_LOWERING_H
 #define LOWER_FLOAT_LOWERING_H
 
@@ -12,7 +13,7 @@ typedef struct float_lowering {
     bool flushing; /* The kernel runs with f32 subnormals flushed by the device. */
 } float_lowering;
 
-/* The instruction in hand. */
+/* A copy of the instruction that is being lowered, or a description of one to build. */
 typedef struct float_operation {
     ir_op op;
     ir_type type;
@@ -22,12 +23,13 @@ typedef struct float_operation {
     ir_value operands[3];
 } float_operation;
 
-/* Each gives the operation's result. The caller sees to .ftz and to the clamps. */
+/* Each of these returns the operation's result. The caller implements .ftz and the clamps. */
 ir_value lower_float_arithmetic(float_lowering *state, const float_operation *operation);
 ir_value lower_float_approximation(float_lowering *state, const float_operation *operation);
 ir_value lower_float_conversion(float_lowering *state, const float_operation *operation);
 
-/* A short way to an fma with a directed rounding, or IR_NO_VALUE. It looks at operands that are not lowered yet. */
+/* Lowers one pattern of fma with directed rounding cheaply, or returns IR_NO_VALUE. The operands must not have been
+ * lowered yet. */
 ir_value lower_float_small_product(float_lowering *state, const float_operation *operation);
 
 static inline const float_traits *float_traits_of(const float_lowering *state, ir_type type)
@@ -76,16 +78,19 @@ static inline bool float_is_constant(const float_lowering *state, ir_value x, ui
 /* Whether `x` is a constant whose magnitude is from 2^least to 2^most. */
 bool float_is_constant_within(const float_lowering *state, ir_value x, int least, int most);
 
-/* Whether the magnitude is surely 2^exponent or more, or NaN: that of a constant, of a choice of two, or of one with a
- * sign copied to it, as roundf() makes. */
+/* Whether `x` is known to be NaN or to have a magnitude of at least 2^exponent. It recognises a constant, a choice of
+ * two constants, and a constant with a sign copied to it, such as roundf() makes:
+ *
+ *     0.5        p ? 0.5 : -0.5        bitcast(sign | bits of 0.5)
+ */
 bool float_is_at_least(const ir_function *function, ir_value x, int exponent);
 
 bool float_has_constant_zero(const float_lowering *state, const float_operation *operation);
 
-/* The device's own instruction. */
+/* Builds the operation as the device's own instruction, marked IR_NATIVE. */
 ir_value float_build_native(float_lowering *state, const float_operation *operation);
 
-/* An operation that has the type of its first operand, and rounds to nearest. */
+/* Builds an operation that has the type of its first operand and rounds to nearest. It is lowered later. */
 ir_value float_build(float_lowering *state, ir_op op, const ir_value *operands, uint32_t count);
 
 ir_value float_build_convert(float_lowering *state, ir_type type, ir_rounding rounding, ir_value x);

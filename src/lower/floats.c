@@ -1,4 +1,10 @@
-/* The float lowering's walk, and the modifiers that wrap any operation: .ftz and the clamps. */
+/* Lowers float operations. It leaves only those that Vulkan has, on f16, f32 and f64, and marks them IR_NATIVE. IR_FTZ
+ * on a native operation means that the whole kernel runs with f32 subnormals flushed by the device.
+ *
+ * This file walks the module, and handles the modifiers that can wrap any operation: .ftz on the operands and the
+ * result, and the clamps .sat, .relu and .satfinite. The operation itself is lowered by float_arithmetic.c,
+ * float_approximate.c or float_convert.c. They build it from native operations and integer arithmetic, or call a
+ * builtin, as the target's float_traits allow. */
 #include "lower/passes.h"
 
 #include "ir/evaluate.h"
@@ -41,7 +47,8 @@ static bool reads_subnormals(const float_operation *operation)
     }
 }
 
-/* Whether normal operands can give a subnormal result. An estimate of the smallest one's sine may lie below it. */
+/* Whether the result can be subnormal although no operand is. That includes the sine, because an approximate sine of
+ * the smallest normal number may lie just below it. */
 static bool makes_subnormals(const float_operation *operation)
 {
     if (operation->op == IR_FCONVERT)
@@ -67,13 +74,15 @@ static bool needs_f32_subnormals(const float_operation *operation)
            (has_f32_range(operation->type) && makes_subnormals(operation));
 }
 
-/* The device's own addition to shared memory follows the kernel's mode, and PTX's keeps subnormals. */
+/* Whether this is an f32 atomic in shared memory. PTX's addition there keeps subnormals, but the device's would flush
+ * them if the kernel ran in that mode. */
 static bool adds_f32_in_shared(const ir_instruction *instruction)
 {
     return instruction->op == IR_ATOMIC && instruction->type == IR_F32 && instruction->mode.space == IR_SPACE_SHARED;
 }
 
-/* A kernel from `nvcc -ftz=true` or `--use_fast_math` can leave all of its flushing to the device. */
+/* Whether the kernel can leave all its flushing to the device: some f32 operation has .ftz, and none needs subnormals.
+ * That is usual with `nvcc -ftz=true` or `--use_fast_math`. */
 static bool can_flush_everywhere(const ir_module *module)
 {
     bool flushes = false;
@@ -94,7 +103,8 @@ static bool can_flush_everywhere(const ir_module *module)
     return flushes;
 }
 
-/* Whether the value passes through the device's arithmetic, where a builtin would work on its bits. */
+/* Whether the lowered operation passes its operands through the device's float arithmetic, so that a device that
+ * flushes does .ftz for it. That is not so if it becomes a builtin or a select, which work on the bits. */
 static bool uses_device_arithmetic(const float_lowering *state, const float_operation *operation)
 {
     switch (operation->op) {
@@ -119,8 +129,8 @@ static bool uses_device_arithmetic(const float_lowering *state, const float_oper
     }
 }
 
-/* Whether .ftz is left for the lowering to do, on the operands or the result. A conversion flushes f32 alone, and the
- * builtins of the f64 forms flush by themselves. */
+/* Whether this pass must implement .ftz itself for the operation's operands or result, whichever have `type`. On a
+ * conversion .ftz applies only to f32, and the builtins for the f64 forms flush by themselves. */
 static bool must_flush(const float_lowering *state, const float_operation *operation, ir_type type)
 {
     if (!(operation->mode.flags & IR_FTZ) || state->fast || type == IR_F64 ||
@@ -129,6 +139,10 @@ static bool must_flush(const float_lowering *state, const float_operation *opera
     return !state->flushing || type != IR_F32 || !uses_device_arithmetic(state, operation);
 }
 
+/* Replaces a subnormal with the zero of the same sign:
+ *
+ *     (bits & EXPONENT) == 0 ? bits & SIGN : x
+ */
 static ir_value flush(float_lowering *state, ir_value x)
 {
     ir_builder *builder = state->builder;
@@ -141,6 +155,7 @@ static ir_value flush(float_lowering *state, ir_value x)
     return ir_build_select(builder, is_tiny, ir_build_bitcast(builder, type, zero), x);
 }
 
+/* Whether the definition of `x` shows that it needs no flushing. The definition must not have been lowered yet. */
 static bool is_never_subnormal(const ir_function *function, ir_value x)
 {
     const ir_instruction *definition = ir_at(function, x);
@@ -157,7 +172,8 @@ static bool is_never_subnormal(const ir_function *function, ir_value x)
     return ir_op_is_float(definition->op) && definition->mode.flags & IR_FTZ;
 }
 
-/* The steps that look at where an operand comes from, which lowering obscures. */
+/* The first walk over a function. It flushes operands, and tries the short form of a directed fma. Both look at the
+ * operations that define the operands, which could no longer be recognised once they were lowered. */
 static void prepare(float_lowering *state, ir_value value)
 {
     ir_function *function = state->builder->function;
@@ -172,6 +188,8 @@ static void prepare(float_lowering *state, ir_value value)
         ir_replace(function, value, shortcut);
 }
 
+/* Implements .sat, which clamps to [+0, 1] and turns a NaN into +0. A maximum with +0 serves only if the device orders
+ * zeros, as it could otherwise leave -0. */
 static ir_value saturate(float_lowering *state, ir_type type, ir_value x)
 {
     ir_value zero = float_constant(state, type, 0);
@@ -182,7 +200,8 @@ static ir_value saturate(float_lowering *state, ir_type type, ir_value x)
     return ir_build_select(state->builder, is_positive, float_build(state, IR_FMIN, IR_OPERANDS(x, one)), zero);
 }
 
-/* .relu and .satfinite. They work on bits, as the result may be of a format that has no arithmetic. */
+/* Implements .relu and .satfinite. They work on the bits, because the result may have a format in which the device
+ * cannot compute. */
 static ir_value clamp_bits(float_lowering *state, const float_operation *operation, ir_value x)
 {
     ir_builder *builder = state->builder;
@@ -210,13 +229,15 @@ static ir_value lower_operation(float_lowering *state, const float_operation *op
 {
     if (operation->op >= IR_FROUND)
         return lower_float_conversion(state, operation);
-    /* lavapipe 25 gives nonsense for a quotient with a constant zero in it, so that takes the exact way. */
+    /* QUIRK_CONSTANT_ZEROS: lavapipe 25 gives a wrong quotient if an operand is a constant zero. So such a division is
+     * done exactly, even if an approximate one was asked for. */
     if (float_is_approximate(operation->mode) &&
         !(operation->op == IR_FDIV && float_avoids_constant_zeros(state) && float_has_constant_zero(state, operation)))
         return lower_float_approximation(state, operation);
     return lower_float_arithmetic(state, operation);
 }
 
+/* The second walk: lowers the operation, and then applies the modifiers to its result. */
 static void lower(float_lowering *state, ir_value value)
 {
     ir_function *function = state->builder->function;
@@ -233,13 +254,16 @@ static void lower(float_lowering *state, ir_value value)
     ir_replace(function, value, result);
 }
 
-/* The float builtins are written in the device's own instructions. */
+/* Marks an operation of a float builtin as native. Those builtins are written in terms of the device's own
+ * instructions, so they are not lowered. */
 static void take_as_native(float_lowering *state, ir_value value)
 {
     float_operation operation = read_operation(state->builder->function, value);
     ir_replace(state->builder->function, value, float_build_native(state, &operation));
 }
 
+/* Applies `step` to each float operation that is not native, including those that the steps add. Returns whether there
+ * was any. */
 static bool visit(float_lowering *state, ir_function *function, void (*step)(float_lowering *, ir_value))
 {
     bool found = false;

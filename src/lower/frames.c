@@ -1,3 +1,12 @@
+/* Gives a recursive function a stack frame. All its activations share one copy of its code, so a recursive call
+ * overwrites the caller's SSA values. Each value that is live across a call is therefore spilled to the frame where it
+ * is defined, and reloaded where it is used:
+ *
+ *     x = ...;            x = ...;  store.local frame + 4, x;
+ *     f();          ->    f();
+ *     use(x);             use(load.local frame + 4);
+ *
+ * The function's local symbols move into the frame too. Its entry allocates the frame, and each return frees it. */
 #include "lower/frames.h"
 
 #include "ir/builder.h"
@@ -11,10 +20,10 @@ typedef struct frame_builder {
     uint32_t first_symbol;
     uint32_t variable;
     uint32_t *symbol_offsets;
-    map slots; /* From a saved value to its offset, plus 1. */
+    map slots; /* Maps a saved value to its offset in the frame, plus 1. */
     uint64_t size;
     uint32_t alignment;
-    ir_value *visitor; /* For each block from `entry`: the last value that was found live into it. */
+    ir_value *visitor; /* For each block from `entry` on, the last value for which crosses_call() visited it. */
 } frame_builder;
 
 static const ir_mode local_access = {.space = IR_SPACE_LOCAL};
@@ -35,8 +44,8 @@ static bool ends_with_call(const ir_function *function, ir_block block)
     return value && ir_op_of(function, value) == IR_CALL;
 }
 
-/* Whether some path from the value's definition to the top of `block` passes a call. A call's own results come after.
- */
+/* Whether some path from the value's definition to the top of `block` passes a call. The result of a call is defined
+ * after that call, so it does not cross it. */
 static bool crosses_call(frame_builder *frame, ir_value value, ir_block block)
 {
     const ir_function *function = frame->function;
@@ -63,7 +72,9 @@ static ir_type slot_type(const ir_function *function, ir_value value)
     return ir_type_of(function, value) == IR_PRED ? IR_I32 : ir_type_of(function, value);
 }
 
-/* A block with a call leads to one with no phis, so a phi's operand is used where no call can come between. */
+/* Reserves a slot for each operand of `user` that is live across a call. A phi uses its operand at the end of the
+ * predecessor. That is never after a call in the same block, because a block that ends with a call jumps to one with no
+ * phis. */
 static void choose_saved_operands(frame_builder *frame, ir_value user)
 {
     ir_function *function = frame->function;
@@ -82,6 +93,8 @@ static ir_value frame_address(const frame_builder *frame, ir_builder *builder, u
     return ir_build_with_constant(builder, IR_ADD, ir_build_get(builder, frame->variable), offset);
 }
 
+/* Rewrites the operands of `user`: the address of one of the function's symbols becomes an address in the frame, and a
+ * saved value from another block is reloaded. */
 static void read_operands_from_frame(const frame_builder *frame, ir_value user)
 {
     ir_function *function = frame->function;
@@ -102,7 +115,8 @@ static void read_operands_from_frame(const frame_builder *frame, ir_value user)
     }
 }
 
-/* At the end of the value's block, but before a call there unless the value is its result. */
+/* Stores the value in its slot at the end of its block. If the block ends with a call, the store goes before the call,
+ * unless the value is that call's result. */
 static void save(const frame_builder *frame, ir_value value, uint32_t offset)
 {
     ir_function *function = frame->function;
@@ -130,7 +144,8 @@ static u32_array list_instructions(const frame_builder *frame)
     return values;
 }
 
-/* Each return gets two more operands, the caller's frame and the stack's top, so that they are saved like any value. */
+/* A return must restore the caller's frame and the old top of the stack. They are added to it as two operands, so that
+ * they are saved and reloaded like any other value. leave_frame() takes them off again. */
 static void add_return_operands(frame_builder *frame, ir_value caller_frame, ir_value top)
 {
     ir_function *function = frame->function;
@@ -145,6 +160,8 @@ static void add_return_operands(frame_builder *frame, ir_value caller_frame, ir_
     }
 }
 
+/* Restores the caller's frame and the top of the stack. That cannot overflow, so IR_NATIVE tells lower_stack() not to
+ * check it. */
 static void leave_frame(const frame_builder *frame, ir_value exit)
 {
     ir_builder builder = ir_builder_before(frame->function, exit);

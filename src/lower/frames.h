@@ -4,9 +4,9 @@
 
 #include "ir/ir.h"
 
-/* The blocks from `entry` up to `end` are a recursive function, whose calls each end their block and whose local
- * symbols are those from `first_symbol` on. Moves those symbols, and the values that live across a call, into a frame
- * on the stack. The variable `frame` holds the running function's. */
+/* Moves a recursive function's local symbols, and its values that are live across a call, into a frame on the stack.
+ * The function is the blocks from `entry` up to `end`, and its symbols are those from `first_symbol` on. Each of its
+ * calls must end a block. The variable `frame` holds the address of the running function's frame. */
 void lower_frame(ir_function *kernel, ir_block entry, ir_block end, uint32_t first_symbol, uint32_t frame);
 
 #endif

@@ -1,9 +1,14 @@
-/* SPIR-V for Vulkan has no generic pointers. An access whose space was not inferred tests each window that its address
- * could be in, and is global if it is in none. */
+/* Removes generic addresses, which SPIR-V for Vulkan lacks. The shared, local and param spaces each have a window, a
+ * range of generic addresses that is told by its high word (ir/mode.h). An access whose space was not inferred tests at
+ * run time each window that its address could be in, and is global if it is in none:
+ *
+ *     x = load.generic p    ->    x = high word of p == SHARED_WINDOW ? load.shared (low word of p) : load.global p
+ */
 #include "analysis/address_spaces.h"
 #include "ir/builder.h"
 #include "lower/passes.h"
 
+/* Copies the generic access as an access to one space. */
 static ir_value build_access(ir_builder *builder, ir_value generic, ir_space space)
 {
     ir_function *function = builder->function;
@@ -17,6 +22,8 @@ static ir_value build_access(ir_builder *builder, ir_value generic, ir_space spa
     return value;
 }
 
+/* The access can reach the spaces that its immediate lists. With no list, it can reach global memory and the `windows`
+ * that the module makes addresses in. The last of these spaces needs no test. */
 static void lower_access(const pass_context *pass, ir_value generic, space_set windows)
 {
     ir_function *kernel = ir_kernel(pass->module);
@@ -59,7 +66,11 @@ static void lower_access(const pass_context *pass, ir_value generic, space_set w
     ir_remove(kernel, generic);
 }
 
-/* An address just below its window stays just below, so that an offset can bring it back in. */
+/* Lowers to_generic to an addition of the window's base. The address is sign-extended, so that one just below the start
+ * of its space lies just below the window, and a later offset brings it back in:
+ *
+ *     p = to_generic.shared (tile - 4);  load.generic p + 4
+ */
 static void lower_conversion(ir_function *kernel, ir_value conversion)
 {
     ir_builder builder = ir_builder_before(kernel, conversion);

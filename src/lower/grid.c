@@ -1,5 +1,11 @@
-/* CUDA's grids may be larger than a Vulkan dispatch. When one is split, each dispatch is told the whole grid's size and
- * its own place in it. */
+/* Lets a grid run as several dispatches, since CUDA's grids may be larger than a Vulkan dispatch. Each dispatch is then
+ * passed the size of the whole grid, and the ID of its own first block, as hidden values:
+ *
+ *     %nctaid.x    ->    HIDDEN_GRID_SIZE.x
+ *     %ctaid.x     ->    the block's ID in the dispatch + HIDDEN_GRID_OFFSET.x
+ *
+ * With `passes_grid_size` alone, vkCmdDispatchBase adds the offset, and only the size is replaced. A special value that
+ * is marked IR_NATIVE already refers to the dispatch, and is left alone. */
 #include "ir/builder.h"
 #include "lower/passes.h"
 

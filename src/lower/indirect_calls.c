@@ -1,12 +1,15 @@
-/* SPIR-V has no function pointers, so an indirect call becomes a choice among direct calls of the functions whose
- * address is taken and whose signature fits. Any other pointer traps. */
+/* Removes indirect calls, since SPIR-V has no function pointers. Each becomes a choice among direct calls of the
+ * functions whose address is taken and whose signature fits. Any other pointer traps:
+ *
+ *     y = p(x)    ->    if (p == &f) y = f(x);  else if (p == &g) y = g(x);  else trap;
+ */
 #include "ir/builder.h"
 #include "lower/passes.h"
 
 typedef struct indirect_call {
     ir_value call;
     ir_type_array parameters;
-    u32_array results; /* Those that are used. */
+    u32_array results; /* The IR_RESULT instructions that follow the call. Unused results have none. */
 } indirect_call;
 
 static bool fits(const ir_function *caller, const indirect_call *site, const ir_function *callee)
@@ -21,7 +24,7 @@ static bool fits(const ir_function *caller, const indirect_call *site, const ir_
     return true;
 }
 
-/* Appends the call's results to `values`. */
+/* Builds a call of `callee` with the site's arguments, and appends its results to `values`. */
 static void build_direct_call(arena *scratch, ir_builder *builder, const indirect_call *site, const ir_function *callee,
                               u32_array *values)
 {

@@ -1,5 +1,7 @@
-/* Gives integer operations PTX's results where SPIR-V leaves them undefined, and builds those that Vulkan has only at
- * 32 bits. */
+/* Lowers the integer operations for which the target's instruction is not enough. SPIR-V leaves a shift past the width,
+ * a division by zero and an overflowing division undefined, so those get tests that give the IR's results (ir/ops.def).
+ * Vulkan has bit counts and high products only at 32 bits, so other widths are built from those. Each such operation
+ * that remains is marked IR_NATIVE. */
 #include "analysis/known_bits.h"
 #include "ir/builder.h"
 #include "lower/passes.h"
@@ -21,6 +23,11 @@ static ir_value native_shift(ir_builder *builder, ir_op op, ir_value a, unsigned
     return native_binary(builder, op, a, ir_constant(builder->function, IR_I32, count));
 }
 
+/* Lowers a shift whose count may reach the width. At 32 bits:
+ *
+ *     a << n             ->    n < 32 ? a << (n & 31) : 0
+ *     a >> n, signed     ->    a >> min(n, 31)
+ */
 static ir_value lower_shift(ir_builder *builder, ir_op op, ir_value a, ir_value count)
 {
     ir_type type = ir_type_of(builder->function, a);
@@ -42,8 +49,9 @@ static ir_value divide(ir_builder *builder, ir_op op, ir_value a, ir_value b)
                            ir_build_binary(builder, IR_MUL, native_binary(builder, IR_SDIV, a, b), b));
 }
 
-/* AMD's processors divide magnitudes anyway. Doing so here leaves no overflow to guard against, and so a divisor that a
- * loop does not change keeps its reciprocal outside it. */
+/* Makes a signed division from an unsigned one of the magnitudes, for a target with CAN_DIVIDE_UNSIGNED. Such a target
+ * would do the same itself. Doing it here needs no test for overflow, which would make the divisor depend on the
+ * dividend. So the reciprocal of a loop-invariant divisor can still be hoisted out of the loop. */
 static ir_value divide_magnitudes(ir_builder *builder, ir_op op, ir_value a, ir_value b)
 {
     ir_value signs = op == IR_SDIV ? ir_build_binary(builder, IR_XOR, a, b) : a;
@@ -53,7 +61,11 @@ static ir_value divide_magnitudes(ir_builder *builder, ir_op op, ir_value a, ir_
     return ir_build_binary(builder, IR_SUB, ir_build_binary(builder, IR_XOR, result, negative), negative);
 }
 
-/* The lowest number over -1 overflows. Over 1 it gives the result that PTX's wraps to. */
+/* Replaces the divisor with 1 where the division would be undefined. A zero divisor then gives all ones. The least
+ * integer divided by -1 overflows, and dividing it by 1 gives the same result as PTX's division, which wraps:
+ *
+ *     a / b    ->    b == 0 ? -1 : a / (b == 0 || (a == INT_MIN && b == -1) ? 1 : b)
+ */
 static ir_value lower_division(ir_builder *builder, const target *device, ir_op op, ir_value a, ir_value b)
 {
     ir_function *function = builder->function;
@@ -85,7 +97,8 @@ static ir_value wide_product(ir_builder *builder, ir_value a, ir_value b)
     return ir_build_binary(builder, IR_MUL, a, ir_build_resize(builder, IR_I64, b, false));
 }
 
-/* Schoolbook multiplication of words. A negative factor then takes the other away from the high half. */
+/* The high half of a 128-bit product, by long multiplication of 32-bit words. For a signed product, each negative
+ * factor then subtracts the other factor from the unsigned result. */
 static ir_value high_product_of_64(ir_builder *builder, bool is_signed, ir_value a, ir_value b)
 {
     ir_value x[2];
@@ -116,6 +129,7 @@ static ir_value lower_high_product(ir_builder *builder, ir_op op, ir_value a, ir
     return ir_build_resize(builder, type, native_shift(builder, IR_USHR, product, ir_type_bits(type)), false);
 }
 
+/* Builds a population count, a search for the highest bit or a bit reversal from those of 32 bits. */
 static ir_value lower_bit_operation(ir_builder *builder, ir_op op, ir_value a)
 {
     ir_type type = ir_type_of(builder->function, a);
@@ -134,6 +148,7 @@ static ir_value lower_bit_operation(ir_builder *builder, ir_op op, ir_value a)
         return ir_build_join(builder, IR_I64, IR_OPERANDS(high, low));
     if (op == IR_POPCOUNT)
         return ir_build_binary(builder, IR_ADD, low, high);
+    /* `high` is -1 if the high word is zero, and stays so. Otherwise the OR adds 32 to it. */
     return ir_build_binary(builder, IR_SMAX, low, ir_build_with_constant(builder, IR_OR, high, 32));
 }
 
@@ -157,7 +172,8 @@ static ir_value lower_dot_product(ir_builder *builder, ir_value dot)
     return sum;
 }
 
-/* The value itself if the target's instruction will do, and IR_NO_VALUE for an operation that always maps directly. */
+/* Returns the value that replaces the instruction. That is the instruction itself if it only needs to be marked
+ * IR_NATIVE, and IR_NO_VALUE if this pass has nothing to do with its operation. */
 static ir_value lower(ir_builder *builder, const target *device, const known_bits *known, ir_value value)
 {
     const ir_function *function = builder->function;

@@ -1,11 +1,13 @@
-/* Lays out the push constants: the kernel's parameters where they fit, and then the hidden values. From here on, the
- * param space is the push constants. */
+/* Lays out the push constants: first the kernel's parameters, and then the hidden values (abi/hidden.h) that it reads.
+ * If they do not all fit, the parameters move to a buffer in global memory, whose address is one more hidden value.
+ * Each read of a hidden value becomes a load, so after this pass the param space means the push constants. */
 #include "ir/builder.h"
 #include "lower/passes.h"
 #include "support/bits.h"
 
 static const ir_mode push_constant = {.space = IR_SPACE_PARAM, .flags = IR_READ_ONLY};
 
+/* Gives each hidden value that is passed an offset from `end` on. Returns the size of the push constants. */
 static uint32_t lay_out(ir_layout *layout, uint32_t end, const bool *is_passed)
 {
     for (hidden_kind hidden = 0; hidden < HIDDEN_COUNT; hidden++) {
@@ -19,6 +21,10 @@ static uint32_t lay_out(ir_layout *layout, uint32_t end, const bool *is_passed)
     return (uint32_t)align_up(end, sizeof(uint32_t));
 }
 
+/* Makes each load of a parameter read the buffer instead:
+ *
+ *     load.param offset    ->    load.global HIDDEN_PARAMETERS + offset
+ */
 static void load_from_buffer(ir_function *kernel)
 {
     ir_for_each_value (kernel, value) {

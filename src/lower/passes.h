@@ -1,5 +1,5 @@
-/* The lowerings: each removes something that Vulkan, or the target, lacks. Each returns whether it changed anything;
- * its file says what it does. */
+/* The lowerings. Each removes something that Vulkan or the target lacks, and returns whether it changed anything. Its
+ * file says how, compiler/pipeline.c says when it runs, and tests/lower/ has examples. */
 #ifndef LOWER_PASSES_H
 #define LOWER_PASSES_H
 

@@ -1,4 +1,8 @@
-/* Makes the stack a local symbol, its top a value, and its overflow a trap. */
+/* Lowers the stack, which recursive functions and alloca use. It becomes a local symbol of the size that the options
+ * give, and its top becomes an SSA value. Each move of the top is checked, unless it is marked IR_NATIVE:
+ *
+ *     set_stack_top p    ->    top = p;  if (p - stack > size) trap;
+ */
 #include "ir/builder.h"
 #include "ir/ssa.h"
 #include "lower/passes.h"

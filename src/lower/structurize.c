@@ -1,4 +1,5 @@
-/* Gives a function structured control flow, within the target's limit on nesting. */
+/* Gives a function the structured control flow that SPIR-V requires, and fails if that nests deeper than the target
+ * allows. cfg/structurize.h has the algorithm, and ir/structurize.c applies it to the IR. */
 #include "ir/structurize.h"
 
 #include "lower/passes.h"

@@ -1,3 +1,5 @@
+/* Reads and replaces a value inside a larger word of memory, by shifts and masks. Memory is little-endian, and the
+ * value is aligned to its size, so it never spans two words. */
 #include "lower/subword.h"
 
 #include "support/bits.h"

@@ -1,5 +1,9 @@
-/* Gives each symbol that is still used its address. Shared memory that does not fit the target moves to a slice of a
- * global buffer. So does local memory that is too large, by becoming part of shared memory first. */
+/* Lays out the shared and local symbols that are still used, and replaces each symbol with its address. With
+ * CAN_NAME_SHARED_VARIABLES, shared symbols stay for the emitter to declare. The sizes go into the module's layout.
+ *
+ * Shared memory that does not fit the target moves to a global buffer, in which each block of a dispatch has a slice.
+ * Local memory past the target's limit (as with QUIRK_SLOW_PRIVATE_ARRAYS) moves there too: each thread's copy is first
+ * appended to the block's shared memory, and then all of that moves. */
 #include "ir/builder.h"
 #include "ir/matrix.h"
 #include "lower/passes.h"
@@ -10,12 +14,12 @@ enum {
 };
 
 typedef struct placement {
-    ir_value *addresses; /* For each symbol, its IR_ADDRESS if that is used. */
-    uint64_t ends[IR_SPACE_PARAM + 1];
-    uint64_t first_local; /* Where local memory starts in shared memory, if `local_stride` is not 0. */
-    uint64_t local_stride;
+    ir_value *addresses;               /* For each symbol, its IR_ADDRESS if that is used. */
+    uint64_t ends[IR_SPACE_PARAM + 1]; /* For each space, the bytes that are laid out so far. */
+    uint64_t first_local;              /* Where local memory starts in shared memory, if `local_stride` is not 0. */
+    uint64_t local_stride;             /* The bytes of each thread's local memory there. */
     bool has_dynamic;
-    bool can_extend;   /* A launch's dynamic shared memory would follow the static part, though no symbol names it. */
+    bool can_extend;   /* Indexing past the static shared memory would reach a launch's dynamic shared memory. */
     bool keeps_shared; /* Shared symbols stay, for the emitter to declare by name. */
 } placement;
 
@@ -30,6 +34,8 @@ static void find_used(placement *state, const ir_function *kernel)
     }
 }
 
+/* If local memory is too large for the target, makes room for every thread's copy after the static shared memory. That
+ * needs the size of the block to be known. */
 static void lay_out_large_local(placement *state, const pass_context *pass)
 {
     uint64_t threads = (uint64_t)pass->options->block[0] * pass->options->block[1] * pass->options->block[2];
@@ -52,13 +58,15 @@ static void place(placement *state, const ir_module *module, ir_symbol *symbol)
                      symbol->space == IR_SPACE_LOCAL ? "local" : "shared");
 }
 
+/* Whether a lowering added this shared symbol. Such a symbol has no source location. */
 static bool is_added_shared(const ir_symbol *symbol)
 {
     return symbol->space == IR_SPACE_SHARED && !symbol->location.line && !symbol->dynamic;
 }
 
-/* The shared memory that lowerings have added comes first, where a store past the end of the kernel's own, which
- * NVIDIA's devices let pass, cannot spoil it. The dynamic part comes last. */
+/* The shared symbols that lowerings have added come first. NVIDIA's devices tolerate a store just past the end of a
+ * kernel's own shared memory, and there it cannot overwrite ours. The kernel's static symbols follow, and dynamic
+ * shared memory comes last. */
 static void lay_out(placement *state, const pass_context *pass)
 {
     ir_module *module = pass->module;
@@ -105,7 +113,8 @@ static void replace_addresses(const placement *state, ir_builder *at_entry)
     }
 }
 
-/* Of the dispatch, which may be only a part of the grid. */
+/* A block's ID in its dispatch, or the size of the dispatch, which may be only a part of the grid. IR_NATIVE keeps
+ * lower_grid() from turning it into the value for the whole grid. */
 static ir_value build_dispatch_value(ir_builder *builder, ir_special special, unsigned axis)
 {
     ir_value value = ir_build_special(builder, special, axis);
@@ -113,6 +122,8 @@ static ir_value build_dispatch_value(ir_builder *builder, ir_special special, un
     return value;
 }
 
+/* The address of this block's slice: HIDDEN_SHARED_SLICES, plus the block's index in the dispatch times the size of a
+ * slice. */
 static ir_value build_slice_address(ir_builder *builder, const placement *state)
 {
     ir_value index = build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, 2);
@@ -129,6 +140,10 @@ static ir_value build_slice_address(ir_builder *builder, const placement *state)
     return ir_build_binary(builder, IR_ADD, ir_build_hidden(builder, HIDDEN_SHARED_SLICES, 0), offset);
 }
 
+/* Makes each access to local memory one to this thread's part of shared memory:
+ *
+ *     load.local p    ->    load.shared first_local + thread * local_stride + p
+ */
 static void move_local_to_shared(const pass_context *pass, const placement *state)
 {
     ir_function *kernel = ir_kernel(pass->module);
@@ -152,6 +167,8 @@ static void move_local_to_shared(const pass_context *pass, const placement *stat
     }
 }
 
+/* Makes each access to shared memory one to the block's slice. It keeps the meaning that it had in shared memory: an
+ * atomic addition does not flush subnormals, and no scope is wider than the block. */
 static void move_shared_to_global(ir_function *kernel, ir_value slice)
 {
     ir_for_each_value (kernel, value) {
@@ -169,6 +186,9 @@ static void move_shared_to_global(ir_function *kernel, ir_value slice)
     }
 }
 
+/* The most dynamic shared memory that a launch may ask for with this translation. It is 0 if the kernel could reach
+ * such memory from its static part but none was laid out, so that a launch that asks for some gets another
+ * translation. */
 static uint32_t max_dynamic_bytes(const placement *state, const target *device, bool is_in_global)
 {
     if (!state->has_dynamic)

@@ -1,6 +1,12 @@
-/* Turns textures and surfaces into builtins, which read a handle's record and then use a Vulkan image or plain memory.
- * Only the handle knows which. A specialization constant says whether any lies in memory, so that a kernel pays for the
- * software sampler only where one does. That sampler stays a function, and the rest is inlined. */
+/* Lowers texture and surface operations to builtins (shaders/builtins/). A handle points to a record
+ * (abi/texture_record.h), which says at run time whether the texels are a Vulkan image or lie in plain memory:
+ *
+ *     texture handle, ...    ->    any_in_memory && handle->slot == TEXTURE_IN_MEMORY ? sample_memory(handle, ...)
+ *                                                                                     : sample_image(handle, ...)
+ *
+ * `any_in_memory` is a specialization constant, so a kernel pays for the software sampler only if some texture needs
+ * it. A target that cannot index descriptors has only that sampler. It is large, and stays a function. The other
+ * builtins are inlined. */
 #include "ir/builder.h"
 #include "ir/evaluate.h"
 #include "ir/inline.h"
@@ -15,7 +21,7 @@ enum {
 
 static const struct {
     const char *inlined;
-    const char *for_memory; /* NULL where the inlined one serves both. */
+    const char *for_memory; /* The software sampler. NULL if the inlined builtin handles memory too. */
 } builtins[IR_TEXEL_ACCESS_COUNT] = {
     [IR_TEXEL_SAMPLE] = {"sample_image", "sample_memory"},
     [IR_TEXEL_GATHER] = {"gather_image", "gather_memory"},
@@ -40,7 +46,8 @@ static bool uses_images(const texture_lowering *state, ir_op op)
     return target_has_all(state->pass->target, needed);
 }
 
-/* Its floats are the device's own. Where the target has no images, the code for them is never reached. */
+/* Prepares a builtin that was just linked. Its float operations are meant as the device's own, so they are marked
+ * IR_NATIVE. If the target has no storage images, its accesses to them can never run, and are removed. */
 static void adapt(const texture_lowering *state, ir_function *builtin)
 {
     ir_for_each_value (builtin, value) {
@@ -52,7 +59,7 @@ static void adapt(const texture_lowering *state, ir_function *builtin)
     }
 }
 
-/* IR_BUILTIN has one result. */
+/* Makes the builtin return its four words as one vector, because IR_BUILTIN has only one result. */
 static void return_vector(ir_function *builtin)
 {
     ir_for_each_value (builtin, value) {
@@ -85,7 +92,8 @@ static const ir_function *link_builtin(texture_lowering *state, const char *name
     return builtin;
 }
 
-/* A builtin takes the handle, the form, `count` values of the lowering's, and then the other operands. */
+/* Lists a builtin's arguments and returns their number: the handle, the form (ir/texture.h), the `count` values in
+ * `added`, and then the other operands of the access. */
 static uint32_t list_arguments(ir_function *function, ir_value access, const ir_value *added, uint32_t count,
                                ir_value *arguments)
 {
@@ -100,6 +108,7 @@ static uint32_t list_arguments(ir_function *function, ir_value access, const ir_
     return total;
 }
 
+/* Builds a call of the access's builtin, which lower_function() inlines afterwards. Returns the texel. */
 static ir_value call_inlined(texture_lowering *state, ir_builder *builder, ir_value access, const ir_value *added,
                              uint32_t count)
 {
@@ -163,6 +172,8 @@ static ir_value lower_texture(texture_lowering *state, ir_builder *builder, ir_v
     return phi;
 }
 
+/* A surface's builtin handles both images and memory, and is told which this one is. It also gets the line of the
+ * access, to report if that traps. */
 static ir_value lower_surface(texture_lowering *state, ir_builder *builder, ir_value access)
 {
     ir_function *function = builder->function;

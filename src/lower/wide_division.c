@@ -1,9 +1,15 @@
-/* No GPU divides 64-bit integers, and Mesa does it a bit at a time in about 900 instructions. This takes about 80.
+/* Divides 64-bit integers. No GPU has an instruction for that, and Mesa does it a bit at a time, in about 900
+ * instructions. This takes about 80.
  *
- * Each step estimates the quotient of what remains in floats, and takes that many divisors away. Vulkan bounds the
- * errors of the conversions, sums, quotient and product by 7.5 units of 2^-23 in all. The reciprocal is made 16 units
- * too small, so an estimate is never too large, and short by less than 2^-18 of itself and the bits that it drops. What
- * is left of the quotient is then below 2^46, 2^28, 2^10 and 2 in turn, and a comparison finds the last one. */
+ * It is long division in four steps. Each step estimates the quotient of the remaining dividend in f32, and subtracts
+ * that many divisors:
+ *
+ *     part = (u32)((float)a * reciprocal / 2^dropped) << dropped;  a -= part * b;  quotient += part;
+ *
+ * Vulkan bounds the relative errors of the conversions, sums, quotient and product by 7.5 * 2^-23 in all. The
+ * reciprocal is made too small by 16 * 2^-23, so an estimate is never too large. It falls short by less than 2^-18 of
+ * itself, plus the low bits that it drops. After each step in turn, the quotient that remains is below 2^46, 2^28, 2^10
+ * and 2. A comparison then finds its last bit. */
 #include "lower/wide_division.h"
 
 #include "ir/float_builder.h"
@@ -13,7 +19,7 @@ enum {
     NEARLY_ONE = 0x3f7fffe0 /* 1 - 2^-19 */
 };
 
-/* The low bits of the quotient that each step leaves alone, so that its estimate fits a word. */
+/* How many low bits of the quotient each step leaves to later ones, so that its estimate fits in 32 bits. */
 static const unsigned dropped_bits[] = {32, 14, 0, 0};
 
 static ir_value native(ir_builder *builder, ir_op op, ir_type type, const ir_value *operands, uint32_t count)
@@ -64,7 +70,7 @@ static ir_value divide_unsigned(ir_builder *builder, bool wants_remainder, ir_va
     return ir_build_select(builder, is_done, quotient, ir_build_with_constant(builder, IR_ADD, quotient, 1));
 }
 
-/* `sign` is all ones to negate, or 0. */
+/* Negates `a` if `sign` is all ones, and leaves it if `sign` is 0. */
 static ir_value apply_sign(ir_builder *builder, ir_value a, ir_value sign)
 {
     return ir_build_binary(builder, IR_SUB, ir_build_binary(builder, IR_XOR, a, sign), sign);

@@ -1,3 +1,4 @@
+/* Division of 64-bit integers, for targets without CAN_DIVIDE_UNSIGNED. */
 #ifndef LOWER_WIDE_DIVISION_H
 #define LOWER_WIDE_DIVISION_H
 

@@ -1,5 +1,9 @@
-/* Logical SPIR-V gives a variable one type, so local memory, the push constants and, where the target has no explicit
- * layout, shared memory are arrays of words. This makes every load and store in them one of a whole word. */
+/* Makes each load and store in local memory, in the push constants and in shared memory an access of one whole word.
+ * Logical SPIR-V gives a variable a single type, so each of those spaces is declared as an array of words. A wider
+ * access is split, and a narrower one extracts or inserts its part of a word.
+ *
+ * Shared memory is left alone if the target has explicit workgroup layout, and the push constants if it has
+ * CAN_TYPE_PARAMETERS. */
 #include "lower/passes.h"
 #include "lower/subword.h"
 #include "support/bits.h"
@@ -19,7 +23,9 @@ static bool is_shared_access(const ir_function *kernel, ir_value value)
     return ir_accesses_memory(kernel, value) && ir_at(kernel, value)->mode.space == IR_SPACE_SHARED;
 }
 
-/* Words have 64 bits where some access must move 64 at once, or where none moves less. */
+/* Chooses the width of shared memory's words. It is 64 bits if some strong access or atomic must move 64 bits
+ * indivisibly, or if no access is narrower than that. Otherwise it is 32. A strong load or store may be split if the
+ * target has no 64-bit atomics in shared memory. */
 static void choose_shared_word(word_lowering *state)
 {
     const target *device = state->pass->target;
@@ -45,6 +51,10 @@ static void choose_shared_word(word_lowering *state)
     state->has_partial_shared_stores = narrowest_store < layout->shared_word_bits;
 }
 
+/* Splits an access of one or more whole words:
+ *
+ *     x = load.local i64 p    ->    x = join(load.local i32 p, load.local i32 p + 4)
+ */
 static void lower_wide(ir_builder *builder, ir_value value, ir_type word)
 {
     ir_function *kernel = builder->function;
@@ -69,8 +79,14 @@ static void lower_wide(ir_builder *builder, ir_value value, ir_type word)
         ir_replace(kernel, value, ir_build_join(builder, access->type, words, count));
 }
 
-/* Other threads may be writing the rest of a shared word, so there a store is an atomic exchange, and a load is atomic
- * too, which keeps it from being a data race. */
+/* Lowers an access to a part of a word:
+ *
+ *     x = load i8 p          ->    x = trunc((load i32 p & ~3) >> 8 * (p & 3))
+ *     store.local p, i8 x    ->    load the word, replace that byte, and store the word
+ *
+ * In shared memory, other threads may be writing the rest of the word. So a store becomes an atomic exchange of the
+ * part, which lower_atomics() turns into a loop. If the kernel has such stores, a load is made atomic too, so that it
+ * is not a data race with them. */
 static void lower_narrow(const word_lowering *state, ir_builder *builder, ir_value value, ir_type word)
 {
     ir_function *kernel = state->kernel;

@@ -1,9 +1,14 @@
-/* Mesa 25 turns a choice between the constants 1.0 and 0.0, or -1.0 and -0.0, into a conversion of the condition. It
- * does so whatever the zero's sign, and to integers with those bits too. So a select or phi between a one and the zero
- * of the other sign chooses with the lowest bits flipped, and flips them back. */
+/* The cure for QUIRK_FLOAT_CHOICES. Mesa 25 turns a choice between the constants 1.0 and 0.0, or between -1.0 and -0.0,
+ * into a conversion of the condition. It does so whatever the sign of the zero, and also for integers that have those
+ * bits. So a select or phi between a one and the zero of the other sign is disguised. It chooses between the constants
+ * with their lowest bits flipped, and the result is flipped back:
+ *
+ *     p ? 1.0 : -0.0    ->    bitcast((p ? 0x3f800001 : 0x80000001) ^ 1)
+ */
 #include "ir/float_builder.h"
 #include "lower/quirks/passes.h"
 
+/* Whether the values are constants whose bits, as floats, are a one and a zero of opposite signs. */
 static bool is_mistaken_pair(const ir_function *function, ir_value first, ir_value second)
 {
     static const ir_type floats[IR_SCALAR_COUNT] = {

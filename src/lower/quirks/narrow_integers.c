@@ -1,6 +1,11 @@
-/* Does in whole words the 8- and 16-bit operations that the rest of a register would spoil. RADV widens those itself if
- * it finds them uniform, since its scalar unit has only words. But it decides twice, and a phi of a uniform value and
- * an undefined one is uniform only the second time. It then shifts or compares whatever lies above the operand. */
+/* The cure for QUIRK_NARROW_INTEGERS. It widens to 32 bits each 8- or 16-bit operation whose result would be wrong if
+ * the rest of its register were not a proper extension:
+ *
+ *     sshr i16 x, 3    ->    trunc i16 (sshr i32 (sext x), 3)
+ *
+ * RADV widens these operations itself if it finds them uniform, because the scalar ALU works only on 32 bits. But it
+ * analyses uniformity twice, and a phi of a uniform value and an undefined one counts as uniform only the second time.
+ * The operation is then not widened, and shifts or compares whatever lies above its operand. */
 #include "ir/builder.h"
 #include "lower/quirks/passes.h"
 

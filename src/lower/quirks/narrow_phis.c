@@ -1,10 +1,14 @@
-/* Carries 8- and 16-bit values through phis in whole words. Mesa 25's RADV gives each half of a register its own phi.
- * Where one edge copies the same value into both halves, it takes that value's register to be still in use, and swaps
- * the next copy into it: that spoils the other register of the swap, or is no instruction if that one is scalar.
+/* The cure for QUIRK_NARROW_PHIS. It carries 8- and 16-bit values through phis in 32-bit words:
  *
- * The driver can find values equal that are distinct here, as when it unrolls a loop, so this widens wherever a block
- * has two narrow lanes. A vector stays packed, which also lets RADV use packed arithmetic on it. The function is
- * structured. */
+ *     x = phi i16 [a], [b]    ->    x = trunc i16 (phi i32 [zext a], [zext b])
+ *
+ * Mesa 25's RADV gives each half of a register its own phi. If one edge copies the same value into both halves, RADV
+ * believes that the value's register is still in use, and does the next copy into it by a swap. That corrupts the other
+ * register of the swap, or is not a valid instruction if that register is scalar.
+ *
+ * The driver can find values to be equal that are distinct here, as when it unrolls a loop. So this widens the phis of
+ * every block that has two or more narrow components among them. A vector stays packed in one integer, which also lets
+ * RADV use packed arithmetic on it. The function is structured, so an edge from a later block is a back edge. */
 #include "ir/builder.h"
 #include "lower/quirks/passes.h"
 #include "support/bits.h"
@@ -15,8 +19,8 @@ enum {
 
 typedef struct widening {
     ir_function *function;
-    uint32_t *takers; /* For each value, how many phis take it on a back edge. NULL unless values are numbered. */
-    ir_value *wide_phis;
+    uint32_t *takers;    /* For each value, how many phis take it on a back edge. NULL at -O0. */
+    ir_value *wide_phis; /* For each narrow phi, the wide one that replaces it, if any. */
 } widening;
 
 static bool is_narrow(ir_type type)
@@ -48,8 +52,12 @@ static uint32_t *count_takers(arena *memory, const ir_function *function)
     return takers;
 }
 
-/* A scalar that starts as a constant and has a next value of its own is safe, and widening it would cost an instruction
- * on each turn of its loop. */
+/* Whether the phi is a scalar that starts as a constant, and whose next value goes to no other phi:
+ *
+ *     sum = phi f16 [entry: 0.0], [loop: sum + x]
+ *
+ * No edge can then copy one register into two halves, so the phi stays narrow. Widening it would cost an instruction on
+ * each iteration. This relies on value numbering to have merged equal values, so it is never assumed at -O0. */
 static bool is_accumulator(const widening *state, ir_value phi)
 {
     const ir_function *function = state->function;
@@ -74,7 +82,8 @@ static ir_value widen(ir_builder *builder, ir_type wide, ir_value value)
     return ir_build_resize(builder, wide, bits, false);
 }
 
-/* Notes a wide copy of each narrow phi that needs one. Its operands are still the narrow ones. */
+/* Adds a wide copy of each narrow phi of the block that needs one. The copy still has the narrow operands, until
+ * widen_operands(). */
 static void add_wide_phis(const widening *state, ir_block block)
 {
     ir_function *function = state->function;

@@ -1,9 +1,11 @@
-/* RADV 25 does not count an atomic as a read, so it takes the first store here for dead:
+/* The cure for QUIRK_STORES_BEFORE_ATOMICS. RADV 25 does not count an atomic as a read, so it removes the first store
+ * here as dead:
  *
- *     *p = 5;  old = atomicExch(p, 0);  *p = 6;
+ *     *p = 5;  old = atomicExch(p, 0);  *p = 6;    ->    *p = 5;  fence;  old = atomicExch(p, 0);  *p = 6;
  *
  * A release fence keeps the stores before it, and one of subgroup scope takes no instruction on a GPU. The driver may
- * join blocks and unroll loops, so an atomic gets one if a store reaches it by any path with no barrier. */
+ * merge blocks and unroll loops, so an atomic gets a fence if a store to its space reaches it by any path with no
+ * barrier. Addresses are not compared. */
 #include "analysis/forward_flow.h"
 #include "ir/builder.h"
 #include "lower/quirks/passes.h"
@@ -20,7 +22,7 @@ static bool needs_fence(const ir_instruction *instruction, space_set stored)
     return is_atomic(instruction) && stored >> instruction->mode.space & 1;
 }
 
-/* The spaces with a store that nothing has released yet. */
+/* The transfer function of the analysis: the spaces that may have been stored to since the last barrier. */
 static space_set stored_after(const ir_function *function, ir_value value, space_set before)
 {
     const ir_instruction *instruction = ir_at(function, value);

@@ -1,12 +1,18 @@
-/* Newer lavapipe loads once from an address that all lanes share, even where no lane is active, so a null pointer
- * behind a test crashes it. Adding a zero that it takes to differ between lanes makes it mask the load. That slows
- * such loads on a GPU, so a portable module gets it only on generic ones, whose wild addresses are our own doing, and
- * on volatile ones: lavapipe would go on polling for a subgroup that never entered the loop. */
+/* The cure for QUIRK_UNTAKEN_LOADS. If all lanes share a load's address, newer versions of lavapipe load from it once,
+ * even if no lane is active. So a null pointer crashes them although it was tested. Adding a zero that seems to differ
+ * between lanes makes them mask the load:
+ *
+ *     if (p) x = *p;    ->    if (p) x = *(p + (lane >> 16));
+ *
+ * That slows such loads on a GPU, so a portable module gets it only on two kinds. One is the arms of a generic access,
+ * where the invalid addresses come from our own lowering. The other is volatile loads, because lavapipe would go on
+ * polling for a subgroup that never entered the loop. The kernel's entry block always has active lanes, so its loads
+ * are left alone. */
 #include "ir/builder.h"
 #include "lower/quirks/passes.h"
 
 enum {
-    PAST_ANY_LANE = 16 /* A shift that leaves nothing of a lane's number. */
+    PAST_ANY_LANE = 16 /* Shifting any lane's number right by this gives 0. */
 };
 
 bool lower_untaken_loads(const pass_context *pass, ir_function *function)

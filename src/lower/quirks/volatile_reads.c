@@ -1,10 +1,11 @@
-/* Keeps drivers from removing volatile reads. To Mesa a read of memory or of the clock has no effect, whatever its
- * Volatile flag says, so it drops one whose value is unused, and a whole loop that only waits. It does count a fence as
- * an effect, and one of subgroup scope takes no instruction on a GPU:
+/* The cure for QUIRK_VOLATILE_READS. To Mesa, a read of memory or of the clock has no side effect, whatever its
+ * Volatile flag says. So it removes a loop that only waits, a load whose value is unused, and a repeated load. It does
+ * count a fence as a side effect, and one of subgroup scope takes no instruction on a GPU. So each of the three gets a
+ * fence:
  *
- *     do { seen = *flag; fence; } while (!seen);
- *     if (*unused == 0) fence;
- *     first = *shared; fence; second = *shared;
+ *     do seen = *flag; while (!seen);    ->    do { seen = *flag; fence; } while (!seen);
+ *     *unused;                           ->    if (*unused == 0) fence;
+ *     a = *shared; b = *shared;          ->    a = *shared; fence; b = *shared;
  */
 #include "analysis/same_values.h"
 #include "cfg/loops.h"
@@ -13,7 +14,7 @@
 #include "lower/quirks/passes.h"
 
 enum {
-    MAX_LOOK_BACK = 256 /* Instructions. Bounds the search for an earlier load. */
+    MAX_LOOK_BACK = 256 /* How many instructions repeats_load() searches for an earlier load. */
 };
 
 static void fence_before(ir_function *function, ir_value value)
@@ -37,7 +38,7 @@ static bool is_volatile_read(const ir_instruction *instruction)
     return instruction->op == IR_CLOCK || (instruction->type && ir_is_volatile(instruction->mode));
 }
 
-/* For each value, whether something with an effect depends on it. */
+/* For each value, whether a side effect, a terminator or the address of a volatile load depends on it. */
 static bool *find_used(arena *memory, const ir_function *function)
 {
     bool *is_used = arena_new_array(memory, bool, function->value_count);
@@ -59,7 +60,8 @@ static bool *find_used(arena *memory, const ir_function *function)
     return is_used;
 }
 
-/* Mesa 26 makes a load of an atomic that it finds to change nothing, such as an addition of zero. */
+/* Whether the driver might treat this read as having no side effect. That includes most atomics, because Mesa 26 turns
+ * one into a load if it finds that it changes nothing, as with an addition of zero. */
 static bool may_only_read(const ir_function *function, ir_value read)
 {
     const ir_instruction *instruction = ir_at(function, read);
@@ -72,6 +74,7 @@ static bool may_only_read(const ir_function *function, ir_value read)
     return !counts && instruction->mode.kind != IR_ATOMIC_EXCHANGE;
 }
 
+/* Whether the block has no fence yet, and has a volatile read that a loop might be waiting on. */
 static bool needs_fence(const ir_function *function, ir_block block, const bool *is_used)
 {
     bool may_wait = false;
@@ -84,7 +87,8 @@ static bool needs_fence(const ir_function *function, ir_block block, const bool 
     return may_wait;
 }
 
-/* The fence ends the block, so that the block's loads may still overlap. */
+/* Adds a fence to each block of a loop that needs one. It goes at the end of the block, so that the block's loads can
+ * still overlap. If loops nest too deep to analyse, every block is taken to be in one. */
 static bool keep_loops(arena *memory, ir_function *function, const bool *is_used, uint32_t max_depth)
 {
     cfg_graph graph = ir_graph(memory, function);
@@ -105,8 +109,8 @@ static bool is_volatile_shared_load(const ir_instruction *instruction)
     return is_volatile_load(instruction) && instruction->mode.space == IR_SPACE_SHARED;
 }
 
-/* Within a block, RADV 25 combines loads of shared memory although they are volatile. For different addresses that only
- * saves an instruction. */
+/* Whether an earlier volatile load in the block reads the same shared address, with no fence between. RADV 25 combines
+ * loads of shared memory within a block although they are volatile. That is harmless if their addresses differ. */
 static bool repeats_load(const ir_function *function, ir_value load)
 {
     ir_value earlier = ir_at(function, load)->previous;
@@ -120,6 +124,7 @@ static bool repeats_load(const ir_function *function, ir_value load)
     return false;
 }
 
+/* Gives an unused load a use that the driver cannot remove: its value decides whether a fence runs. */
 static void keep_load(ir_function *function, ir_value load)
 {
     ir_builder builder = ir_builder_before(function, ir_at(function, load)->next);

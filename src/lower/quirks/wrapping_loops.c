@@ -1,7 +1,10 @@
-/* Keeps drivers from unrolling loops whose counter may wrap. Where a counter starts at an unknown value and is
- * compared, unsigned, with a constant, Mesa 26 bounds the loop's turns by counting from zero, and drops the rest. LLVM
- * makes such loops of `for (i = tid; i < 324; i += 256)`, by starting the counter at tid - 256. The function is
- * structured. */
+/* The cure for QUIRK_WRAPPING_LOOPS. It marks a loop IR_NO_UNROLL if its counter starts at an unknown value and is
+ * compared, unsigned, with a constant. Mesa 26 bounds the trip count of such a loop as if the counter started at zero,
+ * and drops the iterations past that bound. That is wrong if the counter wraps, and LLVM makes counters that do:
+ *
+ *     for (i = tid; i < 324; i += 256)    // LLVM starts the counter at tid - 256
+ *
+ * The function is structured, so a loop's header is a block with a continue target. */
 #include "lower/quirks/passes.h"
 
 static bool is_unsigned_order(const ir_instruction *instruction)
@@ -11,7 +14,7 @@ static bool is_unsigned_order(const ir_instruction *instruction)
            !(condition & IR_LESS) != !(condition & IR_GREATER);
 }
 
-/* Returns whether that changed anything. */
+/* If the value is a phi in a loop's header that does not start at a constant, marks that loop and returns true. */
 static bool keep_rolled_if_counter(const ir_function *function, ir_value value)
 {
     const ir_instruction *phi = ir_at(function, value);
