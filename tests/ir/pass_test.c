@@ -161,6 +161,7 @@ static void set_option(pass_test *test, const char *word)
     else if (strcmp(word, "scheduling=independent") == 0)
         options->scheduling = PTX2SPV_SCHEDULING_INDEPENDENT;
     else if (!read_number(word, "stack=", &options->stack_bytes) &&
+             !read_number(word, "max_nesting=", &test->job.options.target.max_nesting) &&
              !read_number(word, "dynamic_shared=", &options->dynamic_shared_bytes))
         refuse(test, "there is no option %s", word);
 }
