@@ -17,3 +17,5 @@ add_test(NAME abi-symbols
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-symbols $<TARGET_FILE:ptx2spv-shared> $<TARGET_FILE:ptx2spv>
                  $<TARGET_OBJECTS:ptx2spv-cli> $<TARGET_OBJECTS:drop-in-cuda>
          COMMAND_EXPAND_LISTS)
+
+add_unit_test(reflection reflection.c)

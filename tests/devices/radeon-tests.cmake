@@ -41,9 +41,10 @@ add_radeon_test(hip-paired-words gfx942 test-random --first 7277 hip)
 add_radeon_test(hip-spills gfx1100 test-random --first 6210 hip)
 add_radeon_test(hip-shared-window gfx1100 test-random --first 9228 hip)
 
-foreach(name embedding launch memory stored streams threads)
+foreach(name embedding launch memory stored streams threads variants)
     add_radeon_test(${name} gfx1100 test-runtime-${name})
 endforeach()
+add_radeon_test(hip-variants gfx1100 test-runtime-variants hip)
 add_radeon_test(clock gfx900 test-runtime-clocks vulkan)
 add_radeon_test(clock gfx90a test-runtime-clocks hip)
 

@@ -21,6 +21,7 @@ static const char usage[] =
     "  --device N       the Vulkan device\n"
     "  --hip-device N   the HIP device\n"
     "  --optimized      at -O2 alone\n"
+    "  --disable-pass NAMES  turn off these optimisations\n"
     "  --no-layer       without the Vulkan validation layer\n"
     "  --compiled DIR   where the build left what it made from .cu files\n"
     "  --record DIR     write each case's outputs there\n"
@@ -33,6 +34,7 @@ static const struct option options[] = {
     {"device", required_argument, NULL, 'd'},
     {"hip-device", required_argument, NULL, 'h'},
     {"optimized", no_argument, NULL, 'O'},
+    {"disable-pass", required_argument, NULL, 'p'},
     {"no-layer", no_argument, NULL, 'n'},
     {"compiled", required_argument, NULL, 'c'},
     {"record", required_argument, NULL, 'r'},
@@ -57,6 +59,9 @@ static bool parse_options(int argc, char **argv, settings *asked, bool *in_proce
             break;
         case 'O':
             asked->only_optimized = true;
+            break;
+        case 'p':
+            asked->disabled_passes = optarg;
             break;
         case 'n':
             asked->validation_layer = false;

@@ -169,6 +169,7 @@ static void run_case(worker *self, const test_mode *mode, const test_ptx *ptx, b
 {
     arena *memory = arena_create_child(self->file_memory);
     test_case current = {self, mode, .play = {memory, .what = {self->test, ptx, mode->form, optimize}}};
+    current.play.what.disabled_passes = self->asked->disabled_passes;
     const char *level = !mode->at_both_levels ? "" : optimize ? " O2" : " O0";
     current.label =
         format_string(memory, "%s %s%s", mode->form == FORM_TWIN ? "glsl" : ptx->compiler, mode->label, level);

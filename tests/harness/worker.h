@@ -14,6 +14,7 @@ typedef struct settings {
     const char *record_folder; /* Where each case's outputs go, or NULL. */
     size_t vulkan_device;
     size_t hip_device;
+    const char *disabled_passes; /* Or NULL. */
     bool only_optimized;
     bool validation_layer;
     bool verbose;

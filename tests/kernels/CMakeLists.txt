@@ -37,3 +37,12 @@ foreach(lanes 4 16)
     math(EXPR bits "${lanes} * 32")
     add_kernel_test(kernels-warps-${lanes}-lanes tests/kernels/warps ON vulkan ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${bits})
 endforeach()
+
+# No optimisation is needed for a right result, least of all where the lowering of warps must recognise how threads wait.
+set(memory_passes opt_promote_memory,opt_forward_loads,opt_infer_spaces,opt_unroll)
+set(scalar_passes opt_simplify,opt_simplify_blocks,opt_dead_code,opt_value_numbers,opt_narrow)
+foreach(group memory scalar)
+    add_test(NAME kernels-warps-without-${group}-passes
+             COMMAND kernel-test-program tests/kernels/warps --on lockstep --optimized --disable-pass ${${group}_passes}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

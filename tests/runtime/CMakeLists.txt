@@ -1,5 +1,4 @@
 add_unit_test(printf-records printf_records.c)
-add_unit_test(reflection reflection.c)
 
 add_library(runtime-fixture OBJECT application.c fixture.c)
 target_link_libraries(runtime-fixture PUBLIC harness-launch PkgConfig::CMOCKA Vulkan::Vulkan Threads::Threads ${CMAKE_DL_LIBS})
@@ -31,6 +30,7 @@ foreach(name clocks embedding launch memory streams threads)
 endforeach()
 add_runtime_test(cache plain)
 add_runtime_test(stored plain)
+add_runtime_test(variants plain)
 add_runtime_test(faults unvalidated)
 
 add_test(NAME kernels-launch-strict

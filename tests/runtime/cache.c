@@ -130,6 +130,18 @@ static void an_entry_serves_what_it_was_made_for_alone(void **state)
     assert_int_equal(survey("*").count, 9);
 }
 
+static void dynamic_shared_memory_is_no_part_of_the_key(void **state)
+{
+    fixture *self = *state;
+    load_ptx(self, common_ptx);
+    for (uint32_t bytes = 1; bytes < 200000; bytes *= 20) {
+        assert_ok(self, ptx2spv_module_set_options(self->module, NULL)); /* This forgets the variants in memory. */
+        assert_ok(self,
+                  ptx2spv_kernel_prepare(kernel_named(self, "mix"), &(ptx2spv_shape){{1, 1, 1}, {1, 1, 1}, bytes}));
+    }
+    assert_int_equal(survey("*").count, 2); /* The other is the probe's. */
+}
+
 static void damaged_entries_are_made_again(void **state)
 {
     const fixture *self = *state;
@@ -270,6 +282,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(processes_share_it_and_may_be_killed, make_directory, remove_directory),
         TEST(an_entry_serves_what_it_was_made_for_alone),
+        TEST(dynamic_shared_memory_is_no_part_of_the_key),
         TEST(damaged_entries_are_made_again),
         TEST(the_size_is_limited_and_other_files_are_spared),
         TEST(a_large_module_reads_the_same_by_its_outline),
