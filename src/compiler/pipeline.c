@@ -88,14 +88,14 @@ static const row pipeline[] = {
     [FORWARD_LOADS]   = {FUNCTION(opt_forward_loads),   IN_ROUNDS, .before = L(SYMBOLS)},
     [DEAD_STORES]     = {FUNCTION(opt_dead_stores),     IN_ROUNDS, .before = L(SYMBOLS)},
 
-    /* With no regard to the target. */
+    /* With no regard to the target. Where threads may wait, no option changes what these hand to lower_warps. */
     {ROUNDS(promote_locals),          FOR_WARPS, .before = L(WARPS), .for_reference = true},
     {FUNCTION(lower_indirect_calls),  REQUIRED,  L(INDIRECT_CALLS), .before = L(EXITS)},
     {MODULE(lower_inline),            REQUIRED,  L(INLINED), .needs = L(INDIRECT_CALLS)},
     {ROUNDS(promote_locals),          FOR_WARPS, .before = L(WARPS), .follows_change = true},
-    {ROUNDS(forward_memory),          OPTIONAL,  .for_reference = true},
-    {FUNCTION(opt_type_phis),         OPTIONAL,  .before = L(STRUCTURE), .for_reference = true},
-    {ROUNDS(clean_up),                OPTIONAL,  .follows_change = true, .for_reference = true},
+    {ROUNDS(forward_memory),          FOR_WARPS, .before = L(WARPS), .for_reference = true},
+    {FUNCTION(opt_type_phis),         FOR_WARPS, .before = L(WARPS), .for_reference = true},
+    {ROUNDS(clean_up),                FOR_WARPS, .follows_change = true, .for_reference = true},
 
     /* Calls, warps, and the ends of threads. */
     {MODULE(lower_warp_synchronous),  REQUIRED,  L(WARP_SYNCHRONOUS), .needs = L(INLINED), .before = L(CALLS)},
@@ -155,7 +155,7 @@ static uint64_t bit_of(const row *which)
 
 static bool is_optimization(const row *which)
 {
-    return which->when <= OPTIONAL && !which->rounds;
+    return which->when <= FOR_WARPS && !which->rounds;
 }
 
 static void check_order(const ir_module *module, const row *which)

@@ -21,7 +21,8 @@ enum {
 
 static bool may_wait(const ir_instruction *instruction)
 {
-    return ir_is_strong_read(instruction) || ir_ops[instruction->op].effects & IR_COLLECTIVE;
+    bool is_collective = ir_ops[instruction->op].effects & IR_COLLECTIVE;
+    return ir_is_strong_read(instruction) || (is_collective && instruction->op != IR_BARRIER);
 }
 
 bool warps_may_wait(const ir_module *module)

@@ -1,6 +1,6 @@
 /* Reflection survives its JSON form, and JSON that would lead a launch out of bounds is refused. */
 #include "abi/reflection.h"
-#include "fixture.h"
+#include "tests/runtime/fixture.h"
 
 #include <jansson.h>
 

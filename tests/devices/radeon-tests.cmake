@@ -45,6 +45,7 @@ foreach(name embedding launch memory stored streams threads variants)
     add_radeon_test(${name} gfx1100 test-runtime-${name})
 endforeach()
 add_radeon_test(hip-variants gfx1100 test-runtime-variants hip)
+set_property(TEST radeon-gfx1100-hip-variants APPEND PROPERTY ENVIRONMENT MOCK_HIP_DEVICES=2) # The fixture opens the second.
 add_radeon_test(clock gfx900 test-runtime-clocks vulkan)
 add_radeon_test(clock gfx90a test-runtime-clocks hip)
 

@@ -32,6 +32,8 @@ static ptx2spv_kernel *load(fixture *self, const char *name)
     load_ptx(self, ptx);
     assert_ok(self, ptx2spv_options_create(self->context, &options));
     assert_ok(self, ptx2spv_options_set(options, PTX2SPV_OPTION_REMARKS, 1));
+    /* With a larger stack, lavapipe gets all shared memory in global. */
+    assert_ok(self, ptx2spv_options_set(options, PTX2SPV_OPTION_STACK_BYTES, 256));
     assert_ok(self, ptx2spv_module_set_options(self->module, options));
     ptx2spv_options_destroy(options);
     translations = 0;

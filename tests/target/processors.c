@@ -86,7 +86,9 @@ static void agrees_with_the_probes(void **state)
     named.features &= ~STORAGE_IMAGE_FEATURES; /* The virtual Radeon has no images. */
     target device = read_device();
     compare(&named, &device);
-    assert_int_equal(named.clock.period, device.clock.period);
+    /* On gfx9 the rate depends on the board, so the name gives only the default of a specialization constant. */
+    if (named.min_subgroup_size == WARP_SIZE)
+        assert_int_equal(named.clock.period, device.clock.period);
 }
 
 int main(int count, char **arguments)

@@ -1,19 +1,19 @@
 // The odd lanes shuffle early, and the even ones meet them at a later shuffle. Unoptimised code keeps the member mask in
 // local memory, where the search for such pairs cannot see that it is the whole warp.
 // compilers: clang clang-O0 nvcc nvcc-G
-// run: --block 32 in:{s32 (0 1)*16} out:128 out:128
+// run: --block 32 in:{s32 0*32} out:128 out:128
 // expect: reference
 #ifndef HOST_REFERENCE
-__global__ void mask_in_memory(const int *is_early, int *between, int *out)
+__global__ void mask_in_memory(const int *zeros, int *between, int *out)
 {
-    unsigned masks[2] = {0xffffffffu, 0xffffffffu};
+    unsigned mask = 0xffffffffu;
     int lane = threadIdx.x;
     int other = -1;
-    if (is_early[lane])
-        other = __shfl_xor_sync(masks[0], lane, 1);
+    if (zeros[lane] + (lane & 1))
+        other = __shfl_xor_sync(mask, lane, 1);
     between[lane] = lane;
     if (other < 0)
-        other = __shfl_xor_sync(masks[1], lane, 1);
+        other = __shfl_xor_sync(mask, lane, 1);
     out[lane] = other;
 }
 #else
