@@ -44,7 +44,8 @@ typedef struct row {
     necessity when;
     uint32_t gives;  /* The lowerings that it adds to the module's stage, */
     uint32_t needs;  /* those that it relies on, */
-    uint32_t before; /* and those that it must precede, as it makes what they remove or looks for what they hide. */
+    uint32_t before; /* and those that it must precede, as it makes what they remove or looks for what they hide.
+                      * Every pass that does not need STRUCTURE must precede it. */
     quirk quirk;
     bool follows_change; /* It runs only if the last row without this mark changed something. */
     bool for_reference;  /* The reference interpreter gets it too. */
@@ -77,14 +78,14 @@ static bool forward_memory(runner *run);
  * sampler in the tests. */
 // clang-format off
 static const row pipeline[] = {
-    [SIMPLIFY]        = {FUNCTION(opt_simplify),        IN_ROUNDS, .before = L(STRUCTURE)},
-    [SIMPLIFY_BLOCKS] = {FUNCTION(opt_simplify_blocks), IN_ROUNDS, .before = L(STRUCTURE)},
-    [DEAD_CODE]       = {FUNCTION(opt_dead_code),       IN_ROUNDS, .before = L(STRUCTURE)},
+    [SIMPLIFY]        = {FUNCTION(opt_simplify),        IN_ROUNDS},
+    [SIMPLIFY_BLOCKS] = {FUNCTION(opt_simplify_blocks), IN_ROUNDS},
+    [DEAD_CODE]       = {FUNCTION(opt_dead_code),       IN_ROUNDS},
     [INFER_SPACES]    = {MODULE(opt_infer_spaces),      IN_ROUNDS, .before = L(GENERIC)},
     [NARROW]          = {FUNCTION(opt_narrow),          IN_ROUNDS, .before = L(INTEGERS)},
     [PROMOTE_MEMORY]  = {FUNCTION(opt_promote_memory),  IN_ROUNDS, .before = L(SYMBOLS)},
     [UNROLL]          = {FUNCTION(opt_unroll),          IN_ROUNDS, .before = L(SYMBOLS)},
-    [VALUE_NUMBERS]   = {FUNCTION(opt_value_numbers),   IN_ROUNDS, .before = L(STRUCTURE)},
+    [VALUE_NUMBERS]   = {FUNCTION(opt_value_numbers),   IN_ROUNDS},
     [FORWARD_LOADS]   = {FUNCTION(opt_forward_loads),   IN_ROUNDS, .before = L(SYMBOLS)},
     [DEAD_STORES]     = {FUNCTION(opt_dead_stores),     IN_ROUNDS, .before = L(SYMBOLS)},
 
@@ -101,9 +102,11 @@ static const row pipeline[] = {
     {MODULE(lower_warp_synchronous),  REQUIRED,  L(WARP_SYNCHRONOUS), .needs = L(INLINED), .before = L(CALLS)},
     {MODULE(lower_calls),             REQUIRED,  L(CALLS), .needs = L(INLINED), .before = L(STACK) | L(WARPS)},
     {MODULE(lower_stack),             REQUIRED,  L(STACK), .needs = L(CALLS), .before = L(EXITS) | L(SYMBOLS)},
-    {MODULE(lower_clocks),            REQUIRED,  L(CLOCKS), .needs = L(CALLS), .before = L(PARAMETERS) | L(ATOMICS)},
+    {MODULE(lower_clocks),            REQUIRED,  L(CLOCKS), .needs = L(CALLS),
+                                                 .before = L(PARAMETERS) | L(ATOMICS) | L(INTEGERS)},
     {MODULE(lower_warps),             REQUIRED,  L(WARPS), .needs = L(CALLS) | L(STACK) | L(WARP_SYNCHRONOUS),
-                                                 .before = L(EXITS) | L(SYMBOLS)},
+                                                 .before = L(EXITS) | L(SYMBOLS) | L(INTEGERS)},
+    /* At once, since no other pass keeps a goto beside its jump. */
     {MODULE(lower_resume_masks),      REQUIRED,  L(RESUME_MASKS), .needs = L(WARPS)},
     {MODULE(lower_exits),             REQUIRED,  L(EXITS), .needs = L(CALLS), .before = L(PARAMETERS) | L(ATOMICS)},
 
@@ -116,26 +119,25 @@ static const row pipeline[] = {
     {MODULE(lower_grid),              REQUIRED,  L(GRID), .needs = L(SYMBOLS), .before = L(PARAMETERS)},
     {MODULE(lower_parameters),        REQUIRED,  L(PARAMETERS), .needs = L(GRID), .before = L(WORDS)},
     {MODULE(lower_words),             REQUIRED,  L(WORDS), .needs = L(PARAMETERS) | L(PRIVATE_ATOMICS),
-                                                 .before = L(ATOMICS)},
+                                                 .before = L(ATOMICS) | L(INTEGERS)},
     {MODULE(lower_atomics),           REQUIRED,  L(ATOMICS), .needs = L(WORDS), .before = L(FLOATS)},
 
     /* Arithmetic, and the optimisations that must see what it costs. */
     {MODULE(lower_floats),            REQUIRED,  L(FLOATS), .before = L(INTEGERS)},
     {ROUNDS(clean_up),                OPTIONAL},
-    {FUNCTION(opt_if_convert),        OPTIONAL,  .before = L(STRUCTURE)},
+    {FUNCTION(opt_if_convert),        OPTIONAL},
     {ROUNDS(clean_up),                OPTIONAL,  .follows_change = true},
-    {FUNCTION(opt_sink_stores),       OPTIONAL,  .before = L(STRUCTURE)},
+    {FUNCTION(opt_sink_stores),       OPTIONAL},
     {FUNCTION(opt_dead_code),         OPTIONAL,  .follows_change = true},
     {FUNCTION(lower_untaken_loads),   FOR_QUIRK, .needs = L(GENERIC), .before = L(INTEGERS),
                                                  .quirk = QUIRK_UNTAKEN_LOADS},
     {FUNCTION(lower_narrow_integers), FOR_QUIRK, .before = L(INTEGERS), .quirk = QUIRK_NARROW_INTEGERS},
     {FUNCTION(lower_integers),        REQUIRED,  L(INTEGERS)},
-    {FUNCTION(opt_redundancy),        OPTIONAL,  .before = L(STRUCTURE)},
-    {MODULE(opt_barriers),            OPTIONAL,  .before = L(STRUCTURE)},
+    {FUNCTION(opt_redundancy),        OPTIONAL,  L(NUMBERED)},
+    {MODULE(opt_barriers),            OPTIONAL},
 
     /* Structure. An optimisation after these would undo the cures. */
-    {MODULE(lower_volatile_reads),    FOR_QUIRK, .needs = L(ATOMICS), .before = L(STRUCTURE),
-                                                 .quirk = QUIRK_VOLATILE_READS},
+    {MODULE(lower_volatile_reads),    FOR_QUIRK, .needs = L(ATOMICS), .quirk = QUIRK_VOLATILE_READS},
     {MODULE(lower_stores_before_atomics), FOR_QUIRK, .needs = L(ATOMICS), .quirk = QUIRK_STORES_BEFORE_ATOMICS},
     {FUNCTION(lower_structurize),     REQUIRED,  L(STRUCTURE)},
     {FUNCTION(lower_narrow_phis),     FOR_QUIRK, .needs = L(STRUCTURE), .quirk = QUIRK_NARROW_PHIS},
@@ -161,7 +163,7 @@ static bool is_optimization(const row *which)
 static void check_order(const ir_module *module, const row *which)
 {
     uint32_t lacking = which->needs & ~module->stage;
-    uint32_t too_late = (which->before | which->gives) & module->stage;
+    uint32_t too_late = (which->before | which->gives | (L(STRUCTURE) & ~which->needs)) & module->stage;
     if (lacking || too_late)
         context_fail(module->context, PTX2SPV_ERROR_INTERNAL, NO_LOCATION, "%s must run %s the stage has '%s'",
                      which->name, lacking ? "after" : "before", ir_stage_name(lacking ? lacking : too_late));

@@ -74,12 +74,18 @@ typedef enum thread_state {
     THREAD_EXITED
 } thread_state;
 
+enum {
+    /* After this many iterations, lanes that poll are taken to be waiting for those that are paused for them. */
+    MAX_PATIENCE = 256
+};
+
 typedef struct thread {
     struct thread_block *block;
     uint32_t index;
     thread_state state;
     uint32_t next; /* The step that it will run next, or that it waits at. */
     uint32_t stack_top;
+    uint32_t passed_over; /* The loop iterations that other lanes have begun while it was paused, up to MAX_PATIENCE. */
     uint64_t *slots;
     storage *storage;
 } thread;

@@ -87,9 +87,17 @@ static void run_lanes(machine *state, group lanes)
     state->budget = left;
 }
 
-static void run_group(const scheduler *grid, group lanes)
+static bool has_impatient_lane(group lanes)
 {
-    machine *state = grid->state;
+    for (const thread *self = lanes.lanes; self < lanes.lanes + lanes.size; self++) {
+        if (self->state == THREAD_PAUSED && self->passed_over == MAX_PATIENCE)
+            return true;
+    }
+    return false;
+}
+
+static void run_group(machine *state, group lanes)
+{
     bool polled_before = state->polled;
     state->polled = false;
     state->budget = SLICE_ITERATIONS;
@@ -100,19 +108,18 @@ static void run_group(const scheduler *grid, group lanes)
     }
     /* A lane that spins may be waiting for a write by a lane that is paused to reconverge with it. To break that cycle,
      * all the paused lanes are resumed. */
-    if (state->polled && !state->launch->subgroup_size && (grid->idle_rounds || grid->round % STALL_CHECK_ROUNDS == 0))
+    if (state->polled && has_impatient_lane(lanes))
         interp_resume_paused(state, lanes, true);
     state->polled |= polled_before;
 }
 
-static void run_block(const scheduler *grid, thread_block *block)
+static void run_block(machine *state, thread_block *block)
 {
-    machine *state = grid->state;
     for (uint32_t first = 0; first < state->thread_count; first += state->group_size) {
         group lanes = {block->threads + first, (uint32_t)min_u64(state->group_size, state->thread_count - first)};
         if (has_exited(lanes))
             continue;
-        run_group(grid, lanes);
+        run_group(state, lanes);
         if (has_exited(lanes)) {
             block->live_groups--;
             interp_release_barriers(state, block);
@@ -124,7 +131,7 @@ static void run_round(scheduler *grid)
 {
     uint32_t kept = 0;
     array_for_each (&grid->resident, block) {
-        run_block(grid, *block);
+        run_block(grid->state, *block);
         if ((*block)->live_threads)
             grid->resident.items[kept++] = *block;
         else
@@ -140,7 +147,7 @@ static uint64_t hash_block(const machine *state, const thread_block *block, uint
         const storage *own = self->storage;
         if (!own)
             continue;
-        const uint32_t place[] = {self->state, self->next, self->stack_top};
+        const uint32_t place[] = {self->state, self->next, self->stack_top, self->passed_over};
         hash = XXH3_64bits_withSeed(place, sizeof place, hash);
         hash = XXH3_64bits_withSeed(own->calls.items, own->calls.count * sizeof *own->calls.items, hash);
         hash = XXH3_64bits_withSeed(own->words.items, own->words.count * sizeof *own->words.items, hash);

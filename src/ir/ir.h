@@ -125,6 +125,7 @@ typedef struct ir_symbol {
     uint64_t offset; /* Where a global symbol lies in the buffer of variables, or a parameter among the parameters. */
     uint32_t owner;  /* For a local symbol, the function whose frame holds it. Otherwise IR_NO_FUNCTION. */
     bool dynamic;    /* It is dynamic shared memory, which the launch sizes. All such symbols share one address. */
+    bool is_added;   /* It is shared memory that the PTX does not declare, added for our own use. */
 } ir_symbol;
 
 /* One kernel, which is function 0, with every function and symbol that it can reach. */

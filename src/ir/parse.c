@@ -347,6 +347,7 @@ static void parse_symbol(parser *state)
     if (accept(state, "owner"))
         symbol.owner = look_up(state, &state->functions, "a function");
     symbol.dynamic = accept(state, "dynamic");
+    symbol.is_added = accept(state, "added");
     ir_add_symbol(state->module, symbol);
 }
 

@@ -235,7 +235,7 @@ static void print_symbol(const printer *state, const ir_module *module, uint32_t
         text_printf(state->out, " offset %" PRIu64, symbol->offset);
     if (symbol->owner < module->functions.count && module->functions.items[symbol->owner])
         text_printf(state->out, " owner @%s", state->functions[symbol->owner]);
-    text_printf(state->out, "%s\n", symbol->dynamic ? " dynamic" : "");
+    text_printf(state->out, "%s%s\n", symbol->dynamic ? " dynamic" : "", symbol->is_added ? " added" : "");
 }
 
 static void print_header(const ir_module *module, text *out)

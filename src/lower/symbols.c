@@ -58,12 +58,6 @@ static void place(placement *state, const ir_module *module, ir_symbol *symbol)
                      symbol->space == IR_SPACE_LOCAL ? "local" : "shared");
 }
 
-/* Whether a lowering added this shared symbol. Such a symbol has no source location. */
-static bool is_added_shared(const ir_symbol *symbol)
-{
-    return symbol->space == IR_SPACE_SHARED && !symbol->location.line && !symbol->dynamic;
-}
-
 /* The shared symbols that lowerings have added come first. NVIDIA's devices tolerate a store just past the end of a
  * kernel's own shared memory, and there it cannot overwrite ours. The kernel's static symbols follow, and dynamic
  * shared memory comes last. */
@@ -71,14 +65,14 @@ static void lay_out(placement *state, const pass_context *pass)
 {
     ir_module *module = pass->module;
     for (uint32_t i = 0; i < module->symbols.count; i++) {
-        if (state->addresses[i] && is_added_shared(&module->symbols.items[i]))
+        if (state->addresses[i] && module->symbols.items[i].is_added)
             place(state, module, &module->symbols.items[i]);
     }
     uint64_t dynamic_alignment = DYNAMIC_ALIGNMENT;
     state->ends[IR_SPACE_SHARED] = align_up(state->ends[IR_SPACE_SHARED], DYNAMIC_ALIGNMENT);
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         ir_symbol *symbol = &module->symbols.items[i];
-        if (!state->addresses[i] || is_added_shared(symbol))
+        if (!state->addresses[i] || symbol->is_added)
             continue;
         if (symbol->dynamic) {
             state->has_dynamic = true;

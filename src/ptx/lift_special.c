@@ -131,8 +131,9 @@ static bool has_name(const special_register *special, ptx_word name)
 static ir_value reserved_address(lifter *state)
 {
     ptx_linker *linker = state->linker;
-    ir_symbol region = {"reserved",     NO_LOCATION,        IR_SPACE_SHARED,
-                        RESERVED_BYTES, RESERVED_ALIGNMENT, .owner = IR_NO_FUNCTION};
+    ir_symbol region = {"reserved",      NO_LOCATION,        IR_SPACE_SHARED,
+                        RESERVED_BYTES,  RESERVED_ALIGNMENT, .owner = IR_NO_FUNCTION,
+                        .is_added = true};
     if (!linker->reserved_shared)
         linker->reserved_shared = ir_add_symbol(linker->module, region) + 1;
     return ir_address(state->builder.function, linker->reserved_shared - 1);

@@ -16,7 +16,8 @@ static ir_symbol *symbol_of(const warp_lowering *state, const shared_words *word
 uint32_t reserve_words(const warp_lowering *state, shared_words *words, uint32_t count)
 {
     if (!words->address) {
-        ir_symbol added = {words->name, .space = IR_SPACE_SHARED, .alignment = WORD_BYTES, .owner = IR_NO_FUNCTION};
+        ir_symbol added = {words->name, .space = IR_SPACE_SHARED, .alignment = WORD_BYTES, .owner = IR_NO_FUNCTION,
+                           .is_added = true};
         words->address = ir_address(state->function, ir_add_symbol(state->pass->module, added));
     }
     ir_symbol *symbol = symbol_of(state, words);

@@ -10,6 +10,7 @@
  * every block that has two or more narrow components among them. A vector stays packed in one integer, which also lets
  * RADV use packed arithmetic on it. The function is structured, so an edge from a later block is a back edge. */
 #include "ir/builder.h"
+#include "ir/stage.h"
 #include "lower/quirks/passes.h"
 #include "support/bits.h"
 
@@ -19,7 +20,7 @@ enum {
 
 typedef struct widening {
     ir_function *function;
-    uint32_t *takers;    /* For each value, how many phis take it on a back edge. NULL at -O0. */
+    uint32_t *takers;    /* For each value, how many phis take it on a back edge. NULL unless values are numbered. */
     ir_value *wide_phis; /* For each narrow phi, the wide one that replaces it, if any. */
 } widening;
 
@@ -57,7 +58,7 @@ static uint32_t *count_takers(arena *memory, const ir_function *function)
  *     sum = phi f16 [entry: 0.0], [loop: sum + x]
  *
  * No edge can then copy one register into two halves, so the phi stays narrow. Widening it would cost an instruction on
- * each iteration. This relies on value numbering to have merged equal values, so it is never assumed at -O0. */
+ * each iteration. This relies on value numbering to have merged equal values, so the stage must say that. */
 static bool is_accumulator(const widening *state, ir_value phi)
 {
     const ir_function *function = state->function;
@@ -125,7 +126,8 @@ bool lower_narrow_phis(const pass_context *pass, ir_function *function)
     arena *scratch = pass_scratch(pass);
     uint32_t count = function->value_count;
     ir_value *wide_phis = arena_new_array(scratch, ir_value, count);
-    widening state = {function, pass->options->optimize ? count_takers(scratch, function) : NULL, wide_phis};
+    widening state = {function, function->module->stage & LOWERED_NUMBERED ? count_takers(scratch, function) : NULL,
+                      wide_phis};
     ir_for_each_block (function, block)
         add_wide_phis(&state, block);
     for (ir_value phi = 0; phi < count; phi++) {
