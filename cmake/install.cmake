@@ -8,7 +8,7 @@ install(TARGETS ptx2spv-shared ptx2spv-cli EXPORT ptx2spv-targets INCLUDES DESTI
 install(DIRECTORY include/ptx2spv TYPE INCLUDE)
 install(DIRECTORY shaders/cuda/ DESTINATION ${cuda_headers})
 install(DIRECTORY docs examples TYPE DOC)
-install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC OPTIONAL)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 install(EXPORT ptx2spv-targets NAMESPACE ptx2spv:: DESTINATION ${package_directory})
