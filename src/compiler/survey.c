@@ -2,11 +2,11 @@
  * IR. */
 #include "compiler/compile.h"
 
-#include <string.h>
+#include "ir/evaluate.h"
 
 static bool computes_with_floats(const ir_instruction *instruction)
 {
-    return strpbrk(ir_ops[instruction->op].signature, "Ff") || instruction->op == IR_MATRIX_PRODUCT ||
+    return ir_op_is_float(instruction->op) || instruction->op == IR_MATRIX_PRODUCT ||
            (instruction->op == IR_ATOMIC && instruction->mode.kind == IR_ATOMIC_FADD);
 }
 

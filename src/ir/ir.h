@@ -338,9 +338,14 @@ static inline ir_value ir_next_placed(const ir_function *function, ir_value valu
  * the blocks' lists, so a pass that usually has nothing to do can return early. */
 static inline bool ir_has_any(const ir_function *function, bool (*is_sought)(const ir_instruction *instruction))
 {
-    for (ir_value value = IR_NO_VALUE + 1; value < function->value_count; value++) {
-        if (is_sought(ir_at(function, value)) && ir_at(function, value)->block != IR_NO_BLOCK)
-            return true;
+    for (ir_value first = IR_NO_VALUE + 1, end; first < function->value_count; first = end) {
+        end = ((first >> IR_PAGE_SHIFT) + 1) << IR_PAGE_SHIFT;
+        const ir_instruction *next = ir_at(function, first);
+        const ir_instruction *last = next + ((end < function->value_count ? end : function->value_count) - first);
+        for (; next < last; next++) {
+            if (is_sought(next) && next->block != IR_NO_BLOCK)
+                return true;
+        }
     }
     return false;
 }
