@@ -8,7 +8,7 @@
 
 /* Whether threads may wait for each other, at a collective or by polling memory. lower_warps() must then recognise
  * member masks, addresses and conditions, and what it finds depends on how far the code was simplified. The plain
- * barrier does not count, because PTX requires all threads to reach it by the same instruction. */
+ * barrier counts only beside local memory, in which every condition around it would seem divergent. */
 bool warps_may_wait(const ir_module *module);
 
 /* Adds barriers where the lanes of a warp communicate through volatile shared memory without one. */
