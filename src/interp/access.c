@@ -139,6 +139,7 @@ void interp_access(machine *state, thread *self)
     }
     if (!is_store && (current->code != IR_LOAD || current->source->mode.order != IR_ORDER_WEAK)) {
         state->polled = true;
+        interp_note_strong_read(self, address, old[0]);
         state->budget -= state->budget > 0 ? POLL_COST : 0;
     }
 }

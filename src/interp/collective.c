@@ -267,16 +267,6 @@ static lane_set furthest_behind(const machine *state, group lanes, lane_set paus
     return behind;
 }
 
-/* A lane's patience comes back only when it runs in its own turn, so one that was released early stays so. */
-static void count_turn(const machine *state, group lanes, lane_set paused, lane_set members)
-{
-    bool repeats = step_of(state, &lanes.lanes[__builtin_ctzll(members)])->code == STEP_BACK_EDGE;
-    for_each_lane (paused, lane) {
-        uint32_t *count = &lanes.lanes[lane].passed_over;
-        *count = members >> lane & 1 ? 0 : *count + (repeats && *count < MAX_PATIENCE);
-    }
-}
-
 bool interp_resume_paused(machine *state, group lanes, bool all)
 {
     lane_set paused = lanes_in(lanes, THREAD_PAUSED);
@@ -285,7 +275,7 @@ bool interp_resume_paused(machine *state, group lanes, bool all)
         lane_set members = furthest_behind(state, lanes, paused);
         const thread *first = &lanes.lanes[__builtin_ctzll(members)];
         if (!all && !state->launch->subgroup_size)
-            count_turn(state, lanes, paused, members);
+            interp_count_turn(state, lanes, paused, members);
         if (!is_block_barrier(step_of(state, first)))
             complete(state, lanes, members);
         else if (members == low_mask(lanes.size))

@@ -74,20 +74,19 @@ typedef enum thread_state {
     THREAD_EXITED
 } thread_state;
 
-enum {
-    /* After this many iterations, lanes that poll are taken to be waiting for those that are paused for them. */
-    MAX_PATIENCE = 256
-};
-
 typedef struct thread {
     struct thread_block *block;
     uint32_t index;
     thread_state state;
     uint32_t next; /* The step that it will run next, or that it waits at. */
     uint32_t stack_top;
-    uint32_t passed_over; /* The loop iterations that other lanes have begun while it was paused, up to MAX_PATIENCE. */
     uint64_t *slots;
     storage *storage;
+    /* For patience.c. */
+    uint32_t waited;     /* How much patience it has used up while paused. */
+    uint64_t reads;      /* A hash of its volatile and atomic reads in this iteration, or 0. */
+    uint64_t last_reads; /* Hashes of the last iteration that it ran while other lanes were paused. */
+    uint64_t last_contents;
 } thread;
 
 typedef struct barrier {
@@ -208,6 +207,12 @@ void interp_coopmat(machine *state, group lanes, uint64_t members);
 bool interp_complete_waits(machine *state, group warp);
 bool interp_resume_paused(machine *state, group lanes, bool all);
 bool interp_release_barriers(machine *state, thread_block *block);
+
+/* patience.c. interp_count_turn() is told each time that `members` go on while the rest of `paused` stay. */
+uint64_t interp_hash_thread(const thread *self, uint64_t hash);
+void interp_note_strong_read(thread *self, uint64_t address, uint64_t value);
+void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members);
+bool interp_has_impatient_lane(group lanes);
 
 /* poison.c: checks the thread's step before it runs, and marks its result. */
 void interp_track_poison(const machine *state, const thread *self);

@@ -87,19 +87,8 @@ static void run_lanes(machine *state, group lanes)
     state->budget = left;
 }
 
-static bool has_impatient_lane(group lanes)
-{
-    for (const thread *self = lanes.lanes; self < lanes.lanes + lanes.size; self++) {
-        if (self->state == THREAD_PAUSED && self->passed_over == MAX_PATIENCE)
-            return true;
-    }
-    return false;
-}
-
 static void run_group(machine *state, group lanes)
 {
-    bool polled_before = state->polled;
-    state->polled = false;
     state->budget = SLICE_ITERATIONS;
     for (bool can_go_on = true; can_go_on && state->budget > 0;) {
         run_lanes(state, lanes);
@@ -108,9 +97,8 @@ static void run_group(machine *state, group lanes)
     }
     /* A lane that spins may be waiting for a write by a lane that is paused to reconverge with it. To break that cycle,
      * all the paused lanes are resumed. */
-    if (state->polled && has_impatient_lane(lanes))
+    if (interp_has_impatient_lane(lanes))
         interp_resume_paused(state, lanes, true);
-    state->polled |= polled_before;
 }
 
 static void run_block(machine *state, thread_block *block)
@@ -144,14 +132,8 @@ static uint64_t hash_block(const machine *state, const thread_block *block, uint
 {
     hash = XXH3_64bits_withSeed(block->barriers, sizeof block->barriers, hash);
     for (const thread *self = block->threads; self < block->threads + state->thread_count; self++) {
-        const storage *own = self->storage;
-        if (!own)
-            continue;
-        const uint32_t place[] = {self->state, self->next, self->stack_top, self->passed_over};
-        hash = XXH3_64bits_withSeed(place, sizeof place, hash);
-        hash = XXH3_64bits_withSeed(own->calls.items, own->calls.count * sizeof *own->calls.items, hash);
-        hash = XXH3_64bits_withSeed(own->words.items, own->words.count * sizeof *own->words.items, hash);
-        hash = XXH3_64bits_withSeed(own->local.items, own->local.count, hash);
+        if (self->storage)
+            hash = interp_hash_thread(self, hash + self->waited);
     }
     return hash;
 }

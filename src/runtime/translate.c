@@ -9,11 +9,13 @@
 typedef struct translator {
     arena *memory;
     const ptx2spv_kernel *kernel;
+    const ptx2spv_shape *shape;
     ptx2spv_options options;
     compilation *compiled;
     kernel_survey survey;
     disk_cache cache;
     cache_key key;
+    bool is_in_cache;
     translated_kernel result;
 } translator;
 
@@ -75,6 +77,7 @@ static void read_entry(void *data)
     job->result.facts.reflection = *reflection_read_json(job->memory, (const char *)(words + header->word_count));
     job->result.facts.max_dynamic_shared_bytes = header->max_dynamic_shared_bytes;
     job->result.facts.has_dynamic_shared = header->has_dynamic_shared;
+    job->is_in_cache = header->word_count || !variant_suits(job->kernel, &job->result.facts, job->shape);
 }
 
 static void write_entry(const translator *job)
@@ -113,16 +116,28 @@ static void lower_and_emit(void *data)
     compilation *compiled = job->compiled;
     const ptx2spv_device *device = job->kernel->module->device;
     (device->is_reference ? compile_for_reference : compile_lower)(compiled);
-    if (device->backend->runs != CODE_IR)
-        compile_emit(compiled);
     const ir_layout *layout = &compiled->module->layout;
     kernel_variant facts = {.reflection = compiled->reflection,
                             .max_dynamic_shared_bytes = layout->max_dynamic_shared_bytes,
                             .has_dynamic_shared = layout->has_dynamic_shared,
                             .traps = job->survey.traps};
+    if (device->backend->runs != CODE_IR && variant_suits(job->kernel, &facts, job->shape))
+        compile_emit(compiled);
+    facts.reflection = compiled->reflection; /* Emitting adds to it. */
     job->result = (translated_kernel){facts, compiled->spirv, compiled};
     if (job->cache.directory)
         write_entry(job);
+}
+
+static void compile(translator *job)
+{
+    ptx2spv_device *device = job->kernel->module->device;
+    device_without_lock(device, lift, job);
+    if (job->survey.uses_floats) {
+        device->backend->probe_target(device);
+        job->compiled->options.target = device->target;
+    }
+    device_without_lock(device, lower_and_emit, job);
 }
 
 static void set_options(translator *job, const variant_key *key)
@@ -153,22 +168,26 @@ static void translate(translator *job, const variant_key *key)
         job->key = kernel_cache_key(job->kernel, &job->options);
         device_without_lock(device, read_entry, job);
     }
-    if (job->result.spirv.count)
+    if (job->is_in_cache)
         return;
-    device_without_lock(device, lift, job);
-    if (job->survey.uses_floats) {
-        device->backend->probe_target(device);
-        job->compiled->options.target = device->target;
+    /* Remarks are sent as the passes run, so they must wait until a silent run has shown that the result is used. */
+    bool may_not_suit = job->shape->dynamic_shared_bytes > key->dynamic_shared_bytes || !key->block[0];
+    if (job->options.passes.remarks && may_not_suit) {
+        job->options.passes.remarks = false;
+        compile(job);
+        if (!variant_suits(job->kernel, &job->result.facts, job->shape))
+            return;
+        job->options.passes.remarks = true;
     }
-    device_without_lock(device, lower_and_emit, job);
+    compile(job);
 }
 
-translated_kernel kernel_translate(const ptx2spv_kernel *kernel, const variant_key *key)
+translated_kernel kernel_translate(const ptx2spv_kernel *kernel, const variant_key *key, const ptx2spv_shape *shape)
 {
     const ptx2spv_module *module = kernel->module;
     ptx2spv_device *device = module->device;
     translator job = {device->backend->runs == CODE_IR ? arena_create_child(module->memory) : device_scratch(device),
-                      kernel};
+                      kernel, shape};
     if (module->stored)
         job.result = (translated_kernel){{.reflection = *module->stored}, module->stored_spirv};
     else

@@ -24,7 +24,7 @@ static bool suits_block(const kernel_variant *variant, const ptx2spv_shape *shap
 
 /* A stored module cannot be translated again, so it has one variant. `key_for` refuses launches that it does not
  * suit. */
-static bool suits(const ptx2spv_kernel *kernel, const kernel_variant *variant, const ptx2spv_shape *shape)
+bool variant_suits(const ptx2spv_kernel *kernel, const kernel_variant *variant, const ptx2spv_shape *shape)
 {
     return kernel->module->stored ||
            (suits_block(variant, shape) && shape->dynamic_shared_bytes <= variant->max_dynamic_shared_bytes);
@@ -35,7 +35,8 @@ static bool suits(const ptx2spv_kernel *kernel, const kernel_variant *variant, c
 static kernel_variant *find(const ptx2spv_kernel *kernel, const variant_key *key, const ptx2spv_shape *shape)
 {
     for (kernel_variant *variant = kernel->variants; variant; variant = variant->next) {
-        if (memcmp(&variant->key, key, sizeof *key) == 0 && (variant->is_loaded || !suits(kernel, variant, shape)))
+        if (memcmp(&variant->key, key, sizeof *key) == 0 &&
+            (variant->is_loaded || !variant_suits(kernel, variant, shape)))
             return variant;
     }
     return NULL;
@@ -45,7 +46,7 @@ static kernel_variant *add(ptx2spv_kernel *kernel, const variant_key *key, const
 {
     ptx2spv_module *module = kernel->module;
     const backend *calls = module->device->backend;
-    translated_kernel translated = kernel_translate(kernel, key);
+    translated_kernel translated = kernel_translate(kernel, key, shape);
     kernel_variant *variant = find(kernel, key, shape); /* Another thread may have added it meanwhile. */
     if (variant)
         return variant;
@@ -59,7 +60,7 @@ static kernel_variant *add(ptx2spv_kernel *kernel, const variant_key *key, const
     traps->capacity = traps->count;
     variant->next = kernel->variants;
     kernel->variants = variant;
-    if (suits(kernel, variant, shape)) {
+    if (variant_suits(kernel, variant, shape)) {
         calls->load(kernel, variant, &translated);
         variant->is_loaded = true;
     }
@@ -73,7 +74,7 @@ kernel_variant *kernel_find_variant(ptx2spv_kernel *kernel, const ptx2spv_shape 
         kernel_variant *variant = find(kernel, &key, shape);
         if (!variant)
             variant = add(kernel, &key, shape);
-        if (suits(kernel, variant, shape))
+        if (variant_suits(kernel, variant, shape))
             return variant;
         if (suits_block(variant, shape))
             key.dynamic_shared_bytes = variant->max_dynamic_shared_bytes + 1;

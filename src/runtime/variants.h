@@ -48,10 +48,13 @@ kernel_variant *kernel_find_variant(ptx2spv_kernel *kernel, const ptx2spv_shape 
 /* Unloads all variants of an idle kernel. */
 void kernel_release_variants(ptx2spv_kernel *kernel);
 
+bool variant_suits(const ptx2spv_kernel *kernel, const kernel_variant *variant, const ptx2spv_shape *shape);
+
 /* translate.c */
 
-/* Translates the kernel, or reads the translation from the disk cache. It releases the device's lock meanwhile. */
-translated_kernel kernel_translate(const ptx2spv_kernel *kernel, const variant_key *key);
+/* Translates the kernel, or reads the translation from the disk cache. It releases the device's lock meanwhile. If the
+ * result does not suit the launch, it has facts but perhaps no code, and the user gets no remarks about it. */
+translated_kernel kernel_translate(const ptx2spv_kernel *kernel, const variant_key *key, const ptx2spv_shape *shape);
 
 /* Whether the device's cache may be used for the kernel. */
 bool kernel_is_cached(const ptx2spv_kernel *kernel);

@@ -7,8 +7,7 @@
 #include "ir/pass.h"
 
 /* Whether threads may wait for each other, at a collective or by polling memory. lower_warps() must then recognise
- * member masks, addresses and conditions, and what it finds depends on how far the code was simplified. The plain
- * barrier counts only beside local memory, in which every condition around it would seem divergent. */
+ * member masks, addresses and conditions, and what it finds depends on how far the code was simplified. */
 bool warps_may_wait(const ir_module *module);
 
 /* Adds barriers where the lanes of a warp communicate through volatile shared memory without one. */

@@ -19,21 +19,18 @@ enum {
     MAX_MERGES = 64 /* After each merge of two collectives, the kernel is analysed again. */
 };
 
+static bool may_wait(const ir_instruction *instruction)
+{
+    return ir_is_strong_read(instruction) || ir_ops[instruction->op].effects & IR_COLLECTIVE;
+}
+
 bool warps_may_wait(const ir_module *module)
 {
-    bool has_barrier = false;
-    bool has_locals = false;
     ir_for_each_function (module, function) {
-        ir_for_each_value (function, value) {
-            const ir_instruction *instruction = ir_at(function, value);
-            has_barrier |= instruction->op == IR_BARRIER;
-            has_locals |= instruction->mode.space == IR_SPACE_LOCAL;
-            if (ir_is_strong_read(instruction) ||
-                (ir_has_effect(function, value, IR_COLLECTIVE) && instruction->op != IR_BARRIER))
-                return true;
-        }
+        if (ir_has_any(function, may_wait))
+            return true;
     }
-    return has_barrier && has_locals;
+    return false;
 }
 
 static block_shape shape_of(const pass_context *pass)

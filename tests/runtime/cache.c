@@ -142,6 +142,27 @@ static void dynamic_shared_memory_is_no_part_of_the_key(void **state)
     assert_int_equal(survey("*").count, 2); /* The other is the probe's. */
 }
 
+/* The large launch leaves an entry with no code for the first variant, which the small one must replace. */
+static void a_variant_that_was_passed_over_is_completed(void **state)
+{
+    fixture *self = *state;
+    load_ptx(self, PTX_HEADER ".extern .shared .align 4 .b8 words[];\n"
+                              ".visible .entry k(.param .u64 p) { .reg .b64 %a; .reg .b32 %r; ld.param.u64 %a, [p];\n"
+                              "  st.volatile.shared.u32 [words], 7; ld.volatile.shared.u32 %r, [words];\n"
+                              "  st.global.u32 [%a], %r; ret; }\n");
+    static const uint32_t sizes[] = {200000, 100000, 4, 8, 150000};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        ptx2spv_address out = zeroed_buffer(self, 4);
+        const ptx2spv_shape shape = {{1, 1, 1}, {1, 1, 1}, sizes[i]};
+        size_t before = survey("*").identity;
+        assert_ok(self, ptx2spv_module_set_options(self->module, NULL));
+        assert_ok(self, ptx2spv_launch(kernel_named(self, "k"), &shape, &(ptx2spv_argument)ARGUMENT(out), 1));
+        assert_int_equal(word_at(self, out), 7);
+        assert_int_equal(survey("*").count, 3);
+        assert_int_equal(survey("*").identity != before, i == 0 || i == 2);
+    }
+}
+
 static void damaged_entries_are_made_again(void **state)
 {
     const fixture *self = *state;
@@ -283,6 +304,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(processes_share_it_and_may_be_killed, make_directory, remove_directory),
         TEST(an_entry_serves_what_it_was_made_for_alone),
         TEST(dynamic_shared_memory_is_no_part_of_the_key),
+        TEST(a_variant_that_was_passed_over_is_completed),
         TEST(damaged_entries_are_made_again),
         TEST(the_size_is_limited_and_other_files_are_spared),
         TEST(a_large_module_reads_the_same_by_its_outline),

@@ -1,6 +1,6 @@
 /* usage: test-runtime-variants [hip]
  * Launches share a translation unless the kernel depends on what differs between them. Each kernel here is recursive,
- * which gives one remark for each translation on any target. */
+ * which gives one remark for each translation that is used, on any target. */
 #include "fixture.h"
 
 #define RECURSION                                                               \
@@ -80,10 +80,10 @@ static void the_large_launch_may_come_first(void **state)
     ptx2spv_kernel *kernel = load(*state, "sharing");
     launch_with(*state, kernel, 200000);
     launch_with(*state, kernel, 100000);
-    assert_int_equal(translations, 2);
+    assert_int_equal(translations, 1);
     launch_with(*state, kernel, 4);
     launch_with(*state, kernel, 8);
-    assert_int_equal(translations, 3);
+    assert_int_equal(translations, 2);
 }
 
 int main(int count, char **arguments)

@@ -1,0 +1,81 @@
+/* Decides when lanes that are paused for others to catch up should stop waiting. The others may be spinning on
+ * something that only the paused lanes would write:
+ *
+ *     if (lane == 0) while (!*flag) {}    // lane 0 goes round, and the rest are paused for it
+ *     *flag = 1;
+ *
+ * But they may as well be at long serial work, whose result the paused lanes are about to read. So each iteration of
+ * theirs uses up the paused lanes' patience by how much it looks like waiting. */
+#include "interp/machine.h"
+
+#include "support/bits.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* What an iteration costs. One with no volatile or atomic read costs nothing, unless it is the first kind. */
+enum {
+    MAX_WAIT = 1 << 14,
+    COST_OF_SAME_STATE = MAX_WAIT,       /* It left the lanes as they were, so only another thread can end the loop. */
+    COST_OF_SAME_READS = MAX_WAIT / 256, /* It read what the last one read, but perhaps counts its tries. */
+    COST_OF_OTHER_READS = 1
+};
+
+uint64_t interp_hash_thread(const thread *self, uint64_t hash)
+{
+    const storage *own = self->storage;
+    const uint32_t place[] = {self->state, self->next, self->stack_top};
+    hash = XXH3_64bits_withSeed(place, sizeof place, hash);
+    hash = XXH3_64bits_withSeed(own->calls.items, own->calls.count * sizeof *own->calls.items, hash);
+    hash = XXH3_64bits_withSeed(own->words.items, own->words.count * sizeof *own->words.items, hash);
+    return XXH3_64bits_withSeed(own->local.items, own->local.count, hash);
+}
+
+void interp_note_strong_read(thread *self, uint64_t address, uint64_t value)
+{
+    const uint64_t read[] = {address, value};
+    self->reads = XXH3_64bits_withSeed(read, sizeof read, self->reads);
+}
+
+/* The first member keeps the hashes of the last iteration for all of them. */
+static uint32_t cost_of_iteration(group lanes, uint64_t members)
+{
+    uint64_t contents = 0;
+    uint64_t reads = 0;
+    for (uint64_t rest = members; rest; rest &= rest - 1) {
+        const thread *self = &lanes.lanes[__builtin_ctzll(rest)];
+        contents = interp_hash_thread(self, contents);
+        reads += self->reads;
+    }
+    thread *first = &lanes.lanes[__builtin_ctzll(members)];
+    bool is_same_state = contents == first->last_contents;
+    bool has_same_reads = reads == first->last_reads;
+    first->last_contents = contents;
+    first->last_reads = reads ? reads : first->last_reads;
+    if (is_same_state)
+        return COST_OF_SAME_STATE;
+    return !reads ? 0 : has_same_reads ? COST_OF_SAME_READS : COST_OF_OTHER_READS;
+}
+
+/* A lane's patience comes back only when it runs in its own turn. So one that was released early is released again at
+ * once, for as long as the others spin. */
+void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members)
+{
+    bool repeats = step_of(state, &lanes.lanes[__builtin_ctzll(members)])->code == STEP_BACK_EDGE;
+    uint32_t cost = repeats && paused != members ? cost_of_iteration(lanes, members) : 0;
+    for (uint64_t rest = paused; rest; rest &= rest - 1) {
+        thread *self = &lanes.lanes[__builtin_ctzll(rest)];
+        bool is_member = members >> __builtin_ctzll(rest) & 1;
+        self->waited = is_member ? 0 : (uint32_t)min_u64(self->waited + cost, MAX_WAIT);
+        self->reads = is_member && repeats ? 0 : self->reads;
+    }
+}
+
+bool interp_has_impatient_lane(group lanes)
+{
+    for (const thread *self = lanes.lanes; self < lanes.lanes + lanes.size; self++) {
+        if (self->state == THREAD_PAUSED && self->waited == MAX_WAIT)
+            return true;
+    }
+    return false;
+}
