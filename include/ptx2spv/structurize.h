@@ -1,4 +1,15 @@
-/* Giving any SPIR-V module structured control flow. This has nothing to do with PTX, and needs no Vulkan driver. */
+/* Giving any SPIR-V module structured control flow. This has nothing to do with PTX, and needs no Vulkan driver.
+ *
+ * In a function that has to be restructured:
+ *
+ * - Ids, names, decorations, switches and terminators such as OpKill are kept. So are the controls and branch
+ *   weights of a block that still heads a loop or a selection.
+ * - A new phi is NonUniform or RelaxedPrecision if its value is. A phi with one value left becomes an OpCopyObject.
+ * - A pointer, image or sampler whose definition no longer dominates a use is computed again there.
+ * - An instruction that SPIRV-Tools does not know is kept, with a warning. Operands that look like ids are updated,
+ *   with another warning.
+ *
+ * Input that is malformed in more than its merge instructions and its order of blocks is PTX2SPV_ERROR_INPUT. */
 #ifndef PTX2SPV_STRUCTURIZE_H
 #define PTX2SPV_STRUCTURIZE_H
 

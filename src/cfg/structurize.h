@@ -1,7 +1,7 @@
 /* The structurizer: turns any control-flow graph into the nested selections and loops that SPIR-V requires. It never
  * duplicates a node, and divergent threads reconverge at the earliest join. Where structured branches cannot express an
  * edge, the edge sets a flag and falls through or breaks out of the constructs around it, and a later flag test sends
- * it to its target. docs/internals/structurizer.md describes the method.
+ * it to its target. docs/internals/structurizer.md lists the steps.
  *
  * Throughout, a node is a basic block of the input, and a block is a basic block of the output. */
 #ifndef CFG_STRUCTURIZE_H

@@ -5,7 +5,20 @@
  *     %s = shl.native i32 %x, %n      // Poison if %n is 32 or more.
  *     %r = select i32 %small, %s, 0   // Not poison if %small is false.
  *
- * The word before each value holds 0, or for poison the index plus 1 of the step that produced it. */
+ * The word before each value holds 0, or for poison the index plus 1 of the step that produced it.
+ *
+ * PTX defines results that SPIR-V does not, so the lowerings must avoid each of the following. This file checks
+ * those that come from arithmetic or a shuffle, so the conformance tests find a missing test even if no driver needs
+ * it.
+ *
+ * - A shift by the width or more.
+ * - An integer division by zero or with overflow, and a negative operand's remainder.
+ * - A conversion of a NaN or a number out of range to an integer.
+ * - A float divisor outside 2^-126 to 2^126, the root or logarithm of a negative number, and the reciprocal root or
+ *   logarithm of zero.
+ * - The minimum or maximum of two zeros.
+ * - A shuffle from a lane out of range, and a texel outside an image.
+ * - Anything computed from OpUndef, which is therefore kept only for phis. */
 #include "interp/machine.h"
 
 #include "ir/evaluate.h"

@@ -3,7 +3,11 @@
  *
  * Vulkan promises no accuracy for subnormal operands or for huge divisors, so those are scaled into range by a power of
  * two, and the result is corrected. It leaves the roots of a negative number undefined, and the reciprocal root of
- * zero, so selects supply those results. */
+ * zero, so selects supply those results.
+ *
+ * Quotients and roots rest on the device's estimates, because exact builtins would make these fast forms slow on every
+ * GPU. ex2, lg2, sin and cos are the device's on RADV. Elsewhere they are polynomials, because Vulkan allows far larger
+ * errors than PTX. tanh is a builtin on the device's exp2. */
 #include "lower/float_lowering.h"
 
 enum {

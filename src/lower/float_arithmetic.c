@@ -2,6 +2,10 @@
  * maximum. Vulkan's sums and products round to nearest, and are used as they are. Directed rounding, division, square
  * root, and fma on a device that does not fuse it, call builtins. Arithmetic on bf16 is done in f32.
  *
+ * A software fma takes f16 through f32, f32 through f64, and f64 through integers. An exact quotient or root is an
+ * estimate and a correction, except on lavapipe, whose own are exact. A minimum or maximum tests for the sign of zero,
+ * except on RADV.
+ *
  * Several functions here cure QUIRK_CONSTANT_ZEROS, by keeping a constant zero away from the device's arithmetic. */
 #include "lower/float_lowering.h"
 

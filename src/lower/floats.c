@@ -4,7 +4,10 @@
  * This file walks the module, and handles the modifiers that can wrap any operation: .ftz on the operands and the
  * result, and the clamps .sat, .relu and .satfinite. The operation itself is lowered by float_arithmetic.c,
  * float_approximate.c or float_convert.c. They build it from native operations and integer arithmetic, or call a
- * builtin, as the target's float_traits allow. */
+ * builtin, as the target's float_traits allow.
+ *
+ * .ftz costs a test on each operand and result that may be subnormal. It is free on RADV if no f32 instruction of
+ * the kernel needs subnormals, as with nvcc -ftz=true. */
 #include "lower/passes.h"
 
 #include "ir/evaluate.h"

@@ -6,7 +6,10 @@
  *     f();          ->    f();
  *     use(x);             use(load.local frame + 4);
  *
- * The function's local symbols move into the frame too. Its entry allocates the frame, and each return frees it. */
+ * The function's local symbols move into the frame too. Its entry allocates the frame, and each return frees it.
+ *
+ * A frame takes 12 bytes beside those symbols and values. The reference interpreter counts less, so it may finish a
+ * recursion that overflows on a device. */
 #include "lower/frames.h"
 
 #include "ir/builder.h"

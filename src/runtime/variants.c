@@ -11,7 +11,10 @@
  *     1 KiB static, and dynamic     up to 63 KiB     more, with shared memory moved to global memory
  *     1 KiB static only (SPIR-V)    0 bytes          up to 63 KiB, since a kernel may index past its static memory
  *
- * So the keys, in memory and in the disk cache, do not depend on the sizes that a program happens to launch with. */
+ * So the keys, in memory and in the disk cache, do not depend on the sizes that a program happens to launch with.
+ *
+ * A variant for any block size may need a width that is a multiple of 32. A launch with another width gets a variant
+ * for its own size. */
 #include "runtime/device.h"
 
 #include <string.h>

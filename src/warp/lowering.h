@@ -1,4 +1,4 @@
-/* What the parts of lower_warps() share. warps.c decides which of them run, and docs/internals/warps.md has the method.
+/* What the parts of lower_warps() share. warps.c decides which of them run, and docs/internals/warps.md is an overview.
  * They add control flow freely, so they keep per-thread state in IR variables, which are promoted to SSA values at the
  * end. */
 #ifndef WARP_LOWERING_H

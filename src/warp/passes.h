@@ -1,5 +1,5 @@
 /* The passes that make a warp 32 threads on any device, and that bring every thread of a workgroup to each barrier.
- * docs/internals/warps.md has the method. lower_warps() needs a kernel that is a single function, and whose shared
+ * docs/internals/warps.md is an overview. lower_warps() needs a kernel that is a single function, and whose shared
  * memory is not laid out yet, because it adds symbols of its own. */
 #ifndef WARP_PASSES_H
 #define WARP_PASSES_H

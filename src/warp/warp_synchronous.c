@@ -8,7 +8,9 @@
  * PTX no longer promises that, but NVIDIA's devices still do it. So a forward data-flow analysis finds which kinds of
  * access may have happened since the warp last synchronized, and a barrier of the active lanes goes before each access
  * that may conflict with one of them. Addresses are not compared. It is a guess that only volatile accesses need this:
- * lanes that communicate through plain accesses alone, or through global memory, get no barrier. */
+ * lanes that communicate through plain accesses alone, or through global memory, get no barrier.
+ *
+ * Under the rendezvous, these barriers do not make lanes reconverge after a branch. */
 #include "warp/passes.h"
 
 #include "analysis/forward_flow.h"

@@ -1,4 +1,10 @@
-/* Runs the .ir files at any depth under tests/, or those that are named. docs/internals/testing.md has their format. */
+/* Runs the .ir files at any depth under tests/, or those that are named. docs/internals/testing.md has their format.
+ *
+ * A comment line that starts with a lower-case word and a colon is a directive, and an unknown one fails the test.
+ * The result must also read back from its text. The bodies of builtins that a pass links in are not a part of it.
+ *
+ * Run with no files, this also fails if some pass of the pipeline has no test, or if some test of src/ir/stages.def
+ * refuses no file of tests/ir/stages/. */
 #define _POSIX_C_SOURCE 200809L
 
 #include "analysis/uniformity.h"

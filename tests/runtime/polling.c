@@ -1,5 +1,7 @@
 /* Reads RADV's assembly, to see that it keeps each kind of wait as a loop, and each volatile access. Running such a
- * kernel shows a lost wait only where the awaited write happens to come late. */
+ * kernel shows a lost wait only where the awaited write happens to come late.
+ *
+ * A new form of wait needs a row here. */
 #include "fixture.h"
 
 #include <stdbool.h>

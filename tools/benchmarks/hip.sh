@@ -1,6 +1,14 @@
 # shellcheck shell=bash disable=SC2154
 # Instruction counts of the generated HIP, as ratios to those of the CUDA source compiled directly as HIP by the same
 # clang. Arguments: files of shaders/kernels. PTX2SPV_PROCESSORS narrows the processors.
+#
+# These kernels make most of the difference:
+#   box_filter, jacobi, kmeans, softmax
+#                  The PTX compiler unrolled their loops.
+#   kmeans         PTX's atom.add.f32 flushes subnormals, which takes a rarely used loop beside the hardware's sum.
+#   binary_search  Its generic pointer is tested for its space, where the direct build has a flat load.
+#   monte_carlo    The PTX has a short way for 64-bit divisions of small numbers, and LLVM adds its own.
+#   stack_machine  Its array is in registers, where the direct build has it in scratch.
 
 # As docs/hip.md gives them.
 readonly our_options=(-Xclang -target-feature -Xclang -packed-fp32-ops -mllvm -amdgpu-prealloc-sgpr-spill-vgprs)

@@ -1,6 +1,16 @@
 /* Loads, stores, atomics, fences and barriers, in the Vulkan memory model. Accesses to shared and writable global
  * memory are marked NonPrivatePointer, so that fences and barriers order them. The fences and barriers carry
- * MakeAvailable and MakeVisible, so that weak accesses need neither. */
+ * MakeAvailable and MakeVisible, so that weak accesses need neither.
+ *
+ * PTX's scopes and orders map as follows. Each strong access is also Volatile, so that none is dropped or merged.
+ *
+ * - .cta is Workgroup scope, and .gpu and .sys are QueueFamily scope.
+ * - .relaxed, .acquire, .release and .acq_rel are the same in Vulkan, over buffers and workgroup memory together.
+ * - .volatile, .cg and .cv are a relaxed atomic access of 32 or 64 bits, or else a plain one that is made visible or
+ *   available.
+ * - fence.acq_rel, fence.sc and membar are a memory barrier that acquires and releases.
+ * - bar.sync is a control barrier that also orders global memory.
+ * - ld.global.nc and .const loads are marked read-only. */
 #include "emit/spirv/emitter.h"
 
 enum {

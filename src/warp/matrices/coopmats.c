@@ -8,7 +8,14 @@
  * - Held. PTX does not specify the layout of wmma fragments either. If the kernel treats them as opaque (opaque.c),
  *   their registers simply hold the cooperative matrices.
  * - Staged. Other fragments are stored to a staging buffer in shared memory, and loaded from there as cooperative
- *   matrices. A * B comes back the same way, and each thread adds its own elements of C. */
+ *   matrices. A * B comes back the same way, and each thread adds its own elements of C.
+ *
+ * Only wmma.m16n16k16 on halves is held, and it costs what a shader that is written with cooperative matrices does.
+ * Other f16 and s8 products are staged if they fill a result: a wmma, or two mma.m16n8 in a row with the same A.
+ * That takes 1 KiB for each warp, or 2 where a warp is four subgroups.
+ *
+ * Vulkan does not say how many elements a lane holds either, so the runtime asks the device. The gfx11 targets
+ * assume what RADV has there: 16 of a factor and 8 of an accumulator. */
 #include "warp/matrices/lowering.h"
 
 enum {

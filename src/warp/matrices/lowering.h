@@ -1,4 +1,4 @@
-/* What the parts of lower_matrices() share. docs/internals/tensor.md has the method.
+/* What the parts of lower_matrices() share. Start with matrices.c.
  *
  * A product is D = A * B + C, where A is m by k and B is k by n. A and B are its factors, and C and D its accumulators.
  * A line is a row of A or a column of B, and so runs along k. A fragment is the registers in which one thread holds its

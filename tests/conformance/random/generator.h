@@ -4,7 +4,9 @@
  * registers, all set before its first statement. A statement may change any of them, and must leave these true:
  *   - a float register holds a whole number below 2^40, so that no NaN or subnormal arises;
  *   - a pointer register holds the generic address, aligned to 16, of POINTER_BYTES that no other thread touches;
- *   - it ends, and reads no temporary (t0.., a0.., q0.., x0..) that it did not write. */
+ *   - it ends, and reads no temporary (t0.., a0.., q0.., x0..) that it did not write.
+ *
+ * A new kind of statement is a function and a row in generator.c. */
 #ifndef TESTS_RANDOM_GENERATOR_H
 #define TESTS_RANDOM_GENERATOR_H
 

@@ -1,5 +1,18 @@
 /* A Vulkan driver that wraps lavapipe and behaves like the least forgiving GPU that the specification allows. This is
- * what a test can see and set of it. */
+ * what a test can see and set of it.
+ *
+ * Each of its freedoms makes the runtime do something that lavapipe alone would let it skip:
+ *
+ * - It aborts if device-local memory is mapped, so copies must be staged.
+ * - Its cached memory is not coherent, and has atoms of 256 bytes, so staging memory must be flushed and invalidated
+ *   in whole atoms.
+ * - Its addresses differ from host pointers, though a kernel can still use either, so the two must be kept apart.
+ * - It puts each buffer 64 bytes off alignment, so each block must be padded, and aligned within.
+ * - It allows few allocations, in small heaps, so the runtime must sub-allocate and check the size limits.
+ * - It runs commands with no barrier between them in reverse, so each stream must be ordered.
+ * - It has 128 bytes of push constants, so parameters must move to a buffer.
+ * - Its timestamps have 36 bits and start just before they wrap, so they must be subtracted modulo their width.
+ * - It loses the device after a long submission, so long launches must be split. */
 #ifndef TESTS_STRICT_STRICT_H
 #define TESTS_STRICT_STRICT_H
 

@@ -1,4 +1,21 @@
-/* The counts of RADEON_COUNTS, and the cycle model. docs/internals/virtual-radeon.md states its assumptions. */
+/* The counts of RADEON_COUNTS, and the cycle model.
+ *
+ * `instructions` covers the other five counts and all scalar instructions, waits and hints among them. `vector` leaves
+ * out `matrix`, and `memory` includes scalar loads. On RDNA, a vector instruction of 64 lanes counts twice.
+ *
+ * `cycles` comes from an uncalibrated model of one compute unit that runs the whole grid. It is the largest of these:
+ *
+ * - Vector arithmetic. RDNA has 2 SIMDs of 32 lanes, and GCN and CDNA 4 of 16. An instruction passes once. Estimates
+ *   and 32-bit integer products take 4 times that, and f64 takes 16 on gfx900 and gfx1030, 32 on gfx11 and gfx12,
+ *   and 1 on CDNA. A dual instruction counts as one. v_wmma takes 32 cycles on gfx11; on gfx12 it takes 16, or 8 for
+ *   bytes.
+ * - Scalar instructions. Each SIMD issues one in a cycle on RDNA, and one in 4 elsewhere.
+ * - LDS. It serves 32 lanes at a time, on 32 banks. An access takes as many cycles as its busiest bank has different
+ *   words.
+ * - Memory and scratch. They serve 32 lanes at a time, and take a cycle for each line of 64 bytes that those touch.
+ *   Bandwidth beyond the first cache has no limit.
+ * - Latency. This is the sum of the workgroups' times, over the number that the unit holds with their registers and
+ *   LDS. A wave waits 320 cycles for memory and 64 for LDS or a scalar load, and at a barrier for the slowest. */
 #include "isa/wave.h"
 
 #include <errno.h>

@@ -1,4 +1,8 @@
-/* The state of a running dispatch: its workgroups and their waves. */
+/* The state of a running dispatch: its workgroups and their waves.
+ *
+ * A value that is read from an inactive lane, or loaded from outside the workgroup's LDS or the lane's scratch, is
+ * poison. Poison spreads to results that depend on it, and is a fault when it is stored or used as an address. A
+ * register that also holds clean bytes is not tracked. */
 #ifndef RADEON_ISA_WAVE_H
 #define RADEON_ISA_WAVE_H
 
