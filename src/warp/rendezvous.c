@@ -146,9 +146,9 @@ static void wait_until_open(scheduler *state, ir_builder *builder, ir_value addr
 {
     ir_value ahead = ir_build_with_constant(builder, IR_AND, ticket, ARRIVALS_MASK);
     ir_value openings_ahead = ir_build_binary(builder, IR_UDIV, ahead, expected_warps(state, builder, threads));
+    ir_value shifted = ir_build_with_constant(builder, IR_SHL, openings_ahead, OPENINGS_SHIFT);
     ir_value last_closed =
-        ir_build_binary(builder, IR_ADD, ir_build_with_constant(builder, IR_OR, ticket, ARRIVALS_MASK),
-                        ir_build_with_constant(builder, IR_SHL, openings_ahead, OPENINGS_SHIFT));
+        ir_build_binary(builder, IR_ADD, ir_build_with_constant(builder, IR_OR, ticket, ARRIVALS_MASK), shifted);
     ir_block loop = build_new_block(builder, "named_barrier");
     try_to_open(state, builder, address, threads);
     ir_value now = ir_build_load(builder, IR_I32, SHARED_RELAXED, address);
