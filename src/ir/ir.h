@@ -156,7 +156,8 @@ static inline ir_function *ir_kernel(const ir_module *module)
 /* The element type of the array that represents shared memory, or IR_VOID if any type can be accessed there. */
 static inline ir_type ir_shared_word(const ir_module *module)
 {
-    return module->layout.shared_word_bits ? ir_integer_type(module->layout.shared_word_bits) : IR_VOID;
+    uint32_t bits = module->layout.shared_word_bits;
+    return !bits ? IR_VOID : bits == 64 ? IR_I64 : IR_I32;
 }
 
 static inline ir_function *ir_next_function(const ir_module *module, uint32_t index)

@@ -35,8 +35,8 @@ static void versions_bound_them(void **state)
 static void names_get_those_of_the_drivers_that_they_may_meet(void **state)
 {
     (void)state;
-    target portable;
-    target radeon;
+    target portable = {0};
+    target radeon = {0};
     assert_true(target_find("vulkan1.2", &portable) && target_find("gfx1100", &radeon));
     assert_true(target_has_quirk(&portable, QUIRK_NARROW_PHIS) && target_has_quirk(&portable, QUIRK_DEEP_NESTING));
     assert_true(target_has_quirk(&radeon, QUIRK_NARROW_PHIS) && !target_has_quirk(&radeon, QUIRK_DEEP_NESTING));

@@ -1,5 +1,5 @@
-// The odd lanes shuffle early, and the even ones meet them at a later shuffle. Unoptimised code keeps the member mask in
-// local memory, where the search for such pairs cannot see that it is the whole warp.
+// The odd lanes shuffle early, and the even ones meet them at a later shuffle. Unoptimised code keeps the member mask
+// in local memory, where the search for such pairs cannot see that it is the whole warp.
 // compilers: clang clang-O0 nvcc nvcc-G
 // run: --block 32 in:{s32 0*32} out:128 out:128
 // expect: reference
