@@ -64,6 +64,13 @@ typedef struct kernel_signature {
     uint32_t max_threads;       /* From .maxntid, or 0. */
 } kernel_signature;
 
+/* All zeros if there is no such kernel or parameter, which is what the public queries give then. */
+static inline reflected_parameter signature_parameter(const kernel_signature *signature, size_t index)
+{
+    return signature && index < signature->parameters.count ? signature->parameters.items[index]
+                                                            : (reflected_parameter){0};
+}
+
 /* The optional buffers that kernel_services points at. A kernel that only reports failures needs neither. */
 typedef enum service {
     SERVICE_PRINTF,

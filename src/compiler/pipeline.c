@@ -1,5 +1,4 @@
-/* The pipeline: one table of every pass in its order, with what it needs and gives, and whether it may be turned off.
- */
+/* The pipeline: one table of every pass in order, with what it needs and gives, and whether it may be turned off. */
 #include "compiler/pipeline.h"
 
 #include "ir/inline.h"
@@ -40,7 +39,7 @@ typedef struct row {
     const char *name;
     bool (*on_module)(const pass_context *pass);
     bool (*on_function)(const pass_context *pass, ir_function *function);
-    bool (*rounds)(runner *run);
+    void (*rounds)(runner *run);
     necessity when;
     uint32_t gives;  /* The lowerings that it adds to the module's stage, */
     uint32_t needs;  /* those that it relies on, */
@@ -70,9 +69,9 @@ enum {
     DEAD_STORES
 };
 
-static bool clean_up(runner *run);
-static bool promote_locals(runner *run);
-static bool forward_memory(runner *run);
+static void clean_up(runner *run);
+static void promote_locals(runner *run);
+static void forward_memory(runner *run);
 
 /* The reference interpreter is the oracle for the lowerings, so it gets none but that of textures, whose oracle is a
  * sampler in the tests. */
@@ -183,15 +182,17 @@ void compile_check(const compilation *job, const char *after_pass)
         ir_verify(job->module, after_pass);
 }
 
-/* Whether it changed anything. */
+/* Whether it changed anything. Rounds are taken to have. */
 static bool run_row(runner *run, const row *which)
 {
     ir_module *module = run->context.module;
     if (!run->is_required && run->job->options.disabled_passes & bit_of(which))
         return false;
     check_order(module, which);
-    if (which->rounds)
-        return which->rounds(run);
+    if (which->rounds) {
+        which->rounds(run);
+        return true;
+    }
     bool changed = which->on_module && which->on_module(&run->context);
     ir_for_each_function (module, function) {
         if (which->on_function && !(function->is_optimized && is_optimization(which)))
@@ -216,20 +217,17 @@ static bool is_simplified(const ir_module *module)
     return true;
 }
 
-static bool simplify(runner *run)
+static void simplify(runner *run)
 {
-    bool changed = RUN(SIMPLIFY);
-    return RUN(DEAD_CODE) || changed;
+    RUN(SIMPLIFY);
+    RUN(DEAD_CODE);
 }
 
-static bool clean_up(runner *run)
+static void clean_up(runner *run)
 {
-    bool changed = simplify(run);
-    if (!RUN(SIMPLIFY_BLOCKS))
-        return changed;
-    if (!is_simplified(run->context.module) && RUN(SIMPLIFY))
+    simplify(run);
+    if (RUN(SIMPLIFY_BLOCKS) && !is_simplified(run->context.module) && RUN(SIMPLIFY))
         RUN(DEAD_CODE);
-    return true;
 }
 
 /* A pointer that comes out of memory has a known space, and an access with a known space can come out of memory. */
@@ -251,26 +249,22 @@ static bool resolve_memory(runner *run)
     return changed;
 }
 
-static bool promote_locals(runner *run)
+static void promote_locals(runner *run)
 {
-    bool changed = clean_up(run);
-    return resolve_memory(run) || changed;
+    clean_up(run);
+    resolve_memory(run);
 }
 
-static bool forward_memory(runner *run)
+static void forward_memory(runner *run)
 {
-    bool changed = false;
     for (int round = 0; round < MAX_FORWARDING_ROUNDS; round++) {
-        changed |= RUN(VALUE_NUMBERS);
+        RUN(VALUE_NUMBERS);
         bool forwarded = RUN(FORWARD_LOADS);
-        if (RUN(DEAD_STORES) || forwarded) {
+        if (RUN(DEAD_STORES) || forwarded)
             RUN(DEAD_CODE);
-            changed = true;
-        }
         if (!forwarded || !resolve_memory(run))
             break;
     }
-    return changed;
 }
 
 static uint32_t link_builtin(void *data, const char *name)

@@ -128,26 +128,19 @@ size_t ptx2spv_program_parameter_count(const ptx2spv_program *program, size_t ke
     return signature ? signature->parameters.count : 0;
 }
 
-static reflected_parameter parameter_or_zeros(const ptx2spv_program *program, size_t kernel, size_t parameter)
-{
-    if (parameter >= ptx2spv_program_parameter_count(program, kernel))
-        return (reflected_parameter){0};
-    return program_signature(program, kernel)->parameters.items[parameter];
-}
-
 size_t ptx2spv_program_parameter_size(const ptx2spv_program *program, size_t kernel, size_t parameter)
 {
-    return parameter_or_zeros(program, kernel, parameter).size;
+    return signature_parameter(program_signature(program, kernel), parameter).size;
 }
 
 const char *ptx2spv_program_parameter_name(const ptx2spv_program *program, size_t kernel, size_t parameter)
 {
-    return parameter_or_zeros(program, kernel, parameter).name;
+    return signature_parameter(program_signature(program, kernel), parameter).name;
 }
 
 const char *ptx2spv_program_parameter_type(const ptx2spv_program *program, size_t kernel, size_t parameter)
 {
-    return parameter_or_zeros(program, kernel, parameter).type;
+    return signature_parameter(program_signature(program, kernel), parameter).type;
 }
 
 /* Lists the kernels whose names contain `part`. */

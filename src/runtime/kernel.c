@@ -10,22 +10,22 @@ const char *ptx2spv_kernel_name(const ptx2spv_kernel *kernel)
 
 size_t ptx2spv_kernel_parameter_offset(const ptx2spv_kernel *kernel, size_t parameter)
 {
-    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].offset : 0;
+    return signature_parameter(kernel->signature, parameter).offset;
 }
 
 size_t ptx2spv_kernel_parameter_size(const ptx2spv_kernel *kernel, size_t parameter)
 {
-    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].size : 0;
+    return signature_parameter(kernel->signature, parameter).size;
 }
 
 const char *ptx2spv_kernel_parameter_name(const ptx2spv_kernel *kernel, size_t parameter)
 {
-    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].name : NULL;
+    return signature_parameter(kernel->signature, parameter).name;
 }
 
 const char *ptx2spv_kernel_parameter_type(const ptx2spv_kernel *kernel, size_t parameter)
 {
-    return parameter < kernel->signature->parameters.count ? kernel->signature->parameters.items[parameter].type : NULL;
+    return signature_parameter(kernel->signature, parameter).type;
 }
 
 /* Finds the kernel's sizes of shared and local memory by lowering it. The target is one whose warps need no shared

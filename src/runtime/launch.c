@@ -13,7 +13,7 @@ enum {
 /* A new member must be read only where `struct_size` covers it, since programs that are already built lack it. */
 #define OLDEST_DESCRIPTION_BYTES (offsetof(ptx2spv_launch_description, argument_count) + sizeof(size_t))
 
-static const uint32_t max_block[3] = {1024, 1024, 64};
+static const uint32_t max_block[3] = {MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH};
 static const uint32_t max_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
 /* The arguments and results of the public calls here. */

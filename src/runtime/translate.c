@@ -25,7 +25,6 @@ typedef struct entry_header {
     uint32_t trap_count;
     uint32_t word_count;
     uint32_t max_dynamic_shared_bytes;
-    uint32_t has_dynamic_shared;
 } entry_header;
 
 /* Remarks, printing and verification all need the passes to run, so they bypass the cache. */
@@ -76,7 +75,6 @@ static void read_entry(void *data)
     job->result.spirv = (u32_array){words, header->word_count, header->word_count};
     job->result.facts.reflection = *reflection_read_json(job->memory, (const char *)(words + header->word_count));
     job->result.facts.max_dynamic_shared_bytes = header->max_dynamic_shared_bytes;
-    job->result.facts.has_dynamic_shared = header->has_dynamic_shared;
     job->is_in_cache = header->word_count || !variant_suits(job->kernel, &job->result.facts, job->shape);
 }
 
@@ -84,8 +82,7 @@ static void write_entry(const translator *job)
 {
     const compilation *compiled = job->compiled;
     const kernel_variant *facts = &job->result.facts;
-    entry_header header = {facts->traps.count, compiled->spirv.count, facts->max_dynamic_shared_bytes,
-                           facts->has_dynamic_shared};
+    entry_header header = {facts->traps.count, compiled->spirv.count, facts->max_dynamic_shared_bytes};
     text entry = {job->memory};
     text_append(&entry, (const char *)&header, sizeof header);
     array_for_each (&job->result.facts.traps, trap) {
@@ -116,10 +113,8 @@ static void lower_and_emit(void *data)
     compilation *compiled = job->compiled;
     const ptx2spv_device *device = job->kernel->module->device;
     (device->is_reference ? compile_for_reference : compile_lower)(compiled);
-    const ir_layout *layout = &compiled->module->layout;
     kernel_variant facts = {.reflection = compiled->reflection,
-                            .max_dynamic_shared_bytes = layout->max_dynamic_shared_bytes,
-                            .has_dynamic_shared = layout->has_dynamic_shared,
+                            .max_dynamic_shared_bytes = compiled->module->layout.max_dynamic_shared_bytes,
                             .traps = job->survey.traps};
     if (device->backend->runs != CODE_IR && variant_suits(job->kernel, &facts, job->shape))
         compile_emit(compiled);

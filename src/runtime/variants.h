@@ -21,7 +21,6 @@ typedef struct kernel_variant {
     variant_key key;
     reflection reflection;             /* Without its variables, which the module has. */
     uint32_t max_dynamic_shared_bytes; /* A launch that asks for more needs another variant. */
-    bool has_dynamic_shared;
     bool needs_variables;
     bool needs_services;
     bool is_loaded;       /* A variant that is not loaded only shows which launches need a different key. */

@@ -1,12 +1,13 @@
 /* Which quirks a driver has, and the cures that only change a number of the target. */
 #include "target/target.h"
 
-#include "support/context.h"
+#include "support/os.h"
 
 enum {
     LAVAPIPE_MAX_NESTING = 72,
     LAVAPIPE_MAX_LOCAL_BYTES = 2048,
     LAVAPIPE_MAX_SUBGROUP_SIZE = 16,
+    LAVAPIPE_CLOCK_BITS = 32,
     RDNA_SUBGROUP_CLOCK_BITS = 20
 };
 

@@ -52,10 +52,6 @@ typedef struct clock_traits {
     bool is_host_time; /* The counter is the low bits of os_nanoseconds(). */
 } clock_traits;
 
-enum {
-    LAVAPIPE_CLOCK_BITS = 32
-};
-
 /* The types of a product's factors and of its sum. */
 typedef enum coopmat_product {
     COOPMAT_F16_F32 = 1 << 0,

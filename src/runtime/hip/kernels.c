@@ -75,6 +75,7 @@ void hip_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_
 {
     ptx2spv_device *device = kernel->module->device;
     hip_variant *own = (hip_variant *)variant;
+    own->has_dynamic_shared = translated->compilation->module->layout.has_dynamic_shared;
     own->arguments = arena_allocate(kernel->module->memory, variant->reflection.push_constant_bytes + 1, 1);
     const void *image = code_object(kernel, translated->compilation);
     HIP_CALL(device, ModuleLoadData, &own->module, image);
@@ -122,7 +123,7 @@ void hip_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *
     const hip_variant *variant = (const hip_variant *)prepared;
     const ptx2spv_shape *shape = request->shape;
     bool has_slices = variant_passes(&variant->common, HIDDEN_SHARED_SLICES);
-    uint32_t dynamic = prepared->has_dynamic_shared ? shape->dynamic_shared_bytes : 0;
+    uint32_t dynamic = variant->has_dynamic_shared ? shape->dynamic_shared_bytes : 0;
     uint64_t slice =
         has_slices ? align_up((uint64_t)prepared->reflection.static_shared_bytes + dynamic, SHARED_SLICE_ALIGNMENT) : 0;
     uint32_t limits[3];

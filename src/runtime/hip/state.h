@@ -56,6 +56,7 @@ extern const stream_backend hip_streams;
 /* kernels.c */
 typedef struct hip_variant {
     kernel_variant common;
+    bool has_dynamic_shared;
     uint8_t *arguments; /* Where a launch gathers the parameters and hidden values. */
     hip_module module;
     hip_function function;
