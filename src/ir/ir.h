@@ -136,6 +136,7 @@ typedef struct ir_module {
     ARRAY(ir_symbol) symbols;
     uint32_t parameter_bytes;
     uint32_t max_threads; /* The most threads in a thread block, from .maxntid, or 0. */
+    bool is_before_sm_70; /* The kernel's .target is, so its warps have one program counter each. */
     uint32_t stage;       /* The lowerings that it has had: see stage.h. */
     ir_layout layout;
 } ir_module;

@@ -396,6 +396,8 @@ ir_module *ir_parse(arena *memory, const source_file *file)
             state.module->parameter_bytes = (uint32_t)parse_number(&state);
         else if (accept(&state, "max_threads"))
             state.module->max_threads = (uint32_t)parse_number(&state);
+        else if (accept(&state, "before_sm_70"))
+            state.module->is_before_sm_70 = true;
         else if (accept(&state, "stage"))
             parse_stage(&state);
         else if (accept(&state, "layout"))
@@ -405,7 +407,7 @@ ir_module *ir_parse(arena *memory, const source_file *file)
         else if (accept(&state, "function"))
             parse_function(&state);
         else
-            expected(&state, "parameters, max_threads, stage, layout, symbol or function");
+            expected(&state, "parameters, max_threads, before_sm_70, stage, layout, symbol or function");
     }
     arena_destroy(state.scratch);
     return state.module;

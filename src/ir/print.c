@@ -244,6 +244,8 @@ static void print_header(const ir_module *module, text *out)
         text_printf(out, "parameters %u\n", module->parameter_bytes);
     if (module->max_threads)
         text_printf(out, "max_threads %u\n", module->max_threads);
+    if (module->is_before_sm_70)
+        text_printf(out, "before_sm_70\n");
     for (uint32_t rest = module->stage; rest; rest &= rest - 1)
         text_printf(out, "%s %s%s", rest == module->stage ? "stage" : "", ir_stage_name(rest),
                     rest & (rest - 1) ? "" : "\n");

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    MAX_PIECE_BYTES = 8
+    MAX_PIECE_BYTES = 8,
+    FIRST_INDEPENDENT_ARCHITECTURE = 70 /* The first whose threads each have a program counter. */
 };
 
 /* The functions that CUDA's driver supplies to every module (PTX Writer's Guide to Interoperability, "System calls").
@@ -119,6 +120,7 @@ ptx_linker *ptx_link_kernel(arena *memory, const ptx_program *program, const ptx
     linker->program = program;
     linker->module = ir_module_create(memory);
     linker->module->parameter_bytes = kernel->signature.parameter_bytes;
+    linker->module->is_before_sm_70 = kernel->module->architecture < FIRST_INDEPENDENT_ARCHITECTURE;
     ptx_link_function(linker, kernel, NO_LOCATION);
     lift_waiting(linker);
     return linker;
