@@ -25,6 +25,14 @@ static ir_space resolve_generic(uint64_t *address)
     return IR_SPACE_GLOBAL;
 }
 
+bool interp_accesses_in_step(const machine *state, const thread *self)
+{
+    ir_mode mode = step_of(state, self)->source->mode;
+    uint64_t address = operand_of(state, self, 0);
+    ir_space space = mode.space == IR_SPACE_GENERIC ? resolve_generic(&address) : mode.space;
+    return state->spaces_in_step >> space & 1 && !(mode.flags & IR_READ_ONLY);
+}
+
 static uint8_t *find_bytes(const machine *state, const thread *self, ir_space space, uint64_t address, uint32_t size)
 {
     switch (space) {

@@ -100,14 +100,26 @@ static void exchange_values(const machine *state, group lanes, lane_set members)
     }
 }
 
+/* Lanes that poll together are charged for one poll. */
+static void access_together(machine *state, group lanes, lane_set members)
+{
+    int32_t budget = state->budget;
+    for_each_lane (members, lane) {
+        state->budget = budget;
+        interp_access(state, &lanes.lanes[lane]);
+    }
+}
+
 static void complete(machine *state, group lanes, lane_set members)
 {
     ir_op op = step_of(state, &lanes.lanes[__builtin_ctzll(members)])->source->op;
-    if (ir_op_is_matrix(op))
+    if (op >= IR_LOAD && op <= IR_COMPARE_SWAP)
+        access_together(state, lanes, members);
+    else if (ir_op_is_matrix(op))
         interp_matrix(state, lanes, members);
     else if (ir_op_is_coopmat(op))
         interp_coopmat(state, lanes, members);
-    else
+    else if (ir_ops[op].effects & IR_COLLECTIVE)
         exchange_values(state, lanes, members);
     for_each_lane (members, lane)
         resume(state, &lanes.lanes[lane]);
@@ -176,6 +188,7 @@ static void arrive(machine *state, group lanes, lane_set members)
         const step *current = step_of(state, self);
         own->count += current->code == IR_BARRIER_COUNT && operand_of(state, self, 2);
         self->state = THREAD_ARRIVED;
+        self->is_out_of_step = false;
         if (current->source->mode.kind == IR_BARRIER_ARRIVE)
             resume(state, self);
     }
@@ -244,6 +257,8 @@ static uint64_t progress_at(const machine *state, const thread *self, uint32_t d
 
 static int compare_progress(const machine *state, const thread *a, const thread *b)
 {
+    if (a->next == b->next && a->storage->calls.count == 1 && b->storage->calls.count == 1)
+        return 0;
     for (uint32_t depth = 0; depth < a->storage->calls.count; depth++) {
         const routine *routines[] = {a->storage->calls.items[depth].routine, b->storage->calls.items[depth].routine};
         if (routines[0] != routines[1])
@@ -267,21 +282,31 @@ static lane_set furthest_behind(const machine *state, group lanes, lane_set paus
     return behind;
 }
 
+/* With one program counter, a barrier counts a warp as soon as any of its lanes arrives, and the whole warp stands
+ * still until the barrier is released. Lanes that run out of turn have given up that one counter, so they wait for each
+ * other at the next barrier as they would from sm_70 on. */
 bool interp_resume_paused(machine *state, group lanes, bool all)
 {
-    lane_set paused = lanes_in(lanes, THREAD_PAUSED);
+    bool stands_still = state->has_one_counter && lanes_in(lanes, THREAD_ARRIVED);
+    lane_set paused = stands_still ? 0 : lanes_in(lanes, THREAD_PAUSED);
     bool resumed = paused;
+    for (uint32_t lane = 0; all && paused && lane < lanes.size; lane++)
+        lanes.lanes[lane].is_out_of_step = true;
     for (; paused; paused = all ? paused : 0) {
         lane_set members = furthest_behind(state, lanes, paused);
         const thread *first = &lanes.lanes[__builtin_ctzll(members)];
         if (!all && !state->launch->subgroup_size)
             interp_count_turn(state, lanes, paused, members);
-        if (!is_block_barrier(step_of(state, first)))
+        if (!is_block_barrier(step_of(state, first))) {
             complete(state, lanes, members);
-        else if (members == low_mask(lanes.size))
+        } else if (first->is_out_of_step) {
+            for_each_lane (members, lane)
+                lanes.lanes[lane].state = THREAD_WAITING;
+        } else if (state->has_one_counter || members == low_mask(lanes.size)) {
             arrive(state, lanes, members);
-        else
+        } else {
             interp_fail(state, first, "only part of the workgroup reaches this barrier");
+        }
         paused &= ~members;
     }
     return resumed;

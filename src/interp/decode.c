@@ -3,7 +3,6 @@
 #include "interp/machine.h"
 
 #include "ir/evaluate.h"
-#include "ir/linear_order.h"
 #include "support/bits.h"
 
 enum {
@@ -16,12 +15,11 @@ typedef struct decoder {
     uint64_t *addresses; /* For each symbol. One that is `in_activation` has an offset from the activation's start. */
     bool *is_used;
     bool *in_activation;
-    bool has_volatile_shared_access; /* Some volatile access may reach shared memory. */
-    bool is_warp_synchronous;        /* See may_be_warp_synchronous(). */
     /* These describe the function that is being decoded. */
     const ir_function *function;
     routine *routine;
     linear_order order;
+    bool *may_wait; /* For each loop. */
     /* The slot of each value. A phi also has the next slot, where the incoming edge leaves its new value, so that all
      * the phis of a block seem to be assigned at once. */
     uint32_t *slots;
@@ -39,36 +37,6 @@ static uint32_t reserve(const machine *state, uint32_t *used, uint64_t size, uin
     return (uint32_t)offset;
 }
 
-static bool may_access_shared(const ir_instruction *instruction)
-{
-    return instruction->op >= IR_LOAD && instruction->op <= IR_COMPARE_SWAP &&
-           (instruction->mode.space == IR_SPACE_SHARED || instruction->mode.space == IR_SPACE_GENERIC);
-}
-
-static bool is_volatile_shared_access(const ir_instruction *instruction)
-{
-    return may_access_shared(instruction) && instruction->op <= IR_STORE &&
-           instruction->mode.order == IR_ORDER_RELAXED && instruction->mode.scope == IR_SCOPE_SYSTEM;
-}
-
-/* Whether the kernel may be warp-synchronous. NVIDIA's devices usually run a warp in lockstep, and older kernels rely
- * on that when lanes pass values through volatile shared memory with no barrier:
- *
- *     volatile int *s = shared;
- *     s[tid] += s[tid + 2];
- *     s[tid] += s[tid + 1];    // Reads what the next lane wrote in the line above.
- *
- * In such a kernel, the lanes of a warp reconverge before every access that may be to shared memory. This test shares
- * no analysis with lower_warp_synchronous(), because the interpreter is the oracle for that pass. */
-static bool may_be_warp_synchronous(const decoder *decoding)
-{
-    const machine *state = decoding->state;
-    bool has_shared_symbol = false;
-    array_for_each (&state->launch->module->symbols, symbol)
-        has_shared_symbol |= symbol->space == IR_SPACE_SHARED;
-    return decoding->has_volatile_shared_access && has_shared_symbol && !state->launch->subgroup_size;
-}
-
 /* Records the features and symbols that a function uses, and returns whether it uses the stack. A local symbol lives in
  * its owner's activations, unless another function refers to it. */
 static bool survey(decoder *decoding, const ir_function *function)
@@ -80,7 +48,6 @@ static bool survey(decoder *decoding, const ir_function *function)
         state->reconverges |= instruction->op == IR_ACTIVE_MASK || instruction->op == IR_SUBGROUP_BARRIER;
         state->is_padded |= instruction->op == IR_SPECIAL && instruction->mode.kind == IR_SPECIAL_SUBGROUP_ID;
         state->has_poison |= instruction->mode.flags & IR_NATIVE || instruction->op == IR_SUBGROUP_SHUFFLE;
-        decoding->has_volatile_shared_access |= is_volatile_shared_access(instruction);
         uses_stack |= instruction->op == IR_STACK_TOP;
         for (uint32_t i = 0; i < instruction->operand_count; i++) {
             const ir_instruction *operand = ir_at(function, ir_operand(function, value, i));
@@ -220,6 +187,7 @@ static void decode_edge(const decoder *decoding, ir_block block, ir_edge edge)
              (step){.code = cfg_is_back_edge(&decoding->order.forest, block, edge.block) ? STEP_BACK_EDGE : IR_JUMP,
                     .position = linear_target(&decoding->order, block, edge.block),
                     .list = edge.block,
+                    .immediate = decoding->may_wait[decoding->order.forest.innermost[edge.block]],
                     .source = ir_at(function, ir_terminator(function, block))});
 }
 
@@ -295,11 +263,6 @@ static void decode_instruction(const decoder *decoding, ir_value value)
 {
     const ir_instruction *source = ir_at(decoding->function, value);
     step decoded = plain_step(decoding, value);
-    if (decoding->is_warp_synchronous && may_access_shared(source)) {
-        ir_instruction rejoin = {.op = IR_SUBGROUP_BARRIER, .location = source->location};
-        add_step(decoding, (step){IR_SUBGROUP_BARRIER, .position = decoded.position,
-                                  .source = arena_copy(decoding->state->memory, &rejoin, sizeof rejoin)});
-    }
     switch (source->op) {
     case IR_RESULT:
     case IR_FRAGMENT:
@@ -341,6 +304,9 @@ static void decode_function(decoder *decoding, const ir_function *function)
     decoding->routine->entry = state->steps.count;
     decoding->order = linear_order_find(scratch, function);
     decoding->starts = arena_new_array(scratch, uint32_t, function->blocks.count);
+    decoding->may_wait = arena_new_array(scratch, bool, decoding->order.forest.loops.count);
+    for (uint32_t loop = 1; !state->launch->subgroup_size && loop < decoding->order.forest.loops.count; loop++)
+        decoding->may_wait[loop] = interp_loop_may_wait(scratch, function, &decoding->order, loop);
     assign_slots(decoding, scratch);
     for (uint32_t i = 0; i < decoding->order.dominators.count; i++) {
         ir_block block = decoding->order.dominators.order[i];
@@ -360,6 +326,21 @@ static void decode_function(decoder *decoding, const ir_function *function)
     arena_destroy(scratch);
 }
 
+/* NVIDIA's devices run a converged warp in step, and programs pass values between its lanes with no barrier:
+ *
+ *     s[tid] += s[tid + 2];
+ *     s[tid] += s[tid + 1];    // Reads what the next lane wrote in the line above.
+ *
+ * So lanes reconverge before every access to shared memory, and before sm_70 to global memory too. No access is left
+ * out by an analysis, because the interpreter is the oracle for lower_warp_synchronous(). */
+static void keep_warps_in_step(machine *state)
+{
+    state->has_one_counter = state->launch->module->is_before_sm_70;
+    state->spaces_in_step =
+        (state->shared_bytes ? 1U << IR_SPACE_SHARED : 0) | (state->has_one_counter ? 1U << IR_SPACE_GLOBAL : 0);
+    state->reconverges |= state->spaces_in_step != 0;
+}
+
 void interp_decode(machine *state)
 {
     const ir_module *module = state->launch->module;
@@ -372,9 +353,9 @@ void interp_decode(machine *state)
     bool uses_stack = false;
     array_for_each (&module->functions, function)
         uses_stack |= *function && survey(&decoding, *function);
-    decoding.is_warp_synchronous = may_be_warp_synchronous(&decoding);
-    state->reconverges |= decoding.is_warp_synchronous;
     lay_out_memory(&decoding, uses_stack);
+    if (!state->launch->subgroup_size)
+        keep_warps_in_step(state);
     array_for_each (&module->functions, function) {
         if (*function)
             decode_function(&decoding, *function);

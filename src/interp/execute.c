@@ -2,6 +2,7 @@
  * tight inner loop, which is left only for memory accesses, control flow and the rarer steps. */
 #include "interp/machine.h"
 
+#include "ir/collective.h"
 #include "ir/evaluate.h"
 #include "support/bits.h"
 
@@ -99,8 +100,11 @@ static void set_stack_top(const machine *state, thread *self, uint64_t top)
     self->stack_top = (uint32_t)top;
 }
 
-static thread_state state_at_collective(const step *current)
+static thread_state state_at_collective(const machine *state, const thread *self)
 {
+    const step *current = step_of(state, self);
+    if (state->has_one_counter && !self->is_out_of_step && ir_op_is_block_barrier(current->source->op))
+        return THREAD_PAUSED;
     bool waits = current->code >= IR_BARRIER && current->code < IR_ACTIVE_MASK;
     return waits && !(current->source->mode.flags & IR_NATIVE) ? THREAD_WAITING : THREAD_PAUSED;
 }
@@ -149,7 +153,7 @@ static void execute_rare(machine *state, thread *self)
     default:
         if (!(ir_ops[source->op].effects & IR_COLLECTIVE))
             interp_fail(state, self, "the interpreter reached %s", ir_ops[source->op].name);
-        self->state = state_at_collective(current);
+        self->state = state_at_collective(state, self);
         return;
     }
     self->next++;
@@ -252,6 +256,10 @@ void interp_execute(machine *state, thread *self)
         case IR_STORE:
         case IR_ATOMIC:
         case IR_COMPARE_SWAP:
+            if (state->spaces_in_step && interp_accesses_in_step(state, self)) {
+                self->state = THREAD_PAUSED;
+                return;
+            }
             interp_access(state, self);
             self->next++;
             break;

@@ -7,6 +7,7 @@
 #define INTERP_MACHINE_H
 
 #include "interp/interp.h"
+#include "ir/linear_order.h"
 #include "ir/matrix.h"
 
 /* A step's code is an ir_op or one of these. Phis, variables and bit casts become moves. */
@@ -15,7 +16,7 @@ enum {
     STEP_FRAME_ADDRESS, /* Gives the address `immediate` bytes into the activation's local memory. */
     STEP_INTEGER,       /* Left to ir_evaluate_integer(). */
     STEP_FLOAT,         /* Left to ir_evaluate_float(). */
-    STEP_BACK_EDGE      /* A jump along a back edge. */
+    STEP_BACK_EDGE      /* A jump along a back edge. `immediate` is 1 if its loop may be a wait. */
 };
 
 enum {
@@ -87,6 +88,7 @@ typedef struct thread {
     uint64_t reads;      /* A hash of its volatile and atomic reads in this iteration, or 0. */
     uint64_t last_reads; /* Hashes of the last iteration that it ran while other lanes were paused. */
     uint64_t last_contents;
+    bool is_out_of_step; /* Since the last barrier, lanes of its warp have run out of turn. */
 } thread;
 
 typedef struct barrier {
@@ -128,15 +130,19 @@ typedef struct machine {
     /* A thread's local memory holds the symbols that belong to no call, then the stack, and then the activations. */
     uint32_t stack_base;
     uint32_t stack_limit;
-    bool reconverges; /* Diverged lanes must reconverge, as the kernel can tell which ones run together. */
-    bool is_padded;   /* Each block is padded with threads to a whole number of subgroups. */
-    bool has_poison;  /* Undefined values are tracked, in an extra word before each value. See poison.c. */
+    /* A bit for each ir_space before whose accesses a warp reconverges, so that it stays in step over that memory. */
+    unsigned spaces_in_step;
+    bool has_one_counter; /* A warp has one program counter, as before sm_70. */
+    bool reconverges;     /* Diverged lanes must reconverge, as the kernel can tell which ones run together. */
+    bool is_padded;       /* Each block is padded with threads to a whole number of subgroups. */
+    bool has_poison;      /* Undefined values are tracked, in an extra word before each value. See poison.c. */
 
     uint32_t thread_count; /* In a block. */
     uint32_t group_size;
     ARRAY(storage *) spare_storage;
     int32_t budget;   /* What is left of the time slice, in loop iterations. */
     bool polled;      /* A thread has done an atomic or a volatile load, so it may be in a spin wait. */
+    bool is_stuck;    /* The last round gives no hope that another warp or block will end a wait. */
     uint64_t changes; /* Counts the signs of progress: changes to memory, exits of threads and new blocks. */
 } machine;
 
@@ -183,6 +189,7 @@ void interp_exit(machine *state, thread *self);
 
 /* access.c: the thread's step is a load, a store or an atomic. */
 void interp_access(machine *state, thread *self);
+bool interp_accesses_in_step(const machine *state, const thread *self);
 
 /* These move up to 8 bytes, in the state space that the thread's step names. */
 uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint32_t size);
@@ -209,10 +216,11 @@ bool interp_resume_paused(machine *state, group lanes, bool all);
 bool interp_release_barriers(machine *state, thread_block *block);
 
 /* patience.c. interp_count_turn() is told each time that `members` go on while the rest of `paused` stay. */
+bool interp_loop_may_wait(arena *scratch, const ir_function *function, const linear_order *order, uint32_t loop);
 uint64_t interp_hash_thread(const thread *self, uint64_t hash);
 void interp_note_strong_read(thread *self, uint64_t address, uint64_t value);
 void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members);
-bool interp_has_impatient_lane(group lanes);
+bool interp_has_impatient_lane(const machine *state, group lanes);
 
 /* poison.c: checks the thread's step before it runs, and marks its result. */
 void interp_track_poison(const machine *state, const thread *self);

@@ -5,7 +5,7 @@
  *     *flag = 1;
  *
  * But they may as well be at long serial work, whose result the paused lanes are about to read. So each iteration of
- * theirs uses up the paused lanes' patience by how much it looks like waiting. */
+ * theirs uses up the paused lanes' patience by how much it looks like waiting. A loop that only counts uses none. */
 #include "interp/machine.h"
 
 #include "support/bits.h"
@@ -20,6 +20,41 @@ enum {
     COST_OF_SAME_READS = MAX_WAIT / 256, /* It read what the last one read, but perhaps counts its tries. */
     COST_OF_OTHER_READS = 1
 };
+
+static bool takes_input(const ir_function *function, ir_value value)
+{
+    return ir_has_effect(function, value, IR_READS | IR_COLLECTIVE) &&
+           !(ir_at(function, value)->mode.flags & IR_READ_ONLY);
+}
+
+/* Other threads have no say in when a loop ends, unless one of its branches depends on something that it reads or
+ * receives. A callee may have such a branch. */
+bool interp_loop_may_wait(arena *scratch, const ir_function *function, const linear_order *order, uint32_t loop)
+{
+    u32_array work = {0};
+    map seen = {0};
+    for (uint32_t position = order->loop_start[loop]; position < order->loop_end[loop]; position++) {
+        if (order->block_at[position] == IR_NO_BLOCK)
+            continue;
+        ir_for_each_instruction (function, order->block_at[position], value) {
+            ir_op op = ir_op_of(function, value);
+            if (op == IR_BRANCH || op == IR_SWITCH || op == IR_CALL || op == IR_CALL_INDIRECT)
+                array_push(scratch, &work, value);
+        }
+    }
+    while (work.count) {
+        ir_value value = array_pop(&work);
+        ir_block block = ir_at(function, value)->block;
+        if (block == IR_NO_BLOCK || !linear_loop_covers(order, loop, order->position[block]) ||
+            (*map_slot(scratch, &seen, &value, sizeof value))++)
+            continue;
+        if (takes_input(function, value))
+            return true;
+        for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++)
+            array_push(scratch, &work, ir_operand(function, value, i));
+    }
+    return false;
+}
 
 uint64_t interp_hash_thread(const thread *self, uint64_t hash)
 {
@@ -37,16 +72,18 @@ void interp_note_strong_read(thread *self, uint64_t address, uint64_t value)
     self->reads = XXH3_64bits_withSeed(read, sizeof read, self->reads);
 }
 
-/* The first member keeps the hashes of the last iteration for all of them. */
-static uint32_t cost_of_iteration(group lanes, uint64_t members)
+/* The first member keeps the hashes of the last iteration for all of them. Hashing is slow, so lanes that make no
+ * strong read are looked at only when their time slice ends. */
+static uint32_t cost_of_iteration(const machine *state, group lanes, uint64_t members)
 {
-    uint64_t contents = 0;
     uint64_t reads = 0;
-    for (uint64_t rest = members; rest; rest &= rest - 1) {
-        const thread *self = &lanes.lanes[__builtin_ctzll(rest)];
-        contents = interp_hash_thread(self, contents);
-        reads += self->reads;
-    }
+    for (uint64_t rest = members; rest; rest &= rest - 1)
+        reads += lanes.lanes[__builtin_ctzll(rest)].reads;
+    if (!reads && state->budget > 0)
+        return 0;
+    uint64_t contents = 0;
+    for (uint64_t rest = members; rest; rest &= rest - 1)
+        contents = interp_hash_thread(&lanes.lanes[__builtin_ctzll(rest)], contents);
     thread *first = &lanes.lanes[__builtin_ctzll(members)];
     bool is_same_state = contents == first->last_contents;
     bool has_same_reads = reads == first->last_reads;
@@ -61,8 +98,9 @@ static uint32_t cost_of_iteration(group lanes, uint64_t members)
  * once, for as long as the others spin. */
 void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members)
 {
-    bool repeats = step_of(state, &lanes.lanes[__builtin_ctzll(members)])->code == STEP_BACK_EDGE;
-    uint32_t cost = repeats && paused != members ? cost_of_iteration(lanes, members) : 0;
+    const step *current = step_of(state, &lanes.lanes[__builtin_ctzll(members)]);
+    bool repeats = current->code == STEP_BACK_EDGE && current->immediate;
+    uint32_t cost = repeats && paused != members ? cost_of_iteration(state, lanes, members) : 0;
     for (uint64_t rest = paused; rest; rest &= rest - 1) {
         thread *self = &lanes.lanes[__builtin_ctzll(rest)];
         bool is_member = members >> __builtin_ctzll(rest) & 1;
@@ -71,8 +109,12 @@ void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint6
     }
 }
 
-bool interp_has_impatient_lane(group lanes)
+/* A warp with one program counter never lets a paused lane go first, so its wait is meant for another warp. Its lanes
+ * give up only where the kernel would otherwise hang. */
+bool interp_has_impatient_lane(const machine *state, group lanes)
 {
+    if (state->has_one_counter && !state->is_stuck)
+        return false;
     for (const thread *self = lanes.lanes; self < lanes.lanes + lanes.size; self++) {
         if (self->state == THREAD_PAUSED && self->waited == MAX_WAIT)
             return true;

@@ -97,7 +97,7 @@ static void run_group(machine *state, group lanes)
     }
     /* A lane that spins may be waiting for a write by a lane that is paused to reconverge with it. To break that cycle,
      * all the paused lanes are resumed. */
-    if (interp_has_impatient_lane(lanes))
+    if (interp_has_impatient_lane(state, lanes))
         interp_resume_paused(state, lanes, true);
 }
 
@@ -138,6 +138,17 @@ static uint64_t hash_block(const machine *state, const thread_block *block, uint
     return hash;
 }
 
+/* Whether a lane is paused only because its warp, which has one program counter, is at a barrier. */
+static bool stands_still(const machine *state, const thread *self)
+{
+    uint32_t first = self->index - self->index % WARP_SIZE;
+    for (uint32_t i = first; state->has_one_counter && i < min_u64(first + WARP_SIZE, state->thread_count); i++) {
+        if (self->state == THREAD_PAUSED && self->block->threads[i].state == THREAD_ARRIVED)
+            return true;
+    }
+    return false;
+}
+
 /* Names the thread that is most likely the cause: one that loops, or else one that waits for its warp. */
 static noreturn void report_deadlock(const scheduler *grid)
 {
@@ -147,8 +158,10 @@ static noreturn void report_deadlock(const scheduler *grid)
                                          [THREAD_ARRIVED] = "other warps never come to this barrier"};
     const thread *threads = grid->resident.items[0]->threads;
     const thread *culprit = threads;
-    for (const thread *self = threads; self < threads + grid->state->thread_count; self++)
-        culprit = self->state < culprit->state ? self : culprit;
+    for (const thread *self = threads; self < threads + grid->state->thread_count; self++) {
+        if (stands_still(grid->state, culprit) || (self->state < culprit->state && !stands_still(grid->state, self)))
+            culprit = self;
+    }
     interp_fail(grid->state, culprit, "deadlock: %s", causes[culprit->state]);
 }
 
@@ -178,9 +191,12 @@ static void run_grid(void *data)
         state->polled = false;
         grid.round++;
         run_round(&grid);
-        bool is_stalled = state->polled && (changes == state->changes || grid.round % STALL_CHECK_ROUNDS == 0);
-        if (is_stalled && has_more_blocks(&grid) && grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS)
+        bool is_stalled = changes == state->changes || grid.round % STALL_CHECK_ROUNDS == 0;
+        bool admits = is_stalled && state->polled && has_more_blocks(&grid) &&
+                      grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS;
+        if (admits)
             admit_block(&grid);
+        state->is_stuck = is_stalled && !admits;
         grid.idle_rounds = changes == state->changes ? grid.idle_rounds + 1 : 0;
         if (grid.idle_rounds)
             check_progress(&grid);

@@ -3,7 +3,6 @@
 // expect: s32 2080 1 3 6 10 15 21 28 36 45 55 66 78 91 105 120 136 153 171 190 210 231 253 276 300 325 351 378 406
 // expect: s32 435 465 496 528
 // compilers: clang nvcc nvcc-G
-// skip: O0+nvcc-G+interp,O0+nvcc-G+lockstep the interpreter does not know that these generic addresses are shared ones
 // lacks: vulkan1.2 remarks rendezvous
 __global__ void warp_synchronous(const int *in, int *out)
 {
