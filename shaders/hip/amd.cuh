@@ -152,16 +152,20 @@ template <class T> DEVICE void store(u8 *to, T value)
     *(any *)to = value;
 }
 
-template <class T> DEVICE T load_volatile(const u8 *from)
+// LLVM does not infer the address space of a volatile access, and never splits one.
+using space = int;
+constexpr space in_global = 1, in_shared = 3;
+
+template <class T, space s> DEVICE T load_volatile(const u8 *from)
 {
     typedef __attribute__((may_alias)) T any;
-    return *(const volatile any *)from;
+    return *(const volatile any __attribute__((address_space(s))) *)from;
 }
 
-template <class T> DEVICE void store_volatile(u8 *to, T value)
+template <space s, class T> DEVICE void store_volatile(u8 *to, T value)
 {
     typedef __attribute__((may_alias)) T any;
-    *(volatile any *)to = value;
+    *(volatile any __attribute__((address_space(s))) *)to = value;
 }
 
 using order = unsigned;

@@ -131,25 +131,32 @@ template <class T> DEVICE T load(const u8 *from) { return bit_cast<T>(*(const me
 
 template <class T> DEVICE void store(u8 *to, T value) { *(memory<T> *)to = bit_cast<memory<T>>(value); }
 
-template <class T> DEVICE T load_volatile(const u8 *from)
+using space = int;
+[[maybe_unused]] constexpr space in_global = 1, in_shared = 3;
+
+template <class T, space> DEVICE T load_volatile(const u8 *from)
 {
     if constexpr (sizeof(T) == 1)
         return bit_cast<T>(u8(*(const volatile u8 *)from));
     else if constexpr (sizeof(T) == 2)
         return bit_cast<T>(u16(*(const volatile u16 *)from));
-    else
-        return bit_cast<T>(vec<u64, 2>{((const volatile u64 *)from)[0], ((const volatile u64 *)from)[1]});
+    else {
+        u64 low, high;
+        asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];" : "=l"(low), "=l"(high) : "l"(from) : "memory");
+        return bit_cast<T>(vec<u64, 2>{low, high});
+    }
 }
 
-template <class T> DEVICE void store_volatile(u8 *to, T value)
+template <space, class T> DEVICE void store_volatile(u8 *to, T value)
 {
     if constexpr (sizeof(T) == 1)
         *(volatile u8 *)to = bit_cast<u8>(value);
     else if constexpr (sizeof(T) == 2)
         *(volatile u16 *)to = bit_cast<u16>(value);
-    else
-        for (int i = 0; i < 2; i++)
-            ((volatile u64 *)to)[i] = bit_cast<vec<u64, 2>>(value)[i];
+    else {
+        auto halves = bit_cast<vec<u64, 2>>(value);
+        asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" : : "l"(to), "l"(halves[0]), "l"(halves[1]) : "memory");
+    }
 }
 
 using order = int;

@@ -114,6 +114,8 @@ static const row pipeline[] = {
     {ROUNDS(clean_up),                OPTIONAL,  .follows_change = true, .for_reference = true},
     {MODULE(lower_generic),           REQUIRED,  L(GENERIC), .needs = L(CALLS), .before = L(SYMBOLS)},
     {MODULE(lower_private_atomics),   REQUIRED,  L(PRIVATE_ATOMICS), .needs = L(GENERIC), .before = L(WORDS)},
+    {MODULE(lower_fences),            REQUIRED,  .needs = L(WARPS), .before = L(SYMBOLS)},
+    {MODULE(lower_torn_vectors),      REQUIRED,  .needs = L(WARPS) | L(PRIVATE_ATOMICS), .before = L(SYMBOLS)},
     {MODULE(lower_symbols),           REQUIRED,  L(SYMBOLS), .needs = L(GENERIC), .before = L(GRID)},
     {MODULE(lower_grid),              REQUIRED,  L(GRID), .needs = L(SYMBOLS), .before = L(PARAMETERS)},
     {MODULE(lower_parameters),        REQUIRED,  L(PARAMETERS), .needs = L(GRID), .before = L(WORDS)},

@@ -10,6 +10,7 @@
 #ifndef IR_IR_H
 #define IR_IR_H
 
+#include "abi/sync_words.h"
 #include "ir/layout.h"
 #include "support/array.h"
 #include "support/map.h"
@@ -135,9 +136,10 @@ typedef struct ir_module {
     ARRAY(ir_function *) functions; /* The entry of a dropped function is NULL. */
     ARRAY(ir_symbol) symbols;
     uint32_t parameter_bytes;
-    uint32_t max_threads; /* The most threads in a thread block, from .maxntid, or 0. */
-    bool is_before_sm_70; /* The kernel's .target is, so its warps have one program counter each. */
-    uint32_t stage;       /* The lowerings that it has had: see stage.h. */
+    uint64_t sync_words_offset; /* Where they lie in the buffer of variables. */
+    uint32_t max_threads;       /* The most threads in a thread block, from .maxntid, or 0. */
+    bool is_before_sm_70;       /* The kernel's .target is, so its warps have one program counter each. */
+    uint32_t stage;             /* The lowerings that it has had: see stage.h. */
     ir_layout layout;
 } ir_module;
 

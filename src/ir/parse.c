@@ -394,6 +394,8 @@ ir_module *ir_parse(arena *memory, const source_file *file)
     for (state.next = start; *state.next->text; expect(&state, "\n")) {
         if (accept(&state, "parameters"))
             state.module->parameter_bytes = (uint32_t)parse_number(&state);
+        else if (accept(&state, "sync_words"))
+            state.module->sync_words_offset = parse_number(&state);
         else if (accept(&state, "max_threads"))
             state.module->max_threads = (uint32_t)parse_number(&state);
         else if (accept(&state, "before_sm_70"))
@@ -407,7 +409,7 @@ ir_module *ir_parse(arena *memory, const source_file *file)
         else if (accept(&state, "function"))
             parse_function(&state);
         else
-            expected(&state, "parameters, max_threads, before_sm_70, stage, layout, symbol or function");
+            expected(&state, "parameters, sync_words, max_threads, before_sm_70, stage, layout, symbol or function");
     }
     arena_destroy(state.scratch);
     return state.module;

@@ -242,6 +242,8 @@ static void print_header(const ir_module *module, text *out)
 {
     if (module->parameter_bytes)
         text_printf(out, "parameters %u\n", module->parameter_bytes);
+    if (module->sync_words_offset)
+        text_printf(out, "sync_words %llu\n", (unsigned long long)module->sync_words_offset);
     if (module->max_threads)
         text_printf(out, "max_threads %u\n", module->max_threads);
     if (module->is_before_sm_70)

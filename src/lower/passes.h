@@ -17,6 +17,7 @@ bool lower_symbols(const pass_context *pass);
 bool lower_grid(const pass_context *pass);
 bool lower_parameters(const pass_context *pass);
 bool lower_private_atomics(const pass_context *pass);
+bool lower_fences(const pass_context *pass);
 bool lower_words(const pass_context *pass);
 bool lower_atomics(const pass_context *pass);
 bool lower_integers(const pass_context *pass, ir_function *function);

@@ -24,13 +24,12 @@ static bool is_shared_access(const ir_function *kernel, ir_value value)
 }
 
 /* Chooses the width of shared memory's words. It is 64 bits if some strong access or atomic must move 64 bits
- * indivisibly, or if no access is narrower than that. Otherwise it is 32. A strong load or store may be split if the
- * target has no 64-bit atomics in shared memory. */
+ * indivisibly, or if no access is narrower than that. Otherwise it is 32. lower_torn_vectors() has already split each
+ * strong load and store that is wider than the target's atomics. */
 static void choose_shared_word(word_lowering *state)
 {
     const target *device = state->pass->target;
-    if (target_has(device, FEATURE_SHARED_LAYOUT) && target_has(device, FEATURE_SHARED_LAYOUT8) &&
-        target_has(device, FEATURE_SHARED_LAYOUT16))
+    if (target_has_all(device, SHARED_LAYOUT_FEATURES))
         return;
     uint64_t narrowest = IR_MAX_TYPE_BITS;
     uint64_t narrowest_store = IR_MAX_TYPE_BITS;
@@ -42,9 +41,7 @@ static void choose_shared_word(word_lowering *state)
         narrowest = min_u64(narrowest, bits);
         if (ir_op_of(state->kernel, value) != IR_LOAD)
             narrowest_store = min_u64(narrowest_store, bits);
-        bool can_split =
-            ir_op_of(state->kernel, value) <= IR_STORE && !target_has(device, FEATURE_SHARED_INT64_ATOMICS);
-        needs_wide |= bits == 64 && ir_at(state->kernel, value)->mode.order != IR_ORDER_WEAK && !can_split;
+        needs_wide |= bits == 64 && ir_at(state->kernel, value)->mode.order != IR_ORDER_WEAK;
     }
     ir_layout *layout = &state->kernel->module->layout;
     layout->shared_word_bits = needs_wide || narrowest >= 64 ? 64 : 32;

@@ -1,7 +1,9 @@
 /* Finds where a program takes addresses. Addresses in initialisers become relocations in the variables' reflection, and
  * the functions whose address is taken are the possible targets of indirect calls. */
+#include "abi/sync_words.h"
 #include "ptx/lexer.h"
 #include "ptx/program.h"
+#include "support/bits.h"
 
 ptx_symbol ptx_relocation_target(const ptx_variable *variable, const ptx_relocation *relocation)
 {
@@ -38,11 +40,16 @@ static void reflect_relocations(arena *memory, const ptx_variable *variable, ref
     }
 }
 
+uint64_t ptx_sync_words_offset(const ptx_program *program)
+{
+    return align_up(program->variable_bytes, SYNC_ALIGNMENT);
+}
+
 const reflected_variables *ptx_reflect_variables(arena *memory, const ptx_program *program)
 {
     reflected_variables *all = arena_new(memory, reflected_variables);
-    all->size = program->variable_bytes;
-    all->alignment = program->variable_alignment;
+    all->size = ptx_sync_words_offset(program) + sizeof(sync_words);
+    all->alignment = (uint32_t)max_u64(program->variable_alignment, SYNC_ALIGNMENT);
     all->has_managed = program->has_managed;
     array_for_each (&program->variables, item) {
         const ptx_variable *variable = *item;

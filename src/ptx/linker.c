@@ -120,6 +120,7 @@ ptx_linker *ptx_link_kernel(arena *memory, const ptx_program *program, const ptx
     linker->program = program;
     linker->module = ir_module_create(memory);
     linker->module->parameter_bytes = kernel->signature.parameter_bytes;
+    linker->module->sync_words_offset = ptx_sync_words_offset(program);
     linker->module->is_before_sm_70 = kernel->module->architecture < FIRST_INDEPENDENT_ARCHITECTURE;
     ptx_link_function(linker, kernel, NO_LOCATION);
     lift_waiting(linker);

@@ -71,6 +71,9 @@ ptx_symbol ptx_relocation_target(const ptx_variable *variable, const ptx_relocat
  * program. */
 ptx_function_array ptx_find_addressed_functions(arena *memory, const ptx_program *program);
 
+/* The buffer of variables ends with the sync_words, at this offset. */
+uint64_t ptx_sync_words_offset(const ptx_program *program);
+
 const reflected_variables *ptx_reflect_variables(arena *memory, const ptx_program *program);
 
 #endif

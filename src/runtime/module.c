@@ -252,22 +252,31 @@ static void initialize_variable(ptx2spv_device *device, const reflected_variable
         memcpy((void *)(uintptr_t)(base + variable->offset), bytes, size);
 }
 
+/* In host memory they are initialized at once, and not through the queue. The host may read a managed variable without
+ * waiting. And a module that has only its sync_words must leave the queue of an adopted device alone. */
+static bool are_variables_in_host_memory(const ptx2spv_device *device, const reflected_variables *layout)
+{
+    if (!layout->list.count)
+        return device->is_adopted;
+    return layout->has_managed && device->properties[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES];
+}
+
 ptx2spv_address module_variables(ptx2spv_module *module)
 {
     if (module->variables_address)
         return module->variables_address;
     const reflected_variables *layout = variable_layout(module);
     uint64_t alignment = max_u64(layout->alignment, ALLOCATION_ALIGNMENT);
-    bool is_for_host = layout->has_managed && module->device->properties[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES];
-    if (!module->variables_allocation)
-        module->variables_allocation = is_for_host
-                                           ? device_allocate_host(module->device, layout->size + alignment).address
-                                           : device_allocate(module->device, layout->size + alignment);
+    bool is_for_host = are_variables_in_host_memory(module->device, layout);
+    if (!module->variables_allocation && is_for_host) {
+        allocation place = device_allocate_host(module->device, layout->size + alignment);
+        memset(place.host, 0, layout->size + alignment);
+        module->variables_allocation = place.address;
+    } else if (!module->variables_allocation) {
+        module->variables_allocation = device_allocate(module->device, layout->size + alignment);
+    }
     ptx2spv_address base = align_up(module->variables_allocation, alignment);
-    /* The host may read a managed variable without waiting, so its initial value is written directly and not queued. */
-    if (is_for_host)
-        memset((void *)(uintptr_t)base, 0, layout->size);
-    else
+    if (!is_for_host)
         device_fill(module->device, base, 0, layout->size);
     array_for_each (&layout->list, variable)
         initialize_variable(module->device, variable, base, is_for_host);
@@ -277,7 +286,7 @@ ptx2spv_address module_variables(ptx2spv_module *module)
 static void place_variables(void *data)
 {
     ptx2spv_module *module = data;
-    if (!variable_layout(module)->size)
+    if (!variable_layout(module)->list.count)
         return;
     module_variables(module);
     stream_drain(&module->device->stream);

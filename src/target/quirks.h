@@ -21,7 +21,8 @@ typedef enum driver_kind {
     DRIVER_LAVAPIPE = 1 << 1,
     DRIVER_OTHER_MESA = 1 << 2,
     DRIVER_MESA = DRIVER_RADV | DRIVER_LAVAPIPE | DRIVER_OTHER_MESA,
-    DRIVER_LLVM = 1 << 3 /* As the compiler of HIP. */
+    DRIVER_LLVM = 1 << 3,   /* As the compiler of HIP. */
+    DRIVER_UNKNOWN = 1 << 4 /* Any Vulkan driver outside Mesa. */
 } driver_kind;
 
 #define VERSION(major, minor) ((uint32_t)(major) << 16 | (minor))

@@ -68,6 +68,7 @@ void target_use_vulkan(target *device, unsigned drivers, quirk_set quirks)
     if (drivers == DRIVER_LAVAPIPE)
         floats[FLOAT_32].rounds_division = floats[FLOAT_64].rounds_division = true;
     if (drivers == DRIVER_RADV) {
+        device->capabilities |= CAN(FENCE_SEQUENTIALLY);
         floats[FLOAT_16].orders_zeros = floats[FLOAT_32].orders_zeros = floats[FLOAT_64].orders_zeros = true;
         floats[FLOAT_32].precise_functions = floats[FLOAT_32].flushes_on_request = true;
     }
@@ -120,7 +121,7 @@ void target_use_hip(target *device)
                        HAS(SHARED_FLOAT32_ATOMIC_ADD) | HAS(BUFFER_FLOAT32_ATOMIC_ADD) |
                        HAS(BUFFER_FLOAT64_ATOMIC_ADD) | HAS(INTEGER_DOT_PRODUCT);
     device->capabilities = CAN(ADDRESS_WARPS) | CAN(NAME_SHARED_VARIABLES) | CAN(TYPE_PARAMETERS) | CAN(FLUSH_ATOMICS) |
-                           CAN(DIVIDE_UNSIGNED);
+                           CAN(DIVIDE_UNSIGNED) | CAN(FENCE_SEQUENTIALLY);
     device->quirks = quirks_of(DRIVER_LLVM, ANY_VERSION); /* The compiler is not chosen until the source is written. */
     if (!device->processor[0]) {
         snprintf(device->name, sizeof device->name, "HIP");

@@ -105,6 +105,10 @@ typedef struct amd_processor {
     const coopmat_support *coopmats;
 } amd_processor;
 
+/* With all of these, shared memory can be accessed as any type. */
+#define SHARED_LAYOUT_FEATURES \
+    (FEATURE_BIT(FEATURE_SHARED_LAYOUT) | FEATURE_BIT(FEATURE_SHARED_LAYOUT8) | FEATURE_BIT(FEATURE_SHARED_LAYOUT16))
+
 static inline bool target_has(const target *device, feature which)
 {
     return device->features & FEATURE_BIT(which);
@@ -144,7 +148,7 @@ const char *target_name_at(unsigned index);
 const amd_processor *target_radv_processor(const char *device_name);
 
 /* Completes a Vulkan target, whose features and limits are filled in, with what no query tells of its driver. `drivers`
- * is 0 for one that we know nothing of, and a set for a module that may meet any of them. */
+ * is a set for a module that may meet any of them. */
 void target_use_vulkan(target *device, unsigned drivers, quirk_set quirks);
 
 /* Turns a target into the same processor under HIP. With no processor, the code suits waves of 32 lanes and of 64. */

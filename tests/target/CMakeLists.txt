@@ -15,3 +15,10 @@ foreach(processor gfx900 gfx1030 gfx1100 gfx1201)
              COMMAND ${with_driver} radeon-${processor} $<TARGET_FILE:test-processors> ${processor})
     set_tests_properties(processors-${processor} PROPERTIES LABELS radv ENVIRONMENT PTX2SPV_CACHE=off)
 endforeach()
+
+foreach(pair radv-gfx900 radv-gfx1030 radv-gfx1100 radv-gfx1201 clang-gfx90a clang-gfx1100)
+    string(REPLACE - ";" arguments ${pair})
+    add_test(NAME memory-instructions-${pair}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/memory_instructions.sh $<TARGET_FILE:ptx2spv-cli> ${arguments})
+    set_tests_properties(memory-instructions-${pair} PROPERTIES LABELS radv)
+endforeach()

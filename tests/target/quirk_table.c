@@ -36,11 +36,9 @@ static void print_drivers(const struct row *quirk_row)
     static const struct {
         unsigned drivers;
         const char *name;
-    } names[] = {{DRIVER_MESA, "all of Mesa"},
-                 {DRIVER_RADV, "RADV"},
-                 {DRIVER_LAVAPIPE, "lavapipe"},
-                 {DRIVER_OTHER_MESA, "Mesa's others"},
-                 {DRIVER_LLVM, "LLVM"}};
+    } names[] = {{DRIVER_MESA, "all of Mesa"},           {DRIVER_RADV, "RADV"},
+                 {DRIVER_LAVAPIPE, "lavapipe"},          {DRIVER_OTHER_MESA, "Mesa's others"},
+                 {DRIVER_UNKNOWN, "those outside Mesa"}, {DRIVER_LLVM, "LLVM"}};
     unsigned rest = quirk_row->drivers;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if ((rest & names[i].drivers) == names[i].drivers) {

@@ -20,6 +20,8 @@ static void a_driver_gets_only_its_own(void **state)
     assert_true(has(DRIVER_RADV, VERSION(25, 0), QUIRK_NARROW_PHIS));
     assert_false(has(DRIVER_LAVAPIPE, VERSION(25, 0), QUIRK_NARROW_PHIS));
     assert_true(has(DRIVER_OTHER_MESA, VERSION(25, 0), QUIRK_VOLATILE_READS));
+    assert_true(has(DRIVER_UNKNOWN, ANY_VERSION, QUIRK_TORN_GLOBAL_VECTORS));
+    assert_false(has(DRIVER_RADV, ANY_VERSION, QUIRK_TORN_GLOBAL_VECTORS));
 }
 
 static void versions_bound_them(void **state)

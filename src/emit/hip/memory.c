@@ -79,8 +79,10 @@ const char *hip_access(hip_emitter *out)
         return hip_parameter_load(out);
     if (access->mode.space == IR_SPACE_LOCAL)
         return local_access(out);
-    const char *strength = access->mode.order == IR_ORDER_WEAK ? "" : "_volatile";
-    if (access->op == IR_STORE)
-        return hip_expand(out, hip_string(out, "store%s(%s, #1)", strength, pointer(out)));
-    return hip_expand(out, hip_string(out, "load%s<$T>(%s)", strength, pointer(out)));
+    bool is_store = access->op == IR_STORE;
+    if (access->mode.order == IR_ORDER_WEAK)
+        return hip_expand(out, hip_string(out, is_store ? "store(%s, #1)" : "load<$T>(%s)", pointer(out)));
+    const char *space = access->mode.space == IR_SPACE_SHARED ? "in_shared" : "in_global";
+    return hip_expand(out, hip_string(out, is_store ? "store_volatile<%s>(%s, #1)" : "load_volatile<$T, %s>(%s)", space,
+                                      pointer(out)));
 }

@@ -8,7 +8,7 @@
  * - .relaxed, .acquire, .release and .acq_rel are the same in Vulkan, over buffers and workgroup memory together.
  * - .volatile, .cg and .cv are a relaxed atomic access of 32 or 64 bits, or else a plain one that is made visible or
  *   available.
- * - fence.acq_rel, fence.sc and membar are a memory barrier that acquires and releases.
+ * - fence.acq_rel is a memory barrier that acquires and releases. For fence.sc and membar, see emit_fence().
  * - bar.sync is a control barrier that also orders global memory.
  * - ld.global.nc and .const loads are marked read-only. */
 #include "emit/spirv/emitter.h"
@@ -124,11 +124,20 @@ static uint32_t ordered_images(const emitter *out)
     return out->pass->module->layout.has_storage_images ? SpvMemorySemanticsImageMemoryMask : 0;
 }
 
+/* A sequentially consistent fence is left only for RADV. Its compiler may put off a memory barrier's wait for earlier
+ * stores until the next store, which lets a load overtake them. At a control barrier it waits at once, and one of
+ * subgroup scope takes no other instruction. Those stores have then reached the cache that the scope shares, and no
+ * later access has begun. */
 void emit_fence(emitter *out)
 {
     spirv_id scope = scope_id(out, out->instruction->mode.scope);
     spirv_id semantics = emit_word(out, semantics_of(out->instruction->mode.order) | ordered_images(out));
-    emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
+    if (out->instruction->mode.order != IR_ORDER_SEQUENTIAL) {
+        emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
+        return;
+    }
+    spirv_id subgroup = scope_id(out, IR_SCOPE_SUBGROUP);
+    emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(subgroup, scope, semantics));
 }
 
 /* For a barrier that only reads of global memory precede. A later write must not overtake those reads, which needs

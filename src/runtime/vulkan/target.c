@@ -37,18 +37,21 @@ static unsigned kind_of_driver(const VkPhysicalDeviceVulkan12Properties *driver)
         return DRIVER_RADV;
     if (driver->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
         return DRIVER_LAVAPIPE;
-    return strstr(driver->driverInfo, "Mesa") ? DRIVER_OTHER_MESA : 0;
+    return strstr(driver->driverInfo, "Mesa") ? DRIVER_OTHER_MESA : DRIVER_UNKNOWN;
 }
 
 /* Venus passes modules to the driver of a virtual machine's host, which may be RADV, so it gets RADV's quirks. The
- * exception is the one whose workaround reads the assembly, which Venus does not show. */
+ * exception is the one whose workaround reads the assembly, which Venus does not show. Versions count
+ * only for the drivers that were tried. */
 static quirk_set quirks_of_driver(const vulkan_properties *properties)
 {
     if (properties->core12.driverID == VK_DRIVER_ID_MESA_VENUS)
         return quirks_of(DRIVER_RADV, ANY_VERSION) & ~QUIRK_BIT(QUIRK_SPILLS_TO_SHARED);
+    unsigned driver = kind_of_driver(&properties->core12);
+    if (driver & (DRIVER_OTHER_MESA | DRIVER_UNKNOWN))
+        return quirks_of(driver, ANY_VERSION);
     uint32_t version = properties->core.driverVersion;
-    return quirks_of(kind_of_driver(&properties->core12),
-                     VERSION(VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version)));
+    return quirks_of(driver, VERSION(VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version)));
 }
 
 void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *out)
