@@ -37,7 +37,7 @@ typedef enum ir_flag {
     IR_UNIFORM = 1 << 7,       /* A branch marked .uni. */
     IR_NO_UNROLL = 1 << 8,     /* The terminator of a block under .pragma "nounroll". */
     IR_NEVER_POLLS = 1 << 9,   /* A read that is known not to be part of a spin wait for another thread's write. */
-    IR_SHARED_ONLY = 1 << 10,  /* A barrier that need not order global memory: no access to it comes before. */
+    IR_SHARED_ONLY = 1 << 10,  /* A barrier that need not order global memory. */
     IR_AFTER_READS = 1 << 11,  /* A barrier before which global memory was read but never written. */
     IR_SPACE_TESTED = 1 << 12, /* One case of a lowered generic access. Its address is invalid in the others. */
     IR_MERGEABLE = 1 << 13,    /* An access that is atomic only to avoid a data race, and so is not volatile. */

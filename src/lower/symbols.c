@@ -162,11 +162,12 @@ static void move_local_to_shared(const pass_context *pass, const placement *stat
 }
 
 /* Makes each access to shared memory one to the block's slice. It keeps the meaning that it had in shared memory: an
- * atomic addition does not flush subnormals, and no scope is wider than the block. */
+ * atomic addition does not flush subnormals, no scope is wider than the block, and every barrier orders it. */
 static void move_shared_to_global(ir_function *kernel, ir_value slice)
 {
     ir_for_each_value (kernel, value) {
         ir_instruction *access = ir_at(kernel, value);
+        access->mode.flags &= (uint16_t)~IR_SHARED_ONLY;
         if (!(ir_accesses_memory(kernel, value) || ir_op_is_coopmat(access->op)) ||
             access->mode.space != IR_SPACE_SHARED)
             continue;

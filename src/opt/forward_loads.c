@@ -6,7 +6,11 @@
  *     %z = load.shared i32 %a    // becomes %x
  *
  * Where each path into a block has a store of its own, the load becomes a phi of the stored values. Besides saving the
- * load, this lets opt_infer_spaces follow a pointer that went through memory. */
+ * load, this lets opt_infer_spaces follow a pointer that went through memory.
+ *
+ * Memory SSA follows one thread. But a warp stays in step over some memory, so a load there also sees what other lanes
+ * have stored, with no barrier between. Such a load is replaced only if they cannot have. */
+#include "analysis/lane_alias.h"
 #include "analysis/memory_ssa.h"
 #include "ir/builder.h"
 #include "opt/passes.h"
@@ -28,6 +32,8 @@ typedef struct forwarder {
     uint32_t *visits; /* For each node, the last search that visited it. */
     uint32_t search;
     map known; /* From a known_key to the latest load or phi that has those bytes. */
+    lane_alias lanes;
+    u32_array writes; /* The calls, and the stores and atomics that may be to a space in step. */
 } forwarder;
 
 /* Two loads with the same key read the same range of the same version of memory, and so the same value. */
@@ -38,6 +44,44 @@ typedef struct known_key {
     uint32_t size;
     uint32_t space;
 } known_key;
+
+static void list_writes(forwarder *state)
+{
+    const ir_function *function = state->function;
+    space_set spaces = spaces_in_step(function->module) | SPACE_BIT(IR_SPACE_GENERIC);
+    ir_for_each_value (function, value) {
+        const ir_instruction *write = ir_at(function, value);
+        if (write->op == IR_CALL || write->op == IR_CALL_INDIRECT ||
+            (ir_has_effect(function, value, IR_WRITES) && spaces & SPACE_BIT(write->mode.space)))
+            array_push(state->scratch, &state->writes, value);
+    }
+}
+
+/* Whether another lane of the warp may write the bytes that a load reads, anywhere in the function. */
+static bool is_exposed(forwarder *state, ir_value load)
+{
+    const ir_function *function = state->function;
+    ir_mode mode = ir_at(function, load)->mode;
+    if (mode.flags & IR_READ_ONLY || !(spaces_in_step(function->module) & SPACE_BIT(mode.space)))
+        return false;
+    if (state->writes.count > MAX_STEPS)
+        return true;
+    array_for_each (&state->writes, write) {
+        ir_space space = ir_at(function, *write)->mode.space;
+        if (!ir_accesses_memory(function, *write) ||
+            ((space == mode.space || space == IR_SPACE_GENERIC) && lanes_may_alias(&state->lanes, *write, load, 0)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a value is an earlier load of the same block, with no store between the two. */
+static bool is_just_loaded(const forwarder *state, ir_value earlier, ir_value load)
+{
+    const ir_instruction *instruction = ir_at(state->function, earlier);
+    return instruction->op == IR_LOAD && instruction->block == ir_at(state->function, load)->block &&
+           state->ssa.versions[earlier] == state->ssa.versions[load];
+}
 
 static memory_range stored_range(const forwarder *state, const memory_node *def)
 {
@@ -122,8 +166,9 @@ static ir_value read_store(const forwarder *state, ir_builder *builder, uint32_t
  *     else   *p = 2;
  *     x = *p;    // becomes phi(1, 2)
  */
-static ir_value merge_stores(forwarder *state, uint32_t node, memory_range range, ir_type type)
+static ir_value merge_stores(forwarder *state, uint32_t node, memory_range range, ir_value load)
 {
+    ir_type type = ir_type_of(state->function, load);
     const memory_node *phi = &state->ssa.nodes.items[node];
     uint32_t count = cfg_length(&state->ssa.graph.predecessors, phi->block);
     uint32_t sources[MAX_PHI_OPERANDS];
@@ -134,6 +179,8 @@ static ir_value merge_stores(forwarder *state, uint32_t node, memory_range range
         if (sources[i] != node && !is_covering_store(state, sources[i], range))
             return IR_NO_VALUE;
     }
+    if (is_exposed(state, load))
+        return IR_NO_VALUE;
     ir_builder builder = ir_builder_before(state->function, ir_terminator(state->function, phi->block));
     ir_value merged = ir_build_phi(&builder, phi->block, type);
     for (uint32_t i = 0; i < count; i++) {
@@ -154,14 +201,15 @@ static ir_value find_value(forwarder *state, ir_value load)
     uint32_t steps = 0;
     uint32_t nearest = skip_other_stores(state, state->ssa.versions[load], range, &steps);
     uint32_t source = find_only_source(state, nearest, NOT_FOUND, range);
-    if (is_covering_store(state, source, range))
+    if (is_covering_store(state, source, range) && !is_exposed(state, load))
         return read_store(state, &builder, source, range, instruction->type);
     known_key key = {source < NOT_FOUND ? source : nearest, range.base, range.offset, range.size,
                      instruction->mode.space};
     uint32_t *known = map_slot(state->scratch, &state->known, &key, sizeof key);
-    if (*known && cfg_dominates(&state->ssa.dominators, ir_at(function, *known)->block, instruction->block))
+    if (*known && cfg_dominates(&state->ssa.dominators, ir_at(function, *known)->block, instruction->block) &&
+        (is_just_loaded(state, *known, load) || !is_exposed(state, load)))
         return ir_build_bitcast(&builder, instruction->type, *known);
-    ir_value merged = source == SEVERAL ? merge_stores(state, nearest, range, instruction->type) : IR_NO_VALUE;
+    ir_value merged = source == SEVERAL ? merge_stores(state, nearest, range, load) : IR_NO_VALUE;
     return *known = merged ? merged : load;
 }
 
@@ -171,6 +219,8 @@ bool opt_forward_loads(const pass_context *pass, ir_function *function)
     ir_sort_blocks(function);
     forwarder state = {scratch, function, build_memory_ssa(scratch, function)};
     state.visits = arena_new_array(scratch, uint32_t, state.ssa.nodes.count);
+    state.lanes = (lane_alias){scratch, function, pass->options->block};
+    list_writes(&state);
     const uint32_t *preorder = cfg_preorder(scratch, &state.ssa.dominators);
     bool changed = false;
     for (uint32_t i = 0; i < state.ssa.dominators.count; i++) {

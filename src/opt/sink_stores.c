@@ -6,7 +6,7 @@
  *
  * The pass walks forward and collects pending stores. It puts them, in their order, just before the next instruction
  * that could observe them. They can cross a small acyclic region, so each load may stand under a bounds check of its
- * own. */
+ * own. A barrier that only keeps a warp in step over shared memory sinks with the stores around it. */
 #include "analysis/memory_ssa.h"
 #include "analysis/pressure.h"
 #include "ir/builder.h"
@@ -35,6 +35,11 @@ static bool can_sink(const ir_function *function, ir_value value)
 {
     ir_space space = ir_at(function, value)->mode.space;
     return ir_op_of(function, value) == IR_STORE && is_plain_access(function, value) && ir_space_has_window(space);
+}
+
+static bool orders_only_shared(const ir_instruction *instruction)
+{
+    return instruction->op == IR_SUBGROUP_BARRIER && instruction->mode.flags & IR_SHARED_ONLY;
 }
 
 static bool can_observe(const ir_function *function, ir_value value)
@@ -88,6 +93,8 @@ static void sink(ir_function *function, ir_value store, ir_value before)
 {
     ir_remove(function, store);
     ir_insert(function, ir_at(function, before)->block, before, store);
+    if (ir_op_of(function, store) != IR_STORE)
+        return;
     ir_builder builder = ir_builder_before(function, store);
     ir_value stored = ir_operand(function, store, 1);
     ir_value source = ir_op_of(function, stored) == IR_BITCAST ? ir_operand(function, stored, 0) : stored;
@@ -111,10 +118,12 @@ static void visit(sinker *state, ir_value value)
     const ir_function *function = state->function;
     if (can_sink(function, value)) {
         uint32_t words = 1 + register_words(ir_accessed_type(function, value));
-        if (state->words + words > MAX_PENDING_WORDS)
+        if (state->words + words > MAX_PENDING_WORDS || state->count == MAX_PENDING_WORDS)
             flush(state, value);
         state->pending[state->count++] = value;
         state->words += words;
+    } else if (state->count && state->count < MAX_PENDING_WORDS && orders_only_shared(ir_at(function, value))) {
+        state->pending[state->count++] = value;
     } else if (can_observe(function, value)) {
         flush(state, value);
     } else if (is_global_load(function, value)) {

@@ -10,7 +10,7 @@
  * member masks, addresses and conditions, and what it finds depends on how far the code was simplified. */
 bool warps_may_wait(const ir_module *module);
 
-/* Adds barriers where the lanes of a warp communicate through volatile shared memory without one. */
+/* Adds barriers where the lanes of a warp may communicate through memory without one. */
 bool lower_warp_synchronous(const pass_context *pass);
 
 /* Lowers PTX's collectives, barriers and matrix operations. It leaves native barriers, subgroup and cooperative matrix

@@ -44,7 +44,7 @@ static block_shape shape_of(const pass_context *pass)
 
 /* The first instruction of each kind in the kernel, or IR_NO_VALUE. */
 typedef struct survey {
-    ir_value warp_operation;  /* Any collective but a barrier of the thread block. */
+    ir_value warp_operation;  /* Any collective but a barrier of the thread block, or a free one. */
     ir_value barrier;         /* For the whole thread block. */
     ir_value counted_barrier; /* For only some of its warps. */
     ir_value strong_read;
@@ -64,6 +64,13 @@ static bool is_counted_barrier(const warp_lowering *state, ir_value barrier)
     return instruction->mode.kind == IR_BARRIER_ARRIVE || (count != none && !is_everybody);
 }
 
+/* Whether an instruction is a barrier of the converged lanes that the target runs as it is, in any subgroup. */
+static bool is_free_barrier(const warp_lowering *state, ir_value value)
+{
+    return ir_op_of(state->function, value) == IR_SUBGROUP_BARRIER &&
+           target_can(state->pass->target, CAN_KEEP_WARPS_IN_STEP);
+}
+
 static survey survey_kernel(const warp_lowering *state)
 {
     survey found = {0};
@@ -75,7 +82,7 @@ static survey survey_kernel(const warp_lowering *state)
         ir_value *kind = NULL;
         if (ir_op_is_block_barrier(ir_op_of(state->function, value)))
             kind = is_counted_barrier(state, value) ? &found.counted_barrier : &found.barrier;
-        else if (ir_has_effect(state->function, value, IR_COLLECTIVE))
+        else if (ir_has_effect(state->function, value, IR_COLLECTIVE) && !is_free_barrier(state, value))
             kind = &found.warp_operation;
         else if (ir_is_strong_read(ir_at(state->function, value)))
             kind = &found.strong_read;
@@ -239,7 +246,8 @@ static bool unify_barriers(const warp_lowering *state)
     ir_for_each_value (state->function, value) {
         ir_instruction *barrier = ir_at(state->function, value);
         bool is_of_warp = barrier->op == IR_WARP_BARRIER || barrier->op == IR_SUBGROUP_BARRIER;
-        if (barrier->op == IR_NAMED_BARRIER || (is_of_warp && !state->subgroup_size)) {
+        if (barrier->op == IR_NAMED_BARRIER ||
+            (is_of_warp && !state->subgroup_size && !is_free_barrier(state, value))) {
             barrier->op = IR_BARRIER;
             barrier->mode = IR_PLAIN;
             barrier->operand_count = 0;

@@ -156,6 +156,10 @@ void emit_barrier(emitter *out)
     spirv_id scope = emit_word(out, is_subgroup ? SpvScopeSubgroup : SpvScopeWorkgroup);
     unsigned flags = out->instruction->mode.flags;
     uint32_t left_out = flags & (IR_SHARED_ONLY | IR_AFTER_READS) ? SpvMemorySemanticsUniformMemoryMask : 0;
+    if (is_subgroup)
+        out->reflection->features |= FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) & out->pass->target->features;
+    if (is_subgroup && !left_out && target_can(out->pass->target, CAN_KEEP_WARPS_IN_STEP))
+        left_out = SpvMemorySemanticsMakeAvailableMask | SpvMemorySemanticsMakeVisibleMask;
     spirv_id semantics = emit_word(out, (semantics_of(IR_ORDER_ACQUIRE_RELEASE) & ~left_out) | ordered_images(out));
     if (flags & IR_AFTER_READS)
         order_global_accesses(out, scope, SpvMemorySemanticsReleaseMask);
