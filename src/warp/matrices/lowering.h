@@ -124,6 +124,9 @@ void lower_to_staged_coopmats(matrix_lowering *state, ir_value product);
 bool is_square_wmma(const ir_instruction *instruction);
 bool fragments_can_hold_coopmats(const warp_lowering *warps, const uniformity_analysis *analysis);
 
+/* formulas.c: a square wmma that takes a fragment whose elements may have been treated differently, or IR_NO_VALUE. */
+ir_value find_unlike_elements(arena *scratch, const ir_function *function, const linear_order *order);
+
 /* dot.c: `sum` plus the dot product of `count` registers of A and of B. */
 ir_value build_dot(matrix_lowering *state, ir_value product, const ir_value *a, const ir_value *b, uint32_t count,
                    ir_value sum);

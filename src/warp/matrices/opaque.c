@@ -3,36 +3,28 @@
  * many programs know NVIDIA's layout and use it:
  *
  *     for (i...) c.x[i] = alpha * c.x[i] + d.x[i];    // opaque, if alpha is uniform
- *     c.x[0] += c.x[1];                               // not: it mixes two registers
+ *     c.x[i] *= lane;                                 // not: it depends on the lane
  *     out[lane] = c.x[0];                             // not: an element escapes
  *
- * This is a taint analysis. Each value is marked with its origins, the fragment registers that it depends on through
- * data or, for a phi, through the branches that choose its operand. Such a value may be combined only with other values
- * that have origins, and with warp-uniform ones. It may end only in the same register of a fragment that a wmma reads.
- *
- * It is not a proof. It does not check that every register goes through the same operations, so `c.x[i] *= i` passes,
- * and gives wrong results. */
+ * This is a taint analysis. A value is tainted if it depends on an element through data or, for a phi, through the
+ * branches that choose its operand. Such a value may be combined only with other tainted values and with warp-uniform
+ * ones, and may end only in a fragment that a wmma reads. formulas.c then proves that the elements of each such
+ * fragment were treated alike. */
 #include "warp/matrices/lowering.h"
 
 enum {
     COOPMAT_ALIGNMENT = 16 /* Of a coopmat's rows, in bytes. */
 };
 
-/* A set of fragment registers. There are MATRIX_MAX_REGISTERS bits for each of A, B, an f32 accumulator and an f16
- * one. */
-typedef uint64_t origin_set;
-
-/* An extra bit for `block_origins`: the block is under a divergent branch whose condition comes from no fragment. */
-#define FROM_LANE ((origin_set)1 << 63)
-
 typedef struct tracer {
     const ir_function *function;
     const uniformity_analysis *analysis;
     arena *memory;
-    origin_set *origins;        /* For each value. */
-    origin_set *block_origins;  /* For each block: the origins of the branch conditions that control it. */
-    origin_set *branch_origins; /* For each position: the origins of its branch that `block_origins` has so far. */
-    uint32_t *seen_in;          /* For each block: the number of the last walk that visited it. */
+    bool *is_tainted;     /* For each value. */
+    bool *is_steered;     /* For each block: a branch on a tainted value controls it, or joins there. */
+    bool *is_under_lanes; /* For each block: the same of a divergent branch that is not tainted. */
+    bool *has_steered;    /* For each position: `is_steered` has its branch already. */
+    uint32_t *seen_in;    /* For each block: the number of the last walk that visited it. */
     uint32_t walks;
     u32_array reached; /* The blocks that the last walk_sides() visited. */
 } tracer;
@@ -65,28 +57,16 @@ static bool device_can_run(const ir_function *function, ir_value value, unsigned
            (stride->op != IR_CONSTANT || stride->immediate * matrix_element_bits(sum) / 8 % COOPMAT_ALIGNMENT == 0);
 }
 
-static origin_set origin_of(matrix_role role, matrix_element element, uint64_t index)
-{
-    unsigned group = role <= MATRIX_B ? role : MATRIX_C + (element == ELEMENT_F16);
-    return (origin_set)1 << (group * (uint64_t)MATRIX_MAX_REGISTERS + index);
-}
-
-/* The transfer function: a value's origins, from those of its operands. */
-static origin_set derive(const tracer *state, ir_value value)
+/* The transfer function. */
+static bool is_derived(const tracer *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
-    if (instruction->op == IR_FRAGMENT) {
-        const ir_instruction *source = ir_at(state->function, ir_operand(state->function, value, 0));
-        if (!is_square_wmma(source))
-            return 0;
-        matrix_form form = matrix_form_of(source);
-        matrix_role role = source->op == IR_MATRIX_LOAD ? form.role : MATRIX_D;
-        return origin_of(role, form.elements[role], instruction->immediate);
-    }
-    origin_set origins = instruction->op == IR_PHI ? state->block_origins[instruction->block] & ~FROM_LANE : 0;
+    if (instruction->op == IR_FRAGMENT)
+        return is_square_wmma(ir_at(state->function, ir_operand(state->function, value, 0)));
+    bool is_tainted = instruction->op == IR_PHI && state->is_steered[instruction->block];
     for (uint32_t i = 0; ir_is_pure(state->function, value) && i < instruction->operand_count; i++)
-        origins |= state->origins[ir_operand(state->function, value, i)];
-    return origins;
+        is_tainted |= state->is_tainted[ir_operand(state->function, value, i)];
+    return is_tainted;
 }
 
 /* The block in which the threads that diverge at a position reconverge, or IR_NO_BLOCK if they never do. */
@@ -148,10 +128,10 @@ static bool walk_sides(tracer *state, uint32_t position, bool stops_at_wmma)
     return sides_meet;
 }
 
-static void spread_to_blocks(tracer *state, origin_set origins)
+static void mark_reached(const tracer *state, bool *marks)
 {
     array_for_each (&state->reached, block)
-        state->block_origins[*block] |= origins;
+        marks[*block] = true;
 }
 
 /* The condition of the branch or switch at a position, or IR_NO_VALUE if it has none. */
@@ -168,22 +148,21 @@ static bool trace_position(tracer *state, uint32_t position)
 {
     bool changed = false;
     ir_for_each_instruction (state->function, state->analysis->order.block_at[position], value) {
-        origin_set origins = derive(state, value);
-        changed |= origins != state->origins[value];
-        state->origins[value] = origins;
+        bool is_tainted = is_derived(state, value);
+        changed |= is_tainted != state->is_tainted[value];
+        state->is_tainted[value] = is_tainted;
     }
-    origin_set origins = state->origins[condition_at(state, position)];
-    if (origins == state->branch_origins[position])
+    if (state->has_steered[position] || !state->is_tainted[condition_at(state, position)])
         return changed;
-    state->branch_origins[position] = origins;
+    state->has_steered[position] = true;
     walk_sides(state, position, false);
-    spread_to_blocks(state, origins);
+    mark_reached(state, state->is_steered);
     return true;
 }
 
-/* Propagates origins to a fixed point, and then marks the blocks under divergent branches with FROM_LANE. A whole warp
- * must reach a wmma together. So a branch whose sides cannot reconverge without passing one is taken to be uniform,
- * even if the uniformity analysis cannot prove it:
+/* Propagates the taint to a fixed point, and then marks the blocks under divergent branches. A whole warp must reach a
+ * wmma together. So a branch whose sides cannot reconverge without passing one is taken to be uniform, even if
+ * the uniformity analysis cannot prove it:
  *
  *     for (k = start; k < end; k += 16)    // `end` may look divergent
  *         wmma::mma_sync(c, a, b, c);
@@ -198,50 +177,12 @@ static void trace(tracer *state)
     }
     for (uint32_t position = 0; position < order->count; position++) {
         ir_value condition = condition_at(state, position);
-        if (!condition || state->origins[condition] ||
+        if (!condition || state->is_tainted[condition] ||
             uniformity_at(state->analysis, condition, position).level != DIVERGENT)
             continue;
         if (walk_sides(state, position, true))
-            spread_to_blocks(state, FROM_LANE);
+            mark_reached(state, state->is_under_lanes);
     }
-}
-
-/* Whether an operand of `user` comes only from the `allowed` registers or, if it comes from none, is warp-uniform. */
-static bool is_only_from(const tracer *state, ir_value user, ir_value value, origin_set allowed)
-{
-    origin_set origins = state->origins[value];
-    uint32_t position = state->analysis->order.position[ir_at(state->function, user)->block];
-    return origins ? !(origins & ~allowed) : uniformity_at(state->analysis, value, position).level != DIVERGENT;
-}
-
-/* The origins that register `index` of a fragment may have: that same register and, for an accumulator, those that hold
- * the same elements in the other precision. Programs often convert between the two, element by element:
- *
- *     for (i...) half_c.x[i] = __float2half(float_c.x[i]);
- */
-static origin_set allowed_in(const matrix_form *form, matrix_role role, uint64_t index)
-{
-    origin_set own = origin_of(role, form->elements[role], index);
-    if (role <= MATRIX_B)
-        return own;
-    if (form->elements[role] == ELEMENT_F32)
-        return own | origin_of(role, ELEMENT_F16, index / 2);
-    return own | origin_of(role, ELEMENT_F32, 2 * index) | origin_of(role, ELEMENT_F32, 2 * index + 1);
-}
-
-/* Checks the fragment that starts at operand `first` of a wmma. A constant register must equal the first register, as
- * after fill_fragment(), because different constants would depend on the layout. */
-static bool takes_opaque_fragment(const tracer *state, ir_value user, matrix_role role, uint32_t first)
-{
-    matrix_form form = matrix_form_of(ir_at(state->function, user));
-    ir_value leading = ir_operand(state->function, user, first);
-    for (uint32_t i = 0; i < matrix_registers(&form, role); i++) {
-        ir_value operand = ir_operand(state->function, user, first + i);
-        bool is_constant_pattern = operand != leading && ir_is_constant(state->function, operand);
-        if (is_constant_pattern || !is_only_from(state, user, operand, allowed_in(&form, role, i)))
-            return false;
-    }
-    return true;
 }
 
 static bool has_effect(const ir_function *function, ir_value value)
@@ -251,7 +192,7 @@ static bool has_effect(const ir_function *function, ir_value value)
 }
 
 /* Whether a branch controls anything but pure instructions. If it does not, a branch on an element only selects a
- * value, which the origins of its phis account for:
+ * value, which taints its phis:
  *
  *     if (c.x[i] < 0) c.x[i] = 0;    // opaque
  *     if (c.x[i] < 0) *flag = 1;     // not
@@ -267,27 +208,47 @@ static bool decides_an_effect(tracer *state, ir_block branching)
     return false;
 }
 
-/* Whether an instruction uses fragment registers only in the ways that the top of this file allows. */
+/* Whether an instruction uses elements only in the ways that the top of this file allows. A wmma's load or store has an
+ * address and a stride before any fragment. */
 static bool keeps_opaque(tracer *state, ir_value value)
 {
     const ir_instruction *instruction = ir_at(state->function, value);
-    if (instruction->op == IR_PHI && state->origins[value] && state->block_origins[instruction->block] & FROM_LANE)
+    if (instruction->op == IR_PHI && state->is_tainted[value] && state->is_under_lanes[instruction->block])
         return false;
-    if (instruction->op == IR_BRANCH && state->origins[ir_operand(state->function, value, 0)])
+    if (instruction->op == IR_BRANCH && state->is_tainted[ir_operand(state->function, value, 0)])
         return !decides_an_effect(state, instruction->block);
-    if (is_square_wmma(instruction) && instruction->op == IR_MATRIX_PRODUCT) {
-        return takes_opaque_fragment(state, value, MATRIX_A, 0) &&
-               takes_opaque_fragment(state, value, MATRIX_B, MATRIX_MAX_REGISTERS) &&
-               takes_opaque_fragment(state, value, MATRIX_C, 2 * MATRIX_MAX_REGISTERS);
-    }
-    if (is_square_wmma(instruction))
-        return instruction->op == IR_MATRIX_LOAD || takes_opaque_fragment(state, value, MATRIX_D, 2);
+    uint32_t position = state->analysis->order.position[instruction->block];
     for (uint32_t i = 0; instruction->op != IR_FRAGMENT && i < instruction->operand_count; i++) {
         ir_value operand = ir_operand(state->function, value, i);
-        if (state->origins[value] ? !is_only_from(state, value, operand, UINT64_MAX) : state->origins[operand] != 0)
+        bool takes_elements = state->is_tainted[value] ||
+                              (is_square_wmma(instruction) && (instruction->op == IR_MATRIX_PRODUCT || i >= 2));
+        if (state->is_tainted[operand]
+                ? !takes_elements
+                : takes_elements && uniformity_at(state->analysis, operand, position).level == DIVERGENT)
             return false;
     }
     return true;
+}
+
+/* The first instruction that may depend on the layout, or IR_NO_VALUE. */
+static ir_value find_layout_dependence(arena *memory, const uniformity_analysis *analysis)
+{
+    const ir_function *function = analysis->function;
+    const linear_order *order = &analysis->order;
+    tracer state = {function,
+                    analysis,
+                    memory,
+                    .is_tainted = arena_new_array(memory, bool, function->value_count),
+                    .is_steered = arena_new_array(memory, bool, order->graph.count),
+                    .is_under_lanes = arena_new_array(memory, bool, order->graph.count),
+                    .has_steered = arena_new_array(memory, bool, order->count),
+                    .seen_in = arena_new_array(memory, uint32_t, order->graph.count)};
+    trace(&state);
+    ir_for_each_value (function, value) {
+        if (order->position[ir_at(function, value)->block] != CFG_NONE && !keeps_opaque(&state, value))
+            return value;
+    }
+    return find_unlike_elements(memory, function, order);
 }
 
 bool fragments_can_hold_coopmats(const warp_lowering *warps, const uniformity_analysis *analysis)
@@ -304,21 +265,10 @@ bool fragments_can_hold_coopmats(const warp_lowering *warps, const uniformity_an
     }
     if (!has_product)
         return false;
-    tracer state = {function,
-                    analysis,
-                    warps->scratch,
-                    .origins = arena_new_array(warps->scratch, origin_set, function->value_count),
-                    .block_origins = arena_new_array(warps->scratch, origin_set, analysis->order.graph.count),
-                    .branch_origins = arena_new_array(warps->scratch, origin_set, analysis->order.count),
-                    .seen_in = arena_new_array(warps->scratch, uint32_t, analysis->order.graph.count)};
-    trace(&state);
-    ir_for_each_value (function, value) {
-        if (analysis->order.position[ir_at(function, value)->block] == CFG_NONE || keeps_opaque(&state, value))
-            continue;
-        pass_remark(warps->pass, ir_at(function, value)->location,
+    ir_value culprit = find_layout_dependence(warps->scratch, analysis);
+    if (culprit)
+        pass_remark(warps->pass, ir_at(function, culprit)->location,
                     "this may depend on which lane holds what of a wmma fragment, so fragments keep NVIDIA's "
                     "layout, which is slower; treating all their elements alike avoids that");
-        return false;
-    }
-    return true;
+    return !culprit;
 }
