@@ -138,7 +138,12 @@ ptx2spv_status run_kernel(ptx2spv_device *device, ptx2spv_module *module, const 
     ptx2spv_status status = PTX2SPV_OK;
     for (size_t i = 0; i < count && status == PTX2SPV_OK; i++) {
         arguments[i] = (ptx2spv_argument){&addresses[i], sizeof addresses[i]};
-        status = create_buffer(device, buffers[i].before, buffers[i].size, &addresses[i]);
+        if (buffers[i].passing == PASS_VALUE)
+            arguments[i] = (ptx2spv_argument){buffers[i].before, buffers[i].size};
+        else if (buffers[i].passing == PASS_LAST_BUFFER)
+            arguments[i] = arguments[i - 1];
+        else
+            status = create_buffer(device, buffers[i].before, buffers[i].size, &addresses[i]);
     }
     if (status == PTX2SPV_OK)
         status = launch_and_wait(device, module, kernel_name, shape, arguments, count);

@@ -60,13 +60,20 @@ ptx2spv_status create_buffer(ptx2spv_device *device, const void *contents, size_
 ptx2spv_status launch_and_wait(ptx2spv_device *device, ptx2spv_module *module, const char *kernel_name,
                                const ptx2spv_shape *shape, const ptx2spv_argument *arguments, size_t count);
 
+typedef enum passing {
+    PASS_BUFFER,
+    PASS_LAST_BUFFER, /* The address of the buffer before it, again. */
+    PASS_VALUE        /* The bytes of `before` themselves. */
+} passing;
+
 typedef struct host_buffer {
     const void *before; /* What the kernel finds, or NULL for zeros. */
     void *after;        /* Receives what the kernel leaves, unless it is NULL. */
     size_t size;
+    passing passing;
 } host_buffer;
 
-/* For a kernel whose parameters are all pointers: copies each buffer to the device, launches, and copies it back. */
+/* Takes one of these for each parameter. Copies each buffer to the device, launches, and copies it back. */
 ptx2spv_status run_kernel(ptx2spv_device *device, ptx2spv_module *module, const char *kernel_name,
                           const ptx2spv_shape *shape, const host_buffer *buffers, size_t count);
 

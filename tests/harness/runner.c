@@ -65,6 +65,8 @@ static void check(const attempt *run, ptx2spv_status status)
 static void run_lowered(attempt *run)
 {
     const job *work = run->work;
+    if (work->value || work->rows > 1)
+        context_fail(run->where->context, PTX2SPV_ERROR_USAGE, NO_LOCATION, "this job needs a device");
     run->scratch = arena_create_child(run->where->context->arena);
     compilation *unit = compile_lift(run->scratch, run->program, run->kernel, run->where->options);
     compile_lower(unit);
@@ -91,8 +93,12 @@ static void run_on_device(attempt *run)
         check(run, load_portable(where->device, run->program, work->kernel, where->options, &run->module));
     else
         check(run, ptx2spv_module_load(where->device, run->program, where->options, &run->module));
-    const host_buffer buffers[] = {{work->in, NULL, work->in_size}, {NULL, work->out, work->out_size}};
-    check(run, run_kernel(where->device, run->module, work->kernel, &run->shape, buffers, COUNT_OF(buffers)));
+    const host_buffer buffers[] = {{work->in, NULL, work->in_size},
+                                   {NULL, work->out, work->out_size},
+                                   {.passing = PASS_LAST_BUFFER},
+                                   {work->value, NULL, work->value_size, PASS_VALUE}};
+    size_t count = work->value ? COUNT_OF(buffers) : 2;
+    check(run, run_kernel(where->device, run->module, work->kernel, &run->shape, buffers, count));
 }
 
 static void run_job(void *data)
@@ -109,7 +115,8 @@ static void run_job(void *data)
 ptx2spv_status runner_try(const runner *where, const job *work)
 {
     uint32_t block = work->block ? work->block : RUNNER_BLOCK;
-    attempt run = {where, work, {{(uint32_t)(work->threads / block), 1, 1}, {block, 1, 1}}};
+    uint32_t rows = work->rows ? work->rows : 1;
+    attempt run = {where, work, {{(uint32_t)(work->threads / block), 1, 1}, {block / rows, rows, 1}}};
     ptx2spv_status status = context_try(where->context, run_job, &run);
     ptx2spv_module_destroy(run.module);
     arena_destroy(run.scratch);

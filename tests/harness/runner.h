@@ -17,7 +17,7 @@ typedef struct runner {
     bool is_portable;
 } runner;
 
-/* One launch of `kernel(const void *in, void *out)`, in one dimension. */
+/* One launch of `kernel(const void *in, void *out)`, with a grid in one dimension. */
 typedef struct job {
     const char *ptx;
     const char *kernel;
@@ -27,6 +27,10 @@ typedef struct job {
     void *out; /* The kernel finds it zeroed. */
     size_t out_size;
     uint32_t block; /* 0 for RUNNER_BLOCK. */
+    /* Only a device runs a job that has one of these. */
+    uint32_t rows;     /* The block's size in y, or 0 for 1. */
+    const void *value; /* Unless it is NULL, the kernel is `kernel(in, out, out, value)`. */
+    size_t value_size;
 } job;
 
 /* `name` is one of these, with "-O0" after it for no optimisation:

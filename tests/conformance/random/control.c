@@ -1,5 +1,5 @@
 /* Statements that branch, loop and call. */
-#include "generator.h"
+#include "scheduling.h"
 
 #include <string.h>
 
@@ -71,6 +71,8 @@ static void write_counted_loop(generator *state, bool is_uniform)
 {
     uint32_t label = new_labels(state, 3);
     bool tests_first = pick(state, 2);
+    if (is_uniform)
+        begin_visits(state);
     emit(state, ".reg .b32 n%u; and.b32 n%u, <3|2|%s>, 3;L%u:\n", label, label,
          is_uniform ? "uniform|uniform" : "$w|$w|$w", label);
     if (tests_first)
@@ -80,10 +82,14 @@ static void write_counted_loop(generator *state, bool is_uniform)
         state->loops[state->loop_count++] = label;
     write_nested(state, is_uniform, is_uniform ? state->team : "", 6);
     state->loop_count -= !is_uniform;
+    if (is_uniform)
+        next_visit(state);
     emit(state, "L%u:\nsub.s32 n%u, n%u, 1;", label + 1, label, label);
     if (!tests_first)
         emit(state, "setp.gt.s32 q0, n%u, 0; @q0 ", label);
     emit(state, "bra L%u;L%u:\n", label, label + 2);
+    if (is_uniform)
+        end_visits(state);
 }
 
 void write_loop(generator *state)
@@ -127,7 +133,10 @@ void write_tangle(generator *state)
 void write_exit(generator *state)
 {
     emit(state, "and.b32 t0, $w, 7; setp.eq.u32 q0, t0, 5;");
-    if (state->in_kernel)
+    state->has_exits = true;
+    if (state->has_frame)
+        write_leave(state, "q0");
+    else if (state->in_kernel)
         emit(state, "<@q0 bra finish|@q0 st.global.u32 [own_global+%d], sum; @q0 ret>;", THREAD_OUT_BYTES - 4);
     else
         emit(state, "@q0 <bra finish|bra finish|bra finish|exit>;");
@@ -137,7 +146,8 @@ void write_exit(generator *state)
 void write_call(generator *state)
 {
     uint32_t label = new_labels(state, 1);
-    bool recurs = !state->in_kernel && has_topic(state, TOPIC_RECURSION) && (!state->function_count || pick(state, 2));
+    bool may_recur = !state->in_kernel && !state->has_frame && has_topic(state, TOPIC_RECURSION);
+    bool recurs = may_recur && (!state->function_count || pick(state, 2));
     uint32_t callee = recurs ? state->function_count : pick(state, state->function_count);
     if (recurs)
         emit(state, "setp.eq.u32 q0, fuel, 0; @q0 bra L%u;", label);

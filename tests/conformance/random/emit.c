@@ -1,5 +1,5 @@
 /* The pools of registers, and the templates that choose from them. */
-#include "generator.h"
+#include "scheduling.h"
 
 #include "tests/harness/random.h"
 
@@ -70,6 +70,15 @@ static void emit_guard(generator *state)
     text_printf(&state->out, " ");
 }
 
+static void emit_number(generator *state, char digit)
+{
+    uint32_t source = pick(state, NUMBER_SOURCES + 3);
+    if (source < NUMBER_SOURCES)
+        text_printf(&state->out, "%s%u", digit == '0' ? "zero" : "one", source);
+    else
+        text_append(&state->out, &digit, 1);
+}
+
 /* From just after a '<', the start of one of the texts. */
 static const char *choose_text(generator *state, const char *cursor)
 {
@@ -93,16 +102,21 @@ static const char *emit_piece(generator *state, const char *cursor)
     case '#':
         if (cursor[1] == '?')
             emit_guard(state);
+        else if (isdigit(cursor[1]))
+            emit_number(state, cursor[1]);
         else if (*cursor == '#' && !pick(state, 3))
             emit_constant(state, cursor[1]);
         else
             emit_register(state, cursor[1]);
         return cursor + 2;
+    case '~':
+        text_printf(&state->out, "%u", state->scope.number);
+        return cursor + 1;
     case ';':
         text_printf(&state->out, ";\n");
         return cursor + 1 + (cursor[1] == ' ');
     default: {
-        size_t length = strcspn(cursor, "<|>$#;");
+        size_t length = strcspn(cursor, "<|>$#~;");
         text_append(&state->out, cursor, length);
         return cursor + length;
     }

@@ -1,154 +1,196 @@
-/* Runs random programs in several ways, and compares each with the interpreter at -O0. */
-#include "generator.h"
-#include "tests/harness/runner.h"
+/* The command line of test-random, the supervision of its worker, and its summary. */
+#include "session.h"
+#include "tests/harness/supervise.h"
 
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 
 enum {
-    MAX_RUNNERS = 8,
-    MAX_FAILURES = 10,
+    SECONDS_ON_INTERPRETER = 3,
+    SECONDS_ON_DRIVER = 120, /* Nearly all of it is for the driver's compiler. */
     EXIT_USAGE = 2
 };
 
 static const char usage[] =
-    "usage: test-random [--first SEED] [--count N] [--without TOPIC]... [--independent] [--print] RUNNER...\n"
+    "usage: test-random [OPTION...] RUNNER...\n"
     "A runner is interp, lockstep8, lockstep32, lockstep64, vulkan, portable or hip, with -O0 after it or not.\n"
-    "--independent sends each program that waits through the rendezvous.\n"
-    "--print writes the first program as a kernel test, and compares nothing.\n";
+    "  --first SEED          from 1000000 on, threads wait for each other and meet from different places\n"
+    "  --count N\n"
+    "  --without TOPIC       leave out a topic of generator.h; may be repeated\n"
+    "  --about TOPIC         leave out the subjects but this one\n"
+    "  --disable-pass NAMES  turn off these optimisations; or `each` in turn; or `one` that the seed picks\n"
+    "  --independent         translate with --scheduling independent\n"
+    "  --remarks             count the runs that got each remark\n"
+    "  --timeout N           seconds of CPU time, or asleep, for each run; 0 for no limit\n"
+    "  --in-process          with no worker process, for a debugger\n"
+    "  --print               with no runner: write the first program as a kernel test\n";
 
-typedef struct session {
-    uint64_t first;
-    uint64_t count;
-    uint32_t topics;
-    bool prints;
-    ptx2spv_scheduling scheduling;
-    runner reference;
-    runner runners[MAX_RUNNERS];
-    int runner_count;
-} session;
+static const struct option options[] = {
+    {"first", required_argument, NULL, 'f'},
+    {"count", required_argument, NULL, 'c'},
+    {"without", required_argument, NULL, 'w'},
+    {"about", required_argument, NULL, 'a'},
+    {"disable-pass", required_argument, NULL, 'd'},
+    {"independent", no_argument, NULL, 'i'},
+    {"remarks", no_argument, NULL, 'r'},
+    {"timeout", required_argument, NULL, 't'},
+    {"in-process", no_argument, NULL, 'n'},
+    {"print", no_argument, NULL, 'p'},
+    {0},
+};
 
-static job make_job(arena *memory, const random_program *program)
+#define TOPIC_NAME(constant, name) name,
+static const char *const topic_names[] = {PROGRAM_TOPICS(TOPIC_NAME) "all"};
+
+/* 0 if there is none of that name. */
+static uint32_t topic_bit(const char *name)
 {
-    size_t threads = (size_t)program->grid * program->block;
-    size_t size = COUNTER_BYTES + threads * THREAD_OUT_BYTES;
-    return (job){program->ptx, "random",      threads, program->in, sizeof program->in, arena_allocate(memory, size, 1),
-                 size,         program->block};
-}
-
-static bool run(const runner *where, const job *work, uint64_t seed)
-{
-    if (runner_try(where, work) == PTX2SPV_OK)
-        return true;
-    printf("seed %" PRIu64 ", %s: %s", seed, where->name, ptx2spv_context_error(where->context));
-    return false;
-}
-
-static bool agree(const runner *where, const job *expected, const job *found, uint64_t seed)
-{
-    const uint32_t *right = expected->out;
-    const uint32_t *words = found->out;
-    for (size_t i = 0; i < expected->out_size / 4; i++) {
-        if (words[i] != right[i]) {
-            printf("seed %" PRIu64 ", %s: byte %zu of the output holds 0x%08x, not 0x%08x\n", seed, where->name, 4 * i,
-                   words[i], right[i]);
-            return false;
-        }
+    for (unsigned i = 0; i < TOPIC_COUNT; i++) {
+        if (strcmp(topic_names[i], name) == 0)
+            return 1U << i;
     }
+    return 0;
+}
+
+static unsigned default_seconds(const session *asked)
+{
+    for (uint32_t i = 0; i < asked->runner_count; i++) {
+        if (!strstr(asked->runner_names[i], "interp") && !strstr(asked->runner_names[i], "lockstep"))
+            return SECONDS_ON_DRIVER;
+    }
+    return SECONDS_ON_INTERPRETER;
+}
+
+static bool read_options(session *asked, bool *in_process, int count, char **arguments)
+{
+    const char *seconds = NULL;
+    for (int option; (option = getopt_long(count, arguments, "", options, NULL)) != -1;) {
+        if (option == 'f')
+            asked->first = strtoull(optarg, NULL, 0);
+        else if (option == 'c')
+            asked->count = strtoull(optarg, NULL, 0);
+        else if (option == 'w' && topic_bit(optarg))
+            asked->topics &= ~topic_bit(optarg);
+        else if (option == 'a' && topic_bit(optarg) & SUBJECTS)
+            asked->topics &= topic_bit(optarg) | ~(uint32_t)SUBJECTS;
+        else if (option == 'd')
+            asked->disabled_passes = optarg;
+        else if (option == 'i')
+            asked->scheduling = PTX2SPV_SCHEDULING_INDEPENDENT;
+        else if (option == 'r')
+            asked->counts_remarks = true;
+        else if (option == 't')
+            seconds = optarg;
+        else if (option == 'n')
+            *in_process = true;
+        else if (option == 'p')
+            asked->prints = true;
+        else
+            return false;
+    }
+    asked->runner_names = arguments + optind;
+    asked->runner_count = (uint32_t)(count - optind);
+    asked->seconds = seconds ? (unsigned)strtoul(seconds, NULL, 10) : default_seconds(asked);
+    return asked->prints ? !asked->runner_count : asked->runner_count && asked->runner_count <= MAX_RUNNERS;
+}
+
+/* A worker that hangs or crashes fails the run that it was in. Returns false if it did so outside any. */
+static bool run_worker_process(const session *asked, progress *shared)
+{
+    pid_t child = fork_supervised();
+    if (child == 0) {
+        run_programs(asked, shared);
+        exit(EXIT_SUCCESS);
+    }
+    child_outcome outcome = supervise(child, (time_limit){asked->seconds, &shared->runs_begun});
+    if (!outcome.exceeded && outcome.wait_status == 0)
+        return true;
+    char cause[RUN_NAME_CAPACITY];
+    if (outcome.exceeded)
+        snprintf(cause, sizeof cause, "not finished after %u s %s", asked->seconds, outcome.exceeded);
+    else if (WIFSIGNALED(outcome.wait_status))
+        snprintf(cause, sizeof cause, "crashed: %s", strsignal(WTERMSIG(outcome.wait_status)));
+    else
+        snprintf(cause, sizeof cause, "the process ended with status %d", WEXITSTATUS(outcome.wait_status));
+    if (!*shared->run_name) {
+        printf("outside any run: %s\n", cause);
+        return false;
+    }
+    fail_run(asked, shared, cause);
     return true;
 }
 
-static void print_words(const uint32_t *words, size_t size)
+static void print_runner_names(const session *asked)
 {
-    for (size_t i = 0; i < size / 4; i++)
-        printf(" 0x%x", words[i]);
-}
-
-static void print_test(const random_program *program, const job *done)
-{
-    printf("%s// run: --grid %u --block %u in:{u32", program->ptx, program->grid, program->block);
-    print_words(done->in, done->in_size);
-    printf("} out:%zu\n// expect: u32", done->out_size);
-    print_words(done->out, done->out_size);
+    for (uint32_t i = 0; i < asked->runner_count; i++)
+        printf(" %13s", asked->runner_names[i]);
     printf("\n");
 }
 
-static bool check_seed(const session *all, arena *memory, uint64_t seed)
+static void print_remarks(const session *asked, const progress *shared)
 {
-    random_program program = generate_program(memory, seed, all->topics);
-    job expected = make_job(memory, &program);
-    bool passes = run(&all->reference, &expected, seed);
-    if (all->prints)
-        print_test(&program, &expected);
-    for (int i = 0; passes && i < all->runner_count; i++) {
-        job found = make_job(memory, &program);
-        passes = run(&all->runners[i], &found, seed) && agree(&all->runners[i], &expected, &found, seed);
+    printf("\nRuns with each remark:\n");
+    print_runner_names(asked);
+    for (const remark_count *each = shared->remarks; each < shared->remarks + MAX_REMARKS && *each->text; each++) {
+        for (uint32_t i = 0; i < asked->runner_count; i++)
+            printf(" %13" PRIu64, each->runs[i]);
+        printf("  %s\n", each->text);
     }
-    return passes;
 }
 
-static bool remove_topic(session *all, const char *name)
+/* A program counts under each of the topics that it has. */
+static void print_failures(const session *asked, const progress *shared)
 {
-#define TOPIC_NAME(constant, name) name,
-    static const char *const names[] = {PROGRAM_TOPICS(TOPIC_NAME)};
-    for (unsigned i = 0; i < TOPIC_COUNT; i++) {
-        if (!strcmp(names[i], name)) {
-            all->topics &= ~(1U << i);
-            return true;
-        }
+    printf("\nFailures:\n%-14s %9s %9s", "topic", "programs", "reference");
+    print_runner_names(asked);
+    for (unsigned row = TOPIC_MASKS; row <= TOPIC_COUNT; row++) {
+        if (!shared->programs[row])
+            continue;
+        printf("%-14s %9" PRIu64 " %9" PRIu64, topic_names[row], shared->programs[row], shared->unchecked[row]);
+        for (uint32_t i = 0; i < asked->runner_count; i++)
+            printf(" %13" PRIu64, shared->failures[i][row]);
+        printf("\n");
     }
-    return false;
-}
-
-static bool read_options(session *all, int count, char **arguments)
-{
-    static const struct option options[] = {
-        {"first", required_argument, NULL, 'f'},   {"count", required_argument, NULL, 'c'},
-        {"without", required_argument, NULL, 'w'}, {"print", no_argument, NULL, 'p'},
-        {"independent", no_argument, NULL, 'i'},   {0}};
-    for (int option; (option = getopt_long(count, arguments, "", options, NULL)) != -1;) {
-        if (option == 'f')
-            all->first = strtoull(optarg, NULL, 0);
-        else if (option == 'c')
-            all->count = strtoull(optarg, NULL, 0);
-        else if (option == 'p')
-            all->prints = true;
-        else if (option == 'i')
-            all->scheduling = PTX2SPV_SCHEDULING_INDEPENDENT;
-        else if (option != 'w' || !remove_topic(all, optarg))
-            return false;
-    }
-    return all->prints ? optind == count : optind < count && count - optind <= MAX_RUNNERS;
+    printf("\n--first SEED --print writes a program out. Give it the same --without and --about.\n");
 }
 
 int main(int count, char **arguments)
 {
-    session all = {.first = 1, .count = 1, .topics = UINT32_MAX};
-    if (!read_options(&all, count, arguments)) {
+    session asked = {.first = 1, .count = 1, .topics = UINT32_MAX};
+    bool in_process = false;
+    if (!read_options(&asked, &in_process, count, arguments)) {
         fputs(usage, stderr);
         return EXIT_USAGE;
     }
-    setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
-    all.reference = runner_open("interp-O0");
-    while (optind < count)
-        all.runners[all.runner_count++] = runner_open(arguments[optind++]);
-    for (int i = 0; i < all.runner_count; i++)
-        ptx2spv_options_set(all.runners[i].options, PTX2SPV_OPTION_SCHEDULING, all.scheduling);
-    uint64_t done = 0;
-    unsigned failures = 0;
-    for (; done < all.count && failures < MAX_FAILURES; done++) {
-        arena *memory = arena_create(all.reference.context);
-        failures += !check_seed(&all, memory, all.first + done);
-        arena_destroy(memory);
+    progress *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) {
+        perror("cannot share memory with a worker");
+        return EXIT_FAILURE;
     }
-    if (!all.prints)
-        printf("%" PRIu64 " programs, %u failed%s\n", done, failures,
-               failures ? "; --first SEED --print writes one out" : "");
-    for (int i = 0; i < all.runner_count; i++)
-        runner_close(&all.runners[i]);
-    runner_close(&all.reference);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+    setenv("PTX2SPV_CACHE", "off", 0);
+    while (shared->done < asked.count) {
+        if (in_process)
+            run_programs(&asked, shared);
+        else if (!run_worker_process(&asked, shared))
+            return EXIT_FAILURE;
+    }
+
+    uint64_t unchecked = shared->unchecked[TOPIC_COUNT];
+    uint64_t failures = 0;
+    for (uint32_t i = 0; i < asked.runner_count; i++)
+        failures += shared->failures[i][TOPIC_COUNT];
+    if (asked.counts_remarks)
+        print_remarks(&asked, shared);
+    if (!asked.prints && (failures || unchecked))
+        print_failures(&asked, shared);
+    if (!asked.prints)
+        printf("%" PRIu64 " programs, %" PRIu64 " with no result from the reference, %" PRIu64 " failed runs\n",
+               shared->done, unchecked, failures);
+    return failures || unchecked ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -63,25 +63,31 @@ void write_team_loop(generator *state)
 {
     uint32_t label = new_labels(state, 2);
     team_name team = declare_team(state, label);
+    begin_visits(state);
     emit(state, ".reg .b32 n%u; and.b32 n%u, $w, 3; mov.u32 %s, %s;L%u:\n", label, label, team.text, state->team,
          label);
     emit(state, "setp.gt.u32 q0, n%u, 0; vote.sync.ballot.b32 %s, q0, %s; @!q0 bra L%u;", label, team.text, team.text,
          label + 1);
     write_nested(state, false, team.text, 4);
+    next_visit(state);
     emit(state, "sub.u32 n%u, n%u, 1; bra L%u;L%u:\n", label, label, label, label + 1);
+    end_visits(state);
 }
 
 /* Runs 0 to 3 times, as often for a whole warp: in a way that the analysis can see, or not. */
 void write_warp_loop(generator *state)
 {
     uint32_t label = new_labels(state, 2);
+    begin_visits(state);
     emit(state, ".reg .b32 n%u; <shr.u32 t0, thread, 5|div.u32 t1, thread, 16; mul.hi.u32 t0, t1, 0x80000001>;", label);
     emit(state, "add.u32 t0, t0, uniform; and.b32 n%u, t0, <1|3>;L%u:\n", label, label);
     emit(state, "setp.eq.u32 q0, n%u, 0; @q0 bra L%u;", label, label + 1);
     write_nested(state, false, state->team, 4);
+    next_visit(state);
     if (pick(state, 2))
         emit(state, "sub.u32 n%u, n%u, 1; bra L%u;", label, label, label);
     emit(state, "L%u:\n", label + 1);
+    end_visits(state);
 }
 
 /* The two sides of a branch meet in a collective, each by its own instruction. */
