@@ -20,6 +20,13 @@ PTX2SPV_API size_t ptx2spv_fatbin_size(const void *image);
 /* The bytes are not copied, and must outlast the container. `name` appears in messages alone. */
 PTX2SPV_API ptx2spv_status ptx2spv_container_read(ptx2spv_context *context, const char *name, const void *bytes,
                                                   size_t size, ptx2spv_container **container);
+
+/* The same, but `architecture`, such as 75, takes the place of 89 in the choice that ptx2spv_program_add_unit() makes.
+ */
+PTX2SPV_API ptx2spv_status ptx2spv_container_read_for(ptx2spv_context *context, const char *name, const void *bytes,
+                                                      size_t size, uint32_t architecture,
+                                                      ptx2spv_container **container);
+
 PTX2SPV_API void ptx2spv_container_destroy(ptx2spv_container *container);
 
 /* A unit is the device code of one source file, or of all those that were compiled with -rdc. Units may define the same

@@ -33,6 +33,7 @@ typedef enum option_id {
     OPTION_STACK,
     OPTION_HEAP,
     OPTION_PRINTF_BUFFER,
+    OPTION_CAPABILITY,
     OPTION_REMARKS,
     OPTION_MAX_NESTING,
     OPTION_NO_VALIDATE,
@@ -106,6 +107,9 @@ void clear_progress(void);
 
 exit_status parse_command_line(const command *chosen, int argc, char **argv, invocation *call);
 void print_options(unsigned options);
+
+/* Its long name, without the dashes. */
+const char *option_name(option_id id);
 
 /* Reads an unsigned number in decimal, or in hexadecimal after "0x", and sets `end` to the text after it. */
 bool scan_number(const char *text, const char **end, uint64_t *value);

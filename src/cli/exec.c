@@ -1,6 +1,7 @@
 /* ptx2spv exec: replaces this process by a CUDA program, with the drop-in libraries first on its search path. */
 #define _XOPEN_SOURCE 700
 #include "cli/imports.h"
+#include "cuda/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,11 @@
 #include <unistd.h>
 
 extern char **environ;
+
+/* The options that libcuda reads from variables of their own names, as PTX2SPV_FAST_MATH is that of --fast-math. */
+#define NAMED_SETTINGS                                                                                            \
+    ((TRANSLATION_OPTIONS & ~(OPTION_BIT(BLOCK) | OPTION_BIT(DEVICE) | OPTION_BIT(LINK))) | OPTION_BIT(BACKEND) | \
+     OPTION_BIT(HEAP) | OPTION_BIT(PRINTF_BUFFER) | OPTION_BIT(CAPABILITY))
 
 static exit_status find_libraries(byte_buffer *directory)
 {
@@ -66,21 +72,62 @@ static void add_to_list(const char *variable, const char *item, bool goes_first)
     free(list.bytes);
 }
 
-static exit_status pass_options(const invocation *call)
+static exit_status check_settings(invocation *call)
 {
     ptx2spv_backend backend;
+    uint64_t bytes;
+    const char *capability = call->values[OPTION_CAPABILITY];
+    if (choose_backend(call, &backend) || option_number(call, OPTION_HEAP, MAX_BUFFER_BYTES, &bytes) ||
+        option_number(call, OPTION_PRINTF_BUFFER, MAX_BUFFER_BYTES, &bytes))
+        return EXIT_USAGE;
+    if (capability && !parse_capability(capability))
+        return fail(EXIT_USAGE, "--capability takes " CAPABILITY_FORM ", not '%s'", capability);
+    return create_options(call);
+}
+
+static void pass_setting(option_id id, const char *value)
+{
+    byte_buffer variable = {0};
+    append_string(&variable, "PTX2SPV_");
+    for (const char *at = option_name(id); *at; at++)
+        append_bytes(&variable, &(char){*at == '-' ? '_' : (char)toupper((unsigned char)*at)}, 1);
+    setenv(variable.bytes, *value ? value : "1", true);
+    free(variable.bytes);
+}
+
+/* The paths are made absolute, since the program may change its directory. */
+static exit_status pass_links(const invocation *call)
+{
+    exit_status status = EXIT_OK;
+    if (call->link_count)
+        unsetenv("PTX2SPV_LINK");
+    for (size_t i = 0; i < call->link_count && !status; i++) {
+        char *path = realpath(call->links[i], NULL);
+        if (!path || access(path, R_OK) != 0)
+            status = fail(EXIT_INPUT, "cannot read '%s': %s", call->links[i], strerror(errno));
+        else if (strstr(path, LINK_SEPARATOR))
+            status = fail(EXIT_INPUT, "exec cannot link '%s', which has a '" LINK_SEPARATOR "'", path);
+        else
+            add_to_list("PTX2SPV_LINK", path, false);
+        free(path);
+    }
+    return status;
+}
+
+static exit_status pass_options(invocation *call)
+{
     uint64_t device = 0;
     char number[sizeof "4294967295"];
-    if (choose_backend(call, &backend) || option_number(call, OPTION_DEVICE, UINT32_MAX, &device))
+    if (check_settings(call) || option_number(call, OPTION_DEVICE, UINT32_MAX, &device))
         return EXIT_USAGE;
     snprintf(number, sizeof number, "%u", (unsigned)device);
-    if (call->values[OPTION_BACKEND])
-        setenv("PTX2SPV_BACKEND", call->values[OPTION_BACKEND], true);
     if (call->values[OPTION_DEVICE])
         setenv("CUDA_VISIBLE_DEVICES", number, true);
-    if (call->values[OPTION_FAST_MATH])
-        setenv("PTX2SPV_FAST_MATH", "1", true);
-    return EXIT_OK;
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        if (NAMED_SETTINGS >> id & 1 && call->values[id])
+            pass_setting(id, call->values[id]);
+    }
+    return pass_links(call);
 }
 
 /* Runs ldd on the program. Its output has a line "NAME => PATH" for each library, indirect ones included. */
@@ -213,7 +260,7 @@ const command exec_command = {
     .summary = "Runs a CUDA program on the drop-in libcuda and libcudart.",
     .details = "Build the program with 'nvcc -cudart shared'. Once it has started, the exit status is its own.\n"
                "PTX2SPV_CUDA_LOG=1 in the environment logs each call and kernel with its time.\n",
-    .options = OPTION_BIT(BACKEND) | OPTION_BIT(DEVICE) | OPTION_BIT(FAST_MATH) | OPTION_BIT(NO_CHECK),
+    .options = NAMED_SETTINGS | OPTION_BIT(DEVICE) | OPTION_BIT(LINK) | OPTION_BIT(NO_CHECK),
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .ends_options_at_operand = true,

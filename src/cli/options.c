@@ -37,6 +37,7 @@ static const struct option_row {
     [OPTION_STACK] = {0, "stack", "BYTES", "each thread's stack, for recursion and alloca (default 4096)"},
     [OPTION_HEAP] = {0, "heap", "BYTES", "the heap, for malloc in the kernel (default 8 MiB)"},
     [OPTION_PRINTF_BUFFER] = {0, "printf-buffer", "BYTES", "room for the kernel's printf calls (default 8 MiB)"},
+    [OPTION_CAPABILITY] = {0, "capability", "X.Y", "the compute capability that devices report (default 8.9)"},
     [OPTION_REMARKS] = {0, "remarks", NULL, "name each slow emulation, and what removes it"},
     [OPTION_MAX_NESTING] = {0, "max-nesting", "DEPTH", "how deep constructs may nest (default 1023, SPIR-V's limit)"},
     [OPTION_NO_VALIDATE] = {0, "no-validate", NULL, "do not check the SPIR-V with SPIRV-Tools"},
@@ -44,6 +45,11 @@ static const struct option_row {
     [OPTION_JOBS] = {'j', "jobs", "N", "translate this many kernels at once (default: one on each core)"},
     [OPTION_HELP] = {'h', "help", NULL, "show this help"},
 };
+
+const char *option_name(option_id id)
+{
+    return rows[id].name;
+}
 
 void print_options(unsigned options)
 {

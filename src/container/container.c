@@ -12,8 +12,13 @@
 typedef ARRAY(fatbin_entry) code_unit;
 typedef ARRAY(const char *) name_array;
 
+enum {
+    NEWEST_FULL_ARCHITECTURE = 89 /* The newest whose PTX is all translated. */
+};
+
 struct ptx2spv_container {
     arena *memory;
+    uint32_t architecture; /* Which PTX is preferred. */
     span whole;
     ARRAY(code_unit) units;
     uint32_t relocatable_unit; /* One more than the index of the unit of relocatable PTX, or 0 if there is none. */
@@ -81,7 +86,7 @@ static void read_fatbins(ptx2spv_container *container, span rest, fatbin_role ro
             span_fail(rest, "something else stands where a fatbin should");
         span fatbin = span_part(rest, 0, fatbin_size(rest));
         rest = span_rest(rest, fatbin.size);
-        fatbin_entry entry = fatbin_choose(fatbin);
+        fatbin_entry entry = fatbin_choose(fatbin, container->architecture);
         if (!holds_code(container, &entry))
             continue;
         if (role == BESIDE_RELOCATABLE && entry.kind == FATBIN_CUBIN)
@@ -169,7 +174,14 @@ static void read_container(void *data)
 ptx2spv_status ptx2spv_container_read(ptx2spv_context *context, const char *name, const void *bytes, size_t size,
                                       ptx2spv_container **container)
 {
-    read_job job = {.model.whole = {bytes, size, context, name ? name : "<container>"}};
+    return ptx2spv_container_read_for(context, name, bytes, size, NEWEST_FULL_ARCHITECTURE, container);
+}
+
+ptx2spv_status ptx2spv_container_read_for(ptx2spv_context *context, const char *name, const void *bytes, size_t size,
+                                          uint32_t architecture, ptx2spv_container **container)
+{
+    read_job job = {
+        .model = {.architecture = architecture, .whole = {bytes, size, context, name ? name : "<container>"}}};
     ptx2spv_status status = context_try(context, read_container, &job);
     if (status)
         arena_destroy(job.model.memory);

@@ -17,7 +17,6 @@
 #define ENTRY_EXPANDED_SIZE 56, 8
 
 enum {
-    NEWEST_FULL_ARCHITECTURE = 89,
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
     MAX_EXPANDED_BYTES = INT32_MAX,
@@ -49,21 +48,21 @@ static fatbin_entry next_entry(span *rest)
     return entry;
 }
 
-static bool is_better(const fatbin_entry *entry, const fatbin_entry *best)
+static bool is_better(const fatbin_entry *entry, const fatbin_entry *best, uint32_t architecture)
 {
     if (entry->kind != FATBIN_PTX || best->kind != FATBIN_PTX)
         return entry->kind == FATBIN_PTX || best->kind == FATBIN_NOTHING;
-    if (best->architecture > NEWEST_FULL_ARCHITECTURE)
+    if (best->architecture > architecture)
         return entry->architecture < best->architecture;
-    return entry->architecture > best->architecture && entry->architecture <= NEWEST_FULL_ARCHITECTURE;
+    return entry->architecture > best->architecture && entry->architecture <= architecture;
 }
 
-fatbin_entry fatbin_choose(span fatbin)
+fatbin_entry fatbin_choose(span fatbin, uint32_t architecture)
 {
     fatbin_entry best = {0};
     for (span rest = span_rest(fatbin, span_number(fatbin, HEADER_SIZE)); rest.size;) {
         fatbin_entry entry = next_entry(&rest);
-        if (is_better(&entry, &best))
+        if (is_better(&entry, &best, architecture))
             best = entry;
     }
     return best;

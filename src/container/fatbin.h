@@ -28,9 +28,9 @@ typedef struct fatbin_entry {
 /* Returns the size of a whole fatbin, given only its header, or UINT64_MAX if the header is nonsense. */
 uint64_t fatbin_size(span header);
 
-/* Chooses the PTX for the newest architecture up to sm_89 or, failing that, for the oldest after it. If the fatbin has
- * no PTX, returns its first entry. */
-fatbin_entry fatbin_choose(span fatbin);
+/* Chooses the PTX for the newest architecture up to the given one or, failing that, for the oldest after it. If the
+ * fatbin has no PTX, returns its first entry. */
+fatbin_entry fatbin_choose(span fatbin, uint32_t architecture);
 
 /* Returns the entry's payload, decompressed if necessary. */
 span fatbin_expand(arena *memory, const fatbin_entry *entry);

@@ -3,6 +3,12 @@ target_compile_definitions(test-cuda-runtime12 PRIVATE CUDART_MAJOR=12)
 target_link_libraries(test-cuda-runtime12 PRIVATE test-fatbins drop-in-cudart12)
 set_tests_properties(cuda-runtime12 PROPERTIES LABELS device)
 
+add_executable(cuda-settings settings.c)
+target_compile_definitions(cuda-settings PRIVATE CUDART_MAJOR=13)
+target_link_libraries(cuda-settings PRIVATE test-fatbins drop-in-cuda)
+add_dependencies(cuda-settings drop-in)
+add_test(NAME cuda-settings COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/settings.sh $<TARGET_FILE:ptx2spv-cli> $<TARGET_FILE:cuda-settings>)
+
 if(NVCC_PROGRAM)
     execute_process(COMMAND ${NVCC_PROGRAM} --version OUTPUT_VARIABLE nvcc_version)
 endif()

@@ -15,12 +15,30 @@ static _Thread_local struct {
     unsigned count;
 } stack;
 
+static size_t first_limit(CUlimit limit)
+{
+    size_setting setting = settings()->limits[limit];
+    return setting.is_set ? setting.bytes : limit == CU_LIMIT_STACK_SIZE ? DEFAULT_STACK_BYTES : DEFAULT_BUFFER_BYTES;
+}
+
+static CUresult size_buffer(const cuda_device *device, CUlimit limit, size_t bytes)
+{
+    ptx2spv_limit which = limit == CU_LIMIT_MALLOC_HEAP_SIZE ? PTX2SPV_LIMIT_HEAP_BYTES : PTX2SPV_LIMIT_PRINTF_BYTES;
+    return result_of(NULL, ptx2spv_device_set_limit(device->backing, which, bytes));
+}
+
+CUresult reset_buffers(const cuda_device *device)
+{
+    TRY(result_of(NULL, ptx2spv_device_reset_limits(device->backing)));
+    TRY(size_buffer(device, CU_LIMIT_PRINTF_FIFO_SIZE, first_limit(CU_LIMIT_PRINTF_FIFO_SIZE)));
+    return size_buffer(device, CU_LIMIT_MALLOC_HEAP_SIZE, first_limit(CU_LIMIT_MALLOC_HEAP_SIZE));
+}
+
 static void set_up(CUcontext context)
 {
     context->sticky_error = CUDA_SUCCESS;
-    context->limits[CU_LIMIT_STACK_SIZE] = DEFAULT_STACK_BYTES;
-    context->limits[CU_LIMIT_PRINTF_FIFO_SIZE] = DEFAULT_BUFFER_BYTES;
-    context->limits[CU_LIMIT_MALLOC_HEAP_SIZE] = DEFAULT_BUFFER_BYTES;
+    for (CUlimit limit = CU_LIMIT_STACK_SIZE; limit <= CU_LIMIT_MALLOC_HEAP_SIZE; limit++)
+        context->limits[limit] = first_limit(limit);
     context->pool = context->default_pool = create_pool(context);
     context->default_stream = create_default_stream(context);
 }
@@ -52,7 +70,7 @@ static void destroy_contents(CUcontext context)
         destroy_object(LIST_FIRST(&context->objects));
     context->is_active = context->has_launched = false;
     if (!has_active_context(context->device))
-        result_of(NULL, ptx2spv_device_reset_limits(device_of(context)));
+        reset_buffers(context->device);
 }
 
 CUcontext current_context(void)
@@ -290,19 +308,28 @@ static bool is_limit(CUlimit limit)
            limit == CU_LIMIT_MAX_L2_FETCH_GRANULARITY || limit == CU_LIMIT_PERSISTING_L2_CACHE_SIZE;
 }
 
+/* The contexts of a device share its buffers, so one context must not take away what another has asked for. */
+static CUresult resize_buffer(CUcontext context, CUlimit limit, size_t bytes)
+{
+    for (CUcontext other = context->device->newest; other; other = other->older) {
+        if (other != context && other->is_active && other->limits[limit] >= bytes)
+            return CUDA_SUCCESS;
+    }
+    return size_buffer(context->device, limit, bytes);
+}
+
 static CUresult set_limit(CUcontext context, CUlimit limit, size_t value)
 {
     if (!is_limit(limit))
         return CUDA_ERROR_UNSUPPORTED_LIMIT;
+    if (limit <= CU_LIMIT_MALLOC_HEAP_SIZE && value < settings()->limits[limit].bytes)
+        value = settings()->limits[limit].bytes;
     if (value == context->limits[limit])
         return CUDA_SUCCESS;
     if (limit == CU_LIMIT_STACK_SIZE)
         TRY(set_stack_bytes(context, value));
-    if (limit == CU_LIMIT_PRINTF_FIFO_SIZE || limit == CU_LIMIT_MALLOC_HEAP_SIZE) {
-        ptx2spv_limit which =
-            limit == CU_LIMIT_MALLOC_HEAP_SIZE ? PTX2SPV_LIMIT_HEAP_BYTES : PTX2SPV_LIMIT_PRINTF_BYTES;
-        TRY(result_of(context, ptx2spv_device_set_limit(device_of(context), which, value)));
-    }
+    if (limit == CU_LIMIT_PRINTF_FIFO_SIZE || limit == CU_LIMIT_MALLOC_HEAP_SIZE)
+        TRY(resize_buffer(context, limit, value));
     context->limits[limit] = value;
     return CUDA_SUCCESS;
 }

@@ -73,19 +73,6 @@ static void stop_in_child(void)
     start_result = CUDA_ERROR_NOT_INITIALIZED;
 }
 
-static CUresult choose_backend(ptx2spv_backend *backend)
-{
-    static const char *const names[] = {
-        [PTX2SPV_BACKEND_VULKAN] = "vulkan", [PTX2SPV_BACKEND_INTERPRETER] = "interp", [PTX2SPV_BACKEND_HIP] = "hip"};
-    const char *name = getenv("PTX2SPV_BACKEND");
-    for (*backend = 0; *backend < COUNT_OF(names); ++*backend) {
-        if (!name || !*name || !strcmp(name, names[*backend]))
-            return CUDA_SUCCESS;
-    }
-    ptx2spv_cuda_say("error: PTX2SPV_BACKEND takes vulkan, hip or interp, not '%s'", name);
-    return CUDA_ERROR_NO_DEVICE;
-}
-
 static CUresult open_device(ptx2spv_backend backend, size_t index)
 {
     cuda_device *device = &devices[device_count];
@@ -96,16 +83,15 @@ static CUresult open_device(ptx2spv_backend backend, size_t index)
     device->is_unified = device_property(device, PTX2SPV_PROPERTY_UNIFIED_ADDRESSES);
     device->max_block_threads = (uint32_t)device_property(device, PTX2SPV_PROPERTY_MAX_BLOCK_THREADS);
     device->primary = create_context(device);
-    return CUDA_SUCCESS;
+    return reset_buffers(device);
 }
 
 /* By default a program sees only the best device, so that it does not hand part of its work to a CPU driver. As in
  * CUDA, CUDA_VISIBLE_DEVICES ends at its first entry that is not a device. */
 static CUresult open_devices(void)
 {
-    ptx2spv_backend backend;
+    ptx2spv_backend backend = settings()->backend;
     size_t count;
-    TRY(choose_backend(&backend));
     if (result_of(NULL, ptx2spv_device_count(process_context, backend, &count)))
         return CUDA_ERROR_NO_DEVICE;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
@@ -132,7 +118,7 @@ static void start(void)
         return;
     }
     ptx2spv_context_set_message_handler(process_context, print_message, NULL);
-    start_result = open_devices();
+    start_result = THEN(read_settings(), open_devices());
     starting_process = getpid();
     atexit(finish_work);
     pthread_atfork(NULL, NULL, stop_in_child);
@@ -208,6 +194,7 @@ EXPORT CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
 {
     int index = (int)device->index;
+    int capability = (int)settings()->capability;
     int block_threads = (int)device->max_block_threads;
     int processors = (int)device_property(device, PTX2SPV_PROPERTY_PROCESSORS) ?: NOMINAL_PROCESSORS;
     /* A program whose blocks wait for each other sizes its grid by this, and a CPU core runs one block at a time. */
@@ -233,7 +220,8 @@ EXPORT CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, C
 
 EXPORT CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
 {
-    return ON_DEVICE(device, THEN(GIVE(major, ARCHITECTURE / 10), GIVE(minor, ARCHITECTURE % 10)));
+    return LOGGED(THEN(cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
+                       cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)));
 }
 
 EXPORT CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice peer)

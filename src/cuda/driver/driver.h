@@ -12,9 +12,8 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-/* Every device presents itself as one of compute capability 8.9, the newest whose PTX is all translated. */
+/* Every device has the limits of compute capability 8.9, whichever it reports. */
 enum {
-    ARCHITECTURE = 89,
     WARP_THREADS = 32,
     MAX_BLOCK_DEPTH = 64,
     DEFAULT_SHARED_BYTES = 48 << 10,
@@ -123,6 +122,39 @@ void *find_keyed_object(object_kind kind, const cuda_device *device, uint64_t ke
 bool is_logging(void);
 double milliseconds_now(void);
 
+/* settings.c */
+
+/* A program sizes its stack for NVIDIA's frames. Ours are larger, so its request is multiplied, up to a maximum. */
+enum {
+    STACK_FACTOR = 4,
+    MAX_STACK_BYTES = 512 << 10
+};
+
+typedef struct size_setting {
+    bool is_set;
+    size_t bytes;
+} size_setting;
+
+typedef struct cuda_settings {
+    unsigned backend;    /* ptx2spv_backend */
+    unsigned capability; /* 89 for 8.9. */
+    unsigned scheduling; /* ptx2spv_scheduling */
+    unsigned optimize;
+    unsigned fast_math;
+    unsigned remarks;
+    unsigned no_validate;
+    const char *disabled_passes;
+    VECTOR(const char *) links; /* Files to add to every module. */
+    /* By CUlimit. One that is set is a context's first value, which the program can raise but not lower. */
+    size_setting limits[CU_LIMIT_MALLOC_HEAP_SIZE + 1];
+} cuda_settings;
+
+CUresult read_settings(void);
+const cuda_settings *settings(void);
+
+/* The options for a context that has this CU_LIMIT_STACK_SIZE. Destroy them even after a failure. */
+ptx2spv_status create_options(size_t stack_limit, ptx2spv_options **options);
+
 /* errors.c */
 
 /* Converts the status of a libptx2spv call to a CUresult. It prints the cause, except for bad arguments and lack of
@@ -146,6 +178,9 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute);
 
 CUcontext create_context(cuda_device *device);
 CUcontext current_context(void);
+
+/* Frees the device's heap and printf buffer, and gives them the sizes that a context starts with. */
+CUresult reset_buffers(const cuda_device *device);
 
 /* Fails if the context is NULL or has a sticky error. Otherwise it marks the context as active, which is how a primary
  * context comes back after a reset. */

@@ -40,7 +40,7 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute, CUfunc
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
         return give_kernel_attribute(value, function, PTX2SPV_ATTRIBUTE_ARCHITECTURE);
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
-        return GIVE(value, ARCHITECTURE);
+        return GIVE(value, (int)settings()->capability);
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         return give_dynamic_limit(value, function);
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:

@@ -34,9 +34,9 @@ static CUresult add_container(ptx2spv_program *program, const char *name, const 
                               jit_options options)
 {
     ptx2spv_container *container;
-    TRY(report(options, ptx2spv_container_read(libptx2spv_context(), name, bytes, size, &container),
-               CUDA_ERROR_INVALID_IMAGE));
-    ptx2spv_status status = PTX2SPV_OK;
+    ptx2spv_status status =
+        ptx2spv_container_read_for(libptx2spv_context(), name, bytes, size, settings()->capability, &container);
+    TRY(report(options, status, CUDA_ERROR_INVALID_IMAGE));
     for (size_t unit = 0; unit < ptx2spv_container_unit_count(container) && !status; unit++)
         status = ptx2spv_program_add_unit(program, container, unit);
     ptx2spv_container_destroy(container);
@@ -92,16 +92,35 @@ static CUresult find_image_size(const void **image, size_t *size, jit_options op
     return CUDA_SUCCESS;
 }
 
+static CUresult add_file(ptx2spv_program *program, const char *path)
+{
+    char *bytes;
+    size_t size;
+    TRY(read_file(path, &bytes, &size));
+    CUresult result = add_image(program, path, bytes, size, (jit_options){0});
+    free(bytes);
+    return result;
+}
+
+CUresult create_program(ptx2spv_program **program)
+{
+    TRY(result_of(NULL, ptx2spv_program_create(libptx2spv_context(), program)));
+    CUresult result = result_of(NULL, ptx2spv_program_use_cache(*program, NULL));
+    for (size_t i = 0; i < settings()->links.count && !result; i++)
+        result = add_file(*program, settings()->links.items[i]);
+    if (result)
+        ptx2spv_program_destroy(*program);
+    return result;
+}
+
 CUresult read_image(const char *name, const void *image, size_t size, jit_options options, ptx2spv_program **program)
 {
     if (!image)
         return CUDA_ERROR_INVALID_VALUE;
     if (!size)
         TRY(find_image_size(&image, &size, options));
-    TRY(result_of(NULL, ptx2spv_program_create(libptx2spv_context(), program)));
-    CUresult result = result_of(NULL, ptx2spv_program_use_cache(*program, NULL));
-    if (!result)
-        result = add_image(*program, name, image, size, options);
+    TRY(create_program(program));
+    CUresult result = add_image(*program, name, image, size, options);
     if (result)
         ptx2spv_program_destroy(*program);
     return result;

@@ -64,8 +64,8 @@ CUresult ptx2spv_cuda_load_embedded(CUlibrary *library, const fatbin_wrapper *wr
     const void *alone[] = {wrapper->fatbin, NULL};
     const void *const *fatbin = wrapper->version == LINKED_WRAPPER_VERSION ? wrapper->relocatable_fatbins : alone;
     ptx2spv_program *program;
-    TRY(result_of(NULL, ptx2spv_program_create(libptx2spv_context(), &program)));
-    CUresult result = result_of(NULL, ptx2spv_program_use_cache(program, NULL));
+    TRY(create_program(&program));
+    CUresult result = CUDA_SUCCESS;
     for (; *fatbin && !result; fatbin++)
         result = add_image(program, name, *fatbin, ptx2spv_fatbin_size(*fatbin), (jit_options){0});
     if (result)

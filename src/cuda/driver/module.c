@@ -4,12 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A program sizes its stack for NVIDIA's frames. Ours are larger, so its request is multiplied, up to a maximum. */
-enum {
-    STACK_FACTOR = 4,
-    MAX_STACK_BYTES = 512 << 10
-};
-
 static size_t function_count(CUmodule module)
 {
     return ptx2spv_program_kernel_count(module->library->program);
@@ -33,19 +27,6 @@ static void release_module(void *self)
     if (module->owns_library)
         destroy_object(library);
     unlock_objects();
-}
-
-static ptx2spv_status create_options(size_t stack_bytes, ptx2spv_options **options)
-{
-    if (stack_bytes <= MAX_STACK_BYTES)
-        stack_bytes = stack_bytes < MAX_STACK_BYTES / STACK_FACTOR ? STACK_FACTOR * stack_bytes : MAX_STACK_BYTES;
-    const char *fast_math = getenv("PTX2SPV_FAST_MATH");
-    ptx2spv_status status = ptx2spv_options_create(libptx2spv_context(), options);
-    if (!status)
-        status = ptx2spv_options_set(*options, PTX2SPV_OPTION_FAST_MATH, fast_math && !strcmp(fast_math, "1"));
-    if (!status)
-        status = ptx2spv_options_set(*options, PTX2SPV_OPTION_REMARKS, is_logging());
-    return status ? status : ptx2spv_options_set(*options, PTX2SPV_OPTION_STACK_BYTES, stack_bytes);
 }
 
 CUresult set_stack_bytes(CUcontext context, size_t bytes)

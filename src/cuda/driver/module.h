@@ -66,6 +66,9 @@ typedef struct bundle_header {
     uint64_t size; /* This includes the header. */
 } bundle_header;
 
+/* A program that uses the cache, and has the files that the settings link into every module. */
+CUresult create_program(ptx2spv_program **program);
+
 bool is_bundle(const void *bytes, size_t size);
 CUresult add_image(ptx2spv_program *program, const char *name, const char *bytes, size_t size, jit_options options);
 

@@ -1,6 +1,6 @@
-// Code that tells a fragment's elements apart by their index alone counts on NVIDIA's layout too. There x[2], x[3], x[6]
-// and x[7] of an accumulator lie in the lower eight rows, x[4] to x[7] in the right eight columns, and odd elements in
-// odd columns. Each kernel starts from sums of 16.
+// Code that tells a fragment's elements apart by their index alone counts on NVIDIA's layout too. There x[2], x[3],
+// x[6] and x[7] of an accumulator lie in the lower eight rows, x[4] to x[7] in the right eight columns, and odd
+// elements in odd columns. Each kernel starts from sums of 16.
 // compilers: nvcc
 // skip: portable+driver=llvmpipe it takes the same way as the module for a lavapipe without matrices, and compiles slowly
 // nvcc-options: -arch=compute_80
