@@ -49,7 +49,13 @@ typedef enum ptx2spv_property {
     PTX2SPV_PROPERTY_DEVICE_ID = 11,
     PTX2SPV_PROPERTY_UUID_LOW = 12, /* The UUID's first eight bytes, as they lie in memory. */
     PTX2SPV_PROPERTY_UUID_HIGH = 13,
-    PTX2SPV_PROPERTY_IS_CPU = 14 /* 1 if kernels run on the host, where a processor holds one block at a time. */
+    PTX2SPV_PROPERTY_IS_CPU = 14, /* 1 if kernels run on the host, where a processor holds one block at a time. */
+    /* The value of %nsmid, which is the count of processors where that is known, and what each is said to hold. These
+     * are never 0. */
+    PTX2SPV_PROPERTY_MULTIPROCESSORS = 15,
+    PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS = 16,
+    PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS = 17,
+    PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES = 18
 } ptx2spv_property;
 
 PTX2SPV_API ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value);
@@ -205,6 +211,11 @@ typedef enum ptx2spv_attribute {
 } ptx2spv_attribute;
 
 PTX2SPV_API ptx2spv_status ptx2spv_kernel_get(ptx2spv_kernel *kernel, ptx2spv_attribute attribute, uint64_t *value);
+
+/* How many blocks of this size one multiprocessor is said to hold. No more than that run at once with the same %smid,
+ * but the device may run fewer. The first call translates the kernel. */
+PTX2SPV_API ptx2spv_status ptx2spv_kernel_occupancy(ptx2spv_kernel *kernel, uint32_t threads,
+                                                    uint32_t dynamic_shared_bytes, uint32_t *blocks);
 
 typedef struct ptx2spv_shape {
     uint32_t grid[3];

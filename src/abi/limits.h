@@ -10,6 +10,7 @@ enum {
     WARP_SIZE = 32,
     MAX_BLOCK_THREADS = 1024,
     MAX_BLOCK_DEPTH = 64,
+    MULTIPROCESSOR_WARPS = 48,             /* At compute capability 8.9. */
     MAX_PARAMETER_BYTES = 32764,           /* For all the parameters of a kernel. */
     MAX_LOCAL_BYTES = 512 * 1024,          /* For each thread, including its stack. */
     MAX_DYNAMIC_SHARED_BYTES = 227 * 1024, /* The most that any CUDA device allows. */

@@ -48,6 +48,7 @@ typedef struct kernel_survey {
     bool uses_floats; /* Its lowering then depends on the target's float traits and cooperative matrices. */
     bool uses_variables;
     bool uses_services;
+    bool reads_smid;
     location_array traps; /* The instructions that may fail a launch. */
 } kernel_survey;
 

@@ -88,6 +88,9 @@ static const row pipeline[] = {
     [FORWARD_LOADS]   = {FUNCTION(opt_forward_loads),   IN_ROUNDS, .before = L(SYMBOLS)},
     [DEAD_STORES]     = {FUNCTION(opt_dead_stores),     IN_ROUNDS, .before = L(SYMBOLS)},
 
+    /* First, while every read of a warp's number is the program's own. */
+    {MODULE(lower_multiprocessors),   REQUIRED,  .before = L(WARPS) | L(GRID)},
+
     /* With no regard to the target. Where threads may wait, no option changes what these hand to lower_warps. */
     {ROUNDS(promote_locals),          FOR_WARPS, .before = L(WARPS), .for_reference = true},
     {FUNCTION(lower_indirect_calls),  REQUIRED,  L(INDIRECT_CALLS), .before = L(EXITS)},

@@ -21,6 +21,7 @@ kernel_survey compile_survey(const compilation *job)
                 array_push(job->memory, &found.traps, instruction->location);
             found.uses_floats = found.uses_floats || computes_with_floats(instruction);
             found.uses_variables |= op == IR_HIDDEN && instruction->mode.kind == HIDDEN_VARIABLES;
+            found.reads_smid |= op == IR_SPECIAL && instruction->mode.kind == IR_SPECIAL_MULTIPROCESSOR_ID;
             found.uses_services |= op == IR_SURFACE || (op == IR_HIDDEN && instruction->mode.kind == HIDDEN_SERVICES);
         }
     }

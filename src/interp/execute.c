@@ -59,6 +59,9 @@ static uint32_t special(const machine *state, const thread *self, const ir_instr
         return state->static_shared_bytes;
     case IR_SPECIAL_DYNAMIC_SHARED_SIZE:
         return state->launch->dynamic_shared_bytes;
+    case IR_SPECIAL_MULTIPROCESSOR_ID:
+        return 0;
+    case IR_SPECIAL_MULTIPROCESSOR_COUNT:
     case IR_SPECIAL_TEXTURES_IN_MEMORY:
     case IR_SPECIAL_FUSES_FMA:
         return 1;

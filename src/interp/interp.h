@@ -48,7 +48,8 @@ typedef struct interp_launch {
      * each lane holds, and whether f32 division, square roots and logarithms are defined for every operand. */
     uint32_t coopmat_factor_length;
     bool has_precise_functions;
-    trap_code *trap; /* Unless it is NULL, this receives the code of a trap that ends the run. */
+    bool runs_blocks_in_turn; /* No block starts before the last has ended, even if that one seems to wait. */
+    trap_code *trap;          /* Unless it is NULL, this receives the code of a trap that ends the run. */
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

@@ -192,7 +192,7 @@ static void run_grid(void *data)
         grid.round++;
         run_round(&grid);
         bool is_stalled = changes == state->changes || grid.round % STALL_CHECK_ROUNDS == 0;
-        bool admits = is_stalled && state->polled && has_more_blocks(&grid) &&
+        bool admits = is_stalled && !state->launch->runs_blocks_in_turn && state->polled && has_more_blocks(&grid) &&
                       grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS;
         if (admits)
             admit_block(&grid);

@@ -87,6 +87,8 @@ static const modifier modifiers[] = {
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_LANE_ID, "lane_id"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_WARP_ID, "warp_id"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_FLAT_ID, "flat_id"},
+    {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_MULTIPROCESSOR_ID, "multiprocessor_id"},
+    {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_MULTIPROCESSOR_COUNT, "multiprocessor_count"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_SUBGROUP_LANE, "subgroup_lane"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_SUBGROUP_ID, "subgroup_id"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_STATIC_SHARED_SIZE, "static_shared_size"},

@@ -6,8 +6,26 @@
  *
  * With `passes_grid_size` alone, vkCmdDispatchBase adds the offset, and only the size is replaced. A special value that
  * is marked IR_NATIVE already refers to the dispatch, and is left alone. */
-#include "ir/builder.h"
+#include "lower/grid.h"
+
 #include "lower/passes.h"
+
+static ir_value build_dispatch_value(ir_builder *builder, ir_special special, unsigned axis)
+{
+    ir_value value = ir_build_special(builder, special, axis);
+    ir_at(builder->function, value)->mode.flags |= IR_NATIVE;
+    return value;
+}
+
+ir_value build_index_in_dispatch(ir_builder *builder)
+{
+    ir_value index = build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, 2);
+    for (unsigned axis = 2; axis--;) {
+        index = ir_build_binary(builder, IR_MUL, index, build_dispatch_value(builder, IR_SPECIAL_GRID_SIZE, axis));
+        index = ir_build_binary(builder, IR_ADD, index, build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, axis));
+    }
+    return index;
+}
 
 bool lower_grid(const pass_context *pass)
 {

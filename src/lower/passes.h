@@ -5,6 +5,7 @@
 
 #include "ir/pass.h"
 
+bool lower_multiprocessors(const pass_context *pass);
 bool lower_indirect_calls(const pass_context *pass, ir_function *function);
 bool lower_inline(const pass_context *pass);
 bool lower_calls(const pass_context *pass);

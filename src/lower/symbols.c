@@ -6,6 +6,7 @@
  * appended to the block's shared memory, and then all of that moves. */
 #include "ir/builder.h"
 #include "ir/matrix.h"
+#include "lower/grid.h"
 #include "lower/passes.h"
 #include "support/bits.h"
 
@@ -107,24 +108,11 @@ static void replace_addresses(const placement *state, ir_builder *at_entry)
     }
 }
 
-/* A block's ID in its dispatch, or the size of the dispatch, which may be only a part of the grid. IR_NATIVE keeps
- * lower_grid() from turning it into the value for the whole grid. */
-static ir_value build_dispatch_value(ir_builder *builder, ir_special special, unsigned axis)
-{
-    ir_value value = ir_build_special(builder, special, axis);
-    ir_at(builder->function, value)->mode.flags |= IR_NATIVE;
-    return value;
-}
-
 /* The address of this block's slice: HIDDEN_SHARED_SLICES, plus the block's index in the dispatch times the size of a
  * slice. */
 static ir_value build_slice_address(ir_builder *builder, const placement *state)
 {
-    ir_value index = build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, 2);
-    for (unsigned axis = 2; axis--;) {
-        index = ir_build_binary(builder, IR_MUL, index, build_dispatch_value(builder, IR_SPECIAL_GRID_SIZE, axis));
-        index = ir_build_binary(builder, IR_ADD, index, build_dispatch_value(builder, IR_SPECIAL_BLOCK_ID, axis));
-    }
+    ir_value index = build_index_in_dispatch(builder);
     ir_value size = ir_constant(builder->function, IR_I32, state->ends[IR_SPACE_SHARED] + SHARED_SLICE_ALIGNMENT - 1);
     if (state->has_dynamic)
         size = ir_build_binary(builder, IR_ADD, size, ir_build_special(builder, IR_SPECIAL_DYNAMIC_SHARED_SIZE, 0));

@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    MAX_WARPS = 32,
     AXES = 3,
     /* CUDA's cooperative groups keep the state of thread block tiles that are wider than a warp in 288 bytes at
      * %reserved_smem_offset_1. */
@@ -75,8 +74,8 @@ static ir_value total_shared_size(ir_builder *builder, uint32_t variant, unsigne
     return ir_build_binary(builder, IR_ADD, size, ir_build_special(builder, IR_SPECIAL_DYNAMIC_SHARED_SIZE, axis));
 }
 
-/* The device is presented as one multiprocessor, and each block as a cluster of its own. The %envreg registers are
- * zero, as they are in a launch that is not cooperative, and PTX leaves the %pm counters undefined. */
+/* Each block is presented as a cluster of its own. The %envreg registers are zero, as they are in a launch that is not
+ * cooperative, and PTX leaves the %pm counters undefined. */
 static const special_register specials[] = {
     {"%tid", launch_value, WITH_AXIS, IR_SPECIAL_THREAD_ID},
     {"%ntid", launch_value, WITH_AXIS, IR_SPECIAL_BLOCK_SIZE},
@@ -84,14 +83,14 @@ static const special_register specials[] = {
     {"%nctaid", launch_value, WITH_AXIS, IR_SPECIAL_GRID_SIZE},
     {"%laneid", launch_value, PLAIN, IR_SPECIAL_LANE_ID},
     {"%warpid", launch_value, PLAIN, IR_SPECIAL_WARP_ID},
-    {"%nwarpid", fixed_value, PLAIN, MAX_WARPS},
+    {"%nwarpid", fixed_value, PLAIN, MULTIPROCESSOR_WARPS},
     {"%lanemask_eq", lane_mask, PLAIN, IR_EQUAL},
     {"%lanemask_le", lane_mask, PLAIN, IR_LESS | IR_EQUAL},
     {"%lanemask_lt", lane_mask, PLAIN, IR_LESS},
     {"%lanemask_ge", lane_mask, PLAIN, IR_GREATER | IR_EQUAL},
     {"%lanemask_gt", lane_mask, PLAIN, IR_GREATER},
-    {"%smid", fixed_value, PLAIN, 0},
-    {"%nsmid", fixed_value, PLAIN, 1},
+    {"%smid", launch_value, PLAIN, IR_SPECIAL_MULTIPROCESSOR_ID},
+    {"%nsmid", launch_value, PLAIN, IR_SPECIAL_MULTIPROCESSOR_COUNT},
     {"%clock", clock_value, PLAIN, 0},
     {"%clock64", clock_value, PLAIN, 0},
     {"%clock_hi", clock_value, PLAIN, 32},

@@ -128,6 +128,8 @@ ptx2spv_status device_create(ptx2spv_context *context, ptx2spv_backend which, vo
     if (status) {
         ptx2spv_device_destroy(job.device);
         *device = NULL;
+    } else {
+        occupancy_set_properties(job.device);
     }
     return status;
 }

@@ -13,7 +13,7 @@
 
 enum {
     ALLOCATION_ALIGNMENT = 256,
-    PROPERTY_COUNT = PTX2SPV_PROPERTY_IS_CPU + 1
+    PROPERTY_COUNT = PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES + 1
 };
 
 typedef struct allocation {
@@ -71,6 +71,8 @@ typedef struct launch {
     uint64_t number; /* Counts the device's launches, from 1. */
     ptx2spv_address variables;
     ptx2spv_address services;
+    /* Unless it is 0, no more blocks may run at once, and none beside those of another launch that sets it. */
+    uint64_t max_resident_blocks;
 } launch;
 
 typedef void (*host_function)(void *user);
@@ -289,6 +291,19 @@ void stream_wait(ptx2spv_stream *stream);
 /* Checks a launch, and does everything up to the back end's `launch`. It fills in all of `request` except the
  * stream. */
 kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request);
+
+/* kernel.c */
+
+/* Returns the kernel, with its sizes of shared and local memory filled in. */
+const ptx2spv_kernel *kernel_measured(ptx2spv_kernel *kernel);
+
+/* occupancy.c */
+
+/* Completes the properties that the back end has set. */
+void occupancy_set_properties(ptx2spv_device *device);
+
+/* How many blocks of a launch the device's multiprocessors hold together. Each holds at least one. */
+uint64_t occupancy_of_device(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
 
 /* module.c */
 

@@ -152,6 +152,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
                    .number = request->number,
                    .variables = request->variables,
                    .services = request->services,
+                   .runs_blocks_in_turn = request->max_resident_blocks,
                    .subgroup_size = device->target.max_subgroup_size,
                    .coopmat_factor_length = device->target.coopmats.factor_length,
                }};

@@ -30,7 +30,7 @@ const char *ptx2spv_kernel_parameter_type(const ptx2spv_kernel *kernel, size_t p
 
 /* Finds the kernel's sizes of shared and local memory by lowering it. The target is one whose warps need no shared
  * memory for emulation, so that the sizes are the kernel's own on every device. */
-static const ptx2spv_kernel *measured(ptx2spv_kernel *kernel)
+const ptx2spv_kernel *kernel_measured(ptx2spv_kernel *kernel)
 {
     if (kernel->is_measured)
         return kernel;
@@ -40,6 +40,7 @@ static const ptx2spv_kernel *measured(ptx2spv_kernel *kernel)
         ptx2spv_options options = module->options;
         options.passes.remarks = false;
         target_find("gfx1030", &options.target);
+        options.target.quirks &= ~QUIRK_BIT(QUIRK_TORN_SHARED_VECTORS);
         compilation *compiled = compile_lift(device_scratch(module->device), module->program, kernel->index, &options);
         compile_lower(compiled);
         sizes = &compiled->reflection;
@@ -73,9 +74,9 @@ static uint64_t attribute_of(ptx2spv_kernel *kernel, ptx2spv_attribute attribute
     case PTX2SPV_ATTRIBUTE_CONSTANT_BYTES:
         return parsed ? parsed->constant_bytes : 0;
     case PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES:
-        return measured(kernel)->static_shared_bytes;
+        return kernel_measured(kernel)->static_shared_bytes;
     case PTX2SPV_ATTRIBUTE_LOCAL_BYTES:
-        return measured(kernel)->local_bytes;
+        return kernel_measured(kernel)->local_bytes;
     }
     device_fail(kernel->module->device, PTX2SPV_ERROR_USAGE, "there is no attribute %d", (int)attribute);
 }

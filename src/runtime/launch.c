@@ -132,6 +132,8 @@ kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_desc
     kernel_variant *prepared = device->backend->prepare(kernel, &description->shape);
     *request =
         (launch){.shape = &description->shape, .parameters = kernel->parameters, .number = ++device->launch_count};
+    if (prepared->reads_smid)
+        request->max_resident_blocks = occupancy_of_device(kernel, &description->shape);
     if (prepared->needs_variables)
         request->variables = module_variables(kernel->module);
     if (prepared->needs_services)

@@ -25,6 +25,7 @@ typedef struct entry_header {
     uint32_t trap_count;
     uint32_t word_count;
     uint32_t max_dynamic_shared_bytes;
+    uint32_t reads_smid;
 } entry_header;
 
 /* Remarks, printing and verification all need the passes to run, so they bypass the cache. */
@@ -75,6 +76,7 @@ static void read_entry(void *data)
     job->result.spirv = (u32_array){words, header->word_count, header->word_count};
     job->result.facts.reflection = *reflection_read_json(job->memory, (const char *)(words + header->word_count));
     job->result.facts.max_dynamic_shared_bytes = header->max_dynamic_shared_bytes;
+    job->result.facts.reads_smid = header->reads_smid;
     job->is_in_cache = header->word_count || !variant_suits(job->kernel, &job->result.facts, job->shape);
 }
 
@@ -82,7 +84,8 @@ static void write_entry(const translator *job)
 {
     const compilation *compiled = job->compiled;
     const kernel_variant *facts = &job->result.facts;
-    entry_header header = {facts->traps.count, compiled->spirv.count, facts->max_dynamic_shared_bytes};
+    entry_header header = {facts->traps.count, compiled->spirv.count, facts->max_dynamic_shared_bytes,
+                           facts->reads_smid};
     text entry = {job->memory};
     text_append(&entry, (const char *)&header, sizeof header);
     array_for_each (&job->result.facts.traps, trap) {
@@ -115,6 +118,7 @@ static void lower_and_emit(void *data)
     (device->is_reference ? compile_for_reference : compile_lower)(compiled);
     kernel_variant facts = {.reflection = compiled->reflection,
                             .max_dynamic_shared_bytes = compiled->module->layout.max_dynamic_shared_bytes,
+                            .reads_smid = job->survey.reads_smid,
                             .traps = job->survey.traps};
     if (device->backend->runs != CODE_IR && variant_suits(job->kernel, &facts, job->shape))
         compile_emit(compiled);
@@ -147,6 +151,8 @@ static void set_options(translator *job, const variant_key *key)
     passes->splits_grid = key->splits_grid;
     passes->passes_grid_size = key->passes_grid_size;
     passes->dynamic_shared_bytes = key->dynamic_shared_bytes;
+    if (module->device->backend->runs != CODE_IR)
+        passes->multiprocessors = (uint32_t)module->device->properties[PTX2SPV_PROPERTY_MULTIPROCESSORS];
 }
 
 static void translate(translator *job, const variant_key *key)

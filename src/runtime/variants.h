@@ -23,6 +23,7 @@ typedef struct kernel_variant {
     uint32_t max_dynamic_shared_bytes; /* A launch that asks for more needs another variant. */
     bool needs_variables;
     bool needs_services;
+    bool reads_smid;
     bool is_loaded;       /* A variant that is not loaded only shows which launches need a different key. */
     location_array traps; /* A device reports only a trap's line. These supply its file and column. */
 } kernel_variant;

@@ -12,8 +12,7 @@
 enum {
     CLOCK_KILOHERTZ = 1000000, /* %clock64 counts nanoseconds. */
     NOMINAL_KILOHERTZ = 1000000,
-    NOMINAL_PROCESSORS = 32, /* For a GPU that reports no count. Programs size their grids by it. */
-    ATTRIBUTE_LIMIT = 256    /* This leaves room for the attributes of later toolkits. */
+    ATTRIBUTE_LIMIT = 256 /* This leaves room for the attributes of later toolkits. */
 };
 
 static ptx2spv_context *process_context;
@@ -196,9 +195,10 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
     int index = (int)device->index;
     int capability = (int)settings()->capability;
     int block_threads = (int)device->max_block_threads;
-    int processors = (int)device_property(device, PTX2SPV_PROPERTY_PROCESSORS) ?: NOMINAL_PROCESSORS;
-    /* A program whose blocks wait for each other sizes its grid by this, and a CPU core runs one block at a time. */
-    int processor_blocks = device_property(device, PTX2SPV_PROPERTY_IS_CPU) ? 1 : PROCESSOR_BLOCKS;
+    int processors = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSORS);
+    int processor_blocks = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS);
+    int processor_threads = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS);
+    int processor_shared_bytes = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES);
     bool is_unified = device->is_unified;
     bool is_integrated = device_property(device, PTX2SPV_PROPERTY_IS_INTEGRATED);
     bool maps_host_memory = device_property(device, PTX2SPV_PROPERTY_MAPS_HOST_MEMORY);

@@ -1,5 +1,4 @@
-/* A function's attributes and its occupancy. Occupancy is computed from threads and shared memory as on compute
- * capability 8.9, because Vulkan reports neither the real occupancy nor the number of registers. */
+/* A function's attributes and its occupancy. */
 #include "cuda/driver/module.h"
 
 enum {
@@ -119,17 +118,13 @@ EXPORT CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offs
 
 static CUresult count_blocks(int *blocks, CUfunction function, int threads, size_t dynamic_bytes)
 {
-    int static_bytes;
+    uint32_t count;
     TRY(threads > 0 ? GIVE(blocks, 0) : CUDA_ERROR_INVALID_VALUE);
-    TRY(give_kernel_attribute(&static_bytes, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES));
-    if ((uint32_t)threads > function->max_block_threads || !allows_dynamic_shared(function, dynamic_bytes))
-        return CUDA_SUCCESS;
-    int by_threads = PROCESSOR_THREADS / WARP_THREADS / ((threads + WARP_THREADS - 1) / WARP_THREADS);
-    int by_memory = PROCESSOR_SHARED_BYTES / ((static_bytes + (int)dynamic_bytes) ?: 1);
-    *blocks = by_threads < by_memory ? by_threads : by_memory;
-    int most =
-        attribute_value(function->module->base.context->device, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR);
-    return GIVE(blocks, *blocks < most ? *blocks : most);
+    TRY(result_of(function->module->base.context,
+                  ptx2spv_kernel_occupancy(function->backing, (uint32_t)threads, (uint32_t)dynamic_bytes, &count)));
+    bool can_launch =
+        (uint32_t)threads <= function->max_block_threads && allows_dynamic_shared(function, dynamic_bytes);
+    return GIVE(blocks, can_launch ? (int)count : 0);
 }
 
 EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,
@@ -189,7 +184,9 @@ static CUresult available_shared_bytes(size_t *bytes, CUfunction function, int b
     TRY(give_dynamic_limit(&limit, function));
     if (blocks <= 0 || blocks > possible)
         return CUDA_ERROR_INVALID_VALUE;
-    int share = PROCESSOR_SHARED_BYTES / blocks - static_bytes;
+    int whole = attribute_value(function->module->base.context->device,
+                                CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    int share = whole / blocks - static_bytes;
     return GIVE(bytes, (size_t)(share < limit ? share : limit));
 }
 

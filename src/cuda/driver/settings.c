@@ -71,7 +71,7 @@ static CUresult read_size(const char *variable, size_t most, size_setting *size)
     if (!text)
         return CUDA_SUCCESS;
     char *end;
-    *size = (size_setting){true, strtoull(text, &end, strncmp(text, "0x", 2) && strncmp(text, "0X", 2) ? 10 : 16)};
+    *size = (size_setting){true, strtoull(text, &end, tolower((unsigned char)text[1]) == 'x' ? 16 : 10)};
     if (isdigit((unsigned char)*text) && !*end && size->bytes <= most)
         return CUDA_SUCCESS;
     ptx2spv_cuda_say("error: %s takes a whole number up to %zu, not '%s'", variable, most, text);

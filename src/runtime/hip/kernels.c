@@ -128,7 +128,12 @@ void hip_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *
         has_slices ? align_up((uint64_t)prepared->reflection.static_shared_bytes + dynamic, SHARED_SLICE_ALIGNMENT) : 0;
     uint32_t limits[3];
     find_grid_limits(hip_of(device), shape, limits);
-    grid_walk walk = grid_start(shape->grid, limits, slice ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX);
+    uint64_t max_blocks = slice ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX;
+    if (request->max_resident_blocks) {
+        max_blocks = min_u64(max_blocks, request->max_resident_blocks);
+        device->backend->finish(device);
+    }
+    grid_walk walk = grid_start(shape->grid, limits, max_blocks);
     pass_parameters_and_slices(device, variant, request, slice * walk.step[0] * walk.step[1] * walk.step[2]);
     pass(variant, HIDDEN_VARIABLES, &request->variables);
     pass(variant, HIDDEN_LAUNCH_NUMBER, &request->number);

@@ -1,6 +1,6 @@
 /* Records a launch as one or more dispatches, and fills in the push constants that the module ABI defines. A grid is
- * split if it exceeds the device's limits, if it would run for too long (pacing.c), or if its shared memory has moved
- * to global memory and would need too much of that. */
+ * split if it exceeds the device's limits, if it would run for too long (pacing.c), if its shared memory has moved
+ * to global memory and would need too much of that, or if it reads %smid. */
 #include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
@@ -91,17 +91,17 @@ static void pass_latest_clock(dispatcher *job)
     pass(job, HIDDEN_LATEST_CLOCK, &latest->address);
 }
 
-/* Whether a launch uses the launch_buffers. Two such launches must not overlap, so they go on the device's own stream,
- * or in an application's command buffer each gets a barrier. */
-static bool shares_buffers(const vulkan_variant *variant)
+/* Whether a launch uses the launch_buffers, or the values of %smid. Two such dispatches must not overlap, so they go on
+ * the device's own stream, or in an application's command buffer each gets a barrier. */
+static bool runs_alone(const vulkan_variant *variant)
 {
     return variant_passes(&variant->common, HIDDEN_PARAMETERS) ||
-           variant_passes(&variant->common, HIDDEN_SHARED_SLICES);
+           variant_passes(&variant->common, HIDDEN_SHARED_SLICES) || variant->common.reads_smid;
 }
 
 static VkCommandBuffer recorded_command(const dispatcher *job)
 {
-    if (shares_buffers(job->variant))
+    if (runs_alone(job->variant))
         vulkan_barrier(job->gpu, job->commands, DEVICE_STAGES, DEVICE_ACCESSES);
     return job->commands;
 }
@@ -131,7 +131,7 @@ static void pass_shared_slices(dispatcher *job)
     const ptx2spv_shape *shape = job->request->shape;
     uint64_t own = (uint64_t)job->variant->common.reflection.static_shared_bytes + shape->dynamic_shared_bytes;
     uint64_t slice = align_up(max_u64(own, 1), SHARED_SLICE_ALIGNMENT);
-    job->max_blocks = max_u64(SHARED_SLICES_BUDGET / slice, 1);
+    job->max_blocks = min_u64(job->max_blocks, max_u64(SHARED_SLICES_BUDGET / slice, 1));
     uint64_t needed = slice * min_u64(job->max_blocks, (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2]);
     launch_buffers *buffers = job->buffers;
     if (needed > buffers->shared_slice_bytes) {
@@ -206,12 +206,12 @@ static void dispatch_grid(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
     job.gpu = vulkan_of(kernel->module->device);
     job.variant = (vulkan_variant *)prepared;
     job.request = request;
-    job.stream = !commands && shares_buffers(job.variant) ? &job.gpu->common->stream : request->stream;
+    job.stream = !commands && runs_alone(job.variant) ? &job.gpu->common->stream : request->stream;
     job.commands = commands;
     job.buffers = commands ? &job.gpu->recorded : &job.gpu->queued;
     job.can_split =
         !commands && (!kernel->module->reads_dispatch_size || variant_passes(&job.variant->common, HIDDEN_GRID_OFFSET));
-    job.max_blocks = UINT64_MAX;
+    job.max_blocks = request->max_resident_blocks ? request->max_resident_blocks : UINT64_MAX;
     memset(job.constants, 0, job.variant->shader.push_constant_bytes);
     if (variant_passes(&job.variant->common, HIDDEN_SHARED_SLICES))
         pass_shared_slices(&job);

@@ -68,6 +68,32 @@ static void test_resident_grid()
     CHECK(on_host(arrived, 1)[0] == blocks);
 }
 
+// Records how many blocks each multiprocessor holds at its fullest. A block stays for a while, so that they overlap.
+__global__ void count_residents(int *residents, int *most, int *count)
+{
+    extern __shared__ int unused[];
+    int id;
+    asm("mov.u32 %0, %%smid; mov.u32 %1, %%nsmid;" : "=r"(id), "=r"(*count));
+    if (threadIdx.x)
+        return;
+    atomicMax(&most[id], atomicAdd(&residents[id], 1) + 1);
+    for (volatile int turn = 0; turn < 200; turn++) {
+    }
+    atomicSub(&residents[id], 1);
+}
+
+static void test_multiprocessor_ids()
+{
+    const int multiprocessors = attribute(cudaDevAttrMultiProcessorCount), shared_bytes = 40000;
+    int blocks, *residents = on_device(ints(multiprocessors)), *most = on_device(ints(multiprocessors));
+    int *count = on_device(ints{0});
+    OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, count_residents, 32, shared_bytes));
+    count_residents<<<dim3(multiprocessors + 1, 2, 2), 32, shared_bytes>>>(residents, most, count);
+    CHECK(on_host(count, 1)[0] == multiprocessors);
+    for (int fullest : on_host(most, multiprocessors))
+        CHECK(fullest >= 1 && fullest <= blocks);
+}
+
 static void test_streams()
 {
     cudaStream_t first, second;

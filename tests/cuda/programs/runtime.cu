@@ -17,6 +17,7 @@ int main()
     test_two_devices();
     test_launches();
     test_resident_grid();
+    test_multiprocessor_ids();
     test_streams();
     test_threads();
     test_built_graph();
