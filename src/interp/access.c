@@ -1,6 +1,6 @@
 /* Runs loads, stores and atomics, and checks their bounds and alignment. Threads take turns, so every access is atomic
  * and sequentially consistent. The host must be little-endian, as PTX is. */
-#include "interp/machine.h"
+#include "interp/races.h"
 
 #include "ir/atomic.h"
 #include "ir/evaluate.h"
@@ -108,19 +108,67 @@ static inline uint8_t *locate(const machine *state, const thread *self, uint64_t
     return bytes;
 }
 
+/* A matrix operation's access, or a load that is checked after it has run. */
+static void check_weak_access(const machine *state, const thread *self, race_access access)
+{
+    access.space = step_of(state, self)->source->mode.space;
+    if (access.space == IR_SPACE_GENERIC)
+        access.space = resolve_generic(&access.address);
+    if (state->race_granule)
+        races_note_access(state, self, &access);
+}
+
 uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint32_t size)
 {
     ir_space space;
     uint64_t bits = 0;
     memcpy(&bits, locate(state, self, address, size, &space), size);
+    check_weak_access(state, self, (race_access){.address = address, .size = size, .reads = true});
     return bits;
 }
 
 void interp_store(machine *state, const thread *self, uint64_t address, uint32_t size, uint64_t bits)
 {
     ir_space space;
-    memcpy(locate(state, self, address, size, &space), &bits, size);
+    uint8_t *bytes = locate(state, self, address, size, &space);
+    check_weak_access(state, self, (race_access){.address = address, .size = size, .written = (const uint8_t *)&bits});
+    memcpy(bytes, &bits, size);
     state->changes++;
+}
+
+void interp_check_read(const machine *state, const thread *self)
+{
+    const step *current = step_of(state, self);
+    if (operand_of(state, self, 1) != current->list)
+        check_weak_access(state, self,
+                          (race_access){.address = operand_of(state, self, 0),
+                                        .size = ir_type_bytes(current->source->type),
+                                        .reads = true,
+                                        .is_guess = current->immediate & READ_IS_GUESS});
+}
+
+/* The first store after a fence counts as strong, because programs set flags and free locks with a plain one. */
+static void check_access(const machine *state, thread *self, ir_space space, uint32_t size, const uint64_t *written)
+{
+    const step *current = step_of(state, self);
+    bool is_load = current->code == IR_LOAD;
+    bool is_store = current->code == IR_STORE;
+    bool is_strong = current->source->mode.order != IR_ORDER_WEAK || (!is_load && (!is_store || self->has_fenced));
+    if (space != IR_SPACE_SHARED && space != IR_SPACE_GLOBAL)
+        return;
+    self->has_fenced &= is_load;
+    if (space == IR_SPACE_GLOBAL && !is_strong)
+        return;
+    bool is_used = current->immediate & READ_IS_USED;
+    race_access access = {space,
+                          (uint32_t)operand_of(state, self, 0),
+                          size,
+                          is_load ? NULL : (const uint8_t *)written,
+                          .reads = is_load ? is_used && !(current->immediate & READ_IS_CHECKED_LATER) : !is_store,
+                          .is_used = is_used,
+                          .is_strong = is_strong,
+                          .is_guess = current->immediate & READ_IS_GUESS};
+    races_note_access(state, self, &access);
 }
 
 void interp_access(machine *state, thread *self)
@@ -140,6 +188,8 @@ void interp_access(machine *state, thread *self)
         if (!is_store)
             self->slots[current->result + i] = old[i];
     }
+    if (state->race_granule)
+        check_access(state, self, space, size, written);
     bool changes = current->code != IR_LOAD && (old[0] != written[0] || old[1] != written[1]);
     if (changes) {
         copy_bytes(bytes, written, size);

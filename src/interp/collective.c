@@ -2,7 +2,7 @@
  * Instructions"). A thread stops when it reaches one. Once all the lanes that take part have stopped, this file
  * computes their results and resumes them. For a PTX collective those are the lanes of its member mask, and for a
  * subgroup operation they are the lanes that reconverge there. */
-#include "interp/machine.h"
+#include "interp/races.h"
 
 #include "ir/atomic.h"
 #include "ir/collective.h"
@@ -147,6 +147,7 @@ static bool release(machine *state, thread_block *block, uint32_t name)
         return false;
     const thread *first = NULL;
     uint32_t first_step = 0;
+    uint32_t last_warp = UINT32_MAX;
     for (thread *self = block->threads; self < block->threads + state->thread_count; self++) {
         if (self->state != THREAD_ARRIVED || barrier_name(state, self) != name)
             continue;
@@ -156,6 +157,9 @@ static bool release(machine *state, thread_block *block, uint32_t name)
         if (current->source->mode.flags & IR_NATIVE &&
             (self->next != first_step || block->live_threads < state->thread_count))
             interp_fail(state, self, "only part of the workgroup reaches this barrier");
+        if (state->race_granule && self->index / WARP_SIZE != last_warp)
+            races_note_departure(state, self, name);
+        last_warp = self->index / WARP_SIZE;
         if (current->code == IR_BARRIER_COUNT)
             self->slots[current->result] = own->count;
         resume(state, self);
@@ -181,6 +185,8 @@ static void arrive(machine *state, group lanes, lane_set members)
     uint32_t threads = step_of(state, first)->code == IR_BARRIER ? 0 : (uint32_t)operand_of(state, first, 1);
     if (threads % WARP_SIZE)
         interp_fail(state, first, "a barrier's thread count, %u, is no multiple of the warp size", threads);
+    if (state->race_granule)
+        races_note_arrival(state, first, name);
     own->arrived++;
     own->expected = threads / WARP_SIZE;
     for_each_lane (members, lane) {

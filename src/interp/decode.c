@@ -1,6 +1,6 @@
 /* Decodes a module into the steps of machine.h, and lays out its shared and local memory. Each value gets a slot in its
  * function's frame, and each edge becomes the moves for its target's phis followed by a jump. */
-#include "interp/machine.h"
+#include "interp/races.h"
 
 #include "ir/evaluate.h"
 #include "support/bits.h"
@@ -15,11 +15,13 @@ typedef struct decoder {
     uint64_t *addresses; /* For each symbol. One that is `in_activation` has an offset from the activation's start. */
     bool *is_used;
     bool *in_activation;
+    uint32_t smallest_access; /* Of those that may be to shared memory, in bytes, up to a word. */
     /* These describe the function that is being decoded. */
     const ir_function *function;
     routine *routine;
     linear_order order;
-    bool *may_wait; /* For each loop. */
+    bool *may_wait;       /* For each loop. */
+    const read_use *uses; /* NULL unless races are looked for. */
     /* The slot of each value. A phi also has the next slot, where the incoming edge leaves its new value, so that all
      * the phis of a block seem to be assigned at once. */
     uint32_t *slots;
@@ -49,6 +51,11 @@ static bool survey(decoder *decoding, const ir_function *function)
         state->is_padded |= instruction->op == IR_SPECIAL && instruction->mode.kind == IR_SPECIAL_SUBGROUP_ID;
         state->has_poison |= instruction->mode.flags & IR_NATIVE || instruction->op == IR_SUBGROUP_SHUFFLE;
         uses_stack |= instruction->op == IR_STACK_TOP;
+        if (ir_has_effect(function, value, IR_READS | IR_WRITES) &&
+            (instruction->mode.space == IR_SPACE_SHARED || instruction->mode.space == IR_SPACE_GENERIC)) {
+            uint32_t size = ir_accesses_memory(function, value) ? ir_type_bytes(ir_accessed_type(function, value)) : 1;
+            decoding->smallest_access = (uint32_t)min_u64(decoding->smallest_access, size);
+        }
         for (uint32_t i = 0; i < instruction->operand_count; i++) {
             const ir_instruction *operand = ir_at(function, ir_operand(function, value, i));
             if (operand->op != IR_ADDRESS)
@@ -259,10 +266,28 @@ static step plain_step(const decoder *decoding, ir_value value)
     return result;
 }
 
+/* Slot 0 holds zero, so a check that is not before a select always runs. */
+static void add_checks(const decoder *decoding, ir_value place)
+{
+    const read_use *uses = decoding->uses;
+    for (ir_value load = uses[place].first_checked; load; load = uses[load].next_checked) {
+        add_step(decoding, (step){STEP_CHECK_READ,
+                                  .operands = {operand_slot(decoding, load, 0),
+                                               uses[load].arm ? operand_slot(decoding, place, 0) : 0},
+                                  .list = uses[load].arm != 1, .immediate = uses[load].flags,
+                                  .source = ir_at(decoding->function, load)});
+    }
+}
+
 static void decode_instruction(const decoder *decoding, ir_value value)
 {
     const ir_instruction *source = ir_at(decoding->function, value);
     step decoded = plain_step(decoding, value);
+    if (decoding->uses) {
+        add_checks(decoding, value);
+        if (ir_accesses_memory(decoding->function, value))
+            decoded.immediate = decoding->uses[value].flags;
+    }
     switch (source->op) {
     case IR_RESULT:
     case IR_FRAGMENT:
@@ -307,6 +332,7 @@ static void decode_function(decoder *decoding, const ir_function *function)
     decoding->may_wait = arena_new_array(scratch, bool, decoding->order.forest.loops.count);
     for (uint32_t loop = 1; !state->launch->subgroup_size && loop < decoding->order.forest.loops.count; loop++)
         decoding->may_wait[loop] = interp_loop_may_wait(scratch, function, &decoding->order, loop);
+    decoding->uses = state->race_granule ? find_read_uses(scratch, function, &decoding->order) : NULL;
     assign_slots(decoding, scratch);
     for (uint32_t i = 0; i < decoding->order.dominators.count; i++) {
         ir_block block = decoding->order.dominators.order[i];
@@ -346,7 +372,7 @@ void interp_decode(machine *state)
     const ir_module *module = state->launch->module;
     decoder decoding = {state, arena_new_array(state->memory, uint64_t, module->symbols.count),
                         arena_new_array(state->memory, bool, module->symbols.count),
-                        arena_new_array(state->memory, bool, module->symbols.count)};
+                        arena_new_array(state->memory, bool, module->symbols.count), sizeof(uint32_t)};
     state->routines = arena_new_array(state->memory, routine, module->functions.count);
     for (uint32_t i = 0; i < module->symbols.count; i++)
         decoding.in_activation[i] = module->symbols.items[i].owner != IR_NO_FUNCTION;
@@ -356,6 +382,10 @@ void interp_decode(machine *state)
     lay_out_memory(&decoding, uses_stack);
     if (!state->launch->subgroup_size)
         keep_warps_in_step(state);
+    const uint32_t *size = state->launch->block;
+    if (state->spaces_in_step & 1U << IR_SPACE_SHARED && size[0] * size[1] * size[2] > WARP_SIZE &&
+        !state->launch->ignores_races)
+        state->race_granule = decoding.smallest_access;
     array_for_each (&module->functions, function) {
         if (*function)
             decode_function(&decoding, *function);

@@ -139,6 +139,10 @@ static void execute_rare(machine *state, thread *self)
         *result = array_last(&self->storage->calls).local_base + current->immediate;
         break;
     case IR_FENCE: /* Threads take turns, so all accesses are in one order already. */
+        self->has_fenced = true;
+        break;
+    case STEP_CHECK_READ:
+        interp_check_read(state, self);
         break;
     case IR_CALL:
     case IR_CALL_INDIRECT:

@@ -1,11 +1,11 @@
 /* The interpreter, which runs the IR directly. It has two modes.
  *
  * - As the reference interpreter, it runs a kernel that has not been lowered, and schedules each thread independently,
- *   as sm_70 and later do. That makes it the oracle for the lowerings.
+ *   as sm_70 and later do, except that a warp stays in step over memory. That makes it the oracle for the lowerings.
  * - In lockstep, it runs a lowered and structured kernel in subgroups, as a Vulkan device would.
  *
- * Both report errors that a device would not, such as deadlocks and accesses out of bounds. Everything here fails by
- * context_fail(). */
+ * Both report errors that a device would not, such as deadlocks and accesses out of bounds, and the first also races on
+ * shared memory. Everything here fails by context_fail(). */
 #ifndef INTERP_INTERP_H
 #define INTERP_INTERP_H
 
@@ -49,7 +49,8 @@ typedef struct interp_launch {
     uint32_t coopmat_factor_length;
     bool has_precise_functions;
     bool runs_blocks_in_turn; /* No block starts before the last has ended, even if that one seems to wait. */
-    trap_code *trap;          /* Unless it is NULL, this receives the code of a trap that ends the run. */
+    bool ignores_races; /* Otherwise a race between warps on shared memory fails a launch that is not in lockstep. */
+    trap_code *trap;    /* Unless it is NULL, this receives the code of a trap that ends the run. */
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and

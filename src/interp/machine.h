@@ -16,7 +16,8 @@ enum {
     STEP_FRAME_ADDRESS, /* Gives the address `immediate` bytes into the activation's local memory. */
     STEP_INTEGER,       /* Left to ir_evaluate_integer(). */
     STEP_FLOAT,         /* Left to ir_evaluate_float(). */
-    STEP_BACK_EDGE      /* A jump along a back edge. `immediate` is 1 if its loop may be a wait. */
+    STEP_CHECK_READ, /* Checks an earlier load for a race, unless its second operand equals `list`. See read_uses.c. */
+    STEP_BACK_EDGE   /* A jump along a back edge. `immediate` is 1 if its loop may be a wait. */
 };
 
 enum {
@@ -89,6 +90,7 @@ typedef struct thread {
     uint64_t last_reads; /* Hashes of the last iteration that it ran while other lanes were paused. */
     uint64_t last_contents;
     bool is_out_of_step; /* Since the last barrier, lanes of its warp have run out of turn. */
+    bool has_fenced;     /* It has run a fence since its last store to shared or global memory. */
 } thread;
 
 typedef struct barrier {
@@ -97,6 +99,8 @@ typedef struct barrier {
     uint32_t count;    /* The number of threads that arrived with a true predicate. */
 } barrier;
 
+typedef struct history history;
+
 typedef struct thread_block {
     uint32_t id[3];
     thread *threads;
@@ -104,6 +108,9 @@ typedef struct thread_block {
     uint32_t live_threads;
     uint32_t live_groups;
     barrier barriers[IR_BARRIER_NAMES];
+    /* For races.c. */
+    uint32_t *clocks;
+    history *histories;
 } thread_block;
 
 /* A warp, or in lockstep a subgroup. */
@@ -132,10 +139,11 @@ typedef struct machine {
     uint32_t stack_limit;
     /* A bit for each ir_space before whose accesses a warp reconverges, so that it stays in step over that memory. */
     unsigned spaces_in_step;
-    bool has_one_counter; /* A warp has one program counter, as before sm_70. */
-    bool reconverges;     /* Diverged lanes must reconverge, as the kernel can tell which ones run together. */
-    bool is_padded;       /* Each block is padded with threads to a whole number of subgroups. */
-    bool has_poison;      /* Undefined values are tracked, in an extra word before each value. See poison.c. */
+    uint32_t race_granule; /* The size of the smallest access to shared memory, or 0 if races are not looked for. */
+    bool has_one_counter;  /* A warp has one program counter, as before sm_70. */
+    bool reconverges;      /* Diverged lanes must reconverge, as the kernel can tell which ones run together. */
+    bool is_padded;        /* Each block is padded with threads to a whole number of subgroups. */
+    bool has_poison;       /* Undefined values are tracked, in an extra word before each value. See poison.c. */
 
     uint32_t thread_count; /* In a block. */
     uint32_t group_size;
@@ -190,6 +198,9 @@ void interp_exit(machine *state, thread *self);
 /* access.c: the thread's step is a load, a store or an atomic. */
 void interp_access(machine *state, thread *self);
 bool interp_accesses_in_step(const machine *state, const thread *self);
+
+/* The thread's step is a STEP_CHECK_READ. */
+void interp_check_read(const machine *state, const thread *self);
 
 /* These move up to 8 bytes, in the state space that the thread's step names. */
 uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint32_t size);

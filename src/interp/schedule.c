@@ -5,7 +5,7 @@
  *
  * The schedule is deterministic. So if the state of all threads repeats, with no change to memory in between, the
  * kernel has deadlocked. */
-#include "interp/machine.h"
+#include "interp/races.h"
 
 #include "ir/stage.h"
 #include "support/bits.h"
@@ -53,6 +53,8 @@ static void admit_block(scheduler *grid)
     memcpy(block->id, grid->next_id, sizeof block->id);
     memset(block->barriers, 0, sizeof block->barriers);
     memset(block->shared, 0, state->shared_bytes);
+    if (state->race_granule)
+        races_start_block(state, block);
     block->live_threads = state->thread_count;
     block->live_groups = (state->thread_count + state->group_size - 1) / state->group_size;
     for (uint32_t i = 0; i < state->thread_count; i++)
@@ -109,6 +111,8 @@ static void run_block(machine *state, thread_block *block)
             continue;
         run_group(state, lanes);
         if (has_exited(lanes)) {
+            if (state->race_granule)
+                races_note_exit(state, lanes.lanes);
             block->live_groups--;
             interp_release_barriers(state, block);
         }

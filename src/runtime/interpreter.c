@@ -63,7 +63,7 @@ static void describe(ptx2spv_device *device, text *out)
                     device->target.max_subgroup_size);
     else
         text_printf(out, "  warps: 32 threads, scheduled independently\n"
-                         "  checks: bounds, alignment and deadlock\n");
+                         "  checks: bounds, alignment, deadlock, and races between warps on shared memory\n");
 }
 
 static allocation allocate(ptx2spv_device *device, uint64_t size)
@@ -155,6 +155,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
                    .runs_blocks_in_turn = request->max_resident_blocks,
                    .subgroup_size = device->target.max_subgroup_size,
                    .coopmat_factor_length = device->target.coopmats.factor_length,
+                   .ignores_races = os_environment_lists("PTX2SPV_IGNORE_RACES", "1"),
                }};
     job.launch.trap = &job.trap;
     memcpy(job.launch.grid, request->shape->grid, sizeof job.launch.grid);

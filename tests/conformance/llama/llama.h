@@ -81,6 +81,7 @@ void compare(library *llama, const char *title, ptx2spv_address results, const e
 void check_norms(library *llama);
 void check_vector_products(library *llama);
 void check_matrix_products(library *llama);
+void check_float_products(library *llama);
 void check_attention(library *llama);
 
 #endif

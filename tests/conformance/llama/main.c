@@ -13,17 +13,15 @@ static const struct family {
     const char *name;
     void (*check)(library *llama);
 } families[] = {
-    {"norm", check_norms},
-    {"vector", check_vector_products},
-    {"matrix", check_matrix_products},
-    {"attention", check_attention},
+    {"norm", check_norms},          {"vector", check_vector_products}, {"matrix", check_matrix_products},
+    {"attention", check_attention}, {"float", check_float_products},
 };
 
 static int usage(void)
 {
     fputs("usage: test-llama LIBRARY DEVICE [FAMILY...]\n"
           "LIBRARY is libggml-cuda.so of llama.cpp 7880. DEVICE is vulkan, hip, interp, lockstep32 or the like.\n"
-          "The families are norm, vector, matrix and attention.\n",
+          "The families are norm, vector, matrix, attention and float.\n",
           stderr);
     return EXIT_USAGE;
 }

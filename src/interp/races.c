@@ -1,0 +1,210 @@
+/* Finds races between the warps of a block on shared memory, with vector clocks (Flanagan and Freund, "FastTrack",
+ * 2009). A warp counts as one thread, because it stays in step there.
+ *
+ * A race is two accesses to one byte by different warps, of which one writes and one is weak, with nothing to order
+ * them. Barriers order accesses, and so does a strong write whose value a strong read may have seen. That needs no
+ * fence, since older programs do without one.
+ *
+ * A race that cannot change a result is not reported:
+ *
+ * - a store of the value that is there already, as when every warp sets the same flag;
+ * - stores of different values that nobody reads, as to a slot for results that are not wanted;
+ * - the loads that read_uses.c excuses. */
+#include "interp/races.h"
+
+#include "support/bits.h"
+
+#include <string.h>
+
+enum {
+    TIME_BITS = 27,
+    MAX_TIME = (1 << TIME_BITS) - 1, /* A clock stops here, after which all seems ordered. */
+    FLAG_BYTES = 16,
+    FLAG_CLOCKS = 64 /* Flags in shared memory take turns with these. Sharing one can only hide a race. */
+};
+
+/* The rows of a block's table of clocks. Each has, for every warp, the latest of its times that the row comes after. */
+enum {
+    EXITED_CLOCK = IR_BARRIER_NAMES,
+    GLOBAL_CLOCK, /* One for all of global memory, because order can pass through other blocks from flag to flag. */
+    FIRST_FLAG_CLOCK,
+    FIRST_WARP_CLOCK = FIRST_FLAG_CLOCK + FLAG_CLOCKS
+};
+
+/* An access. With time 0 it is none, and comes before everything. */
+typedef struct record {
+    unsigned time : TIME_BITS;
+    unsigned warp : 5;
+    unsigned step : 30;
+    unsigned is_strong : 1;
+    unsigned is_repeated : 1; /* Another warp has since stored the same value, so a read may have seen either. */
+} record;
+
+/* The recent accesses to as many bytes as the kernel's smallest access has. */
+struct history {
+    record write;
+    record rival;    /* An earlier write that raced, and so may have been the last one instead. */
+    record reads[2]; /* The last read, and the last one by another warp. */
+};
+
+static uint32_t warp_count(const machine *state)
+{
+    return (state->thread_count + WARP_SIZE - 1) / WARP_SIZE;
+}
+
+static uint32_t *clock_at(const machine *state, const thread_block *block, uint32_t row)
+{
+    return block->clocks + (size_t)row * warp_count(state);
+}
+
+static uint32_t *clock_of(const machine *state, const thread *self)
+{
+    return clock_at(state, self->block, FIRST_WARP_CLOCK + self->index / WARP_SIZE);
+}
+
+void races_start_block(const machine *state, thread_block *block)
+{
+    size_t times = (size_t)(FIRST_WARP_CLOCK + warp_count(state)) * warp_count(state);
+    size_t cells = state->shared_bytes / state->race_granule + 1;
+    if (!block->clocks) {
+        block->clocks = arena_new_array(state->memory, uint32_t, times);
+        block->histories = arena_new_array(state->memory, history, cells);
+    } else {
+        memset(block->clocks, 0, times * sizeof *block->clocks);
+        memset(block->histories, 0, cells * sizeof *block->histories);
+    }
+    for (uint32_t warp = 0; warp < warp_count(state); warp++)
+        clock_at(state, block, FIRST_WARP_CLOCK + warp)[warp] = 1;
+}
+
+static void join(const machine *state, uint32_t *clock, const uint32_t *other)
+{
+    for (uint32_t warp = 0; warp < warp_count(state); warp++)
+        clock[warp] = other[warp] > clock[warp] ? other[warp] : clock[warp];
+}
+
+static void release(const machine *state, const thread *self, uint32_t row)
+{
+    uint32_t *own = clock_of(state, self);
+    join(state, clock_at(state, self->block, row), own);
+    own[self->index / WARP_SIZE] += own[self->index / WARP_SIZE] < MAX_TIME;
+}
+
+static void acquire(const machine *state, const thread *self, uint32_t row)
+{
+    join(state, clock_of(state, self), clock_at(state, self->block, row));
+}
+
+void races_note_arrival(const machine *state, const thread *self, uint32_t name)
+{
+    release(state, self, name);
+}
+
+void races_note_exit(const machine *state, const thread *self)
+{
+    release(state, self, EXITED_CLOCK);
+}
+
+/* A barrier of the whole block has waited for the warps that exited, too. */
+void races_note_departure(const machine *state, const thread *self, uint32_t name)
+{
+    acquire(state, self, name);
+    if (!self->block->barriers[name].expected)
+        acquire(state, self, EXITED_CLOCK);
+}
+
+/* One access that is being checked. */
+typedef struct checker {
+    const machine *state;
+    const thread *self;
+    const uint32_t *clock;
+    record own;
+    uint64_t address;
+} checker;
+
+static bool is_before(const checker *now, record earlier)
+{
+    return earlier.time <= now->clock[earlier.warp];
+}
+
+static bool races_with(const checker *now, record earlier)
+{
+    return !is_before(now, earlier) && !(earlier.is_strong && now->own.is_strong);
+}
+
+static const char *describe(const machine *state, record access)
+{
+    ir_op op = state->steps.items[access.step].source->op;
+    return !(ir_ops[op].effects & IR_WRITES) ? "load" : ir_ops[op].effects & IR_READS ? "atomic" : "store";
+}
+
+static noreturn void report(const checker *now, record first, record second)
+{
+    const machine *state = now->state;
+    interp_fail(state, now->self,
+                "a race at shared address 0x%x: nothing orders the %s on line %u by warp %u and the %s on line %u by "
+                "warp %u",
+                (uint32_t)now->address, describe(state, first), state->steps.items[first.step].source->location.line,
+                (unsigned)first.warp, describe(state, second), state->steps.items[second.step].source->location.line,
+                (unsigned)second.warp);
+}
+
+static void check_read(const checker *now, history *past)
+{
+    if (past->rival.time && !(past->rival.is_strong && past->write.is_strong))
+        report(now, past->rival, past->write);
+    if (!past->write.is_repeated && races_with(now, past->write))
+        report(now, past->write, now->own);
+    if (past->reads[0].warp != now->own.warp)
+        past->reads[1] = past->reads[0];
+    past->reads[0] = now->own;
+}
+
+/* The first store counts as a change, because on a device shared memory does not start as zeros. */
+static void check_write(const checker *now, history *past, bool changes)
+{
+    if (is_before(now, past->rival) && is_before(now, past->write))
+        past->rival = (record){0};
+    if (!changes && past->write.time) {
+        past->write.is_repeated |= past->write.warp != now->own.warp;
+        return;
+    }
+    for (const record *read = past->reads; read < past->reads + COUNT_OF(past->reads); read++) {
+        if (races_with(now, *read))
+            report(now, *read, now->own);
+    }
+    if (races_with(now, past->write))
+        past->rival = past->write;
+    past->write = now->own;
+}
+
+static void check_shared(const machine *state, const thread *self, const race_access *access)
+{
+    uint32_t warp = self->index / WARP_SIZE;
+    const uint32_t *clock = clock_of(state, self);
+    checker now = {state, self, clock, {clock[warp], warp, self->next, access->is_strong || access->is_guess}};
+    uint32_t granule = state->race_granule;
+    history *past = &self->block->histories[access->address / granule];
+    for (uint32_t offset = 0; offset < access->size; offset += granule, past++) {
+        now.address = access->address + offset;
+        if (access->reads)
+            check_read(&now, past);
+        if (access->written)
+            check_write(&now, past, memcmp(self->block->shared + now.address, access->written + offset, granule) != 0);
+    }
+}
+
+void races_note_access(const machine *state, const thread *self, const race_access *access)
+{
+    uint32_t flag = GLOBAL_CLOCK;
+    if (access->space == IR_SPACE_SHARED) {
+        check_shared(state, self, access);
+        flag = FIRST_FLAG_CLOCK + (uint32_t)access->address / FLAG_BYTES % FLAG_CLOCKS;
+    } else if (access->space != IR_SPACE_GLOBAL) {
+        return;
+    }
+    if (access->is_strong && access->is_used)
+        acquire(state, self, flag);
+    if (access->is_strong && access->written)
+        release(state, self, flag);
+}
