@@ -7,6 +7,12 @@
 /* A header holds the length XORed with this, so that free() can usually detect a pointer that is not to a block. */
 #define HEADER_KEY UINT32_C(0xa110c8ed)
 
+/* Handing a block on needs no sequential consistency, which costs some targets a hidden value. */
+static inline void fence(void)
+{
+    __asm__ volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
 static inline GLOBAL heap_control *the_heap(void)
 {
     return (GLOBAL heap_control *)services()->heap;
@@ -87,7 +93,7 @@ void *malloc(size_t size)
         uint32_t next = start + length > total ? total : claim(heap, start, start + length);
         if (!next) {
             __sync_fetch_and_add(&heap->granules_used, length);
-            __nvvm_membar_gl(); /* Orders the previous owner's accesses before ours. */
+            fence(); /* Orders the previous owner's accesses before ours. */
             *(volatile GLOBAL uint32_t *)header_of(heap, start) = length ^ HEADER_KEY;
             return (void *)header_of(heap, start + 1);
         }
@@ -111,7 +117,7 @@ void free(void *pointer)
         claim_failure(SERVICES_BAD_FREE);
         __builtin_trap();
     }
-    __nvvm_membar_gl();
+    fence();
     __sync_fetch_and_sub(&heap->granules_used, length);
     release(heap, start, start + length);
 }

@@ -24,7 +24,9 @@ compile() {
 END
     if [[ $compiler == radv ]]; then
         RADV_DEBUG=asm,shaders PTX2SPV_CACHE=off "$with_driver" "radeon-$processor" "$program" run kernel.ptx --grid 1 \
-            --block 128 out:result:32768 2>&1 | tac | sed '/^disasm/q' | tac >listing
+            --block 128 out:result:32768 >shaders 2>&1 || complain "the kernel failed: $(tail -n 3 shaders)"
+        # The runtime's probes come first.
+        tail -n "+$(grep -n '^disasm' shaders | tail -n 1 | cut -d: -f1)" shaders >listing
     else
         "$program" kernel.ptx --backend hip --target "$processor" --block 128 --emit hip |
             clang-22 -x hip --cuda-device-only "--offload-arch=$processor" -nogpuinc -nogpulib -std=c++17 -O3 -S - -o listing
