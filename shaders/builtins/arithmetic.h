@@ -154,6 +154,51 @@ INLINE word NAMED(square_root)(word x, ir_rounding rounding)
     return is_zero_or_special(x) ? special : result;
 }
 
+/* A number is tiny if its exponent field is below this. No subnormal can change a sum that has a term which is not. */
+#define TINY_FIELDS WIDTH
+
+/* Multiplies by 2^TINY_FIELDS if `step` is that many exponent fields, and by 1 if it is 0. Only a tiny number may be
+ * raised, and it becomes normal. */
+static INLINE real raise_tiny(word x, word step)
+{
+    word offset = (x & SIGN_BIT) | (step + HIDDEN_BIT);
+    word from_subnormal = bits_of(as_real(x | offset) - as_real(offset));
+    return as_real(pick(magnitude_of(x) < HIDDEN_BIT, from_subnormal, x + step));
+}
+
+/* Tiny terms are added at a larger scale. A subnormal sum is exact, so scaling it back does not round. */
+word NAMED(careful_add)(word a, word b)
+{
+    const word least = (word)TINY_FIELDS << FRACTION_BITS;
+    word step = magnitude_of(a | b) < least ? least : 0;
+    word sum = bits_of(raise_tiny(a, step) + raise_tiny(b, step));
+    word magnitude = magnitude_of(sum);
+    word to_subnormal = bits_of(as_real(magnitude) + as_real(step + HIDDEN_BIT)) - HIDDEN_BIT;
+    word lowered = pick(magnitude < step + HIDDEN_BIT, to_subnormal, magnitude) - step;
+    return ((magnitude ? sum : a & b) & SIGN_BIT) | lowered;
+}
+
+word NAMED(careful_multiply)(word a, word b)
+{
+    unrounded x = unpack(magnitude_of(a));
+    unrounded y = unpack(magnitude_of(b));
+    double_word product = (double_word)x.significand * y.significand;
+    int carry = (int)(product >> (2 * FRACTION_BITS + 1));
+    enum {
+        LOST_BITS = 2 * FRACTION_BITS + 1 - LEADING_BIT
+    };
+    word significand = (word)(product >> LOST_BITS) << !carry | (((word)product & ONES(LOST_BITS)) != 0);
+    word result = round_to((unrounded){significand, x.exponent + y.exponent + carry}, false, EXPONENT_BITS,
+                           FRACTION_BITS, IR_ROUND_NEAREST);
+    word highest = magnitude_of(a) > magnitude_of(b) ? magnitude_of(a) : magnitude_of(b);
+    bool has_zero = !magnitude_of(a) || !magnitude_of(b);
+    if (highest >= INFINITE_BITS)
+        result = has_zero || highest > INFINITE_BITS ? highest | QUIET_NAN_BITS : INFINITE_BITS;
+    else if (has_zero)
+        result = 0;
+    return ((a ^ b) & SIGN_BIT) | result;
+}
+
 /* Computes the sum's rounding error by Dekker's Fast2Sum, which needs the larger term first. The error has the right
  * sign even if the sum overflows. */
 word NAMED(add_directed)(word a, word b, ir_rounding rounding)

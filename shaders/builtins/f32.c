@@ -58,13 +58,27 @@ INLINE uint32_t fma_f16(uint32_t a, uint32_t b, uint32_t c)
 }
 
 /* The product of two bf16 values is exact in f32 too, unless it is close to overflow or underflow. */
-uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c)
+uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c, int keeps_subnormals)
 {
     enum {
         BF16_FRACTION_BITS = 7
     };
     bool is_exact = is_within(as_f32(a) * as_f32(b), 0x1p-90F, 0x1p120F) || !magnitude_of(a) || !magnitude_of(b);
-    return is_exact ? fma_f16(a, b, c) : multiply_add(a, b, c, BF16_FRACTION_BITS, IR_ROUND_NEAREST);
+    bool loses_addend = !keeps_subnormals && magnitude_of(c) - 1 < HIDDEN_BIT - 1;
+    return is_exact && !loses_addend ? fma_f16(a, b, c) : multiply_add(a, b, c, BF16_FRACTION_BITS, IR_ROUND_NEAREST);
+}
+
+uint32_t careful_f16_to_f32(uint32_t x)
+{
+    enum {
+        F16_SIGN = 0x8000,
+        F16_INFINITE = 0x7c00,
+        F16_SMALLEST_NORMAL = 0x400,
+        F16_TO_F32_BIAS = (127 - 15) << FRACTION_BITS
+    };
+    uint32_t magnitude = x & (F16_SIGN - 1);
+    uint32_t normal = (magnitude << 13) + (magnitude < F16_INFINITE ? F16_TO_F32_BIAS : 2 * F16_TO_F32_BIAS);
+    return (x & F16_SIGN) << 16 | (magnitude < F16_SMALLEST_NORMAL ? f32_bits((float)magnitude * 0x1p-24F) : normal);
 }
 
 uint32_t e4m3_to_f16(uint32_t x)

@@ -9,6 +9,43 @@ uint32_t fma_f32_by_f64(uint32_t a, uint32_t b, uint32_t c)
     return f32_bits((float)as_f64(add_to_odd((double)as_f32(a) * as_f32(b), as_f32(c))));
 }
 
+#define F32_SIGN 0x80000000U
+#define F32_SMALLEST_NORMAL 0x800000U
+
+/* In its sum with this, an f64 below 2^-126 is rounded as a subnormal f32 is, and has that one's bits in the low word.
+ */
+#define SUBNORMAL_ROUNDER 0x1p-97
+
+INLINE uint64_t careful_f32_to_f64(uint32_t x)
+{
+    uint32_t magnitude = x & ~F32_SIGN;
+    uint64_t subnormal = f64_bits(as_f64(f64_bits(SUBNORMAL_ROUNDER) | magnitude) - SUBNORMAL_ROUNDER);
+    return pick(magnitude < F32_SMALLEST_NORMAL, (uint64_t)(x & F32_SIGN) << 32 | subnormal,
+                f64_bits((double)as_f32(x)));
+}
+
+INLINE uint32_t careful_f64_to_f32(uint64_t x)
+{
+    double magnitude = __builtin_fabs(as_f64(x));
+    uint32_t subnormal = ((uint32_t)(x >> 32) & F32_SIGN) | (uint32_t)f64_bits(magnitude + SUBNORMAL_ROUNDER);
+    return (uint32_t)pick(magnitude < 0x1p-126, subnormal, f32_bits((float)as_f64(x)));
+}
+
+static INLINE double exact_product(uint32_t a, uint32_t b)
+{
+    return as_f64(careful_f32_to_f64(a)) * as_f64(careful_f32_to_f64(b));
+}
+
+uint32_t careful_multiply_f32_by_f64(uint32_t a, uint32_t b)
+{
+    return careful_f64_to_f32(f64_bits(exact_product(a, b)));
+}
+
+uint32_t careful_fma_f32_by_f64(uint32_t a, uint32_t b, uint32_t c)
+{
+    return careful_f64_to_f32(add_to_odd(exact_product(a, b), as_f64(careful_f32_to_f64(c))));
+}
+
 uint64_t round_f64(uint64_t x, ir_rounding rounding)
 {
     uint64_t magnitude = magnitude_of(x);

@@ -26,11 +26,23 @@ uint64_t narrow_f64(uint64_t x, int exponent_bits, int fraction_bits, uint64_t l
 uint64_t integer_to_float(uint64_t x, int is_signed, int exponent_bits, int fraction_bits, ir_rounding rounding);
 uint32_t e4m3_to_f16(uint32_t x);
 
+/* These stand in for the device's own instruction where that might flush a subnormal. They round to nearest. */
+uint32_t careful_add_f32(uint32_t a, uint32_t b);
+uint64_t careful_add_f64(uint64_t a, uint64_t b);
+uint32_t careful_multiply_f32(uint32_t a, uint32_t b);
+uint64_t careful_multiply_f64(uint64_t a, uint64_t b);
+uint32_t careful_multiply_f32_by_f64(uint32_t a, uint32_t b);
+uint32_t careful_fma_f32_by_f64(uint32_t a, uint32_t b, uint32_t c);
+uint32_t careful_f16_to_f32(uint32_t x);
+uint64_t careful_f32_to_f64(uint32_t x);
+uint32_t careful_f64_to_f32(uint64_t x);
+
 /* These round to nearest. They are faster if `fuses` is set, which says that the device's fma rounds only once. */
 uint32_t divide_nearest_f32(uint32_t a, uint32_t b, int fuses);
 uint32_t square_root_nearest_f32(uint32_t x, int fuses);
 
-/* The functions below preserve subnormals only if the device does. */
+/* The functions below preserve subnormals only if the device does, unless they take `keeps_subnormals`. That says
+ * whether they may count on it. */
 
 /* Turns a result that was rounded to nearest into one with directed rounding. Only the sign of `error`, which is the
  * exact result minus `nearest`, matters. */
@@ -43,10 +55,11 @@ uint32_t fma_f32_by_f64(uint32_t a, uint32_t b, uint32_t c);
 
 /* The operands are f16 or bf16 values widened to f32. Narrowing the f32 result gives the correctly rounded one. */
 uint32_t fma_f16(uint32_t a, uint32_t b, uint32_t c);
-uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c);
+uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c, int keeps_subnormals);
 
 /* These stay within the error bounds that PTX states for .approx. */
-uint32_t exp2_f32(uint32_t x);
+uint32_t reciprocal_root_f32(uint32_t x); /* It keeps subnormals on any device. */
+uint32_t exp2_f32(uint32_t x, int keeps_subnormals);
 uint32_t log2_f32(uint32_t x);
 uint32_t sin_f32(uint32_t x);
 uint32_t cos_f32(uint32_t x);

@@ -36,13 +36,28 @@ static INLINE float power_of_two(int exponent)
     return as_f32((uint32_t)(exponent + BIAS) << FRACTION_BITS);
 }
 
-uint32_t exp2_f32(uint32_t x)
+/* Newton's step leaves only its own three roundings of the estimate's error. */
+uint32_t reciprocal_root_f32(uint32_t x)
+{
+    bool is_subnormal = x < SMALLEST_NORMAL;
+    float square = is_subnormal ? (float)x * 0x1p-125F : as_f32(x);
+    float estimate = hardware_reciprocal_root(square);
+    estimate += estimate / 2 * (1 - square * estimate * estimate);
+    uint32_t result = f32_bits(estimate * (is_subnormal ? 0x1p12F : 1));
+    if (x >= INFINITE_BITS)
+        result = x == INFINITE_BITS ? 0 : NAN_BITS;
+    return x << 1 ? result : x | INFINITE_BITS;
+}
+
+uint32_t exp2_f32(uint32_t x, int keeps_subnormals)
 {
     float bounded = clamp(as_f32(x), 160);
     float rounded = bounded + ROUNDER;
     float power = POLYNOMIAL(bounded - (rounded - ROUNDER), 0.000153533559F, 0.00133988771F, 0.0096184374F,
                              0.0555033246F, 0.240226479F, 0.693147203F, 1);
     int whole = (int16_t)f32_bits(rounded);
+    if (!keeps_subnormals && bounded < 1 - BIAS)
+        return f32_bits(power * power_of_two(whole + BIAS - 1 + FRACTION_BITS) + 0x1p23F) - f32_bits(0x1p23F);
     return f32_bits(power * power_of_two(whole >> 1) * power_of_two(whole - (whole >> 1)));
 }
 

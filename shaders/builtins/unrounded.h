@@ -55,6 +55,13 @@ static INLINE int larger(int a, int b)
     return a > b ? a : b;
 }
 
+/* A choice that stays a select. The careful builtins are inlined at every operation, where a branch would cost more
+ * compile time than it could save. */
+static INLINE word pick(bool condition, word if_true, word if_false)
+{
+    return if_false ^ ((if_true ^ if_false) & -(word)condition);
+}
+
 static INLINE word magnitude_of(word bits)
 {
     return bits & ~SIGN_BIT;

@@ -11,6 +11,11 @@ enum {
     CLOCK_NANOSECOND = 1 << CLOCK_FRACTION_BITS
 };
 
+/* The default of the specialization constants that say whether fma is fused. The module then finds out by itself. */
+enum {
+    FUSING_UNKNOWN = 2
+};
+
 typedef enum hidden_kind {
     HIDDEN_PARAMETERS,          /* i64: the address of the parameters, if they do not fit in push constants. */
     HIDDEN_VARIABLES,           /* i64: the address of the program's .global and .const variables. */

@@ -29,11 +29,19 @@ const char *const hidden_names[HIDDEN_COUNT] = {
 };
 
 const char *const specialization_names[SPEC_COUNT] = {
-    [SPEC_BLOCK_X] = "block_x",           [SPEC_BLOCK_Y] = "block_y",
-    [SPEC_BLOCK_Z] = "block_z",           [SPEC_DYNAMIC_SHARED_BYTES] = "dynamic_shared_bytes",
-    [SPEC_FUSES_FMA32] = "fuses_fma32",   [SPEC_FUSES_FMA64] = "fuses_fma64",
-    [SPEC_FUSES_FMA16] = "fuses_fma16",   [SPEC_TEXTURES_IN_MEMORY] = "textures_in_memory",
+    [SPEC_BLOCK_X] = "block_x",
+    [SPEC_BLOCK_Y] = "block_y",
+    [SPEC_BLOCK_Z] = "block_z",
+    [SPEC_DYNAMIC_SHARED_BYTES] = "dynamic_shared_bytes",
+    [SPEC_FUSES_FMA32] = "fuses_fma32",
+    [SPEC_FUSES_FMA64] = "fuses_fma64",
+    [SPEC_FUSES_FMA16] = "fuses_fma16",
+    [SPEC_TEXTURES_IN_MEMORY] = "textures_in_memory",
     [SPEC_CLOCK_PERIOD] = "clock_period",
+    [SPEC_KEEPS_SUBNORMALS32] = "keeps_subnormals32",
+    [SPEC_KEEPS_SUBNORMALS64] = "keeps_subnormals64",
+    [SPEC_KEEPS_SUBNORMALS16] = "keeps_subnormals16",
+    [SPEC_TRUSTED_FUNCTIONS] = "trusted_functions",
 };
 
 const char *const binding_names[BINDING_COUNT] = {[TEXTURE_BINDING] = "textures", [SURFACE_BINDING] = "surfaces"};

@@ -64,6 +64,8 @@ static uint32_t special(const machine *state, const thread *self, const ir_instr
     case IR_SPECIAL_MULTIPROCESSOR_COUNT:
     case IR_SPECIAL_TEXTURES_IN_MEMORY:
     case IR_SPECIAL_FUSES_FMA:
+    case IR_SPECIAL_KEEPS_SUBNORMALS:
+    case IR_SPECIAL_TRUSTED_FUNCTIONS:
         return 1;
     case IR_SPECIAL_CLOCK_PERIOD:
         return CLOCK_NANOSECOND;

@@ -158,7 +158,9 @@ typedef enum ir_special {
     IR_SPECIAL_DYNAMIC_SHARED_SIZE,
     IR_SPECIAL_TEXTURES_IN_MEMORY, /* Zero if every texture and surface is a Vulkan image. */
     IR_SPECIAL_CLOCK_PERIOD,       /* The length of a tick of the device's clock. See CLOCK_NANOSECOND. */
-    IR_SPECIAL_FUSES_FMA           /* Nonzero if the device's fma rounds once. `immediate` is the float type. */
+    IR_SPECIAL_FUSES_FMA,          /* Whether fma rounds once, or FUSING_UNKNOWN. `immediate` is the float type. */
+    IR_SPECIAL_KEEPS_SUBNORMALS,   /* Nonzero if the device is known to. `immediate` is the float type. */
+    IR_SPECIAL_TRUSTED_FUNCTIONS   /* Nonzero if the device is known to have the float trait of that name. */
 } ir_special;
 
 typedef struct ir_mode {

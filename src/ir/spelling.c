@@ -94,6 +94,8 @@ static const modifier modifiers[] = {
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_STATIC_SHARED_SIZE, "static_shared_size"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_DYNAMIC_SHARED_SIZE, "dynamic_shared_size"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_FUSES_FMA, "fuses_fma"},
+    {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_KEEPS_SUBNORMALS, "keeps_subnormals"},
+    {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_TRUSTED_FUNCTIONS, "trusted_functions"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_TEXTURES_IN_MEMORY, "textures_in_memory"},
     {IR_SPECIAL, KIND, WHOLE, IR_SPECIAL_CLOCK_PERIOD, "clock_period"},
     {IR_TEXTURE, KIND, WHOLE, IR_TEXEL_SAMPLE, "sample"},

@@ -4,6 +4,7 @@
  * IR_NATIVE those that the target has. Each other atomic becomes a compare-and-swap loop on the word that holds its
  * value. */
 #include "ir/atomic.h"
+#include "ir/float_builder.h"
 #include "lower/passes.h"
 #include "lower/subword.h"
 #include "support/bits.h"
@@ -80,15 +81,34 @@ bool lower_private_atomics(const pass_context *pass)
     return changed;
 }
 
-/* Replaces an atomic with a compare-and-swap loop on the `word` that holds its value:
+/* Builds a compare-and-swap loop on the `word` that holds the atomic's value, which leaves for `done`. Returns the old
+ * value.
  *
- *     seen = load address;
  *     do {
  *         expected = seen;
  *         old = the atomic's part of expected;
  *         seen = compare_swap address, expected, (expected with that part updated);
  *     } while (seen != expected);
  */
+static ir_value build_loop(ir_builder *builder, ir_value atomic, const subword *part, ir_value first, ir_block done)
+{
+    ir_function *kernel = builder->function;
+    ir_mode given = ir_at(kernel, atomic)->mode;
+    ir_type word = ir_type_of(kernel, first);
+    ir_block retry = ir_add_block(kernel, "retry");
+    ir_build_jump(builder, retry);
+    builder->block = retry;
+    ir_value expected = ir_build_phi(builder, retry, word);
+    ir_value old = subword_extract(builder, part, expected);
+    ir_value desired = subword_insert(builder, part, expected, updated_value(builder, atomic, old));
+    ir_mode mode = {IR_NATIVE | (given.flags & IR_MERGEABLE), .space = given.space, given.order, given.scope};
+    ir_value seen = ir_build(builder, IR_COMPARE_SWAP, word, mode, IR_OPERANDS(part->address, expected, desired));
+    ir_build_branch(builder, ir_build_compare(builder, IR_EQUAL, seen, expected), done, retry);
+    ir_at(kernel, expected)->operands[0] = first;
+    ir_at(kernel, expected)->operands[1] = seen;
+    return old;
+}
+
 static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
 {
     ir_builder builder = ir_builder_before(kernel, atomic);
@@ -100,19 +120,7 @@ static void lower_to_loop(ir_function *kernel, ir_value atomic, ir_type word)
     subword part = subword_locate(&builder, ir_operand(kernel, atomic, 0), instruction->type, word);
     ir_value first = ir_build_load(&builder, word, mode, part.address);
     ir_block rest = ir_open_gap(&builder);
-    ir_block retry = ir_add_block(kernel, "retry");
-    ir_build_jump(&builder, retry);
-    builder.block = retry;
-    ir_value expected = ir_build_phi(&builder, retry, word);
-    ir_value old = subword_extract(&builder, &part, expected);
-    ir_value desired = subword_insert(&builder, &part, expected, updated_value(&builder, atomic, old));
-    mode.flags = IR_NATIVE | (instruction->mode.flags & IR_MERGEABLE);
-    mode.order = instruction->mode.order;
-    ir_value seen = ir_build(&builder, IR_COMPARE_SWAP, word, mode, IR_OPERANDS(part.address, expected, desired));
-    ir_build_branch(&builder, ir_build_compare(&builder, IR_EQUAL, seen, expected), rest, retry);
-    ir_at(kernel, expected)->operands[0] = first;
-    ir_at(kernel, expected)->operands[1] = seen;
-    ir_replace(kernel, atomic, old);
+    ir_replace(kernel, atomic, build_loop(&builder, atomic, &part, first, rest));
 }
 
 /* Whether the target has this atomic float addition. Shared memory that is an array of integer words cannot have
@@ -137,9 +145,66 @@ static bool is_native(const pass_context *pass, const ir_instruction *atomic, ir
     return atomic->type == word && (atomic->op == IR_COMPARE_SWAP || atomic->mode.kind < IR_ATOMIC_INCREMENT);
 }
 
-/* Lowers an atomic or a compare-and-swap. Without CAN_FLUSH_ATOMICS, a native float addition ignores .ftz, so its
- * operand is flushed first, by adding -0 to it with .ftz. Whether a subnormal sum is flushed is then up to the
- * device. */
+/* Whether the target's own atomic is a float addition that may treat subnormals otherwise than PTX's. In global memory
+ * some of AMD's processors always flush f32 and others never do, whatever the kernel's mode. */
+static bool mistakes_subnormals(const pass_context *pass, const ir_instruction *atomic)
+{
+    if (atomic->op != IR_ATOMIC || atomic->mode.kind != IR_ATOMIC_FADD || pass->options->fast_math)
+        return false;
+    if (atomic->type == IR_F32 && atomic->mode.space == IR_SPACE_GLOBAL)
+        return !(atomic->mode.flags & IR_FTZ && target_can(pass->target, CAN_FLUSH_ATOMICS));
+    return pass->target->floats[atomic->type == IR_F32 ? FLOAT_32 : FLOAT_64].keeps_denormals != TRAIT_YES;
+}
+
+/* Subnormals matter to a sum only if the operand is tiny, so only such an operand takes a loop. It is usually zero, and
+ * then changes nothing, which an integer addition of 0 shows with no retries:
+ *
+ *     if (|x| >= 2^-100)
+ *         old = the target's atomic;
+ *     else if (old = atomic.add address, 0;  the bits of old + x are not those of old)
+ *         old = the loop;
+ */
+static void lower_tiny_sums(ir_function *kernel, ir_value atomic)
+{
+    ir_builder builder = ir_builder_before(kernel, atomic);
+    const ir_instruction *instruction = ir_at(kernel, atomic);
+    float_format format = format_of_type(instruction->type);
+    ir_type word = ir_integer_type(ir_type_bits(instruction->type));
+    ir_value magnitude = ir_build_magnitude_bits(&builder, ir_operand(kernel, atomic, 1));
+    uint64_t least = (format.fraction_bits + 4U) * format_smallest_normal(format);
+    ir_value is_tiny = ir_build_compare_constant(&builder, IR_LESS, magnitude, least);
+    ir_block rest = ir_open_gap(&builder);
+    ir_block usual = ir_add_block(kernel, NULL);
+    ir_block tiny = ir_add_block(kernel, "tiny");
+    ir_block changes = ir_add_block(kernel, NULL);
+    ir_build_branch(&builder, is_tiny, tiny, usual);
+
+    builder.block = usual;
+    ir_value native = ir_build_copy(&builder, atomic);
+    ir_mode *mode = &ir_at(kernel, native)->mode;
+    mode->flags = IR_NATIVE | (mode->flags & IR_MERGEABLE);
+    ir_build_jump(&builder, rest);
+
+    builder.block = tiny;
+    subword part = subword_locate(&builder, ir_operand(kernel, atomic, 0), instruction->type, word);
+    ir_mode reading = *mode;
+    reading.kind = IR_ATOMIC_ADD;
+    ir_value first =
+        ir_build(&builder, IR_ATOMIC, word, reading, IR_OPERANDS(part.address, ir_constant(kernel, word, 0)));
+    ir_value unchanged = subword_extract(&builder, &part, first);
+    ir_value sum = ir_build_bits(&builder, updated_value(&builder, atomic, unchanged));
+    ir_build_branch(&builder, ir_build_compare(&builder, IR_EQUAL, sum, first), rest, changes);
+
+    builder.block = changes;
+    ir_value retried = build_loop(&builder, atomic, &part, first, rest);
+    ir_value old = ir_build_phi(&builder, rest, instruction->type);
+    ir_at(kernel, old)->operands[0] = native;
+    ir_at(kernel, old)->operands[1] = unchanged;
+    ir_at(kernel, old)->operands[2] = retried;
+    ir_replace(kernel, atomic, old);
+}
+
+/* Lowers an atomic or a compare-and-swap. */
 static void lower_update(const pass_context *pass, ir_value value)
 {
     ir_function *kernel = ir_kernel(pass->module);
@@ -148,13 +213,11 @@ static void lower_update(const pass_context *pass, ir_value value)
     if (atomic->mode.space == IR_SPACE_SHARED && ir_shared_word(pass->module))
         word = ir_shared_word(pass->module);
     if (is_native(pass, atomic, word)) {
-        bool flushes_itself = target_can(pass->target, CAN_FLUSH_ATOMICS);
-        if (atomic->mode.flags & IR_FTZ && atomic->mode.space == IR_SPACE_GLOBAL && !flushes_itself) {
-            ir_builder builder = ir_builder_before(kernel, value);
-            ir_value negative_zero = ir_constant(kernel, IR_F32, UINT32_C(1) << 31);
-            atomic->operands[1] = add_floats(&builder, atomic->mode, ir_operand(kernel, value, 1), negative_zero);
-        }
-        atomic->mode.flags = IR_NATIVE | (atomic->mode.flags & (IR_MERGEABLE | (flushes_itself ? IR_FTZ : 0)));
+        unsigned kept = IR_MERGEABLE | (target_can(pass->target, CAN_FLUSH_ATOMICS) ? IR_FTZ : 0);
+        if (mistakes_subnormals(pass, atomic))
+            lower_tiny_sums(kernel, value);
+        else
+            atomic->mode.flags = IR_NATIVE | (atomic->mode.flags & kept);
         return;
     }
     pass_remark(pass, atomic->location, "this takes a compare-and-swap loop on %s; %s", pass->target->name,

@@ -5,9 +5,9 @@
  * two, and the result is corrected. It leaves the roots of a negative number undefined, and the reciprocal root of
  * zero, so selects supply those results.
  *
- * Quotients and roots rest on the device's estimates, because exact builtins would make these fast forms slow on every
- * GPU. ex2, lg2, sin and cos are the device's on RADV. Elsewhere they are polynomials, because Vulkan allows far larger
- * errors than PTX. tanh is a builtin on the device's exp2. */
+ * Quotients and roots rest on the device's estimates if those are trusted and it keeps the subnormals that matter.
+ * Otherwise they are builtins. ex2, lg2, sin and cos are the device's on RADV. Elsewhere they are polynomials, because
+ * Vulkan allows far larger errors than PTX. tanh is a builtin on the device's exp2. */
 #include "lower/float_lowering.h"
 
 enum {
@@ -16,10 +16,9 @@ enum {
     LOG2_OF_SHIFT = 6     /* exp2 and log2 scale a tiny result or operand by 2^64, and 64 is 2^6. */
 };
 
-/* Whether the operation must handle subnormals: it has no .ftz, and the device may keep them. */
-static bool has_subnormals(const float_lowering *state, const float_operation *operation)
+static bool has_subnormals(const float_operation *operation)
 {
-    return !(operation->mode.flags & IR_FTZ) && float_keeps_subnormals(state, IR_F32) != TRAIT_NO;
+    return !(operation->mode.flags & IR_FTZ);
 }
 
 /* Whether the device's quotients and roots are correctly rounded for all operands, so that none needs scaling. A target
@@ -75,7 +74,7 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
     }
 
     ir_value scale = float_power_of_two(state, IR_F32, 0);
-    if (has_subnormals(state, operation))
+    if (has_subnormals(operation))
         scale = scale_if(state, compare_magnitude(state, IR_LESS, b, -RANGE), SUBNORMAL_SCALE, scale);
     ir_value is_huge = compare_magnitude(state, IR_GREATER, b, RANGE);
     scale = scale_if(state, is_huge, -2, scale);
@@ -94,8 +93,7 @@ static ir_value lower_division(float_lowering *state, const float_operation *ope
 static ir_value scaled_root(float_lowering *state, const float_operation *operation)
 {
     const float_traits *traits = float_traits_of(state, IR_F32);
-    if (!has_subnormals(state, operation) || takes_whole_range(state) ||
-        (traits->precise_functions && !traits->has_estimates))
+    if (!has_subnormals(operation) || takes_whole_range(state) || (traits->precise_functions && !traits->has_estimates))
         return float_build_native(state, operation);
     ir_value one = float_power_of_two(state, IR_F32, 0);
     ir_value is_tiny = compare_magnitude(state, IR_LESS, operation->operands[0], -RANGE);
@@ -122,6 +120,36 @@ static ir_value lower_root(float_lowering *state, const float_operation *operati
     return ir_build_select(builder, has_root, root, float_constant(state, IR_F32, format_nan(format)));
 }
 
+/* A quotient or root that is within PTX's bounds on any device. div.approx takes a huge divisor for an infinite one. */
+static ir_value without_estimates(float_lowering *state, const float_operation *operation)
+{
+    if (operation->op == IR_FRSQRT)
+        return float_build_call(state, "reciprocal_root_f32", IR_F32, operation->operands, 1);
+    float_operation exact = *operation;
+    exact.mode.rounding = IR_ROUND_NEAREST;
+    if (operation->op == IR_FDIV && operation->mode.rounding != IR_ROUND_FULL_RANGE) {
+        ir_value b = operation->operands[1];
+        ir_value infinity = ir_build_copy_sign(
+            state->builder, float_constant(state, IR_F32, format_infinity(format_of_type(IR_F32))), b);
+        exact.operands[1] =
+            ir_build_select(state->builder, compare_magnitude(state, IR_GREATER, b, RANGE), infinity, b);
+    }
+    return float_build_exact_quotient_or_root(state, &exact);
+}
+
+static ir_value lower_quotient_or_root(float_lowering *state, const float_operation *operation)
+{
+    ir_value trusted = float_trusts_functions(state);
+    ir_value can_estimate = float_build_both(state, trusted, float_keeps_subnormals(state, IR_F32));
+    float_set_doubts(state, state->doubts & FLOAT_FUSING_DOUBT);
+    ir_value estimate = IR_NO_VALUE;
+    if (!float_is_constant(state, can_estimate, false))
+        estimate = operation->op == IR_FDIV ? lower_division(state, operation) : lower_root(state, operation);
+    if (float_is_constant(state, can_estimate, true))
+        return estimate;
+    return float_build_choice(state, can_estimate, estimate, without_estimates(state, operation));
+}
+
 /* AMD's instruction takes no subnormals. RADV scales them itself, but then corrects the result with a product where it
  * needs a sum. So a subnormal x is scaled here:
  *
@@ -129,7 +157,7 @@ static ir_value lower_root(float_lowering *state, const float_operation *operati
  */
 static ir_value lower_log2(float_lowering *state, const float_operation *operation)
 {
-    if (!has_subnormals(state, operation))
+    if (!has_subnormals(operation))
         return float_build_native(state, operation);
     ir_builder *builder = state->builder;
     ir_value x = operation->operands[0];
@@ -148,7 +176,7 @@ static ir_value lower_log2(float_lowering *state, const float_operation *operati
  */
 static ir_value lower_exp2(float_lowering *state, const float_operation *operation)
 {
-    if (!has_subnormals(state, operation))
+    if (!has_subnormals(operation))
         return float_build_native(state, operation);
     ir_value x = operation->operands[0];
     ir_value shift = float_power_of_two(state, IR_F32, LOG2_OF_SHIFT);
@@ -161,27 +189,38 @@ static ir_value lower_exp2(float_lowering *state, const float_operation *operati
                     scale_if(state, is_tiny, -(1 << LOG2_OF_SHIFT), float_power_of_two(state, IR_F32, 0)));
 }
 
-static ir_value lower_function(float_lowering *state, const float_operation *operation)
+static ir_value call_function(float_lowering *state, const float_operation *operation)
 {
     static const char *const names[IR_OP_COUNT] = {[IR_FSIN] = "sin_f32",
                                                    [IR_FCOS] = "cos_f32",
                                                    [IR_FEXP2] = "exp2_f32",
                                                    [IR_FLOG2] = "log2_f32",
                                                    [IR_FTANH] = "tanh_f32"};
+    ir_value arguments[] = {operation->operands[0], IR_NO_VALUE};
+    if (operation->op == IR_FEXP2)
+        arguments[1] = float_build_flag(state, float_keeps_subnormals(state, IR_F32));
+    return float_build_call(state, names[operation->op], IR_F32, arguments, arguments[1] ? 2 : 1);
+}
+
+static ir_value lower_function(float_lowering *state, const float_operation *operation)
+{
     if (operation->op == IR_FTANH || !float_traits_of(state, IR_F32)->precise_functions)
-        return float_build_call(state, names[operation->op], IR_F32, operation->operands, 1);
+        return call_function(state, operation);
     if (operation->op == IR_FLOG2)
         return lower_log2(state, operation);
     return operation->op == IR_FEXP2 ? lower_exp2(state, operation) : float_build_native(state, operation);
 }
 
-/* Computes a function of a 16-bit float in f32. For a result of that precision, Vulkan's own exp2 is accurate
- * enough. */
+/* Computes a function of a 16-bit float in f32. For a result of that precision, Vulkan's own exp2 is accurate enough,
+ * but only a trusted one is sure to take infinities and NaNs. */
 static ir_value lower_half(float_lowering *state, const float_operation *operation)
 {
     float_operation wide = {operation->op, IR_F32, IR_F32, {.rounding = IR_ROUND_APPROXIMATE}, 1};
     wide.operands[0] = float_build_convert(state, IR_F32, IR_ROUND_DEFAULT, operation->operands[0]);
-    ir_value result = wide.op == IR_FEXP2 ? float_build_native(state, &wide) : lower_function(state, &wide);
+    ir_value is_native = wide.op == IR_FEXP2 ? float_trusts_functions(state) : float_constant(state, IR_PRED, false);
+    ir_value result = float_is_constant(state, is_native, false) ? IR_NO_VALUE : float_build_native(state, &wide);
+    if (!float_is_constant(state, is_native, true))
+        result = float_build_choice(state, is_native, result, call_function(state, &wide));
     return float_build_convert(state, operation->type, IR_ROUND_NEAREST, result);
 }
 
@@ -208,9 +247,7 @@ ir_value lower_float_approximation(float_lowering *state, const float_operation 
      * operands and cancel near zero. */
     if (state->fast && operation->op != IR_FTANH)
         return float_build_native(state, operation);
-    if (operation->op == IR_FDIV)
-        return lower_division(state, operation);
-    if (operation->op == IR_FSQRT || operation->op == IR_FRSQRT)
-        return lower_root(state, operation);
+    if (operation->op == IR_FDIV || operation->op == IR_FSQRT || operation->op == IR_FRSQRT)
+        return lower_quotient_or_root(state, operation);
     return lower_function(state, operation);
 }

@@ -13,8 +13,7 @@ enum {
     /* If a term of a sum is at least 2 to this power, the sum's rounding error is zero or normal. It can then be
      * computed even on a device that flushes subnormals. */
     LEAST_SAFE_TERM = -60,
-    LARGEST_F32_EXPONENT = 127,
-    F64_FRACTION_BITS = 52
+    LARGEST_F32_EXPONENT = 127
 };
 
 static ir_value rounding_of(const float_lowering *state, const float_operation *operation)
@@ -23,13 +22,9 @@ static ir_value rounding_of(const float_lowering *state, const float_operation *
                           float_is_directed(operation->mode) ? operation->mode.rounding : IR_ROUND_NEAREST);
 }
 
-/* An i32 that is nonzero if the device's fma rounds once. */
-static ir_value fuses(float_lowering *state, ir_type type)
+static bool always_keeps_subnormals(const float_lowering *state, ir_type type)
 {
-    trait known = float_traits_of(state, type)->fuses_fma;
-    if (known == TRAIT_UNKNOWN)
-        return ir_build_special(state->builder, IR_SPECIAL_FUSES_FMA, type);
-    return float_constant(state, IR_I32, known == TRAIT_YES);
+    return float_traits_of(state, type)->keeps_denormals == TRAIT_YES && !(state->flushing && type == IR_F32);
 }
 
 static float_operation widened(float_lowering *state, const float_operation *operation)
@@ -99,21 +94,23 @@ static ir_value software_fma(float_lowering *state, const float_operation *opera
     const ir_value *operands = operation->operands;
     if (ir_type_bits(operation->type) == 16) {
         float_operation wide = widened(state, operation);
-        const char *name = operation->type == IR_F16 ? "fma_f16" : "fma_bf16";
-        ir_value result = float_build_call(state, name, IR_F32, wide.operands, wide.count);
+        ir_value arguments[] = {wide.operands[0], wide.operands[1], wide.operands[2], IR_NO_VALUE};
+        bool is_half = operation->type == IR_F16;
+        if (!is_half)
+            arguments[wide.count] = float_build_flag(state, float_keeps_subnormals(state, IR_F32));
+        ir_value result =
+            float_build_call(state, is_half ? "fma_f16" : "fma_bf16", IR_F32, arguments, wide.count + !is_half);
         return float_build_convert(state, operation->type, IR_ROUND_NEAREST, result);
     }
-    /* Computing in f64 is used only if the device is known not to fuse. A portable module should not require f64 for
-     * the sake of a path that most devices never take. */
-    if (operation->type == IR_F32 && float_traits_of(state, IR_F32)->fuses_fma == TRAIT_NO &&
-        target_has(state->pass->target, FEATURE_FLOAT64))
-        return float_build_call(state, "fma_f32_by_f64", IR_F32, operands, operation->count);
-    return call_fma(state, operation, operands[0], operands[1], operands[2]);
+    if (operation->type != IR_F32 || !float_can_use_f64(state))
+        return call_fma(state, operation, operands[0], operands[1], operands[2]);
+    const char *name = float_may_flush(state, IR_F32) ? "careful_fma_f32_by_f64" : "fma_f32_by_f64";
+    return float_build_call(state, name, IR_F32, operands, operation->count);
 }
 
-/* A software fma whose zero result has the right sign. If the addend is a constant +0, the driver may drop it from the
- * sums inside the builtin too (QUIRK_CONSTANT_ZEROS), so a zero product gets it added again. */
-static ir_value signed_software_fma(float_lowering *state, const float_operation *operation)
+/* If the addend is a constant +0, the driver may drop it from the sums inside the builtin too (QUIRK_CONSTANT_ZEROS),
+ * so a zero product gets it added again. */
+ir_value float_build_software_fma(float_lowering *state, const float_operation *operation)
 {
     ir_builder *builder = state->builder;
     ir_value result = software_fma(state, operation);
@@ -125,8 +122,7 @@ static ir_value signed_software_fma(float_lowering *state, const float_operation
     return ir_build_select(builder, has_zero_factor, add_zero(state, result), result);
 }
 
-/* Uses the device's fma if that is known to be fused, and software if it is known not to be. Otherwise it builds both,
- * and a specialization constant chooses. */
+/* Uses software if the device's fma is known not to be fused. If that is unknown, float_checks.c sees to it. */
 static ir_value lower_nearest_fma(float_lowering *state, const float_operation *operation)
 {
     const ir_value *operands = operation->operands;
@@ -138,20 +134,14 @@ static ir_value lower_nearest_fma(float_lowering *state, const float_operation *
     if (float_is_constant(state, operands[2], format_sign(format)))
         return float_build(state, IR_FMUL, operands, 2);
     if (operation->type == IR_BF16)
-        return state->fast ? through_f32(state, operation) : signed_software_fma(state, operation);
+        return state->fast ? through_f32(state, operation) : float_build_software_fma(state, operation);
 
-    trait known = float_traits_of(state, operation->type)->fuses_fma;
-    if (state->fast || known == TRAIT_YES)
+    if (state->fast || float_traits_of(state, operation->type)->fuses_fma != TRAIT_NO)
         return float_build_native(state, operation);
-    ir_value software = signed_software_fma(state, operation);
-    if (known == TRAIT_NO) {
-        pass_remark(state->pass, state->builder->location,
-                    "fma is done in software, as this target does not fuse it; --fast-math, or gfx1030 and later, "
-                    "avoid that");
-        return software;
-    }
-    ir_value is_fused = ir_build_compare_constant(state->builder, IR_NOT_EQUAL, fuses(state, operation->type), 0);
-    return ir_build_select(state->builder, is_fused, float_build_native(state, operation), software);
+    pass_remark(
+        state->pass, state->builder->location,
+        "fma is done in software, as this target does not fuse it; --fast-math, or gfx1030 and later, avoid that");
+    return float_build_software_fma(state, operation);
 }
 
 /* Matches an fma with directed rounding in which `a` is the result of a .sat, and so lies in [0, 1], and `b` and `c`
@@ -177,9 +167,12 @@ ir_value lower_float_small_product(float_lowering *state, const float_operation 
     bool is_unfused = state->fast && float_traits_of(state, IR_F32)->fuses_fma != TRAIT_YES;
     if (twice_factor > (ir_at(function, operands[2])->immediate & format_nan(format)) || is_unfused)
         return IR_NO_VALUE;
-    ir_value nearest = float_build(state, IR_FMA, operands, operation->count);
+    /* With a normal `a`, the error is zero or normal. */
+    ir_value a = float_build_stand_in(state, operands[0], float_keeps_subnormals(state, IR_F32));
+    float_set_doubts(state, state->doubts & FLOAT_FUSING_DOUBT);
+    ir_value nearest = float_build(state, IR_FMA, IR_OPERANDS(a, operands[1], operands[2]));
     ir_value difference = float_build(state, IR_FSUB, IR_OPERANDS(operands[2], nearest));
-    ir_value error = float_build(state, IR_FMA, IR_OPERANDS(operands[0], operands[1], difference));
+    ir_value error = float_build(state, IR_FMA, IR_OPERANDS(a, operands[1], difference));
     return float_build_call(state, "redirect_f32", IR_F32, IR_OPERANDS(nearest, error, rounding_of(state, operation)));
 }
 
@@ -190,9 +183,13 @@ static ir_value lower_directed_sum(float_lowering *state, const float_operation 
     ir_type type = operation->type;
     ir_value a = operation->operands[0];
     ir_value b = operation->operands[1];
-    bool finds_error = float_keeps_subnormals(state, type) == TRAIT_YES ||
-                       float_is_at_least(state->builder->function, a, LEAST_SAFE_TERM) ||
-                       float_is_at_least(state->builder->function, b, LEAST_SAFE_TERM);
+    bool is_first_large = float_is_at_least(state->builder->function, a, LEAST_SAFE_TERM);
+    bool is_second_large = float_is_at_least(state->builder->function, b, LEAST_SAFE_TERM);
+    bool finds_error = always_keeps_subnormals(state, type) || is_first_large || is_second_large;
+    if (is_first_large)
+        b = float_build_stand_in(state, b, float_keeps_subnormals(state, type));
+    else if (is_second_large)
+        a = float_build_stand_in(state, a, float_keeps_subnormals(state, type));
     if (operation->op == IR_FSUB) {
         b = ir_build_with_constant(state->builder, IR_XOR, ir_build_bits(state->builder, b),
                                    format_sign(format_of_type(type)));
@@ -219,27 +216,35 @@ static ir_value lower_directed(float_lowering *state, const float_operation *ope
     return call_fma(state, operation, operands[0], operands[1], float_constant(state, type, zero));
 }
 
-/* Vulkan does not promise correctly rounded quotients and square roots, so they call a builtin unless the target is
- * known to give them. */
-static ir_value lower_quotient_or_root(float_lowering *state, const float_operation *operation)
+ir_value float_build_exact_quotient_or_root(float_lowering *state, const float_operation *operation)
 {
     static const char *const names[2][3] = {{"square_root_nearest_f32", "square_root_f32", "square_root_f64"},
                                             {"divide_nearest_f32", "divide_f32", "divide_f64"}};
     ir_type type = operation->type;
+    bool may_fuse =
+        type == IR_F32 && !float_is_directed(operation->mode) && float_traits_of(state, type)->fuses_fma != TRAIT_NO;
+    ir_value arguments[] = {operation->operands[0], operation->operands[1], IR_NO_VALUE};
+    arguments[operation->count] =
+        may_fuse ? float_build_flag(state, float_fuses(state, type)) : rounding_of(state, operation);
+    const char *name = names[operation->op == IR_FDIV][may_fuse ? 0 : 1 + (type == IR_F64)];
+    return float_build_call(state, name, type, arguments, operation->count + 1);
+}
+
+/* Vulkan does not promise correctly rounded quotients and square roots, so they call a builtin unless the target is
+ * known to give them. */
+static ir_value lower_quotient_or_root(float_lowering *state, const float_operation *operation)
+{
+    ir_type type = operation->type;
     bool is_directed = float_is_directed(operation->mode);
     bool is_enough = float_traits_of(state, type)->rounds_division &&
                      !(float_avoids_constant_zeros(state) && float_has_constant_zero(state, operation)) &&
-                     (float_keeps_subnormals(state, type) == TRAIT_YES || operation->mode.flags & IR_FTZ);
+                     !float_may_flush(state, type);
     if (!is_directed && (state->fast || is_enough))
         return float_build_native(state, operation);
     pass_remark(state->pass, state->builder->location, "an exact %s takes dozens of instructions; %s avoids that",
                 operation->op == IR_FDIV ? "division" : "square root",
                 is_directed ? ".rn with --fast-math" : "--fast-math");
-    bool may_fuse = type == IR_F32 && !is_directed && float_traits_of(state, type)->fuses_fma != TRAIT_NO;
-    ir_value arguments[] = {operation->operands[0], operation->operands[1], IR_NO_VALUE};
-    arguments[operation->count] = may_fuse ? fuses(state, type) : rounding_of(state, operation);
-    const char *name = names[operation->op == IR_FDIV][may_fuse ? 0 : 1 + (type == IR_F64)];
-    return float_build_call(state, name, type, arguments, operation->count + 1);
+    return float_build_exact_quotient_or_root(state, operation);
 }
 
 /* A minimum or maximum of a constant and any value, as a select. Mesa 26 treats a constant -0 as +0 in its own minimum
@@ -286,49 +291,31 @@ static ir_value lower_extreme(float_lowering *state, const float_operation *oper
     return ir_build_select(builder, ir_build_compare(builder, IR_UNORDERED, a, b), nan, result);
 }
 
-/* Lowers an f64 product. On a device that may flush, a product with a constant from 2^52 to 2^106 that is a power of
- * two is made to work for subnormals. libdevice's fmod() needs that even for ordinary arguments, because it normalises
- * an integer by scaling it as a subnormal.
- *
- * Setting the exponent field of a subnormal x to that of offset = 2^(k - 1022) gives the normal number offset + x *
- * 2^k:
- *
- *     x * 2^k    ->    x is subnormal ? copysign((|x| OR offset) - offset, x) : x * 2^k
- */
-static ir_value scale_subnormal(float_lowering *state, const float_operation *operation)
-{
-    ir_builder *builder = state->builder;
-    float_format format = format_of_type(IR_F64);
-    ir_value product = float_build_native(state, operation);
-    const ir_instruction *factor = ir_at(builder->function, operation->operands[1]);
-    if (state->fast || float_keeps_subnormals(state, IR_F64) == TRAIT_YES ||
-        !float_is_constant_within(state, operation->operands[1], F64_FRACTION_BITS, 2 * F64_FRACTION_BITS + 2) ||
-        factor->immediate & (format_sign(format) | (format_smallest_normal(format) - 1)))
-        return product;
-    uint64_t offset = factor->immediate - format_power_of_two(format, 0) + format_smallest_normal(format);
-    ir_value magnitude = ir_build_magnitude_bits(builder, operation->operands[0]);
-    ir_value raised = ir_build_bitcast(builder, IR_F64, ir_build_with_constant(builder, IR_OR, magnitude, offset));
-    ir_value scaled = float_build(state, IR_FSUB, IR_OPERANDS(raised, float_constant(state, IR_F64, offset)));
-    ir_value sign = ir_build_binary(builder, IR_XOR, ir_build_bits(builder, operation->operands[0]), magnitude);
-    scaled = ir_build_bitcast(builder, IR_F64, ir_build_binary(builder, IR_OR, ir_build_bits(builder, scaled), sign));
-    ir_value is_subnormal = ir_build_compare_constant(builder, IR_LESS, magnitude, format_smallest_normal(format));
-    return ir_build_select(builder, is_subnormal, scaled, product);
-}
-
 static ir_value lower_bf16(float_lowering *state, const float_operation *operation)
 {
     if (operation->op != IR_FNEG && operation->op != IR_FABS)
         return through_f32(state, operation);
-    ir_builder *builder = state->builder;
-    ir_value x = operation->operands[0];
-    ir_value bits = operation->op == IR_FABS ? ir_build_magnitude_bits(builder, x)
-                                             : ir_build_with_constant(builder, IR_XOR, ir_build_bits(builder, x),
-                                                                      format_sign(format_of_type(IR_BF16)));
-    return ir_build_bitcast(builder, IR_BF16, bits);
+    return float_build_on_sign_bit(state, operation->op, operation->operands[0]);
+}
+
+/* An f64 result has the payload of a NaN operand, which a driver loses when it folds a constant one. Returns
+ * IR_NO_VALUE if there is none. */
+static ir_value pass_constant_nan(const float_lowering *state, const float_operation *operation)
+{
+    float_format format = format_of_type(IR_F64);
+    for (uint32_t i = 0; operation->type == IR_F64 && operation->op <= IR_FDIV && i < operation->count; i++) {
+        const ir_instruction *operand = ir_at(state->builder->function, operation->operands[i]);
+        if (operand->op == IR_CONSTANT && (operand->immediate & format_nan(format)) > format_infinity(format))
+            return float_constant(state, IR_F64, operand->immediate | format_smallest_normal(format) / 2);
+    }
+    return IR_NO_VALUE;
 }
 
 ir_value lower_float_arithmetic(float_lowering *state, const float_operation *operation)
 {
+    ir_value nan = pass_constant_nan(state, operation);
+    if (nan)
+        return nan;
     if (operation->op == IR_FDIV || operation->op == IR_FSQRT)
         return lower_quotient_or_root(state, operation);
     ir_value sum = sum_with_zero(state, operation);
@@ -342,7 +329,5 @@ ir_value lower_float_arithmetic(float_lowering *state, const float_operation *op
         return lower_bf16(state, operation);
     if (operation->op == IR_FMIN || operation->op == IR_FMAX)
         return lower_extreme(state, operation);
-    if (operation->op == IR_FMUL && operation->type == IR_F64)
-        return scale_subnormal(state, operation);
     return float_build_native(state, operation);
 }

@@ -44,6 +44,55 @@ bool float_has_constant_zero(const float_lowering *state, const float_operation 
     return false;
 }
 
+void float_set_doubts(float_lowering *state, unsigned doubts)
+{
+    while (state->value_doubts.count < state->builder->function->value_count)
+        array_push(state->scratch, &state->value_doubts, state->doubts);
+    state->doubts = doubts;
+}
+
+float_operation float_read_operation(const ir_function *function, ir_value value)
+{
+    const ir_instruction *instruction = ir_at(function, value);
+    float_operation operation = {instruction->op, instruction->type, IR_VOID, instruction->mode,
+                                 instruction->operand_count};
+    for (uint32_t i = 0; i < operation.count; i++)
+        operation.operands[i] = ir_operand(function, value, i);
+    operation.source = ir_type_of(function, operation.operands[0]);
+    return operation;
+}
+
+ir_value float_build_choice(float_lowering *state, ir_value condition, ir_value if_true, ir_value if_false)
+{
+    if (ir_is_constant(state->builder->function, condition))
+        return float_is_constant(state, condition, true) ? if_true : if_false;
+    return ir_build_select(state->builder, condition, if_true, if_false);
+}
+
+ir_value float_build_both(float_lowering *state, ir_value a, ir_value b)
+{
+    if (ir_is_constant(state->builder->function, b))
+        return float_build_choice(state, b, a, b);
+    if (ir_is_constant(state->builder->function, a))
+        return float_build_choice(state, a, b, a);
+    return ir_build_binary(state->builder, IR_AND, a, b);
+}
+
+ir_value float_build_on_sign_bit(float_lowering *state, ir_op op, ir_value x)
+{
+    ir_builder *builder = state->builder;
+    ir_type type = ir_type_of(builder->function, x);
+    ir_value bits = op == IR_FABS ? ir_build_magnitude_bits(builder, x)
+                                  : ir_build_with_constant(builder, IR_XOR, ir_build_bits(builder, x),
+                                                           format_sign(format_of_type(type)));
+    return ir_build_bitcast(builder, type, bits);
+}
+
+ir_value float_build_flag(float_lowering *state, ir_value condition)
+{
+    return float_build_choice(state, condition, float_constant(state, IR_I32, 1), float_constant(state, IR_I32, 0));
+}
+
 ir_value float_build_native(float_lowering *state, const float_operation *operation)
 {
     ir_mode mode = {.flags = IR_NATIVE, .kind = operation->mode.kind, .rounding = operation->mode.rounding};

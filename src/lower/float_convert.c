@@ -15,13 +15,28 @@ static ir_value widen_to_f32(float_lowering *state, ir_value x)
     return is_half ? float_build_convert(state, IR_F32, IR_ROUND_DEFAULT, x) : x;
 }
 
-/* Rounds to a whole number of the same float type. With QUIRK_MISROUNDED_DOUBLES, a builtin does that for f64. */
+/* Rounds to a whole number of the same float type. With QUIRK_MISROUNDED_DOUBLES, a builtin does that for f64.
+ *
+ * Vulkan does not bind its roundings to keep subnormals, infinities, NaNs or the sign of zero. So unless they are
+ * trusted, a subnormal has a stand-in, a number too large to have a fraction stays as it is, and the sign is copied. */
 static ir_value round_to_integer(float_lowering *state, ir_value x, ir_rounding rounding)
 {
-    ir_type type = ir_type_of(state->builder->function, x);
+    ir_builder *builder = state->builder;
+    ir_type type = ir_type_of(builder->function, x);
+    float_format format = format_of_type(type);
     if (type == IR_F64 && target_has_quirk(state->pass->target, QUIRK_MISROUNDED_DOUBLES))
         return float_build_call(state, "round_f64", type, IR_OPERANDS(x, word(state, rounding)));
-    return float_build_native(state, &(float_operation){IR_FROUND, type, type, {.rounding = rounding}, 1, {x}});
+    ir_value trusted = float_trusts_functions(state);
+    if (rounding == IR_ROUND_DOWN || rounding == IR_ROUND_UP)
+        x = float_build_stand_in(state, x, float_build_both(state, trusted, float_keeps_subnormals(state, type)));
+    ir_value whole =
+        float_build_native(state, &(float_operation){IR_FROUND, type, type, {.rounding = rounding}, 1, {x}});
+    if (float_is_constant(state, trusted, true))
+        return whole;
+    ir_value has_fraction = ir_build_compare_constant(builder, IR_LESS, ir_build_magnitude_bits(builder, x),
+                                                      format_power_of_two(format, format.fraction_bits));
+    ir_value careful = ir_build_select(builder, has_fraction, ir_build_copy_sign(builder, whole, x), x);
+    return float_build_choice(state, trusted, whole, careful);
 }
 
 /* Rounds an f32 to a format with the same exponent, which is bf16 or tf32, and returns its bits. That takes only an
@@ -45,8 +60,7 @@ static ir_value shorten(float_lowering *state, ir_value x, float_format format, 
     return ir_build_select(builder, ir_build_is_nan(builder, x), word(state, format_nan(format)), bits);
 }
 
-/* Rounds an f32 or f64 to a narrower format. The result has the format's bits in a value of `type`. */
-static ir_value narrow(float_lowering *state, ir_value x, ir_type type, float_format format, ir_rounding rounding)
+ir_value float_build_narrow(float_lowering *state, ir_value x, ir_type type, float_format format, ir_rounding rounding)
 {
     ir_builder *builder = state->builder;
     bool is_single = ir_type_of(builder->function, x) == IR_F32;
@@ -88,7 +102,7 @@ static ir_value lower_between_floats(float_lowering *state, const float_operatio
     if (ir_type_bits(to) > ir_type_bits(from) || (is_one_step && rounding == IR_ROUND_NEAREST))
         return float_build_native(state,
                                   &(float_operation){IR_FCONVERT, to, from, {.rounding = IR_ROUND_NEAREST}, 1, {x}});
-    return narrow(state, x, to, format_of_type(to), rounding);
+    return float_build_narrow(state, x, to, format_of_type(to), rounding);
 }
 
 /* The largest float that is an integer below 2^bits. */
@@ -118,6 +132,7 @@ static ir_value lower_to_integer(float_lowering *state, const float_operation *o
 
     ir_value whole =
         operation->mode.rounding == IR_ROUND_ZERO ? x : round_to_integer(state, x, operation->mode.rounding);
+    float_set_doubts(state, 0); /* Whatever is subnormal now becomes 0. */
     ir_value least =
         float_constant(state, type, is_signed ? format_sign(format) | format_power_of_two(format, value_bits) : 0);
     if (!trusts_range || !is_signed)
@@ -188,8 +203,8 @@ ir_value lower_float_conversion(float_lowering *state, const float_operation *op
     case IR_FCONVERT:
         return lower_between_floats(state, operation);
     case IR_FLOAT_ENCODE:
-        return narrow(state, widen_to_f32(state, x), operation->type, format_of_encoding(operation->mode.kind),
-                      operation->mode.rounding);
+        return float_build_narrow(state, widen_to_f32(state, x), operation->type,
+                                  format_of_encoding(operation->mode.kind), operation->mode.rounding);
     case IR_FLOAT_DECODE:
         return lower_decode(state, operation);
     case IR_FLOAT_TO_SIGNED:

@@ -6,11 +6,21 @@
 #include "ir/float_builder.h"
 #include "ir/pass.h"
 
+/* What an operation needs of the device's arithmetic, and the target is not known to give, is a set of doubts. It has
+ * this bit if an fma must round once, and float_subnormal_doubt() of each type whose subnormals must be kept. */
+#define FLOAT_FUSING_DOUBT 1U
+
 typedef struct float_lowering {
     const pass_context *pass;
     ir_builder *builder;
-    bool fast;     /* --fast-math */
-    bool flushing; /* The kernel runs with f32 subnormals flushed by the device. */
+    arena *scratch;
+    bool fast;              /* --fast-math */
+    bool flushing;          /* The kernel runs with f32 subnormals flushed by the device. */
+    unsigned doubts;        /* Those of the operation in hand. What is built for it inherits them. */
+    u32_array value_doubts; /* For each value of the function, up to the last call of float_set_doubts(). */
+    /* What the function has found out about the device as it runs, once something has asked. */
+    ir_value fuses[FLOAT_WIDTH_COUNT];
+    ir_value keeps_halves;
 } float_lowering;
 
 /* A copy of the instruction that is being lowered, or a description of one to build. */
@@ -32,22 +42,73 @@ ir_value lower_float_conversion(float_lowering *state, const float_operation *op
  * lowered yet. */
 ir_value lower_float_small_product(float_lowering *state, const float_operation *operation);
 
+/* float_checks.c: takes the doubts off the usual path. The operations that keep one must then be made careful. */
+void float_check_runs(float_lowering *lowering);
+
+/* float_careful.c */
+
+/* The doubts of a native operation that can change its result. Any other instruction has none. */
+unsigned float_doubts_at(const float_lowering *state, ir_value value);
+
+/* Builds what a native operation gives on a device that answers the present doubts. It takes up to 200 instructions. */
+ir_value float_build_careful(float_lowering *state, ir_value value);
+
+/* Gives a subnormal x the least normal exponent, unless the predicate says that this is needless. That serves an
+ * operation to which it matters only that x is tiny and not zero. */
+ir_value float_build_stand_in(float_lowering *state, ir_value x, ir_value is_needless);
+
+/* float_arithmetic.c: calls of builtins. The fma rounds to nearest. */
+ir_value float_build_software_fma(float_lowering *state, const float_operation *operation);
+ir_value float_build_exact_quotient_or_root(float_lowering *state, const float_operation *operation);
+
+/* float_convert.c: rounds an f32 or f64 to a narrower format, in integer arithmetic. The result has the format's bits
+ * in a value of `type`. */
+ir_value float_build_narrow(float_lowering *state, ir_value x, ir_type type, float_format format, ir_rounding rounding);
+
+/* float_device.c: each gives a predicate that says whether the device is known to have the trait. It is a constant if
+ * the target tells, or if that is not in doubt. */
+ir_value float_fuses(float_lowering *state, ir_type type);
+ir_value float_keeps_subnormals(float_lowering *state, ir_type type);
+ir_value float_keeps_halves(float_lowering *state); /* Unlike the last, it tries the device if the host says nothing. */
+ir_value float_trusts_functions(float_lowering *state);
+
+static inline float_width float_width_of(ir_type type)
+{
+    return type == IR_F16 ? FLOAT_16 : type == IR_F64 ? FLOAT_64 : FLOAT_32;
+}
+
 static inline const float_traits *float_traits_of(const float_lowering *state, ir_type type)
 {
     static const float_traits unknown; /* No target computes in bf16. */
     if (type != IR_F16 && type != IR_F32 && type != IR_F64)
         return &unknown;
-    return &state->pass->target->floats[type == IR_F16 ? FLOAT_16 : type == IR_F32 ? FLOAT_32 : FLOAT_64];
+    return &state->pass->target->floats[float_width_of(type)];
 }
+
+static inline unsigned float_subnormal_doubt(ir_type type)
+{
+    return FLOAT_FUSING_DOUBT << (1 + float_width_of(type));
+}
+
+static inline bool float_may_flush(const float_lowering *state, ir_type type)
+{
+    return state->doubts & float_subnormal_doubt(type);
+}
+
+/* Whether f32 arithmetic may be done in f64. A portable module should not require f64 for the sake of a path that most
+ * devices never take. */
+static inline bool float_can_use_f64(const float_lowering *state)
+{
+    return float_traits_of(state, IR_F32)->fuses_fma != TRAIT_UNKNOWN &&
+           target_has(state->pass->target, FEATURE_FLOAT64);
+}
+
+/* Gives what has been built so far the present doubts, and changes those. */
+void float_set_doubts(float_lowering *state, unsigned doubts);
 
 static inline bool float_avoids_constant_zeros(const float_lowering *state)
 {
     return target_has_quirk(state->pass->target, QUIRK_CONSTANT_ZEROS);
-}
-
-static inline trait float_keeps_subnormals(const float_lowering *state, ir_type type)
-{
-    return state->flushing && type == IR_F32 ? TRAIT_NO : float_traits_of(state, type)->keeps_denormals;
 }
 
 static inline bool float_is_directed(ir_mode mode)
@@ -86,6 +147,18 @@ bool float_is_constant_within(const float_lowering *state, ir_value x, int least
 bool float_is_at_least(const ir_function *function, ir_value x, int exponent);
 
 bool float_has_constant_zero(const float_lowering *state, const float_operation *operation);
+
+float_operation float_read_operation(const ir_function *function, ir_value value);
+
+/* These build nothing where a predicate is a constant. */
+ir_value float_build_choice(float_lowering *state, ir_value condition, ir_value if_true, ir_value if_false);
+ir_value float_build_both(float_lowering *state, ir_value a, ir_value b);
+
+/* IR_FNEG or IR_FABS, in integer arithmetic. */
+ir_value float_build_on_sign_bit(float_lowering *state, ir_op op, ir_value x);
+
+/* A predicate as the int that a builtin takes. */
+ir_value float_build_flag(float_lowering *state, ir_value condition);
 
 /* Builds the operation as the device's own instruction, marked IR_NATIVE. */
 ir_value float_build_native(float_lowering *state, const float_operation *operation);

@@ -6,6 +6,9 @@
  * float_approximate.c or float_convert.c. They build it from native operations and integer arithmetic, or call a
  * builtin, as the target's float_traits allow.
  *
+ * Those build as if the device kept subnormals and fused fma. Where the target is not known to, what they build carries
+ * that doubt, and float_checks.c then tests the operands as the kernel runs.
+ *
  * .ftz costs a test on each operand and result that may be subnormal. It is free on RADV if no f32 instruction of
  * the kernel needs subnormals, as with nvcc -ftz=true. */
 #include "lower/passes.h"
@@ -16,17 +19,6 @@
 static bool needs_lowering(const ir_function *function, ir_value value)
 {
     return ir_op_is_float(ir_op_of(function, value)) && !(ir_at(function, value)->mode.flags & IR_NATIVE);
-}
-
-static float_operation read_operation(const ir_function *function, ir_value value)
-{
-    const ir_instruction *instruction = ir_at(function, value);
-    float_operation operation = {instruction->op, instruction->type, IR_VOID, instruction->mode,
-                                 instruction->operand_count};
-    for (uint32_t i = 0; i < operation.count; i++)
-        operation.operands[i] = ir_operand(function, value, i);
-    operation.source = ir_type_of(function, operation.operands[0]);
-    return operation;
 }
 
 /* Whether flushing a subnormal operand can change the result. */
@@ -97,7 +89,7 @@ static bool can_flush_everywhere(const ir_module *module)
                 return false;
             if (!needs_lowering(*entry, value))
                 continue;
-            float_operation operation = read_operation(*entry, value);
+            float_operation operation = float_read_operation(*entry, value);
             if (needs_f32_subnormals(&operation))
                 return false;
             flushes |= operation.mode.flags & IR_FTZ && operation.source == IR_F32;
@@ -180,7 +172,7 @@ static bool is_never_subnormal(const ir_function *function, ir_value x)
 static void prepare(float_lowering *state, ir_value value)
 {
     ir_function *function = state->builder->function;
-    float_operation operation = read_operation(function, value);
+    float_operation operation = float_read_operation(function, value);
     bool flushes = must_flush(state, &operation, operation.source) && reads_subnormals(&operation);
     for (uint32_t i = 0; flushes && i < operation.count; i++) {
         if (!is_never_subnormal(function, operation.operands[i]))
@@ -244,7 +236,7 @@ static ir_value lower_operation(float_lowering *state, const float_operation *op
 static void lower(float_lowering *state, ir_value value)
 {
     ir_function *function = state->builder->function;
-    float_operation operation = read_operation(function, value);
+    float_operation operation = float_read_operation(function, value);
     ir_value result = lower_operation(state, &operation);
     if (must_flush(state, &operation, operation.type) && makes_subnormals(&operation))
         result = flush(state, result);
@@ -261,8 +253,30 @@ static void lower(float_lowering *state, ir_value value)
  * instructions, so they are not lowered. */
 static void take_as_native(float_lowering *state, ir_value value)
 {
-    float_operation operation = read_operation(state->builder->function, value);
+    float_operation operation = float_read_operation(state->builder->function, value);
     ir_replace(state->builder->function, value, float_build_native(state, &operation));
+}
+
+/* The doubts that the operation leaves on this target. */
+static unsigned doubts_of(const float_lowering *state, const float_operation *operation)
+{
+    static const ir_type types[] = {IR_F16, IR_F32, IR_F64};
+    unsigned doubts = FLOAT_FUSING_DOUBT;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        bool is_flushed = operation->mode.flags & IR_FTZ && (operation->op < IR_FROUND || types[i] == IR_F32);
+        if (!is_flushed && float_traits_of(state, types[i])->keeps_denormals != TRAIT_YES)
+            doubts |= float_subnormal_doubt(types[i]);
+    }
+    return state->fast ? 0 : doubts;
+}
+
+static void apply(float_lowering *state, ir_value value, unsigned doubts, void (*step)(float_lowering *, ir_value))
+{
+    *state->builder = ir_builder_before(state->builder->function, value);
+    float_operation operation = float_read_operation(state->builder->function, value);
+    state->doubts = doubts & doubts_of(state, &operation);
+    step(state, value);
+    float_set_doubts(state, 0);
 }
 
 /* Applies `step` to each float operation that is not native, including those that the steps add. Returns whether there
@@ -273,27 +287,62 @@ static bool visit(float_lowering *state, ir_function *function, void (*step)(flo
     ir_for_each_value (function, value) {
         if (!needs_lowering(function, value))
             continue;
-        *state->builder = ir_builder_before(function, value);
-        step(state, value);
+        apply(state, value, state->value_doubts.items[value], step);
         found = true;
     }
     return found;
 }
 
+static void make_careful(float_lowering *state, ir_value value)
+{
+    ir_replace(state->builder->function, value, float_build_careful(state, value));
+}
+
+/* The last walk: replaces each operation that still has a doubt, and lowers what that builds. */
+static void settle_doubts(float_lowering *state, ir_function *function)
+{
+    ir_for_each_value (function, value) {
+        if (needs_lowering(function, value))
+            apply(state, value, state->value_doubts.items[value], lower);
+        else if (float_doubts_at(state, value))
+            apply(state, value, float_doubts_at(state, value), make_careful);
+    }
+}
+
+static bool lower_function(float_lowering *state, ir_function *function, bool is_builtin)
+{
+    uint32_t count = function->value_count;
+    state->value_doubts = (u32_array){arena_new_array(state->scratch, uint32_t, count), count, count};
+    ir_for_each_value (function, value)
+        state->value_doubts.items[value] = needs_lowering(function, value) ? UINT32_MAX : 0;
+    if (is_builtin)
+        return visit(state, function, take_as_native);
+    if (!visit(state, function, prepare))
+        return false;
+    visit(state, function, lower);
+    bool has_doubts = false;
+    ir_for_each_value (function, value)
+        has_doubts = has_doubts || float_doubts_at(state, value);
+    if (has_doubts) {
+        float_check_runs(state);
+        float_set_doubts(state, 0);
+        settle_doubts(state, function);
+    }
+    return true;
+}
+
 bool lower_floats(const pass_context *pass)
 {
     ir_module *module = pass->module;
-    ir_builder builder = {0};
-    float_lowering state = {pass, &builder, pass->options->fast_math};
-    state.flushing = !state.fast && float_traits_of(&state, IR_F32)->flushes_on_request && can_flush_everywhere(module);
+    bool fast = pass->options->fast_math;
+    bool flushing = !fast && pass->target->floats[FLOAT_32].flushes_on_request && can_flush_everywhere(module);
     bool changed = false;
     uint32_t first_builtin = module->functions.count;
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        ir_function *function = module->functions.items[i];
-        if (function && i >= first_builtin)
-            visit(&state, function, take_as_native);
-        else if (function && visit(&state, function, prepare))
-            changed |= visit(&state, function, lower);
+    ir_for_each_function (module, function) {
+        ir_builder builder = {function};
+        float_lowering state = {pass, &builder, pass_scratch(pass), fast, flushing};
+        changed |= lower_function(&state, function, function->index >= first_builtin);
+        arena_destroy(state.scratch);
     }
     return changed;
 }

@@ -65,6 +65,8 @@ void target_use_vulkan(target *device, unsigned drivers, quirk_set quirks)
     float_traits *floats = device->floats;
     device->capabilities = CAN(SPECIALIZE) | CAN(SHUFFLE_BY_DISTANCE);
     device->max_nesting = CFG_SPIRV_MAX_DEPTH;
+    if (drivers != DRIVER_MESA)
+        floats[FLOAT_32].trusted_functions = drivers & (DRIVER_LAVAPIPE | DRIVER_RADV) ? TRAIT_YES : TRAIT_NO;
     if (drivers == DRIVER_LAVAPIPE)
         floats[FLOAT_32].rounds_division = floats[FLOAT_64].rounds_division = true;
     if (drivers == DRIVER_RADV) {
@@ -135,6 +137,7 @@ void target_use_hip(target *device)
     device->clock = (clock_traits){AMD_CLOCK_PERIOD};
     float_traits exact = {.fuses_fma = TRAIT_YES,
                           .keeps_denormals = TRAIT_YES,
+                          .trusted_functions = TRAIT_YES,
                           .rounds_division = true,
                           .precise_functions = true,
                           .orders_zeros = true,

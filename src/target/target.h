@@ -33,10 +33,14 @@ typedef enum float_width {
     FLOAT_WIDTH_COUNT
 } float_width;
 
-/* How the target's own instructions for one float type behave. */
+/* How the target's own instructions for one float type behave. A trait that is unknown becomes a specialization
+ * constant. */
 typedef struct float_traits {
-    trait fuses_fma;       /* Unknown makes it a specialization constant. */
+    trait fuses_fma;
     trait keeps_denormals; /* With DenormPreserve declared, where the target offers that. */
+    /* Only for f32, but of all types: quotients and roots meet PTX's bounds for .approx, and Exp2 and the roundings to
+     * whole numbers treat special values as IEEE 754 does. Vulkan promises less. */
+    trait trusted_functions;
     /* What Vulkan does not promise, but some drivers are known to do. */
     bool rounds_division;    /* Division and square root round correctly, over the whole range. */
     bool precise_functions;  /* Roots, exp2, log2, sin and cos meet PTX's bounds, and its tables of edge values. */

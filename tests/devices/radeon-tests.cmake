@@ -26,6 +26,10 @@ foreach(processor gfx1100 gfx1201 gfx1030 gfx900)
     endif()
 endforeach()
 
+# A portable module with no constant set meets flushed subnormals on RADV, and an unfused fma on gfx900.
+add_radeon_test(bare-floats gfx900 test-float-conformance bare)
+add_radeon_test(bare-kernels gfx1100 kernel-test-program --on bare tests/kernels/floats tests/kernels/atomics)
+
 # Mesa 26.1 spills this one's registers to shared memory, and then reorders the spills.
 add_radeon_test(spills gfx1201 test-random --first 1222 vulkan)
 

@@ -43,7 +43,7 @@ add_library(harness-launch STATIC launch.c)
 target_link_libraries(harness-launch PUBLIC ptx2spv)
 
 add_library(harness STATIC capture.c executor_cuda.c executor_library.c images.c number.c play.c reader.c runner.c
-            test_file.c values.c)
+            test_file.c values.c worst_device.c)
 target_compile_definitions(harness PUBLIC _DEFAULT_SOURCE COMPILED_KERNELS="${compiled_root}")
 target_link_libraries(harness PUBLIC harness-launch m ${CMAKE_DL_LIBS})
 

@@ -9,6 +9,7 @@
 typedef enum code_form {
     FORM_PTX,      /* The PTX, translated for the device. */
     FORM_PORTABLE, /* Each kernel's vulkan1.2 module, as load_portable() makes it. */
+    FORM_BARE,     /* The same with no constant set, as load_bare() makes it. */
     FORM_TWIN      /* The hand-written GLSL shader that does what the kernel does. */
 } code_form;
 

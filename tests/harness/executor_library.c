@@ -94,7 +94,8 @@ static ptx2spv_status load_twin(ptx2spv_device *device, const loaded_code *code,
 
 static ptx2spv_status find_module(executor *self, loaded_code *code, const test_run *run, ptx2spv_module **module)
 {
-    const char *kernel = code->what.form == FORM_PORTABLE && run->kernel ? run->kernel : "";
+    const char *kernel =
+        (code->what.form == FORM_PORTABLE || code->what.form == FORM_BARE) && run->kernel ? run->kernel : "";
     array_for_each (&code->modules, entry) {
         *module = entry->module;
         if (strcmp(entry->kernel, kernel) == 0)
@@ -105,6 +106,8 @@ static ptx2spv_status find_module(executor *self, loaded_code *code, const test_
         TRY(ptx2spv_module_load(device, code->input.program, code->input.options, module));
     else if (code->what.form == FORM_PORTABLE)
         TRY(load_portable(device, code->input.program, run->kernel, code->input.options, module));
+    else if (code->what.form == FORM_BARE)
+        TRY(load_bare(device, code->input.program, run->kernel, code->input.options, module));
     else
         TRY(load_twin(device, code, run, module));
     array_push(code->memory, &code->modules, (named_module){kernel, *module});

@@ -1,9 +1,15 @@
 #define _POSIX_C_SOURCE 200809L
 #include "launch.h"
 
+#include "spirv/words.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    FIRST_DEVICE_CONSTANT = 4 /* The specialization constants before it describe the launch. */
+};
 
 typedef struct named_device {
     const char *name;
@@ -17,6 +23,7 @@ static const named_device named_devices[] = {
     {"lockstep64", PTX2SPV_BACKEND_INTERPRETER, 2},
     {"lockstep8", PTX2SPV_BACKEND_INTERPRETER, 3},
     {"vulkan", PTX2SPV_BACKEND_VULKAN},
+    {"bare", PTX2SPV_BACKEND_VULKAN},
     {"hip", PTX2SPV_BACKEND_HIP},
 };
 
@@ -43,10 +50,29 @@ bool is_device_name(const char *name)
     return find_device(name) != NULL;
 }
 
+/* The runtime would add DenormPreserve to a stored module if it knew that the device offers that. */
+static ptx2spv_status open_bare_device(ptx2spv_context *context, size_t index, ptx2spv_device **device)
+{
+    static const char variable[] = "PTX2SPV_HIDE_FEATURES";
+    const char *given = getenv(variable);
+    char *before = strdup(given ? given : "");
+    char hidden[BUFSIZ];
+    require(before, "out of memory");
+    snprintf(hidden, sizeof hidden,
+             "shaderDenormPreserveFloat16,shaderDenormPreserveFloat32,shaderDenormPreserveFloat64,%s", before);
+    setenv(variable, hidden, true);
+    ptx2spv_status status = ptx2spv_device_open(context, PTX2SPV_BACKEND_VULKAN, index, device);
+    setenv(variable, before, true);
+    free(before);
+    return status;
+}
+
 ptx2spv_status open_named_device(ptx2spv_context *context, const char *name, size_t index, ptx2spv_device **device)
 {
     const named_device *named = find_device(name);
     require(named, "there is no device of that name");
+    if (strcmp(name, "bare") == 0)
+        return open_bare_device(context, index, device);
     if (named->backend == PTX2SPV_BACKEND_INTERPRETER)
         index = named->interpreter_index;
     return ptx2spv_device_open(context, named->backend, index, device);
@@ -59,7 +85,22 @@ ptx2spv_status create_program(ptx2spv_context *context, const char *file_name, c
     return ptx2spv_program_add(*program, file_name, ptx, strlen(ptx));
 }
 
-static ptx2spv_status load_translation(ptx2spv_device *device, ptx2spv_translation *translation,
+/* Copies a module without the ids of the constants that describe the device, so that no host can set those. Returns the
+ * copy's size. */
+static size_t copy_bare(const uint32_t *words, size_t size, uint32_t *copy)
+{
+    size_t count = SPIRV_HEADER_WORDS;
+    memcpy(copy, words, count * sizeof *words);
+    for (const uint32_t *at = words + count; at < words + size / sizeof *words; at += *at >> SpvWordCountShift) {
+        if ((*at & SpvOpCodeMask) == SpvOpDecorate && at[2] == SpvDecorationSpecId && at[3] >= FIRST_DEVICE_CONSTANT)
+            continue;
+        memcpy(copy + count, at, (*at >> SpvWordCountShift) * sizeof *words);
+        count += *at >> SpvWordCountShift;
+    }
+    return count * sizeof *words;
+}
+
+static ptx2spv_status load_translation(ptx2spv_device *device, ptx2spv_translation *translation, bool is_bare,
                                        ptx2spv_module **module)
 {
     const void *spirv;
@@ -68,19 +109,38 @@ static ptx2spv_status load_translation(ptx2spv_device *device, ptx2spv_translati
     size_t reflection_size;
     TRY(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_SPIRV, &spirv, &spirv_size));
     TRY(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_REFLECTION, &reflection, &reflection_size));
-    return ptx2spv_module_load_spirv(device, spirv, spirv_size, reflection, module);
+    if (!is_bare)
+        return ptx2spv_module_load_spirv(device, spirv, spirv_size, reflection, module);
+    uint32_t *bare = malloc(spirv_size);
+    require(bare, "out of memory");
+    spirv_size = copy_bare(spirv, spirv_size, bare);
+    ptx2spv_status status = ptx2spv_module_load_spirv(device, bare, spirv_size, reflection, module);
+    free(bare);
+    return status;
 }
 
-ptx2spv_status load_portable(ptx2spv_device *device, const ptx2spv_program *program, const char *kernel_name,
-                             const ptx2spv_options *options, ptx2spv_module **module)
+static ptx2spv_status load_stored(ptx2spv_device *device, const ptx2spv_program *program, const char *kernel_name,
+                                  const ptx2spv_options *options, bool is_bare, ptx2spv_module **module)
 {
     size_t kernel;
     ptx2spv_translation *translation;
     TRY(ptx2spv_program_find_kernel(program, kernel_name, &kernel));
     TRY(ptx2spv_translate(program, kernel, options, &translation));
-    ptx2spv_status status = load_translation(device, translation, module);
+    ptx2spv_status status = load_translation(device, translation, is_bare, module);
     ptx2spv_translation_destroy(translation);
     return status;
+}
+
+ptx2spv_status load_portable(ptx2spv_device *device, const ptx2spv_program *program, const char *kernel_name,
+                             const ptx2spv_options *options, ptx2spv_module **module)
+{
+    return load_stored(device, program, kernel_name, options, false, module);
+}
+
+ptx2spv_status load_bare(ptx2spv_device *device, const ptx2spv_program *program, const char *kernel_name,
+                         const ptx2spv_options *options, ptx2spv_module **module)
+{
+    return load_stored(device, program, kernel_name, options, true, module);
 }
 
 static void write_reflection(FILE *out, const shader *code)

@@ -21,7 +21,8 @@
             return tried;              \
     } while (0)
 
-/* The names are "interp", "lockstep8", "lockstep32", "lockstep64", "vulkan" and "hip". */
+/* The names are "interp", "lockstep8", "lockstep32", "lockstep64", "vulkan", "bare" and "hip". "bare" is the Vulkan
+ * device as load_bare() needs it. */
 bool is_device_name(const char *name);
 
 /* `index` chooses among the Vulkan or HIP devices. The interpreter's devices ignore it. */
@@ -35,6 +36,11 @@ ptx2spv_status create_program(ptx2spv_context *context, const char *file_name, c
  * SPIR-V and its reflection. `kernel_name` may be NULL for the only kernel, and `options` for the defaults. */
 ptx2spv_status load_portable(ptx2spv_device *device, const ptx2spv_program *program, const char *kernel_name,
                              const ptx2spv_options *options, ptx2spv_module **module);
+
+/* The same, but the module runs as it would under a host that sets only the block's size and its shared memory, and
+ * adds no execution mode. The device must be "bare". */
+ptx2spv_status load_bare(ptx2spv_device *device, const ptx2spv_program *program, const char *kernel_name,
+                         const ptx2spv_options *options, ptx2spv_module **module);
 
 /* Where an argument lies in a shader's push constants. */
 typedef struct shader_parameter {

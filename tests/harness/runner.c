@@ -2,6 +2,7 @@
 
 #include "compiler/compile.h"
 #include "interp/interp.h"
+#include "worst_device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,10 +31,13 @@ runner runner_open(const char *name)
     runner_require(&where, ptx2spv_options_create(where.context, &where.options));
     runner_require(&where, ptx2spv_options_set(where.options, PTX2SPV_OPTION_OPTIMIZE, !suffix));
     runner_require(&where, ptx2spv_options_set(where.options, PTX2SPV_OPTION_STACK_BYTES, STACK_BYTES));
+    where.is_bare = !strcmp(stem, "bare");
+    where.fuses = !strcmp(stem, "flushing");
+    where.flushes = where.fuses || !strcmp(stem, "unfused");
     const char *device = where.is_portable ? "vulkan" : stem;
     if (is_device_name(device))
         runner_require(&where, open_named_device(where.context, device, 0, &where.device));
-    else
+    else if (!where.flushes)
         runner_require(&where, ptx2spv_options_set_target(where.options, stem));
     return where;
 }
@@ -70,6 +74,8 @@ static void run_lowered(attempt *run)
     run->scratch = arena_create_child(run->where->context->arena);
     compilation *unit = compile_lift(run->scratch, run->program, run->kernel, run->where->options);
     compile_lower(unit);
+    if (run->where->flushes)
+        emulate_worst_device(unit->module, run->where->fuses);
 
     interp_memory *memory = interp_memory_create(run->scratch);
     uint64_t buffers[] = {interp_allocate(memory, work->in_size), interp_allocate(memory, work->out_size)};
@@ -91,6 +97,8 @@ static void run_on_device(attempt *run)
     const job *work = run->work;
     if (where->is_portable)
         check(run, load_portable(where->device, run->program, work->kernel, where->options, &run->module));
+    else if (where->is_bare)
+        check(run, load_bare(where->device, run->program, work->kernel, where->options, &run->module));
     else
         check(run, ptx2spv_module_load(where->device, run->program, where->options, &run->module));
     const host_buffer buffers[] = {{work->in, NULL, work->in_size},

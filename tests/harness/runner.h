@@ -15,6 +15,9 @@ typedef struct runner {
     ptx2spv_options *options;
     ptx2spv_device *device; /* NULL if the name is a target's. */
     bool is_portable;
+    bool is_bare;
+    bool flushes; /* It emulates the device of worst_device.h, */
+    bool fuses;   /* with a fused fma or without. */
 } runner;
 
 /* One launch of `kernel(const void *in, void *out)`, with a grid in one dimension. */
@@ -37,6 +40,8 @@ typedef struct job {
  *
  *     a device of launch.h           translates for that device, and runs there
  *     "portable"                     runs the vulkan1.2 module on the Vulkan device
+ *     "bare"                         the same with no specialization constant set
+ *     "flushing", "unfused"          interprets the vulkan1.2 module on worst_device.h, with a fused fma and without
  *     a target, such as "gfx1100"    lowers the IR for that target, and interprets the result
  */
 runner runner_open(const char *name);

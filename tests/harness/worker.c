@@ -25,6 +25,7 @@ static const test_mode modes[] = {
     {"lockstep", "lockstep8", "lockstep8", FORM_PTX, true},
     {"vulkan", "vulkan", "vulkan", FORM_PTX, true},
     {"portable", "portable", "vulkan", FORM_PORTABLE},
+    {"bare", "bare", "bare", FORM_BARE},
     {"twin", "twin", "vulkan", FORM_TWIN},
     {"cuda", "cuda", "cuda", FORM_PTX},
     {"hip", "hip", "hip", FORM_PTX, true},
@@ -89,7 +90,7 @@ static executor *open_device(worker *self, const test_mode *mode)
         *device = runs_on(mode, "cuda") ? open_cuda_executor(self->memory)
                                         : open_library_executor(self->memory, mode->device, index);
     }
-    if (runs_on(mode, "vulkan") && self->asked->validation_layer)
+    if ((runs_on(mode, "vulkan") || runs_on(mode, "bare")) && self->asked->validation_layer)
         require_validation_layer(self->memory);
     return *device;
 }

@@ -149,6 +149,12 @@ static bool read_number(const char *word, const char *prefix, uint32_t *number)
     return !*end;
 }
 
+static void trust_floats(target *device)
+{
+    for (float_width width = 0; width < FLOAT_WIDTH_COUNT; width++)
+        device->floats[width].keeps_denormals = device->floats[width].trusted_functions = TRAIT_YES;
+}
+
 static void set_option(pass_test *test, const char *word)
 {
     pass_options *options = &test->job.options.passes;
@@ -158,6 +164,8 @@ static void set_option(pass_test *test, const char *word)
         options->optimize = false;
     else if (strcmp(word, "fast_math") == 0)
         options->fast_math = true;
+    else if (strcmp(word, "trusted_floats") == 0)
+        trust_floats(&test->job.options.target);
     else if (strcmp(word, "splits_grid") == 0)
         options->splits_grid = true;
     else if (strcmp(word, "passes_grid_size") == 0)

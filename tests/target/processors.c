@@ -58,6 +58,7 @@ static void compare(const target *named, const target *device)
         const float_traits *reported = &device->floats[width];
         assert_int_equal(own->fuses_fma, reported->fuses_fma);
         assert_int_equal(own->keeps_denormals, reported->keeps_denormals);
+        assert_int_equal(own->trusted_functions, reported->trusted_functions);
         assert_int_equal(own->flushes_on_request, reported->flushes_on_request);
     }
     if (named->coopmats.side)

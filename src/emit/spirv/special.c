@@ -33,6 +33,8 @@ spirv_id emit_load_built_in(emitter *out, SpvBuiltIn built_in, ir_type type)
 
 static const unsigned fusing_constants[IR_SCALAR_COUNT] = {
     [IR_F16] = SPEC_FUSES_FMA16, [IR_F32] = SPEC_FUSES_FMA32, [IR_F64] = SPEC_FUSES_FMA64};
+static const unsigned subnormal_constants[IR_SCALAR_COUNT] = {
+    [IR_F16] = SPEC_KEEPS_SUBNORMALS16, [IR_F32] = SPEC_KEEPS_SUBNORMALS32, [IR_F64] = SPEC_KEEPS_SUBNORMALS64};
 
 static spirv_id block_size(emitter *out, unsigned axis)
 {
@@ -103,7 +105,13 @@ void emit_special(emitter *out)
         write_copy(out, emit_specialization(out, SPEC_CLOCK_PERIOD, out->pass->target->clock.period));
         break;
     case IR_SPECIAL_FUSES_FMA:
-        write_copy(out, emit_specialization(out, fusing_constants[detail], true));
+        write_copy(out, emit_specialization(out, fusing_constants[detail], FUSING_UNKNOWN));
+        break;
+    case IR_SPECIAL_KEEPS_SUBNORMALS:
+        write_copy(out, emit_specialization(out, subnormal_constants[detail], false));
+        break;
+    case IR_SPECIAL_TRUSTED_FUNCTIONS:
+        write_copy(out, emit_specialization(out, SPEC_TRUSTED_FUNCTIONS, false));
         break;
     default:
         emit_fail_unlowered(out);

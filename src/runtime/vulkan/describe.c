@@ -35,8 +35,10 @@ static void describe_floats(const target *device, text *out)
             text_printf(out, "  f%d: %s, %s\n", 16 << width,
                         traits->fuses_fma == TRAIT_YES ? "fuses fma" : "does not fuse fma (done in software)",
                         traits->keeps_denormals == TRAIT_YES ? "keeps denormals"
-                                                             : "flushes denormals, so is not exact for them");
+                                                             : "flushes denormals (kept in software)");
     }
+    text_printf(out, "  float functions: %s\n",
+                device->floats[FLOAT_32].trusted_functions == TRAIT_YES ? "trusted" : "not trusted (done in software)");
 }
 
 /* Nothing is written where the device has them all. */

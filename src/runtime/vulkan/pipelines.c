@@ -33,11 +33,15 @@ void vulkan_destroy_shader(vulkan_device *gpu, const vulkan_shader *shader)
 
 VkPipeline vulkan_create_pipeline(vulkan_device *gpu, const vulkan_shader *shader, const pipeline_request *request)
 {
-    /* An entry for a constant that the module lacks does nothing. */
+    /* An entry for a constant that the module lacks does nothing. The later ids are set only if the reflection lists
+     * them, as a shader that someone else wrote may use them for constants of its own. */
     VkSpecializationMapEntry entries[SPEC_COUNT];
-    for (uint32_t id = 0; id < SPEC_COUNT; id++)
-        entries[id] = (VkSpecializationMapEntry){id, id * (uint32_t)sizeof(uint32_t), sizeof(uint32_t)};
-    VkSpecializationInfo constants = {SPEC_COUNT, entries, sizeof request->constants, request->constants};
+    uint32_t count = 0;
+    for (uint32_t id = 0; id < SPEC_COUNT; id++) {
+        if (id <= SPEC_CLOCK_PERIOD || request->listed_constants >> id & 1)
+            entries[count++] = (VkSpecializationMapEntry){id, id * (uint32_t)sizeof(uint32_t), sizeof(uint32_t)};
+    }
+    VkSpecializationInfo constants = {count, entries, sizeof request->constants, request->constants};
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup_size = {
         VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, request->subgroup_size};
     VkComputePipelineCreateInfo info = {
@@ -81,17 +85,21 @@ static pipeline_request specialize(const ptx2spv_kernel *kernel, const reflectio
     /* The reflection of a shader that someone else wrote need not list its constants. */
     if (kernel->module->stored || module->specializations >> SPEC_DYNAMIC_SHARED_BYTES & 1)
         request.constants[SPEC_DYNAMIC_SHARED_BYTES] = shape->dynamic_shared_bytes;
-    const float_traits *floats = kernel->module->device->target.floats;
-    if (module->specializations >> SPEC_FUSES_FMA16 & 1)
-        request.constants[SPEC_FUSES_FMA16] = floats[FLOAT_16].fuses_fma == TRAIT_YES;
-    if (module->specializations >> SPEC_FUSES_FMA32 & 1)
-        request.constants[SPEC_FUSES_FMA32] = floats[FLOAT_32].fuses_fma == TRAIT_YES;
-    if (module->specializations >> SPEC_FUSES_FMA64 & 1)
-        request.constants[SPEC_FUSES_FMA64] = floats[FLOAT_64].fuses_fma == TRAIT_YES;
-    if (module->specializations >> SPEC_TEXTURES_IN_MEMORY & 1)
-        request.constants[SPEC_TEXTURES_IN_MEMORY] = has_textures_in_memory(kernel->module->device);
-    if (module->specializations >> SPEC_CLOCK_PERIOD & 1)
-        request.constants[SPEC_CLOCK_PERIOD] = kernel->module->device->target.clock.period;
+    const target *device = &kernel->module->device->target;
+    const uint32_t values[SPEC_COUNT] = {
+        [SPEC_FUSES_FMA32] = device->floats[FLOAT_32].fuses_fma == TRAIT_YES,
+        [SPEC_FUSES_FMA64] = device->floats[FLOAT_64].fuses_fma == TRAIT_YES,
+        [SPEC_FUSES_FMA16] = device->floats[FLOAT_16].fuses_fma == TRAIT_YES,
+        [SPEC_TEXTURES_IN_MEMORY] = has_textures_in_memory(kernel->module->device),
+        [SPEC_CLOCK_PERIOD] = device->clock.period,
+        [SPEC_KEEPS_SUBNORMALS32] = device->floats[FLOAT_32].keeps_denormals == TRAIT_YES,
+        [SPEC_KEEPS_SUBNORMALS64] = device->floats[FLOAT_64].keeps_denormals == TRAIT_YES,
+        [SPEC_KEEPS_SUBNORMALS16] = device->floats[FLOAT_16].keeps_denormals == TRAIT_YES,
+        [SPEC_TRUSTED_FUNCTIONS] = device->floats[FLOAT_32].trusted_functions == TRAIT_YES,
+    };
+    request.listed_constants = module->specializations;
+    for (unsigned id = SPEC_DYNAMIC_SHARED_BYTES + 1; id < SPEC_COUNT; id++)
+        request.constants[id] = module->specializations >> id & 1 ? values[id] : 0;
     return request;
 }
 

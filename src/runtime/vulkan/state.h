@@ -110,7 +110,8 @@ void vulkan_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_lay
 
 typedef struct pipeline_request {
     uint32_t constants[SPEC_COUNT];
-    uint32_t subgroup_size; /* Or 0 for any. */
+    uint32_t listed_constants; /* A bit for each that the reflection lists. */
+    uint32_t subgroup_size;    /* Or 0 for any. */
     VkBool32 full_subgroups;
     VkPipelineCreateFlags flags;
 } pipeline_request;

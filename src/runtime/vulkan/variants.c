@@ -39,7 +39,10 @@ void vulkan_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translat
     ptx2spv_device *device = kernel->module->device;
     const reflection *module = &variant->reflection;
     check_requirements(device, module);
-    if (module->specializations & (1U << SPEC_FUSES_FMA16 | 1U << SPEC_FUSES_FMA32 | 1U << SPEC_FUSES_FMA64))
+    const uint32_t probed = 1U << SPEC_FUSES_FMA16 | 1U << SPEC_FUSES_FMA32 | 1U << SPEC_FUSES_FMA64 |
+                            1U << SPEC_KEEPS_SUBNORMALS16 | 1U << SPEC_KEEPS_SUBNORMALS32 |
+                            1U << SPEC_KEEPS_SUBNORMALS64;
+    if (module->specializations & probed)
         vulkan_probe_target(device);
     u32_array spirv = translated->spirv;
     if (kernel->module->stored)

@@ -35,7 +35,7 @@ typedef struct bench {
     bool with_hip;
     bool with_assembly;
     executor *vulkan;
-    executor *rival;         /* NVIDIA's driver, or our HIP device. */
+    executor *rival;         /* NVIDIA's driver, our HIP device, or the bare Vulkan device. */
     ARRAY(player *) players; /* Stopped after each file. */
     ARRAY(bench_row) rows;
 } bench;
@@ -50,6 +50,7 @@ typedef struct bench_kind {
 extern const bench_kind run_time_benchmark;
 extern const bench_kind counts_benchmark;
 extern const bench_kind passes_benchmark;
+extern const bench_kind careful_benchmark;
 extern const bench_kind translation_benchmark;
 
 /* Whether the PTX is optimised, as that of a benchmark should be. */

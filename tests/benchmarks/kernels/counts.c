@@ -1,5 +1,5 @@
-/* Compares what the virtual Radeon executes for each kernel with what it does for its twin, or for the kernel without
- * one pass. */
+/* Compares what the virtual Radeon executes for each kernel with what it does for its twin, for the kernel without one
+ * pass, or for its portable module with no constant set. */
 #include "bench.h"
 
 #include <stdlib.h>
@@ -59,16 +59,19 @@ static counts run_counted(const bench *self, player *play)
 
 static counts count(bench *self, subject what)
 {
-    player *play = bench_load(self, self->vulkan, what);
+    executor *device = what.form == FORM_BARE ? self->rival : self->vulkan;
+    player *play = bench_load(self, device, what);
     counts result = run_counted(self, play);
     const ptx2spv_inspection *inspection;
-    player_require(play, library_inspect(self->vulkan, play->code, &what.test->runs.items[0], &inspection));
+    player_require(play, library_inspect(device, play->code, &what.test->runs.items[0], &inspection));
     result.subgroup_size = inspection->subgroup_size;
     for (size_t i = 0; i < inspection->statistic_count; i++) {
         if (strcmp(inspection->statistics[i].name, "Pre-Sched VGPRs") == 0)
             result.registers = inspection->statistics[i].value;
     }
-    const char *form = what.form == FORM_TWIN ? "twin" : what.fast_math ? "fast-math" : "exact";
+    static const char *const forms[] = {
+        [FORM_PTX] = "exact", [FORM_PORTABLE] = "portable", [FORM_BARE] = "bare", [FORM_TWIN] = "twin"};
+    const char *form = what.fast_math ? "fast-math" : forms[what.form];
     if (self->with_assembly)
         fprintf(self->report, "### %s, %s, %s\n\n```\n%s```\n\n", what.test->name, what.ptx->compiler, form,
                 inspection->assembly);
@@ -149,4 +152,28 @@ const bench_kind passes_benchmark = {
         {"sinking: cycles", 2, true},
         {"instructions", 2, true},
     },
+};
+
+/* A kernel with no float arithmetic would only dilute the means. */
+static void measure_careful(bench *self, const test_file *test)
+{
+    array_for_each (&test->variants, ptx) {
+        if (!is_benchmarked(ptx))
+            continue;
+        counts told = count(self, (subject){test, ptx, FORM_PORTABLE, .optimize = true});
+        counts bare = count(self, (subject){test, ptx, FORM_BARE, .optimize = true});
+        if (bare.instructions == told.instructions)
+            continue;
+        double *values = bench_add_row(self, test, ptx);
+        values[0] = told.instructions;
+        values[1] = bare.instructions / told.instructions;
+        values[2] = bare.cycles / told.cycles;
+    }
+}
+
+const bench_kind careful_benchmark = {
+    "careful",
+    .needs_device = true,
+    measure_careful,
+    {{"instructions with the constants"}, {"without", 2, true}, {"cycles without", 2, true}},
 };

@@ -26,6 +26,11 @@ add_test(NAME float-forms-host COMMAND test-float-conformance interp vulkan1.2 g
 add_test(NAME float-forms-vulkan COMMAND test-float-conformance vulkan portable)
 set_tests_properties(float-forms-vulkan PROPERTIES LABELS device)
 
+add_test(NAME float-forms-worst COMMAND test-float-conformance flushing unfused)
+
+add_float_program(chains float-oracle harness)
+add_test(NAME float-chains COMMAND test-float-chains 200 flushing)
+
 add_float_program(libdevice float-oracle harness)
 if(NVCC_PROGRAM)
     set(ptx ${PROJECT_BINARY_DIR}/tests/libdevice.ptx)
@@ -33,10 +38,12 @@ if(NVCC_PROGRAM)
                        COMMAND ${NVCC_PROGRAM} -arch=sm_89 -ptx -o ${ptx} ${CMAKE_CURRENT_SOURCE_DIR}/libdevice.cu)
     target_sources(test-float-libdevice PRIVATE ${ptx})
     add_test(NAME float-libdevice-host COMMAND test-float-libdevice ${ptx} interp 768)
-    # lavapipe takes a second to compile each f64 function.
+    # lavapipe takes a second to compile each f64 function, so only tools/check-floats runs them all there.
     add_test(NAME float-libdevice-vulkan
              COMMAND test-float-libdevice ${ptx} vulkan 2048 f32_sin f32_exp f32_log f32_pow f32_erf f32_lgamma f32_tgamma
                      f32_round f64_sin f64_exp f64_pow f64_acosh)
+    add_test(NAME float-libdevice-bare COMMAND test-float-libdevice ${ptx} bare 2048 f32_sin f32_exp f32_pow f64_exp)
+    set_tests_properties(float-libdevice-vulkan float-libdevice-bare PROPERTIES LABELS device)
 else()
     add_test(NAME float-libdevice COMMAND ${CMAKE_COMMAND} -E echo "skipped: libdevice needs nvcc, which was not found")
     set_tests_properties(float-libdevice PROPERTIES SKIP_REGULAR_EXPRESSION skipped)

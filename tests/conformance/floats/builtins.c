@@ -46,7 +46,15 @@ static uint64_t infinity_of(const call *in)
     BUILTIN(fma_by_64, "fma.r%c.f32", "n", fma_f32_by_f64(in->a, in->b, in->c))                                      \
     BUILTIN(fma_half, "fma.r%c.f16", "n", narrow(in, fma_f16(widen(in, in->a), widen(in, in->b), widen(in, in->c)))) \
     BUILTIN(fma_brain, "fma.r%c.bf16", "n",                                                                          \
-            narrow(in, fma_bf16(widen(in, in->a), widen(in, in->b), widen(in, in->c))))                              \
+            narrow(in, fma_bf16(widen(in, in->a), widen(in, in->b), widen(in, in->c), 1)))                           \
+    BUILTIN(careful_sum_32, "add.r%c.f32", "n", careful_add_f32(in->a, in->b))                                       \
+    BUILTIN(careful_sum_64, "add.r%c.f64", "n", careful_add_f64(in->a, in->b))                                       \
+    BUILTIN(careful_product_32, "mul.r%c.f32", "n", careful_multiply_f32(in->a, in->b))                              \
+    BUILTIN(careful_product_64, "mul.r%c.f64", "n", careful_multiply_f64(in->a, in->b))                              \
+    BUILTIN(careful_product_by_64, "mul.r%c.f32", "n", careful_multiply_f32_by_f64(in->a, in->b))                    \
+    BUILTIN(careful_fma_by_64, "fma.r%c.f32", "n", careful_fma_f32_by_f64(in->a, in->b, in->c))                      \
+    BUILTIN(refined_root, "rsqrt.approx.f32", "n", reciprocal_root_f32(in->a))                                       \
+    BUILTIN(careful_power, "ex2.approx.f32", "n", exp2_f32(in->a, 0))                                                \
     BUILTIN(add_32, "add.r%c.f32", "zmp", add_directed_f32(in->a, in->b, in->rounding))                              \
     BUILTIN(add_64, "add.r%c.f64", "zmp", add_directed_f64(in->a, in->b, in->rounding))                              \
     BUILTIN(divide_32, "div.r%c.f32", "nzmp", divide_f32(in->a, in->b, in->rounding))                                \
@@ -65,7 +73,7 @@ static uint64_t infinity_of(const call *in)
     BUILTIN(from_e4m3, "cvt.r%c.f16x2.e4m3x2", "n", e4m3_to_f16(in->a >> 8) << 16 | e4m3_to_f16(in->a & 0xff))       \
     BUILTIN(single_of_signed, "cvt.r%c.f32.s64", "nzmp", integer_to_float(in->a, 1, FORMAT, in->rounding))           \
     BUILTIN(double_of_unsigned, "cvt.r%c.f64.u64", "nzmp", integer_to_float(in->a, 0, FORMAT, in->rounding))         \
-    BUILTIN(power, "ex2.approx.f32", "n", exp2_f32(in->a))                                                           \
+    BUILTIN(power, "ex2.approx.f32", "n", exp2_f32(in->a, 1))                                                        \
     BUILTIN(logarithm, "lg2.approx.f32", "n", log2_f32(in->a))                                                       \
     BUILTIN(sine, "sin.approx.f32", "n", sin_f32(in->a))                                                             \
     BUILTIN(cosine, "cos.approx.f32", "n", cos_f32(in->a))                                                           \

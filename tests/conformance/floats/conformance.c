@@ -21,44 +21,9 @@ enum {
 
 typedef struct subject {
     runner where;
-    bool flushes[3]; /* f16, f32 and f64. */
     uint64_t checked;
-    uint64_t excused;
     uint64_t wrong;
 } subject;
-
-static unsigned range_index(const number_type *type)
-{
-    return type->exponent_bits == 11 ? 2 : type->exponent_bits == 8;
-}
-
-static void probe_flushing(subject *tested)
-{
-    static const char *const sums[] = {"add.rn.f16", "add.rn.f32", "add.rn.f64"};
-    uint64_t sources[RUNNER_BLOCK][MAX_SOURCES] = {{1, 1}};
-    if (!tested->where.device || !strcmp(tested->where.name, "interp"))
-        return;
-    for (size_t i = 0; i < sizeof sums / sizeof *sums; i++) {
-        form sum = parse_form(sums[i]);
-        uint64_t *results = batch_run(&(batch){&sum, 1, RUNNER_BLOCK, sources}, &tested->where);
-        tested->flushes[i] = results[0] == 0;
-        if (tested->flushes[i])
-            printf("%s: the device flushes %s subnormals\n", tested->where.name, sum.source->name);
-        free(results);
-    }
-}
-
-/* A device that flushes subnormals is not held to them, except in exact quotients and roots. */
-static bool is_excused(const subject *tested, const form *instruction, const answer *expected)
-{
-    if (!instruction->approximate && !instruction->ftz && strstr("div rcp sqrt", instruction->opcode))
-        return false;
-    const number_type *source = instruction->source;
-    const number_type *result = instruction->result;
-    bool flushes = (source->exponent_bits && tested->flushes[range_index(source)]) ||
-                   (result->exponent_bits && tested->flushes[range_index(result)]);
-    return flushes && (expected->lanes[0].touches_subnormal || expected->lanes[1].touches_subnormal);
-}
 
 static void judge(subject *tested, const batch *work, const form *instruction, const answer *expected,
                   const uint64_t *results)
@@ -68,10 +33,6 @@ static void judge(subject *tested, const batch *work, const form *instruction, c
         tested->checked++;
         if (is_right(instruction, &expected[i], results[i]))
             continue;
-        if (is_excused(tested, instruction, &expected[i])) {
-            tested->excused++;
-            continue;
-        }
         tested->wrong++;
         const uint64_t *sources = work->sources[i];
         if (!reported) {
@@ -141,8 +102,6 @@ int main(int count, char **arguments)
         else if (subject_count < MAX_RUNNERS)
             subjects[subject_count++].where = runner_open(arguments[i]);
     }
-    for (size_t i = 0; i < subject_count; i++)
-        probe_flushing(&subjects[i]);
     for (size_t first = 0; first < form_count;) {
         batch work = {forms + first, count_batch(forms + first, form_count - first),
                       full ? CASES_PER_LAUNCH : EDGE_CASES + QUICK_RANDOM_CASES};
@@ -151,8 +110,8 @@ int main(int count, char **arguments)
     }
     bool passed = subject_count && form_count;
     for (size_t i = 0; i < subject_count; i++) {
-        printf("%s: %zu forms, %" PRIu64 " results, %" PRIu64 " wrong, %" PRIu64 " excused as flushed\n",
-               subjects[i].where.name, form_count, subjects[i].checked, subjects[i].wrong, subjects[i].excused);
+        printf("%s: %zu forms, %" PRIu64 " results, %" PRIu64 " wrong\n", subjects[i].where.name, form_count,
+               subjects[i].checked, subjects[i].wrong);
         passed &= !subjects[i].wrong;
         runner_close(&subjects[i].where);
     }

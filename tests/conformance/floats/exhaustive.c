@@ -63,6 +63,12 @@ static double two_units(double x, double expected)
     return fmax(as_f32(f32_bits((float)expected) & 0x7f800000) * 0x1p-22, 0x1p-148);
 }
 
+static double reciprocal_root_bound(double x, double expected)
+{
+    (void)x;
+    return fabs(expected) * exp2(-22.9);
+}
+
 static double logarithm_bound(double x, double expected)
 {
     (void)x;
@@ -86,21 +92,23 @@ static double tangent_bound(double x, double expected)
 #define ONE f32_bits(1.0F)
 
 /* SWEEP(name, how many rounding modes, the host's result, the builtin's, the tolerance). */
-#define SWEEPS(SWEEP)                                                                            \
-    SWEEP(square_root_nearest, 1, sqrtf(SINGLE), as_f32(square_root_nearest_f32(x, 1)), NULL)    \
-    SWEEP(reciprocal_nearest, 1, 1 / SINGLE, as_f32(divide_nearest_f32(ONE, x, 1)), NULL)        \
-    SWEEP(exp2, 1, (float)exp2(DOUBLE), as_f32(exp2_f32(x)), two_units)                          \
-    SWEEP(log2, 1, log2(DOUBLE), as_f32(log2_f32(x)), logarithm_bound)                           \
-    SWEEP(sin, 1, sin(DOUBLE), as_f32(sin_f32(x)), sine_bound)                                   \
-    SWEEP(cos, 1, cos(DOUBLE), as_f32(cos_f32(x)), sine_bound)                                   \
-    SWEEP(tanh, 1, tanh(DOUBLE), as_f32(tanh_f32(x)), tangent_bound)                             \
-    SWEEP(square_root, 4, sqrtf(SINGLE), as_f32(square_root_f32(x, rounding)), NULL)             \
-    SWEEP(reciprocal, 4, 1 / SINGLE, as_f32(divide_f32(ONE, x, rounding)), NULL)                 \
-    SWEEP(to_f16, 4, narrow_on_host(&formats[0], x), narrow(&formats[0], x, rounding), NULL)     \
-    SWEEP(to_bf16, 4, narrow_on_host(&formats[1], x), narrow(&formats[1], x, rounding), NULL)    \
-    SWEEP(to_e4m3, 1, narrow_on_host(&formats[2], x), narrow(&formats[2], x, rounding), NULL)    \
-    SWEEP(to_e5m2, 1, narrow_on_host(&formats[3], x), narrow(&formats[3], x, rounding), NULL)    \
-    SWEEP(from_u32, 4, (float)(int64_t)x, as_f32(integer_to_float(x, 0, 8, 23, rounding)), NULL) \
+#define SWEEPS(SWEEP)                                                                                  \
+    SWEEP(square_root_nearest, 1, sqrtf(SINGLE), as_f32(square_root_nearest_f32(x, 1)), NULL)          \
+    SWEEP(reciprocal_nearest, 1, 1 / SINGLE, as_f32(divide_nearest_f32(ONE, x, 1)), NULL)              \
+    SWEEP(exp2, 1, (float)exp2(DOUBLE), as_f32(exp2_f32(x, 1)), two_units)                             \
+    SWEEP(careful_exp2, 1, (float)exp2(DOUBLE), as_f32(exp2_f32(x, 0)), two_units)                     \
+    SWEEP(reciprocal_root, 1, 1 / sqrt(DOUBLE), as_f32(reciprocal_root_f32(x)), reciprocal_root_bound) \
+    SWEEP(log2, 1, log2(DOUBLE), as_f32(log2_f32(x)), logarithm_bound)                                 \
+    SWEEP(sin, 1, sin(DOUBLE), as_f32(sin_f32(x)), sine_bound)                                         \
+    SWEEP(cos, 1, cos(DOUBLE), as_f32(cos_f32(x)), sine_bound)                                         \
+    SWEEP(tanh, 1, tanh(DOUBLE), as_f32(tanh_f32(x)), tangent_bound)                                   \
+    SWEEP(square_root, 4, sqrtf(SINGLE), as_f32(square_root_f32(x, rounding)), NULL)                   \
+    SWEEP(reciprocal, 4, 1 / SINGLE, as_f32(divide_f32(ONE, x, rounding)), NULL)                       \
+    SWEEP(to_f16, 4, narrow_on_host(&formats[0], x), narrow(&formats[0], x, rounding), NULL)           \
+    SWEEP(to_bf16, 4, narrow_on_host(&formats[1], x), narrow(&formats[1], x, rounding), NULL)          \
+    SWEEP(to_e4m3, 1, narrow_on_host(&formats[2], x), narrow(&formats[2], x, rounding), NULL)          \
+    SWEEP(to_e5m2, 1, narrow_on_host(&formats[3], x), narrow(&formats[3], x, rounding), NULL)          \
+    SWEEP(from_u32, 4, (float)(int64_t)x, as_f32(integer_to_float(x, 0, 8, 23, rounding)), NULL)       \
     SWEEP(from_s32, 4, (float)(int32_t)x, as_f32(integer_to_float((int32_t)x, 1, 8, 23, rounding)), NULL)
 
 #define DEFINE_SWEEP(name, modes, host, builtin, tolerance)       \

@@ -36,6 +36,8 @@ static const char *const patterns[] = {
     EXTREME "{.bf16|.bf16x2}",
     "{min|max|copysign}.f64",
     "copysign.f32",
+    "setp{.eq|.lt|.geu|.neu}{.f16|.bf16|.f32|.ftz.f32|.f64}",
+    "setp{.eq|.gt|.leu}{.f16|.f32|.f64} {a 0|-0 a}",
     "testp{.finite|.infinite|.number|.notanumber|.normal|.subnormal}{.f32|.f64}",
 
     /* These tempt a driver, and the translator, to simplify. */
@@ -134,7 +136,8 @@ static unsigned count_sources(const form *parsed)
         return parsed->result->bits == 16 ? 2 : 3;
     if (strstr("fma mad", parsed->opcode))
         return 3;
-    return strstr("add sub mul div min max copysign", parsed->opcode) || parsed->result->lanes > parsed->source->lanes
+    return strstr("add sub mul div min max copysign setp", parsed->opcode) ||
+                   parsed->result->lanes > parsed->source->lanes
                ? 2
                : 1;
 }
@@ -162,7 +165,7 @@ form parse_form(const char *text)
     }
     if (!parsed.source)
         abort();
-    if (!strcmp(parsed.opcode, "testp"))
+    if (strstr("testp setp", parsed.opcode))
         parsed.result = find_type("pred");
     parsed.source_count = count_sources(&parsed);
     return parsed;

@@ -209,7 +209,10 @@ static void answer_float(const form *instruction, mpfr_t *sources, lane_answer *
     mpfr_t result;
     mpfr_init2(result, type->fraction_bits + 1);
     int ternary = compute(instruction, result, sources);
-    lane->touches_subnormal |= mpfr_regular_p(result) && fabs(mpfr_get_d(result, MPFR_RNDZ)) <= smallest_normal(type);
+    /* Like IEEE 754 (7.5), the manual does not say whether a result counts as subnormal before it is rounded to the
+     * subnormals' precision, or after. */
+    double rounded = mpfr_get_d(result, MPFR_RNDZ);
+    lane->may_flush = flush(instruction, type, rounded) != rounded && !isnan(rounded);
     double value = fit_range(type, result, ternary, direction_of(instruction));
     if (instruction->xorsign)
         value = copysign(value, negative ? -1 : 1);
@@ -273,20 +276,44 @@ static bool answer_test(const form *instruction, double x)
     return isfinite(x) && !subnormal;
 }
 
-/* Returns whether it is a subnormal. */
-static bool read_source(const form *instruction, uint64_t bits, mpfr_t x)
+static void read_source(const form *instruction, uint64_t bits, mpfr_t x)
 {
     const number_type *type = instruction->source;
     if (!type->exponent_bits) {
         bool negative = type->name[0] == 's' && bits >> (type->bits - 1);
         mpfr_set_uj(x, negative ? -bits & ones(type->bits) : bits, MPFR_RNDN);
         mpfr_setsign(x, x, negative, MPFR_RNDN);
-        return false;
+        return;
     }
     double value = flush(instruction, type, decode_float(type, is_gross(instruction) ? bits & ~ones(32) : bits));
     mpfr_set_d(x, value, MPFR_RNDN);
     mpfr_setsign(x, x, signbit(value), MPFR_RNDN);
-    return is_subnormal(type, value);
+}
+
+/* A NaN's fraction, made quiet. */
+static uint64_t payload_of(const number_type *type, uint64_t bits)
+{
+    return (bits & ones(type->fraction_bits)) | UINT64_C(1) << (type->fraction_bits - 1);
+}
+
+/* The manual supports payloads only in f64. It gives the minimum of two NaNs as just "NaN", and the product of zero and
+ * infinity is a NaN of its own. */
+static bool passes_payloads(const form *instruction, mpfr_t *sources)
+{
+    bool is_invalid_product =
+        (mpfr_zero_p(sources[0]) && mpfr_inf_p(sources[1])) || (mpfr_inf_p(sources[0]) && mpfr_zero_p(sources[1]));
+    return instruction->source->bits == 64 && instruction->result == instruction->source && !is_invalid_product &&
+           !is(instruction, "min") && !is(instruction, "max");
+}
+
+static bool answer_comparison(const form *instruction, mpfr_t *sources)
+{
+    const char *name = instruction->spelling + strlen("setp.");
+    if (mpfr_unordered_p(sources[0], sources[1]))
+        return name[2] == 'u';
+    int order = mpfr_cmp(sources[0], sources[1]);
+    return order ? name[0] == 'n' || name[0] == (order < 0 ? 'l' : 'g')
+                 : name[0] == 'e' || (name[0] != 'n' && name[1] == 'e');
 }
 
 static lane_answer answer_lane(const form *instruction, const uint64_t *bits)
@@ -295,9 +322,13 @@ static lane_answer answer_lane(const form *instruction, const uint64_t *bits)
     mpfr_t sources[MAX_SOURCES];
     for (unsigned i = 0; i < MAX_SOURCES; i++) {
         mpfr_init2(sources[i], WIDE_PRECISION);
-        lane.touches_subnormal |= read_source(instruction, bits[i], sources[i]);
+        read_source(instruction, bits[i], sources[i]);
     }
-    if (is(instruction, "testp"))
+    for (unsigned i = 0; i < MAX_SOURCES && passes_payloads(instruction, sources); i++)
+        lane.payloads[i] = mpfr_nan_p(sources[i]) ? payload_of(instruction->source, bits[i]) : 0;
+    if (is(instruction, "setp"))
+        lane.bits = answer_comparison(instruction, sources);
+    else if (is(instruction, "testp"))
         lane.bits = answer_test(instruction, mpfr_get_d(sources[0], MPFR_RNDN));
     else if (instruction->result->exponent_bits)
         answer_float(instruction, sources, &lane);
@@ -328,14 +359,29 @@ answer ask_oracle(const form *instruction, const uint64_t *sources)
     return expected;
 }
 
+static bool has_payload(const lane_answer *lane, uint64_t payload)
+{
+    bool has_any = false;
+    for (unsigned i = 0; i < MAX_SOURCES; i++) {
+        if (lane->payloads[i] == payload)
+            return true;
+        has_any |= lane->payloads[i] != 0;
+    }
+    return !has_any;
+}
+
 static bool is_lane_right(const form *instruction, const lane_answer *lane, uint64_t bits)
 {
     const number_type *type = instruction->result;
-    if (bits == lane->bits || (!lane->any_nan && lane->tolerance == 0))
+    if (lane->any_nan)
+        return isnan(decode_float(type, bits)) && has_payload(lane, payload_of(type, bits));
+    if (lane->may_flush && bits == (lane->bits & ~ones(type->bits - 1)))
+        return true;
+    if (bits == lane->bits || lane->tolerance == 0)
         return bits == lane->bits;
     double value = decode_float(type, bits);
-    if (lane->any_nan || isnan(value))
-        return lane->any_nan && isnan(value);
+    if (isnan(value))
+        return false;
     if (instruction->ftz && (value == 0 || is_subnormal(type, value)))
         return value == 0 && fabs(lane->value) - lane->tolerance < smallest_normal(type);
     if (isinf(value))

@@ -7,8 +7,9 @@
 typedef struct lane_answer {
     uint64_t bits;
     bool any_nan;
-    bool touches_subnormal; /* An operand or the result is one, or is rounded up from one. */
-    double value;           /* With a tolerance above 0, anything that near to this is right too. */
+    uint64_t payloads[MAX_SOURCES]; /* Those of the f64 operands that are NaNs. A NaN result must have one of them. */
+    bool may_flush; /* With .ftz, the exact result is subnormal, and rounds up to the least normal number. */
+    double value;   /* With a tolerance above 0, anything that near to this is right too. */
     double tolerance;
 } lane_answer;
 
