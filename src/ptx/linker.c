@@ -101,11 +101,25 @@ void ptx_link_call_targets(ptx_linker *linker, const ir_type_array *parameters, 
     arena_destroy(scratch);
 }
 
+/* Builtins are written for independent threads. They reach their own data as global memory, and their caller's through
+ * generic addresses. */
+static void mark_independent(const ir_function *builtin)
+{
+    ir_for_each_value (builtin, value) {
+        ir_mode *mode = &ir_at(builtin, value)->mode;
+        if (ir_accesses_memory(builtin, value) && mode->space == IR_SPACE_GLOBAL)
+            mode->flags |= IR_INDEPENDENT;
+    }
+}
+
 static void lift_waiting(ptx_linker *linker)
 {
     for (uint32_t i = 0; i < linker->waiting.count; i++) {
         const ptx_function *function = linker->waiting.items[i];
-        lift_function(linker, function, ptx_link_function(linker, function, NO_LOCATION));
+        ir_function *linked = ptx_link_function(linker, function, NO_LOCATION);
+        lift_function(linker, function, linked);
+        if (linker->module->is_before_sm_70 && function->module->program != linker->program)
+            mark_independent(linked);
     }
     linker->waiting.count = 0;
 }

@@ -65,7 +65,7 @@ static footprint footprint_of(stepper *state, const ir_function *function, ir_va
     const ir_instruction *access = ir_at(function, value);
     if (access->op == IR_CALL)
         return state->callees[access->immediate];
-    if (!ir_accesses_memory(function, value) || access->mode.flags & IR_READ_ONLY)
+    if (!ir_accesses_memory(function, value) || access->mode.flags & (IR_READ_ONLY | IR_INDEPENDENT))
         return (footprint){0};
     space_set spaces = SPACE_BIT(access->mode.space);
     if (access->mode.space == IR_SPACE_GENERIC) {
