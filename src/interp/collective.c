@@ -288,13 +288,11 @@ static lane_set furthest_behind(const machine *state, group lanes, lane_set paus
     return behind;
 }
 
-/* With one program counter, a barrier counts a warp as soon as any of its lanes arrives, and the whole warp stands
- * still until the barrier is released. Lanes that run out of turn have given up that one counter, so they wait for each
- * other at the next barrier as they would from sm_70 on. */
 bool interp_resume_paused(machine *state, group lanes, bool all)
 {
-    bool stands_still = state->has_one_counter && lanes_in(lanes, THREAD_ARRIVED);
-    lane_set paused = stands_still ? 0 : lanes_in(lanes, THREAD_PAUSED);
+    lane_set paused = lanes_in(lanes, THREAD_PAUSED);
+    if (paused && interp_stands_still(state, &lanes.lanes[__builtin_ctzll(paused)]))
+        return false;
     bool resumed = paused;
     for (uint32_t lane = 0; all && paused && lane < lanes.size; lane++)
         lanes.lanes[lane].is_out_of_step = true;

@@ -2,6 +2,7 @@
  * function's frame, and each edge becomes the moves for its target's phis followed by a jump. */
 #include "interp/races.h"
 
+#include "ir/collective.h"
 #include "ir/evaluate.h"
 #include "support/bits.h"
 
@@ -20,8 +21,9 @@ typedef struct decoder {
     const ir_function *function;
     routine *routine;
     linear_order order;
-    bool *may_wait;       /* For each loop. */
-    const read_use *uses; /* NULL unless races are looked for. */
+    bool *may_wait;          /* For each loop. */
+    const bool *is_bypassed; /* NULL unless a warp has one program counter. */
+    const read_use *uses;    /* NULL unless races are looked for. */
     /* The slot of each value. A phi also has the next slot, where the incoming edge leaves its new value, so that all
      * the phis of a block seem to be assigned at once. */
     uint32_t *slots;
@@ -283,6 +285,8 @@ static void decode_instruction(const decoder *decoding, ir_value value)
 {
     const ir_instruction *source = ir_at(decoding->function, value);
     step decoded = plain_step(decoding, value);
+    if (ir_op_is_block_barrier(source->op) || source->op == IR_CALL || source->op == IR_CALL_INDIRECT)
+        decoded.immediate = decoding->is_bypassed && decoding->is_bypassed[source->block];
     if (decoding->uses) {
         add_checks(decoding, value);
         if (ir_accesses_memory(decoding->function, value))
@@ -332,6 +336,7 @@ static void decode_function(decoder *decoding, const ir_function *function)
     decoding->may_wait = arena_new_array(scratch, bool, decoding->order.forest.loops.count);
     for (uint32_t loop = 1; !state->launch->subgroup_size && loop < decoding->order.forest.loops.count; loop++)
         decoding->may_wait[loop] = interp_loop_may_wait(scratch, function, &decoding->order, loop);
+    decoding->is_bypassed = state->has_one_counter ? interp_find_bypassed_blocks(scratch, &decoding->order) : NULL;
     decoding->uses = state->race_granule ? find_read_uses(scratch, function, &decoding->order) : NULL;
     assign_slots(decoding, scratch);
     for (uint32_t i = 0; i < decoding->order.dominators.count; i++) {

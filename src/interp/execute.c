@@ -108,7 +108,7 @@ static void set_stack_top(const machine *state, thread *self, uint64_t top)
 static thread_state state_at_collective(const machine *state, const thread *self)
 {
     const step *current = step_of(state, self);
-    if (state->has_one_counter && !self->is_out_of_step && ir_op_is_block_barrier(current->source->op))
+    if (ir_op_is_block_barrier(current->source->op) && interp_arrives_for_warp(state, self))
         return THREAD_PAUSED;
     bool waits = current->code >= IR_BARRIER && current->code < IR_ACTIVE_MASK;
     return waits && !(current->source->mode.flags & IR_NATIVE) ? THREAD_WAITING : THREAD_PAUSED;

@@ -233,6 +233,14 @@ void interp_note_strong_read(thread *self, uint64_t address, uint64_t value);
 void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members);
 bool interp_has_impatient_lane(const machine *state, group lanes);
 
+/* one_counter.c: barriers before sm_70. A block is bypassed if a loop around it has a back edge that it does not lead
+ * to. The step of a barrier or a call has that as its `immediate`. */
+const bool *interp_find_bypassed_blocks(arena *memory, const linear_order *order);
+/* Whether the lanes that reconverge at the thread's barrier arrive for their whole warp. */
+bool interp_arrives_for_warp(const machine *state, const thread *self);
+/* Whether the thread is paused while other lanes hold its warp at a barrier. */
+bool interp_stands_still(const machine *state, const thread *self);
+
 /* poison.c: checks the thread's step before it runs, and marks its result. */
 void interp_track_poison(const machine *state, const thread *self);
 

@@ -142,17 +142,6 @@ static uint64_t hash_block(const machine *state, const thread_block *block, uint
     return hash;
 }
 
-/* Whether a lane is paused only because its warp, which has one program counter, is at a barrier. */
-static bool stands_still(const machine *state, const thread *self)
-{
-    uint32_t first = self->index - self->index % WARP_SIZE;
-    for (uint32_t i = first; state->has_one_counter && i < min_u64(first + WARP_SIZE, state->thread_count); i++) {
-        if (self->state == THREAD_PAUSED && self->block->threads[i].state == THREAD_ARRIVED)
-            return true;
-    }
-    return false;
-}
-
 /* Names the thread that is most likely the cause: one that loops, or else one that waits for its warp. */
 static noreturn void report_deadlock(const scheduler *grid)
 {
@@ -163,7 +152,8 @@ static noreturn void report_deadlock(const scheduler *grid)
     const thread *threads = grid->resident.items[0]->threads;
     const thread *culprit = threads;
     for (const thread *self = threads; self < threads + grid->state->thread_count; self++) {
-        if (stands_still(grid->state, culprit) || (self->state < culprit->state && !stands_still(grid->state, self)))
+        if (interp_stands_still(grid->state, culprit) ||
+            (self->state < culprit->state && !interp_stands_still(grid->state, self)))
             culprit = self;
     }
     interp_fail(grid->state, culprit, "deadlock: %s", causes[culprit->state]);
