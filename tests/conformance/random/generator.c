@@ -99,7 +99,7 @@ static unsigned flags_allowed(const generator *state)
 {
     bool has_callee = state->function_count || (!state->in_kernel && has_topic(state, TOPIC_RECURSION));
     bool is_whole = has_whole_warp(state);
-    return REPEATS | PARTS | WRAPS | (state->depth < MAX_DEPTH ? NESTS : 0) | (state->in_kernel ? IN_KERNEL : 0) |
+    return REPEATS | PARTS | (state->depth < MAX_DEPTH ? NESTS : 0) | (state->in_kernel ? IN_KERNEL : 0) |
            (state->is_converged ? CONVERGED : 0) | (*state->team ? IN_TEAM : 0) | (state->loop_count ? IN_LOOP : 0) |
            (has_callee && state->depth < MAX_DEPTH - 1 ? CALLS : 0) | (state->has_frame ? IN_FRAME : 0) |
            (state->quota ? IN_QUOTA : 0) | (state->repeating <= MAX_REPEATING ? FRESH : 0) |
@@ -117,12 +117,20 @@ static uint32_t weight_here(const generator *state, const struct statement_kind 
     return state->quota && kind->flags & NESTS ? 4 * kind->weight : kind->weight;
 }
 
-static void write_statement(generator *state, uint32_t topics)
+static uint32_t total_weight(const generator *state, uint32_t topics, unsigned allowed)
 {
-    unsigned allowed = flags_allowed(state);
     uint32_t total = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         total += weight_here(state, &kinds[i], topics, allowed);
+    return total;
+}
+
+static void write_statement(generator *state, uint32_t topics)
+{
+    unsigned allowed = flags_allowed(state);
+    if (state->depth + 1 < MAX_DEPTH && total_weight(state, topics & SUBJECTS, allowed))
+        allowed |= WRAPS;
+    uint32_t total = total_weight(state, topics, allowed);
     if (!total)
         return;
     const struct statement_kind *kind = kinds;

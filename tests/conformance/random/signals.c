@@ -1,6 +1,10 @@
 /* Waits within a party, for what one particular member does. */
 #include "scheduling.h"
 
+enum {
+    SHORT_CHAIN = 8
+};
+
 /* Declares `waits`. In some programs only the first party acts, as lane 0 of each warp does. */
 static void write_acting_party(generator *state)
 {
@@ -30,16 +34,21 @@ static void write_send(generator *state, const char *index)
     emit(state, "add.u32 t0, sum, $w; st%s.u32 [a0+%d], t0;", space, DATA_WORD);
 }
 
-/* Rounds, of which there are 1 or 2. */
-
+/* There are 1 or 2 rounds. A long chain of waits is slow to run, so a large party sits the second out, and in most
+ * programs only its first members take part. */
 static void open_rounds(generator *state)
 {
-    emit(state, ".reg .b32 round, rounds, next; add.u32 rounds, $1, <$0|$1>; mov.u32 round, 0;round~:\n");
+    emit(state, ".reg .b32 round, rounds, own_rounds, next; add.u32 rounds, $1, <$0|$1|$1>; mov.u32 round, 0;");
+    emit(state, "setp.le.u32 q0, size, %d; selp.u32 own_rounds, rounds, 1, q0;", SHORT_CHAIN);
+    if (pick(state, 5))
+        emit(state, "setp.lt.and.u32 waits, rank, %d, waits;", SHORT_CHAIN);
+    emit(state, "round~:\n");
 }
 
 static void close_rounds(generator *state)
 {
-    emit(state, "add.u32 round, round, 1; setp.<lt|ne>.u32 q0, round, rounds; @q0 bra round~;");
+    emit(state, "add.u32 round, round, 1; setp.lt.and.u32 waits, round, own_rounds, waits; "
+                "setp.<lt|ne>.u32 q0, round, rounds; @q0 bra round~;");
 }
 
 /* In these the only write is the instruction that polls. */
@@ -72,7 +81,7 @@ void write_turns(generator *state)
     locate_polled(state, "leader");
     open_rounds(state);
     emit(state, "mad.lo.u32 awaited, %s; add.u32 next, awaited, $1; mov.u32 seen, -1;",
-         in_a_row ? "rank, rounds, round" : "round, size, rank");
+         in_a_row ? "rank, own_rounds, round" : "round, size, rank");
     if (state->scope.form < COUNT_OF(lone_turns))
         write_spin(state, write_lone_turn, NULL, !in_a_row);
     else
