@@ -130,10 +130,6 @@ DEVICE u8 *shared(u32 address) { return (u8 *)(__attribute__((address_space(3)))
 
 DEVICE u32 shared_address(u8 *variable) { return u32(u64((__attribute__((address_space(3))) u8 *)variable)); }
 
-// Keeps the local array out of registers. The address space is explicit because LLVM does not infer it for a volatile
-// access, and would keep a 64-bit address for each word.
-DEVICE auto in_memory(u32 *local) { return (volatile __attribute__((address_space(5))) u32 *)local; }
-
 #define FIRST_PARAMETER
 template <class T> DEVICE const u8 *parameter_block(const T &)
 {

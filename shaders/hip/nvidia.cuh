@@ -120,8 +120,6 @@ DEVICE u8 *shared(u32 address) { return (u8 *)__cvta_shared_to_generic(address);
 
 DEVICE u32 shared_address(u8 *variable) { return u32(__cvta_generic_to_shared(variable)); }
 
-DEVICE auto in_memory(u32 *local) { return (volatile u32 *)local; }
-
 #define FIRST_PARAMETER const __grid_constant__
 template <class T> DEVICE const u8 *parameter_block(const T &first) { return (const u8 *)&first; }
 

@@ -1,6 +1,5 @@
 // Breadth-first search, a launch for each level. The graph is a structure of pointers, passed by value.
 // compilers: clang nvcc clang-O0
-// lacks: vulkan1.2-O0 remarks rendezvous
 // run: --grid 2 --block 64 {starts=in:{s32 0..400:4} edges=in:{s32 random(400 0 99)} s32 100 0} levels=inout:{s32 0 -1*99} s32:0 out:s32[1]
 // expect: reference
 // run: --grid 2 --block 64 {@starts @edges s32 100 0} inout:@levels s32:1 out:s32[1]

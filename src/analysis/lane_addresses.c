@@ -22,7 +22,7 @@ lane_addresses lane_addresses_create(arena *memory, const ir_function *function,
     if (function->index || ir_has_any(function, is_call))
         known.uniformity.order = linear_order_find(memory, function);
     else
-        known.uniformity = uniformity_analyze(memory, function, shape);
+        known.uniformity = uniformity_analyze(memory, function, shape, NULL);
     return known;
 }
 

@@ -51,22 +51,20 @@ value_facts uniformity_outside_loops(const uniformity_analysis *analysis, ir_val
 static value_facts normalize(value_facts facts, ir_type type)
 {
     if (ir_type_lanes(type) > 1)
-        facts = (value_facts){facts.level, facts.sources, facts.lane_bits, facts.varying ? UINT64_MAX : 0, UINT64_MAX};
+        facts = (value_facts){facts.level, facts.lane_bits, facts.varying ? UINT64_MAX : 0, UINT64_MAX};
     facts.possible &= low_mask(ir_type_bits(type));
     facts.varying &= facts.possible;
     if (facts.level == DIVERGENT && facts.varying && facts.lane_bits)
         return facts;
-    uint8_t sources = facts.sources ? FROM_UNIFORM_INPUT : 0;
-    return (value_facts){facts.level ? UNIFORM_IN_WARP : UNIFORM_IN_BLOCK, sources, .possible = facts.possible};
+    return (value_facts){facts.level ? UNIFORM_IN_WARP : UNIFORM_IN_BLOCK, .possible = facts.possible};
 }
 
 /* Moves `known` up the lattice to include `found`. Returns whether it changed. */
 static bool raise_facts(value_facts *known, value_facts found)
 {
     value_facts merged = facts_merge(*known, found);
-    bool changed = merged.level != known->level || merged.sources != known->sources ||
-                   merged.lane_bits != known->lane_bits || merged.varying != known->varying ||
-                   merged.possible != known->possible;
+    bool changed = merged.level != known->level || merged.lane_bits != known->lane_bits ||
+                   merged.varying != known->varying || merged.possible != known->possible;
     *known = merged;
     return changed;
 }
@@ -229,9 +227,10 @@ static uint32_t solve_region(sweeper *state, uint32_t first)
     return last + 1;
 }
 
-uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape)
+uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape,
+                                       const uint8_t *floors)
 {
-    uniformity_analysis analysis = {function, shape, linear_order_find(memory, function)};
+    uniformity_analysis analysis = {function, shape, floors, linear_order_find(memory, function)};
     if (!analysis.order.is_reducible)
         return analysis;
     uint32_t loop_count = analysis.order.forest.loops.count;

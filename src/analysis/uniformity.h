@@ -16,17 +16,9 @@ typedef enum uniformity {
     DIVERGENT
 } uniformity;
 
-/* The run-time inputs that a value depends on. A value with neither bit is a function of constants and the thread's
- * index alone. */
-typedef enum value_source {
-    FROM_UNIFORM_INPUT = 1 << 0, /* An input that is the same for all lanes, such as a parameter. */
-    FROM_LANE_INPUT = 1 << 1     /* An input that each lane loads or receives for itself. */
-} value_source;
-
 /* The lattice value. All zeros is the optimistic start, and each field only grows. */
 typedef struct value_facts {
     uint8_t level;     /* uniformity */
-    uint8_t sources;   /* value_source */
     uint8_t lane_bits; /* The bits of the lane index that the value may depend on. */
     uint64_t varying;  /* The bits of the value that may differ within a warp. */
     uint64_t possible; /* The bits of the value that may be set. */
@@ -36,12 +28,12 @@ typedef struct value_facts {
 typedef struct block_shape {
     uint32_t size[3];     /* Zeros if it is not known. */
     uint32_t max_threads; /* An upper bound on the number of threads, which is exact if the size is known. */
-    bool whole_rows;      /* The width is not known, but is a multiple of the warp size. */
 } block_shape;
 
 typedef struct uniformity_analysis {
     const ir_function *function;
     block_shape shape;
+    const uint8_t *floors; /* NULL, or for each value the lowest level that it may have. */
     linear_order order;
     joins joins;
     value_facts *values;   /* For each value, as it is seen inside its own loop. Use uniformity_at() elsewhere. */
@@ -49,9 +41,16 @@ typedef struct uniformity_analysis {
     value_facts *loops;    /* For each loop, the facts of the iteration in which a thread leaves it and goes on. */
 } uniformity_analysis;
 
-/* The function must be a kernel with no calls. If it is irreducible, only `order` is filled in. The kernel is assumed
- * to be free of data races, so that a weak load from a uniform address is uniform. */
-uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape);
+/* The function must be a kernel with no calls. If it is irreducible, only `order` is filled in. The threads that reach
+ * an instruction together are assumed to run it at one time, so that a weak load from a uniform address is uniform.
+ * `floors` raises the values for which that does not hold. */
+uniformity_analysis uniformity_analyze(arena *memory, const ir_function *function, block_shape shape,
+                                       const uint8_t *floors);
+
+static inline uniformity uniformity_floor(const uniformity_analysis *analysis, ir_value value)
+{
+    return analysis->floors ? analysis->floors[value] : UNIFORM_IN_BLOCK;
+}
 
 /* The slow path of uniformity_at(). */
 value_facts uniformity_outside_loops(const uniformity_analysis *analysis, ir_value value, uint32_t position);

@@ -6,11 +6,11 @@
 #include "support/bits.h"
 
 /* The top of the lattice: a value that each lane gets for itself, and of which nothing is known. */
-static const value_facts lane_input = {DIVERGENT, FROM_LANE_INPUT, ALL_LANE_BITS, UINT64_MAX, UINT64_MAX};
+static const value_facts lane_input = {DIVERGENT, ALL_LANE_BITS, UINT64_MAX, UINT64_MAX};
 
 static value_facts uniform_input(uniformity level)
 {
-    return (value_facts){level, FROM_UNIFORM_INPUT, .possible = UINT64_MAX};
+    return (value_facts){level, .possible = UINT64_MAX};
 }
 
 /* The highest set bit and all below it. */
@@ -35,7 +35,7 @@ static uint64_t bits_above(uint64_t bits)
 static uint64_t varying_in_thread_id(const block_shape *shape, uint64_t axis)
 {
     if (!shape->size[0])
-        return !shape->whole_rows ? UINT64_MAX : axis ? 0 : ALL_LANE_BITS;
+        return UINT64_MAX;
     uint32_t stride = axis == 0 ? 1 : shape->size[0] * (axis == 2 ? shape->size[1] : 1);
     if (stride % WARP_SIZE == 0)
         return 0;
@@ -50,19 +50,16 @@ static value_facts of_special(const block_shape *shape, const ir_instruction *sp
     uint32_t size = has_size ? shape->size[special->immediate] : MAX_BLOCK_THREADS;
     switch (special->mode.kind) {
     case IR_SPECIAL_THREAD_ID:
-        return (value_facts){size > 1 ? DIVERGENT : UNIFORM_IN_BLOCK, 0, ALL_LANE_BITS,
+        return (value_facts){size > 1 ? DIVERGENT : UNIFORM_IN_BLOCK, ALL_LANE_BITS,
                              varying_in_thread_id(shape, special->immediate), bits_below(size - 1)};
     case IR_SPECIAL_LANE_ID:
-        return (value_facts){DIVERGENT, 0, ALL_LANE_BITS, ALL_LANE_BITS, ALL_LANE_BITS};
+        return (value_facts){DIVERGENT, ALL_LANE_BITS, ALL_LANE_BITS, ALL_LANE_BITS};
     case IR_SPECIAL_WARP_ID:
         return (value_facts){UNIFORM_IN_WARP, .possible = MAX_BLOCK_THREADS / WARP_SIZE - 1};
-    case IR_SPECIAL_BLOCK_SIZE: {
-        uint64_t low = shape->whole_rows && !special->immediate ? ALL_LANE_BITS : 0;
-        return (value_facts){UNIFORM_IN_BLOCK, FROM_UNIFORM_INPUT,
-                             .possible = has_size ? size : bits_below(size) & ~low};
-    }
+    case IR_SPECIAL_BLOCK_SIZE:
+        return (value_facts){UNIFORM_IN_BLOCK, .possible = has_size ? size : bits_below(size)};
     case IR_SPECIAL_FLAT_ID:
-        return (value_facts){DIVERGENT, 0, ALL_LANE_BITS, ALL_LANE_BITS, MAX_BLOCK_THREADS - 1};
+        return (value_facts){DIVERGENT, ALL_LANE_BITS, ALL_LANE_BITS, MAX_BLOCK_THREADS - 1};
     case IR_SPECIAL_SUBGROUP_LANE:
     case IR_SPECIAL_SUBGROUP_ID:
         return lane_input;
@@ -73,6 +70,7 @@ static value_facts of_special(const block_shape *shape, const ir_instruction *sp
 
 /* The input of a transfer function. `result` is the conservative answer, which holds for any pure operation. */
 typedef struct derivation {
+    const uniformity_analysis *analysis;
     const ir_function *function;
     ir_value value;
     const ir_instruction *instruction;
@@ -196,7 +194,8 @@ static uint8_t butterfly_bit(const derivation *in, uint32_t side)
 {
     const ir_function *function = in->function;
     ir_value shuffle = without_casts(function, ir_operand(function, in->value, side));
-    if (ir_op_of(function, shuffle) != IR_SHUFFLE || ir_at(function, shuffle)->mode.kind != IR_SHUFFLE_BUTTERFLY ||
+    if (ir_op_of(function, shuffle) != IR_SHUFFLE || uniformity_floor(in->analysis, shuffle) == DIVERGENT ||
+        ir_at(function, shuffle)->mode.kind != IR_SHUFFLE_BUTTERFLY ||
         !is_constant(function, shuffle, 2, ALL_LANE_BITS) ||
         without_casts(function, ir_operand(function, shuffle, 0)) !=
             without_casts(function, ir_operand(function, in->value, !side)))
@@ -247,12 +246,10 @@ static value_facts of_load(const derivation *in)
         return lane_input;
     value_facts result = address.level == DIVERGENT ? lane_input : uniform_input(address.level);
     result.lane_bits = address.lane_bits;
-    if (mode.order != IR_ORDER_WEAK)
-        result = (value_facts){DIVERGENT, result.sources, ALL_LANE_BITS, UINT64_MAX, UINT64_MAX};
-    return result;
+    return mode.order == IR_ORDER_WEAK ? result : lane_input;
 }
 
-static value_facts of_operation(const uniformity_analysis *analysis, const derivation *in)
+static value_facts of_operation(const derivation *in)
 {
     const ir_instruction *instruction = in->instruction;
     value_facts a = in->operands[0];
@@ -266,7 +263,7 @@ static value_facts of_operation(const uniformity_analysis *analysis, const deriv
     case IR_HIDDEN:
         return uniform_input(UNIFORM_IN_BLOCK);
     case IR_SPECIAL:
-        return of_special(&analysis->shape, instruction);
+        return of_special(&in->analysis->shape, instruction);
     case IR_ZERO_EXTEND:
     case IR_TRUNCATE:
         return a;
@@ -311,7 +308,7 @@ static value_facts of_operation(const uniformity_analysis *analysis, const deriv
 value_facts facts_derive(const uniformity_analysis *analysis, ir_value value)
 {
     const ir_function *function = analysis->function;
-    derivation in = {function, value, ir_at(function, value)};
+    derivation in = {analysis, function, value, ir_at(function, value)};
     for (uint32_t i = 0; i < in.instruction->operand_count; i++) {
         uint32_t position = analysis->order.position[in.instruction->block];
         value_facts operand = uniformity_at(analysis, ir_operand(function, value, i), position);
@@ -321,8 +318,10 @@ value_facts facts_derive(const uniformity_analysis *analysis, ir_value value)
     }
     in.result = with_bits(&in, in.result.varying ? UINT64_MAX : 0, UINT64_MAX);
     ir_op op = in.instruction->op;
-    if (in.result.sources & FROM_LANE_INPUT &&
+    if (in.result.level == DIVERGENT &&
         (ir_has_effect(function, value, IR_COMMUTATIVE) || op == IR_FMIN || op == IR_FMAX))
         in.result.lane_bits &= ~(butterfly_bit(&in, 0) | butterfly_bit(&in, 1));
-    return of_operation(analysis, &in);
+    value_facts facts = of_operation(&in);
+    uniformity floor = uniformity_floor(analysis, value);
+    return floor == DIVERGENT ? lane_input : floor ? facts_merge(facts, uniform_input(floor)) : facts;
 }

@@ -11,8 +11,8 @@ enum {
 /* The least upper bound: the facts of a value that may be either `a` or `b`. */
 static inline value_facts facts_merge(value_facts a, value_facts b)
 {
-    return (value_facts){a.level > b.level ? a.level : b.level, a.sources | b.sources, a.lane_bits | b.lane_bits,
-                         a.varying | b.varying, a.possible | b.possible};
+    return (value_facts){a.level > b.level ? a.level : b.level, a.lane_bits | b.lane_bits, a.varying | b.varying,
+                         a.possible | b.possible};
 }
 
 /* The facts of a value that is selected from several alternatives. `facts` holds for all the alternatives, and `choice`

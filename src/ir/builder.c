@@ -237,6 +237,37 @@ void ir_close_gap(ir_builder *builder, ir_block rest)
     builder->before = ir_first_after_phis(builder->function, rest);
 }
 
+/* An edge that leaves the block gives its place to the last, so they go from the last to the first. */
+ir_block ir_gather_edges(ir_function *function, ir_block block, const bool *is_chosen)
+{
+    arena *scratch = arena_create_child(function->memory);
+    uint32_t count = ir_block_at(function, block)->predecessors.count;
+    ir_builder builder = ir_builder_at_end(function, ir_add_block(function, NULL),
+                                           ir_at(function, ir_terminator(function, block))->location);
+    ir_build_jump(&builder, block);
+    u32_array gathered = {0};
+    ir_for_each_phi (function, block, phi) {
+        array_push(scratch, &gathered, ir_build_phi(&builder, builder.block, ir_type_of(function, phi)));
+        ir_at(function, array_last(&gathered))->name = ir_at(function, phi)->name;
+        ir_at(function, phi)->operands[count] = array_last(&gathered);
+    }
+    u32_array operands = {0};
+    for (uint32_t i = count; i--; operands.count = 0) {
+        if (!is_chosen[i])
+            continue;
+        ir_for_each_phi (function, block, phi)
+            array_push(scratch, &operands, ir_operand(function, phi, i));
+        ir_edge edge = ir_block_at(function, block)->predecessors.items[i];
+        ir_redirect_edge(function, edge.block, edge.index, builder.block);
+        for (uint32_t j = 0; j < operands.count; j++) {
+            ir_instruction *phi = ir_at(function, gathered.items[j]);
+            phi->operands[phi->operand_count - 1] = operands.items[j];
+        }
+    }
+    arena_destroy(scratch);
+    return builder.block;
+}
+
 u32_array ir_list_backward(arena *memory, const ir_function *function)
 {
     u32_array values = {0};

@@ -91,6 +91,10 @@ ir_value ir_build_switch(ir_builder *builder, ir_value index, const ir_block *ta
 ir_block ir_open_gap(ir_builder *builder);
 void ir_close_gap(ir_builder *builder, ir_block rest);
 
+/* Sends some of the edges into a block through a new one, which is returned. `is_chosen` has an entry for each
+ * predecessor. */
+ir_block ir_gather_edges(ir_function *function, ir_block block, const bool *is_chosen);
+
 /* Lists the function's instructions, those of each block from the last to the first, which is the order for gaps. */
 u32_array ir_list_backward(arena *memory, const ir_function *function);
 

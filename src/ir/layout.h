@@ -9,7 +9,6 @@ typedef struct ir_layout {
     /* lower_warps */
     uint32_t subgroup_size;        /* The subgroup size that the kernel must run with, or 0 for any. */
     uint32_t block_width_multiple; /* The thread block's x size must be a multiple of this, unless it is 0. */
-    bool has_volatile_local;       /* The compiler of our output must not promote local memory to registers. */
     /* lower_textures */
     bool has_storage_images; /* Fences and barriers must then order image memory too. */
     /* lower_symbols */
@@ -30,7 +29,6 @@ typedef struct ir_layout {
 #define IR_LAYOUT_FIELDS(FIELD)     \
     FIELD(subgroup_size)            \
     FIELD(block_width_multiple)     \
-    FIELD(has_volatile_local)       \
     FIELD(has_storage_images)       \
     FIELD(static_shared_bytes)      \
     FIELD(local_bytes)              \

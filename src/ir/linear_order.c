@@ -3,6 +3,7 @@
 #include "ir/linear_order.h"
 
 #include "cfg/structurize.h"
+#include "ir/builder.h"
 
 /* The number of positions in each loop, including its inner loops and its end. */
 static uint32_t *measure_loops(arena *memory, const linear_order *order)
@@ -56,4 +57,26 @@ linear_order linear_order_find(arena *memory, const ir_function *function)
     order.loop_end = cfg_filled(memory, order.forest.loops.count, 0);
     place_blocks(memory, &order, sizes);
     return order;
+}
+
+bool linear_runs_in_each_iteration(const linear_order *order, uint32_t loop, ir_block block)
+{
+    cfg_for_each (&order->graph.predecessors, order->forest.loops.items[loop].header, latch) {
+        if (cfg_loop_contains(&order->forest, loop, *latch) && !cfg_dominates(&order->dominators, block, *latch))
+            return false;
+    }
+    return true;
+}
+
+loop_ways linear_simplify_loop(arena *memory, ir_function *function, const linear_order *order, uint32_t loop)
+{
+    ir_block header = order->forest.loops.items[loop].header;
+    uint32_t count = ir_block_at(function, header)->predecessors.count;
+    bool *is_chosen = arena_new_array(memory, bool, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        is_chosen[i] = cfg_is_back_edge(&order->forest, ir_predecessor(function, header, i), header);
+    ir_block latch = ir_gather_edges(function, header, is_chosen);
+    for (uint32_t i = 0; i < ir_block_at(function, header)->predecessors.count; i++)
+        is_chosen[i] = ir_predecessor(function, header, i) != latch;
+    return (loop_ways){ir_gather_edges(function, header, is_chosen), latch};
 }

@@ -38,6 +38,18 @@ static inline bool linear_loop_covers(const linear_order *order, uint32_t loop, 
     return position >= order->loop_start[loop] && position <= order->loop_end[loop];
 }
 
+/* Whether `block` dominates every latch of the loop. */
+bool linear_runs_in_each_iteration(const linear_order *order, uint32_t loop, ir_block block);
+
+/* Gives a loop one edge from outside and one back edge, each from a new block. The order still describes the old
+ * blocks, and other loops can be treated in the same way. */
+typedef struct loop_ways {
+    ir_block preheader;
+    ir_block latch;
+} loop_ways;
+
+loop_ways linear_simplify_loop(arena *memory, ir_function *function, const linear_order *order, uint32_t loop);
+
 static inline uint32_t linear_outer_loop(const linear_order *order, uint32_t loop)
 {
     return order->forest.loops.items[loop].parent;

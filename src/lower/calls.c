@@ -11,13 +11,13 @@
  *                        dispatch: switch (next_place) { ... }
  *
  * These variables are promoted to SSA values at the end. Only a recursive function needs a frame on the stack
- * (frames.c). */
+ * (frames.c). Where it matters which lanes run together, call_order.h keeps them converged. */
 #include "ir/builder.h"
 #include "ir/call_graph.h"
 #include "ir/clone.h"
-#include "ir/graph.h"
 #include "ir/inline.h"
 #include "ir/ssa.h"
+#include "lower/call_order.h"
 #include "lower/frames.h"
 #include "lower/passes.h"
 
@@ -28,12 +28,13 @@ typedef struct call_lowering {
     ir_block dispatcher;
     u32_array places;  /* The blocks that the dispatcher leads to. */
     uint32_t *entries; /* For each function, the number of the place where it starts. */
-    u32_array calls;
-    map carriers; /* Maps a position and a type to the variable that carrier() returns, plus 1. */
+    u32_array stops;   /* The calls, and the jumps at which blocks pause, in the order of their blocks. */
+    map carriers;      /* Maps a position and a type to the variable that carrier() returns, plus 1. */
     /* Variables of the kernel. `frame` holds the address of the running function's stack frame. */
     uint32_t next_place;
     uint32_t return_place;
     uint32_t frame;
+    uint32_t depth; /* CFG_NONE unless the dispatcher keeps lanes in order. */
 } call_lowering;
 
 /* The variable that passes an argument or a result of this type at this position. All functions share it. */
@@ -53,22 +54,42 @@ static ir_value add_place(call_lowering *state, ir_block block)
     return ir_constant(state->kernel, IR_I32, state->places.count - 1);
 }
 
-/* Splits the blocks from `first` on, so that a call and its results are the last instructions before a jump. Adds the
- * calls to `state->calls`. */
-static void isolate_calls(call_lowering *state, ir_block first)
+/* Splits the blocks from `first` on, so that a call and its results are the last instructions before a jump, and so
+ * that those which pause start with a jump. `pauses` may be NULL. Adds both to `state->stops`. */
+static void isolate_stops(call_lowering *state, ir_block first, const bool *pauses)
 {
     ir_function *kernel = state->kernel;
+    u32_array stops = {0};
     for (ir_block block = first, end = kernel->blocks.count; block < end; block++) {
         ir_value after = ir_terminator(kernel, block);
         for (ir_value value = after; value; value = ir_at(kernel, value)->previous) {
             if (ir_op_of(kernel, value) == IR_CALL) {
                 ir_builder builder = ir_builder_before(kernel, after);
                 ir_build_jump(&builder, ir_open_gap(&builder));
-                array_push(state->scratch, &state->calls, value);
+                array_push(state->scratch, &stops, value);
             }
             after = ir_op_of(kernel, value) == IR_RESULT ? after : value;
         }
+        if (pauses && pauses[block - first]) {
+            ir_builder builder = ir_builder_before(kernel, ir_first_after_phis(kernel, block));
+            ir_build_jump(&builder, ir_open_gap(&builder));
+            array_push(state->scratch, &stops, ir_terminator(kernel, block));
+        }
+        while (stops.count)
+            array_push(state->scratch, &state->stops, array_pop(&stops));
     }
+}
+
+static const bool *pauses_of(const call_lowering *state, ir_function *function)
+{
+    return state->depth == CFG_NONE ? NULL : find_pauses(state->scratch, function);
+}
+
+static void change_depth(const call_lowering *state, ir_builder *builder, uint32_t change)
+{
+    if (state->depth != CFG_NONE)
+        ir_build_set(builder, state->depth,
+                     ir_build_with_constant(builder, IR_ADD, ir_build_get(builder, state->depth), change));
 }
 
 static void pass_operands(call_lowering *state, ir_builder *builder, ir_value from, uint32_t count)
@@ -92,12 +113,13 @@ static void set_returns(call_lowering *state, ir_block first, ir_value place)
         ir_builder builder = ir_builder_before(kernel, exit);
         pass_operands(state, &builder, exit, ir_at(kernel, exit)->operand_count);
         ir_build_set(&builder, state->next_place, place);
+        change_depth(state, &builder, UINT32_MAX);
         ir_at(kernel, exit)->operand_count = 0;
         ir_at(kernel, exit)->operands = NULL;
     }
 }
 
-static void copy_function(call_lowering *state, const ir_function *function, bool is_recursive)
+static void copy_function(call_lowering *state, ir_function *function, bool is_recursive)
 {
     ir_function *kernel = state->kernel;
     uint32_t first_symbol = kernel->module->symbols.count;
@@ -110,8 +132,9 @@ static void copy_function(call_lowering *state, const ir_function *function, boo
     for (uint32_t i = 0; i < function->parameters.count; i++)
         arguments[i] = ir_build_get(&builder, carrier(state, i, function->parameters.items[i]));
     ir_cloner cloner = {state->scratch, kernel};
+    const bool *pauses = pauses_of(state, function);
     ir_build_jump(&builder, ir_clone_body(&cloner, function, arguments, function->location));
-    isolate_calls(state, entry);
+    isolate_stops(state, entry + 1, pauses);
     set_returns(state, entry, place);
     if (is_recursive)
         lower_frame(kernel, entry, kernel->blocks.count, first_symbol, state->frame);
@@ -132,6 +155,7 @@ static void lower_call(call_lowering *state, ir_value call)
     ir_build_set(&builder, state->return_place, add_place(state, rest));
     ir_build_set(&builder, state->next_place,
                  ir_constant(kernel, IR_I32, state->entries[ir_at(kernel, call)->immediate]));
+    change_depth(state, &builder, 1);
     ir_build_jump(&builder, state->dispatcher);
     ir_remove(kernel, call);
     ir_for_each_instruction (kernel, rest, value) {
@@ -143,22 +167,23 @@ static void lower_call(call_lowering *state, ir_value call)
     }
 }
 
-/* Marks IR_DISPATCHED each collective that lies on a cycle through the dispatcher. Threads can go round that loop
- * different numbers of times, so those that must meet at the collective may reach it on different iterations.
- * lower_warps() cannot run such a kernel in lockstep. */
-static void schedule_collectives(call_lowering *state)
+static void lower_pause(call_lowering *state, ir_value jump)
 {
-    const ir_function *kernel = state->kernel;
-    cfg_graph graph = ir_graph(state->scratch, kernel);
-    cfg_dominators after = cfg_find_dominators(state->scratch, &graph, state->dispatcher);
-    cfg_graph reversed = {graph.count, graph.predecessors, graph.successors};
-    cfg_dominators before = cfg_find_dominators(state->scratch, &reversed, state->dispatcher);
-    ir_for_each_value (kernel, value) {
-        ir_block block = ir_at(kernel, value)->block;
-        if (ir_has_effect(kernel, value, IR_COLLECTIVE) && cfg_is_reachable(&after, block) &&
-            cfg_is_reachable(&before, block))
-            ir_at(kernel, value)->mode.flags |= IR_DISPATCHED;
+    ir_builder builder = ir_builder_before(state->kernel, jump);
+    ir_build_set(&builder, state->next_place, add_place(state, ir_successor(state->kernel, builder.block, 0)));
+    ir_redirect_edge(state->kernel, builder.block, 0, state->dispatcher);
+}
+
+/* A lane whose turn it is not goes round again. */
+static void build_dispatcher(call_lowering *state)
+{
+    ir_builder builder = ir_builder_at_end(state->kernel, state->dispatcher, state->kernel->location);
+    ir_value place = ir_build_get(&builder, state->next_place);
+    if (state->depth != CFG_NONE) {
+        ir_value is_next = build_is_next(&builder, state->depth, place);
+        place = ir_build_select(&builder, is_next, place, add_place(state, state->dispatcher));
     }
+    ir_build_switch(&builder, place, state->places.items, state->places.count);
 }
 
 bool lower_inline(const pass_context *pass)
@@ -178,7 +203,8 @@ bool lower_calls(const pass_context *pass)
     state.next_place = ir_add_variable(kernel, IR_I32, "next_place");
     state.return_place = ir_add_variable(kernel, IR_I32, "return_place");
     state.frame = ir_add_variable(kernel, IR_I32, "frame");
-    isolate_calls(&state, IR_ENTRY_BLOCK);
+    state.depth = calls_need_order(state.scratch, module) ? add_depth_variable(kernel) : CFG_NONE;
+    isolate_stops(&state, IR_ENTRY_BLOCK, pauses_of(&state, kernel));
     state.dispatcher = ir_add_block(kernel, "dispatch");
     for (ir_function *function = ir_next_function(module, 1); function;
          function = ir_next_function(module, function->index + 1)) {
@@ -187,11 +213,9 @@ bool lower_calls(const pass_context *pass)
         copy_function(&state, function, graph.is_recursive[function->index]);
         ir_drop_function(function);
     }
-    array_for_each (&state.calls, call)
-        lower_call(&state, *call);
-    ir_builder builder = ir_builder_at_end(kernel, state.dispatcher, kernel->location);
-    ir_build_switch(&builder, ir_build_get(&builder, state.next_place), state.places.items, state.places.count);
-    schedule_collectives(&state);
+    array_for_each (&state.stops, stop)
+        (ir_op_of(kernel, *stop) == IR_CALL ? lower_call : lower_pause)(&state, *stop);
+    build_dispatcher(&state);
     ir_sort_blocks(kernel);
     ir_repair_ssa(kernel);
     ir_promote_variables(kernel);

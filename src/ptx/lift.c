@@ -214,11 +214,11 @@ static void set_variables(lifter *state)
 
 /* The loops in printf and malloc look like polling loops, but no builtin ever waits for another thread. Saying so keeps
  * their kernels from being scheduled as if they did. */
-static void mark_builtin_reads(ir_function *function)
+static void mark_builtin_accesses(ir_function *function)
 {
     ir_for_each_value (function, value) {
         ir_instruction *instruction = ir_at(function, value);
-        if (instruction->mode.order != IR_ORDER_WEAK && instruction->type)
+        if (instruction->mode.order != IR_ORDER_WEAK)
             instruction->mode.flags |= IR_NEVER_POLLS;
     }
 }
@@ -257,7 +257,7 @@ void lift_function(ptx_linker *linker, const ptx_function *source, ir_function *
         lift_restore_stack(&state);
 
     if (!function->location.line)
-        mark_builtin_reads(function);
+        mark_builtin_accesses(function);
     set_variables(&state);
     arena_destroy(state.scratch);
     ir_sort_blocks(function);

@@ -65,6 +65,12 @@ ir_value build_thread_count(const warp_lowering *state, ir_builder *builder)
     return count;
 }
 
+ir_value build_broadcast(ir_builder *builder, ir_value value, ir_value lane, ir_value members)
+{
+    return ir_build(builder, IR_SHUFFLE, IR_I32, (ir_mode){.kind = IR_SHUFFLE_INDEX},
+                    IR_OPERANDS(value, lane, word_constant(builder, WARP_SIZE - 1), members));
+}
+
 ir_value build_one_if(ir_builder *builder, ir_value condition)
 {
     return ir_build_select(builder, condition, word_constant(builder, 1), word_constant(builder, 0));
@@ -111,6 +117,14 @@ void build_repeat_while(ir_builder *builder, ir_value condition, ir_block header
     ir_block after = ir_add_block(builder->function, NULL);
     ir_build_branch(builder, condition, header, after);
     builder->block = after;
+}
+
+ir_block split_before(ir_function *function, ir_value value)
+{
+    ir_builder builder = ir_builder_before(function, value);
+    ir_block rest = ir_open_gap(&builder);
+    ir_build_jump(&builder, rest);
+    return rest;
 }
 
 ir_builder open_prologue(ir_function *function, ir_block *rest)

@@ -37,7 +37,7 @@ static bool is_special(const ir_function *function, ir_value value, ir_special w
  * row. */
 static bool has_whole_rows(const block_shape *shape)
 {
-    return shape->size[0] ? shape->size[0] % WARP_SIZE == 0 || shape->size[0] == shape->max_threads : shape->whole_rows;
+    return shape->size[0] && (shape->size[0] % WARP_SIZE == 0 || shape->size[0] == shape->max_threads);
 }
 
 static bool is_thread_x_with(ir_function *function, ir_value value, ir_op op, uint32_t constant)

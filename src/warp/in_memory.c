@@ -1,4 +1,4 @@
-/* Emulates warp collectives in shared memory, for targets whose subgroups cannot hold a warp, and under the rendezvous.
+/* Emulates warp collectives in shared memory, for targets whose subgroups cannot hold a warp.
  * Each member stores its operand in its own slot, waits for the others, and reads theirs. It then waits again, so that
  * nobody overwrites a slot that is still to be read:
  *
@@ -97,7 +97,7 @@ static ir_value combine(exchange *words, ir_builder *builder, ir_value collectiv
     return result;
 }
 
-void lower_to_memory(warp_lowering *state, bool keeps_active_mask)
+void lower_to_memory(warp_lowering *state)
 {
     ir_function *function = state->function;
     exchange words = {state, {NOT_RESERVED, NOT_RESERVED}, {NOT_RESERVED, NOT_RESERVED}};
@@ -108,8 +108,7 @@ void lower_to_memory(warp_lowering *state, bool keeps_active_mask)
         ir_builder builder = ir_builder_before(function, value);
         if (op == IR_SHUFFLE)
             ir_replace(function, value, shuffle(&words, &builder, value));
-        else if (op == IR_BALLOT || op == IR_MATCH || op == IR_WARP_REDUCE ||
-                 (op == IR_ACTIVE_MASK && !keeps_active_mask))
+        else if (op == IR_BALLOT || op == IR_MATCH || op == IR_WARP_REDUCE || op == IR_ACTIVE_MASK)
             ir_replace(function, value, combine(&words, &builder, value));
         if (ir_has_effect(function, value, IR_COLLECTIVE | IR_TERMINATOR))
             words.next_mask = op == IR_SHUFFLE ? last_operand(function, value) : IR_NO_VALUE;
@@ -118,7 +117,7 @@ void lower_to_memory(warp_lowering *state, bool keeps_active_mask)
 
 /* As for __syncthreads_count(): each thread adds its predicate to a counter, reads the sum between two barriers, and
  * subtracts its predicate again. */
-bool lower_barrier_counts(warp_lowering *state, bool by_name)
+void lower_barrier_counts(warp_lowering *state, bool by_name)
 {
     ir_function *function = state->function;
     uint32_t first = NOT_RESERVED;
@@ -144,5 +143,4 @@ bool lower_barrier_counts(warp_lowering *state, bool by_name)
             ir_build_copy(&builder, barrier);
         ir_replace(function, value, count);
     }
-    return first != NOT_RESERVED;
 }

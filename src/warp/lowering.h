@@ -20,6 +20,7 @@ typedef struct warp_lowering {
     ir_function *function;
     arena *scratch;
     block_shape shape;
+    warp_mode mode;
     uint32_t subgroup_size;   /* 0 unless warps lie in subgroups. */
     shared_words slots;       /* Scratch words, whose first contents are undefined. */
     shared_words counters;    /* Words that zero_counters() clears when the kernel starts. */
@@ -46,6 +47,13 @@ static inline ir_value last_operand(const ir_function *function, ir_value value)
     return ir_operand(function, value, ir_at(function, value)->operand_count - 1);
 }
 
+static inline void make_plain_barrier(ir_instruction *barrier)
+{
+    barrier->op = IR_BARRIER;
+    barrier->mode = IR_PLAIN;
+    barrier->operand_count = 0;
+}
+
 /* build.c */
 
 /* Adds `count` words to the array, and returns the index of the first. */
@@ -57,6 +65,8 @@ void build_native_barrier(ir_builder *builder);
 ir_value build_warp_id(ir_builder *builder);
 ir_value build_flat_id(ir_builder *builder);
 ir_value build_thread_count(const warp_lowering *state, ir_builder *builder);
+/* The value that the member `lane` has. */
+ir_value build_broadcast(ir_builder *builder, ir_value value, ir_value lane, ir_value members);
 ir_value build_one_if(ir_builder *builder, ir_value condition);
 ir_value build_within_mask(ir_builder *builder, ir_value lanes, ir_value mask);
 
@@ -72,6 +82,9 @@ ir_block build_next(ir_builder *builder, ir_block block);
 ir_block build_new_block(ir_builder *builder, const char *name);
 void build_repeat_while(ir_builder *builder, ir_value condition, ir_block header);
 
+/* Cuts an instruction's block before it. Returns the second part, to which the first jumps. */
+ir_block split_before(ir_function *function, ir_value value);
+
 /* Moves the entry block's contents to a new block `rest`, and returns a cursor in the empty entry block. The code that
  * the caller builds there must lead to `rest`. */
 ir_builder open_prologue(ir_function *function, ir_block *rest);
@@ -84,14 +97,14 @@ ir_value build_gather(ir_builder *builder, ir_value collective, ir_value lanes, 
 /* Adds a prologue in which the thread block clears `counters` and then passes a barrier. */
 void zero_counters(const warp_lowering *state);
 
-/* nest_loops.c: moves into a new inner loop the back edges that a thread can reach without running a collective, or
- * with `only_barriers` without running a barrier of the thread block. */
-bool nest_loops(const warp_lowering *state, const linear_order *order, bool only_barriers);
+/* counted_barriers.c: leaves IR_BARRIER as the only barrier between warps. Returns the first barrier that was for only
+ * some of them, and has become a spin loop, or IR_NO_VALUE. */
+ir_value lower_named_barriers(warp_lowering *state);
 
-/* merge.c: replaces two collectives on different sides of the branch at position `branch` by one. Returns false if they
- * are different operations, if a thread could run both, or if either is in another loop than the branch. */
-bool merge_collectives(const warp_lowering *state, const uniformity_analysis *analysis, ir_value first, ir_value second,
-                       uint32_t branch);
+/* scheduling/plan.c: makes the kernel one that lockstep can run, and returns whether it polls. */
+bool schedule_threads(warp_lowering *state, uniformity_analysis *analysis);
+/* scheduling/plan.c: the uniformity analysis, on which it is safe to decide which threads reach a barrier. */
+uniformity_analysis analyze_kernel(const warp_lowering *state, arena *memory);
 
 /* demanded_lanes.c: simplifies shuffles, given the lanes in which their results are used. */
 void simplify_shuffles(const warp_lowering *state, const linear_order *order);
@@ -103,37 +116,28 @@ void use_lane_and_warp_ids(const warp_lowering *state);
  * warps lie in subgroups, and otherwise by IR_WARP_BARRIER and shared memory. */
 bool lower_matrices(warp_lowering *warps);
 
-/* matrices/coopmats.c: sets `holds_coopmats` and `uses_staging_buffer`. Call it only for a kernel in lockstep. */
+/* matrices/coopmats.c: sets `holds_coopmats` and `uses_staging_buffer`. */
 void choose_coopmats(warp_lowering *warps, const uniformity_analysis *analysis, warp_mode mode);
 
 /* in_subgroup.c: lowers the warp collectives to subgroup operations. */
 void lower_to_subgroups(const warp_lowering *state);
 
-/* in_memory.c: lowers the warp collectives to accesses of shared memory with IR_WARP_BARRIER between them. With
- * `keeps_active_mask` it leaves IR_ACTIVE_MASK for the rendezvous to lower. */
-void lower_to_memory(warp_lowering *state, bool keeps_active_mask);
+/* in_memory.c: lowers the warp collectives to accesses of shared memory with IR_WARP_BARRIER between them. */
+void lower_to_memory(warp_lowering *state);
 /* in_memory.c: lowers IR_BARRIER_COUNT to a counter and plain barriers. With `by_name` each named barrier gets a
  * counter of its own. One is enough if every barrier is for the whole thread block, as only one is then in use at a
  * time. */
-bool lower_barrier_counts(warp_lowering *state, bool by_name);
+void lower_barrier_counts(warp_lowering *state, bool by_name);
 
 /* goto_join.c: runs the regions under execution masks. `only_padding` says that only padding threads (thread_ids.c) can
  * miss a barrier, so that a launch which has none can skip the votes. */
 void mask_regions(warp_lowering *lowering, const uniformity_analysis *analysis, const masked_regions *regions,
                   bool only_padding);
 
-/* rendezvous.c: turns every wait into a yield to a scheduler loop. A thread also yields at the top of each block in
- * `yields`, which are the headers of spin loops. */
-void lower_to_rendezvous(warp_lowering *lowering, const u32_array *yields);
-
-/* saved_values.c: runs after lower_to_rendezvous(), and spills the values that are live across the scheduler. */
-void save_values_in_memory(warp_lowering *lowering);
-
-/* give_up.c: makes the spin loops with these headers end once any thread of the launch has trapped. */
-bool give_up_on_failure(const warp_lowering *state, const u32_array *headers);
-
-/* thread_ids.c: makes padding threads return on entry. Returns false if the thread block is known to have none. */
-bool add_padding_exit(const warp_lowering *state);
+/* thread_ids.c: whether the workgroup may have to be rounded up to whole subgroups of this size. */
+bool may_need_padding(const warp_lowering *state, uint32_t subgroup_size);
+/* thread_ids.c: makes padding threads return on entry. */
+void add_padding_exit(const warp_lowering *state);
 /* thread_ids.c: computes the lane, warp and flat thread IDs, and %tid too where warps lie in subgroups. */
 bool lower_thread_ids(const warp_lowering *state);
 

@@ -4,11 +4,14 @@
  * subgroups. The extra invocations are padding threads, which return at once. */
 #include "warp/lowering.h"
 
-bool add_padding_exit(const warp_lowering *state)
+bool may_need_padding(const warp_lowering *state, uint32_t subgroup_size)
 {
-    if (state->shape.size[0] ? state->shape.max_threads % state->subgroup_size == 0
-                             : state->shape.whole_rows && state->subgroup_size == WARP_SIZE)
-        return false;
+    return !target_can(state->pass->target, CAN_ADDRESS_WARPS) &&
+           (!state->shape.size[0] || state->shape.max_threads % subgroup_size);
+}
+
+void add_padding_exit(const warp_lowering *state)
+{
     ir_block rest;
     ir_builder builder = open_prologue(state->function, &rest);
     ir_value count = build_thread_count(state, &builder);
@@ -20,7 +23,6 @@ bool add_padding_exit(const warp_lowering *state)
     ir_build_branch(&builder, ir_build_binary(&builder, IR_OR, is_whole, is_real), rest, padding);
     builder.block = padding;
     ir_build(&builder, IR_RETURN, IR_VOID, IR_PLAIN, NULL, 0);
-    return true;
 }
 
 static ir_value block_size(const warp_lowering *state, ir_builder *builder, unsigned axis)

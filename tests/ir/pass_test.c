@@ -233,7 +233,7 @@ static void check_uniformity(const pass_test *test)
     const uint32_t *size = test->job.options.passes.block;
     block_shape shape = {{size[0], size[1], size[2]}, size[0] ? size[0] * size[1] * size[2] : MAX_BLOCK_THREADS};
     const ir_function *kernel = ir_kernel(test->job.module);
-    uniformity_analysis analysis = uniformity_analyze(test->memory, kernel, shape);
+    uniformity_analysis analysis = uniformity_analyze(test->memory, kernel, shape, NULL);
     ir_for_each_value (kernel, value) {
         const ir_instruction *instruction = ir_at(kernel, value);
         const char *line = test->content;

@@ -43,7 +43,7 @@ static void names_get_those_of_the_drivers_that_they_may_meet(void **state)
     assert_true(target_has_quirk(&portable, QUIRK_NARROW_PHIS) && target_has_quirk(&portable, QUIRK_DEEP_NESTING));
     assert_true(target_has_quirk(&radeon, QUIRK_NARROW_PHIS) && !target_has_quirk(&radeon, QUIRK_DEEP_NESTING));
     target_use_hip(&radeon);
-    assert_true(target_has_quirk(&radeon, QUIRK_PHI_WEBS) && !target_has_quirk(&radeon, QUIRK_NARROW_PHIS));
+    assert_true(target_has_quirk(&radeon, QUIRK_HOISTED_VALUES) && !target_has_quirk(&radeon, QUIRK_NARROW_PHIS));
 }
 
 int main(void)

@@ -39,8 +39,6 @@ static const char *local_access(hip_emitter *out)
                             ? hip_string(out, "%u", (unsigned)(address->immediate / sizeof(uint32_t)))
                             : "$0 / 4";
     bool is_store = out->instruction->op == IR_STORE;
-    if (out->pass->module->layout.has_volatile_local)
-        return hip_expand(out, hip_string(out, "in_memory(local)[%s]%s", index, is_store ? " = #1" : ""));
     if (!hip_has_quirk(out, QUIRK_HOISTED_VALUES))
         return hip_expand(out, hip_string(out, "local[%s]%s", index, is_store ? " = #1" : ""));
     return hip_expand(out, hip_string(out, is_store ? "local[%s] = opaque(#1)" : "opaque(local[%s])", index));

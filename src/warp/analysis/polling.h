@@ -1,41 +1,56 @@
-/* Spin loops, and whether they can hang in lockstep. In a spin loop a thread repeats a read, which we call a poll,
- * until another thread writes:
+/* Finds the loops in which a thread may wait for another thread's write. The reads that can see it are polls:
  *
  *     while (atomicCAS(lock, 0, 1) != 0) {}    // the poll
  *     ...
  *     atomicExch(lock, 0);                     // the write that it waits for
  *
  * From sm_70 on, NVIDIA schedules threads independently, so the writer always gets to run. In lockstep the lane that
- * took the lock waits at the loop's exit for the lanes that still spin, and they spin for ever: the poll starves.
- * polling.c finds the polls, and starvation.c decides which of them may starve. Both are heuristics that can miss a
- * wait; docs/ptx.md tells users which. */
+ * took the lock waits at the loop's exit for the lanes that still spin, and they spin for ever. */
 #ifndef WARP_ANALYSIS_POLLING_H
 #define WARP_ANALYSIS_POLLING_H
 
 #include "analysis/uniformity.h"
 
-/* A volatile or atomic read on which a loop's exit depends. */
-typedef struct poll {
-    uint32_t loop;
-    ir_value read;
-} poll;
+typedef struct polls {
+    /* For each loop: one of its polls, which is an atomic if any is, or IR_NO_VALUE if it ends with no help. */
+    ir_value *of_loop;
+    uint32_t spaces; /* A bit for each ir_space that some poll may read, of global and shared. */
+} polls;
 
-typedef ARRAY(poll) poll_array;
-
-/* Leaves out the loops that appear to finish without another thread's help: lock-free compare-and-swap loops, probes of
- * a hash table, and loops that take tickets from a counter. */
-poll_array polls_find(arena *memory, const uniformity_analysis *analysis);
-
-/* Whether the write that a poll waits for may come from a thread of the same thread block that cannot run while the
- * poll spins. That is always a risk for the lanes of the poller's own warp. It is a risk for other warps too if warps
- * are `coupled`, which means that they share a subgroup or have to advance from barrier to barrier together. */
-bool poll_may_starve(arena *memory, const uniformity_analysis *analysis, poll which, bool coupled);
+polls polls_find(arena *memory, const uniformity_analysis *analysis);
 
 /* "Strong" is the PTX memory model's word: an atomic, or a load that is volatile, relaxed or acquire. */
 static inline bool ir_is_strong_read(const ir_instruction *instruction)
 {
     return instruction->op == IR_ATOMIC || instruction->op == IR_COMPARE_SWAP ||
            (instruction->op == IR_LOAD && instruction->mode.order != IR_ORDER_WEAK);
+}
+
+/* The space that an instruction accesses, or IR_SPACE_NONE. */
+static inline ir_space space_of(const ir_instruction *instruction)
+{
+    if (instruction->op == IR_SUBGROUP_BARRIER || instruction->op == IR_FENCE)
+        return IR_SPACE_NONE;
+    return instruction->op == IR_SURFACE ? IR_SPACE_GLOBAL : instruction->mode.space;
+}
+
+static inline bool writes_memory(const ir_instruction *instruction)
+{
+    return ir_ops[instruction->op].effects & IR_WRITES && space_of(instruction) != IR_SPACE_NONE;
+}
+
+/* Whether an instruction may read memory that something writes during the launch. */
+static inline bool reads_mutable_memory(const ir_instruction *instruction)
+{
+    return ir_ops[instruction->op].effects & IR_READS && space_of(instruction) != IR_SPACE_NONE &&
+           space_of(instruction) != IR_SPACE_PARAM && !(instruction->mode.flags & IR_READ_ONLY);
+}
+
+/* A bit for each ir_space in which other threads may see an access. */
+static inline uint32_t spaces_in_common(const ir_instruction *access)
+{
+    uint32_t common = 1U << IR_SPACE_GLOBAL | 1U << IR_SPACE_SHARED;
+    return space_of(access) == IR_SPACE_GENERIC ? common : common & 1U << space_of(access);
 }
 
 #endif

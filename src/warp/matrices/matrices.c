@@ -1,6 +1,5 @@
 /* Lowers the matrix operations, one basic block at a time. It chooses how each product runs: on cooperative matrices
- * (coopmats.c) or in plain arithmetic (product.c). Every product takes the second way on HIP, and under the
- * rendezvous.
+ * (coopmats.c) or in plain arithmetic (product.c). Every product takes the second way on HIP.
  *
  * It also orders memory accesses. On NVIDIA's devices a warp's matrix loads and stores are in order with its threads'
  * other accesses, and programs count on that:

@@ -2,7 +2,7 @@
 // compilers: clang nvcc-G
 // run: --grid 50 --block 32 out:s32[1] out:s32[50] out:s32[1]
 // expect: s32 50 496..2064:32 64000
-// lacks: vulkan1.2 remarks rendezvous
+// lacks: vulkan1.2 remarks scheduler
 __global__ void last_block(int *tickets, int *sums, int *total)
 {
     __shared__ volatile bool is_last;

@@ -5,7 +5,6 @@
 // expect: s32 3008*32 5056*32
 // run: -k between --block 8 out:s32[16]
 // expect: s32 0 1 1 2 3 5 8 13  233 21 5 2 1 1 1 0
-// has: gfx1100 remarks threads come here through the dispatch loop
 __device__ __noinline__ int add_lanes(int value, int distance)
 {
     if (!distance)

@@ -8,7 +8,6 @@
 // run: -k depth --block 2 s32:100000 out:s32[2]
 // error: kernel stack
 // skip: portable+driver=llvmpipe lavapipe is slow to compile the default stack as a private array
-// lacks: gfx1100 remarks rendezvous
 __device__ __noinline__ int fibonacci(int n)
 {
     return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);

@@ -5,7 +5,7 @@
 // expect: reference
 // run: -k coalesced --block 72 in:{s32 random(72 0 99)} out:s32[288]
 // expect: reference
-// lacks: gfx1100 remarks rendezvous
+// lacks: gfx1100 remarks scheduler
 #ifndef HOST_REFERENCE
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>

@@ -6,7 +6,7 @@
 // expect: reference
 // run: -k block_sort --block 96 inout:{u32 random(192 0 4000000000)}
 // expect: reference
-// lacks: gfx1100 remarks rendezvous
+// lacks: gfx1100 remarks scheduler
 const int threads = 96;
 
 #ifndef HOST_REFERENCE

@@ -2,7 +2,6 @@
 // compilers: nvcc
 // only: O2 these are the largest kernels of the suite, and without optimisation a driver takes minutes over them
 // environment: LP_NUM_THREADS=1
-// lacks: gfx1100 remarks rendezvous
 //
 // A tile of the reduction has 4,096 items. The structure tells each block its share.
 // run: -k DeviceReduceKernel --grid 2 --block 256 in:{u32 1..5000} out:u32[2] u32:5000 {u32 0*5 5000 2 0*3} u8:0 u8:0

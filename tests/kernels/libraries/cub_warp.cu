@@ -6,7 +6,7 @@
 // expect: reference
 // run: -k warp_sort --block 64 inout:{s32 random(128 -999 999)}
 // expect: reference
-// lacks: gfx1100 remarks rendezvous
+// lacks: gfx1100 remarks scheduler
 #ifndef HOST_REFERENCE
 #include <cub/warp/warp_merge_sort.cuh>
 #include <cub/warp/warp_reduce.cuh>

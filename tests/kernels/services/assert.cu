@@ -1,6 +1,6 @@
 // A failed assertion gives its text, its place and its thread.
 // compilers: nvcc nvcc-G
-// lacks: vulkan1.2 remarks rendezvous
+// lacks: vulkan1.2 remarks scheduler
 // run: --grid 2 --block 4 s32:8
 // run: --grid 2 --block 4 s32:7
 // error: kernel failed the assertion `index < limit` at

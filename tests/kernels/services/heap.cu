@@ -1,5 +1,5 @@
 // Blocks are aligned and apart, outlast their kernel, and can be used again once freed: the 8 MiB heap serves far more.
-// lacks: vulkan1.2 remarks rendezvous
+// lacks: vulkan1.2 remarks scheduler
 // run: -k take --grid 2 --block 64 blocks=out:1024
 // run: -k give_back --grid 2 --block 64 @blocks out:512
 // expect: u32 1*128

@@ -1,5 +1,5 @@
 // Each thread's call comes out whole, whatever the others print meanwhile.
-// lacks: vulkan1.2 remarks rendezvous
+// lacks: vulkan1.2 remarks scheduler
 // run: --grid 2 --block 3
 // prints-unordered: block 0, thread 0: even
 // prints-unordered: block 0, thread 1: odd

@@ -9,8 +9,8 @@
 // expect: s32 64..126:2 3..34
 // run: -k unaligned_branches --block 64 out:s32[64]
 // expect: reference
-// lacks: gfx1100 remarks rendezvous
-// lacks: vulkan1.2 remarks rendezvous
+// lacks: gfx1100 remarks scheduler
+// lacks: vulkan1.2 remarks scheduler
 // has: vulkan1.2 remarks execution mask
 #ifndef HOST_REFERENCE
 // The last block loses a whole warp and part of another. What is passed around goes through global memory.

@@ -1,4 +1,4 @@
-// Warp operations under divergent control that need no rendezvous.
+// Warp operations under divergent control that need no scheduler.
 // run: -k partial_masks --block 96 in:{s32 random(96 0 99)} out:s32[96]
 // expect: reference
 // run: -k partial_last_warp --grid 2 --block 45 in:{s32 random(90 0 99)} out:s32[4]
@@ -13,8 +13,8 @@
 // expect: reference
 // run: -k two_branches --block 64 in:{s32 random(64 0 99)} out:s32[64]
 // expect: reference
-// lacks: gfx1100 remarks rendezvous
-// lacks: vulkan1.2 remarks rendezvous
+// lacks: gfx1100 remarks scheduler
+// lacks: vulkan1.2 remarks scheduler
 const unsigned everybody = 0xffffffff;
 
 #ifndef HOST_REFERENCE

@@ -12,7 +12,7 @@
 // expect: s32 32*32
 // run: -k plain_result --block 32 out:s32[32]
 // expect: s32 0 7*31
-// lacks: gfx1100 remarks rendezvous
+// lacks: gfx1100 remarks scheduler
 __global__ void guarded_sums(int *out)
 {
     __shared__ volatile int sums[96];

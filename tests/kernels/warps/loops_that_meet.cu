@@ -1,7 +1,7 @@
 // The halves of a warp meet in shuffles from two different loops, and then the warps at barriers from two more.
 // run: --block 64 s32:3 out:s32[64]
 // expect: reference
-// has: gfx1100 remarks at a different instruction
+// has: gfx1100 remarks scheduler
 #ifndef HOST_REFERENCE
 __global__ void loops_that_meet(int turns, int *out)
 {

@@ -6,7 +6,7 @@
 // expect: s32 216..231 100..115
 // run: -k barriers --block 64 s32:32 out:s32[64]
 // expect: s32 32..63 0..31
-// has: gfx1100 remarks rendezvous
+// has: gfx1100 remarks scheduler
 __global__ void single_shuffles(int bound, volatile int *out)
 {
     int id = threadIdx.x, value = 0;

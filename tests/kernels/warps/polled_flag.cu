@@ -2,8 +2,7 @@
 // warps of a block are coupled.
 // run: --block 96 out:s32[32]
 // expect: s32 2544*32
-// has: vulkan1.2 remarks may wait for a thread of its own block
-// lacks: gfx1100 remarks rendezvous
+// has: vulkan1.2 remarks scheduler
 __global__ void polled_flag(int *out)
 {
     __shared__ volatile int flag;

@@ -1,6 +1,4 @@
-// Loops on atomics that never wait for a thread of their own block, and so must not cost the rendezvous.
-// run: -k lock_free --grid 2 --block 64 inout:{s32 1 0}
-// expect: s32 4033 63
+// Loops on atomics that never wait for a thread of their own block, though their code does not show it.
 // run: -k table_and_tickets --block 64 out:s32[1] out:s32[8] out:s32[100]
 // expect: s32 164 ?*8 1*100
 // run: -k earlier_block --grid 6 --block 64 inout:{s32 1 0*6} out:s32[384]
@@ -11,26 +9,7 @@
 // expect: s32 1*40 2*40 3*40 4*40
 // run: -k tickets_by_swaps --block 64 out:s32[1] out:s32[100]
 // expect: s32 164 1*100
-// lacks: gfx1100 remarks rendezvous
-// lacks: vulkan1.2 remarks rendezvous
 // environment: LP_NUM_THREADS=1
-__global__ void lock_free(int *words)
-{
-    int seen = words[0];
-    int expected;
-    do {
-        expected = seen;
-        seen = atomicCAS(&words[0], expected, expected + threadIdx.x);
-    } while (seen != expected);
-
-    for (seen = *(volatile int *)&words[1]; seen < (int)threadIdx.x;) {
-        expected = seen;
-        seen = atomicCAS(&words[1], expected, threadIdx.x);
-        if (seen == expected)
-            break;
-    }
-}
-
 __global__ void table_and_tickets(int *next, int *table, int *visits)
 {
     int key = threadIdx.x % 7 + 1;

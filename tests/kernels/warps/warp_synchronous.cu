@@ -3,7 +3,7 @@
 // expect: s32 2080 1 3 6 10 15 21 28 36 45 55 66 78 91 105 120 136 153 171 190 210 231 253 276 300 325 351 378 406
 // expect: s32 435 465 496 528
 // compilers: clang nvcc nvcc-G
-// lacks: vulkan1.2 remarks rendezvous
+// lacks: vulkan1.2 remarks scheduler
 __global__ void warp_synchronous(const int *in, int *out)
 {
     __shared__ volatile int sums[64], prefixes[32];

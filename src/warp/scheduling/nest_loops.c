@@ -9,12 +9,27 @@
  * Lockstep would run that as one loop, whose iterations all threads start together. A thread on the first back edge
  * would then miss the collective, whereas the others should wait there for it. So the back edges that pass no
  * collective keep the old header, as an inner loop, and the other edges move to a new outer header. */
-#include "warp/lowering.h"
+#include "warp/scheduling/scheduling.h"
 
 #include "ir/collective.h"
+#include "ir/matrix.h"
+#include "warp/analysis/member_masks.h"
 
-/* For each position of a loop: whether some path from the header to the end of that block runs a collective, or with
- * `only_barriers` a barrier of the thread block. */
+/* Collectives of whichever lanes are active wait for nobody, and must see the lanes as the one loop has them. */
+static bool waits_for_others(const ir_function *function, ir_block block, bool only_barriers)
+{
+    ir_for_each_instruction (function, block, value) {
+        ir_op op = ir_op_of(function, value);
+        ir_value mask = member_mask_of(function, value);
+        bool waits_for_lanes = mask ? ir_op_of(function, mask) != IR_ACTIVE_MASK : ir_op_is_matrix(op);
+        if (ir_op_is_block_barrier(op) || (waits_for_lanes && !only_barriers))
+            return true;
+    }
+    return false;
+}
+
+/* For each position of a loop: whether some path from the header to the end of that block waits at a collective, or
+ * with `only_barriers` at a barrier of the thread block. */
 static void find_waited(const ir_function *function, const linear_order *order, uint32_t loop, bool only_barriers,
                         bool *waited)
 {
@@ -24,36 +39,9 @@ static void find_waited(const ir_function *function, const linear_order *order, 
         ir_block block = order->block_at[position];
         if (block == IR_NO_BLOCK)
             continue;
-        waited[position] |= ir_block_has_collective(function, block, only_barriers);
+        waited[position] |= waits_for_others(function, block, only_barriers);
         cfg_for_each (&order->graph.successors, block, next)
             waited[linear_target(order, block, *next)] |= waited[position];
-    }
-}
-
-/* Redirects the edges that are not `inner` to a new header in front of the old one. Their phi operands pass through
- * variables, which the caller promotes. */
-static void add_outer_header(ir_function *function, ir_block header, const ir_edge *edges, const bool *inner,
-                             uint32_t count)
-{
-    ir_builder builder = ir_builder_at_end(function, ir_add_block(function, NULL),
-                                           ir_at(function, ir_terminator(function, header))->location);
-    uint32_t first_variable = function->variables.count;
-    ir_build_jump(&builder, header);
-    builder.before = ir_terminator(function, builder.block);
-    ir_for_each_phi (function, header, phi) {
-        uint32_t variable = ir_add_variable(function, ir_type_of(function, phi), ir_at(function, phi)->name);
-        ir_at(function, phi)->operands[count] = ir_build_get(&builder, variable);
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        if (inner[i])
-            continue;
-        ir_builder on_edge = ir_builder_at_end(function, ir_add_block(function, NULL), builder.location);
-        uint32_t index = ir_block_at(function, edges[i].block)->successors.items[edges[i].index].index;
-        uint32_t variable = first_variable;
-        ir_for_each_phi (function, header, phi)
-            ir_build_set(&on_edge, variable++, ir_operand(function, phi, index));
-        ir_build_jump(&on_edge, builder.block);
-        ir_redirect_edge(function, edges[i].block, edges[i].index, on_edge.block);
     }
 }
 
@@ -84,18 +72,16 @@ static bool nest_loop(const warp_lowering *state, const linear_order *order, uin
     if (ways_in->count < 3)
         return false;
     find_waited(state->function, order, loop, only_barriers, waited);
-    bool *inner = arena_new_array(state->scratch, bool, ways_in->count);
+    bool *is_outer = arena_new_array(state->scratch, bool, ways_in->count);
     bool has_inner = false;
     for (uint32_t i = 0; i < ways_in->count; i++) {
         ir_block from = ways_in->items[i].block;
-        inner[i] = cfg_loop_contains(&order->forest, loop, from) && !waited[order->position[from]];
-        has_inner |= inner[i];
+        is_outer[i] = !cfg_loop_contains(&order->forest, loop, from) || waited[order->position[from]];
+        has_inner |= !is_outer[i];
     }
     if (!has_inner || !waited[order->loop_end[loop]])
         return false;
-    add_outer_header(state->function, header,
-                     arena_copy(state->scratch, ways_in->items, ways_in->count * sizeof(ir_edge)), inner,
-                     ways_in->count);
+    ir_gather_edges(state->function, header, is_outer);
     remove_invariant_phis(state->function, header);
     return true;
 }

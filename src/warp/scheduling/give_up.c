@@ -1,7 +1,7 @@
 /* Ends spin loops when the launch has failed. On NVIDIA's devices a trap stops the whole grid. A shader cannot stop its
  * dispatch, so a thread that waits for one that has trapped would spin for ever. In a kernel that can trap, each
  * iteration of a spin loop therefore reads the launch's failure code, and traps too if it is set. */
-#include "warp/lowering.h"
+#include "warp/scheduling/scheduling.h"
 
 static bool can_trap(const ir_function *function)
 {
@@ -24,14 +24,16 @@ static void give_up_at(ir_function *function, ir_block header)
     ir_block end = ir_add_block(function, "give_up");
     ir_build_branch(&builder, has_failed, end, rest);
     builder.block = end;
-    ir_build(&builder, IR_TRAP, IR_VOID, (ir_mode){.kind = TRAP_INSTRUCTION}, NULL, 0);
+    ir_build(&builder, IR_TRAP, IR_VOID, (ir_mode){.flags = IR_NEVER_POLLS, .kind = TRAP_INSTRUCTION}, NULL, 0);
 }
 
-bool give_up_on_failure(const warp_lowering *state, const u32_array *headers)
+bool give_up_on_failure(const warp_lowering *state, const linear_order *order, const polls *found)
 {
-    if (!headers->count || !can_trap(state->function))
+    if (!found->spaces || !can_trap(state->function))
         return false;
-    array_for_each (headers, header)
-        give_up_at(state->function, *header);
+    for (uint32_t loop = 1; loop < order->forest.loops.count; loop++) {
+        if (found->of_loop[loop])
+            give_up_at(state->function, order->forest.loops.items[loop].header);
+    }
     return true;
 }

@@ -6,8 +6,8 @@
  *                                                if (p) b(); else d();
  *
  * Each thread does just what it did before. But the threads now arrive at one instruction, so lockstep can run a kernel
- * that would otherwise need the rendezvous. */
-#include "warp/lowering.h"
+ * that would otherwise need a scheduler. */
+#include "warp/scheduling/scheduling.h"
 
 #include "ir/ssa.h"
 

@@ -1,0 +1,31 @@
+/* What the parts of schedule_threads() share. plan.c decides which code needs a scheduler, and region.c rewrites it. */
+#ifndef WARP_SCHEDULING_SCHEDULING_H
+#define WARP_SCHEDULING_SCHEDULING_H
+
+#include "warp/analysis/polling.h"
+#include "warp/lowering.h"
+
+/* nest_loops.c: moves into a new inner loop the back edges that a thread can reach without waiting at a collective, or
+ * with `only_barriers` without waiting at a barrier of the thread block. */
+bool nest_loops(const warp_lowering *state, const linear_order *order, bool only_barriers);
+
+/* merge.c: replaces two collectives on different sides of the branch at position `branch` by one. Returns false if a
+ * thread could run both, or if either is in another loop than the branch. */
+bool merge_collectives(const warp_lowering *state, const uniformity_analysis *analysis, ir_value first, ir_value second,
+                       uint32_t branch);
+
+/* give_up.c: makes the loops that poll end once any thread of the launch has trapped. */
+bool give_up_on_failure(const warp_lowering *state, const linear_order *order, const polls *found);
+
+/* What the analyses found, in terms that stay valid while other regions are rewritten. */
+typedef struct region_plan {
+    u32_array blocks;        /* The first is the entry. */
+    bool keeps_lockstep;     /* Threads start in the code as it was, and not under the scheduler. */
+    const ir_value *poll_at; /* For each block that heads a loop: its poll, or IR_NO_VALUE. */
+    const uint8_t *masks;    /* For each collective with a member mask: its mask_kind. */
+} region_plan;
+
+/* region.c */
+void schedule_region(warp_lowering *lowering, const region_plan *plan);
+
+#endif

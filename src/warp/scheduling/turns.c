@@ -1,0 +1,149 @@
+/* Adds a point at the end of each loop that polls or has another point. In the second kind, it keeps a lane that is an
+ * iteration ahead from being taken for one that is behind. In the first, it is where a thread that has spun for some
+ * turns lets the lanes run that it holds back.
+ *
+ * Any number of turns would end every wait. But lanes that are let go are out of step, and the loop may be serial work
+ * whose result they are about to read with no __syncwarp():
+ *
+ *     if (lane == 0) for (i = 0; list[i]; i++) sum += list[i], *total = sum;    // both are volatile and shared
+ *     x = *total;
+ *
+ * So a loop gets many turns if it changes anything but by its polls, and the region has code that counts on lanes being
+ * in step. A turn that read just what the last one did counts for several. */
+#include "warp/scheduling/region.h"
+
+enum {
+    WEIGHT_OF_SAME_READS = 16
+};
+
+typedef struct loop_range {
+    region *state;
+    const linear_order *order;
+    uint32_t loop;
+} loop_range;
+
+static bool needs_lanes_in_step(const ir_instruction *instruction)
+{
+    return instruction->op == IR_SUBGROUP_BARRIER || instruction->op == IR_ACTIVE_MASK;
+}
+
+/* An IR_SET stands for a phi. */
+static bool is_work(const ir_instruction *instruction)
+{
+    return instruction->op == IR_STORE || instruction->op == IR_SET;
+}
+
+static bool is_collective(const ir_instruction *instruction)
+{
+    return ir_ops[instruction->op].effects & IR_COLLECTIVE;
+}
+
+/* The instructions of a kind that are both in the loop and in the region. */
+static u32_array find_all(const loop_range *range, bool (*is_sought)(const ir_instruction *instruction))
+{
+    const linear_order *order = range->order;
+    u32_array found = {0};
+    for (uint32_t position = order->loop_start[range->loop]; position < order->loop_end[range->loop]; position++) {
+        if (!is_inside(range->state, order->block_at[position]))
+            continue;
+        ir_for_each_instruction (range->state->function, order->block_at[position], value) {
+            if (is_sought(ir_at(range->state->function, value)))
+                array_push(range->state->memory, &found, value);
+        }
+    }
+    return found;
+}
+
+static ir_value poll_of(const loop_range *range, uint32_t loop)
+{
+    return range->state->plan->poll_at[range->order->forest.loops.items[loop].header];
+}
+
+static bool has_points(const loop_range *range)
+{
+    for (uint32_t inner = range->loop; inner < range->order->forest.loops.items[range->loop].end; inner++) {
+        if (poll_of(range, inner))
+            return true;
+    }
+    return find_all(range, is_collective).count;
+}
+
+static ir_value low_word(ir_builder *builder, ir_value value)
+{
+    if (ir_type_lanes(ir_type_of(builder->function, value)) > 1)
+        value = ir_build_extract(builder, value, 0);
+    ir_type bits = ir_integer_type(ir_type_bits(ir_type_of(builder->function, value)));
+    return ir_build_resize(builder, IR_I32, ir_build_bitcast(builder, bits, value), false);
+}
+
+/* What a turn counts for. Its strong reads are summed up, with their addresses, for a comparison with the last turn's.
+ */
+static ir_value weigh_turn(const loop_range *range, ir_builder *entry, ir_builder *latch)
+{
+    ir_function *function = entry->function;
+    uint32_t reads = ir_add_variable(function, IR_I32, "reads");
+    uint32_t last_reads = ir_add_variable(function, IR_I32, "last_reads");
+    u32_array found = find_all(range, ir_is_strong_read);
+    array_for_each (&found, read) {
+        ir_builder after = ir_builder_before(function, ir_at(function, *read)->next);
+        ir_value address = low_word(&after, ir_operand(function, *read, 0));
+        ir_value seen = ir_build_binary(&after, IR_ADD, address, low_word(&after, *read));
+        ir_build_set(&after, reads, ir_build_binary(&after, IR_ADD, ir_build_get(&after, reads), seen));
+    }
+    ir_value zero = word_constant(entry, 0);
+    ir_build_set(entry, reads, zero);
+    ir_build_set(entry, last_reads, zero);
+    ir_value sum = ir_build_get(latch, reads);
+    ir_value is_same = ir_build_compare(latch, IR_EQUAL, sum, ir_build_get(latch, last_reads));
+    ir_build_set(latch, last_reads, sum);
+    ir_build_set(latch, reads, zero);
+    return ir_build_select(latch, is_same, word_constant(latch, WEIGHT_OF_SAME_READS), word_constant(latch, 1));
+}
+
+/* Before sm_70 a warp has one program counter, so that lanes wait for ever for one that spins. The only exception made
+ * here is for a lane that has left the same loop, and may hold the lock that the others want. */
+static void count_turns(const loop_range *range, point *turn, ir_builder *entry, ir_builder *latch, bool works)
+{
+    const region *state = range->state;
+    uint32_t turns = ir_add_variable(state->function, IR_I32, "turns");
+    turn->patience = works ? state->working_patience : state->spinning_patience;
+    turn->has_spun = ir_add_variable(state->function, IR_PRED, "has_spun");
+    turn->is_tested = true;
+    ir_build_set(entry, turns, word_constant(entry, 0));
+    ir_value weight = works ? weigh_turn(range, entry, latch) : word_constant(latch, 1);
+    ir_value count = ir_build_binary(latch, IR_ADD, ir_build_get(latch, turns), weight);
+    ir_build_set(latch, turns, count);
+    ir_value is_over = ir_build_compare(latch, IR_GREATER, count, ir_build_get(latch, turn->patience));
+    if (is_before_sm_70(state)) {
+        ir_value contenders = ir_build_active_mask(entry);
+        ir_value one_has_won = ir_build_compare(latch, IR_NOT_EQUAL, ir_build_active_mask(latch), contenders);
+        is_over = ir_build_binary(latch, IR_AND, is_over, one_has_won);
+    }
+    ir_build_set(latch, turn->has_spun, is_over);
+}
+
+static void add_turn(const loop_range *range, bool keeps_step)
+{
+    region *state = range->state;
+    ir_function *function = state->function;
+    loop_ways ways = linear_simplify_loop(state->memory, function, range->order, range->loop);
+    ir_block end = adopt_block(state, split_before(function, ir_terminator(function, ways.latch)));
+    ir_builder entry = ir_builder_before(function, ir_terminator(function, adopt_block(state, ways.preheader)));
+    ir_builder latch = ir_builder_before(function, ir_terminator(function, adopt_block(state, ways.latch)));
+    point *turn = add_point(state, POINT_TURN, end);
+    ir_value poll = poll_of(range, range->loop);
+    if (poll && (!is_before_sm_70(state) || ir_has_effect(function, poll, IR_WRITES)))
+        count_turns(range, turn, &entry, &latch, keeps_step && find_all(range, is_work).count);
+}
+
+/* Inner loops go first, because what an outer one adds to them is no work of theirs. */
+void add_turns(region *state)
+{
+    linear_order order = linear_order_find(state->memory, state->function);
+    loop_range range = {state, &order, CFG_NO_LOOP};
+    bool keeps_step = find_all(&range, needs_lanes_in_step).count;
+    for (range.loop = order.forest.loops.count - 1; range.loop != CFG_NO_LOOP; range.loop--) {
+        if (is_inside(state, order.forest.loops.items[range.loop].header) && has_points(&range))
+            add_turn(&range, keeps_step);
+    }
+}
