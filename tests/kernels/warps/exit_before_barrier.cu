@@ -1,10 +1,10 @@
 // A barrier waits for the threads that exit instead of coming to it, so what they wrote is there afterwards.
 // compilers: clang nvcc nvcc-G
-// run: -k pads --block 64 out:s32[40] s32:40
+// run: -k pads_first --block 64 out:s32[40] s32:40
 // expect: s32 -1*24 39..24
 // run: -k pads_last --block 64 out:s32[40] s32:40
 // expect: s32 -1*24 39..24
-__global__ void pads(int *out, int count)
+__global__ void pads_first(int *out, int count)
 {
     __shared__ volatile int words[64];
     if ((int)threadIdx.x >= count) {

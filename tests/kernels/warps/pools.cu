@@ -13,14 +13,14 @@
 // run: -k ring_of_lanes --block 32 out:s32[2] out:s32[4] out:s32[1] s32:20
 // expect: s32 20 20 16..19 190
 // has: gfx1100 remarks scheduler
-// lacks: gfx1100 spvasm Workgroup
+// lacks: gfx1100 ir barrier.native
 __global__ void slots_by_bit(unsigned *taken, int *visits)
 {
     unsigned slot = threadIdx.x % 4;
     while (atomicOr(&taken[slot], 1) & 1)
         slot = (slot + 1) % 4;
     atomicAdd(&visits[threadIdx.x % 4], 1);
-    atomicAnd(&taken[slot], ~1U);
+    atomicAdd((int *)&taken[slot], -1);
 }
 
 __global__ void slots_by_owner(int *owners, int *visits, int nobody)
