@@ -52,8 +52,8 @@ END {
     for (i = 1; i <= row_count; i++) {
         row = rows[i]
         if (!executed[1, row] || !executed[2, row]) {
-            print "error: only one build ran " row > "/dev/stderr"
-            exit 1
+            print "skipped " row ", which only one build has" > "/dev/stderr"
+            continue
         }
         ratio = executed[2, row] / executed[1, row]
         printf "| %s | %d | %d | %.3f |\n", row, executed[1, row], executed[2, row], ratio

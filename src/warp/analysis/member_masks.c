@@ -74,6 +74,40 @@ static ir_value without_negations(const ir_function *function, ir_value predicat
     return predicate;
 }
 
+/* A comparison as the set of outcomes for which a predicate has a given value. A test of a value with one possible bit
+ * against that bit becomes one against zero, as compilers turn either into the other. */
+typedef struct comparison {
+    ir_value operands[2];
+    unsigned condition;
+} comparison;
+
+static comparison comparison_of(const uniformity_analysis *analysis, ir_value predicate, bool outcome)
+{
+    const ir_function *function = analysis->function;
+    unsigned negation = outcome ? 0 : IR_ORDERED;
+    if (ir_op_of(function, predicate) != IR_COMPARE)
+        return (comparison){{predicate, predicate}, IR_EQUAL ^ negation};
+    comparison found = {{ir_operand(function, predicate, 0), ir_operand(function, predicate, 1)},
+                        ir_at(function, predicate)->mode.kind ^ negation};
+    const ir_instruction *bound = ir_at(function, found.operands[1]);
+    uint64_t bit = analysis->values[found.operands[0]].possible;
+    if ((found.condition == IR_EQUAL || found.condition == IR_NOT_EQUAL) && bound->op == IR_CONSTANT &&
+        is_power_of_two(bit) && (bound->immediate == bit || !bound->immediate)) {
+        found.operands[1] = found.operands[0];
+        found.condition ^= IR_UNORDERED | (bound->immediate ? IR_ORDERED : 0);
+    }
+    return found;
+}
+
+static bool holds_on_side(const parting *branch, ir_value predicate, bool outcome)
+{
+    const ir_function *function = branch->analysis->function;
+    comparison a = comparison_of(branch->analysis, predicate, outcome);
+    comparison b = comparison_of(branch->analysis, branch->condition, branch->outcome);
+    return a.condition == b.condition && values_are_same(function, a.operands[0], b.operands[0]) &&
+           values_are_same(function, a.operands[1], b.operands[1]);
+}
+
 /* Whether a mask is a ballot of the lanes that took the collective's side, or the complement of one of all the others.
  * It must be of the same iteration as the branch, and no lane may have voted at another instruction. */
 static bool votes_for_side(const parting *branch, ir_value mask)
@@ -85,7 +119,7 @@ static bool votes_for_side(const parting *branch, ir_value mask)
         return false;
     ir_value predicate = without_negations(function, ir_operand(function, ballot, 0), &outcome);
     const linear_order *order = &branch->analysis->order;
-    return branch->condition && outcome == branch->outcome && values_are_same(function, predicate, branch->condition) &&
+    return branch->condition && holds_on_side(branch, predicate, outcome) &&
            order->forest.innermost[ir_at(function, ballot)->block] == branch->loop &&
            uniformity_floor(branch->analysis, ballot) != DIVERGENT;
 }

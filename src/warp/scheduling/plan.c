@@ -245,20 +245,33 @@ static void remark_on(const planner *state, const scheduled_region *region)
                 ir_at(function, start)->location.line);
 }
 
-/* When a thread leaves the lockstep code, the lanes that were held back for it run on. Before sm_70 they must not, so a
- * thread that may have to leave for the sake of another warp starts under the scheduler. */
+static bool waits_for_members(const ir_instruction *instruction)
+{
+    return ir_ops[instruction->op].effects & IR_COLLECTIVE && instruction->op != IR_SUBGROUP_BARRIER;
+}
+
+/* Threads start in lockstep, except in two cases:
+ *
+ * - Where warps lie in memory, the test for a collective's members costs about as much as a round of the scheduler.
+ * - When a thread leaves the lockstep code, the lanes that were held back for it run on. Before sm_70 they must not, if
+ * it leaves only for the sake of another warp. */
 static region_plan plan_region(const planner *state, const scheduled_region *region, region_plan plan)
 {
     const warp_lowering *lowering = state->lowering;
+    const ir_function *function = lowering->function;
     bool blocks_warps = lowering->mode != WARP_AS_SUBGROUP;
+    bool has_costly_tests = false;
     for (uint32_t position = region->first; position <= region->last; position++) {
         ir_block block = state->analysis.order.block_at[position];
         if (block == IR_NO_BLOCK)
             continue;
         array_push(state->memory, &plan.blocks, block);
-        blocks_warps |= ir_block_has_collective(lowering->function, block, true);
+        ir_for_each_instruction (function, block, value) {
+            blocks_warps |= is_barrier(ir_at(function, value));
+            has_costly_tests |= lowering->mode == WARP_IN_MEMORY && waits_for_members(ir_at(function, value));
+        }
     }
-    plan.keeps_lockstep = lowering->pass->options->scheduling != PTX2SPV_SCHEDULING_INDEPENDENT &&
+    plan.keeps_lockstep = lowering->pass->options->scheduling != PTX2SPV_SCHEDULING_INDEPENDENT && !has_costly_tests &&
                           (state->rules.awaits_lanes || !blocks_warps);
     return plan;
 }
@@ -275,11 +288,12 @@ static void schedule_regions(const planner *state, const scheduled_region_array 
         if (member_mask_of(function, value))
             masks[value] = mask_kind_of(&state->analysis, value);
     }
+    board posted = {CFG_NONE, CFG_NONE, CFG_NONE};
     ARRAY(region_plan) plans = {0};
     array_for_each (regions, region) {
         remark_on(state, region);
         array_push(state->memory, &plans,
-                   plan_region(state, region, (region_plan){.poll_at = poll_at, .masks = masks}));
+                   plan_region(state, region, (region_plan){.poll_at = poll_at, .masks = masks, .board = &posted}));
     }
     /* The rewriting of a region adds blocks on edges inside the regions after it, but not inside those before. */
     while (plans.count)

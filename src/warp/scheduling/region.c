@@ -11,8 +11,8 @@
  *     stop at the exit;
  *     end: if (any lane is not at the exit) run the scheduler;
  *
- * All of this is written with PTX's collectives, which the same lanes always reach together. So it is lowered like any
- * other code: to ballots where a warp lies in a subgroup, and otherwise to shared memory and barriers. */
+ * All of this is written with PTX's collectives and barriers, which the same threads always reach together. So it is
+ * lowered like any other code. Where a warp lies in a subgroup it needs no barrier that the region did not have. */
 #include "warp/scheduling/region.h"
 
 #include "ir/ssa.h"

@@ -62,7 +62,7 @@ enum {
     /* The turns for which a loop that polls may keep other lanes waiting. See turns.c. */
     PATIENCE_WITH_SPINNING = 32,
     PATIENCE_WITH_WORK = 4096,
-    PATIENCE_WITH_SCHEDULED_WORK = 256 /* A round of the scheduler costs many turns in lockstep. */
+    PATIENCE_WITH_SCHEDULED_WORK = 256 /* For a warp that has had to leave lockstep. */
 };
 
 typedef struct region {
@@ -119,11 +119,34 @@ void assign_frames(region *state);
 void build_save(const region *state, ir_builder *builder, const point *which);
 void build_restore(ir_builder *builder, const point *which);
 
-/* scheduler.c: records that the thread stops at a point, and saves its frame. `instruction` is the point's, or its
+/* coroutine.c: records that the thread stops at a point, and saves its frame. `instruction` is the point's, or its
  * copy. */
 void build_stop(const region *state, ir_builder *builder, const point *which, ir_value instruction);
+/* coroutine.c: adds the copy, in which a thread that stops goes to `round`. */
+void copy_region(region *state, ir_block round);
+
 /* scheduler.c: builds the scheduler and its copy of the region. The cursor is left where all lanes have left. */
 void build_scheduler(region *state, ir_builder *builder);
+
+/* board.c: posts this thread's key, mask and operand, and reads those of a lane of its warp. */
+void board_post(const region *state, ir_builder *builder);
+ir_value board_key(const region *state, ir_builder *builder, ir_value lane);
+ir_value board_mask(const region *state, ir_builder *builder, ir_value lane);
+/* board.c: the result of a collective, from the operands that the lanes `partners` have posted. */
+ir_value board_exchange(const region *state, ir_builder *builder, ir_value collective, ir_value partners);
+
+/* board.c: a loop over all 32 lanes, which combines a term for each. Its body is built between fold_start() and either
+ * of the others, and has no control flow. */
+typedef struct lane_fold {
+    uint32_t counter;
+    uint32_t result;
+    ir_block header;
+    ir_value lane;
+} lane_fold;
+
+lane_fold fold_start(ir_builder *builder, uint32_t start);
+ir_value fold_end(ir_builder *builder, const lane_fold *fold, ir_op op, ir_value term);
+ir_value fold_lanes_if(ir_builder *builder, const lane_fold *fold, ir_value predicate);
 
 /* lockstep.c: adds the tests by which threads leave the region's own code for `end`. `prologue` is before its entry. */
 void add_ways_out(const region *state, ir_builder *prologue, ir_builder *end);

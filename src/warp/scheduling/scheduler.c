@@ -1,5 +1,4 @@
-/* Builds the scheduler of a warp, and the copy of the region that it runs. Each thread is a coroutine, which stops at
- * every point (region.h) and comes back to this loop:
+/* Builds the scheduler of a warp, to which a thread comes back at every point (region.h):
  *
  *     for (;;) {
  *         least = the least key of the warp;
@@ -17,143 +16,18 @@
  * but many a one names lanes that never come. */
 #include "warp/scheduling/region.h"
 
-static uint32_t request_of(const region *state, const point *which)
-{
-    if (which->kind != POINT_EXCHANGE)
-        return which->kind == POINT_BARRIER ? REQUEST_BARRIER : which->kind == POINT_MATRIX ? REQUEST_WHOLE_WARP : 0;
-    const ir_instruction *own = ir_at(state->function, which->instruction);
-    uint32_t index = 0;
-    while (ir_op_of(state->function, state->exchanges.items[index]) != own->op ||
-           ir_at(state->function, state->exchanges.items[index])->mode.kind != own->mode.kind)
-        index++;
-    return FIRST_EXCHANGE_REQUEST + index;
-}
-
-static void pass_operands(const region *state, ir_builder *builder, ir_value collective)
-{
-    ir_function *function = state->function;
-    ir_value mask = member_mask_of(function, collective);
-    ir_build_set(builder, state->mask, mask ? mask : word_constant(builder, 0));
-    for (uint32_t i = 0; i + 1 < ir_at(function, collective)->operand_count; i++) {
-        ir_value operand = ir_operand(function, collective, i);
-        bool is_predicate = ir_type_of(function, operand) == IR_PRED;
-        ir_build_set(builder, state->operands[i], is_predicate ? build_one_if(builder, operand) : operand);
-    }
-}
-
-/* A thread that has once spun for long is likely to do so again. */
-static ir_value defer_if_spun(const region *state, ir_builder *builder, const point *which, ir_value key)
-{
-    ir_value has_spun = ir_build_get(builder, which->has_spun);
-    if (which->patience == state->working_patience) {
-        ir_value patience = ir_build_get(builder, which->patience);
-        ir_build_set(builder, which->patience, ir_build_select(builder, has_spun, word_constant(builder, 0), patience));
-    }
-    return ir_build_select(builder, has_spun, ir_build_with_constant(builder, IR_OR, key, RANK_DEFERRED), key);
-}
-
-/* Before sm_70, lanes at a barrier do not wait for the others, but arrive for the warp when their turn comes. */
-void build_stop(const region *state, ir_builder *builder, const point *which, ir_value instruction)
-{
-    uint32_t rank = which->kind == POINT_EXIT                                 ? RANK_LEFT
-                    : which->kind == POINT_BARRIER && !is_before_sm_70(state) ? RANK_AT_BARRIER
-                                                                              : RANK_READY;
-    ir_value key = word_constant(builder, rank | number_of(state, which) << POINT_SHIFT |
-                                              request_of(state, which) << REQUEST_SHIFT);
-    ir_build_set(builder, state->key, which->has_spun == CFG_NONE ? key : defer_if_spun(state, builder, which, key));
-    if (which->kind == POINT_EXCHANGE)
-        pass_operands(state, builder, instruction);
-    else if (which->kind == POINT_MATRIX)
-        ir_build_set(builder, state->mask, word_constant(builder, IR_FULL_WARP));
-    build_save(state, builder, which);
-}
-
-typedef struct copier {
-    region *state;
-    ir_block round;
-    ir_block *blocks; /* For each of the region's blocks and values: its copy. */
-    ir_value *values;
-    point **point_in; /* For each block. */
-} copier;
-
-static ir_value copy_instruction(const copier *copy, ir_builder *builder, ir_value value)
-{
-    ir_function *function = builder->function;
-    builder->location = ir_at(function, value)->location;
-    ir_value added = copy->values[value] = ir_build_copy(builder, value);
-    for (uint32_t i = 0; i < ir_at(function, value)->operand_count; i++) {
-        ir_value operand = ir_operand(function, value, i);
-        if (is_inside(copy->state, ir_at(function, operand)->block))
-            ir_at(function, added)->operands[i] = copy->values[operand];
-    }
-    return added;
-}
-
-/* Ends the current block with a stop, and leaves the cursor where the thread resumes. Of the point's instruction only a
- * jump stays, or a barrier that orders the accesses of a subgroup. In memory, each round has barriers enough. */
-static void copy_point(const copier *copy, ir_builder *builder, point *which)
-{
-    const region *state = copy->state;
-    ir_function *function = state->function;
-    bool is_jump = ir_op_of(function, which->instruction) == IR_JUMP;
-    ir_value own = is_jump ? IR_NO_VALUE : copy_instruction(copy, builder, which->instruction);
-    build_stop(state, builder, which, own);
-    if (own)
-        ir_remove(function, own);
-    ir_build_jump(builder, copy->round);
-    if (which->kind == POINT_EXIT)
-        return;
-    builder->block = which->resume = ir_add_block(function, "resume");
-    build_restore(builder, which);
-    if (ir_type_of(function, which->instruction) != IR_VOID)
-        copy->values[which->instruction] = ir_build_get(builder, state->result);
-    else if (is_jump || (which->kind == POINT_IN_STEP && state->lowering->mode != WARP_IN_MEMORY))
-        ir_build_copy(builder, which->instruction);
-}
-
-static void copy_block(const copier *copy, ir_block block)
-{
-    ir_function *function = copy->state->function;
-    point *own = copy->point_in[block];
-    ir_builder builder =
-        ir_builder_at_end(function, copy->blocks[block], ir_at(function, ir_terminator(function, block))->location);
-    ir_for_each_instruction (function, block, value) {
-        if (own && value == own->instruction)
-            copy_point(copy, &builder, own);
-        else
-            copy_instruction(copy, &builder, value);
-    }
-    for (uint32_t i = 0; (!own || own->kind != POINT_EXIT) && i < ir_block_at(function, block)->successors.count; i++)
-        ir_add_edge(function, builder.block, copy->blocks[ir_successor(function, block, i)]);
-}
-
-static void copy_region(region *state, ir_block round)
-{
-    ir_function *function = state->function;
-    uint32_t count = state->is_inside.count;
-    copier copy = {state, round, arena_new_array(state->memory, ir_block, count),
-                   arena_new_array(state->memory, ir_value, function->value_count),
-                   arena_new_array(state->memory, point *, count)};
-    array_for_each (&state->points, each)
-        copy.point_in[each->block] = each;
-    for (ir_block block = 0; block < count; block++) {
-        if (is_inside(state, block))
-            copy.blocks[block] = ir_add_block(function, ir_block_at(function, block)->name);
-    }
-    for (ir_block block = 0; block < count; block++) {
-        if (is_inside(state, block))
-            copy_block(&copy, block);
-    }
-}
-
 /* One round of the scheduler's loop. */
 typedef struct scheduling_round {
     const region *state;
     ir_builder *builder;
-    ir_value team; /* The member mask of its own collectives. */
     ir_value least;
     ir_value request; /* The bits of that in `least`. */
 } scheduling_round;
+
+static bool has_board(const region *state)
+{
+    return state->lowering->mode == WARP_IN_MEMORY;
+}
 
 static ir_value is_requested(const scheduling_round *now, uint32_t request)
 {
@@ -182,7 +56,7 @@ static ir_value partner_bits(const scheduling_round *now)
     return bits;
 }
 
-static void run_exchange(const scheduling_round *now, uint32_t index)
+static void run_exchange(const scheduling_round *now, uint32_t index, ir_value partners)
 {
     const region *state = now->state;
     ir_builder *builder = now->builder;
@@ -196,29 +70,54 @@ static void run_exchange(const scheduling_round *now, uint32_t index)
     if (model.operand_count)
         operands[model.operand_count - 1] =
             state->has_masks ? ir_build_get(builder, state->mask) : word_constant(builder, IR_FULL_WARP);
-    ir_value result = ir_build(builder, model.op, model.type, model.mode, operands, model.operand_count);
+    ir_value collective = ir_build(builder, model.op, model.type, model.mode, operands, model.operand_count);
+    ir_value result = has_board(state) ? board_exchange(state, builder, collective, partners) : collective;
+    if (has_board(state))
+        ir_remove(state->function, collective);
     if (model.type != IR_VOID)
         ir_build_set(builder, state->result, result);
     build_next(builder, after);
 }
 
-/* Whether the least key's collective has all its members that may still come. Narrows `is_partner` to the lanes that
- * have the same mask. */
-static ir_value has_all_members(const scheduling_round *now, ir_value key, ir_value *is_partner)
+/* What is asked about each lane. */
+typedef struct lane_test {
+    ir_value bits;    /* In which its key must agree with the least. */
+    ir_value members; /* The mask that it must have, or IR_NO_VALUE for any. */
+} lane_test;
+
+static ir_value is_partner(const scheduling_round *now, const lane_test *test, ir_value key, ir_value mask)
+{
+    ir_value has_request = agrees(now, key, test->bits);
+    return !test->members ? has_request
+                          : ir_build_binary(now->builder, IR_AND, has_request,
+                                            ir_build_compare(now->builder, IR_EQUAL, mask, test->members));
+}
+
+/* The lanes that are partners, or with `may_come` those that are not but may yet be. */
+static ir_value find_lanes(const scheduling_round *now, const lane_test *test, bool may_come)
 {
     const region *state = now->state;
     ir_builder *builder = now->builder;
-    ir_value members = word_constant(builder, IR_FULL_WARP);
-    if (state->has_masks) {
-        ir_value own = ir_build_get(builder, state->mask);
-        members = build_broadcast(builder, own, ir_build_with_constant(builder, IR_AND, now->least, WARP_SIZE - 1),
-                                  now->team);
-        *is_partner = ir_build_binary(builder, IR_AND, *is_partner, ir_build_compare(builder, IR_EQUAL, own, members));
+    lane_fold fold = has_board(state) ? fold_start(builder, 0) : (lane_fold){0};
+    ir_value key = fold.lane ? board_key(state, builder, fold.lane) : ir_build_get(builder, state->key);
+    ir_value mask =
+        fold.lane && test->members ? board_mask(state, builder, fold.lane) : ir_build_get(builder, state->mask);
+    ir_value is_found = is_partner(now, test, key, mask);
+    if (may_come) {
+        ir_value is_running = ir_build_compare_constant(builder, IR_LESS, key, RANK_AT_BARRIER);
+        is_found = ir_build_binary(builder, IR_AND, is_running, ir_build_unary(builder, IR_NOT, is_found));
     }
-    ir_value may_come = ir_build_compare_constant(builder, IR_LESS, key, RANK_AT_BARRIER);
-    ir_value is_elsewhere = ir_build_binary(builder, IR_AND, may_come, ir_build_unary(builder, IR_NOT, *is_partner));
-    ir_value missing = build_within_mask(builder, ir_build_ballot(builder, is_elsewhere, now->team), members);
-    return ir_build_compare_constant(builder, IR_EQUAL, missing, 0);
+    return fold.lane ? fold_lanes_if(builder, &fold, is_found)
+                     : ir_build_ballot(builder, is_found, word_constant(builder, IR_FULL_WARP));
+}
+
+static ir_value mask_of_least(const scheduling_round *now)
+{
+    ir_builder *builder = now->builder;
+    ir_value leader = ir_build_with_constant(builder, IR_AND, now->least, WARP_SIZE - 1);
+    return has_board(now->state) ? board_mask(now->state, builder, leader)
+                                 : build_broadcast(builder, ir_build_get(builder, now->state->mask), leader,
+                                                   word_constant(builder, IR_FULL_WARP));
 }
 
 /* `is_stalled` is a variable, which stays true only if no lane is served. */
@@ -226,20 +125,26 @@ static void serve_request(const scheduling_round *now, ir_value must_serve, uint
 {
     const region *state = now->state;
     ir_builder *builder = now->builder;
-    ir_value key = ir_build_get(builder, state->key);
-    ir_value is_partner = agrees(now, key, partner_bits(now));
+    lane_test test = {partner_bits(now)};
     ir_value serves = ir_constant(state->function, IR_PRED, true);
-    if (!is_before_sm_70(state))
-        serves = ir_build_binary(builder, IR_OR, has_all_members(now, key, &is_partner), must_serve);
+    if (!is_before_sm_70(state)) {
+        test.members = state->has_masks ? mask_of_least(now) : IR_NO_VALUE;
+        ir_value missing = find_lanes(now, &test, true);
+        missing = test.members ? ir_build_binary(builder, IR_AND, missing, test.members) : missing;
+        serves = ir_build_binary(builder, IR_OR, ir_build_compare_constant(builder, IR_EQUAL, missing, 0), must_serve);
+    }
+    ir_value partners = has_board(state) ? find_lanes(now, &test, false) : IR_NO_VALUE;
+    ir_value key = ir_build_get(builder, state->key);
+    ir_value takes_part = is_partner(now, &test, key, ir_build_get(builder, state->mask));
     ir_value served = ir_build_with_constant(builder, IR_AND, key, POINT_BITS);
     ir_value deferred = ir_build_with_constant(builder, IR_OR, key, RANK_DEFERRED);
     ir_value next = ir_build_select(builder, serves, served, deferred);
-    ir_build_set(builder, state->key, ir_build_select(builder, is_partner, next, key));
+    ir_build_set(builder, state->key, ir_build_select(builder, takes_part, next, key));
     ir_value stays = ir_build_get(builder, is_stalled);
     ir_build_set(builder, is_stalled, ir_build_binary(builder, IR_AND, stays, ir_build_unary(builder, IR_NOT, serves)));
-    ir_block after = build_if(builder, ir_build_binary(builder, IR_AND, is_partner, serves));
+    ir_block after = build_if(builder, ir_build_binary(builder, IR_AND, takes_part, serves));
     for (uint32_t i = 0; i < state->exchanges.count; i++)
-        run_exchange(now, i);
+        run_exchange(now, i, partners);
     build_next(builder, after);
 }
 
@@ -285,6 +190,20 @@ static bool has_requests(const region *state)
     return false;
 }
 
+static ir_value find_least(const region *state, ir_builder *builder)
+{
+    if (has_board(state)) {
+        board_post(state, builder);
+        lane_fold fold = fold_start(builder, UINT32_MAX);
+        return fold_end(builder, &fold, IR_UMIN,
+                        ir_build_binary(builder, IR_OR, board_key(state, builder, fold.lane), fold.lane));
+    }
+    ir_value key = ir_build_get(builder, state->key);
+    ir_value own = ir_build_binary(builder, IR_OR, key, ir_build_lane(builder));
+    return ir_build(builder, IR_WARP_REDUCE, IR_I32, (ir_mode){.kind = IR_ATOMIC_UMIN},
+                    IR_OPERANDS(own, word_constant(builder, IR_FULL_WARP)));
+}
+
 /* Builds the loop, and leaves the cursor where no lane can run before a barrier opens. */
 static void build_rounds(region *state, scheduling_round *now)
 {
@@ -293,10 +212,7 @@ static void build_rounds(region *state, scheduling_round *now)
     ir_build_set(builder, is_stalled, ir_constant(state->function, IR_PRED, false));
     ir_block header = build_new_block(builder, "round");
     copy_region(state, header);
-    ir_value key = ir_build_get(builder, state->key);
-    ir_value own = ir_build_binary(builder, IR_OR, key, ir_build_lane(builder));
-    now->least =
-        ir_build(builder, IR_WARP_REDUCE, IR_I32, (ir_mode){.kind = IR_ATOMIC_UMIN}, IR_OPERANDS(own, now->team));
+    now->least = find_least(state, builder);
     now->request = ir_build_with_constant(builder, IR_AND, now->least, REQUEST_BITS);
     ir_value goes_on = ir_build_compare_constant(builder, IR_LESS, now->least, RANK_AT_BARRIER);
     if (state->has_barriers && is_before_sm_70(state))
@@ -330,24 +246,22 @@ static void build_barrier(const scheduling_round *now, ir_block again)
 }
 
 /* In a subgroup, the ballot brings the lanes together before any enters, and those that have left come along. In memory
- * the spine of a masked region does that, and skips the scheduler if no thread enters. Other lanes may be in the middle
- * of a collective there, which a member mask keeps apart.
- *
- * A round costs more than a turn in lockstep, so a lane that only spins is deferred at once. */
+ * the spine of a masked region does that. A round costs more than a turn in lockstep, so a lane that only spins is
+ * deferred at once. */
 void build_scheduler(region *state, ir_builder *builder)
 {
-    bool is_in_memory = state->lowering->mode == WARP_IN_MEMORY;
-    scheduling_round now = {state, builder, word_constant(builder, IR_FULL_WARP)};
+    scheduling_round now = {state, builder};
     ir_value enters = ir_build_compare_constant(builder, IR_LESS, ir_build_get(builder, state->key), RANK_LEFT);
-    if (!is_in_memory)
-        enters = ir_build_compare_constant(builder, IR_NOT_EQUAL, ir_build_ballot(builder, enters, now.team), 0);
+    if (!has_board(state))
+        enters = ir_build_compare_constant(builder, IR_NOT_EQUAL,
+                                           ir_build_ballot(builder, enters, word_constant(builder, IR_FULL_WARP)), 0);
     ir_block done = build_if(builder, enters);
-    if (is_in_memory)
-        now.team = ir_build_active_mask(builder);
     ir_build_set(builder, state->spinning_patience, word_constant(builder, 0));
-    ir_value patience = ir_build_get(builder, state->working_patience);
-    ir_build_set(builder, state->working_patience,
-                 ir_build_with_constant(builder, IR_UMIN, patience, PATIENCE_WITH_SCHEDULED_WORK));
+    if (state->plan->keeps_lockstep) {
+        ir_value patience = ir_build_get(builder, state->working_patience);
+        ir_build_set(builder, state->working_patience,
+                     ir_build_with_constant(builder, IR_UMIN, patience, PATIENCE_WITH_SCHEDULED_WORK));
+    }
     ir_block again = build_new_block(builder, "scheduler");
     build_rounds(state, &now);
     if (state->has_barriers)

@@ -17,12 +17,20 @@ bool merge_collectives(const warp_lowering *state, const uniformity_analysis *an
 /* give_up.c: makes the loops that poll end once any thread of the launch has trapped. */
 bool give_up_on_failure(const warp_lowering *state, const linear_order *order, const polls *found);
 
+/* Where the words of board.c start, or CFG_NONE. All regions share them. */
+typedef struct board {
+    uint32_t keys; /* Among the counters. */
+    uint32_t masks;
+    uint32_t operands;
+} board;
+
 /* What the analyses found, in terms that stay valid while other regions are rewritten. */
 typedef struct region_plan {
     u32_array blocks;        /* The first is the entry. */
     bool keeps_lockstep;     /* Threads start in the code as it was, and not under the scheduler. */
     const ir_value *poll_at; /* For each block that heads a loop: its poll, or IR_NO_VALUE. */
     const uint8_t *masks;    /* For each collective with a member mask: its mask_kind. */
+    board *board;
 } region_plan;
 
 /* region.c */

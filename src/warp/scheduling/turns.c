@@ -109,6 +109,9 @@ static void count_turns(const loop_range *range, point *turn, ir_builder *entry,
     turn->patience = works ? state->working_patience : state->spinning_patience;
     turn->has_spun = ir_add_variable(state->function, IR_PRED, "has_spun");
     turn->is_tested = true;
+    /* The count bounds the loop, which a driver would take as a reason to unroll it. */
+    ir_block header = range->order->forest.loops.items[range->loop].header;
+    ir_at(state->function, ir_terminator(state->function, header))->mode.flags |= IR_NO_UNROLL;
     ir_build_set(entry, turns, word_constant(entry, 0));
     ir_value weight = works ? weigh_turn(range, entry, latch) : word_constant(latch, 1);
     ir_value count = ir_build_binary(latch, IR_ADD, ir_build_get(latch, turns), weight);
