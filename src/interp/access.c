@@ -109,7 +109,7 @@ static inline uint8_t *locate(const machine *state, const thread *self, uint64_t
 }
 
 /* A matrix operation's access, or a load that is checked after it has run. */
-static void check_weak_access(const machine *state, const thread *self, race_access access)
+static void check_unresolved(const machine *state, const thread *self, race_access access)
 {
     access.space = step_of(state, self)->source->mode.space;
     if (access.space == IR_SPACE_GENERIC)
@@ -123,7 +123,7 @@ uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint3
     ir_space space;
     uint64_t bits = 0;
     memcpy(&bits, locate(state, self, address, size, &space), size);
-    check_weak_access(state, self, (race_access){.address = address, .size = size, .reads = true});
+    check_unresolved(state, self, (race_access){.address = address, .size = size, .read_bytes = ALL_BYTES});
     return bits;
 }
 
@@ -131,44 +131,57 @@ void interp_store(machine *state, const thread *self, uint64_t address, uint32_t
 {
     ir_space space;
     uint8_t *bytes = locate(state, self, address, size, &space);
-    check_weak_access(state, self, (race_access){.address = address, .size = size, .written = (const uint8_t *)&bits});
+    check_unresolved(state, self, (race_access){.address = address, .size = size, .written = (const uint8_t *)&bits});
     memcpy(bytes, &bits, size);
     state->changes++;
+}
+
+/* The first store after a fence counts as strong, because programs set flags and free locks with a plain one. */
+static race_strength strength_of(const step *current, const thread *self)
+{
+    const ir_instruction *access = current->source;
+    bool is_volatile = access->mode.order == IR_ORDER_RELAXED && access->mode.scope == IR_SCOPE_SYSTEM;
+    race_strength declared = access->mode.order == IR_ORDER_WEAK ? RACE_WEAK
+                             : is_volatile                       ? RACE_VOLATILE
+                                                                 : RACE_STRONG;
+    if (access->op != IR_LOAD)
+        return access->op == IR_STORE && !self->has_fenced ? declared : RACE_STRONG;
+    uint64_t flags = current->immediate >> READ_FLAGS_SHIFT;
+    bool may_poll = is_volatile && (flags & READ_IS_TESTED || races_has_polled(self));
+    return may_poll || flags & READ_IS_GUESS ? RACE_STRONG : declared;
 }
 
 void interp_check_read(const machine *state, const thread *self)
 {
     const step *current = step_of(state, self);
-    if (operand_of(state, self, 1) != current->list)
-        check_weak_access(state, self,
-                          (race_access){.address = operand_of(state, self, 0),
-                                        .size = ir_type_bytes(current->source->type),
-                                        .reads = true,
-                                        .is_guess = current->immediate & READ_IS_GUESS});
+    for (uint32_t i = 0; i < MAX_CONDITIONS; i++) {
+        if (operand_of(state, self, i + 1) != (current->list >> i & 1))
+            return;
+    }
+    check_unresolved(state, self,
+                     (race_access){.address = operand_of(state, self, 0),
+                                   .size = ir_type_bytes(current->source->type),
+                                   .read_bytes = (uint16_t)current->immediate,
+                                   .strength = strength_of(current, self)});
 }
 
-/* The first store after a fence counts as strong, because programs set flags and free locks with a plain one. */
 static void check_access(const machine *state, thread *self, ir_space space, uint32_t size, const uint64_t *written)
 {
     const step *current = step_of(state, self);
-    bool is_load = current->code == IR_LOAD;
-    bool is_store = current->code == IR_STORE;
-    bool is_strong = current->source->mode.order != IR_ORDER_WEAK || (!is_load && (!is_store || self->has_fenced));
     if (space != IR_SPACE_SHARED && space != IR_SPACE_GLOBAL)
         return;
-    self->has_fenced &= is_load;
-    if (space == IR_SPACE_GLOBAL && !is_strong)
-        return;
-    bool is_used = current->immediate & READ_IS_USED;
+    bool is_load = current->code == IR_LOAD;
+    bool is_used = current->immediate >> READ_FLAGS_SHIFT & READ_IS_USED;
     race_access access = {space,
                           (uint32_t)operand_of(state, self, 0),
                           size,
                           is_load ? NULL : (const uint8_t *)written,
-                          .reads = is_load ? is_used && !(current->immediate & READ_IS_CHECKED_LATER) : !is_store,
-                          .is_used = is_used,
-                          .is_strong = is_strong,
-                          .is_guess = current->immediate & READ_IS_GUESS};
-    races_note_access(state, self, &access);
+                          is_load || current->code == IR_STORE ? (uint16_t)current->immediate : ALL_BYTES,
+                          strength_of(current, self),
+                          is_used && current->source->mode.order != IR_ORDER_WEAK};
+    self->has_fenced &= is_load;
+    if (space == IR_SPACE_SHARED || access.strength != RACE_WEAK)
+        races_note_access(state, self, &access);
 }
 
 void interp_access(machine *state, thread *self)

@@ -17,6 +17,7 @@ typedef struct decoder {
     bool *is_used;
     bool *in_activation;
     uint32_t smallest_access; /* Of those that may be to shared memory, in bytes, up to a word. */
+    const bool *has_atomic;   /* For each function, if races are looked for. */
     /* These describe the function that is being decoded. */
     const ir_function *function;
     routine *routine;
@@ -268,16 +269,26 @@ static step plain_step(const decoder *decoding, ir_value value)
     return result;
 }
 
-/* Slot 0 holds zero, so a check that is not before a select always runs. */
+/* A loop that may be a wait can pass what it polls through memory, so its reads all count as tested. */
+static uint64_t describe_read(const decoder *decoding, ir_value access, uint16_t bytes)
+{
+    uint64_t flags = decoding->uses[access].flags;
+    for (uint32_t loop = decoding->order.forest.innermost[ir_at(decoding->function, access)->block];
+         loop != CFG_NO_LOOP; loop = linear_outer_loop(&decoding->order, loop))
+        flags |= decoding->may_wait[loop] ? READ_IS_TESTED : 0;
+    return flags << READ_FLAGS_SHIFT | bytes;
+}
+
+/* Slot 0 holds zero, which is the outcome of a condition that is not there. */
 static void add_checks(const decoder *decoding, ir_value place)
 {
-    const read_use *uses = decoding->uses;
-    for (ir_value load = uses[place].first_checked; load; load = uses[load].next_checked) {
-        add_step(decoding, (step){STEP_CHECK_READ,
-                                  .operands = {operand_slot(decoding, load, 0),
-                                               uses[load].arm ? operand_slot(decoding, place, 0) : 0},
-                                  .list = uses[load].arm != 1, .immediate = uses[load].flags,
-                                  .source = ir_at(decoding->function, load)});
+    array_for_each (&decoding->uses[place].checks, check) {
+        step added = {STEP_CHECK_READ, .operands = {operand_slot(decoding, check->load, 0)},
+                      .list = check->use.outcomes, .immediate = describe_read(decoding, check->load, check->use.bytes),
+                      .source = ir_at(decoding->function, check->load)};
+        for (uint32_t i = 0; i < MAX_CONDITIONS; i++)
+            added.operands[i + 1] = decoding->slots[check->use.conditions[i]];
+        add_step(decoding, added);
     }
 }
 
@@ -290,7 +301,7 @@ static void decode_instruction(const decoder *decoding, ir_value value)
     if (decoding->uses) {
         add_checks(decoding, value);
         if (ir_accesses_memory(decoding->function, value))
-            decoded.immediate = decoding->uses[value].flags;
+            decoded.immediate = describe_read(decoding, value, decoding->uses[value].bytes);
     }
     switch (source->op) {
     case IR_RESULT:
@@ -337,7 +348,8 @@ static void decode_function(decoder *decoding, const ir_function *function)
     for (uint32_t loop = 1; !state->launch->subgroup_size && loop < decoding->order.forest.loops.count; loop++)
         decoding->may_wait[loop] = interp_loop_may_wait(scratch, function, &decoding->order, loop);
     decoding->is_bypassed = state->has_one_counter ? interp_find_bypassed_blocks(scratch, &decoding->order) : NULL;
-    decoding->uses = state->race_granule ? find_read_uses(scratch, function, &decoding->order) : NULL;
+    if (state->race_granule)
+        decoding->uses = find_read_uses(scratch, function, &decoding->order, decoding->has_atomic);
     assign_slots(decoding, scratch);
     for (uint32_t i = 0; i < decoding->order.dominators.count; i++) {
         ir_block block = decoding->order.dominators.order[i];
@@ -389,8 +401,10 @@ void interp_decode(machine *state)
         keep_warps_in_step(state);
     const uint32_t *size = state->launch->block;
     if (state->spaces_in_step & 1U << IR_SPACE_SHARED && size[0] * size[1] * size[2] > WARP_SIZE &&
-        !state->launch->ignores_races)
+        !state->launch->ignores_races) {
         state->race_granule = decoding.smallest_access;
+        decoding.has_atomic = find_functions_with_atomics(state->memory, module);
+    }
     array_for_each (&module->functions, function) {
         if (*function)
             decode_function(&decoding, *function);

@@ -16,8 +16,8 @@ enum {
     STEP_FRAME_ADDRESS, /* Gives the address `immediate` bytes into the activation's local memory. */
     STEP_INTEGER,       /* Left to ir_evaluate_integer(). */
     STEP_FLOAT,         /* Left to ir_evaluate_float(). */
-    STEP_CHECK_READ, /* Checks an earlier load for a race, unless its second operand equals `list`. See read_uses.c. */
-    STEP_BACK_EDGE   /* A jump along a back edge. `immediate` is 1 if its loop may be a wait. */
+    STEP_CHECK_READ,    /* Checks an earlier load for a race, if its operands after the first are the bits of `list`. */
+    STEP_BACK_EDGE      /* A jump along a back edge. `immediate` is 1 if its loop may be a wait. */
 };
 
 enum {
@@ -89,6 +89,8 @@ typedef struct thread {
     uint64_t reads;      /* A hash of its volatile and atomic reads in this iteration, or 0. */
     uint64_t last_reads; /* Hashes of the last iteration that it ran while other lanes were paused. */
     uint64_t last_contents;
+    uint64_t older_reads; /* Those of one of the iterations before that, and how many have run since. */
+    uint32_t older_age;
     bool is_out_of_step; /* Since the last barrier, lanes of its warp have run out of turn. */
     bool has_fenced;     /* It has run a fence since its last store to shared or global memory. */
 } thread;
@@ -111,6 +113,7 @@ typedef struct thread_block {
     /* For races.c. */
     uint32_t *clocks;
     history *histories;
+    uint32_t polling_warps;
 } thread_block;
 
 /* A warp, or in lockstep a subgroup. */

@@ -17,8 +17,12 @@
 enum {
     MAX_WAIT = 1 << 14,
     COST_OF_SAME_STATE = MAX_WAIT,       /* It left the lanes as they were, so only another thread can end the loop. */
-    COST_OF_SAME_READS = MAX_WAIT / 256, /* It read what the last one read, but perhaps counts its tries. */
+    COST_OF_SAME_READS = MAX_WAIT / 256, /* It read what a recent one read, but perhaps counts its tries. */
     COST_OF_OTHER_READS = 1
+};
+
+enum {
+    MAX_READ_PERIOD = 16 /* The longest cycle of reads that is noticed, in iterations. */
 };
 
 static bool takes_input(const ir_function *function, ir_value value)
@@ -72,6 +76,19 @@ void interp_note_strong_read(thread *self, uint64_t address, uint64_t value)
     self->reads = XXH3_64bits_withSeed(read, sizeof read, self->reads);
 }
 
+/* A wait may go round the slots of a pool. One older iteration is enough to see that, as in Brent's algorithm. */
+static bool repeats_reads(thread *self, uint64_t reads)
+{
+    bool is_cycle = reads == self->older_reads;
+    bool repeats = is_cycle || reads == self->last_reads;
+    self->last_reads = reads;
+    if (is_cycle || ++self->older_age == MAX_READ_PERIOD) {
+        self->older_reads = reads;
+        self->older_age = 0;
+    }
+    return repeats;
+}
+
 /* The first member keeps the hashes of the last iteration for all of them. Hashing is slow, so lanes that make no
  * strong read are looked at only when their time slice ends. */
 static uint32_t cost_of_iteration(const machine *state, group lanes, uint64_t members)
@@ -86,9 +103,8 @@ static uint32_t cost_of_iteration(const machine *state, group lanes, uint64_t me
         contents = interp_hash_thread(&lanes.lanes[__builtin_ctzll(rest)], contents);
     thread *first = &lanes.lanes[__builtin_ctzll(members)];
     bool is_same_state = contents == first->last_contents;
-    bool has_same_reads = reads == first->last_reads;
+    bool has_same_reads = reads && repeats_reads(first, reads);
     first->last_contents = contents;
-    first->last_reads = reads ? reads : first->last_reads;
     if (is_same_state)
         return COST_OF_SAME_STATE;
     return !reads ? 0 : has_same_reads ? COST_OF_SAME_READS : COST_OF_OTHER_READS;

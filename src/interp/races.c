@@ -5,11 +5,14 @@
  * them. Barriers order accesses, and so does a strong write whose value a strong read may have seen. That needs no
  * fence, since older programs do without one.
  *
+ * Two volatile accesses are no race to PTX. But a warp that takes a volatile load's value as data, and has polled
+ * nothing, can only be counting on a barrier. So such a load races with a volatile store.
+ *
  * A race that cannot change a result is not reported:
  *
  * - a store of the value that is there already, as when every warp sets the same flag;
  * - stores of different values that nobody reads, as to a slot for results that are not wanted;
- * - the loads that read_uses.c excuses. */
+ * - a load whose value is dropped (read_uses.c), or is only a guess for an atomic (read_roles.c). */
 #include "interp/races.h"
 
 #include "support/bits.h"
@@ -35,8 +38,8 @@ enum {
 typedef struct record {
     unsigned time : TIME_BITS;
     unsigned warp : 5;
-    unsigned step : 30;
-    unsigned is_strong : 1;
+    unsigned step : 29;
+    unsigned strength : 2;
     unsigned is_repeated : 1; /* Another warp has since stored the same value, so a read may have seen either. */
 } record;
 
@@ -73,6 +76,7 @@ void races_start_block(const machine *state, thread_block *block)
         memset(block->clocks, 0, times * sizeof *block->clocks);
         memset(block->histories, 0, cells * sizeof *block->histories);
     }
+    block->polling_warps = 0;
     for (uint32_t warp = 0; warp < warp_count(state); warp++)
         clock_at(state, block, FIRST_WARP_CLOCK + warp)[warp] = 1;
 }
@@ -95,6 +99,16 @@ static void acquire(const machine *state, const thread *self, uint32_t row)
     join(state, clock_of(state, self), clock_at(state, self->block, row));
 }
 
+static uint32_t warp_bit(const thread *self)
+{
+    return 1U << self->index / WARP_SIZE;
+}
+
+bool races_has_polled(const thread *self)
+{
+    return self->block->polling_warps & warp_bit(self);
+}
+
 void races_note_arrival(const machine *state, const thread *self, uint32_t name)
 {
     release(state, self, name);
@@ -108,6 +122,7 @@ void races_note_exit(const machine *state, const thread *self)
 /* A barrier of the whole block has waited for the warps that exited, too. */
 void races_note_departure(const machine *state, const thread *self, uint32_t name)
 {
+    self->block->polling_warps &= ~warp_bit(self);
     acquire(state, self, name);
     if (!self->block->barriers[name].expected)
         acquire(state, self, EXITED_CLOCK);
@@ -127,9 +142,16 @@ static bool is_before(const checker *now, record earlier)
     return earlier.time <= now->clock[earlier.warp];
 }
 
+static bool has_weak(record a, record b)
+{
+    return a.strength == RACE_WEAK || b.strength == RACE_WEAK;
+}
+
+/* Of the two accesses, one reads and the other writes. */
 static bool races_with(const checker *now, record earlier)
 {
-    return !is_before(now, earlier) && !(earlier.is_strong && now->own.is_strong);
+    bool are_volatile = earlier.strength == RACE_VOLATILE && now->own.strength == RACE_VOLATILE;
+    return !is_before(now, earlier) && (has_weak(earlier, now->own) || are_volatile);
 }
 
 static const char *describe(const machine *state, record access)
@@ -151,7 +173,7 @@ static noreturn void report(const checker *now, record first, record second)
 
 static void check_read(const checker *now, history *past)
 {
-    if (past->rival.time && !(past->rival.is_strong && past->write.is_strong))
+    if (past->rival.time && has_weak(past->rival, past->write))
         report(now, past->rival, past->write);
     if (!past->write.is_repeated && races_with(now, past->write))
         report(now, past->write, now->own);
@@ -173,7 +195,7 @@ static void check_write(const checker *now, history *past, bool changes)
         if (races_with(now, *read))
             report(now, *read, now->own);
     }
-    if (races_with(now, past->write))
+    if (!is_before(now, past->write) && has_weak(past->write, now->own))
         past->rival = past->write;
     past->write = now->own;
 }
@@ -182,12 +204,12 @@ static void check_shared(const machine *state, const thread *self, const race_ac
 {
     uint32_t warp = self->index / WARP_SIZE;
     const uint32_t *clock = clock_of(state, self);
-    checker now = {state, self, clock, {clock[warp], warp, self->next, access->is_strong || access->is_guess}};
+    checker now = {state, self, clock, {clock[warp], warp, self->next, access->strength}};
     uint32_t granule = state->race_granule;
     history *past = &self->block->histories[access->address / granule];
     for (uint32_t offset = 0; offset < access->size; offset += granule, past++) {
         now.address = access->address + offset;
-        if (access->reads)
+        if (access->read_bytes >> offset & low_mask(granule))
             check_read(&now, past);
         if (access->written)
             check_write(&now, past, memcmp(self->block->shared + now.address, access->written + offset, granule) != 0);
@@ -203,8 +225,10 @@ void races_note_access(const machine *state, const thread *self, const race_acce
     } else if (access->space != IR_SPACE_GLOBAL) {
         return;
     }
-    if (access->is_strong && access->is_used)
+    if (access->acquires) {
         acquire(state, self, flag);
-    if (access->is_strong && access->written)
+        self->block->polling_warps |= access->strength == RACE_STRONG ? warp_bit(self) : 0;
+    }
+    if (access->strength != RACE_WEAK && access->written)
         release(state, self, flag);
 }

@@ -6,21 +6,33 @@
 
 /* races.c */
 
+enum {
+    ALL_BYTES = UINT16_MAX
+};
+
+typedef enum race_strength {
+    RACE_WEAK,
+    RACE_VOLATILE, /* A volatile store, or a volatile load whose value is taken as data. */
+    RACE_STRONG
+} race_strength;
+
 typedef struct race_access {
     ir_space space; /* Never generic. */
     uint64_t address;
     uint32_t size;
     const uint8_t *written; /* The bytes that it is about to write, or NULL. */
-    bool reads;
-    bool is_used; /* The thread uses what it reads. */
-    bool is_strong;
-    bool is_guess;
+    uint16_t read_bytes;    /* A bit for each byte whose read is to be checked. */
+    race_strength strength;
+    bool acquires;
 } race_access;
 
 void races_start_block(const machine *state, thread_block *block);
 
 /* Fails the launch if the thread's access races. It must not have changed memory yet. */
 void races_note_access(const machine *state, const thread *self, const race_access *access);
+
+/* Whether the thread's warp has made a read that may be a poll since it last left a barrier. */
+bool races_has_polled(const thread *self);
 
 /* For one thread of a warp that arrives at a barrier, leaves one, or has exited. */
 void races_note_arrival(const machine *state, const thread *self, uint32_t name);
@@ -29,21 +41,58 @@ void races_note_exit(const machine *state, const thread *self);
 
 /* read_uses.c */
 
-/* The flags of a load or atomic, which its step has as its `immediate`. */
+enum {
+    MAX_CONDITIONS = STEP_OPERANDS - 1
+};
+
+/* A thread that comes to `place` uses these bytes of a value, if the conditions have these outcomes. */
+typedef struct demand {
+    ir_value place;
+    uint16_t bytes;
+    uint8_t outcomes;                    /* A bit for each condition. */
+    ir_value conditions[MAX_CONDITIONS]; /* Predicates, and then zeros. */
+} demand;
+
+typedef ARRAY(demand) demand_array;
+
+typedef struct late_check {
+    ir_value load;
+    demand use;
+} late_check;
+
 typedef enum read_flag {
     READ_IS_USED = 1 << 0,
-    READ_IS_CHECKED_LATER = 1 << 1, /* By a STEP_CHECK_READ. */
-    READ_IS_GUESS = 1 << 2          /* It may be a first look at what an atomic is about to update. */
+    READ_IS_GUESS = 1 << 1, /* It may be a first look at what an atomic is about to update. */
+    READ_IS_TESTED = 1 << 2 /* It may be a poll. */
 } read_flag;
 
-/* For each value. The loads that are checked just before an instruction form a list. */
+/* For each value. The `immediate` of an access's step has the first two fields, the bytes in its low bits. */
 typedef struct read_use {
+    uint16_t bytes; /* Those that a load checks at once. */
     uint8_t flags;
-    uint8_t arm; /* If it is checked before a select: the operand that must be chosen for its value to be used. */
-    ir_value first_checked;
-    ir_value next_checked;
+    ARRAY(late_check) checks; /* Those that run just before the instruction. */
 } read_use;
 
-const read_use *find_read_uses(arena *memory, const ir_function *function, const linear_order *order);
+enum {
+    READ_FLAGS_SHIFT = 16
+};
+
+/* `has_atomic` is from find_functions_with_atomics(). */
+const read_use *find_read_uses(arena *memory, const ir_function *function, const linear_order *order,
+                               const bool *has_atomic);
+
+static inline bool may_be_shared(const ir_instruction *access)
+{
+    return access->mode.space == IR_SPACE_SHARED || access->mode.space == IR_SPACE_GENERIC;
+}
+
+/* read_roles.c */
+
+/* For each function, whether it or one that it calls may run an atomic on shared memory. */
+const bool *find_functions_with_atomics(arena *memory, const ir_module *module);
+
+/* Adds READ_IS_GUESS and READ_IS_TESTED to `uses`. */
+void find_read_roles(arena *memory, const ir_function *function, const linear_order *order,
+                     const cfg_dominators *post_dominators, const bool *has_atomic, read_use *uses);
 
 #endif
