@@ -283,6 +283,8 @@ static uint64_t describe_read(const decoder *decoding, ir_value access, uint16_t
 static void add_checks(const decoder *decoding, ir_value place)
 {
     array_for_each (&decoding->uses[place].checks, check) {
+        if (!(check->use.bytes & ~decoding->uses[check->load].bytes))
+            continue;
         step added = {STEP_CHECK_READ, .operands = {operand_slot(decoding, check->load, 0)},
                       .list = check->use.outcomes, .immediate = describe_read(decoding, check->load, check->use.bytes),
                       .source = ir_at(decoding->function, check->load)};

@@ -34,13 +34,21 @@ typedef struct use_finder {
     epoch *loop_epochs;    /* For each loop, at its end. */
 } use_finder;
 
-static bool has_same_conditions(const demand *a, const demand *b)
+/* Makes `known` cover `added` too, if one demand can. A value that both sides of a test use needs no test. */
+static bool merge(demand *known, const demand *added)
 {
-    for (uint32_t i = 0; i < MAX_CONDITIONS; i++) {
-        if (a->conditions[i] != b->conditions[i])
-            return false;
+    if (known->place != added->place || memcmp(known->conditions, added->conditions, sizeof known->conditions) != 0)
+        return false;
+    if (known->outcomes == added->outcomes) {
+        known->bytes |= added->bytes;
+        return true;
     }
-    return a->outcomes == b->outcomes;
+    if ((known->outcomes ^ added->outcomes) != 1 || known->bytes != added->bytes)
+        return false;
+    memmove(known->conditions, known->conditions + 1, (MAX_CONDITIONS - 1) * sizeof *known->conditions);
+    known->conditions[MAX_CONDITIONS - 1] = 0;
+    known->outcomes >>= 1;
+    return true;
 }
 
 /* Demands arrive from the last to the first, so those that are kept are the nearest to the value. */
@@ -52,10 +60,8 @@ static void add_demand(const use_finder *state, ir_value value, demand added)
     if (!added.bytes || ir_has_effect(function, value, IR_FLOATING))
         return;
     array_for_each (known, other) {
-        if (other->place == added.place && has_same_conditions(other, &added)) {
-            other->bytes |= added.bytes;
+        if (merge(other, &added))
             return;
-        }
     }
     if (known->count == MAX_DEMANDS)
         memmove(known->items, known->items + 1, --known->count * sizeof added);
@@ -250,7 +256,7 @@ static void place_check(const use_finder *state, ir_value value, demand use)
         !use.conditions[0] && cfg_dominates(state->post_dominators, ir_at(state->function, use.place)->block, block);
     if (is_certain || later.barriers != own.barriers || !state->order->is_reducible)
         state->uses[value].bytes |= use.bytes;
-    else if (later.releases == own.releases && use.bytes & ~state->uses[value].bytes)
+    else if (later.releases == own.releases)
         array_push(state->memory, &state->uses[use.place].checks, ((late_check){value, use}));
 }
 
@@ -272,9 +278,9 @@ const read_use *find_read_uses(arena *memory, const ir_function *function, const
     ir_for_each_value (function, value) {
         const demand_array *demands = &state.demands[value];
         state.uses[value].flags = demands->count ? READ_IS_USED : 0;
-        for (uint32_t i = demands->count; i-- && ir_op_of(function, value) == IR_LOAD;) {
-            if (may_be_shared(ir_at(function, value)))
-                place_check(&state, value, demands->items[i]);
+        if (ir_op_of(function, value) == IR_LOAD && may_be_shared(ir_at(function, value))) {
+            array_for_each (demands, use)
+                place_check(&state, value, *use);
         }
     }
     find_read_roles(memory, function, order, &post_dominators, has_atomic, state.uses);
