@@ -22,7 +22,7 @@ typedef struct decoder {
     const ir_function *function;
     routine *routine;
     linear_order order;
-    bool *may_wait;          /* For each loop. */
+    uint8_t *loop_kinds;     /* For each loop. */
     const bool *is_bypassed; /* NULL unless a warp has one program counter. */
     const read_use *uses;    /* NULL unless races are looked for. */
     /* The slot of each value. A phi also has the next slot, where the incoming edge leaves its new value, so that all
@@ -197,7 +197,7 @@ static void decode_edge(const decoder *decoding, ir_block block, ir_edge edge)
              (step){.code = cfg_is_back_edge(&decoding->order.forest, block, edge.block) ? STEP_BACK_EDGE : IR_JUMP,
                     .position = linear_target(&decoding->order, block, edge.block),
                     .list = edge.block,
-                    .immediate = decoding->may_wait[decoding->order.forest.innermost[edge.block]],
+                    .immediate = decoding->loop_kinds[decoding->order.forest.innermost[edge.block]],
                     .source = ir_at(function, ir_terminator(function, block))});
 }
 
@@ -275,7 +275,7 @@ static uint64_t describe_read(const decoder *decoding, ir_value access, uint16_t
     uint64_t flags = decoding->uses[access].flags;
     for (uint32_t loop = decoding->order.forest.innermost[ir_at(decoding->function, access)->block];
          loop != CFG_NO_LOOP; loop = linear_outer_loop(&decoding->order, loop))
-        flags |= decoding->may_wait[loop] ? READ_IS_TESTED : 0;
+        flags |= decoding->loop_kinds[loop] ? READ_IS_TESTED : 0;
     return flags << READ_FLAGS_SHIFT | bytes;
 }
 
@@ -346,9 +346,9 @@ static void decode_function(decoder *decoding, const ir_function *function)
     decoding->routine->entry = state->steps.count;
     decoding->order = linear_order_find(scratch, function);
     decoding->starts = arena_new_array(scratch, uint32_t, function->blocks.count);
-    decoding->may_wait = arena_new_array(scratch, bool, decoding->order.forest.loops.count);
+    decoding->loop_kinds = arena_new_array(scratch, uint8_t, decoding->order.forest.loops.count);
     for (uint32_t loop = 1; !state->launch->subgroup_size && loop < decoding->order.forest.loops.count; loop++)
-        decoding->may_wait[loop] = interp_loop_may_wait(scratch, function, &decoding->order, loop);
+        decoding->loop_kinds[loop] = interp_loop_kind(scratch, function, &decoding->order, loop);
     decoding->is_bypassed = state->has_one_counter ? interp_find_bypassed_blocks(scratch, &decoding->order) : NULL;
     if (state->race_granule)
         decoding->uses = find_read_uses(scratch, function, &decoding->order, decoding->has_atomic);

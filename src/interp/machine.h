@@ -85,6 +85,7 @@ typedef struct thread {
     uint64_t *slots;
     storage *storage;
     /* For patience.c. */
+    uint32_t spun_at;    /* The back edge at which it last used up the patience of others, or 0. */
     uint32_t waited;     /* How much patience it has used up while paused. */
     uint64_t reads;      /* A hash of its volatile and atomic reads in this iteration, or 0. */
     uint64_t last_reads; /* Hashes of the last iteration that it ran while other lanes were paused. */
@@ -229,8 +230,15 @@ bool interp_complete_waits(machine *state, group warp);
 bool interp_resume_paused(machine *state, group lanes, bool all);
 bool interp_release_barriers(machine *state, thread_block *block);
 
+/* The `immediate` of a back edge. */
+typedef enum loop_kind {
+    LOOP_NEVER_WAITS,
+    LOOP_AT_COUNTED_WORK,
+    LOOP_MAY_WAIT
+} loop_kind;
+
 /* patience.c. interp_count_turn() is told each time that `members` go on while the rest of `paused` stay. */
-bool interp_loop_may_wait(arena *scratch, const ir_function *function, const linear_order *order, uint32_t loop);
+loop_kind interp_loop_kind(arena *scratch, const ir_function *function, const linear_order *order, uint32_t loop);
 uint64_t interp_hash_thread(const thread *self, uint64_t hash);
 void interp_note_strong_read(thread *self, uint64_t address, uint64_t value);
 void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members);

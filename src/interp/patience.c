@@ -8,6 +8,7 @@
  * theirs uses up the paused lanes' patience by how much it looks like waiting. A loop that only counts uses none. */
 #include "interp/machine.h"
 
+#include "ir/counted_loop.h"
 #include "support/bits.h"
 
 #define XXH_INLINE_ALL
@@ -15,10 +16,11 @@
 
 /* What an iteration costs. One with no volatile or atomic read costs nothing, unless it is the first kind. */
 enum {
-    MAX_WAIT = 1 << 14,
+    MAX_WAIT = 1 << 16,
     COST_OF_SAME_STATE = MAX_WAIT,       /* It left the lanes as they were, so only another thread can end the loop. */
     COST_OF_SAME_READS = MAX_WAIT / 256, /* It read what a recent one read, but perhaps counts its tries. */
-    COST_OF_OTHER_READS = 1
+    COST_OF_OTHER_READS = 4,
+    COST_OF_COUNTED_WORK = 1 /* See ir/counted_loop.h. */
 };
 
 enum {
@@ -33,7 +35,7 @@ static bool takes_input(const ir_function *function, ir_value value)
 
 /* Other threads have no say in when a loop ends, unless one of its branches depends on something that it reads or
  * receives. A callee may have such a branch. */
-bool interp_loop_may_wait(arena *scratch, const ir_function *function, const linear_order *order, uint32_t loop)
+static bool may_wait(arena *scratch, const ir_function *function, const linear_order *order, uint32_t loop)
 {
     u32_array work = {0};
     map seen = {0};
@@ -58,6 +60,13 @@ bool interp_loop_may_wait(arena *scratch, const ir_function *function, const lin
             array_push(scratch, &work, ir_operand(function, value, i));
     }
     return false;
+}
+
+loop_kind interp_loop_kind(arena *scratch, const ir_function *function, const linear_order *order, uint32_t loop)
+{
+    if (!may_wait(scratch, function, order, loop))
+        return LOOP_NEVER_WAITS;
+    return loop_is_counted_work(function, order, loop) ? LOOP_AT_COUNTED_WORK : LOOP_MAY_WAIT;
 }
 
 uint64_t interp_hash_thread(const thread *self, uint64_t hash)
@@ -110,18 +119,32 @@ static uint32_t cost_of_iteration(const machine *state, group lanes, uint64_t me
     return !reads ? 0 : has_same_reads ? COST_OF_SAME_READS : COST_OF_OTHER_READS;
 }
 
+static uint32_t cost_of_turn(const machine *state, group lanes, uint64_t members)
+{
+    const thread *first = &lanes.lanes[__builtin_ctzll(members)];
+    if (step_of(state, first)->immediate == LOOP_AT_COUNTED_WORK)
+        return state->has_one_counter ? 0 : COST_OF_COUNTED_WORK;
+    return first->spun_at == first->next ? MAX_WAIT : cost_of_iteration(state, lanes, members);
+}
+
 /* A lane's patience comes back only when it runs in its own turn. So one that was released early is released again at
- * once, for as long as the others spin. */
+ * once, for as long as the others spin. So is the next that leaves their loop, as when they take a lock in turn. */
 void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members)
 {
     const step *current = step_of(state, &lanes.lanes[__builtin_ctzll(members)]);
-    bool repeats = current->code == STEP_BACK_EDGE && current->immediate;
-    uint32_t cost = repeats && paused != members ? cost_of_iteration(state, lanes, members) : 0;
-    for (uint64_t rest = paused; rest; rest &= rest - 1) {
+    bool repeats = current->code == STEP_BACK_EDGE && current->immediate != LOOP_NEVER_WAITS;
+    uint32_t cost = repeats && paused != members ? cost_of_turn(state, lanes, members) : 0;
+    bool has_spun = false;
+    for (uint64_t rest = paused & ~members; rest; rest &= rest - 1) {
         thread *self = &lanes.lanes[__builtin_ctzll(rest)];
-        bool is_member = members >> __builtin_ctzll(rest) & 1;
-        self->waited = is_member ? 0 : (uint32_t)min_u64(self->waited + cost, MAX_WAIT);
-        self->reads = is_member && repeats ? 0 : self->reads;
+        self->waited = (uint32_t)min_u64(self->waited + cost, MAX_WAIT);
+        has_spun |= cost && self->waited == MAX_WAIT;
+    }
+    for (uint64_t rest = members; rest; rest &= rest - 1) {
+        thread *self = &lanes.lanes[__builtin_ctzll(rest)];
+        self->waited = 0;
+        self->reads = repeats ? 0 : self->reads;
+        self->spun_at = has_spun ? self->next : repeats && self->spun_at == self->next ? self->spun_at : 0;
     }
 }
 

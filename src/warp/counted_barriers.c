@@ -212,7 +212,7 @@ ir_value lower_named_barriers(warp_lowering *state)
             names |= possible_names(function, value);
         }
     }
-    lower_barrier_counts(state, names);
+    lower_barrier_counts(state, names != 0);
     if (names)
         lower_counted_barriers(state, widen_names(function, names));
     ir_for_each_value (function, value) {

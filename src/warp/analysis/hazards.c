@@ -105,8 +105,7 @@ static void check_sites(finder *state, uint32_t position, event_set held)
     uint32_t first = position;
     if (order->block_at[position] == IR_NO_BLOCK && order->loop_start[order->loop_at[position]] <= draft->branch)
         first = order->loop_start[order->loop_at[position]];
-    for_each_site(state->waits, first, position + 1, site)
-    {
+    for_each_site (state->waits, first, position + 1, site) {
         if (!(site->needs & state->visible))
             continue;
         draft->first = (uint32_t)min_u64(draft->first, first);
@@ -240,8 +239,7 @@ hazard_array hazards_find(arena *memory, const waits *found)
                     .labelled_by = cfg_filled(memory, count, CFG_NONE),
                     .leads_on = arena_new_array(memory, bool, count)};
     for (uint32_t position = 0; position < count; position++) {
-        for_each_site(found, position, position + 1, site)
-        {
+        for_each_site (found, position, position + 1, site) {
             if (may_change_masks(&state, site) || may_run_alone(&state, site, position))
                 array_push(memory, &state.found,
                            (hazard){position, position, site->needs, site->value, .branch = position});

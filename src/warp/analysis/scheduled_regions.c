@@ -8,6 +8,16 @@ static void cover(scheduled_region *region, uint32_t position)
     region->last = (uint32_t)max_u64(region->last, position);
 }
 
+/* `ahead` leaves out what lies beyond a barrier or a collective that a thread cannot pass while another waits. But in a
+ * region the other may have passed it at another instruction, and wait later. Returns the events of which that is so.
+ */
+static event_set uncovered_events(const waits *found, event_set needs)
+{
+    if (needs & EVENT_BARRIER)
+        return ~UINT64_C(0);
+    return needs & EVENTS_OF_WARP && !found->rules.couples_warps ? EVENT_WRITE : 0;
+}
+
 static void widen(const waits *found, scheduled_region *region, uint32_t position)
 {
     const linear_order *order = &found->analysis->order;
@@ -20,7 +30,9 @@ static void widen(const waits *found, scheduled_region *region, uint32_t positio
         cover(region, order->loop_end[order->loop_at[position]]);
     if (position > region->first)
         cover(region, order->position[order->dominators.parent[block]]);
-    for_each_site(found, position, position + 1, site) region->needs |= site->needs & ~EVENT_BARRIER;
+    region->needs |= found->needed[position] & uncovered_events(found, region->needs);
+    for_each_site (found, position, position + 1, site)
+        region->needs |= site->needs & ~EVENT_BARRIER;
     cfg_for_each (&found->analysis->joins.flow.successors, position, next) {
         if (found->ahead[*next] & region->needs)
             cover(region, *next);

@@ -105,7 +105,8 @@ static bool flow_backward(finder *state, uint32_t position)
             ahead |= found->ahead[*next];
         }
     }
-    for_each_site(found, position, position + 1, site) needed |= site->needs;
+    for_each_site (found, position, position + 1, site)
+        needed |= site->needs;
     ahead = state->gives[position] | (ahead & state->keeps[position]);
     bool changed = needed != found->needed[position] || ahead != found->ahead[position];
     found->needed[position] = needed;

@@ -26,14 +26,12 @@ static void pass_operands(const region *state, ir_builder *builder, ir_value col
     }
 }
 
-/* A thread that has once spun for long is likely to do so again. */
 static ir_value defer_if_spun(const region *state, ir_builder *builder, const point *which, ir_value key)
 {
     ir_value has_spun = ir_build_get(builder, which->has_spun);
-    if (which->patience == state->working_patience) {
-        ir_value patience = ir_build_get(builder, which->patience);
-        ir_build_set(builder, which->patience, ir_build_select(builder, has_spun, word_constant(builder, 0), patience));
-    }
+    ir_value patience = ir_build_get(builder, state->patience);
+    ir_build_set(builder, state->patience,
+                 ir_build_select(builder, has_spun, word_constant(builder, LATER_PATIENCE), patience));
     return ir_build_select(builder, has_spun, ir_build_with_constant(builder, IR_OR, key, RANK_DEFERRED), key);
 }
 

@@ -8,6 +8,7 @@
 #include "warp/scheduling/scheduling.h"
 
 #include "ir/collective.h"
+#include "ir/counted_loop.h"
 #include "ir/ssa.h"
 #include "ir/structurize.h"
 #include "warp/analysis/member_masks.h"
@@ -15,7 +16,9 @@
 
 enum {
     MAX_MERGES = 64, /* After each, the kernel is analysed again. */
-    MAX_GROWTHS = 16 /* After this many, the whole kernel becomes one region. */
+    /* Past either of these, the whole kernel becomes one region. Each takes time in proportion to the kernel's size. */
+    MAX_GROWTHS = 16,
+    MAX_REGIONS = 128
 };
 
 typedef struct planner {
@@ -220,9 +223,10 @@ static scheduled_region_array find_regions(planner *state)
         analyze_again(state);
         waits found = waits_find(state->memory, &state->analysis, &state->polls, state->rules);
         hazard_array hazards = hazards_find(state->memory, &found);
-        scheduled_region_array regions = takes_all || growths >= MAX_GROWTHS
-                                             ? whole_kernel(state)
-                                             : scheduled_regions_find(state->memory, &found, &hazards);
+        scheduled_region_array regions = scheduled_regions_find(state->memory, &found, &hazards);
+        takes_all |= growths == MAX_GROWTHS || regions.count > MAX_REGIONS;
+        if (takes_all)
+            regions = whole_kernel(state);
         bool is_news = false;
         array_for_each (&regions, region)
             is_news |= account_for(state, region_needs, region);
@@ -280,9 +284,12 @@ static void schedule_regions(const planner *state, const scheduled_region_array 
 {
     const ir_function *function = state->lowering->function;
     const cfg_loops *forest = &state->analysis.order.forest;
-    ir_value *poll_at = arena_new_array(state->memory, ir_value, function->blocks.count);
-    for (uint32_t loop = 1; loop < forest->loops.count; loop++)
-        poll_at[forest->loops.items[loop].header] = state->polls.of_loop[loop];
+    polling_loop *poll_at = arena_new_array(state->memory, polling_loop, function->blocks.count);
+    for (uint32_t loop = 1; loop < forest->loops.count; loop++) {
+        if (state->polls.of_loop[loop])
+            poll_at[forest->loops.items[loop].header] = (polling_loop){
+                state->polls.of_loop[loop], loop_is_counted_work(function, &state->analysis.order, loop)};
+    }
     uint8_t *masks = arena_new_array(state->memory, uint8_t, function->value_count);
     ir_for_each_value (function, value) {
         if (member_mask_of(function, value))

@@ -25,8 +25,7 @@ static void add_variables(region *state)
     for (unsigned i = 0; i < MAX_EXCHANGE_OPERANDS; i++)
         state->operands[i] = ir_add_variable(function, IR_I32, "operand");
     state->result = ir_add_variable(function, IR_I32, "result");
-    state->spinning_patience = ir_add_variable(function, IR_I32, "patience");
-    state->working_patience = ir_add_variable(function, IR_I32, "patience");
+    state->patience = ir_add_variable(function, IR_I32, "patience");
     state->first_saved = function->variables.count;
 }
 
@@ -51,8 +50,7 @@ static void build_prologue(region *state, ir_builder *builder)
     for (unsigned i = 0; i < MAX_EXCHANGE_OPERANDS; i++)
         ir_build_set(builder, state->operands[i], undefined);
     ir_build_set(builder, state->result, undefined);
-    ir_build_set(builder, state->spinning_patience, word_constant(builder, PATIENCE_WITH_SPINNING));
-    ir_build_set(builder, state->working_patience, word_constant(builder, PATIENCE_WITH_WORK));
+    ir_build_set(builder, state->patience, word_constant(builder, PATIENCE));
 }
 
 /* Sends each thread on to the successor at whose exit it stopped. */

@@ -28,9 +28,7 @@ typedef struct point {
     ir_value instruction; /* The collective, or else the block's jump. */
     /* The lockstep code must test here whether to leave. A point needs no test if an earlier one's still holds. */
     bool is_tested;
-    /* For a loop that polls: the variable that says that a thread has spun long enough, and the one with that limit. */
-    uint32_t has_spun;
-    uint32_t patience;
+    uint32_t has_spun; /* For a loop that polls: the variable that says that a thread has spun long enough. */
     ARRAY(saved_variable) frame;
     ir_block resume; /* In the scheduled code. */
 } point;
@@ -59,10 +57,11 @@ enum {
 
 enum {
     MAX_EXCHANGE_OPERANDS = 3, /* Besides the member mask. */
-    /* The turns for which a loop that polls may keep other lanes waiting. See turns.c. */
-    PATIENCE_WITH_SPINNING = 32,
-    PATIENCE_WITH_WORK = 4096,
-    PATIENCE_WITH_SCHEDULED_WORK = 256 /* For a warp that has had to leave lockstep. */
+    /* How long a loop that polls may keep other lanes waiting (turns.c). Under the scheduler a turn takes far longer,
+     * and a thread that has once run out of patience there is likely to again. */
+    PATIENCE = 1 << 16,
+    SCHEDULED_PATIENCE = PATIENCE / 8,
+    LATER_PATIENCE = PATIENCE / 64
 };
 
 typedef struct region {
@@ -82,8 +81,7 @@ typedef struct region {
     uint32_t mask;
     uint32_t operands[MAX_EXCHANGE_OPERANDS];
     uint32_t result;
-    uint32_t spinning_patience;
-    uint32_t working_patience;
+    uint32_t patience;
     uint32_t first_saved;
     u32_array slots;
 } region;

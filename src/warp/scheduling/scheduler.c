@@ -246,8 +246,7 @@ static void build_barrier(const scheduling_round *now, ir_block again)
 }
 
 /* In a subgroup, the ballot brings the lanes together before any enters, and those that have left come along. In memory
- * the spine of a masked region does that. A round costs more than a turn in lockstep, so a lane that only spins is
- * deferred at once. */
+ * the spine of a masked region does that. */
 void build_scheduler(region *state, ir_builder *builder)
 {
     scheduling_round now = {state, builder};
@@ -256,12 +255,8 @@ void build_scheduler(region *state, ir_builder *builder)
         enters = ir_build_compare_constant(builder, IR_NOT_EQUAL,
                                            ir_build_ballot(builder, enters, word_constant(builder, IR_FULL_WARP)), 0);
     ir_block done = build_if(builder, enters);
-    ir_build_set(builder, state->spinning_patience, word_constant(builder, 0));
-    if (state->plan->keeps_lockstep) {
-        ir_value patience = ir_build_get(builder, state->working_patience);
-        ir_build_set(builder, state->working_patience,
-                     ir_build_with_constant(builder, IR_UMIN, patience, PATIENCE_WITH_SCHEDULED_WORK));
-    }
+    ir_value patience = ir_build_get(builder, state->patience);
+    ir_build_set(builder, state->patience, ir_build_with_constant(builder, IR_UMIN, patience, SCHEDULED_PATIENCE));
     ir_block again = build_new_block(builder, "scheduler");
     build_rounds(state, &now);
     if (state->has_barriers)

@@ -24,12 +24,17 @@ typedef struct board {
     uint32_t operands;
 } board;
 
+typedef struct polling_loop {
+    ir_value read; /* IR_NO_VALUE if the loop does not poll. */
+    bool is_counted_work;
+} polling_loop;
+
 /* What the analyses found, in terms that stay valid while other regions are rewritten. */
 typedef struct region_plan {
-    u32_array blocks;        /* The first is the entry. */
-    bool keeps_lockstep;     /* Threads start in the code as it was, and not under the scheduler. */
-    const ir_value *poll_at; /* For each block that heads a loop: its poll, or IR_NO_VALUE. */
-    const uint8_t *masks;    /* For each collective with a member mask: its mask_kind. */
+    u32_array blocks;            /* The first is the entry. */
+    bool keeps_lockstep;         /* Threads start in the code as it was, and not under the scheduler. */
+    const polling_loop *poll_at; /* For each block that heads a loop. */
+    const uint8_t *masks;        /* For each collective with a member mask: its mask_kind. */
     board *board;
 } region_plan;
 

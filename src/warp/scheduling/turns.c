@@ -8,12 +8,16 @@
  *     if (lane == 0) for (i = 0; list[i]; i++) sum += list[i], *total = sum;    // both are volatile and shared
  *     x = *total;
  *
- * So a loop gets many turns if it changes anything but by its polls, and the region has code that counts on lanes being
- * in step. A turn that read just what the last one did counts for several. */
+ * So where the region has code that counts on lanes being in step, each turn uses up the others' patience by how much
+ * it looks like waiting. */
 #include "warp/scheduling/region.h"
 
+/* What a turn costs. */
 enum {
-    WEIGHT_OF_SAME_READS = 16
+    COST_OF_SPINNING = PATIENCE / 32, /* It read what the last one did and did nothing else, or nothing is in step. */
+    COST_OF_SAME_READS = PATIENCE / 256, /* It read what the last one did, but stored or counted something. */
+    COST_OF_OTHER_READS = PATIENCE / 4096,
+    COST_OF_COUNTED_WORK = 1 /* See ir/counted_loop.h. */
 };
 
 typedef struct loop_range {
@@ -54,7 +58,7 @@ static u32_array find_all(const loop_range *range, bool (*is_sought)(const ir_in
     return found;
 }
 
-static ir_value poll_of(const loop_range *range, uint32_t loop)
+static polling_loop poll_of(const loop_range *range, uint32_t loop)
 {
     return range->state->plan->poll_at[range->order->forest.loops.items[loop].header];
 }
@@ -62,7 +66,7 @@ static ir_value poll_of(const loop_range *range, uint32_t loop)
 static bool has_points(const loop_range *range)
 {
     for (uint32_t inner = range->loop; inner < range->order->forest.loops.items[range->loop].end; inner++) {
-        if (poll_of(range, inner))
+        if (poll_of(range, inner).read)
             return true;
     }
     return find_all(range, is_collective).count;
@@ -76,13 +80,13 @@ static ir_value low_word(ir_builder *builder, ir_value value)
     return ir_build_resize(builder, IR_I32, ir_build_bitcast(builder, bits, value), false);
 }
 
-/* What a turn counts for. Its strong reads are summed up, with their addresses, for a comparison with the last turn's.
- */
-static ir_value weigh_turn(const loop_range *range, ir_builder *entry, ir_builder *latch)
+/* A turn's strong reads are summed up, with their addresses, for a comparison with the last turn's. */
+static ir_value cost_of_reads(const loop_range *range, ir_builder *entry, ir_builder *latch)
 {
     ir_function *function = entry->function;
     uint32_t reads = ir_add_variable(function, IR_I32, "reads");
     uint32_t last_reads = ir_add_variable(function, IR_I32, "last_reads");
+    uint32_t cost_if_same = find_all(range, is_work).count ? COST_OF_SAME_READS : COST_OF_SPINNING;
     u32_array found = find_all(range, ir_is_strong_read);
     array_for_each (&found, read) {
         ir_builder after = ir_builder_before(function, ir_at(function, *read)->next);
@@ -97,26 +101,28 @@ static ir_value weigh_turn(const loop_range *range, ir_builder *entry, ir_builde
     ir_value is_same = ir_build_compare(latch, IR_EQUAL, sum, ir_build_get(latch, last_reads));
     ir_build_set(latch, last_reads, sum);
     ir_build_set(latch, reads, zero);
-    return ir_build_select(latch, is_same, word_constant(latch, WEIGHT_OF_SAME_READS), word_constant(latch, 1));
+    return ir_build_select(latch, is_same, word_constant(latch, cost_if_same),
+                           word_constant(latch, COST_OF_OTHER_READS));
 }
 
 /* Before sm_70 a warp has one program counter, so that lanes wait for ever for one that spins. The only exception made
  * here is for a lane that has left the same loop, and may hold the lock that the others want. */
-static void count_turns(const loop_range *range, point *turn, ir_builder *entry, ir_builder *latch, bool works)
+static void count_turns(const loop_range *range, point *turn, ir_builder *entry, ir_builder *latch, bool keeps_step)
 {
     const region *state = range->state;
     uint32_t turns = ir_add_variable(state->function, IR_I32, "turns");
-    turn->patience = works ? state->working_patience : state->spinning_patience;
     turn->has_spun = ir_add_variable(state->function, IR_PRED, "has_spun");
     turn->is_tested = true;
     /* The count bounds the loop, which a driver would take as a reason to unroll it. */
     ir_block header = range->order->forest.loops.items[range->loop].header;
     ir_at(state->function, ir_terminator(state->function, header))->mode.flags |= IR_NO_UNROLL;
+    ir_value cost = !keeps_step                                   ? word_constant(latch, COST_OF_SPINNING)
+                    : poll_of(range, range->loop).is_counted_work ? word_constant(latch, COST_OF_COUNTED_WORK)
+                                                                  : cost_of_reads(range, entry, latch);
     ir_build_set(entry, turns, word_constant(entry, 0));
-    ir_value weight = works ? weigh_turn(range, entry, latch) : word_constant(latch, 1);
-    ir_value count = ir_build_binary(latch, IR_ADD, ir_build_get(latch, turns), weight);
+    ir_value count = ir_build_binary(latch, IR_ADD, ir_build_get(latch, turns), cost);
     ir_build_set(latch, turns, count);
-    ir_value is_over = ir_build_compare(latch, IR_GREATER, count, ir_build_get(latch, turn->patience));
+    ir_value is_over = ir_build_compare(latch, IR_GREATER, count, ir_build_get(latch, state->patience));
     if (is_before_sm_70(state)) {
         ir_value contenders = ir_build_active_mask(entry);
         ir_value one_has_won = ir_build_compare(latch, IR_NOT_EQUAL, ir_build_active_mask(latch), contenders);
@@ -134,9 +140,9 @@ static void add_turn(const loop_range *range, bool keeps_step)
     ir_builder entry = ir_builder_before(function, ir_terminator(function, adopt_block(state, ways.preheader)));
     ir_builder latch = ir_builder_before(function, ir_terminator(function, adopt_block(state, ways.latch)));
     point *turn = add_point(state, POINT_TURN, end);
-    ir_value poll = poll_of(range, range->loop);
+    ir_value poll = poll_of(range, range->loop).read;
     if (poll && (!is_before_sm_70(state) || ir_has_effect(function, poll, IR_WRITES)))
-        count_turns(range, turn, &entry, &latch, keeps_step && find_all(range, is_work).count);
+        count_turns(range, turn, &entry, &latch, keeps_step);
 }
 
 /* Inner loops go first, because what an outer one adds to them is no work of theirs. */
