@@ -96,14 +96,14 @@ static void pass_setting(option_id id, const char *value)
 }
 
 /* The paths are made absolute, since the program may change its directory. */
-static exit_status pass_links(const invocation *call)
+static exit_status pass_links(invocation *call)
 {
     exit_status status = EXIT_OK;
     if (call->link_count)
         unsetenv("PTX2SPV_LINK");
     for (size_t i = 0; i < call->link_count && !status; i++) {
         char *path = realpath(call->links[i], NULL);
-        if (!path || access(path, R_OK) != 0)
+        if (!path)
             status = fail(EXIT_INPUT, "cannot read '%s': %s", call->links[i], strerror(errno));
         else if (strstr(path, LINK_SEPARATOR))
             status = fail(EXIT_INPUT, "exec cannot link '%s', which has a '" LINK_SEPARATOR "'", path);
@@ -111,7 +111,7 @@ static exit_status pass_links(const invocation *call)
             add_to_list("PTX2SPV_LINK", path, false);
         free(path);
     }
-    return status;
+    return status || !call->link_count ? status : check_links(call);
 }
 
 static exit_status pass_options(invocation *call)

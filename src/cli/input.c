@@ -37,10 +37,26 @@ static exit_status link_file(invocation *call, const char *path)
 {
     input_file input;
     exit_status status = open_input(call, path, &input);
+    if (!status && !input.unit_count)
+        status = fail(EXIT_INPUT, "%s holds no CUDA device code", input.name);
     for (size_t unit = 0; unit < input.unit_count && !status; unit++)
         status = report(call, add_unit(call, &input, unit));
     close_input(&input);
     return status;
+}
+
+static exit_status link_files(invocation *call)
+{
+    exit_status status = EXIT_OK;
+    for (size_t i = 0; i < call->link_count && !status; i++)
+        status = link_file(call, call->links[i]);
+    return status;
+}
+
+exit_status check_links(invocation *call)
+{
+    exit_status status = report(call, ptx2spv_program_create(call->context, &call->program));
+    return status ? status : link_files(call);
 }
 
 ptx2spv_status start_program(invocation *call, const input_file *input, size_t unit)
@@ -58,9 +74,7 @@ exit_status load_unit(invocation *call, const input_file *input, size_t unit)
     if (!input->unit_count)
         return fail(EXIT_INPUT, "%s holds no CUDA device code", input->name);
     exit_status status = report(call, start_program(call, input, unit));
-    for (size_t i = 0; i < call->link_count && !status; i++)
-        status = link_file(call, call->links[i]);
-    return status;
+    return status ? status : link_files(call);
 }
 
 /* The search for a kernel through all units. Every unit that uses a template has its own copy of the instance, so equal

@@ -22,6 +22,9 @@ ptx2spv_status start_program(invocation *call, const input_file *input, size_t u
 /* Does the same, also adds the files of --link, and reports a failure. */
 exit_status load_unit(invocation *call, const input_file *input, size_t unit);
 
+/* Reads the files of --link into a first `call->program`, and reports a failure. */
+exit_status check_links(invocation *call);
+
 /* Opens the file, and calls load_unit() for the unit that has the kernel which -k names. */
 exit_status load_program(invocation *call, const char *path);
 

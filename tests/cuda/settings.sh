@@ -90,6 +90,12 @@ exits 2 "'lower_warps' is no optimisation" exec --disable-pass lower_warps true
 exits 2 "--optimize takes" exec -O3 true
 exits 2 "this command does not take '--block'" exec --block 32 true
 exits 1 "cannot read 'missing.ptx'" exec --link missing.ptx true
+echo garbage >bad.ptx
+exits 1 "cannot read '.': Is a directory" exec --link . true
+exits 1 "bad.ptx:1:1: error" exec --link part.ptx --link bad.ptx true
+exits 1 "holds no CUDA device code" exec --link "$BASH" true
+exits 1 "PTX2SPV_LINK: cannot read '.': Is a directory" exec env PTX2SPV_LINK=. "$settings"
+exits 1 "bad.ptx:1:1: error" exec env PTX2SPV_LINK=bad.ptx "$settings"
 for setting in BACKEND=metal CAPABILITY=89 SCHEDULING=fair OPTIMIZE=3 FAST_MATH=yes REMARKS=2 NO_VALIDATE=on STACK=1000000 \
     HEAP=-1 PRINTF_BUFFER=8M; do
     exits 1 "error: PTX2SPV_${setting%=*} takes" exec env "PTX2SPV_$setting" "$settings"

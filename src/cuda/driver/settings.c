@@ -3,11 +3,10 @@
 #define _POSIX_C_SOURCE 200809L
 #include "cuda/settings.h"
 
-#include "cuda/driver/driver.h"
+#include "cuda/driver/module.h"
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     DEFAULT_CAPABILITY = 89 /* The newest whose PTX is all translated. */
@@ -91,16 +90,25 @@ static char *copy_of(const char *text)
     return memcpy(ptx2spv_cuda_new(strlen(text) + 1, 1), text, strlen(text));
 }
 
+/* The files are parsed once now, so that a bad one fails cuInit() and not some later load. */
 static CUresult read_links(const char *variable)
 {
-    char *rest = value_of(variable) ? copy_of(value_of(variable)) : NULL;
+    if (!value_of(variable))
+        return CUDA_SUCCESS;
+    char *rest = copy_of(value_of(variable));
     for (const char *path; rest && (path = strtok_r(rest, LINK_SEPARATOR, &rest));) {
         vector_push(&chosen.links, path);
-        if (access(path, R_OK) != 0) {
+        char *bytes;
+        if (read_file(path, &bytes, &(size_t){0})) {
             ptx2spv_cuda_say("error: %s: cannot read '%s': %s", variable, path, strerror(errno));
             return CUDA_ERROR_INVALID_VALUE;
         }
+        free(bytes);
     }
+    ptx2spv_program *program;
+    if (create_program(&program))
+        return refuse_value(variable, "files of PTX");
+    ptx2spv_program_destroy(program);
     return CUDA_SUCCESS;
 }
 
