@@ -124,14 +124,19 @@ static bool uses_device_arithmetic(const float_lowering *state, const float_oper
     }
 }
 
-/* Whether this pass must implement .ftz itself for the operation's operands or result, whichever have `type`. On a
- * conversion .ftz applies only to f32, and the builtins for the f64 forms flush by themselves. */
+/* Whether .ftz applies to the operation's operands or result, whichever have `type`. On a conversion it applies only to
+ * f32, and the builtins for the f64 forms flush by themselves. */
+static bool has_ftz_for(const float_lowering *state, const float_operation *operation, ir_type type)
+{
+    return operation->mode.flags & IR_FTZ && !state->fast && type != IR_F64 &&
+           (operation->op < IR_FROUND || type == IR_F32);
+}
+
+/* Whether this pass must implement that itself. */
 static bool must_flush(const float_lowering *state, const float_operation *operation, ir_type type)
 {
-    if (!(operation->mode.flags & IR_FTZ) || state->fast || type == IR_F64 ||
-        (operation->op >= IR_FROUND && type != IR_F32))
-        return false;
-    return !state->flushing || type != IR_F32 || !uses_device_arithmetic(state, operation);
+    return has_ftz_for(state, operation, type) &&
+           (!state->flushing || type != IR_F32 || !uses_device_arithmetic(state, operation));
 }
 
 /* Replaces a subnormal with the zero of the same sign:
@@ -167,11 +172,28 @@ static bool is_never_subnormal(const ir_function *function, ir_value x)
     return ir_op_is_float(definition->op) && definition->mode.flags & IR_FTZ;
 }
 
+/* Flushes constant operands now, even where the device would, so that QUIRK_CONSTANT_ZEROS sees the zeros. */
+static void flush_constants(float_lowering *state, ir_value value)
+{
+    ir_function *function = state->builder->function;
+    float_operation operation = float_read_operation(function, value);
+    if (!has_ftz_for(state, &operation, operation.source) || !reads_subnormals(&operation))
+        return;
+    float_format format = format_of_type(operation.source);
+    for (uint32_t i = 0; i < operation.count; i++) {
+        const ir_instruction *operand = ir_at(function, operation.operands[i]);
+        if (operand->op == IR_CONSTANT && !(operand->immediate & format_infinity(format)))
+            ir_at(function, value)->operands[i] =
+                float_constant(state, operation.source, operand->immediate & format_sign(format));
+    }
+}
+
 /* The first walk over a function. It flushes operands, and tries the short form of a directed fma. Both look at the
  * operations that define the operands, which could no longer be recognised once they were lowered. */
 static void prepare(float_lowering *state, ir_value value)
 {
     ir_function *function = state->builder->function;
+    flush_constants(state, value);
     float_operation operation = float_read_operation(function, value);
     bool flushes = must_flush(state, &operation, operation.source) && reads_subnormals(&operation);
     for (uint32_t i = 0; flushes && i < operation.count; i++) {
