@@ -1,4 +1,4 @@
-/* The words of global memory through which a kernel orders what Vulkan does not. They lie at the end of the buffer of
+/* The words of global memory through which a kernel keeps wide accesses whole. They lie at the end of the buffer of
  * every program's variables, which the host zeroes, so a host need not know of them. A launch leaves each lock free. */
 #ifndef ABI_SYNC_WORDS_H
 #define ABI_SYNC_WORDS_H
@@ -19,7 +19,6 @@ typedef struct sequence_lock {
 typedef struct sync_words {
     uint8_t discarded[SYNC_ALIGNMENT]; /* What a thread writes when it has failed to take a lock. */
     sequence_lock locks[SYNC_LOCK_COUNT];
-    uint32_t fences; /* See lower/fences.c. */
 } sync_words;
 
 #endif

@@ -61,9 +61,9 @@ static void write_string(const char *string, text *out)
     } while (*string);
 }
 
-static void define(const char *name, const char *prefix, const char *suffix, uint32_t value, text *out)
+static void define(const char *name, const char *prefix, const char *suffix, uint64_t value, text *out)
 {
-    text_printf(out, "#define %s_%s%s %" PRIu32 "\n", name, prefix, suffix, value);
+    text_printf(out, "#define %s_%s%s %" PRIu64 "\n", name, prefix, suffix, value);
 }
 
 /* With these macros a host needs no JSON parser, and can use #if to reject a module that it cannot launch. */
@@ -85,6 +85,11 @@ static void write_numbers(const char *name, const reflection *module, text *out)
         }
     }
     define(name, "hidden_count", "", hidden_count, out);
+    if (module->variables) {
+        define(name, "variables_", "size", module->variables->size, out);
+        define(name, "variables_", "alignment", module->variables->alignment, out);
+        define(name, "variables_", "count", module->variables->list.count, out);
+    }
     for (unsigned id = 0; id < SPEC_COUNT; id++) {
         if (module->specializations >> id & 1)
             define(name, "constant_", specialization_names[id], id, out);

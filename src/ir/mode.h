@@ -41,7 +41,8 @@ typedef enum ir_flag {
     IR_AFTER_READS = 1 << 11,  /* A barrier before which global memory was read but never written. */
     IR_SPACE_TESTED = 1 << 12, /* One case of a lowered generic access. Its address is invalid in the others. */
     IR_MERGEABLE = 1 << 13,    /* An access that is atomic only to avoid a data race, and so is not volatile. */
-    IR_INDEPENDENT = 1 << 14   /* A builtin's access to its own data, which does not count on a warp being in step. */
+    IR_INDEPENDENT = 1 << 14,  /* An access to data of our own, which counts on neither lockstep nor fence.sc. */
+    IR_HINTED = 1 << 15        /* An access that is relaxed only for its .cg or .cv, and so need not be seen whole. */
 } ir_flag;
 
 /* A comparison's kind is the set of outcomes for which it is true, so <= is IR_LESS | IR_EQUAL. IR_UNORDERED is only

@@ -161,6 +161,7 @@ static const modifier modifiers[] = {
     {ANY_OP, FLAGS, IR_NEVER_POLLS, IR_NEVER_POLLS, "never_polls"},
     {ANY_OP, FLAGS, IR_MERGEABLE, IR_MERGEABLE, "mergeable"},
     {ANY_OP, FLAGS, IR_INDEPENDENT, IR_INDEPENDENT, "independent"},
+    {ANY_OP, FLAGS, IR_HINTED, IR_HINTED, "hinted"},
     {ANY_OP, FLAGS, IR_SPACE_TESTED, IR_SPACE_TESTED, "space_tested"},
     {ANY_OP, FLAGS, IR_NO_UNROLL, IR_NO_UNROLL, "no_unroll"},
     {ANY_OP, FLAGS, IR_SHARED_ONLY, IR_SHARED_ONLY, "shared_only"},

@@ -5,6 +5,7 @@
  * value. */
 #include "ir/atomic.h"
 #include "ir/float_builder.h"
+#include "ir/widest_atomic.h"
 #include "lower/passes.h"
 #include "lower/subword.h"
 #include "support/bits.h"
@@ -240,8 +241,7 @@ static void lower_strong_access(const pass_context *pass, ir_value value)
     ir_instruction *access = ir_at(kernel, value);
     ir_builder builder = ir_builder_before(kernel, value);
     unsigned bits = ir_type_bits(ir_accessed_type(kernel, value));
-    feature wide = access->mode.space == IR_SPACE_SHARED ? FEATURE_SHARED_INT64_ATOMICS : FEATURE_BUFFER_INT64_ATOMICS;
-    if (bits != 32 && (bits != 64 || !target_has(pass->target, wide))) {
+    if (bits < 32 || is_wider_than_atomics(pass->target, kernel, value, access->mode.space)) {
         builder.before = access->op == IR_LOAD ? access->next : value;
         if (access->mode.order != IR_ORDER_RELAXED)
             ir_build(&builder, IR_FENCE, IR_VOID, (ir_mode){.order = access->mode.order, .scope = access->mode.scope},

@@ -1,25 +1,65 @@
-/* Lowers fence.sc, which Vulkan's memory model lacks. PTX puts all such fences in one order, in which each synchronizes
- * with the later ones (PTX ISA, "Fence-SC Order"). That keeps a store before a later load, which no fence that only
- * acquires and releases does. The order in which atomics modify one word can serve as that order:
+/* Lowers fence.sc, which Vulkan's memory model lacks. It keeps a store before a later load, as no fence that only
+ * acquires and releases does. So the strong accesses of a kernel that has one become read-modify-writes:
  *
- *     fence.sc    ->    fence.acq_rel;  atomic.add.relaxed word, 1;  fence.acq_rel
+ *     store x, 1          atomic.exchange x, 1
+ *     fence.sc      ->    fence.acq_rel
+ *     a = load y          a = atomic.or y, 0
  *
- * Of any two additions, the later reads from the release sequence that the earlier heads. So the earlier thread's first
- * fence synchronizes with the later thread's second (Vulkan, "Synchronizes-With").
+ * Suppose that another thread stores to y, fences, and loads x. If `a` misses that store, then the store comes later
+ * among the writes of y, and reads from the release sequence that the load heads. So this thread's fence synchronizes
+ * with the other's (Vulkan, "Synchronizes-With"), and the other sees x. A plain store would end a release sequence, so
+ * every strong store is changed. A load is changed only if it may follow such a fence.
  *
- * Fences of different scopes are in one order too, so all those of a kernel share the word. It lies in shared memory if
- * none of them reaches beyond the block. */
+ * That takes no memory of our own, and so asks nothing more of the host. */
+#include "analysis/forward_flow.h"
+#include "ir/builder.h"
+#include "ir/widest_atomic.h"
 #include "lower/passes.h"
-#include "lower/sync_words.h"
 
 static bool is_sequential_fence(const ir_instruction *instruction)
 {
     return instruction->op == IR_FENCE && instruction->mode.order == IR_ORDER_SEQUENTIAL;
 }
 
-static bool is_sequential_beyond_block(const ir_instruction *instruction)
+static uint32_t has_fenced_after(const ir_function *function, ir_value value, uint32_t before)
 {
-    return is_sequential_fence(instruction) && instruction->mode.scope > IR_SCOPE_BLOCK;
+    return before | is_sequential_fence(ir_at(function, value));
+}
+
+/* lower_torn_vectors() has split the wider accesses, except in the shared memory of lavapipe, where one thread of the
+ * host runs the whole block. */
+static bool needs_update(const target *device, const ir_function *kernel, ir_value value, bool has_fenced)
+{
+    const ir_instruction *access = ir_at(kernel, value);
+    return (access->op == IR_STORE || (access->op == IR_LOAD && has_fenced)) && ir_is_volatile(access->mode) &&
+           !(access->mode.flags & (IR_HINTED | IR_INDEPENDENT)) &&
+           !is_wider_than_atomics(device, kernel, value, access->mode.space);
+}
+
+/* Mesa 26 turns an atomic that it knows to change nothing into a load. No block has this ID, but only we know that. */
+static ir_value hidden_zero(ir_builder *builder, ir_type type)
+{
+    ir_value id = ir_build_special(builder, IR_SPECIAL_BLOCK_ID, 0);
+    ir_value never = ir_build_compare_constant(builder, IR_EQUAL, id, INT32_MAX);
+    return ir_build_select(builder, never, ir_constant(builder->function, type, 1),
+                           ir_constant(builder->function, type, 0));
+}
+
+static void make_update(ir_function *kernel, ir_value access)
+{
+    ir_builder builder = ir_builder_before(kernel, access);
+    bool is_store = ir_op_of(kernel, access) == IR_STORE;
+    ir_type type = ir_accessed_type(kernel, access);
+    ir_type integer = ir_integer_type(ir_type_bits(type));
+    ir_mode mode = ir_at(kernel, access)->mode;
+    mode.kind = is_store ? IR_ATOMIC_EXCHANGE : IR_ATOMIC_OR;
+    ir_value operand =
+        is_store ? ir_build_bitcast(&builder, integer, ir_operand(kernel, access, 1)) : hidden_zero(&builder, integer);
+    ir_value old = ir_build(&builder, IR_ATOMIC, integer, mode, IR_OPERANDS(ir_operand(kernel, access, 0), operand));
+    if (is_store)
+        ir_remove(kernel, access);
+    else
+        ir_replace(kernel, access, ir_build_bitcast(&builder, type, old));
 }
 
 bool lower_fences(const pass_context *pass)
@@ -27,19 +67,17 @@ bool lower_fences(const pass_context *pass)
     ir_function *kernel = ir_kernel(pass->module);
     if (target_can(pass->target, CAN_FENCE_SEQUENTIALLY) || !ir_has_any(kernel, is_sequential_fence))
         return false;
-    bool is_global = ir_has_any(kernel, is_sequential_beyond_block);
-    ir_mode addition = {.kind = IR_ATOMIC_ADD,
-                        .space = is_global ? IR_SPACE_GLOBAL : IR_SPACE_SHARED,
-                        .order = IR_ORDER_RELAXED,
-                        .scope = is_global ? IR_SCOPE_DEVICE : IR_SCOPE_BLOCK};
-    ir_value word = add_sync_symbol(kernel, "fences", addition.space, offsetof(sync_words, fences), sizeof(uint32_t));
-    ir_for_each_value (kernel, fence) {
-        if (!is_sequential_fence(ir_at(kernel, fence)))
-            continue;
-        ir_at(kernel, fence)->mode.order = IR_ORDER_ACQUIRE_RELEASE;
-        ir_builder builder = ir_builder_before(kernel, fence);
-        ir_build_copy(&builder, fence);
-        ir_build(&builder, IR_ATOMIC, IR_I32, addition, IR_OPERANDS(word, ir_constant(kernel, IR_I32, 1)));
+    arena *scratch = pass_scratch(pass);
+    uint32_t *has_fenced = flow_forward(scratch, kernel, false, has_fenced_after);
+    ir_for_each_block (kernel, block) {
+        ir_for_each_instruction (kernel, block, value) {
+            has_fenced[block] = has_fenced_after(kernel, value, has_fenced[block]);
+            if (is_sequential_fence(ir_at(kernel, value)))
+                ir_at(kernel, value)->mode.order = IR_ORDER_ACQUIRE_RELEASE;
+            else if (needs_update(pass->target, kernel, value, has_fenced[block]))
+                make_update(kernel, value);
+        }
     }
+    arena_destroy(scratch);
     return true;
 }

@@ -41,7 +41,8 @@ static void choose_shared_word(word_lowering *state)
         narrowest = min_u64(narrowest, bits);
         if (ir_op_of(state->kernel, value) != IR_LOAD)
             narrowest_store = min_u64(narrowest_store, bits);
-        needs_wide |= bits == 64 && ir_at(state->kernel, value)->mode.order != IR_ORDER_WEAK;
+        ir_mode mode = ir_at(state->kernel, value)->mode;
+        needs_wide |= bits == 64 && mode.order != IR_ORDER_WEAK && !(mode.flags & IR_HINTED);
     }
     ir_layout *layout = &state->kernel->module->layout;
     layout->shared_word_bits = needs_wide || narrowest >= 64 ? 64 : 32;

@@ -42,7 +42,7 @@ ir_scope lift_scope(lifter *state, ir_scope otherwise)
 }
 
 /* .cg and .cv are only hints in the manual, but programs rely on them to bypass the L1 cache and see what other blocks
- * wrote. So they are treated like .volatile. */
+ * wrote. So they are treated like .volatile, but for what IR_HINTED waives. */
 static ir_mode access_mode(lifter *state, bool is_store)
 {
     bool is_read_only = !is_store && (state->rule->variant || lift_accept(state, "nc"));
@@ -50,7 +50,7 @@ static ir_mode access_mode(lifter *state, bool is_store)
     if (is_read_only)
         return (ir_mode){.flags = IR_READ_ONLY};
     if (skips_cache || lift_accept(state, "volatile"))
-        return (ir_mode){.order = IR_ORDER_RELAXED, .scope = IR_SCOPE_SYSTEM};
+        return (ir_mode){.flags = skips_cache ? IR_HINTED : 0, .order = IR_ORDER_RELAXED, .scope = IR_SCOPE_SYSTEM};
     const lift_choice orders[] = {{"weak", IR_ORDER_WEAK},
                                   {"relaxed", IR_ORDER_RELAXED},
                                   {is_store ? "release" : "acquire", is_store ? IR_ORDER_RELEASE : IR_ORDER_ACQUIRE},
@@ -71,7 +71,7 @@ uint32_t lift_vector_length(lifter *state)
     return lift_choose(state, lengths);
 }
 
-/* A load or store. One with more than 128 bits or more than four elements is split into two halves. */
+/* A load or store. One with more than 128 bits is split into two halves. */
 typedef struct memory_access {
     ir_mode mode;
     ir_value address;
@@ -86,7 +86,7 @@ static memory_access read_access(lifter *state, bool is_store)
     unsigned bits = ptx_type_bits(state->type) * parts.count;
     if (parts.count > 1 && (state->type == PTX_B128 || bits > 2 * IR_MAX_TYPE_BITS))
         lift_invalid(state, "no vector of this length has this type");
-    parts.lanes = bits > IR_MAX_TYPE_BITS || parts.count > IR_MAX_LANES ? parts.count / 2 : parts.count;
+    parts.lanes = bits > IR_MAX_TYPE_BITS ? parts.count / 2 : parts.count;
     parts.address = lift_address(state, lift_operand(state, !is_store), lift_space(state), &parts.mode);
     parts.elements = lift_vector_items(state, lift_operand(state, is_store), parts.count);
     lift_cache_hints(state, 2);
@@ -99,15 +99,29 @@ static ir_value element_address(lifter *state, const memory_access *parts, uint3
     return offset ? ir_build_with_constant(&state->builder, IR_ADD, parts->address, offset) : parts->address;
 }
 
+/* The type of one IR access. No IR vector has eight lanes, so it then holds two elements in each. */
+static ir_type part_type(const lifter *state, const memory_access *parts)
+{
+    ir_type element = ptx_ir_type(state->type);
+    if (parts->lanes > IR_MAX_LANES)
+        return ir_vector_type(ir_integer_type(2 * ir_type_bits(element)), IR_MAX_LANES);
+    return parts->lanes == 1 ? element : ir_vector_type(element, parts->lanes);
+}
+
 static void lift_load(lifter *state, ir_builder *builder)
 {
     memory_access parts = read_access(state, false);
     ir_type element = ptx_ir_type(state->type);
     for (uint32_t first = 0; first < parts.count; first += parts.lanes) {
-        ir_type type = parts.lanes == 1 ? element : ir_vector_type(element, parts.lanes);
-        ir_value loaded = ir_build_load(builder, type, parts.mode, element_address(state, &parts, first));
+        ir_value address = element_address(state, &parts, first);
+        ir_value loaded = ir_build_load(builder, part_type(state, &parts), parts.mode, address);
+        ir_value pieces[LIFT_MAX_ELEMENTS] = {0};
+        if (parts.lanes > IR_MAX_LANES)
+            ir_build_split(builder, loaded, pieces, parts.lanes);
         for (uint32_t lane = 0; lane < parts.lanes; lane++) {
-            ir_value value = parts.lanes == 1 ? loaded : ir_build_extract(builder, loaded, lane);
+            ir_value value = pieces[lane]       ? ir_build_bitcast(builder, element, pieces[lane])
+                             : parts.lanes == 1 ? loaded
+                                                : ir_build_extract(builder, loaded, lane);
             lift_write_extended(state, &parts.elements[first + lane], state->type, value);
         }
     }
@@ -125,11 +139,12 @@ static void lift_store(lifter *state, ir_builder *builder)
     for (uint32_t first = 0; first < parts.count; first += parts.lanes) {
         if (parts.count > 1 && parts.elements[first].kind == PTX_OPERAND_SINK)
             continue;
-        ir_value lanes[IR_MAX_LANES];
+        ir_value lanes[LIFT_MAX_ELEMENTS];
         for (uint32_t lane = 0; lane < parts.lanes; lane++)
             lanes[lane] = lift_read_chopped(state, &parts.elements[first + lane], state->type);
         ir_value address = element_address(state, &parts, first);
-        ir_build_store(builder, parts.mode, address, ir_build_vector(builder, lanes, parts.lanes));
+        ir_build_store(builder, parts.mode, address,
+                       ir_build_join(builder, part_type(state, &parts), lanes, parts.lanes));
     }
 }
 

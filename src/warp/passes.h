@@ -15,6 +15,7 @@ bool lower_warp_synchronous(const pass_context *pass);
 
 /* Lowers PTX's collectives, barriers and matrix operations. It leaves native barriers, subgroup and cooperative matrix
  * operations, gotos and joins. */
+bool lower_polled_vectors(const pass_context *pass);
 bool lower_warps(const pass_context *pass);
 
 /* Replaces gotos and joins by predicates and phis. */

@@ -8,7 +8,7 @@
  * - .relaxed, .acquire, .release and .acq_rel are the same in Vulkan, over buffers and workgroup memory together.
  * - .volatile, .cg and .cv are a relaxed atomic access of 32 or 64 bits, or else a plain one that is made visible or
  *   available.
- * - fence.acq_rel is a memory barrier that acquires and releases. For fence.sc and membar, see emit_fence().
+ * - fence.acq_rel is a memory barrier that acquires and releases. For fence.sc, see emit_fence() and lower/fences.c.
  * - bar.sync is a control barrier that also orders global memory.
  * - ld.global.nc and .const loads are marked read-only. */
 #include "emit/spirv/emitter.h"

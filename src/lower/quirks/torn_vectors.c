@@ -15,9 +15,12 @@
  * A lock is taken and released with no branch between, so no compiler can leave a lane holding it while that lane waits
  * for the rest of its subgroup. A load writes nothing unless a store overlapped it, so threads that poll cannot starve
  * the store that they wait for. No store begins while a load is being repeated, so stores cannot starve a load. */
+#include "ir/builder.h"
+#include "ir/widest_atomic.h"
 #include "lower/quirks/passes.h"
-#include "lower/sync_words.h"
 #include "support/bits.h"
+
+#include <stddef.h>
 
 enum {
     MAX_PIECES = IR_MAX_TYPE_BITS / 32,
@@ -29,6 +32,7 @@ typedef struct locked_access {
     ir_builder builder;
     ir_value access;
     ir_mode mode;         /* Relaxed, in the access's space, with a scope that covers every user of the lock. */
+    ir_mode lock_mode;    /* The same, for the lock's own words. */
     ir_scope fence_scope; /* Also covers the scope at which the access acquires or releases. */
     ir_type piece;
     uint32_t piece_count;
@@ -37,19 +41,13 @@ typedef struct locked_access {
     ir_value waiting_readers;
 } locked_access;
 
-static ir_type widest_atomic(const target *device, ir_space space)
-{
-    feature wide = space == IR_SPACE_SHARED ? FEATURE_SHARED_INT64_ATOMICS : FEATURE_BUFFER_INT64_ATOMICS;
-    return target_has(device, wide) ? IR_I64 : IR_I32;
-}
-
 /* Without explicit layouts, lower_words() splits an access to shared memory whatever the driver would do. */
 static bool may_tear(const target *device, const ir_function *kernel, ir_value value)
 {
     const ir_instruction *access = ir_at(kernel, value);
     ir_space space = access->mode.space;
     if ((access->op != IR_LOAD && access->op != IR_STORE) || access->mode.order == IR_ORDER_WEAK ||
-        ir_type_bits(ir_accessed_type(kernel, value)) <= ir_type_bits(widest_atomic(device, space)))
+        access->mode.flags & IR_HINTED || !is_wider_than_atomics(device, kernel, value, space))
         return false;
     if (space == IR_SPACE_GLOBAL)
         return target_has_quirk(device, QUIRK_TORN_GLOBAL_VECTORS);
@@ -63,7 +61,7 @@ static ir_value word_constant(const locked_access *state, uint32_t bits)
 
 static ir_value update(locked_access *state, ir_atomic kind, ir_order order, ir_value address, ir_value operand)
 {
-    ir_mode mode = state->mode;
+    ir_mode mode = state->lock_mode;
     mode.kind = kind;
     mode.order = order;
     return ir_build(&state->builder, IR_ATOMIC, IR_I32, mode, IR_OPERANDS(address, operand));
@@ -96,7 +94,7 @@ static void lower_store(locked_access *state)
     ir_build_split(builder, ir_operand(kernel, state->access, 1), pieces, state->piece_count);
     ir_block rest = ir_open_gap(builder);
     ir_block loop = begin_loop(builder, "locked_store");
-    ir_value waiting = ir_build_load(builder, IR_I32, state->mode, state->waiting_readers);
+    ir_value waiting = ir_build_load(builder, IR_I32, state->lock_mode, state->waiting_readers);
     ir_value may_try = ir_build_compare_constant(builder, IR_EQUAL, waiting, 0);
     ir_value bit = ir_build_select(builder, may_try, word_constant(state, 1), word_constant(state, 0));
     ir_value old = update(state, IR_ATOMIC_OR, IR_ORDER_RELAXED, state->sequence, bit);
@@ -115,14 +113,14 @@ static void lower_store(locked_access *state)
 static ir_value try_load(locked_access *state, ir_value *pieces)
 {
     ir_builder *builder = &state->builder;
-    ir_mode acquiring = state->mode;
+    ir_mode acquiring = state->lock_mode;
     acquiring.order = IR_ORDER_ACQUIRE;
     ir_value before = ir_build_load(builder, IR_I32, acquiring, state->sequence);
     ir_value address = ir_operand(builder->function, state->access, 0);
     for (uint32_t i = 0; i < state->piece_count; i++)
         pieces[i] = ir_build_load(builder, state->piece, state->mode, piece_address(state, address, i));
     fence(state, IR_ORDER_ACQUIRE);
-    ir_value after = ir_build_load(builder, IR_I32, state->mode, state->sequence);
+    ir_value after = ir_build_load(builder, IR_I32, state->lock_mode, state->sequence);
     return ir_build_compare(builder, IR_EQUAL, after, ir_build_with_constant(builder, IR_AND, before, ~UINT32_C(1)));
 }
 
@@ -168,6 +166,8 @@ static void lower_access(const pass_context *pass, ir_value access, ir_value wor
     locked_access state = {ir_builder_before(kernel, access), access, relaxed_in(own.space), .discarded = words};
     ir_builder *builder = &state.builder;
     state.mode.flags = own.flags & IR_SPACE_TESTED;
+    state.lock_mode = state.mode;
+    state.lock_mode.flags |= IR_INDEPENDENT;
     state.fence_scope = own.order == IR_ORDER_RELAXED ? state.mode.scope : max_u64(own.scope, state.mode.scope);
     state.piece = widest_atomic(pass->target, own.space);
     state.piece_count = ir_type_bits(ir_accessed_type(kernel, access)) / ir_type_bits(state.piece);
@@ -184,6 +184,21 @@ static void lower_access(const pass_context *pass, ir_value access, ir_value wor
     pass_remark(pass, builder->location, "this access takes a lock, as %s might split it; weak accesses need none",
                 pass->target->name);
     (ir_op_of(kernel, access) == IR_STORE ? lower_store : lower_load)(&state);
+}
+
+/* The program's sync_words in global memory. In shared memory, as much of them as holds one lock is added to the
+ * block's, and starts undefined. */
+static ir_value add_locks(ir_function *kernel, ir_space space)
+{
+    bool is_shared = space == IR_SPACE_SHARED;
+    ir_symbol added = {"locks",
+                       .space = space,
+                       .size = is_shared ? ONE_LOCK_BYTES : sizeof(sync_words),
+                       .alignment = SYNC_ALIGNMENT,
+                       .offset = is_shared ? 0 : kernel->module->sync_words_offset,
+                       .owner = IR_NO_FUNCTION,
+                       .is_added = is_shared};
+    return ir_address(kernel, ir_add_symbol(kernel->module, added));
 }
 
 /* Every thread passes the start of the kernel, where each clears the block's lock and waits for the others. */
@@ -214,9 +229,8 @@ bool lower_torn_vectors(const pass_context *pass)
         if (!may_tear(pass->target, kernel, *value))
             continue;
         ir_space space = ir_at(kernel, *value)->mode.space;
-        size_t size = space == IR_SPACE_SHARED ? ONE_LOCK_BYTES : sizeof(sync_words);
         if (!words[space])
-            words[space] = add_sync_symbol(kernel, "locks", space, 0, size);
+            words[space] = add_locks(kernel, space);
         lower_access(pass, *value, words[space]);
     }
     if (words[IR_SPACE_SHARED])

@@ -224,6 +224,7 @@ static void slice_loop(slicer *state, polls *found)
         ir_value value = array_pop(&state->pending);
         const ir_instruction *read = ir_at(state->function, value);
         if (reads_mutable_memory(read) && spaces_in_common(read) && !(read->mode.flags & IR_NEVER_POLLS)) {
+            found->is_poll[value] = true;
             found->spaces |= spaces_in_common(read);
             *chosen = *chosen && ir_has_effect(state->function, *chosen, IR_WRITES) ? *chosen : value;
         }
@@ -241,6 +242,7 @@ polls polls_find(arena *memory, const uniformity_analysis *analysis)
     const ir_function *function = analysis->function;
     uint32_t loop_count = analysis->order.forest.loops.count;
     polls found = {arena_new_array(memory, ir_value, loop_count)};
+    found.is_poll = arena_new_array(memory, bool, function->value_count);
     if (loop_count == 1 || !ir_has_any(function, may_synchronize))
         return found;
     slicer state = {memory,

@@ -15,6 +15,7 @@ typedef struct polls {
     /* For each loop: one of its polls, which is an atomic if any is, or IR_NO_VALUE if it ends with no help. */
     ir_value *of_loop;
     uint32_t spaces; /* A bit for each ir_space that some poll may read, of global and shared. */
+    bool *is_poll;   /* For each value. */
 } polls;
 
 polls polls_find(arena *memory, const uniformity_analysis *analysis);
