@@ -45,9 +45,9 @@ typedef enum ptx2spv_option {
     PTX2SPV_OPTION_HIP = 6          /* 0 (the default) or 1: translate to HIP. ptx2spv_module_load() ignores this. */
 } ptx2spv_option;
 
-/* Whether the threads of a warp may wait for each other at different instructions, as on NVIDIA's GPUs from sm_70 on.
- * Independent scheduling allows that, and is slower. Lockstep cannot run a kernel that does it. The default decides for
- * each kernel. */
+/* Which code gets a scheduler, so that the threads of a warp may wait for each other at different instructions, as on
+ * NVIDIA's GPUs from sm_70 on. By default that is all code that is not proved to need none. With LOCKSTEP none does,
+ * and a kernel that needs one can hang. With INDEPENDENT the whole kernel does, which is slow. */
 typedef enum ptx2spv_scheduling {
     PTX2SPV_SCHEDULING_AUTO = 0,
     PTX2SPV_SCHEDULING_LOCKSTEP = 1,

@@ -41,8 +41,6 @@ DEVICE u32 grid_size_y() { return __builtin_amdgcn_grid_size_y() / block_size_y(
 
 DEVICE u32 grid_size_z() { return __builtin_amdgcn_grid_size_z() / block_size_z(); }
 
-DEVICE void trap() { __builtin_trap(); }
-
 #if defined(__GFX9__) || defined(__GFX10__)
 DEVICE u64 read_clock() { return __builtin_amdgcn_s_memrealtime(); }
 #else

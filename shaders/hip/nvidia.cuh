@@ -55,8 +55,6 @@ DEVICE u32 grid_size_y() { return gridDim.y; }
 
 DEVICE u32 grid_size_z() { return gridDim.z; }
 
-DEVICE void trap() { __trap(); }
-
 DEVICE u64 read_clock() { return clock64(); }
 
 DEVICE u32 popcount(u32 x) { return __popc(x); }

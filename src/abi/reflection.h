@@ -94,7 +94,7 @@ typedef struct reflection {
     uint32_t static_shared_bytes;
     uint32_t local_bytes;          /* For each thread. */
     uint32_t subgroup_size;        /* The subgroup size that the pipeline must require, or 0. */
-    uint32_t block_width_multiple; /* The block's x size must be a multiple of this, unless it is 0. */
+    uint32_t block_width_multiple; /* Of the block's x size, or 0. Only stored modules may have one. */
     uint32_t services;             /* A bit for each service. */
     uint32_t bindings;             /* A bit for each binding of descriptor set 0 that the module uses. */
     feature_set features;

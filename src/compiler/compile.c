@@ -71,7 +71,6 @@ static void reflect_layout(reflection *module, const ir_layout *layout)
     module->static_shared_bytes = layout->static_shared_bytes;
     module->local_bytes = layout->local_bytes;
     module->subgroup_size = layout->subgroup_size;
-    module->block_width_multiple = layout->block_width_multiple;
 }
 
 void compile_lower(compilation *job)

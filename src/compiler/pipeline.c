@@ -23,7 +23,8 @@ enum {
 typedef enum necessity {
     IN_ROUNDS, /* An optimisation that only the rounds below run. */
     OPTIONAL,  /* An optimisation: not at -O0, and not if it was disabled. */
-    FOR_WARPS, /* Optional, unless threads may wait for each other. lower_warps needs it then, at every level. */
+    FOR_WARPS, /* Runs at -O0 too if threads may wait for each other, because lower_warps can prove little without it.
+                */
     REQUIRED,
     FOR_QUIRK /* Required where the target has the row's quirk, and otherwise not run. */
 } necessity;
@@ -91,7 +92,7 @@ static const row pipeline[] = {
     /* First, while every read of a warp's number is the program's own. */
     {MODULE(lower_multiprocessors),   REQUIRED,  .before = L(WARPS) | L(GRID)},
 
-    /* With no regard to the target. Where threads may wait, no option changes what these hand to lower_warps. */
+    /* With no regard to the target. */
     {ROUNDS(promote_locals),          FOR_WARPS, .before = L(WARPS), .for_reference = true},
     {FUNCTION(lower_indirect_calls),  REQUIRED,  L(INDIRECT_CALLS), .before = L(EXITS)},
     {MODULE(lower_inline),            REQUIRED,  L(INLINED), .needs = L(INDIRECT_CALLS)},
@@ -302,14 +303,14 @@ pass_context pipeline_context(compilation *job)
 void pipeline_run(compilation *job, bool for_reference)
 {
     const ptx2spv_options *options = &job->options;
-    bool runs_all = options->passes.optimize && !options->disabled_passes;
-    bool may_wait = !runs_all && !for_reference && warps_may_wait(job->module);
+    bool may_wait = !options->passes.optimize && !for_reference && warps_may_wait(job->module);
     runner run = {job, pipeline_context(job)};
     bool changed = false;
     for_each_row (each) {
-        run.is_required = each->when == REQUIRED || (each->when == FOR_WARPS && may_wait) ||
-                          (each->when == FOR_QUIRK && target_has_quirk(&options->target, each->quirk));
-        bool is_wanted = options->passes.optimize && (each->when == OPTIONAL || each->when == FOR_WARPS);
+        run.is_required =
+            each->when == REQUIRED || (each->when == FOR_QUIRK && target_has_quirk(&options->target, each->quirk));
+        bool is_wanted = (options->passes.optimize && (each->when == OPTIONAL || each->when == FOR_WARPS)) ||
+                         (may_wait && each->when == FOR_WARPS);
         bool runs = (run.is_required || is_wanted) && (each->for_reference || !for_reference);
         if (!each->follows_change)
             changed = runs && run_row(&run, each);

@@ -7,8 +7,7 @@
 
 typedef struct ir_layout {
     /* lower_warps */
-    uint32_t subgroup_size;        /* The subgroup size that the kernel must run with, or 0 for any. */
-    uint32_t block_width_multiple; /* The thread block's x size must be a multiple of this, unless it is 0. */
+    uint32_t subgroup_size; /* The subgroup size that the kernel must run with, or 0 for any. */
     /* lower_textures */
     bool has_storage_images; /* Fences and barriers must then order image memory too. */
     /* lower_symbols */
@@ -28,7 +27,6 @@ typedef struct ir_layout {
 /* The fields that the IR's text spells as `layout NAME NUMBER`. */
 #define IR_LAYOUT_FIELDS(FIELD)     \
     FIELD(subgroup_size)            \
-    FIELD(block_width_multiple)     \
     FIELD(has_storage_images)       \
     FIELD(static_shared_bytes)      \
     FIELD(local_bytes)              \

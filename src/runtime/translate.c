@@ -172,7 +172,7 @@ static void translate(translator *job, const variant_key *key)
     if (job->is_in_cache)
         return;
     /* Remarks are sent as the passes run, so they must wait until a silent run has shown that the result is used. */
-    bool may_not_suit = job->shape->dynamic_shared_bytes > key->dynamic_shared_bytes || !key->block[0];
+    bool may_not_suit = job->shape->dynamic_shared_bytes > key->dynamic_shared_bytes;
     if (job->options.passes.remarks && may_not_suit) {
         job->options.passes.remarks = false;
         compile(job);

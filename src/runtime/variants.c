@@ -11,26 +11,16 @@
  *     1 KiB static, and dynamic     up to 63 KiB     more, with shared memory moved to global memory
  *     1 KiB static only (SPIR-V)    0 bytes          up to 63 KiB, since a kernel may index past its static memory
  *
- * So the keys, in memory and in the disk cache, do not depend on the sizes that a program happens to launch with.
- *
- * A variant for any block size may need a width that is a multiple of 32. A launch with another width gets a variant
- * for its own size. */
+ * So the keys, in memory and in the disk cache, do not depend on the sizes that a program happens to launch with. */
 #include "runtime/device.h"
 
 #include <string.h>
-
-static bool suits_block(const kernel_variant *variant, const ptx2spv_shape *shape)
-{
-    uint32_t multiple = variant->reflection.block_width_multiple;
-    return !multiple || shape->block[0] % multiple == 0;
-}
 
 /* A stored module cannot be translated again, so it has one variant. `key_for` refuses launches that it does not
  * suit. */
 bool variant_suits(const ptx2spv_kernel *kernel, const kernel_variant *variant, const ptx2spv_shape *shape)
 {
-    return kernel->module->stored ||
-           (suits_block(variant, shape) && shape->dynamic_shared_bytes <= variant->max_dynamic_shared_bytes);
+    return kernel->module->stored || shape->dynamic_shared_bytes <= variant->max_dynamic_shared_bytes;
 }
 
 /* Finds a variant with this key that is either loaded, or shows that the launch needs another key. One that suits the
@@ -79,10 +69,7 @@ kernel_variant *kernel_find_variant(ptx2spv_kernel *kernel, const ptx2spv_shape 
             variant = add(kernel, &key, shape);
         if (variant_suits(kernel, variant, shape))
             return variant;
-        if (suits_block(variant, shape))
-            key.dynamic_shared_bytes = variant->max_dynamic_shared_bytes + 1;
-        else
-            memcpy(key.block, shape->block, sizeof key.block);
+        key.dynamic_shared_bytes = variant->max_dynamic_shared_bytes + 1;
     }
 }
 

@@ -6,8 +6,8 @@
 
 #include "ir/pass.h"
 
-/* Whether threads may wait for each other, at a collective or by polling memory. lower_warps() must then recognise
- * member masks, addresses and conditions, and what it finds depends on how far the code was simplified. */
+/* Whether threads may wait for each other, at a collective or by polling memory. What lower_warps() can prove then
+ * depends on how far the code was simplified, and what it cannot prove is slow. */
 bool warps_may_wait(const ir_module *module);
 
 /* Adds barriers where the lanes of a warp may communicate through memory without one. */

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Shuffle reductions beside their twins, on gfx1100 and emulated on lavapipe, and the kernels that take the rendezvous.
+# Shuffle reductions beside their twins, on gfx1100 and emulated on lavapipe, and the kernels that have a scheduler.
 
 build "$build_directory" kernel-bench ptx2spv-cli
 reductions=("$root"/tests/kernels/warps/{shuffle,butterfly}_reduction.cu)
@@ -7,7 +7,7 @@ PTX2SPV_DRIVER=radeon-gfx1100 on_radeon counts "${reductions[@]}"
 LP_NUM_THREADS=1 "$root/tools/with-driver" lavapipe \
     "$build_directory/tests/kernel-bench" time --cpu-time "${reductions[@]}"
 
-# print_fallbacks TITLE PTX...: a row with the number of kernels, and of those that take the rendezvous on each target.
+# print_fallbacks TITLE PTX...: a row with the number of kernels, and of those that have a scheduler on each target.
 print_fallbacks() {
     local title=$1 target report counts=
     shift
@@ -17,12 +17,12 @@ print_fallbacks() {
     fi
     for target in gfx1100 gfx900 vulkan1.2; do
         report=$("$build_directory/bin/ptx2spv" check --no-validate --remarks --target "$target" "$@" 2>&1)
-        counts+=" $(grep -c 'remark: the kernel takes the rendezvous' <<<"$report" || true) |"
+        counts+=" $(awk '/has a scheduler/ { has = 1 } /: ok$/ { count += has; has = 0 } END { print count + 0 }' <<<"$report") |"
     done
     echo "| $title | $(grep -c ': ok$' <<<"$report") |$counts"
 }
 
-echo "| PTX | kernels | rendezvous on gfx1100 | on gfx900 | on vulkan1.2 |"
+echo "| PTX | kernels | a scheduler on gfx1100 | on gfx900 | on vulkan1.2 |"
 echo "|---|--:|--:|--:|--:|"
 compiled=$build_directory/kernels
 print_fallbacks "ordinary kernels" "$compiled"/kernels/*/*.ptx

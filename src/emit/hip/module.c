@@ -95,9 +95,6 @@ static void write_kernel(hip_emitter *out, const char *name, const char *body, t
         text_printf(code, "\n%s __asm__(\"%s\");\n", head, hip_escaped(out, signature->name));
     text_printf(code, "\n%s\n{\n", head);
     declare_memory(out, code);
-    if (module->block_width_multiple)
-        text_printf(code, "    if (block_size_x() %% %u) // Translating with --block lifts this.\n        trap();\n",
-                    module->block_width_multiple);
     text_printf(code, "%s}\n", body);
 }
 
