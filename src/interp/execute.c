@@ -226,9 +226,6 @@ static inline bool compute(const step *current, uint64_t *slots)
     case IR_VECTOR:
         build_vector(current, slots);
         return true;
-    case STEP_MOVE:
-        copy(current, slots, current->operands[0]);
-        return true;
     case IR_SELECT:
         copy(current, slots, current->operands[a ? 1 : 2]);
         return true;
@@ -246,6 +243,12 @@ static const step *compute_all(machine *state, thread *self)
     uint64_t *slots = self->slots;
     bool has_poison = state->has_poison;
     for (uint32_t next = self->next;; next++) {
+        /* Most steps of a kernel with a scheduler are the moves of its phis. A value's poison lies just below it. */
+        for (; steps[next].code == STEP_MOVE; next++) {
+            copy(&steps[next], slots, steps[next].operands[0]);
+            if (has_poison)
+                slots[steps[next].result - 1] = slots[steps[next].operands[0] - 1];
+        }
         self->next = next;
         if (has_poison)
             interp_track_poison(state, self);

@@ -16,10 +16,10 @@
 
 /* What an iteration costs. One with no volatile or atomic read costs nothing, unless it is the first kind. */
 enum {
-    MAX_WAIT = 1 << 16,
+    MAX_WAIT = 1 << 14,
     COST_OF_SAME_STATE = MAX_WAIT,       /* It left the lanes as they were, so only another thread can end the loop. */
     COST_OF_SAME_READS = MAX_WAIT / 256, /* It read what a recent one read, but perhaps counts its tries. */
-    COST_OF_OTHER_READS = 4,
+    COST_OF_OTHER_READS = 1,
     COST_OF_COUNTED_WORK = 1 /* See ir/counted_loop.h. */
 };
 

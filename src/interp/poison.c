@@ -117,7 +117,7 @@ static uint64_t inherited_poison(const step *current, const thread *self)
 static bool observes_operands(const step *current)
 {
     ir_op op = current->source->op;
-    bool passes_on = current->code == STEP_MOVE || op == IR_RETURN || op == IR_CALL;
+    bool passes_on = op == IR_RETURN || op == IR_CALL;
     return !passes_on && ir_ops[op].effects & (IR_READS | IR_WRITES | IR_TERMINATOR);
 }
 

@@ -51,7 +51,8 @@ static bool tests_counter(const loop_view *view, ir_value test, unsigned depth)
     return false;
 }
 
-/* It computes something if it stores, or carries a value besides its counter. */
+/* It computes something if it stores where others may read, or carries a value besides its counter. A swap is taken for
+ * an attempt at a lock. A switch may be the dispatcher of calls, whose phis say nothing. */
 bool loop_is_counted_work(const ir_function *function, const linear_order *order, uint32_t loop)
 {
     loop_view view = {function, &order->forest, loop};
@@ -63,7 +64,11 @@ bool loop_is_counted_work(const ir_function *function, const linear_order *order
             continue;
         ir_for_each_instruction (function, block, value) {
             ir_op op = ir_op_of(function, value);
-            results += op == IR_STORE || (op == IR_PHI && position == order->loop_start[loop]);
+            ir_mode mode = ir_at(function, value)->mode;
+            if (op == IR_SWITCH || op == IR_COMPARE_SWAP || (op == IR_ATOMIC && mode.kind == IR_ATOMIC_EXCHANGE))
+                return false;
+            results += (op == IR_STORE && mode.space != IR_SPACE_LOCAL) ||
+                       (op == IR_PHI && position == order->loop_start[loop]);
             bool leaves = op == IR_BRANCH && (!cfg_loop_contains(view.forest, loop, ir_successor(function, block, 0)) ||
                                               !cfg_loop_contains(view.forest, loop, ir_successor(function, block, 1)));
             is_counted |= leaves && tests_counter(&view, ir_operand(function, value, 0), MAX_TEST_DEPTH);

@@ -12,8 +12,8 @@ enum {
     MAX_DEPTH = (1 << (32 - DEPTH_SHIFT)) - 1,
     /* The lanes in front may be spinning on something that only the others would write. Those go ahead anyway after
      * this many rounds with a poll in them, and after fewer once that has happened. */
-    FIRST_PATIENCE = 256,
-    LATER_PATIENCE = 8
+    FIRST_PATIENCE = 64,
+    LATER_PATIENCE = 1
 };
 
 static bool is_warp_collective(const ir_instruction *instruction)
@@ -63,8 +63,23 @@ static bool has_call(const ir_function *function, ir_block block)
     return false;
 }
 
+/* Whether the next position starts a loop that has a call. */
+static bool precedes_calling_loop(const ir_function *function, const linear_order *order, uint32_t position)
+{
+    uint32_t loop = position + 1 < order->count ? order->loop_at[position + 1] : CFG_NO_LOOP;
+    if (loop == CFG_NO_LOOP || order->loop_start[loop] != position + 1)
+        return false;
+    while (++position < order->loop_end[loop]) {
+        if (order->block_at[position] != IR_NO_BLOCK && has_call(function, order->block_at[position]))
+            return true;
+    }
+    return false;
+}
+
 /* Lanes that leave a block together come to a later one in the same round, unless there is a stop in between: a call, a
- * pause, or the end of a loop with either. That matters where their ways join, and where they leave a loop. */
+ * pause, or the end of a loop with either. That matters where their ways join, and where they leave a loop. A loop with
+ * a call is also entered by a pause. Otherwise its header would be a second entry of the dispatch loop, and lanes could
+ * miss a round there. */
 const bool *find_pauses(arena *scratch, ir_function *function)
 {
     linear_order order = linear_order_find(scratch, function);
@@ -83,7 +98,8 @@ const bool *find_pauses(arena *scratch, ir_function *function)
             uint32_t parting = position ? order.position[order.dominators.parent[block]] : 0;
             bool joins = ir_block_at(function, block)->predecessors.count > 1 ||
                          order.loop_at[parting] != order.loop_at[position];
-            pauses[blocks.count] = joins && stops_before[position] != stops_before[parting + 1];
+            pauses[blocks.count] = (joins && stops_before[position] != stops_before[parting + 1]) ||
+                                   precedes_calling_loop(function, &order, position);
             stops = pauses[blocks.count] || has_call(function, block);
             array_push(scratch, &blocks, block);
         }
@@ -127,8 +143,9 @@ static ir_value build_has_not_polled(ir_builder *builder)
     return was_quiet;
 }
 
-/* A lane that has run out of patience goes on until it is the first again. */
-static ir_value build_is_impatient(ir_builder *builder, ir_value is_first, ir_value least)
+/* A lane that has run out of patience goes on until it is the first again. All lanes then have less, as the spinning
+ * ones may be next to wait. */
+static ir_value build_is_impatient(ir_builder *builder, ir_value is_first, ir_value least, ir_value lanes)
 {
     ir_function *kernel = builder->function;
     uint32_t patience = add_variable(kernel, "patience", FIRST_PATIENCE);
@@ -139,8 +156,10 @@ static ir_value build_is_impatient(ir_builder *builder, ir_value is_first, ir_va
     ir_build_set(builder, waited, rounds);
     ir_value limit = ir_build_get(builder, patience);
     ir_value is_impatient = ir_build_compare(builder, IR_GREATER, rounds, limit);
+    ir_value has_spun =
+        ir_build_compare_constant(builder, IR_NOT_EQUAL, ir_build_ballot(builder, is_impatient, lanes), 0);
     ir_build_set(builder, patience,
-                 ir_build_select(builder, is_impatient, ir_constant(kernel, IR_I32, LATER_PATIENCE), limit));
+                 ir_build_select(builder, has_spun, ir_constant(kernel, IR_I32, LATER_PATIENCE), limit));
     return is_impatient;
 }
 
@@ -153,10 +172,11 @@ ir_value build_is_next(ir_builder *builder, uint32_t depth, ir_value place)
     ir_value key = ir_build_binary(builder, IR_OR, height, ir_build_with_constant(builder, IR_SHL, place, 1));
     if (has_patience)
         key = ir_build_binary(builder, IR_OR, key, build_has_not_polled(builder));
-    ir_value least = ir_build(builder, IR_WARP_REDUCE, IR_I32, (ir_mode){.kind = IR_ATOMIC_UMIN},
-                              IR_OPERANDS(key, ir_build_active_mask(builder)));
+    ir_value lanes = ir_build_active_mask(builder);
+    ir_value least =
+        ir_build(builder, IR_WARP_REDUCE, IR_I32, (ir_mode){.kind = IR_ATOMIC_UMIN}, IR_OPERANDS(key, lanes));
     ir_value is_first =
         ir_build_compare_constant(builder, IR_LESS | IR_EQUAL, ir_build_binary(builder, IR_XOR, key, least), 1);
-    return has_patience ? ir_build_binary(builder, IR_OR, is_first, build_is_impatient(builder, is_first, least))
+    return has_patience ? ir_build_binary(builder, IR_OR, is_first, build_is_impatient(builder, is_first, least, lanes))
                         : is_first;
 }

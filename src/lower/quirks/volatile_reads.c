@@ -1,7 +1,7 @@
 /* The cure for QUIRK_VOLATILE_READS. To Mesa, a read of memory or of the clock has no side effect, whatever its
- * Volatile flag says. So it removes a loop that only waits, a load whose value is unused, and a repeated load. It does
- * count a fence as a side effect, and one of subgroup scope takes no instruction on a GPU. So each of the three gets a
- * fence:
+ * Volatile flag says. So it removes a loop that only waits, a load whose value is unused, and a repeated load or store.
+ * It does count a fence as a side effect, and one of subgroup scope takes no instruction on a GPU. So each of the three
+ * gets a fence:
  *
  *     do seen = *flag; while (!seen);    ->    do { seen = *flag; fence; } while (!seen);
  *     *unused;                           ->    if (*unused == 0) fence;
@@ -14,13 +14,14 @@
 #include "lower/quirks/passes.h"
 
 enum {
-    MAX_LOOK_BACK = 256 /* How many instructions repeats_load() searches for an earlier load. */
+    MAX_LOOK_BACK = 256 /* How many instructions repeats_access() searches for an earlier one. */
 };
 
 static void fence_before(ir_function *function, ir_value value)
 {
     ir_builder builder = ir_builder_before(function, value);
-    ir_build(&builder, IR_FENCE, IR_VOID, (ir_mode){.order = IR_ORDER_ACQUIRE, .scope = IR_SCOPE_SUBGROUP}, NULL, 0);
+    ir_order order = ir_op_of(function, value) == IR_STORE ? IR_ORDER_RELEASE : IR_ORDER_ACQUIRE;
+    ir_build(&builder, IR_FENCE, IR_VOID, (ir_mode){.order = order, .scope = IR_SCOPE_SUBGROUP}, NULL, 0);
 }
 
 static bool is_fence(const ir_instruction *instruction)
@@ -104,20 +105,22 @@ static bool keep_loops(arena *memory, ir_function *function, const bool *is_used
     return changed;
 }
 
-static bool is_volatile_shared_load(const ir_instruction *instruction)
+static bool is_volatile_shared_access(const ir_instruction *instruction)
 {
-    return is_volatile_load(instruction) && instruction->mode.space == IR_SPACE_SHARED;
+    return (instruction->op == IR_LOAD || instruction->op == IR_STORE) && ir_is_volatile(instruction->mode) &&
+           instruction->mode.space == IR_SPACE_SHARED;
 }
 
-/* Whether an earlier volatile load in the block reads the same shared address, with no fence between. RADV 25 combines
- * loads of shared memory within a block although they are volatile. That is harmless if their addresses differ. */
-static bool repeats_load(const ir_function *function, ir_value load)
+/* Whether an earlier volatile access in the block does the same to the same shared address, with no fence between. RADV
+ * 25 combines those within a block although they are volatile. That is harmless if their addresses differ. */
+static bool repeats_access(const ir_function *function, ir_value access)
 {
-    ir_value earlier = ir_at(function, load)->previous;
+    ir_value earlier = ir_at(function, access)->previous;
     for (unsigned distance = 0; earlier && !is_fence(ir_at(function, earlier)) && distance < MAX_LOOK_BACK;
          distance++) {
-        if (is_volatile_shared_load(ir_at(function, earlier)) &&
-            values_are_same(function, ir_operand(function, earlier, 0), ir_operand(function, load, 0)))
+        if (ir_op_of(function, earlier) == ir_op_of(function, access) &&
+            is_volatile_shared_access(ir_at(function, earlier)) &&
+            values_are_same(function, ir_operand(function, earlier, 0), ir_operand(function, access, 0)))
             return true;
         earlier = ir_at(function, earlier)->previous;
     }
@@ -142,13 +145,13 @@ static void keep_load(ir_function *function, ir_value load)
 bool lower_volatile_reads(const pass_context *pass)
 {
     ir_function *kernel = ir_kernel(pass->module);
-    if (!ir_has_any(kernel, is_volatile_read))
+    if (!ir_has_any(kernel, is_volatile_read) && !ir_has_any(kernel, is_volatile_shared_access))
         return false;
     arena *scratch = pass_scratch(pass);
     const bool *is_used = find_used(scratch, kernel);
     bool changed = keep_loops(scratch, kernel, is_used, pass->target->max_nesting);
     ir_for_each_value (kernel, value) {
-        if (is_volatile_shared_load(ir_at(kernel, value)) && repeats_load(kernel, value)) {
+        if (is_volatile_shared_access(ir_at(kernel, value)) && repeats_access(kernel, value)) {
             fence_before(kernel, value);
             changed = true;
         }

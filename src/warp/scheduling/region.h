@@ -59,7 +59,7 @@ enum {
     MAX_EXCHANGE_OPERANDS = 3, /* Besides the member mask. */
     /* How long a loop that polls may keep other lanes waiting (turns.c). Under the scheduler a turn takes far longer,
      * and a thread that has once run out of patience there is likely to again. */
-    PATIENCE = 1 << 16,
+    PATIENCE = 1 << 14,
     SCHEDULED_PATIENCE = PATIENCE / 8,
     LATER_PATIENCE = PATIENCE / 64
 };

@@ -17,7 +17,7 @@ enum {
     COST_OF_SPINNING = PATIENCE / 32, /* It read what the last one did and did nothing else, or nothing is in step. */
     COST_OF_SAME_READS = PATIENCE / 256, /* It read what the last one did, but stored or counted something. */
     COST_OF_OTHER_READS = PATIENCE / 4096,
-    COST_OF_COUNTED_WORK = 1 /* See ir/counted_loop.h. */
+    COST_OF_COUNTED_WORK = PATIENCE / 16384 /* See ir/counted_loop.h. */
 };
 
 typedef struct loop_range {
