@@ -259,7 +259,7 @@ ir_block ir_gather_edges(ir_function *function, ir_block block, const bool *is_c
             array_push(scratch, &operands, ir_operand(function, phi, i));
         ir_edge edge = ir_block_at(function, block)->predecessors.items[i];
         ir_redirect_edge(function, edge.block, edge.index, builder.block);
-        for (uint32_t j = 0; j < operands.count; j++) {
+        for (uint32_t j = 0; j < gathered.count && j < operands.count; j++) {
             ir_instruction *phi = ir_at(function, gathered.items[j]);
             phi->operands[phi->operand_count - 1] = operands.items[j];
         }

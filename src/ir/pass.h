@@ -41,6 +41,12 @@ static inline uint32_t pass_link_builtin(const pass_context *pass, const char *n
     return pass->link_builtin(pass->linker, name);
 }
 
+/* Whether a warp runs as before sm_70, where its lanes wait for one that spins and never for one that is elsewhere. */
+static inline bool pass_has_one_counter(const pass_context *pass)
+{
+    return pass->module->is_before_sm_70 && pass->options->scheduling != PTX2SPV_SCHEDULING_INDEPENDENT;
+}
+
 /* A new arena for the pass's temporary data. The pass destroys it when it is done. */
 static inline arena *pass_scratch(const pass_context *pass)
 {

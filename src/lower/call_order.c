@@ -163,10 +163,10 @@ static ir_value build_is_impatient(ir_builder *builder, ir_value is_first, ir_va
     return is_impatient;
 }
 
-ir_value build_is_next(ir_builder *builder, uint32_t depth, ir_value place)
+ir_value build_is_next(const pass_context *pass, ir_builder *builder, uint32_t depth, ir_value place)
 {
     ir_function *kernel = builder->function;
-    bool has_patience = !kernel->module->is_before_sm_70 && ir_has_any(kernel, may_poll);
+    bool has_patience = !pass_has_one_counter(pass) && ir_has_any(kernel, may_poll);
     ir_value limited = ir_build_with_constant(builder, IR_UMIN, ir_build_get(builder, depth), MAX_DEPTH);
     ir_value height = ir_build_with_constant(builder, IR_SHL, ir_build_unary(builder, IR_NOT, limited), DEPTH_SHIFT);
     ir_value key = ir_build_binary(builder, IR_OR, height, ir_build_with_constant(builder, IR_SHL, place, 1));

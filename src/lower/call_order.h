@@ -11,6 +11,7 @@
 #define LOWER_CALL_ORDER_H
 
 #include "ir/builder.h"
+#include "ir/pass.h"
 
 /* Whether some instruction in the loop would depend on which lanes run it together. */
 bool calls_need_order(arena *scratch, const ir_module *module);
@@ -23,6 +24,6 @@ uint32_t add_depth_variable(ir_function *kernel);
 
 /* Whether the lane may go to its next place in this round. Places must be numbered in each function's linear order, and
  * all functions must be in the kernel by now. */
-ir_value build_is_next(ir_builder *builder, uint32_t depth, ir_value place);
+ir_value build_is_next(const pass_context *pass, ir_builder *builder, uint32_t depth, ir_value place);
 
 #endif

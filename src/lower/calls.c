@@ -180,7 +180,7 @@ static void build_dispatcher(call_lowering *state)
     ir_builder builder = ir_builder_at_end(state->kernel, state->dispatcher, state->kernel->location);
     ir_value place = ir_build_get(&builder, state->next_place);
     if (state->depth != CFG_NONE) {
-        ir_value is_next = build_is_next(&builder, state->depth, place);
+        ir_value is_next = build_is_next(state->pass, &builder, state->depth, place);
         place = ir_build_select(&builder, is_next, place, add_place(state, state->dispatcher));
     }
     ir_build_switch(&builder, place, state->places.items, state->places.count);

@@ -39,7 +39,7 @@ static ir_value defer_if_spun(const region *state, ir_builder *builder, const po
 void build_stop(const region *state, ir_builder *builder, const point *which, ir_value instruction)
 {
     uint32_t rank = which->kind == POINT_EXIT                                 ? RANK_LEFT
-                    : which->kind == POINT_BARRIER && !is_before_sm_70(state) ? RANK_AT_BARRIER
+                    : which->kind == POINT_BARRIER && !has_one_counter(state) ? RANK_AT_BARRIER
                                                                               : RANK_READY;
     ir_value key = word_constant(builder, rank | number_of(state, which) << POINT_SHIFT |
                                               request_of(state, which) << REQUEST_SHIFT);

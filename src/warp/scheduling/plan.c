@@ -217,7 +217,7 @@ static scheduled_region_array find_regions(planner *state)
     event_set *region_needs = arena_new_array(lowering->scratch, event_set, function->blocks.count);
     state->floors = arena_new_array(lowering->scratch, uint8_t, function->value_count);
     state->rules.region_needs = region_needs;
-    state->rules.awaits_lanes = !function->module->is_before_sm_70;
+    state->rules.awaits_lanes = !pass_has_one_counter(lowering->pass);
     bool takes_all = lowering->pass->options->scheduling == PTX2SPV_SCHEDULING_INDEPENDENT;
     for (unsigned growths = 0;; growths++) {
         analyze_again(state);

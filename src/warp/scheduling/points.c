@@ -104,7 +104,7 @@ static void list_collective(region *state, ir_value value, company *lanes)
     added->instruction = value;
     ir_value mask = is_matrix ? ir_constant(function, IR_I32, IR_FULL_WARP) : member_mask_of(function, value);
     bool awaits_lanes =
-        mask && !is_before_sm_70(state) && (is_matrix || state->plan->masks[value] != MASK_OF_ACTIVE_LANES);
+        mask && !has_one_counter(state) && (is_matrix || state->plan->masks[value] != MASK_OF_ACTIVE_LANES);
     added->is_tested = kind == POINT_BARRIER || (awaits_lanes && mask != lanes->tested_mask);
     *lanes = (company){kind == POINT_IN_STEP || is_matrix, is_matrix, awaits_lanes ? mask : lanes->tested_mask};
     state->has_barriers |= kind == POINT_BARRIER;

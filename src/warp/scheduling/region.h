@@ -91,9 +91,9 @@ static inline bool is_inside(const region *state, ir_block block)
     return block < state->is_inside.count && state->is_inside.items[block];
 }
 
-static inline bool is_before_sm_70(const region *state)
+static inline bool has_one_counter(const region *state)
 {
-    return state->function->module->is_before_sm_70;
+    return pass_has_one_counter(state->lowering->pass);
 }
 
 static inline uint32_t number_of(const region *state, const point *which)

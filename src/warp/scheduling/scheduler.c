@@ -48,7 +48,7 @@ static ir_value partner_bits(const scheduling_round *now)
 {
     const region *state = now->state;
     ir_value with_point = word_constant(now->builder, REQUEST_BITS | POINT_BITS);
-    ir_value bits = is_before_sm_70(state) ? with_point : word_constant(now->builder, REQUEST_BITS);
+    ir_value bits = has_one_counter(state) ? with_point : word_constant(now->builder, REQUEST_BITS);
     for (uint32_t i = 0; i < state->exchanges.count; i++) {
         if (ir_op_of(state->function, state->exchanges.items[i]) == IR_ACTIVE_MASK)
             bits = ir_build_select(now->builder, is_requested(now, FIRST_EXCHANGE_REQUEST + i), with_point, bits);
@@ -62,7 +62,7 @@ static void run_exchange(const scheduling_round *now, uint32_t index, ir_value p
     ir_builder *builder = now->builder;
     ir_block after = build_if(builder, is_requested(now, FIRST_EXCHANGE_REQUEST + index));
     ir_instruction model = *ir_at(state->function, state->exchanges.items[index]);
-    ir_value operands[MAX_EXCHANGE_OPERANDS + 1];
+    ir_value operands[MAX_EXCHANGE_OPERANDS + 1] = {0};
     for (uint32_t i = 0; i + 1 < model.operand_count; i++)
         operands[i] = ir_build_get(builder, state->operands[i]);
     if (model.op == IR_BALLOT)
@@ -127,7 +127,7 @@ static void serve_request(const scheduling_round *now, ir_value must_serve, uint
     ir_builder *builder = now->builder;
     lane_test test = {partner_bits(now)};
     ir_value serves = ir_constant(state->function, IR_PRED, true);
-    if (!is_before_sm_70(state)) {
+    if (!has_one_counter(state)) {
         test.members = state->has_masks ? mask_of_least(now) : IR_NO_VALUE;
         ir_value missing = find_lanes(now, &test, true);
         missing = test.members ? ir_build_binary(builder, IR_AND, missing, test.members) : missing;
@@ -215,7 +215,7 @@ static void build_rounds(region *state, scheduling_round *now)
     now->least = find_least(state, builder);
     now->request = ir_build_with_constant(builder, IR_AND, now->least, REQUEST_BITS);
     ir_value goes_on = ir_build_compare_constant(builder, IR_LESS, now->least, RANK_AT_BARRIER);
-    if (state->has_barriers && is_before_sm_70(state))
+    if (state->has_barriers && has_one_counter(state))
         goes_on = ir_build_binary(builder, IR_AND, goes_on,
                                   ir_build_unary(builder, IR_NOT, is_requested(now, REQUEST_BARRIER)));
     ir_block end = build_if(builder, goes_on);

@@ -123,7 +123,7 @@ static void count_turns(const loop_range *range, point *turn, ir_builder *entry,
     ir_value count = ir_build_binary(latch, IR_ADD, ir_build_get(latch, turns), cost);
     ir_build_set(latch, turns, count);
     ir_value is_over = ir_build_compare(latch, IR_GREATER, count, ir_build_get(latch, state->patience));
-    if (is_before_sm_70(state)) {
+    if (has_one_counter(state)) {
         ir_value contenders = ir_build_active_mask(entry);
         ir_value one_has_won = ir_build_compare(latch, IR_NOT_EQUAL, ir_build_active_mask(latch), contenders);
         is_over = ir_build_binary(latch, IR_AND, is_over, one_has_won);
@@ -141,7 +141,7 @@ static void add_turn(const loop_range *range, bool keeps_step)
     ir_builder latch = ir_builder_before(function, ir_terminator(function, adopt_block(state, ways.latch)));
     point *turn = add_point(state, POINT_TURN, end);
     ir_value poll = poll_of(range, range->loop).read;
-    if (poll && (!is_before_sm_70(state) || ir_has_effect(function, poll, IR_WRITES)))
+    if (poll && (!has_one_counter(state) || ir_has_effect(function, poll, IR_WRITES)))
         count_turns(range, turn, &entry, &latch, keeps_step);
 }
 
