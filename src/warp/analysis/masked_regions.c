@@ -18,11 +18,17 @@ static uint32_t *count_barriers(arena *memory, const uniformity_analysis *analys
 }
 
 /* For each position, the earliest position with a barrier that a thread can reach from it, or CFG_NONE. A thread at a
- * loop's end position may repeat the loop, so that position counts as having all of the loop's barriers. */
-static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *analysis, const uint32_t *before)
+ * loop's end position may repeat the loop, so that position counts as having all of the loop's barriers. A thread that
+ * enters a region anywhere follows its whole spine, so every position of one counts too. */
+static uint32_t *find_next_barriers(arena *memory, const uniformity_analysis *analysis, const masked_regions *found)
 {
     const linear_order *order = &analysis->order;
+    const uint32_t *before = found->barriers_before;
     uint32_t *next = cfg_filled(memory, order->count, CFG_NONE);
+    array_for_each (&found->list, region) {
+        for (uint32_t position = region->first; position < region->end; position++)
+            next[position] = position;
+    }
     for (uint32_t position = order->count; position--;) {
         uint32_t first =
             order->block_at[position] == IR_NO_BLOCK ? order->loop_start[order->loop_at[position]] : position;
@@ -72,15 +78,30 @@ static masked_region grow_region(const uniformity_analysis *analysis, masked_reg
     return region;
 }
 
+static uint32_t count_masked(const masked_regions *found)
+{
+    uint32_t positions = 0;
+    array_for_each (&found->list, region)
+        positions += region->end - region->first;
+    return positions;
+}
+
+/* A region may put barriers in the way of threads that had none, so the search repeats until the regions stop growing.
+ */
 masked_regions masked_regions_find(arena *memory, const uniformity_analysis *analysis)
 {
     masked_regions found = {.barriers_before = count_barriers(memory, analysis)};
-    const uint32_t *next_barriers = find_next_barriers(memory, analysis, found.barriers_before);
-    for (uint32_t branch = 0; branch < analysis->order.count; branch++) {
-        if (!may_miss_barrier(analysis, next_barriers, branch))
-            continue;
-        array_push(memory, &found.list, grow_region(analysis, &found, branch));
-        branch = array_last(&found.list).end - 1;
-    }
+    uint32_t masked;
+    do {
+        masked = count_masked(&found);
+        const uint32_t *next_barriers = find_next_barriers(memory, analysis, &found);
+        found.list.count = 0;
+        for (uint32_t branch = 0; branch < analysis->order.count; branch++) {
+            if (!may_miss_barrier(analysis, next_barriers, branch))
+                continue;
+            array_push(memory, &found.list, grow_region(analysis, &found, branch));
+            branch = array_last(&found.list).end - 1;
+        }
+    } while (count_masked(&found) > masked);
     return found;
 }
