@@ -12,6 +12,7 @@
 // expect: s32 9 9*31 0
 // run: -k ring_of_lanes --block 32 out:s32[2] out:s32[4] out:s32[1] s32:20
 // expect: s32 20 20 16..19 190
+// skip: driver=26.2+driver=512 with vectors of 512 bits, that lavapipe overruns its stack when it narrows one
 // has: gfx1100 remarks scheduler
 // lacks: gfx1100 ir barrier.native
 __global__ void slots_by_bit(unsigned *taken, int *visits)
