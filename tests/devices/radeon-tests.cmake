@@ -31,7 +31,7 @@ add_radeon_test(bare-floats gfx900 test-float-conformance bare)
 add_radeon_test(bare-kernels gfx1100 kernel-test-program --on bare tests/kernels/floats tests/kernels/atomics)
 
 # Mesa 26.1 spills this one's registers to shared memory, and then reorders the spills.
-add_radeon_test(spills gfx1201 test-random --first 1222 vulkan)
+add_radeon_test(spills gfx1201 test-random --first 2790 vulkan)
 
 # LLVM gets 53, 67 and 211 wrong if the values that cross their schedulers are phis.
 add_radeon_test(hip-random gfx1100 test-random --first 50 --count 15 hip)
