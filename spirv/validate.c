@@ -101,6 +101,8 @@ static void validate(void *data)
     spv_validator_options options = spvValidatorOptionsCreate();
     spvValidatorOptionsSetScalarBlockLayout(options, state->is_input);
     spvValidatorOptionsSetSkipBlockLayout(options, state->is_universal);
+    /* Making names for the messages takes minutes where thousands of ids share an OpName, as they can in our output. */
+    spvValidatorOptionsSetFriendlyNames(options, state->is_input);
     spv_result_t result = spvValidateWithOptions(state->tools, options,
                                                  &(spv_const_binary_t){state->words, state->count}, &state->diagnostic);
     spvValidatorOptionsDestroy(options);
