@@ -10,6 +10,7 @@ bool lower_untaken_loads(const pass_context *pass, ir_function *function);
 bool lower_narrow_integers(const pass_context *pass, ir_function *function);
 bool lower_narrow_phis(const pass_context *pass, ir_function *function);
 bool lower_round_trips(const pass_context *pass, ir_function *function);
+bool lower_fractions(const pass_context *pass, ir_function *function);
 bool lower_stores_before_atomics(const pass_context *pass);
 bool lower_torn_vectors(const pass_context *pass);
 bool lower_volatile_reads(const pass_context *pass);
