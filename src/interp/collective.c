@@ -195,6 +195,7 @@ static void arrive(machine *state, group lanes, lane_set members)
         own->count += current->code == IR_BARRIER_COUNT && operand_of(state, self, 2);
         self->state = THREAD_ARRIVED;
         self->is_out_of_step = false;
+        self->spun_at = 0;
         if (current->source->mode.kind == IR_BARRIER_ARRIVE)
             resume(state, self);
     }

@@ -128,7 +128,8 @@ static uint32_t cost_of_turn(const machine *state, group lanes, uint64_t members
 }
 
 /* A lane's patience comes back only when it runs in its own turn. So one that was released early is released again at
- * once, for as long as the others spin. So is the next that leaves their loop, as when they take a lock in turn. */
+ * once, for as long as the others spin. So is the next that leaves their loop, as when they take a lock in turn, if
+ * they have done nothing but poll since. */
 void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint64_t members)
 {
     const step *current = step_of(state, &lanes.lanes[__builtin_ctzll(members)]);
@@ -144,7 +145,7 @@ void interp_count_turn(const machine *state, group lanes, uint64_t paused, uint6
         thread *self = &lanes.lanes[__builtin_ctzll(rest)];
         self->waited = 0;
         self->reads = repeats ? 0 : self->reads;
-        self->spun_at = has_spun ? self->next : repeats && self->spun_at == self->next ? self->spun_at : 0;
+        self->spun_at = has_spun ? self->next : repeats || ir_is_strong_read(current->source) ? self->spun_at : 0;
     }
 }
 

@@ -208,6 +208,13 @@ static inline bool ir_is_pure(const ir_function *function, ir_value value)
     return !ir_has_effect(function, value, IR_READS | IR_WRITES | IR_COLLECTIVE | IR_TERMINATOR);
 }
 
+/* "Strong" is the PTX memory model's word: an atomic, or a load that is volatile, relaxed or acquire. */
+static inline bool ir_is_strong_read(const ir_instruction *instruction)
+{
+    return instruction->op == IR_ATOMIC || instruction->op == IR_COMPARE_SWAP ||
+           (instruction->op == IR_LOAD && instruction->mode.order != IR_ORDER_WEAK);
+}
+
 static inline bool ir_is_constant(const ir_function *function, ir_value value)
 {
     return ir_op_of(function, value) == IR_CONSTANT;

@@ -20,13 +20,6 @@ typedef struct polls {
 
 polls polls_find(arena *memory, const uniformity_analysis *analysis);
 
-/* "Strong" is the PTX memory model's word: an atomic, or a load that is volatile, relaxed or acquire. */
-static inline bool ir_is_strong_read(const ir_instruction *instruction)
-{
-    return instruction->op == IR_ATOMIC || instruction->op == IR_COMPARE_SWAP ||
-           (instruction->op == IR_LOAD && instruction->mode.order != IR_ORDER_WEAK);
-}
-
 /* The space that an instruction accesses, or IR_SPACE_NONE. */
 static inline ir_space space_of(const ir_instruction *instruction)
 {
