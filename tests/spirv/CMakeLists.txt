@@ -1,3 +1,5 @@
+add_unit_test(spirv-validate validate.c)
+
 add_unit_test(structurizer-damage damage.c)
 target_link_libraries(test-structurizer-damage PRIVATE structurizer-support)
 

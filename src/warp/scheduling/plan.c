@@ -257,8 +257,8 @@ static bool waits_for_members(const ir_instruction *instruction)
 /* Threads start in lockstep, except in two cases:
  *
  * - Where warps lie in memory, the test for a collective's members costs about as much as a round of the scheduler.
- * - When a thread leaves the lockstep code, the lanes that were held back for it run on. Before sm_70 they must not, if
- * it leaves only for the sake of another warp. */
+ * - When a thread leaves the lockstep code, the lanes that were held back for it run on. Before sm_70 they must not,
+ *   if it leaves only for the sake of another warp. */
 static region_plan plan_region(const planner *state, const scheduled_region *region, region_plan plan)
 {
     const warp_lowering *lowering = state->lowering;
