@@ -19,6 +19,7 @@ endforeach()
 foreach(pair radv-gfx900 radv-gfx1030 radv-gfx1100 radv-gfx1201 clang-gfx90a clang-gfx1100)
     string(REPLACE - ";" arguments ${pair})
     add_test(NAME memory-instructions-${pair}
-             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/memory_instructions.sh $<TARGET_FILE:ptx2spv-cli> ${arguments})
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/memory_instructions.sh $<TARGET_FILE:ptx2spv-cli> ${arguments}
+                     $<TARGET_FILE:kernel-test-program>)
     set_tests_properties(memory-instructions-${pair} PROPERTIES LABELS radv)
 endforeach()

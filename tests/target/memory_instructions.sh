@@ -1,15 +1,28 @@
 #!/usr/bin/env bash
-# usage: memory_instructions.sh PTX2SPV radv|clang PROCESSOR
+# usage: memory_instructions.sh PTX2SPV radv|clang PROCESSOR KERNEL_TEST
 # Reads AMD's machine code for what the virtual Radeon cannot show by running it: that a strong access of 8 or 16 bytes
 # is one instruction with no lock, and that fence.sc waits for the stores before it.
 
 with_driver=$(realpath "$(dirname "$0")/../../tools/with-driver")
-compiler=$2 processor=$3
+litmus=$(realpath "$(dirname "$0")/../kernels/atomics/weak_store_buffering.ptx")
+compiler=$2 processor=$3 kernel_test=$(realpath "$4")
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/../cli/common.sh"
 
-# compile STATEMENTS: leaves in `assembly` the instructions that access memory or wait for it. Each thread has an address
-# of its own in `at` and `in_shared`, and `anywhere` is one of the two. All threads share `start`.
+# keep_accesses: leaves in `assembly` the instructions of `listing` that access memory or wait for it.
+keep_accesses() {
+    grep -E '^\s+(global_|flat_|buffer_|ds_|s_wait)' listing >assembly
+}
+
+# on_radv COMMAND...: leaves in `listing` the last kernel that the command compiles. The runtime's probes come first.
+on_radv() {
+    RADV_DEBUG=asm,shaders PTX2SPV_CACHE=off "$with_driver" "radeon-$processor" "$@" >shaders 2>&1 ||
+        complain "the kernel failed: $(tail -n 3 shaders)"
+    tail -n "+$(grep -n '^disasm' shaders | tail -n 1 | cut -d: -f1)" shaders >listing
+}
+
+# compile STATEMENTS: fills `assembly`. Each thread has an address of its own in `at` and `in_shared`, and `anywhere` is
+# one of the two. All threads share `start`.
 compile() {
     cat >kernel.ptx <<END
 .version 8.3 .target sm_89 .address_size 64
@@ -23,15 +36,12 @@ compile() {
 }
 END
     if [[ $compiler == radv ]]; then
-        RADV_DEBUG=asm,shaders PTX2SPV_CACHE=off "$with_driver" "radeon-$processor" "$program" run kernel.ptx --grid 1 \
-            --block 128 out:result:32768 >shaders 2>&1 || complain "the kernel failed: $(tail -n 3 shaders)"
-        # The runtime's probes come first.
-        tail -n "+$(grep -n '^disasm' shaders | tail -n 1 | cut -d: -f1)" shaders >listing
+        on_radv "$program" run kernel.ptx --grid 1 --block 128 out:result:32768
     else
         "$program" kernel.ptx --backend hip --target "$processor" --block 128 --emit hip |
             clang-22 -x hip --cuda-device-only "--offload-arch=$processor" -nogpuinc -nogpulib -std=c++17 -O3 -S - -o listing
     fi
-    grep -E '^\s+(global_|flat_|buffer_|ds_|s_wait)' listing >assembly
+    keep_accesses
 }
 
 # finds COUNT PATTERN
@@ -89,11 +99,21 @@ finds 60 _load_
 # A store has completed once its counter is 0. gfx9 counts stores with loads.
 wait_for_stores='s_wait_storecnt(_dscnt)? 0x0|s_waitcnt_vscnt null, 0x0'
 [[ $processor != gfx9* ]] || wait_for_stores='s_waitcnt vmcnt\(0\)'
+waits_before_load() {
+    sed -i -n '/_store_/,/_load_/p' assembly
+    holds grep -qE "$wait_for_stores" <(sed '/_load_/q' assembly)
+}
 for fence in fence.sc.gpu membar.gl membar.sys; do
     for order in relaxed.gpu weak; do
         compile "st.$order.global.u32 [at], 1; $fence; ld.$order.global.u32 sum, [at + 2048]; st.global.u32 [at + 4], sum;"
-        sed -i -n '/_store_/,/_load_/p' assembly
-        holds grep -qE "$wait_for_stores" <(sed '/_load_/q' assembly)
+        waits_before_load
         finds 0 atomic
     done
 done
+
+# A portable module cannot have RADV's own fence.
+if [[ $compiler == radv ]]; then
+    on_radv "$kernel_test" --in-process --no-layer --on portable "$litmus"
+    keep_accesses
+    waits_before_load
+fi
