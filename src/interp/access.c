@@ -116,6 +116,17 @@ static void check_unresolved(const machine *state, const thread *self, race_acce
         access.space = resolve_generic(&access.address);
     if (state->race_granule)
         races_note_access(state, self, &access);
+    if (state->is_replaying && step_of(state, self)->code != STEP_CHECK_READ)
+        replay_follow_access(state, self, access.space, access.address, access.size);
+}
+
+static void write_bytes(machine *state, const thread *self, ir_space space, uint8_t *to, const void *from,
+                        uint32_t size)
+{
+    if (state->race_granule && space == IR_SPACE_GLOBAL)
+        replay_note_write(state, self, to, size);
+    copy_bytes(to, from, size);
+    state->changes += space != IR_SPACE_LOCAL;
 }
 
 uint64_t interp_load(machine *state, const thread *self, uint64_t address, uint32_t size)
@@ -132,15 +143,15 @@ void interp_store(machine *state, const thread *self, uint64_t address, uint32_t
     ir_space space;
     uint8_t *bytes = locate(state, self, address, size, &space);
     check_unresolved(state, self, (race_access){.address = address, .size = size, .written = (const uint8_t *)&bits});
-    memcpy(bytes, &bits, size);
-    state->changes++;
+    write_bytes(state, self, space, bytes, &bits, size);
 }
 
 /* The first store after a fence counts as strong, because programs set flags and free locks with a plain one. */
 static race_strength strength_of(const step *current, const thread *self)
 {
     const ir_instruction *access = current->source;
-    bool is_volatile = access->mode.order == IR_ORDER_RELAXED && access->mode.scope == IR_SCOPE_SYSTEM;
+    bool is_volatile = access->mode.order == IR_ORDER_RELAXED && access->mode.scope == IR_SCOPE_SYSTEM &&
+                       access->mode.kind != IR_ACCESS_NOT_VOLATILE;
     race_strength declared = access->mode.order == IR_ORDER_WEAK ? RACE_WEAK
                              : is_volatile                       ? RACE_VOLATILE
                                                                  : RACE_STRONG;
@@ -203,11 +214,10 @@ void interp_access(machine *state, thread *self)
     }
     if (state->race_granule)
         check_access(state, self, space, size, written);
-    bool changes = current->code != IR_LOAD && (old[0] != written[0] || old[1] != written[1]);
-    if (changes) {
-        copy_bytes(bytes, written, size);
-        state->changes += space != IR_SPACE_LOCAL;
-    }
+    if (state->is_replaying)
+        replay_follow_access(state, self, space, (uint32_t)address, size);
+    if (current->code != IR_LOAD && (old[0] != written[0] || old[1] != written[1]))
+        write_bytes(state, self, space, bytes, written, size);
     if (!is_store && (current->code != IR_LOAD || current->source->mode.order != IR_ORDER_WEAK)) {
         state->polled = true;
         interp_note_strong_read(self, address, old[0]);

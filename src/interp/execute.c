@@ -1,6 +1,6 @@
 /* Runs one thread until it exits, must wait for other threads, or has used up its time slice. Arithmetic runs in a
  * tight inner loop, which is left only for memory accesses, control flow and the rarer steps. */
-#include "interp/machine.h"
+#include "interp/races.h"
 
 #include "ir/collective.h"
 #include "ir/evaluate.h"
@@ -23,6 +23,7 @@ static uint32_t thread_id(const machine *state, const thread *self, uint64_t axi
 
 void interp_fail(const machine *state, const thread *self, const char *format, ...)
 {
+    replay_give_up(state, self);
     char cause[CAUSE_CAPACITY];
     va_list arguments;
     va_start(arguments, format);
@@ -90,6 +91,7 @@ static uint64_t extract(const step *current, const uint64_t *slots)
 
 static noreturn void trap(const machine *state, const thread *self)
 {
+    replay_give_up(state, self);
     trap_code kind = step_of(state, self)->source->mode.kind;
     if (state->launch->trap)
         *state->launch->trap = kind;

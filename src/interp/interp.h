@@ -54,7 +54,7 @@ typedef struct interp_launch {
 } interp_launch;
 
 /* Runs the grid to its end. A trap, a deadlock or a bad access fails with PTX2SPV_ERROR_KERNEL at its PTX line, and
- * leaves memory as it was at that moment. */
+ * leaves memory as it was at that moment. After a race, it may be as it was earlier. */
 void interp_run(interp_memory *memory, const interp_launch *launch);
 
 #endif

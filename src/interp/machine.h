@@ -17,7 +17,7 @@ enum {
     STEP_INTEGER,       /* Left to ir_evaluate_integer(). */
     STEP_FLOAT,         /* Left to ir_evaluate_float(). */
     STEP_CHECK_READ,    /* Checks an earlier load for a race, if its operands after the first are the bits of `list`. */
-    STEP_BACK_EDGE      /* A jump along a back edge. `immediate` is 1 if its loop may be a wait. */
+    STEP_BACK_EDGE      /* A jump along a back edge. `immediate` is its loop_kind. */
 };
 
 enum {
@@ -103,6 +103,7 @@ typedef struct barrier {
 } barrier;
 
 typedef struct history history;
+typedef struct replay_log replay_log;
 
 typedef struct thread_block {
     uint32_t id[3];
@@ -115,6 +116,7 @@ typedef struct thread_block {
     uint32_t *clocks;
     history *histories;
     uint32_t polling_warps;
+    uint32_t interval; /* It grows at each barrier of the whole block. */
 } thread_block;
 
 /* A warp, or in lockstep a subgroup. */
@@ -156,6 +158,9 @@ typedef struct machine {
     bool polled;      /* A thread has done an atomic or a volatile load, so it may be in a spin wait. */
     bool is_stuck;    /* The last round gives no hope that another warp or block will end a wait. */
     uint64_t changes; /* Counts the signs of progress: changes to memory, exits of threads and new blocks. */
+    /* For replay.c. */
+    replay_log *log;
+    bool is_replaying;
 } machine;
 
 enum {
@@ -251,6 +256,9 @@ const bool *interp_find_bypassed_blocks(arena *memory, const linear_order *order
 bool interp_arrives_for_warp(const machine *state, const thread *self);
 /* Whether the thread is paused while other lanes hold its warp at a barrier. */
 bool interp_stands_still(const machine *state, const thread *self);
+
+/* Marks the poison of a racing load. The low word is then for replay.c to choose. */
+#define RACE_POISON (UINT64_C(1) << 63)
 
 /* poison.c: checks the thread's step before it runs, and marks its result. */
 void interp_track_poison(const machine *state, const thread *self);

@@ -5,7 +5,8 @@
  *     %s = shl.native i32 %x, %n      // Poison if %n is 32 or more.
  *     %r = select i32 %small, %s, 0   // Not poison if %small is false.
  *
- * The word before each value holds 0, or for poison the index plus 1 of the step that produced it.
+ * The word before each value holds 0, or for poison the index plus 1 of the step that produced it. Racing loads give
+ * poison too, for which replay.c has rules of its own.
  *
  * PTX defines results that SPIR-V does not, so the lowerings must avoid each of the following. This file checks
  * those that come from arithmetic or a shuffle, so the conformance tests find a missing test even if no driver needs
@@ -19,7 +20,7 @@
  * - The minimum or maximum of two zeros.
  * - A shuffle from a lane out of range, and a texel outside an image.
  * - Anything computed from OpUndef, which is therefore kept only for phis. */
-#include "interp/machine.h"
+#include "interp/races.h"
 
 #include "ir/evaluate.h"
 #include "support/bits.h"
@@ -125,7 +126,9 @@ void interp_track_poison(const machine *state, const thread *self)
 {
     const step *current = step_of(state, self);
     uint64_t poison = inherited_poison(current, self);
-    if (poison && observes_operands(current)) {
+    if (state->is_replaying)
+        replay_check_operands(state, self);
+    if (poison && !(poison & RACE_POISON) && observes_operands(current)) {
         const ir_instruction *origin = state->steps.items[poison - 1].source;
         interp_fail(state, self, "%s uses the result of %s on line %u, which %s", ir_ops[current->source->op].name,
                     ir_ops[origin->op].name, origin->location.line,

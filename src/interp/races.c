@@ -12,7 +12,8 @@
  *
  * - a store of the value that is there already, as when every warp sets the same flag;
  * - stores of different values that nobody reads, as to a slot for results that are not wanted;
- * - a load whose value is dropped (read_uses.c), or is only a guess for an atomic (read_roles.c). */
+ * - a load whose value is dropped (read_uses.c), or is only a guess for an atomic (read_roles.c);
+ * - a load whose value goes no further than shared memory (replay.c). */
 #include "interp/races.h"
 
 #include "support/bits.h"
@@ -46,8 +47,10 @@ typedef struct record {
 /* The recent accesses to as many bytes as the kernel's smallest access has. */
 struct history {
     record write;
+    record weak;     /* The last weak write before that one. */
     record rival;    /* An earlier write that raced, and so may have been the last one instead. */
     record reads[2]; /* The last read, and the last one by another warp. */
+    uint32_t poison;
 };
 
 static uint32_t warp_count(const machine *state)
@@ -76,9 +79,14 @@ void races_start_block(const machine *state, thread_block *block)
         memset(block->clocks, 0, times * sizeof *block->clocks);
         memset(block->histories, 0, cells * sizeof *block->histories);
     }
-    block->polling_warps = 0;
+    block->polling_warps = block->interval = 0;
     for (uint32_t warp = 0; warp < warp_count(state); warp++)
         clock_at(state, block, FIRST_WARP_CLOCK + warp)[warp] = 1;
+}
+
+uint32_t *races_poison_at(const machine *state, const thread_block *block, uint64_t address)
+{
+    return &block->histories[address / state->race_granule].poison;
 }
 
 static void join(const machine *state, uint32_t *clock, const uint32_t *other)
@@ -124,8 +132,10 @@ void races_note_departure(const machine *state, const thread *self, uint32_t nam
 {
     self->block->polling_warps &= ~warp_bit(self);
     acquire(state, self, name);
-    if (!self->block->barriers[name].expected)
+    if (!self->block->barriers[name].expected) {
         acquire(state, self, EXITED_CLOCK);
+        self->block->interval++;
+    }
 }
 
 /* One access that is being checked. */
@@ -134,6 +144,7 @@ typedef struct checker {
     const thread *self;
     const uint32_t *clock;
     record own;
+    bool is_atomic;
     uint64_t address;
 } checker;
 
@@ -154,29 +165,43 @@ static bool races_with(const checker *now, record earlier)
     return !is_before(now, earlier) && (has_weak(earlier, now->own) || are_volatile);
 }
 
-static const char *describe(const machine *state, record access)
+static const char *describe(const ir_instruction *access)
 {
-    ir_op op = state->steps.items[access.step].source->op;
-    return !(ir_ops[op].effects & IR_WRITES) ? "load" : ir_ops[op].effects & IR_READS ? "atomic" : "store";
+    unsigned effects = ir_ops[access->op].effects;
+    return !(effects & IR_WRITES) ? "load" : effects & IR_READS ? "atomic" : "store";
 }
 
-static noreturn void report(const checker *now, record first, record second)
+void races_report(const machine *state, const thread *self, const race *found)
 {
-    const machine *state = now->state;
-    interp_fail(state, now->self,
+    const ir_instruction *first = state->steps.items[found->steps[0]].source;
+    const ir_instruction *second = state->steps.items[found->steps[1]].source;
+    interp_fail(state, self,
                 "a race at shared address 0x%x: nothing orders the %s on line %u by warp %u and the %s on line %u by "
                 "warp %u",
-                (uint32_t)now->address, describe(state, first), state->steps.items[first.step].source->location.line,
-                (unsigned)first.warp, describe(state, second), state->steps.items[second.step].source->location.line,
-                (unsigned)second.warp);
+                found->address, describe(first), first->location.line, found->warps[0], describe(second),
+                second->location.line, found->warps[1]);
+}
+
+static void note_race(const checker *now, record first, record second)
+{
+    const step *steps = now->state->steps.items;
+    race found = {(uint32_t)now->address, {first.step, second.step}, {first.warp, second.warp}};
+    if (steps[first.step].source->op == IR_LOAD)
+        replay_add_suspect(now->state, now->self, &found, second.warp);
+    else if (steps[second.step].source->op == IR_LOAD)
+        replay_add_suspect(now->state, now->self, &found, first.warp);
+    else
+        races_report(now->state, now->self, &found);
 }
 
 static void check_read(const checker *now, history *past)
 {
     if (past->rival.time && has_weak(past->rival, past->write))
-        report(now, past->rival, past->write);
+        note_race(now, past->rival, past->write);
     if (!past->write.is_repeated && races_with(now, past->write))
-        report(now, past->write, now->own);
+        note_race(now, past->write, now->own);
+    if (now->is_atomic && !past->weak.is_repeated && races_with(now, past->weak))
+        note_race(now, past->weak, now->own);
     if (past->reads[0].warp != now->own.warp)
         past->reads[1] = past->reads[0];
     past->reads[0] = now->own;
@@ -193,10 +218,12 @@ static void check_write(const checker *now, history *past, bool changes)
     }
     for (const record *read = past->reads; read < past->reads + COUNT_OF(past->reads); read++) {
         if (races_with(now, *read))
-            report(now, *read, now->own);
+            note_race(now, *read, now->own);
     }
     if (!is_before(now, past->write) && has_weak(past->write, now->own))
         past->rival = past->write;
+    if (past->write.strength == RACE_WEAK)
+        past->weak = past->write;
     past->write = now->own;
 }
 
@@ -204,7 +231,8 @@ static void check_shared(const machine *state, const thread *self, const race_ac
 {
     uint32_t warp = self->index / WARP_SIZE;
     const uint32_t *clock = clock_of(state, self);
-    checker now = {state, self, clock, {clock[warp], warp, self->next, access->strength}};
+    bool is_atomic = access->read_bytes && access->written;
+    checker now = {state, self, clock, {clock[warp], warp, self->next, access->strength}, is_atomic};
     uint32_t granule = state->race_granule;
     history *past = &self->block->histories[access->address / granule];
     for (uint32_t offset = 0; offset < access->size; offset += granule, past++) {

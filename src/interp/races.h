@@ -26,9 +26,18 @@ typedef struct race_access {
     bool acquires;
 } race_access;
 
+/* Two accesses that race, in the order in which they ran. */
+typedef struct race {
+    uint32_t address;
+    uint32_t steps[2];
+    uint32_t warps[2];
+} race;
+
+noreturn void races_report(const machine *state, const thread *self, const race *found);
+
 void races_start_block(const machine *state, thread_block *block);
 
-/* Fails the launch if the thread's access races. It must not have changed memory yet. */
+/* Reports the thread's access, or makes it a suspect, if it races. It must not have changed memory yet. */
 void races_note_access(const machine *state, const thread *self, const race_access *access);
 
 /* Whether the thread's warp has made a read that may be a poll since it last left a barrier. */
@@ -38,6 +47,27 @@ bool races_has_polled(const thread *self);
 void races_note_arrival(const machine *state, const thread *self, uint32_t name);
 void races_note_departure(const machine *state, const thread *self, uint32_t name);
 void races_note_exit(const machine *state, const thread *self);
+
+/* The low word of the poison that was last stored to this granule of shared memory. */
+uint32_t *races_poison_at(const machine *state, const thread_block *block, uint64_t address);
+
+/* replay.c */
+
+/* Call this whenever no block is resident. It returns whether the blocks since the last call must run again. */
+bool replay_begin_batch(machine *state);
+
+/* Call this before bytes of global memory change. */
+void replay_note_write(const machine *state, const thread *self, uint8_t *place, uint32_t size);
+
+/* `found` is between a load and a write by the warp `writer`. */
+void replay_add_suspect(const machine *state, const thread *self, const race *found, uint32_t writer);
+
+/* Reports the first suspect, if there is one that waits for its replay. */
+void replay_give_up(const machine *state, const thread *self);
+
+/* In a replay, the first is called before each step, and the second for each access that it makes. */
+void replay_check_operands(const machine *state, const thread *self);
+void replay_follow_access(const machine *state, const thread *self, ir_space space, uint64_t address, uint32_t size);
 
 /* read_uses.c */
 

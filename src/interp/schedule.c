@@ -28,6 +28,9 @@ typedef struct scheduler {
     ARRAY(thread_block *) spare;
     uint32_t next_id[3];
     uint64_t round;
+    /* What those two were when no block was last resident, which is where a replay starts. */
+    uint32_t batch_id[3];
+    uint64_t batch_round;
     /* The state of Brent's algorithm for finding a cycle, which runs over the rounds that changed nothing. */
     uint64_t idle_rounds;
     uint64_t remembered;
@@ -170,6 +173,22 @@ static void check_progress(scheduler *grid)
         grid->remembered = hash;
 }
 
+/* Admits a block to an empty device. Returns false if the grid has ended. */
+static bool begin_batch(scheduler *grid)
+{
+    if (grid->state->race_granule && replay_begin_batch(grid->state)) {
+        memcpy(grid->next_id, grid->batch_id, sizeof grid->next_id);
+        grid->round = grid->batch_round;
+    }
+    if (!has_more_blocks(grid))
+        return false;
+    memcpy(grid->batch_id, grid->next_id, sizeof grid->next_id);
+    grid->batch_round = grid->round;
+    grid->state->is_stuck = false;
+    admit_block(grid);
+    return true;
+}
+
 static void run_grid(void *data)
 {
     machine *state = data;
@@ -178,16 +197,14 @@ static void run_grid(void *data)
     state->reconverges |= state->launch->subgroup_size != 0;
     state->group_size = state->launch->subgroup_size ? state->launch->subgroup_size : WARP_SIZE;
     state->thread_count = (uint32_t)align_up(size[0] * size[1] * size[2], state->is_padded ? state->group_size : 1);
-    for (scheduler grid = {state}; grid.resident.count || has_more_blocks(&grid);) {
-        if (!grid.resident.count)
-            admit_block(&grid);
+    for (scheduler grid = {state}; grid.resident.count || begin_batch(&grid);) {
         uint64_t changes = state->changes;
         state->polled = false;
         grid.round++;
         run_round(&grid);
         bool is_stalled = changes == state->changes || grid.round % STALL_CHECK_ROUNDS == 0;
-        bool admits = is_stalled && !state->launch->runs_blocks_in_turn && state->polled && has_more_blocks(&grid) &&
-                      grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS;
+        bool admits = is_stalled && grid.resident.count && !state->launch->runs_blocks_in_turn && state->polled &&
+                      has_more_blocks(&grid) && grid.resident.count * state->thread_count < MAX_RESIDENT_THREADS;
         if (admits)
             admit_block(&grid);
         state->is_stuck = is_stalled && !admits;

@@ -99,6 +99,12 @@ typedef enum ir_order {
     IR_ORDER_SEQUENTIAL
 } ir_order;
 
+/* The kind of a load or store. Only the detector of races tells the two apart. */
+typedef enum ir_access {
+    IR_ACCESS_ORDINARY,
+    IR_ACCESS_NOT_VOLATILE /* It is relaxed at system scope because the program says so, as cuda::atomic does. */
+} ir_access;
+
 typedef enum ir_scope {
     IR_SCOPE_NONE,
     IR_SCOPE_SUBGROUP, /* Only for a fence, and never for HIP. */

@@ -123,6 +123,7 @@ static const modifier modifiers[] = {
     {IR_FLOAT_ENCODE, KIND, WHOLE, IR_ENCODING_E5M2, "e5m2"},
     {IR_DOT_BYTES, KIND, IR_FIRST_SIGNED, IR_FIRST_SIGNED, "first_signed"},
     {IR_DOT_BYTES, KIND, IR_SECOND_SIGNED, IR_SECOND_SIGNED, "second_signed"},
+    {IR_LOAD, KIND, WHOLE, IR_ACCESS_NOT_VOLATILE, "not_volatile"},
     {IR_LOAD_ROWS, KIND, WHOLE, 1, "transposed"},
     {IR_NAMED_BARRIER, KIND, WHOLE, IR_BARRIER_UNALIGNED, "unaligned"},
     {IR_NAMED_BARRIER, KIND, WHOLE, IR_BARRIER_ARRIVE, "arrive"},
@@ -173,6 +174,8 @@ static const modifier modifiers[] = {
 static ir_op kind_owner(ir_op op)
 {
     switch (op) {
+    case IR_STORE:
+        return IR_LOAD;
     case IR_FCOMPARE:
         return IR_COMPARE;
     case IR_FLOAT_DECODE:

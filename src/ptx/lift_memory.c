@@ -62,6 +62,8 @@ static ir_mode access_mode(lifter *state, bool is_store)
     mode.scope = lift_scope(state, IR_SCOPE_NONE);
     if (!mode.scope)
         lift_invalid(state, "expected a scope, such as .gpu");
+    if (mode.order == IR_ORDER_RELAXED && mode.scope == IR_SCOPE_SYSTEM)
+        mode.kind = IR_ACCESS_NOT_VOLATILE;
     return mode;
 }
 
