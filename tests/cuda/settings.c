@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 CUresult cuModuleLoad(CUmodule *module, const char *path);
 CUresult cuModuleLoadData(CUmodule *module, const void *image);
@@ -63,11 +64,15 @@ static CUresult print_result(const char *path)
     return CUDA_SUCCESS;
 }
 
-/* With RESET in the environment, it shows that the settings outlast a reset of the device. */
+/* With RESET in the environment, it shows that the settings outlast a reset of the device, and with DIRECTORY a
+ * move to that directory. */
 static CUresult run(int argc, char **argv)
 {
     CUcontext context;
     TRY(cuInit(0));
+    const char *directory = getenv("DIRECTORY");
+    if (directory && chdir(directory) != 0)
+        return CUDA_ERROR_FILE_NOT_FOUND;
     TRY(cuDevicePrimaryCtxRetain(&context, 0));
     if (getenv("RESET"))
         TRY(cuDevicePrimaryCtxReset_v2(0));

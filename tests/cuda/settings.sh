@@ -64,6 +64,7 @@ write_ptx other_part.ptx '.visible .global .u32 unused;'
 write_kernel whole.ptx '.extern .global .u32 answer;' 'ld.global.u32 word, [answer];'
 changes "'answer'" "result 42" --link=part.ptx PTX2SPV_LINK=other_part.ptx:part.ptx whole.ptx
 says "result 42" --link part.ptx --link other_part.ptx env -C / "$settings" "$PWD/whole.ptx"
+DIRECTORY=/ PTX2SPV_LINK=part.ptx says "result 42" "$settings" "$PWD/whole.ptx"
 
 write_kernel plain.ptx "" '
     bar.sync 0; mov.u32 word, %tid.x; shfl.sync.idx.b32 word, word, 3, 31, -1; cvt.rn.f32.u32 word, word;

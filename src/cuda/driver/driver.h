@@ -132,6 +132,12 @@ typedef struct size_setting {
     size_t bytes;
 } size_setting;
 
+typedef struct linked_file {
+    const char *path;
+    char *bytes;
+    size_t size;
+} linked_file;
+
 typedef struct cuda_settings {
     unsigned backend;    /* ptx2spv_backend */
     unsigned capability; /* 89 for 8.9. */
@@ -141,7 +147,7 @@ typedef struct cuda_settings {
     unsigned remarks;
     unsigned no_validate;
     const char *disabled_passes;
-    VECTOR(const char *) links; /* Files to add to every module. */
+    VECTOR(linked_file) links; /* Files to add to every module. */
     /* By CUlimit. One that is set is a context's first value, which the program can raise but not lower. */
     size_setting limits[CU_LIMIT_MALLOC_HEAP_SIZE + 1];
 } cuda_settings;

@@ -92,22 +92,14 @@ static CUresult find_image_size(const void **image, size_t *size, jit_options op
     return CUDA_SUCCESS;
 }
 
-static CUresult add_file(ptx2spv_program *program, const char *path)
-{
-    char *bytes;
-    size_t size;
-    TRY(read_file(path, &bytes, &size));
-    CUresult result = add_image(program, path, bytes, size, (jit_options){0});
-    free(bytes);
-    return result;
-}
-
 CUresult create_program(ptx2spv_program **program)
 {
     TRY(result_of(NULL, ptx2spv_program_create(libptx2spv_context(), program)));
     CUresult result = result_of(NULL, ptx2spv_program_use_cache(*program, NULL));
-    for (size_t i = 0; i < settings()->links.count && !result; i++)
-        result = add_file(*program, settings()->links.items[i]);
+    for (size_t i = 0; i < settings()->links.count && !result; i++) {
+        const linked_file *file = &settings()->links.items[i];
+        result = add_image(*program, file->path, file->bytes, file->size, (jit_options){0});
+    }
     if (result)
         ptx2spv_program_destroy(*program);
     return result;

@@ -90,20 +90,20 @@ static char *copy_of(const char *text)
     return memcpy(ptx2spv_cuda_new(strlen(text) + 1, 1), text, strlen(text));
 }
 
-/* The files are parsed once now, so that a bad one fails cuInit() and not some later load. */
+/* The files are read now, since the program may change its directory. They are parsed once too, so that a bad one fails
+ * cuInit() and not some later load. */
 static CUresult read_links(const char *variable)
 {
     if (!value_of(variable))
         return CUDA_SUCCESS;
     char *rest = copy_of(value_of(variable));
     for (const char *path; rest && (path = strtok_r(rest, LINK_SEPARATOR, &rest));) {
-        vector_push(&chosen.links, path);
-        char *bytes;
-        if (read_file(path, &bytes, &(size_t){0})) {
+        linked_file file = {path};
+        if (read_file(path, &file.bytes, &file.size)) {
             ptx2spv_cuda_say("error: %s: cannot read '%s': %s", variable, path, strerror(errno));
             return CUDA_ERROR_INVALID_VALUE;
         }
-        free(bytes);
+        vector_push(&chosen.links, file);
     }
     ptx2spv_program *program;
     if (create_program(&program))
