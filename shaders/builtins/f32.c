@@ -1,5 +1,6 @@
 /* The correctly rounded builtins that use 32-bit arithmetic: arithmetic.h for f32, faster versions for rounding to
- * nearest, and the operations on narrower formats. floats.h describes each. */
+ * nearest, and the operations on narrower formats. The approximate quotients and roots are here too, as they share
+ * steps with those. floats.h describes each. */
 #define WIDTH 32
 #include "arithmetic.h"
 
@@ -27,23 +28,77 @@ uint32_t divide_nearest_f32(uint32_t a, uint32_t b, int fuses)
     return f32_bits(fused(fused(-y, quotient, x), reciprocal, quotient));
 }
 
+/* One of Newton's steps leaves an error below 1.5 ulp, of which 1 is the rounding of a product that is not fused. */
+uint32_t approximate_quotient_f32(uint32_t a, uint32_t b, int is_full)
+{
+    /* Doubling the bits drops the sign. */
+    const uint32_t least = 2 * f32_bits(0x1p-48F);
+    uint32_t first = 2 * a - least;
+    uint32_t second = 2 * b - least;
+    if ((first > second ? first : second) >= 2 * f32_bits(0x1p48F) - least) {
+        bool is_huge = !is_full && __builtin_fabsf(as_f32(b)) > 0x1p126F;
+        return divide_f32(a, is_huge ? (b & SIGN_BIT) | INFINITE_BITS : b, IR_ROUND_NEAREST);
+    }
+    float reciprocal = hardware_reciprocal(as_f32(b));
+    float quotient = as_f32(a) * reciprocal;
+    return f32_bits(hardware_fma(hardware_fma(-as_f32(b), quotient, as_f32(a)), reciprocal, quotient));
+}
+
+/* A root is taken of x times an even power of two, so that no step underflows. That is 2^100 if x is small. */
+static INLINE bool is_small_square(uint32_t x)
+{
+    return x < f32_bits(0x1p-60F);
+}
+
+static INLINE float scale_square(uint32_t x, bool has_subnormals, float usual_scale)
+{
+    return has_subnormals && x < HIDDEN_BIT ? (float)x * 0x1p-49F
+                                            : as_f32(x) * (is_small_square(x) ? 0x1p100F : usual_scale);
+}
+
+static INLINE uint32_t finish_root(uint32_t x, float root, float usual_scale)
+{
+    uint32_t special = x > SIGN_BIT ? QUIET_NAN_BITS : x;
+    return is_zero_or_special(x) ? special : f32_bits(root * (is_small_square(x) ? 0x1p-50F : usual_scale));
+}
+
 /* One step of Goldschmidt's iteration, and a final correction. The tests check it for every significand and every
  * estimate that the hardware may give. */
 uint32_t square_root_nearest_f32(uint32_t x, int fuses)
 {
     if (!fuses)
         return square_root_f32(x, IR_ROUND_NEAREST);
-    bool is_small = x < f32_bits(0x1p-60F);
-    float square = x < HIDDEN_BIT ? (float)x * 0x1p-49F : as_f32(x) * (is_small ? 0x1p100F : 1);
+    float square = scale_square(x, true, 1);
     float estimate = hardware_reciprocal_root(square);
     float root = square * estimate;
     float half_reciprocal = estimate / 2;
     float error = fused(-root, half_reciprocal, 0.5F);
     root = fused(root, error, root);
     half_reciprocal = fused(half_reciprocal, error, half_reciprocal);
-    root = fused(fused(-root, root, square), half_reciprocal, root);
-    uint32_t special = x > SIGN_BIT ? QUIET_NAN_BITS : x;
-    return is_zero_or_special(x) ? special : f32_bits(root * (is_small ? 0x1p-50F : 1));
+    return finish_root(x, fused(fused(-root, root, square), half_reciprocal, root), 1);
+}
+
+/* One step of Heron's, which gives a perfect square its exact root. It works on x / 4, as the square of an estimate
+ * could otherwise overflow. */
+uint32_t approximate_root_f32(uint32_t x, int has_subnormals)
+{
+    float square = scale_square(x, has_subnormals, 0.25F);
+    float estimate = hardware_reciprocal_root(square);
+    float root = square * estimate;
+    return finish_root(x, hardware_fma(hardware_fma(-root, root, square), estimate / 2, root), 2);
+}
+
+/* Newton's step leaves only its own three roundings of the estimate's error. */
+uint32_t reciprocal_root_f32(uint32_t x, int has_subnormals)
+{
+    bool is_subnormal = has_subnormals && x < HIDDEN_BIT;
+    float square = is_subnormal ? (float)x * 0x1p-125F : as_f32(x);
+    float estimate = hardware_reciprocal_root(square);
+    estimate = hardware_fma(hardware_fma(-square * estimate, estimate / 2, 0.5F), estimate, estimate);
+    /* Flipping the exponent's bits turns a zero into an infinity, and back. A device that flushes takes a negative
+     * subnormal for -0. */
+    uint32_t special = as_f32(x) >= 0 && (!has_subnormals || x <= SIGN_BIT) ? x ^ INFINITE_BITS : QUIET_NAN_BITS;
+    return is_zero_or_special(x) ? special : f32_bits(is_subnormal ? estimate * 0x1p12F : estimate);
 }
 
 uint32_t redirect_f32(uint32_t nearest, uint32_t error, ir_rounding rounding)

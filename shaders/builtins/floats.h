@@ -41,6 +41,12 @@ uint32_t careful_f64_to_f32(uint64_t x);
 uint32_t divide_nearest_f32(uint32_t a, uint32_t b, int fuses);
 uint32_t square_root_nearest_f32(uint32_t x, int fuses);
 
+/* These stay within PTX's bounds for .approx on any device. Without `has_subnormals`, x must not be one. Without
+ * `is_full`, a divisor above 2^126 counts as infinite, as in div.approx. */
+uint32_t approximate_quotient_f32(uint32_t a, uint32_t b, int is_full);
+uint32_t approximate_root_f32(uint32_t x, int has_subnormals);
+uint32_t reciprocal_root_f32(uint32_t x, int has_subnormals);
+
 /* The functions below preserve subnormals only if the device does, unless they take `keeps_subnormals`. That says
  * whether they may count on it. */
 
@@ -58,7 +64,6 @@ uint32_t fma_f16(uint32_t a, uint32_t b, uint32_t c);
 uint32_t fma_bf16(uint32_t a, uint32_t b, uint32_t c, int keeps_subnormals);
 
 /* These stay within the error bounds that PTX states for .approx. */
-uint32_t reciprocal_root_f32(uint32_t x); /* It keeps subnormals on any device. */
 uint32_t exp2_f32(uint32_t x, int keeps_subnormals);
 uint32_t log2_f32(uint32_t x);
 uint32_t sin_f32(uint32_t x);
@@ -74,11 +79,13 @@ uint64_t rough_reciprocal_root_f64(uint64_t x);
 #define hardware_reciprocal(x) __nvvm_div_approx_ftz_f(1, x)
 #define hardware_reciprocal_root __nvvm_rsqrt_approx_ftz_f
 #define hardware_exp2 __nvvm_ex2_approx_ftz_f
+#define hardware_fma __builtin_fmaf
 #else
 /* On the host, the tests define these so as to try each error that Vulkan allows. */
 float hardware_reciprocal(float x);
 float hardware_reciprocal_root(float x);
 float hardware_exp2(float x);
+float hardware_fma(float a, float b, float c); /* It may round twice. */
 #endif
 
 #define BIT_CAST(to, from, value) \

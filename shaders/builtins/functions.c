@@ -36,19 +36,6 @@ static INLINE float power_of_two(int exponent)
     return as_f32((uint32_t)(exponent + BIAS) << FRACTION_BITS);
 }
 
-/* Newton's step leaves only its own three roundings of the estimate's error. */
-uint32_t reciprocal_root_f32(uint32_t x)
-{
-    bool is_subnormal = x < SMALLEST_NORMAL;
-    float square = is_subnormal ? (float)x * 0x1p-125F : as_f32(x);
-    float estimate = hardware_reciprocal_root(square);
-    estimate += estimate / 2 * (1 - square * estimate * estimate);
-    uint32_t result = f32_bits(estimate * (is_subnormal ? 0x1p12F : 1));
-    if (x >= INFINITE_BITS)
-        result = x == INFINITE_BITS ? 0 : NAN_BITS;
-    return x << 1 ? result : x | INFINITE_BITS;
-}
-
 uint32_t exp2_f32(uint32_t x, int keeps_subnormals)
 {
     float bounded = clamp(as_f32(x), 160);

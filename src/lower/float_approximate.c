@@ -6,8 +6,8 @@
  * zero, so selects supply those results.
  *
  * Quotients and roots rest on the device's estimates if those are trusted and it keeps the subnormals that matter.
- * Otherwise they are builtins. ex2, lg2, sin and cos are the device's on RADV. Elsewhere they are polynomials, because
- * Vulkan allows far larger errors than PTX. tanh is a builtin on the device's exp2. */
+ * Otherwise builtins correct those by one of Newton's steps. ex2, lg2, sin and cos are the device's on RADV. Elsewhere
+ * they are polynomials, because Vulkan allows far larger errors than PTX. tanh is a builtin on the device's exp2. */
 #include "lower/float_lowering.h"
 
 enum {
@@ -120,21 +120,17 @@ static ir_value lower_root(float_lowering *state, const float_operation *operati
     return ir_build_select(builder, has_root, root, float_constant(state, IR_F32, format_nan(format)));
 }
 
-/* A quotient or root that is within PTX's bounds on any device. div.approx takes a huge divisor for an infinite one. */
-static ir_value without_estimates(float_lowering *state, const float_operation *operation)
+/* A quotient or root that is within PTX's bounds on any device. */
+static ir_value without_trust(float_lowering *state, const float_operation *operation)
 {
-    if (operation->op == IR_FRSQRT)
-        return float_build_call(state, "reciprocal_root_f32", IR_F32, operation->operands, 1);
-    float_operation exact = *operation;
-    exact.mode.rounding = IR_ROUND_NEAREST;
-    if (operation->op == IR_FDIV && operation->mode.rounding != IR_ROUND_FULL_RANGE) {
-        ir_value b = operation->operands[1];
-        ir_value infinity = ir_build_copy_sign(
-            state->builder, float_constant(state, IR_F32, format_infinity(format_of_type(IR_F32))), b);
-        exact.operands[1] =
-            ir_build_select(state->builder, compare_magnitude(state, IR_GREATER, b, RANGE), infinity, b);
+    const ir_value *operands = operation->operands;
+    if (operation->op == IR_FDIV) {
+        ir_value is_full = float_constant(state, IR_I32, operation->mode.rounding == IR_ROUND_FULL_RANGE);
+        return float_build_call(state, "approximate_quotient_f32", IR_F32,
+                                IR_OPERANDS(operands[0], operands[1], is_full));
     }
-    return float_build_exact_quotient_or_root(state, &exact);
+    return float_build_call(state, operation->op == IR_FSQRT ? "approximate_root_f32" : "reciprocal_root_f32", IR_F32,
+                            IR_OPERANDS(operands[0], float_constant(state, IR_I32, has_subnormals(operation))));
 }
 
 static ir_value lower_quotient_or_root(float_lowering *state, const float_operation *operation)
@@ -147,7 +143,7 @@ static ir_value lower_quotient_or_root(float_lowering *state, const float_operat
         estimate = operation->op == IR_FDIV ? lower_division(state, operation) : lower_root(state, operation);
     if (float_is_constant(state, can_estimate, true))
         return estimate;
-    return float_build_choice(state, can_estimate, estimate, without_estimates(state, operation));
+    return float_build_choice(state, can_estimate, estimate, without_trust(state, operation));
 }
 
 /* AMD's instruction takes no subnormals. RADV scales them itself, but then corrects the result with a product where it

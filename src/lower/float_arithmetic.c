@@ -216,7 +216,7 @@ static ir_value lower_directed(float_lowering *state, const float_operation *ope
     return call_fma(state, operation, operands[0], operands[1], float_constant(state, type, zero));
 }
 
-ir_value float_build_exact_quotient_or_root(float_lowering *state, const float_operation *operation)
+static ir_value call_quotient_or_root(float_lowering *state, const float_operation *operation)
 {
     static const char *const names[2][3] = {{"square_root_nearest_f32", "square_root_f32", "square_root_f64"},
                                             {"divide_nearest_f32", "divide_f32", "divide_f64"}};
@@ -244,7 +244,7 @@ static ir_value lower_quotient_or_root(float_lowering *state, const float_operat
     pass_remark(state->pass, state->builder->location, "an exact %s takes dozens of instructions; %s avoids that",
                 operation->op == IR_FDIV ? "division" : "square root",
                 is_directed ? ".rn with --fast-math" : "--fast-math");
-    return float_build_exact_quotient_or_root(state, operation);
+    return call_quotient_or_root(state, operation);
 }
 
 /* A minimum or maximum of a constant and any value, as a select. Mesa 26 treats a constant -0 as +0 in its own minimum

@@ -57,9 +57,8 @@ ir_value float_build_careful(float_lowering *state, ir_value value);
  * operation to which it matters only that x is tiny and not zero. */
 ir_value float_build_stand_in(float_lowering *state, ir_value x, ir_value is_needless);
 
-/* float_arithmetic.c: calls of builtins. The fma rounds to nearest. */
+/* float_arithmetic.c: an fma that rounds to nearest, as a call of a builtin. */
 ir_value float_build_software_fma(float_lowering *state, const float_operation *operation);
-ir_value float_build_exact_quotient_or_root(float_lowering *state, const float_operation *operation);
 
 /* float_convert.c: rounds an f32 or f64 to a narrower format, in integer arithmetic. The result has the format's bits
  * in a value of `type`. */

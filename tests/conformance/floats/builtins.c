@@ -53,7 +53,11 @@ static uint64_t infinity_of(const call *in)
     BUILTIN(careful_product_64, "mul.r%c.f64", "n", careful_multiply_f64(in->a, in->b))                              \
     BUILTIN(careful_product_by_64, "mul.r%c.f32", "n", careful_multiply_f32_by_f64(in->a, in->b))                    \
     BUILTIN(careful_fma_by_64, "fma.r%c.f32", "n", careful_fma_f32_by_f64(in->a, in->b, in->c))                      \
-    BUILTIN(refined_root, "rsqrt.approx.f32", "n", reciprocal_root_f32(in->a))                                       \
+    BUILTIN(refined_quotient, "div.approx.f32", "n", approximate_quotient_f32(in->a, in->b, 0))                      \
+    BUILTIN(refined_full_quotient, "div.full.f32", "n", approximate_quotient_f32(in->a, in->b, 1))                   \
+    BUILTIN(refined_reciprocal, "rcp.approx.f32", "n", approximate_quotient_f32(f32_bits(1.0F), in->a, 1))           \
+    BUILTIN(refined_root, "sqrt.approx.f32", "n", approximate_root_f32(in->a, 1))                                    \
+    BUILTIN(refined_reciprocal_root, "rsqrt.approx.f32", "n", reciprocal_root_f32(in->a, 1))                         \
     BUILTIN(careful_power, "ex2.approx.f32", "n", exp2_f32(in->a, 0))                                                \
     BUILTIN(add_32, "add.r%c.f32", "zmp", add_directed_f32(in->a, in->b, in->rounding))                              \
     BUILTIN(add_64, "add.r%c.f64", "zmp", add_directed_f64(in->a, in->b, in->rounding))                              \
@@ -93,6 +97,7 @@ static void check_direction(const char *pattern, char direction, uint64_t (*buil
         make_case(instruction.source, i, true, sources);
         answer expected = ask_oracle(&instruction, sources);
         call in = {&instruction, roundings[(size_t)direction], sources[0], sources[1], sources[2]};
+        hardware_fuses = i % 2;
         for (hardware_error = -LARGEST_HARDWARE_ERROR; hardware_error <= LARGEST_HARDWARE_ERROR; hardware_error++) {
             if (!is_right(&instruction, &expected, builtin(&in)))
                 fail_msg("%s of %" PRIx64 " %" PRIx64 " %" PRIx64 " gives %" PRIx64 ", not %" PRIx64, spelling, in.a,
@@ -153,7 +158,8 @@ static bool is_allowed(const char *function, const char *instruction)
             return true;
     }
     if (!strcmp(instruction, "fma.rn.f32"))
-        return strstr(function, "_nearest_f32(");
+        return strstr(function, "_nearest_f32(") || strstr(function, " approximate_") ||
+               strstr(function, " reciprocal_root_f32(");
     if (!strcmp(instruction, "ex2.approx.ftz.f32"))
         return strstr(function, "tanh_f32(");
     return strncmp(instruction, "call", strlen("call")) != 0 && !strstr(instruction, ".f16") &&

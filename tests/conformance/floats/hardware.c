@@ -3,6 +3,7 @@
 #include <math.h>
 
 int hardware_error;
+bool hardware_fuses;
 
 static float spoil(double exact)
 {
@@ -24,4 +25,10 @@ float hardware_reciprocal_root(float x)
 float hardware_exp2(float x)
 {
     return spoil(exp2((double)x));
+}
+
+float hardware_fma(float a, float b, float c)
+{
+    volatile float product = a * b;
+    return hardware_fuses ? fmaf(a, b, c) : product + c;
 }

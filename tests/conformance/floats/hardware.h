@@ -10,5 +10,6 @@ enum {
 
 /* How many units in the last place they are off by. */
 extern int hardware_error;
+extern bool hardware_fuses;
 
 #endif
