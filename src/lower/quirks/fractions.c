@@ -3,13 +3,13 @@
  *
  *     floor(x)    ->    -ceil(-x)
  *
- * The negations are free modifiers of float instructions. A store would pay for one, but the driver leaves a floor
- * alone that has a second use. */
-#include "ir/builder.h"
+ * On an f32 the negations are free modifiers. A floor that is also stored stays, as the driver takes only one that has
+ * no second use. */
+#include "ir/float_builder.h"
 #include "lower/quirks/passes.h"
 
 enum {
-    MAY_BE_SUBTRACTED = 1 << 0,
+    MAY_BE_NEGATED = 1 << 0,
     IS_STORED = 1 << 1
 };
 
@@ -18,12 +18,31 @@ static bool is_floor(const ir_instruction *instruction)
     return instruction->op == IR_FROUND && instruction->mode.rounding == IR_ROUND_DOWN;
 }
 
-/* A select counts, because the driver removes those that a specialization constant decides. */
-static unsigned kind_of_use(ir_op user)
+static bool is_minus_one(const ir_instruction *x)
 {
-    if ((user >= IR_FADD && user <= IR_FMA) || user == IR_FNEG || user == IR_SELECT)
-        return MAY_BE_SUBTRACTED;
-    return user == IR_STORE ? IS_STORED : 0;
+    float_format format = format_of_type(x->type);
+    return x->op == IR_CONSTANT && x->immediate == (format_sign(format) | format_power_of_two(format, 0));
+}
+
+/* In a portable module, a select on `trusted_functions` lies between the floor and its uses until the driver removes
+ * it. */
+static unsigned kind_of_use(const pass_context *pass, const ir_function *function, ir_value user, uint32_t index)
+{
+    switch (ir_op_of(function, user)) {
+    case IR_STORE:
+        return IS_STORED;
+    case IR_FNEG:
+        return MAY_BE_NEGATED;
+    case IR_FSUB:
+        return index == 1 ? MAY_BE_NEGATED : 0;
+    case IR_FMUL:
+    case IR_FMA:
+        return index < 2 && is_minus_one(ir_at(function, ir_operand(function, user, !index))) ? MAY_BE_NEGATED : 0;
+    case IR_SELECT:
+        return pass->target->floats[FLOAT_32].trusted_functions == TRAIT_UNKNOWN ? MAY_BE_NEGATED : 0;
+    default:
+        return 0;
+    }
 }
 
 static void use_ceiling(ir_function *function, ir_value floor)
@@ -46,11 +65,11 @@ bool lower_fractions(const pass_context *pass, ir_function *function)
     uint8_t *uses = arena_new_array(scratch, uint8_t, function->value_count);
     array_for_each (&values, user) {
         for (uint32_t i = 0; i < ir_at(function, *user)->operand_count; i++)
-            uses[ir_operand(function, *user, i)] |= kind_of_use(ir_op_of(function, *user));
+            uses[ir_operand(function, *user, i)] |= kind_of_use(pass, function, *user, i);
     }
     bool changed = false;
     array_for_each (&values, value) {
-        if (is_floor(ir_at(function, *value)) && uses[*value] == MAY_BE_SUBTRACTED) {
+        if (is_floor(ir_at(function, *value)) && uses[*value] == MAY_BE_NEGATED) {
             use_ceiling(function, *value);
             changed = true;
         }
