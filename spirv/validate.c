@@ -1,6 +1,7 @@
 /* SPIRV-Tools' objects are not in an arena, so each call keeps them in a `tool_call`, which is cleaned up whether or
  * not the call fails. Older versions of SPIRV-Tools reject the execution mode for maximal reconvergence, so they are
- * given a copy of the module without it. */
+ * given a copy of the module without it. The validator is spared the extension too: it would warn of it, and for any
+ * message it makes friendly names, whatever its options say. */
 #include "spirv/validate.h"
 
 #include "spirv/compatibility.h"
@@ -31,20 +32,31 @@ static bool knows(spv_context tools, const char *probe)
     return result == SPV_SUCCESS;
 }
 
-/* The execution mode is three words: the opcode, the entry point and the mode. */
+/* `instruction` has `length` words. The execution mode has three: the opcode, the entry point and the mode. */
+static bool asks_for_reconvergence(const tool_call *state, const uint32_t *instruction, size_t length)
+{
+    static const char extension[] = SPIRV_MAXIMAL_RECONVERGENCE_EXTENSION;
+    SpvOp op = instruction[0] & SpvOpCodeMask;
+    if (op == SpvOpExtension && !state->out)
+        return length == 2 + strlen(extension) / sizeof *instruction &&
+               memcmp(instruction + 1, extension, sizeof extension) == 0;
+    return op == SpvOpExecutionMode && length == 3 && instruction[2] == SPIRV_MODE_MAXIMALLY_RECONVERGES;
+}
+
 static void remove_unknown_modes(tool_call *state)
 {
-    const uint32_t mode_opcode = 3U << SpvWordCountShift | SpvOpExecutionMode;
     u32_array kept = {0};
     size_t copied = 0;
-    for (size_t at = SPIRV_HEADER_WORDS; at + 2 < state->count && state->words[at] >> SpvWordCountShift;
-         at += state->words[at] >> SpvWordCountShift) {
-        if (state->words[at] != mode_opcode || state->words[at + 2] != SPIRV_MODE_MAXIMALLY_RECONVERGES)
+    for (size_t at = SPIRV_HEADER_WORDS, length; at < state->count; at += length) {
+        length = state->words[at] >> SpvWordCountShift;
+        if (!length || length > state->count - at)
+            break;
+        if (!asks_for_reconvergence(state, state->words + at, length))
             continue;
         if (!copied && knows(state->tools, "OpExecutionMode %1 MaximallyReconvergesKHR"))
             return;
         spirv_append(state->scratch, &kept, state->words + copied, at - copied);
-        copied = at + 3;
+        copied = at + length;
     }
     if (!copied)
         return;
@@ -110,6 +122,8 @@ static void validate(void *data)
         context_message(state->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION,
                         "the module was not validated, because it holds something that SPIRV-Tools does not know: %s",
                         reason(state));
+    else if (result == SPV_SUCCESS && state->diagnostic && !state->is_input)
+        context_message(state->context, PTX2SPV_MESSAGE_WARNING, NO_LOCATION, "SPIRV-Tools warns: %s", reason(state));
     else
         check(state, result);
 }

@@ -1,6 +1,7 @@
-/* How the validator reports an invalid module, by who wrote it. */
+/* What the validator says of a module, by who wrote it. */
 #include "spirv/validate.h"
 
+#include "spirv/compatibility.h"
 #include "spirv/words.h"
 
 #include <stdarg.h>
@@ -9,7 +10,8 @@
 #include <cmocka.h>
 
 enum {
-    VULKAN_MINOR = 2
+    VULKAN_MINOR = 2,
+    SPIRV_1_0 = 0x10000
 };
 
 enum ids {
@@ -23,42 +25,51 @@ enum ids {
     BOUND
 };
 
-#define OP(name, operands) (((operands) + 1) << SpvWordCountShift | SpvOp##name)
-#define LETTERS(a, b, c) ((a) | (b) << 8 | (c) << 16)
-
-/* clang-format off */
-static const uint32_t calls_a_constant[] = {
-    SpvMagicNumber, 0x10000, 0, BOUND, 0,
-    OP(Capability, 1), SpvCapabilityShader,
-    OP(MemoryModel, 2), SpvAddressingModelLogical, SpvMemoryModelGLSL450,
-    OP(EntryPoint, 3), SpvExecutionModelGLCompute, MAIN, LETTERS('r', 'u', 'n'),
-    OP(ExecutionMode, 5), MAIN, SpvExecutionModeLocalSize, 1, 1, 1,
-    OP(Name, 2), SEVEN, LETTERS('b', 'a', 'd'),
-    OP(TypeVoid, 1), VOID,
-    OP(TypeFunction, 2), ACTION, VOID,
-    OP(TypeInt, 3), WORD, 32, 0,
-    OP(Constant, 3), WORD, SEVEN, 7,
-    OP(Function, 4), VOID, MAIN, SpvFunctionControlMaskNone, ACTION,
-    OP(Label, 1), ENTRY,
-    OP(FunctionCall, 3), VOID, CALL, SEVEN,
-    OP(Return, 0),
-    OP(FunctionEnd, 0)};
-/* clang-format on */
-
 typedef struct validation {
     void (*validate)(ptx2spv_context *context, const uint32_t *words, size_t count, unsigned vulkan_minor);
+    const char *extension; /* If it is that of maximal reconvergence, the module also has the mode. */
+    bool calls_a_constant;
     ptx2spv_context *context;
+    unsigned warnings;
 } validation;
+
+#define WRITE(op, ...) spirv_write(memory, &words, SpvOp##op, SPIRV_WORDS(__VA_ARGS__))
+#define LETTERS(a, b, c) ((a) | (b) << 8 | (c) << 16)
 
 static void run(void *data)
 {
     const validation *job = data;
-    job->validate(job->context, calls_a_constant, COUNT_OF(calls_a_constant), VULKAN_MINOR);
+    arena *memory = job->context->arena;
+    u32_array words = {0};
+    spirv_append(memory, &words, SPIRV_WORDS(SpvMagicNumber, SPIRV_1_0, 0, BOUND, 0));
+    WRITE(Capability, SpvCapabilityShader);
+    uint32_t start = spirv_begin(memory, &words, SpvOpExtension);
+    spirv_append_string(memory, &words, job->extension);
+    spirv_end(memory, &words, start);
+    WRITE(MemoryModel, SpvAddressingModelLogical, SpvMemoryModelGLSL450);
+    WRITE(EntryPoint, SpvExecutionModelGLCompute, MAIN, LETTERS('r', 'u', 'n'));
+    WRITE(ExecutionMode, MAIN, SpvExecutionModeLocalSize, 1, 1, 1);
+    if (strcmp(job->extension, SPIRV_MAXIMAL_RECONVERGENCE_EXTENSION) == 0)
+        WRITE(ExecutionMode, MAIN, SPIRV_MODE_MAXIMALLY_RECONVERGES);
+    WRITE(Name, SEVEN, LETTERS('b', 'a', 'd'));
+    WRITE(TypeVoid, VOID);
+    WRITE(TypeFunction, ACTION, VOID);
+    WRITE(TypeInt, WORD, 32, 0);
+    WRITE(Constant, WORD, SEVEN, 7);
+    WRITE(Function, VOID, MAIN, SpvFunctionControlMaskNone, ACTION);
+    WRITE(Label, ENTRY);
+    if (job->calls_a_constant)
+        WRITE(FunctionCall, VOID, CALL, SEVEN);
+    spirv_write(memory, &words, SpvOpReturn, NULL, 0);
+    spirv_write(memory, &words, SpvOpFunctionEnd, NULL, 0);
+    job->validate(job->context, words.items, words.count, VULKAN_MINOR);
 }
 
 /* Only the first line of a message counts. The others show the instruction, and always with names. */
 static void assert_refused(validation job, ptx2spv_status status, bool has_name)
 {
+    job.extension = "SPV_KHR_shader_clock";
+    job.calls_a_constant = true;
     job.context = ptx2spv_context_create();
     assert_int_equal(context_try(job.context, run, &job), status);
     const char *message = ptx2spv_context_error(job.context);
@@ -81,9 +92,33 @@ static void no_names_are_made_for_our_own_module(void **state)
     assert_refused((validation){spirv_validate}, PTX2SPV_ERROR_INTERNAL, false);
 }
 
+static void count_warning(void *user, ptx2spv_message_kind kind, const char *message, size_t size)
+{
+    (void)message, (void)size;
+    ((validation *)user)->warnings += kind == PTX2SPV_MESSAGE_WARNING;
+}
+
+static unsigned warnings_with(const char *extension)
+{
+    validation job = {spirv_validate, extension, .context = ptx2spv_context_create()};
+    ptx2spv_context_set_message_handler(job.context, count_warning, &job);
+    assert_int_equal(context_try(job.context, run, &job), PTX2SPV_OK);
+    ptx2spv_context_destroy(job.context);
+    return job.warnings;
+}
+
+/* A warning has SPIRV-Tools make those names too. */
+static void maximal_reconvergence_draws_no_warning(void **state)
+{
+    (void)state;
+    assert_int_equal(warnings_with("SPV_XYZ_unheard_of"), 1);
+    assert_int_equal(warnings_with(SPIRV_MAXIMAL_RECONVERGENCE_EXTENSION), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_users_module_is_reported_with_its_names),
-                                       cmocka_unit_test(no_names_are_made_for_our_own_module)};
+                                       cmocka_unit_test(no_names_are_made_for_our_own_module),
+                                       cmocka_unit_test(maximal_reconvergence_draws_no_warning)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
