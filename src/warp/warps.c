@@ -12,8 +12,7 @@
 
 static bool may_wait(const ir_instruction *instruction)
 {
-    return ir_is_strong_read(instruction) || instruction->op == IR_FENCE ||
-           ir_ops[instruction->op].effects & IR_COLLECTIVE;
+    return may_synchronize(instruction) || ir_ops[instruction->op].effects & IR_COLLECTIVE;
 }
 
 bool warps_may_wait(const ir_module *module)

@@ -232,11 +232,6 @@ static void slice_loop(slicer *state, polls *found)
     }
 }
 
-static bool may_synchronize(const ir_instruction *instruction)
-{
-    return ir_is_strong_read(instruction) || instruction->op == IR_FENCE;
-}
-
 polls polls_find(arena *memory, const uniformity_analysis *analysis)
 {
     const ir_function *function = analysis->function;

@@ -296,11 +296,11 @@ static void schedule_regions(const planner *state, const scheduled_region_array 
             masks[value] = mask_kind_of(&state->analysis, value);
     }
     board posted = {CFG_NONE, CFG_NONE, CFG_NONE};
+    region_plan common = {.poll_at = poll_at, .masks = masks, .mask_count = function->value_count, .board = &posted};
     ARRAY(region_plan) plans = {0};
     array_for_each (regions, region) {
         remark_on(state, region);
-        array_push(state->memory, &plans,
-                   plan_region(state, region, (region_plan){.poll_at = poll_at, .masks = masks, .board = &posted}));
+        array_push(state->memory, &plans, plan_region(state, region, common));
     }
     /* The rewriting of a region adds blocks on edges inside the regions after it, but not inside those before. */
     while (plans.count)

@@ -103,8 +103,8 @@ static void list_collective(region *state, ir_value value, company *lanes)
     point *added = add_point(state, kind, ir_at(function, value)->block);
     added->instruction = value;
     ir_value mask = is_matrix ? ir_constant(function, IR_I32, IR_FULL_WARP) : member_mask_of(function, value);
-    bool awaits_lanes =
-        mask && !has_one_counter(state) && (is_matrix || state->plan->masks[value] != MASK_OF_ACTIVE_LANES);
+    bool names_lanes = value < state->plan->mask_count && state->plan->masks[value] != MASK_OF_ACTIVE_LANES;
+    bool awaits_lanes = mask && !has_one_counter(state) && (is_matrix || names_lanes);
     added->is_tested = kind == POINT_BARRIER || (awaits_lanes && mask != lanes->tested_mask);
     *lanes = (company){kind == POINT_IN_STEP || is_matrix, is_matrix, awaits_lanes ? mask : lanes->tested_mask};
     state->has_barriers |= kind == POINT_BARRIER;

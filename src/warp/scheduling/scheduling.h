@@ -35,6 +35,7 @@ typedef struct region_plan {
     bool keeps_lockstep;         /* Threads start in the code as it was, and not under the scheduler. */
     const polling_loop *poll_at; /* For each block that heads a loop. */
     const uint8_t *masks;        /* For each collective with a member mask: its mask_kind. */
+    uint32_t mask_count;         /* A collective that is added later is for the active lanes. */
     board *board;
 } region_plan;
 

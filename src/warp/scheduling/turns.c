@@ -9,7 +9,11 @@
  *     x = *total;
  *
  * So where the region has code that counts on lanes being in step, each turn uses up the others' patience by how much
- * it looks like waiting. */
+ * it looks like waiting.
+ *
+ * A turn with no poll is free. The dispatch loop of calls has many, as it polls if anything in it does. But in a loop
+ * with a collective, one lane may poll for all. There such a turn is free only if the lanes *count as a group*, and all
+ * stop once one has run out. That takes a ballot, so only a loop that asks for its active lanes anyway does it. */
 #include "warp/scheduling/region.h"
 
 /* What a turn costs. */
@@ -26,9 +30,19 @@ typedef struct loop_range {
     uint32_t loop;
 } loop_range;
 
+static bool is_active_mask(const ir_instruction *instruction)
+{
+    return instruction->op == IR_ACTIVE_MASK;
+}
+
 static bool needs_lanes_in_step(const ir_instruction *instruction)
 {
-    return instruction->op == IR_SUBGROUP_BARRIER || instruction->op == IR_ACTIVE_MASK;
+    return instruction->op == IR_SUBGROUP_BARRIER || is_active_mask(instruction);
+}
+
+static bool may_poll(const ir_instruction *instruction)
+{
+    return may_synchronize(instruction) && !(instruction->mode.flags & IR_NEVER_POLLS);
 }
 
 /* An IR_SET stands for a phi. */
@@ -80,8 +94,25 @@ static ir_value low_word(ir_builder *builder, ir_value value)
     return ir_build_resize(builder, IR_I32, ir_build_bitcast(builder, bits, value), false);
 }
 
-/* A turn's strong reads are summed up, with their addresses, for a comparison with the last turn's. */
-static ir_value cost_of_reads(const loop_range *range, ir_builder *entry, ir_builder *latch)
+/* Whether the lane has polled in this turn. */
+static ir_value has_polled(const loop_range *range, ir_builder *entry, ir_builder *latch)
+{
+    ir_function *function = entry->function;
+    uint32_t polled = ir_add_variable(function, IR_PRED, "has_polled");
+    u32_array found = find_all(range, may_poll);
+    array_for_each (&found, poll) {
+        ir_builder before = ir_builder_before(function, *poll);
+        ir_build_set(&before, polled, ir_constant(function, IR_PRED, true));
+    }
+    ir_value result = ir_build_get(latch, polled);
+    ir_build_set(entry, polled, ir_constant(function, IR_PRED, false));
+    ir_build_set(latch, polled, ir_constant(function, IR_PRED, false));
+    return result;
+}
+
+/* A turn's strong reads are summed up, with their addresses, for a comparison with those of the last turn that
+ * counted. */
+static ir_value cost_of_reads(const loop_range *range, ir_builder *entry, ir_builder *latch, bool has_free_turns)
 {
     ir_function *function = entry->function;
     uint32_t reads = ir_add_variable(function, IR_I32, "reads");
@@ -94,15 +125,18 @@ static ir_value cost_of_reads(const loop_range *range, ir_builder *entry, ir_bui
         ir_value seen = ir_build_binary(&after, IR_ADD, address, low_word(&after, *read));
         ir_build_set(&after, reads, ir_build_binary(&after, IR_ADD, ir_build_get(&after, reads), seen));
     }
+    ir_value counts = has_free_turns ? has_polled(range, entry, latch) : ir_constant(function, IR_PRED, true);
     ir_value zero = word_constant(entry, 0);
     ir_build_set(entry, reads, zero);
     ir_build_set(entry, last_reads, zero);
     ir_value sum = ir_build_get(latch, reads);
-    ir_value is_same = ir_build_compare(latch, IR_EQUAL, sum, ir_build_get(latch, last_reads));
-    ir_build_set(latch, last_reads, sum);
+    ir_value last_sum = ir_build_get(latch, last_reads);
+    ir_value is_same = ir_build_compare(latch, IR_EQUAL, sum, last_sum);
+    ir_build_set(latch, last_reads, ir_build_select(latch, counts, sum, last_sum));
     ir_build_set(latch, reads, zero);
-    return ir_build_select(latch, is_same, word_constant(latch, cost_if_same),
-                           word_constant(latch, COST_OF_OTHER_READS));
+    ir_value if_same = word_constant(latch, cost_if_same);
+    ir_value cost = ir_build_select(latch, is_same, if_same, word_constant(latch, COST_OF_OTHER_READS));
+    return ir_build_select(latch, counts, cost, zero);
 }
 
 /* Before sm_70 a warp has one program counter, so that lanes wait for ever for one that spins. The only exception made
@@ -116,13 +150,19 @@ static void count_turns(const loop_range *range, point *turn, ir_builder *entry,
     /* The count bounds the loop, which a driver would take as a reason to unroll it. */
     ir_block header = range->order->forest.loops.items[range->loop].header;
     ir_at(state->function, ir_terminator(state->function, header))->mode.flags |= IR_NO_UNROLL;
+    bool counts_as_group = find_all(range, is_active_mask).count;
+    bool has_free_turns = counts_as_group || !find_all(range, is_collective).count;
     ir_value cost = !keeps_step                                   ? word_constant(latch, COST_OF_SPINNING)
                     : poll_of(range, range->loop).is_counted_work ? word_constant(latch, COST_OF_COUNTED_WORK)
-                                                                  : cost_of_reads(range, entry, latch);
+                                                                  : cost_of_reads(range, entry, latch, has_free_turns);
     ir_build_set(entry, turns, word_constant(entry, 0));
     ir_value count = ir_build_binary(latch, IR_ADD, ir_build_get(latch, turns), cost);
     ir_build_set(latch, turns, count);
     ir_value is_over = ir_build_compare(latch, IR_GREATER, count, ir_build_get(latch, state->patience));
+    if (counts_as_group) {
+        ir_value over = ir_build_ballot(latch, is_over, ir_build_active_mask(latch));
+        is_over = ir_build_compare_constant(latch, IR_NOT_EQUAL, over, 0);
+    }
     if (has_one_counter(state)) {
         ir_value contenders = ir_build_active_mask(entry);
         ir_value one_has_won = ir_build_compare(latch, IR_NOT_EQUAL, ir_build_active_mask(latch), contenders);
