@@ -218,7 +218,7 @@ void interp_access(machine *state, thread *self)
         replay_follow_access(state, self, space, (uint32_t)address, size);
     if (current->code != IR_LOAD && (old[0] != written[0] || old[1] != written[1]))
         write_bytes(state, self, space, bytes, written, size);
-    if (!is_store && (current->code != IR_LOAD || current->source->mode.order != IR_ORDER_WEAK)) {
+    if (ir_is_strong_read(current->source)) {
         state->polled = true;
         interp_note_strong_read(self, address, old[0]);
         state->budget -= state->budget > 0 ? POLL_COST : 0;

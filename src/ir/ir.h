@@ -215,6 +215,17 @@ static inline bool ir_is_strong_read(const ir_instruction *instruction)
            (instruction->op == IR_LOAD && instruction->mode.order != IR_ORDER_WEAK);
 }
 
+/* A loop polls only if it has one of these. After a fence, a weak read can be the poll. */
+static inline bool ir_may_synchronize(const ir_instruction *instruction)
+{
+    return ir_is_strong_read(instruction) || instruction->op == IR_FENCE;
+}
+
+static inline bool ir_may_poll(const ir_instruction *instruction)
+{
+    return ir_may_synchronize(instruction) && !(instruction->mode.flags & IR_NEVER_POLLS);
+}
+
 static inline bool ir_is_constant(const ir_function *function, ir_value value)
 {
     return ir_op_of(function, value) == IR_CONSTANT;

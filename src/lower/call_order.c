@@ -109,12 +109,6 @@ const bool *find_pauses(arena *scratch, ir_function *function)
     return pauses;
 }
 
-static bool may_poll(const ir_instruction *instruction)
-{
-    return instruction->mode.order != IR_ORDER_WEAK && ir_ops[instruction->op].effects & IR_READS &&
-           !(instruction->mode.flags & IR_NEVER_POLLS);
-}
-
 static uint32_t add_variable(ir_function *kernel, const char *name, uint32_t start)
 {
     uint32_t variable = ir_add_variable(kernel, IR_I32, name);
@@ -135,7 +129,7 @@ static ir_value build_has_not_polled(ir_builder *builder)
     uint32_t is_quiet = add_variable(kernel, "is_quiet", 1);
     ir_for_each_value (kernel, value) {
         ir_builder before = ir_builder_before(kernel, value);
-        if (may_poll(ir_at(kernel, value)))
+        if (ir_may_poll(ir_at(kernel, value)))
             ir_build_set(&before, is_quiet, ir_constant(kernel, IR_I32, 0));
     }
     ir_value was_quiet = ir_build_get(builder, is_quiet);
@@ -166,7 +160,7 @@ static ir_value build_is_impatient(ir_builder *builder, ir_value is_first, ir_va
 ir_value build_is_next(const pass_context *pass, ir_builder *builder, uint32_t depth, ir_value place)
 {
     ir_function *kernel = builder->function;
-    bool has_patience = !pass_has_one_counter(pass) && ir_has_any(kernel, may_poll);
+    bool has_patience = !pass_has_one_counter(pass) && ir_has_any(kernel, ir_may_poll);
     ir_value limited = ir_build_with_constant(builder, IR_UMIN, ir_build_get(builder, depth), MAX_DEPTH);
     ir_value height = ir_build_with_constant(builder, IR_SHL, ir_build_unary(builder, IR_NOT, limited), DEPTH_SHIFT);
     ir_value key = ir_build_binary(builder, IR_OR, height, ir_build_with_constant(builder, IR_SHL, place, 1));

@@ -12,7 +12,7 @@
 
 static bool may_wait(const ir_instruction *instruction)
 {
-    return may_synchronize(instruction) || ir_ops[instruction->op].effects & IR_COLLECTIVE;
+    return ir_may_synchronize(instruction) || ir_ops[instruction->op].effects & IR_COLLECTIVE;
 }
 
 bool warps_may_wait(const ir_module *module)

@@ -238,7 +238,7 @@ polls polls_find(arena *memory, const uniformity_analysis *analysis)
     uint32_t loop_count = analysis->order.forest.loops.count;
     polls found = {arena_new_array(memory, ir_value, loop_count)};
     found.is_poll = arena_new_array(memory, bool, function->value_count);
-    if (loop_count == 1 || !ir_has_any(function, may_synchronize))
+    if (loop_count == 1 || !ir_has_any(function, ir_may_synchronize))
         return found;
     slicer state = {memory,
                     analysis,

@@ -20,12 +20,6 @@ typedef struct polls {
 
 polls polls_find(arena *memory, const uniformity_analysis *analysis);
 
-/* A loop polls only if it has one of these. After a fence, a weak read can be the poll. */
-static inline bool may_synchronize(const ir_instruction *instruction)
-{
-    return ir_is_strong_read(instruction) || instruction->op == IR_FENCE;
-}
-
 /* The space that an instruction accesses, or IR_SPACE_NONE. */
 static inline ir_space space_of(const ir_instruction *instruction)
 {

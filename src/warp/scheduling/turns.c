@@ -40,11 +40,6 @@ static bool needs_lanes_in_step(const ir_instruction *instruction)
     return instruction->op == IR_SUBGROUP_BARRIER || is_active_mask(instruction);
 }
 
-static bool may_poll(const ir_instruction *instruction)
-{
-    return may_synchronize(instruction) && !(instruction->mode.flags & IR_NEVER_POLLS);
-}
-
 /* An IR_SET stands for a phi. */
 static bool is_work(const ir_instruction *instruction)
 {
@@ -99,7 +94,7 @@ static ir_value has_polled(const loop_range *range, ir_builder *entry, ir_builde
 {
     ir_function *function = entry->function;
     uint32_t polled = ir_add_variable(function, IR_PRED, "has_polled");
-    u32_array found = find_all(range, may_poll);
+    u32_array found = find_all(range, ir_may_poll);
     array_for_each (&found, poll) {
         ir_builder before = ir_builder_before(function, *poll);
         ir_build_set(&before, polled, ir_constant(function, IR_PRED, true));
