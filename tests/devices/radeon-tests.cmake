@@ -30,8 +30,10 @@ endforeach()
 add_radeon_test(bare-floats gfx900 test-float-conformance bare)
 add_radeon_test(bare-kernels gfx1100 kernel-test-program --on bare tests/kernels/floats tests/kernels/atomics)
 
-# Mesa 26.1 spills this one's registers to shared memory, and then reorders the spills.
-add_radeon_test(spills gfx1201 test-random --first 2790 vulkan)
+add_test(NAME radeon-gfx1201-spills
+         COMMAND ${with_driver} radeon-gfx1201 ${PROJECT_SOURCE_DIR}/tests/target/spills_to_shared.sh $<TARGET_FILE:test-random>)
+set_tests_properties(radeon-gfx1201-spills PROPERTIES LABELS radv
+                     ENVIRONMENT "PTX2SPV_CACHE=off;VK_LAYER_SETTINGS_PATH=${layer_settings}")
 
 # LLVM gets 53, 67 and 211 wrong if the values that cross their schedulers are phis.
 add_radeon_test(hip-random gfx1100 test-random --first 50 --count 15 hip)
