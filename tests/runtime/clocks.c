@@ -3,7 +3,9 @@
  * is for the virtual Radeon. */
 #define _POSIX_C_SOURCE 200809L
 #include "fixture.h"
+#include "runtime/vulkan/state.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -69,14 +71,25 @@ static void a_portable_module_is_told_the_period(void **state)
     assert_in_range((uint32_t)(ticks - before), 0, after - before);
 }
 
-/* The virtual Radeon's counter is the host's clock too, in ticks of 10 or 40 ns. */
+/* A kernel has the period in fixed point, rounded down. If that is not exact, its clock runs slow by a fraction of a
+ * millionth, which is milliseconds on a machine that has been up for hours. HIP's periods are whole numbers. */
+static double pace_of_kernels(const fixture *self)
+{
+    if (self->device->backend != &vulkan_backend)
+        return 1;
+    double period = (double)vulkan_of(self->device)->properties.core.limits.timestampPeriod * CLOCK_NANOSECOND;
+    return floor(period) / period;
+}
+
+/* The virtual Radeon's counter is the host's clock too, in ticks of the processor's crystal. */
 static void follows_an_amd_counter(void **state)
 {
     fixture *self = *state;
     load_ptx(self, ptx);
+    double pace = pace_of_kernels(self);
     uint64_t before = host_time();
     uint64_t during = kernel_time(self);
-    assert_in_range(during, before, host_time());
+    assert_in_range(during, (uint64_t)((double)before * pace), (uint64_t)((double)host_time() * pace));
 }
 
 int main(int argc, char **argv)
