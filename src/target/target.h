@@ -97,6 +97,13 @@ typedef struct target {
     float_traits floats[FLOAT_WIDTH_COUNT];
     coopmat_support coopmats;
     clock_traits clock;
+    /* What a kernel adds to an address of the program's, modulo 2^64, to reach global memory: any multiple of 2^32.
+     * The cache's keys hold it, so it should be the same in every process.
+     *
+     * Only the program's addresses are ever tested for a window (ir_window()), so they may have any top 16 bits but
+     * 0x5ace. Those of a host address, and of a device address plus (n << 48) for n below 0x5000, never are that.
+     * A function's address is a small number, and is compared only with those of other functions. */
+    uint64_t address_offset;
 } target;
 
 /* A row of processors.def. */
