@@ -154,6 +154,9 @@ static const row pipeline[] = {
     {FUNCTION(lower_narrow_phis),     FOR_QUIRK, .needs = L(STRUCTURE), .quirk = QUIRK_NARROW_PHIS},
     {FUNCTION(lower_float_choices),   FOR_QUIRK, .needs = L(STRUCTURE), .quirk = QUIRK_FLOAT_CHOICES},
     {FUNCTION(lower_wrapping_loops),  FOR_QUIRK, .needs = L(STRUCTURE), .quirk = QUIRK_WRAPPING_LOOPS},
+
+    /* Last, so that no access is made after it. */
+    {FUNCTION(lower_address_offset),  REQUIRED,  .needs = L(STRUCTURE)},
 };
 // clang-format on
 

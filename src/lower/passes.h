@@ -24,5 +24,6 @@ bool lower_atomics(const pass_context *pass);
 bool lower_integers(const pass_context *pass, ir_function *function);
 bool lower_floats(const pass_context *pass);
 bool lower_structurize(const pass_context *pass, ir_function *function);
+bool lower_address_offset(const pass_context *pass, ir_function *function);
 
 #endif

@@ -166,6 +166,8 @@ static void set_option(pass_test *test, const char *word)
         options->fast_math = true;
     else if (strcmp(word, "trusted_floats") == 0)
         trust_floats(&test->job.options.target);
+    else if (strcmp(word, "address_offset") == 0)
+        test->job.options.target.address_offset = UINT64_C(7) << 32;
     else if (strcmp(word, "splits_grid") == 0)
         options->splits_grid = true;
     else if (strcmp(word, "passes_grid_size") == 0)
