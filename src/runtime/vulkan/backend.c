@@ -51,25 +51,6 @@ vulkan_device *vulkan_new_state(ptx2spv_device *device)
     return gpu;
 }
 
-VkQueueFamilyProperties vulkan_queue_family(const vulkan_device *gpu, uint32_t family)
-{
-    uint32_t count = 0;
-    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, NULL);
-    VkQueueFamilyProperties *families = arena_new_array(device_scratch(gpu->common), VkQueueFamilyProperties, count);
-    gpu->vk.GetPhysicalDeviceQueueFamilyProperties(gpu->physical, &count, families);
-    return family < count ? families[family] : (VkQueueFamilyProperties){0};
-}
-
-static uint32_t find_compute_family(const vulkan_device *gpu)
-{
-    for (uint32_t family = 0; vulkan_queue_family(gpu, family).queueCount; family++) {
-        if (vulkan_queue_family(gpu, family).queueFlags & VK_QUEUE_COMPUTE_BIT)
-            return family;
-    }
-    device_fail(gpu->common, PTX2SPV_ERROR_MISSING_FEATURE, "%s can run no kernel: it lacks a compute queue",
-                gpu->common->target.name);
-}
-
 void vulkan_use_device(vulkan_device *gpu, VkDevice device)
 {
     gpu->device = device;
@@ -81,16 +62,13 @@ void vulkan_use_device(vulkan_device *gpu, VkDevice device)
 
 static void create_device(vulkan_device *gpu)
 {
-    gpu->queue_family = find_compute_family(gpu);
-    VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = gpu->queue_family,
-                                     .queueCount = 1, .pQueuePriorities = &(const float){1}};
-    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queue};
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO};
+    vulkan_request_queues(gpu, &info);
     vulkan_enable(device_scratch(gpu->common), &gpu->wanted, &info);
     VkDevice device;
     vulkan_try(gpu, gpu->vk.CreateDevice(gpu->physical, &info, NULL, &device), "open the device");
     vulkan_use_device(gpu, device);
-    gpu->vk.GetDeviceQueue(device, gpu->queue_family, 0, &gpu->queue.handle);
+    vulkan_take_queues(gpu, &info);
 }
 
 static void open_device(ptx2spv_device *device, size_t index)

@@ -19,6 +19,7 @@
 #define DEVICE_ACCESSES (DEVICE_WRITES | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT)
 
 enum {
+    MAX_QUEUES = 4,
     BATCH_COUNT = 16,
     MAX_BATCH_KERNELS = 32,
     STAGING_BYTES = 1 << 20 /* Small enough to stay in a CPU's cache between its two copies. */

@@ -39,7 +39,10 @@ struct vulkan_device {
     bool has_no_hardware; /* It is RADV compiling for a GPU that is not present, so it can run nothing. */
     bool has_probed_target;
     VkDevice device;
-    uint32_t queue_family;
+    uint32_t queue_family; /* Every command runs in this family, so no buffer needs VK_SHARING_MODE_CONCURRENT. */
+    /* For vkQueueBindSparse, under the device's lock. Streams share it only if no other family can bind. It is
+     * VK_NULL_HANDLE if none can, or if the device is adopted. */
+    VkQueue sparse_queue;
     vulkan_queue queue;
     vulkan_memory memory;
     struct vulkan_descriptors *descriptors; /* NULL until they are needed. */
@@ -78,11 +81,17 @@ typedef struct vulkan_variant {
 
 vulkan_device *vulkan_new_state(ptx2spv_device *device);
 
+/* The last step of opening, once the queue's family is known. */
+void vulkan_use_device(vulkan_device *gpu, VkDevice device);
+
+/* families.c */
+
 /* The result is zeroed if the device has no such family. */
 VkQueueFamilyProperties vulkan_queue_family(const vulkan_device *gpu, uint32_t family);
 
-/* The last step of opening, once the queue's family is known. */
-void vulkan_use_device(vulkan_device *gpu, VkDevice device);
+/* The first sets `queue_family` and the queues of `info`. The second gets those from the device once it is created. */
+void vulkan_request_queues(vulkan_device *gpu, VkDeviceCreateInfo *info);
+void vulkan_take_queues(vulkan_device *gpu, const VkDeviceCreateInfo *created);
 
 /* features.c */
 
