@@ -1,5 +1,8 @@
 /* What only the strict driver can bring about: its watchdog, a lost device, and memory running out. */
+#define _POSIX_C_SOURCE 200809L
 #include "fixture.h"
+
+#include <stdlib.h>
 
 static strict_controls *driver;
 
@@ -147,6 +150,7 @@ static void exhausted_memory_is_an_error_that_passes(void **state)
 
 int main(void)
 {
+    setenv(STRICT_SMALL, "1", 1);
     driver = find_strict_controls();
     if (!driver) {
         print_error("error: run this under build/tests/strict/run\n");

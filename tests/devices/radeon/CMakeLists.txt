@@ -12,23 +12,25 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(DRM REQUIRED libdrm)
 find_library(LLVM NAMES LLVM-22 REQUIRED)
 
-add_compile_definitions(_GNU_SOURCE=)
+add_compile_definitions(_GNU_SOURCE= DRIVER_NAME="virtual Radeon" SWITCH_PREFIX="RADEON")
 add_compile_options(-O2 -g1 -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers -Werror)
-include_directories(${PROJECT_SOURCE_DIR} ${root}/src)
+set(model ${root}/tests/devices/model)
+include_directories(${PROJECT_SOURCE_DIR} ${model} ${root}/src)
 
 # The interpreter changes the host's rounding, and its loops over lanes gain much from the host's own vectors.
 file(GLOB sources CONFIGURE_DEPENDS isa/*.c)
-add_library(interpreter STATIC common.c ${sources})
+add_library(interpreter STATIC ${model}/addresses.c ${model}/common.c ${sources})
 target_compile_options(interpreter PRIVATE -O3 -march=native -frounding-math -fno-math-errno -ffp-contract=off)
 target_link_libraries(interpreter PUBLIC ${LLVM} m)
 
 file(GLOB sources CONFIGURE_DEPENDS radv/*.c)
-add_executable(radeon-compiler common.c ${sources})
+add_executable(radeon-compiler ${model}/common.c ${sources})
 set_target_properties(radeon-compiler PROPERTIES ENABLE_EXPORTS ON)
 target_include_directories(radeon-compiler SYSTEM PRIVATE ${DRM_INCLUDE_DIRS})
 
 file(GLOB sources CONFIGURE_DEPENDS vulkan/*.c)
-add_library(vulkan_virtual_radeon MODULE radv/protocol.c ${sources})
+add_library(vulkan_virtual_radeon MODULE radv/protocol.c ${sources} ${model}/buffers.c ${model}/card.c ${model}/memory.c
+                                         ${model}/sparse.c)
 target_compile_definitions(vulkan_virtual_radeon PRIVATE UNDER_SHIM="${PROJECT_SOURCE_DIR}/under-shim"
                                                          COMPILE_SERVER="$<TARGET_FILE:radeon-compiler>")
 target_compile_options(vulkan_virtual_radeon PRIVATE -Wno-unused-parameter)

@@ -51,6 +51,7 @@ typedef struct recording {
     compute_state state;
     held_command *held;
     uint64_t groups;
+    used_memory used;
 } recording;
 
 static recording recordings[MAX_RECORDINGS];
@@ -84,7 +85,7 @@ static void hold(VkCommandBuffer commands, held_command model, const void *data,
     own->groups += (uint64_t)model.groups[0] * model.groups[1] * model.groups[2];
 }
 
-static void replay(VkCommandBuffer commands, const held_command *command)
+static void replay(VkCommandBuffer commands, used_memory *used, const held_command *command)
 {
     const compute_state *state = &command->state;
     switch (command->kind) {
@@ -97,14 +98,13 @@ static void replay(VkCommandBuffer commands, const held_command *command)
                                 command->groups[1], command->groups[2]);
         break;
     case COPY:
-        wrapped.CmdCopyBuffer(commands, command->from, command->to, command->number,
-                              (const VkBufferCopy *)command->data);
+        for (uint32_t i = 0; i < command->number; i++)
+            replay_copy(commands, used, command->from, command->to, ((const VkBufferCopy *)command->data)[i]);
         break;
     case FILL:
-        wrapped.CmdFillBuffer(commands, command->to, command->offset, command->size, command->number);
-        break;
     case UPDATE:
-        wrapped.CmdUpdateBuffer(commands, command->to, command->offset, command->size, command->data);
+        replay_write(commands, used, command->to, command->offset, command->size,
+                     command->kind == UPDATE ? command->data : NULL, command->number);
     }
 }
 
@@ -113,7 +113,7 @@ static void release(VkCommandBuffer commands)
     recording *own = recording_of(commands);
     for (held_command *command; (command = own->held); free(command)) {
         own->held = command->earlier;
-        replay(commands, command);
+        replay(commands, &own->used, command);
     }
 }
 
@@ -124,6 +124,7 @@ VkResult strictBeginCommandBuffer(VkCommandBuffer commands, const VkCommandBuffe
         own->held = abandoned->earlier;
     own->state = (compute_state){0};
     own->groups = 0;
+    own->used.pieces.count = 0;
     return wrapped.BeginCommandBuffer(commands, info);
 }
 
@@ -183,18 +184,34 @@ void strictCmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_
 void strictCmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
                          const VkBufferCopy *regions)
 {
+    check_copy(from, to, count, regions);
     hold(commands, (held_command){COPY, .from = from, .to = to, .number = count}, regions, count * sizeof *regions);
 }
 
 void strictCmdFillBuffer(VkCommandBuffer commands, VkBuffer to, VkDeviceSize offset, VkDeviceSize size, uint32_t word)
 {
+    size = check_words(to, offset, size);
     hold(commands, (held_command){FILL, .to = to, .offset = offset, .size = size, .number = word}, NULL, 0);
 }
 
 void strictCmdUpdateBuffer(VkCommandBuffer commands, VkBuffer to, VkDeviceSize offset, VkDeviceSize size,
                            const void *bytes)
 {
+    check_words(to, offset, size);
     hold(commands, (held_command){UPDATE, .to = to, .offset = offset, .size = size}, bytes, size);
+}
+
+/* These two are not held, so they run before all that is. */
+void strictCmdCopyBufferToImage(VkCommandBuffer commands, VkBuffer from, VkImage to, VkImageLayout layout,
+                                uint32_t count, const VkBufferImageCopy *boxes)
+{
+    replay_image_copy(&(image_copy){commands, &recording_of(commands)->used, from, to, layout, true}, count, boxes);
+}
+
+void strictCmdCopyImageToBuffer(VkCommandBuffer commands, VkImage from, VkImageLayout layout, VkBuffer to,
+                                uint32_t count, const VkBufferImageCopy *boxes)
+{
+    replay_image_copy(&(image_copy){commands, &recording_of(commands)->used, to, from, layout, false}, count, boxes);
 }
 
 /* The lock is held. */
@@ -249,9 +266,12 @@ VkResult strictQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *in
         return VK_ERROR_DEVICE_LOST;
     uint64_t taken = 0;
     for (const VkSubmitInfo *info = infos; info < infos + count; info++) {
-        for (uint32_t i = 0; i < info->commandBufferCount; i++)
+        for (uint32_t i = 0; i < info->commandBufferCount; i++) {
+            check_used_memory(&recording_of(info->pCommandBuffers[i])->used);
             taken += pass_time(info->pCommandBuffers[i]);
+        }
     }
+    watch_for_faults();
     strict_driver_controls.submissions++;
     if (taken > STRICT_WATCHDOG_NANOSECONDS)
         strict_driver_controls.is_lost = true;

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXPORTED __attribute__((visibility("default")))
-
 EXPORTED strict_controls strict_driver_controls = {.group_nanoseconds = 1};
 pthread_mutex_t strict_lock = PTHREAD_MUTEX_INITIALIZER;
 wrapped_functions wrapped;
@@ -34,25 +32,49 @@ __attribute__((constructor)) static void open_lavapipe(void)
     lavapipe = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     if (!lavapipe)
         strict_refuse("there is no driver to wrap; run under build/tests/strict/run");
+    find_wrapped_functions(VK_NULL_HANDLE);
+}
+
+static PFN_vkVoidFunction find_wrapped(VkInstance instance, const char *name)
+{
+    return ((PFN_vkGetInstanceProcAddr)dlsym(lavapipe, "vk_icdGetInstanceProcAddr"))(instance, name);
+}
+
+/* With no instance, it finds only vkCreateInstance. */
+void find_wrapped_functions(VkInstance instance)
+{
+    pthread_mutex_lock(&strict_lock);
+#define FIND(name)     \
+    if (!wrapped.name) \
+        wrapped.name = (PFN_vk##name)find_wrapped(instance, "vk" #name);
+    REPLACED(FIND)
+    MEMORY_FUNCTIONS(FIND)
+    CALLED(FIND)
+#undef FIND
+    pthread_mutex_unlock(&strict_lock);
+}
+
+static void refuse_unmodelled(void)
+{
+    give_up("a function is called that is not modelled, and lavapipe would not know its buffer or memory");
 }
 
 static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction found)
 {
-#define ROW(function) {"vk" #function, &wrapped.function, (PFN_vkVoidFunction)strict##function},
+#define OWN(function) {"vk" #function, (PFN_vkVoidFunction)strict##function},
+#define MODELLED(function) {"vk" #function, (PFN_vkVoidFunction)model##function},
     static const struct replacement {
         const char *name;
-        void *slot;
         PFN_vkVoidFunction own;
-    } rows[] = {REPLACED(ROW)};
-#undef ROW
-    for (const struct replacement *row = rows; found && row < rows + sizeof rows / sizeof *rows; row++) {
-        if (strcmp(name, row->name) != 0)
-            continue;
-        PFN_vkVoidFunction known;
-        memcpy(&known, row->slot, sizeof known);
-        if (!known)
-            memcpy(row->slot, &found, sizeof found);
-        return row->own;
+    } rows[] = {{"vkBindBufferMemory2", refuse_unmodelled}, {"vkBindImageMemory2", refuse_unmodelled},
+                {"vkCmdCopyBuffer2", refuse_unmodelled},    {"vkCmdDispatchIndirect", refuse_unmodelled},
+                {"vkCreateBufferView", refuse_unmodelled},  {"vkGetBufferMemoryRequirements2", refuse_unmodelled},
+                REPLACED(OWN) MEMORY_FUNCTIONS(MODELLED)};
+#undef OWN
+#undef MODELLED
+    for (const struct replacement *row = rows; found && row < rows + COUNT_OF(rows); row++) {
+        if (!strcmp(name, row->name))
+            return row->own;
     }
     return found;
 }
@@ -64,7 +86,7 @@ EXPORTED VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version)
 
 EXPORTED PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *name)
 {
-    return replace(name, ((PFN_vkGetInstanceProcAddr)dlsym(lavapipe, __func__))(instance, name));
+    return replace(name, find_wrapped(instance, name));
 }
 
 /* The loader asks this for the extensions that are newer than itself. */
@@ -81,9 +103,7 @@ PFN_vkVoidFunction strictGetDeviceProcAddr(VkDevice device, const char *name)
 static void tighten(VkPhysicalDeviceProperties *properties)
 {
     properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
-    properties->limits.maxMemoryAllocationCount = STRICT_MAX_ALLOCATIONS;
     properties->limits.maxPushConstantsSize = PUSH_CONSTANT_BYTES;
-    properties->limits.nonCoherentAtomSize = ATOM_BYTES;
     properties->limits.timestampPeriod = STRICT_TICK_NANOSECONDS;
 }
 
@@ -91,22 +111,22 @@ void strictGetPhysicalDeviceProperties(VkPhysicalDevice physical, VkPhysicalDevi
 {
     wrapped.GetPhysicalDeviceProperties(physical, properties);
     tighten(properties);
+    amend_properties(physical, properties, NULL);
 }
 
 void strictGetPhysicalDeviceProperties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *properties)
 {
     wrapped.GetPhysicalDeviceProperties2(physical, properties);
     tighten(&properties->properties);
-    for (VkBaseOutStructure *link = properties->pNext; link; link = link->pNext) {
-        if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)
-            ((VkPhysicalDeviceVulkan11Properties *)link)->maxMemoryAllocationSize = STRICT_MAX_ALLOCATION_BYTES;
-    }
+    amend_properties(physical, &properties->properties, properties->pNext);
 }
 
 void strictGetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,
                                                   VkQueueFamilyProperties *families)
 {
     wrapped.GetPhysicalDeviceQueueFamilyProperties(physical, count, families);
-    for (uint32_t i = 0; families && i < *count; i++)
+    for (uint32_t i = 0; families && i < *count; i++) {
         families[i].timestampValidBits = TIMESTAMP_BITS;
+        families[i].queueFlags = (families[i].queueFlags & ~VK_QUEUE_SPARSE_BINDING_BIT) | sparse_queue_flag();
+    }
 }

@@ -1,67 +1,128 @@
-/* Memory as a discrete GPU has it. Lavapipe imports one view of some shared pages, at an address that is not aligned as
- * CUDA's are. The host gets another view of them, a copy that only flushing and invalidating keep in step, or nothing.
+/* What the shared model of memory needs to know of the strict driver, and how lavapipe reaches the model's pages.
+ * Lavapipe sees no buffer of the program's. It imports windows of the host's addresses, and transfers go through those.
  */
-#define _GNU_SOURCE
 #include "driver.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     TYPE_LOCAL,
     TYPE_COHERENT,
     TYPE_CACHED,
-    TYPE_COUNT,
-    ALL_TYPES = (1 << TYPE_COUNT) - 1,
+    SMALL_TYPE_COUNT,
+    TYPE_COHERENT_AND_CACHED = SMALL_TYPE_COUNT,
+    TYPE_LOCAL_AND_VISIBLE,
+    TYPE_COUNT
+};
+
+enum {
+    LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
+    COHERENT = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+    CACHED = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
+    ATOM_BYTES = 256,
     SKEW = 64,
-    STALE_BYTE = 0xab
+    BAR_BYTES = 256 << 20,
+    LEAST_MAX_ALLOCATIONS = 4096 /* That the specification allows. */
 };
 
-typedef struct strict_memory {
-    VkDeviceMemory handle;
-    uint32_t type;
-    VkDeviceSize size;
-    uint8_t *device_view; /* NULL for the application's own pages. */
-    uint8_t *host_view;
-} strict_memory;
+#define CARD_HEAP_BYTES (UINT64_C(8) << 30)
 
-static strict_memory memories[STRICT_MAX_ALLOCATIONS];
-static VkDeviceSize heap_usage[2];
-
-static const VkPhysicalDeviceMemoryProperties offer = {
-    TYPE_COUNT,
-    {
-        [TYPE_LOCAL] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0},
-        [TYPE_COHERENT] = {VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, 1},
-        [TYPE_CACHED] = {VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 1},
-    },
-    2,
-    {{STRICT_HEAP_BYTES, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {STRICT_HEAP_BYTES}},
+static card_design strict_card = {
+    {TYPE_COUNT,
+     {
+         [TYPE_LOCAL] = {LOCAL, 0},
+         [TYPE_COHERENT] = {COHERENT, 1},
+         [TYPE_CACHED] = {CACHED, 1},
+         [TYPE_COHERENT_AND_CACHED] = {COHERENT | CACHED, 1},
+         [TYPE_LOCAL_AND_VISIBLE] = {LOCAL | COHERENT, 2},
+     },
+     3,
+     {{CARD_HEAP_BYTES, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT},
+      {CARD_HEAP_BYTES},
+      {BAR_BYTES, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}},
+    .buffer_types = (1 << TYPE_COUNT) - 1,
+    .import_types = 1 << TYPE_COHERENT_AND_CACHED,
+    .max_allocations = LEAST_MAX_ALLOCATIONS,
+    .max_allocation_bytes = RADV_MAX_BYTES,
+    .atom_bytes = ATOM_BYTES,
+    .skew = SKEW,
+    .allocation_tally = &strict_driver_controls.allocations,
 };
 
-void strictGetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperties *properties)
+static void shrink_if_asked(void)
 {
-    (void)physical;
-    *properties = offer;
+    if (!getenv(STRICT_SMALL))
+        return;
+    VkPhysicalDeviceMemoryProperties *memory = &strict_card.memory;
+    memory->memoryTypeCount = SMALL_TYPE_COUNT;
+    memory->memoryHeapCount = 2;
+    memory->memoryHeaps[0].size = memory->memoryHeaps[1].size = STRICT_HEAP_BYTES;
+    memory->memoryHeaps[2].size = 0;
+    strict_card.buffer_types = (1 << SMALL_TYPE_COUNT) - 1;
+    strict_card.import_types = 1 << TYPE_COHERENT;
+    strict_card.max_allocations = STRICT_MAX_ALLOCATIONS;
+    strict_card.max_allocation_bytes = STRICT_MAX_ALLOCATION_BYTES;
 }
 
-void strictGetPhysicalDeviceMemoryProperties2(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperties2 *properties)
+const card_design *design(void)
 {
-    (void)physical;
-    properties->memoryProperties = offer;
-    VkPhysicalDeviceMemoryBudgetPropertiesEXT *budget = properties->pNext;
-    for (uint32_t heap = 0; budget && heap < offer.memoryHeapCount; heap++) {
-        budget->heapBudget[heap] = STRICT_HEAP_BYTES;
-        budget->heapUsage[heap] = heap_usage[heap];
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, shrink_if_asked);
+    return &strict_card;
+}
+
+typedef struct host_window {
+    VkDevice device;
+    uintptr_t start;
+    VkDeviceMemory memory;
+    VkBuffer buffer;
+} host_window;
+
+static host_window *windows;
+static size_t window_count;
+
+/* Lavapipe does not look at what it imports, so most of a window need not exist. */
+static host_window open_window(VkDevice device, uintptr_t start)
+{
+    host_window window = {device, start};
+    VkImportMemoryHostPointerInfoEXT import = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL, HOST_HANDLE,
+                                               as_pointer(start)};
+    VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &import, 2 * WINDOW_STEP};
+    VkBufferCreateInfo buffer = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = 2 * WINDOW_STEP,
+                                 VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+    if (wrapped.AllocateMemory(device, &memory, NULL, &window.memory) != VK_SUCCESS ||
+        wrapped.CreateBuffer(device, &buffer, NULL, &window.buffer) != VK_SUCCESS ||
+        wrapped.BindBufferMemory(device, window.buffer, window.memory, 0) != VK_SUCCESS)
+        give_up("lavapipe cannot import pages");
+    return window;
+}
+
+window_place find_window(VkDevice device, const uint8_t *host)
+{
+    /* Lavapipe would take a null pointer for no import. */
+    uintptr_t start = max_u64((uintptr_t)host / WINDOW_STEP * WINDOW_STEP, HOST_PAGE_BYTES);
+    pthread_mutex_lock(&strict_lock);
+    size_t i = 0;
+    while (i < window_count && (windows[i].device != device || windows[i].start != start))
+        i++;
+    if (i == window_count)
+        *APPEND(windows, window_count) = open_window(device, start);
+    window_place place = {windows[i].memory, windows[i].buffer, (uintptr_t)host - start};
+    pthread_mutex_unlock(&strict_lock);
+    return place;
+}
+
+void close_windows(VkDevice device)
+{
+    pthread_mutex_lock(&strict_lock);
+    for (size_t i = window_count; i--;) {
+        if (windows[i].device != device)
+            continue;
+        wrapped.DestroyBuffer(device, windows[i].buffer, NULL);
+        wrapped.FreeMemory(device, windows[i].memory, NULL);
+        windows[i] = windows[--window_count];
     }
-}
-
-void strictGetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements *needs)
-{
-    wrapped.GetBufferMemoryRequirements(device, buffer, needs);
-    needs->memoryTypeBits = ALL_TYPES;
+    pthread_mutex_unlock(&strict_lock);
 }
 
 void strictGetImageMemoryRequirements(VkDevice device, VkImage image, VkMemoryRequirements *needs)
@@ -70,155 +131,34 @@ void strictGetImageMemoryRequirements(VkDevice device, VkImage image, VkMemoryRe
     needs->memoryTypeBits = 1 << TYPE_LOCAL;
 }
 
-VkResult strictGetMemoryHostPointerPropertiesEXT(VkDevice device, VkExternalMemoryHandleTypeFlagBits type,
-                                                 const void *pointer, VkMemoryHostPointerPropertiesEXT *properties)
+VkResult strictBindImageMemory(VkDevice device, VkImage image, VkDeviceMemory memory, VkDeviceSize offset)
 {
-    VkResult result = wrapped.GetMemoryHostPointerPropertiesEXT(device, type, pointer, properties);
-    properties->memoryTypeBits = 1 << TYPE_COHERENT;
-    return result;
+    window_place place = find_window(device, memory->pages.host + offset);
+    return wrapped.BindImageMemory(device, image, place.memory, place.offset);
 }
 
-/* The entry for no handle is a free one. The lock is held. */
-static strict_memory *find_memory(VkDeviceMemory handle)
+/* The bindings take effect in the call, so it blocks until a batch's waits are over. */
+VkResult strictQueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *batches, VkFence fence)
 {
-    for (strict_memory *memory = memories; memory < memories + STRICT_MAX_ALLOCATIONS; memory++) {
-        if (memory->handle == handle)
-            return memory;
+    VkResult result = strict_driver_controls.is_lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
+    for (const VkBindSparseInfo *batch = batches; result == VK_SUCCESS && batch < batches + count; batch++) {
+        VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+        const VkTimelineSemaphoreSubmitInfo *values =
+            find_structure(batch, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+        for (uint32_t i = 0; result == VK_SUCCESS && i < batch->waitSemaphoreCount; i++) {
+            VkTimelineSemaphoreSubmitInfo value = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 1,
+                                                   values ? &values->pWaitSemaphoreValues[i] : &(uint64_t){0}};
+            VkSubmitInfo wait = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &value, 1, &batch->pWaitSemaphores[i], &stage};
+            wrapped.QueueSubmit(queue, 1, &wait, VK_NULL_HANDLE);
+            result = wrapped.QueueWaitIdle(queue);
+        }
+        if (batch->bufferBindCount)
+            apply_sparse_batch(
+                check_sparse_batch(batch->pBufferBinds->buffer->device->handle, sparse_queue_flag(), batch));
+        VkSubmitInfo signals = {VK_STRUCTURE_TYPE_SUBMIT_INFO, batch->pNext,
+                                .signalSemaphoreCount = batch->signalSemaphoreCount, batch->pSignalSemaphores};
+        if (result == VK_SUCCESS && batch->signalSemaphoreCount)
+            result = wrapped.QueueSubmit(queue, 1, &signals, VK_NULL_HANDLE);
     }
-    strict_refuse(handle ? "no such memory" : "more allocations than maxMemoryAllocationCount");
-}
-
-static strict_memory look_up(VkDeviceMemory handle)
-{
-    pthread_mutex_lock(&strict_lock);
-    strict_memory memory = *find_memory(handle);
-    pthread_mutex_unlock(&strict_lock);
-    return memory;
-}
-
-static uint8_t *map_view(int file, VkDeviceSize size)
-{
-    uint8_t *view = mmap(NULL, size + SKEW, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (view == MAP_FAILED)
-        strict_refuse("cannot map pages");
-    return view + SKEW;
-}
-
-static void create_views(strict_memory *memory)
-{
-    int file = memfd_create("strict", MFD_CLOEXEC);
-    if (file < 0 || ftruncate(file, (off_t)(memory->size + SKEW)) != 0)
-        strict_refuse("cannot create pages");
-    memory->device_view = map_view(file, memory->size);
-    if (memory->type == TYPE_COHERENT)
-        memory->host_view = map_view(file, memory->size);
-    if (memory->type == TYPE_CACHED)
-        memory->host_view = memset(strict_allocate(memory->size), STALE_BYTE, memory->size);
-    close(file);
-}
-
-static bool imports(const VkMemoryAllocateInfo *info)
-{
-    const VkBaseInStructure *link = info->pNext;
-    while (link && link->sType != VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT)
-        link = link->pNext;
-    return link;
-}
-
-static VkResult allocate(VkDevice device, VkMemoryAllocateInfo info, VkDeviceMemory *handle)
-{
-    strict_memory memory = {.type = info.memoryTypeIndex, .size = info.allocationSize};
-    VkDeviceSize *usage = &heap_usage[offer.memoryTypes[memory.type].heapIndex];
-    if (memory.size > STRICT_MAX_ALLOCATION_BYTES)
-        strict_refuse("an allocation is larger than maxMemoryAllocationSize");
-    if (*usage + memory.size > STRICT_HEAP_BYTES)
-        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    VkImportMemoryHostPointerInfoEXT import = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, info.pNext,
-                                               VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT};
-    if (!imports(&info)) {
-        create_views(&memory);
-        import.pHostPointer = memory.device_view;
-        info.pNext = &import;
-    }
-    info.memoryTypeIndex = 0;
-    if (wrapped.AllocateMemory(device, &info, NULL, &memory.handle) != VK_SUCCESS)
-        strict_refuse("lavapipe cannot import pages");
-    *find_memory(VK_NULL_HANDLE) = memory;
-    *usage += memory.size;
-    *handle = memory.handle;
-    strict_driver_controls.allocations++;
-    return VK_SUCCESS;
-}
-
-VkResult strictAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *callbacks,
-                              VkDeviceMemory *handle)
-{
-    (void)callbacks;
-    pthread_mutex_lock(&strict_lock);
-    VkResult result = allocate(device, *info, handle);
-    pthread_mutex_unlock(&strict_lock);
-    return result;
-}
-
-void strictFreeMemory(VkDevice device, VkDeviceMemory handle, const VkAllocationCallbacks *callbacks)
-{
-    (void)callbacks;
-    if (!handle)
-        return;
-    pthread_mutex_lock(&strict_lock);
-    strict_memory *memory = find_memory(handle);
-    wrapped.FreeMemory(device, handle, NULL);
-    if (memory->device_view)
-        munmap(memory->device_view - SKEW, memory->size + SKEW);
-    if (memory->type == TYPE_CACHED)
-        free(memory->host_view);
-    else if (memory->host_view)
-        munmap(memory->host_view - SKEW, memory->size + SKEW);
-    heap_usage[offer.memoryTypes[memory->type].heapIndex] -= memory->size;
-    memory->handle = VK_NULL_HANDLE;
-    strict_driver_controls.allocations--;
-    pthread_mutex_unlock(&strict_lock);
-}
-
-VkResult strictMapMemory(VkDevice device, VkDeviceMemory handle, VkDeviceSize offset, VkDeviceSize size,
-                         VkMemoryMapFlags flags, void **mapped)
-{
-    (void)device, (void)size, (void)flags;
-    uint8_t *view = look_up(handle).host_view;
-    if (!view)
-        strict_refuse("memory that the host cannot see was mapped");
-    *mapped = view + offset;
-    return VK_SUCCESS;
-}
-
-void strictUnmapMemory(VkDevice device, VkDeviceMemory handle)
-{
-    (void)device, (void)handle;
-}
-
-static VkResult bring_in_step(uint32_t count, const VkMappedMemoryRange *ranges, bool to_device)
-{
-    for (const VkMappedMemoryRange *range = ranges; range < ranges + count; range++) {
-        strict_memory memory = look_up(range->memory);
-        VkDeviceSize end = range->size == VK_WHOLE_SIZE ? memory.size : range->offset + range->size;
-        if (end > memory.size || range->offset % ATOM_BYTES || (end % ATOM_BYTES && end != memory.size))
-            strict_refuse("a mapped range is not whole atoms of its memory");
-        uint8_t *device_bytes = memory.device_view + range->offset;
-        uint8_t *host_bytes = memory.host_view + range->offset;
-        if (memory.type == TYPE_CACHED)
-            memcpy(to_device ? device_bytes : host_bytes, to_device ? host_bytes : device_bytes, end - range->offset);
-    }
-    return VK_SUCCESS;
-}
-
-VkResult strictFlushMappedMemoryRanges(VkDevice device, uint32_t count, const VkMappedMemoryRange *ranges)
-{
-    (void)device;
-    return bring_in_step(count, ranges, true);
-}
-
-VkResult strictInvalidateMappedMemoryRanges(VkDevice device, uint32_t count, const VkMappedMemoryRange *ranges)
-{
-    (void)device;
-    return bring_in_step(count, ranges, false);
+    return result == VK_SUCCESS && fence ? wrapped.QueueSubmit(queue, 0, NULL, fence) : result;
 }

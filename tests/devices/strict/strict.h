@@ -6,9 +6,10 @@
  * - It aborts if device-local memory is mapped, so copies must be staged.
  * - Its cached memory is not coherent, and has atoms of 256 bytes, so staging memory must be flushed and invalidated
  *   in whole atoms.
- * - Its addresses differ from host pointers, though a kernel can still use either, so the two must be kept apart.
+ * - Its addresses are RADV's, and it aborts if a kernel uses any other, so host pointers must be kept from kernels.
  * - It puts each buffer 64 bytes off alignment, so each block must be padded, and aligned within.
- * - It allows few allocations, in small heaps, so the runtime must sub-allocate and check the size limits.
+ * - Under STRICT_SMALL it allows few allocations, in small heaps, so the runtime must sub-allocate and check the
+ * limits.
  * - It runs commands with no barrier between them in reverse, so each stream must be ordered.
  * - It has 128 bytes of push constants, so parameters must move to a buffer.
  * - Its timestamps have 36 bits and start just before they wrap, so they must be subtracted modulo their width.
@@ -18,6 +19,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+
+/* With this environment variable set, the card has the first three limits below, and not those of a Radeon of 8 GiB. */
+#define STRICT_SMALL "STRICT_SMALL"
 
 enum {
     STRICT_HEAP_BYTES = 512 << 20,

@@ -3,6 +3,7 @@
 #ifndef RADEON_ISA_DISPATCH_H
 #define RADEON_ISA_DISPATCH_H
 
+#include "addresses.h"
 #include "isa/processor.h"
 
 enum {
@@ -36,6 +37,7 @@ typedef struct dispatch {
     uint32_t wave_scratch_bytes;
     uint32_t user_sgprs[USER_SGPR_CAPACITY]; /* What each wave finds in s0 and up. */
     double tick_nanoseconds;                 /* The period of the real-time counter. */
+    const address_map *card_addresses;       /* What it reaches beside isa/address_space.h's, or NULL. */
 } dispatch;
 
 static inline uint32_t user_sgpr_count(const uint32_t resources[2])

@@ -12,6 +12,7 @@ typedef struct targets {
     uint64_t addresses[MAX_LANES];
     uint8_t spaces[MAX_LANES];
     uint8_t *bytes[MAX_LANES]; /* NULL outside LDS, scratch or a buffer. */
+    uint64_t split_lanes;      /* Those whose bytes lie in two adjacent mappings. */
 } targets;
 
 buffer_descriptor read_descriptor(const wave *self, unsigned first)
@@ -52,7 +53,8 @@ static uint64_t scratch_start(const wave *self, uint64_t base)
     return distance / self->lanes;
 }
 
-static uint8_t *find_bytes(wave *self, segment space, uint64_t address, unsigned size, size_t lane)
+static uint8_t *find_bytes(wave *self, segment space, uint64_t address, unsigned size, size_t lane,
+                           uint64_t *split_lanes)
 {
     const dispatch *work = self->owner->work;
     if (space == SEGMENT_LDS)
@@ -62,8 +64,14 @@ static uint8_t *find_bytes(wave *self, segment space, uint64_t address, unsigned
         return address + size <= share ? self->scratch + lane * share + address : NULL;
     }
     uint8_t *bytes = find_memory(self->owner, address, size);
-    if (!bytes)
-        fault(self, "lane %zu's %u bytes at 0x%" PRIx64 " lie in no allocation", lane, size, address);
+    if (bytes)
+        return bytes;
+    bytes = find_memory(self->owner, address, 1);
+    uint64_t last = address + size - 1;
+    if (!bytes || !find_memory(self->owner, last, 1))
+        fault(self, "lane %zu's %u bytes at 0x%" PRIx64 " lie in no allocation%s", lane, size, address,
+              explain_address(work->card_addresses, bytes ? last : address));
+    *split_lanes |= UINT64_C(1) << lane;
     return bytes;
 }
 
@@ -83,6 +91,7 @@ static void find_targets(wave *self, const memory_access *access, unsigned eleme
     }
     base += (uint64_t)access->offsets[element];
     refuse_poison(self, access->address.first, access->address.count, "address");
+    found->split_lanes = 0;
     for_each_lane (lane, active_lanes(self)) {
         uint64_t address = base + (access->follows_lanes ? (uint16_t)self->scalars[M0] + lane * sizeof(uint32_t) : 0);
         if (access->address.count)
@@ -94,8 +103,9 @@ static void find_targets(wave *self, const memory_access *access, unsigned eleme
         address = own == SEGMENT_GLOBAL ? address : (uint32_t)address;
         found->addresses[lane] = address;
         found->spaces[lane] = (uint8_t)own;
-        found->bytes[lane] =
-            address + access->bytes > limit ? NULL : find_bytes(self, own, address, access->bytes, lane);
+        found->bytes[lane] = address + access->bytes > limit
+                                 ? NULL
+                                 : find_bytes(self, own, address, access->bytes, lane, &found->split_lanes);
     }
     if (self->owner->is_counted) {
         unit kind = space == SEGMENT_LDS ? UNIT_LDS : space == SEGMENT_SCRATCH ? UNIT_SCRATCH : UNIT_MEMORY;
@@ -113,6 +123,14 @@ static void copy_bytes(void *to, const void *from, unsigned size)
         memcpy(to, from, size);
 }
 
+static void copy_split(wave *self, uint64_t address, void *words, unsigned size, bool is_store)
+{
+    for (uint8_t *own = words; size--; own++) {
+        uint8_t *byte = find_memory(self->owner, address++, 1);
+        *(is_store ? byte : own) = *(is_store ? own : byte);
+    }
+}
+
 static void load_element(wave *self, const memory_access *access, const targets *found, unsigned first)
 {
     unsigned word_count = (access->bytes + 3) / 4;
@@ -124,6 +142,8 @@ static void load_element(wave *self, const memory_access *access, const targets 
             poisoned |= (uint64_t)(found->spaces[lane] != SEGMENT_GLOBAL) << lane;
         else if (found->spaces[lane] == SEGMENT_GLOBAL && !access->skips_cache)
             cache_read(self->owner, self->vector_cache, found->addresses[lane], words, access->bytes);
+        else if (found->split_lanes >> lane & 1)
+            copy_split(self, found->addresses[lane], words, access->bytes, false);
         else
             copy_bytes(words, found->bytes[lane], access->bytes);
         if (access->skips_cache && found->spaces[lane] == SEGMENT_GLOBAL)
@@ -182,7 +202,11 @@ void execute_store(wave *self, const instruction *current)
             for (unsigned word = 0; word < word_count; word++)
                 words[word] = vector_at(self, access->data[element] + word)[lane];
             words[0] >>= access->halves == HIGH_HALF ? 16 : 0;
-            copy_bytes(written_bytes(self, access, &found, lane), words, access->bytes);
+            uint8_t *bytes = written_bytes(self, access, &found, lane);
+            if (found.split_lanes >> lane & 1)
+                copy_split(self, found.addresses[lane], words, access->bytes, true);
+            else
+                copy_bytes(bytes, words, access->bytes);
         }
     }
     enqueue(self, access->awaited, 0);

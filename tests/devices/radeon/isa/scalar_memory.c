@@ -31,7 +31,8 @@ static void execute_scalar_load(wave *self, const instruction *current)
         if (is_wanted && find_memory(self->owner, address, 1))
             cache_read(self->owner, &self->group->scalar_cache, address, &value, piece);
         else if (is_wanted && !word)
-            fault(self, "0x%" PRIx64 " lies in no allocation", address);
+            fault(self, "0x%" PRIx64 " lies in no allocation%s", address,
+                  explain_address(self->owner->work->card_addresses, address));
         self->scalars[result.first + word] = load->size->is_signed ? (uint32_t)sign_extend(value, 8 * piece) : value;
     }
     result.queues = 1 << QUEUE_SCALAR;

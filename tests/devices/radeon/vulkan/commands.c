@@ -3,6 +3,7 @@
 
 typedef enum command_kind {
     COMMAND_COPY,
+    COMMAND_UPDATE,
     COMMAND_FILL,
     COMMAND_DISPATCH,
     COMMAND_STAMP,
@@ -11,10 +12,11 @@ typedef enum command_kind {
 
 typedef struct command {
     command_kind kind;
-    uint8_t *to;
-    const uint8_t *from;
+    const card *card;
+    uint64_t to;
+    uint64_t from;
     size_t size;
-    void *owned; /* What `from` points to, where that is the command's own. */
+    void *owned; /* An update's bytes, or a dispatch's push constants. */
     uint32_t word;
     VkPipeline pipeline;
     uint32_t first_group[3];
@@ -102,30 +104,25 @@ static void record(VkCommandBuffer buffer, command added)
     *APPEND(buffer->commands, buffer->count) = added;
 }
 
-static uint8_t *bytes_of(VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size)
-{
-    if (!region_holds(&buffer->memory, buffer->memory.address + offset, size))
-        give_up("a command reaches past the end of a buffer");
-    return buffer->memory.host + offset;
-}
-
 static void copy(VkCommandBuffer buffer, VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy *pieces)
 {
+    check_copy(from, to, count, pieces);
     for (const VkBufferCopy *piece = pieces; piece < pieces + count; piece++)
-        record(buffer, (command){COMMAND_COPY, bytes_of(to, piece->dstOffset, piece->size),
-                                 bytes_of(from, piece->srcOffset, piece->size), piece->size});
+        record(buffer, (command){COMMAND_COPY, to->device->card, to->address + piece->dstOffset,
+                                 from->address + piece->srcOffset, piece->size});
 }
 
 static void update(VkCommandBuffer buffer, VkBuffer to, VkDeviceSize offset, VkDeviceSize size, const void *data)
 {
-    void *owned = duplicate(data, size);
-    record(buffer, (command){COMMAND_COPY, bytes_of(to, offset, size), owned, size, owned});
+    check_words(to, offset, size);
+    record(buffer,
+           (command){COMMAND_UPDATE, to->device->card, to->address + offset, .size = size, duplicate(data, size)});
 }
 
 static void fill(VkCommandBuffer buffer, VkBuffer to, VkDeviceSize offset, VkDeviceSize size, uint32_t word)
 {
-    size = size == VK_WHOLE_SIZE ? to->size - offset : size;
-    record(buffer, (command){COMMAND_FILL, bytes_of(to, offset, size), .size = size, .word = word});
+    size = check_words(to, offset, size);
+    record(buffer, (command){COMMAND_FILL, to->device->card, to->address + offset, .size = size, .word = word});
 }
 
 static void bind_pipeline(VkCommandBuffer buffer, VkPipelineBindPoint point, VkPipeline pipeline)
@@ -165,17 +162,34 @@ static void clear_stamps(VkCommandBuffer buffer, VkQueryPool pool, uint32_t firs
         record(buffer, (command){COMMAND_CLEAR_STAMP, .word = query, .queries = pool});
 }
 
+/* What is behind a sparse buffer's addresses counts when the command runs, and not when it is recorded. */
+static bool run_transfer(const command *next)
+{
+    for (uint64_t done = 0; done < next->size;) {
+        region to = transfer_piece(next->card, next->to + done, next->size - done);
+        region from =
+            next->kind == COMMAND_COPY && to.size ? transfer_piece(next->card, next->from + done, to.size) : to;
+        if (!from.size)
+            return false;
+        if (next->kind == COMMAND_FILL) {
+            for (size_t i = 0; i < to.size / sizeof next->word; i++)
+                ((uint32_t *)to.host)[i] = next->word;
+        } else {
+            memmove(to.host, next->owned ? (uint8_t *)next->owned + done : from.host, from.size);
+        }
+        done += from.size;
+    }
+    return true;
+}
+
 static bool run_command(const command *next, const region *arguments)
 {
     double ticks = (double)host_nanoseconds() / description()->properties.limits.timestampPeriod;
     switch (next->kind) {
     case COMMAND_COPY:
-        memmove(next->to, next->from, next->size);
-        break;
+    case COMMAND_UPDATE:
     case COMMAND_FILL:
-        for (size_t i = 0; i < next->size / sizeof next->word; i++)
-            ((uint32_t *)next->to)[i] = next->word;
-        break;
+        return run_transfer(next);
     case COMMAND_DISPATCH:
         memcpy(arguments->host, next->owned, PUSH_CONSTANT_CAPACITY);
         return run_pipeline(next->pipeline, arguments, next->first_group, next->group_count);

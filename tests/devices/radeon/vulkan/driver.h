@@ -4,6 +4,7 @@
 #ifndef RADEON_VULKAN_DRIVER_H
 #define RADEON_VULKAN_DRIVER_H
 
+#include "card.h"
 #include "isa/address_space.h"
 #include "isa/dispatch.h"
 #include "radv/protocol.h"
@@ -33,9 +34,6 @@ typedef struct offered_function {
 extern const offered_function physical_functions[], memory_functions[], pipeline_functions[], command_functions[],
     queue_functions[], sync_functions[];
 
-/* The structure of that type in a pNext chain, or NULL. */
-void *find_structure(const void *chain, VkStructureType type);
-
 /* Implements Vulkan's two-call idiom, in which a NULL `to` asks for the count. With `keeps_headers`, each item's sType
  * and pNext stay the caller's. */
 VkResult give_list(uint32_t *count, void *to, const void *items, size_t item_count, size_t item_size,
@@ -51,18 +49,10 @@ void *receive_list(size_t *size);
 /* physical.c */
 const device_description *description(void);
 
-/* memory.c */
-
-struct VkBuffer_T {
-    region memory; /* Once it is bound. */
-    VkDeviceSize size;
-};
-
-VkDeviceSize heap_usage(uint32_t heap);
-
 /* pipeline.c */
 
 struct VkPipeline_T {
+    const card *card;
     char *kernel;
     compiled_shader shader;
     region code;

@@ -27,7 +27,7 @@ enum {
     }
 UNMODELLED_FUNCTIONS(DEFINE)
 
-/* Where an object has nothing to it or cannot exist, or memory is coherent anyway. */
+/* Where an object has nothing to it or cannot exist. */
 static VkResult succeed(void)
 {
     return VK_SUCCESS;
@@ -54,9 +54,6 @@ static const offered_function own_functions[] = {
     EMPTY(DestroyImage),
     EMPTY(DestroyImageView),
     EMPTY(DestroySampler),
-    EMPTY(FlushMappedMemoryRanges),
-    EMPTY(InvalidateMappedMemoryRanges),
-    EMPTY(UnmapMemory),
     {NULL},
 };
 
@@ -89,14 +86,6 @@ EXPORTED VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version)
 {
     *version = (uint32_t)min_u64(*version, LOADER_INTERFACE);
     return VK_SUCCESS;
-}
-
-void *find_structure(const void *chain, VkStructureType type)
-{
-    VkBaseOutStructure *link = (VkBaseOutStructure *)chain;
-    while (link && link->sType != type)
-        link = link->pNext;
-    return link;
 }
 
 VkResult give_list(uint32_t *count, void *to, const void *items, size_t item_count, size_t item_size,

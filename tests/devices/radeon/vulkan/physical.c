@@ -25,16 +25,20 @@ static const char *const modelled_extensions[] = {
  */
 static const int unanswered_structures[] = {56, 1000270001, 1000562002};
 
-static const VkQueueFamilyProperties only_family = {
-    VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT, QUEUES, 64, {1, 1, 1}};
+static VkQueueFamilyProperties only_family(void)
+{
+    return (VkQueueFamilyProperties){
+        VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT | sparse_queue_flag(), QUEUES, 64, {1, 1, 1}};
+}
 
 struct VkPhysicalDevice_T {
     VK_LOADER_DATA loader;
+    card *card;
 };
 
 struct VkInstance_T {
     VK_LOADER_DATA loader;
-    struct VkPhysicalDevice_T physical;
+    struct VkPhysicalDevice_T physical[MAX_CARDS];
 };
 
 static struct {
@@ -67,7 +71,6 @@ static void ask_for_description(void)
     properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     if (properties->limits.maxPushConstantsSize > PUSH_CONSTANT_CAPACITY)
         give_up("RADV offers more push constants than PUSH_CONSTANT_CAPACITY");
-    radv.core.features.sparseBinding = radv.core.features.sparseResidencyBuffer = VK_FALSE;
 }
 
 const device_description *description(void)
@@ -75,6 +78,11 @@ const device_description *description(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, ask_for_description);
     return &radv.core;
+}
+
+card *card_of(VkPhysicalDevice physical)
+{
+    return physical->card;
 }
 
 static void fill_chain(request_kind kind, VkBaseOutStructure *link)
@@ -100,7 +108,9 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
                                 VkInstance *instance)
 {
     description();
-    *instance = duplicate(&(struct VkInstance_T){{ICD_LOADER_MAGIC}, {{ICD_LOADER_MAGIC}}}, sizeof **instance);
+    *instance = duplicate(&(struct VkInstance_T){{ICD_LOADER_MAGIC}}, sizeof **instance);
+    for (unsigned i = 0; i < MAX_CARDS; i++)
+        (*instance)->physical[i] = (struct VkPhysicalDevice_T){{ICD_LOADER_MAGIC}, &cards[i]};
     return VK_SUCCESS;
 }
 
@@ -122,7 +132,8 @@ static VkResult list_instance_extensions(const char *layer, uint32_t *count, VkE
 
 static VkResult list_devices(VkInstance instance, uint32_t *count, VkPhysicalDevice *devices)
 {
-    return give_list(count, devices, &(VkPhysicalDevice){&instance->physical}, 1, sizeof(VkPhysicalDevice), false);
+    VkPhysicalDevice all[MAX_CARDS] = {&instance->physical[0], &instance->physical[1]};
+    return give_list(count, devices, all, card_count(), sizeof *all, false);
 }
 
 static VkResult list_extensions(VkPhysicalDevice physical, const char *layer, uint32_t *count,
@@ -138,24 +149,27 @@ static VkResult list_matrices(VkPhysicalDevice physical, uint32_t *count, matrix
 
 static void list_families(VkPhysicalDevice physical, uint32_t *count, VkQueueFamilyProperties *families)
 {
-    give_list(count, families, &only_family, 1, sizeof *families, false);
+    VkQueueFamilyProperties family = only_family();
+    give_list(count, families, &family, 1, sizeof *families, false);
 }
 
 static void list_families2(VkPhysicalDevice physical, uint32_t *count, VkQueueFamilyProperties2 *families)
 {
-    give_list(count, families, &(VkQueueFamilyProperties2){.queueFamilyProperties = only_family}, 1, sizeof *families,
+    give_list(count, families, &(VkQueueFamilyProperties2){.queueFamilyProperties = only_family()}, 1, sizeof *families,
               true);
 }
 
 static void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures *features)
 {
     *features = radv.core.features;
+    amend_features(features, NULL);
 }
 
 static void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *features)
 {
     features->features = radv.core.features;
     fill_chain(REQUEST_FEATURES, features->pNext);
+    amend_features(&features->features, features->pNext);
     VkPhysicalDeviceVulkan12Features *core12 = find_structure(features, STRUCTURE(VULKAN_1_2_FEATURES));
     if (core12)
         core12->descriptorIndexing = core12->runtimeDescriptorArray = VK_FALSE;
@@ -164,27 +178,14 @@ static void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *
 static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *properties)
 {
     *properties = radv.core.properties;
+    amend_properties(physical, properties, NULL);
 }
 
 static void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *properties)
 {
     properties->properties = radv.core.properties;
     fill_chain(REQUEST_PROPERTIES, properties->pNext);
-}
-
-static void get_memory(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperties *memory)
-{
-    *memory = radv.core.memory;
-}
-
-static void get_memory2(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperties2 *memory)
-{
-    memory->memoryProperties = radv.core.memory;
-    VkPhysicalDeviceMemoryBudgetPropertiesEXT *budget = find_structure(memory, STRUCTURE(MEMORY_BUDGET_PROPERTIES_EXT));
-    for (uint32_t heap = 0; budget && heap < VK_MAX_MEMORY_HEAPS; heap++) {
-        budget->heapBudget[heap] = radv.core.memory.memoryHeaps[heap].size;
-        budget->heapUsage[heap] = heap_usage(heap);
-    }
+    amend_properties(physical, &properties->properties, properties->pNext);
 }
 
 static void get_format(VkPhysicalDevice physical, VkFormat format, VkFormatProperties *properties)
@@ -224,8 +225,6 @@ const offered_function physical_functions[] = {
     OFFER(GetPhysicalDeviceFormatProperties, get_format),
     OFFER(GetPhysicalDeviceFormatProperties2, get_format2),
     OFFER(GetPhysicalDeviceImageFormatProperties, get_image_format),
-    OFFER(GetPhysicalDeviceMemoryProperties, get_memory),
-    OFFER(GetPhysicalDeviceMemoryProperties2, get_memory2),
     OFFER(GetPhysicalDeviceProperties, get_properties),
     OFFER(GetPhysicalDeviceProperties2, get_properties2),
     OFFER(GetPhysicalDeviceQueueFamilyProperties, list_families),

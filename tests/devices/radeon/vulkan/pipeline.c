@@ -139,6 +139,7 @@ static VkResult create_pipelines(VkDevice device, VkPipelineCache cache, uint32_
     VkResult overall = VK_SUCCESS;
     for (uint32_t i = 0; i < count; i++) {
         pipelines[i] = allocate(sizeof *pipelines[i]);
+        pipelines[i]->card = device_of(device)->card;
         VkResult result = compile(&infos[i], pipelines[i]);
         if (result != VK_SUCCESS) {
             destroy_pipeline(device, pipelines[i], callbacks);
@@ -177,7 +178,8 @@ bool run_pipeline(VkPipeline pipeline, const region *arguments, const uint32_t f
                      pipeline->code.address,
                      .lds_bytes = (shader->resources[1] >> LDS_SIZE_SHIFT & low_mask(LDS_SIZE_BITS)) * LDS_BLOCK_BYTES,
                      .wave_scratch_bytes = shader->wave_scratch_bytes,
-                     .tick_nanoseconds = description()->properties.limits.timestampPeriod};
+                     .tick_nanoseconds = description()->properties.limits.timestampPeriod,
+                     .card_addresses = &pipeline->card->addresses};
     memcpy(work.resources, shader->resources, sizeof work.resources);
     memcpy(work.block, shader->block, sizeof work.block);
     memcpy(work.first_group, first, sizeof work.first_group);

@@ -3,12 +3,13 @@
 
 #include <signal.h>
 
-/* One of these: run the commands, or else wait for the counter, or else set it. */
+/* One of these: run the commands, or else wait for the counter, or else set it, or else bind memory. */
 typedef struct job {
     VkCommandBuffer commands;
     counter *awaited;
     counter *signalled;
     uint64_t value;
+    sparse_batch *bindings;
     struct job *next;
 } job;
 
@@ -28,6 +29,7 @@ static bool run_job(VkQueue queue, const job *next)
 {
     VkDevice device = queue->device;
     if (next->commands && !run_commands(next->commands, &queue->arguments)) {
+        device_of(device)->is_lost = true;
         pthread_mutex_lock(&device->lock);
         device->is_lost = true;
         pthread_cond_broadcast(&device->changed);
@@ -38,7 +40,9 @@ static bool run_job(VkQueue queue, const job *next)
         set_counter(device, next->awaited, 0);
     if (next->signalled)
         set_counter(device, next->signalled, next->value);
-    return next->commands || next->awaited || next->signalled;
+    if (next->bindings)
+        apply_sparse_batch(next->bindings);
+    return next->commands || next->awaited || next->signalled || next->bindings;
 }
 
 static job *take_job(VkQueue queue)
@@ -97,6 +101,23 @@ static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *batche
     return wait_for_counter(queue->device, &queue->finished, 0);
 }
 
+static VkResult bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *batches, VkFence fence)
+{
+    VkQueueFlags family = sparse_queue_flag();
+    require(!fence || !((counter *)fence)->value, "vkQueueBindSparse-fence-01113", "a fence is signalled already");
+    for (const VkBindSparseInfo *batch = batches; batch < batches + count; batch++) {
+        sparse_batch *bindings = check_sparse_batch(queue->device, family, batch);
+        VkSubmitInfo waits = {VK_STRUCTURE_TYPE_SUBMIT_INFO, batch->pNext, batch->waitSemaphoreCount,
+                              batch->pWaitSemaphores};
+        VkSubmitInfo signals = {VK_STRUCTURE_TYPE_SUBMIT_INFO, batch->pNext,
+                                .signalSemaphoreCount = batch->signalSemaphoreCount, batch->pSignalSemaphores};
+        submit(queue, 1, &waits, VK_NULL_HANDLE);
+        add_job(queue, (job){.bindings = bindings});
+        submit(queue, 1, &signals, VK_NULL_HANDLE);
+    }
+    return submit(queue, 0, NULL, fence);
+}
+
 static VkResult wait_for_queue(VkQueue queue)
 {
     return wait_for_counter(queue->device, &queue->finished, queue->submitted.value);
@@ -131,8 +152,11 @@ static VkQueue create_queue(VkDevice device)
 static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                               const VkAllocationCallbacks *callbacks, VkDevice *device)
 {
+    if (!has_features(info))
+        return VK_ERROR_FEATURE_NOT_PRESENT;
     *device = duplicate(&(struct VkDevice_T){{ICD_LOADER_MAGIC}, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
                         sizeof **device);
+    open_device(*device, physical, info);
     for (uint32_t i = 0; i < min_u64(info->pQueueCreateInfos->queueCount, QUEUES); i++)
         (*device)->queues[i] = create_queue(*device);
     return VK_SUCCESS;
@@ -149,6 +173,7 @@ static void destroy_device(VkDevice device, const VkAllocationCallbacks *callbac
         free_region(queue->arguments.address);
         free(queue);
     }
+    close_device(device);
     free(device);
 }
 
@@ -158,11 +183,8 @@ static void get_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue 
 }
 
 const offered_function queue_functions[] = {
-    OFFER(CreateDevice, create_device),
-    OFFER(DestroyDevice, destroy_device),
-    OFFER(DeviceWaitIdle, wait_for_device),
-    OFFER(GetDeviceQueue, get_queue),
-    OFFER(QueueSubmit, submit),
-    OFFER(QueueWaitIdle, wait_for_queue),
-    {NULL},
+    OFFER(CreateDevice, create_device),     OFFER(DestroyDevice, destroy_device),
+    OFFER(DeviceWaitIdle, wait_for_device), OFFER(GetDeviceQueue, get_queue),
+    OFFER(QueueBindSparse, bind_sparse),    OFFER(QueueSubmit, submit),
+    OFFER(QueueWaitIdle, wait_for_queue),   {NULL},
 };

@@ -1,7 +1,7 @@
-/* What every part of the virtual Radeon shares. It is test code, so an error that it cannot report through
- * Vulkan or HIP ends the process. */
-#ifndef RADEON_COMMON_H
-#define RADEON_COMMON_H
+/* What every part of the virtual Radeon and the strict driver shares. They are test code, so an error that they cannot
+ * report through Vulkan or HIP ends the process. */
+#ifndef MODEL_COMMON_H
+#define MODEL_COMMON_H
 
 #include "support/bits.h"
 
@@ -12,7 +12,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define PRINTS(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
-/* Both print a line on standard error, after the emulator's name. */
+/* Both print a line on standard error, after DRIVER_NAME, which the build defines. */
 PRINTS(1) void report(const char *format, ...);
 PRINTS(1) noreturn void give_up(const char *format, ...);
 

@@ -13,7 +13,7 @@ static void write_line(const char *format, va_list arguments)
 {
     char line[LINE_CAPACITY];
     vsnprintf(line, sizeof line, format, arguments);
-    fprintf(stderr, "virtual Radeon: %s\n", line);
+    fprintf(stderr, DRIVER_NAME ": %s\n", line);
 }
 
 void report(const char *format, ...)
