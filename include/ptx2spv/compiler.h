@@ -42,7 +42,11 @@ typedef enum ptx2spv_option {
     PTX2SPV_OPTION_REMARKS = 3,     /* 0 (the default) or 1: report each slow emulation to the message handler. */
     PTX2SPV_OPTION_SCHEDULING = 4,  /* A ptx2spv_scheduling. */
     PTX2SPV_OPTION_STACK_BYTES = 5, /* Each thread's stack, for recursion and alloca. The default is 4,096. */
-    PTX2SPV_OPTION_HIP = 6          /* 0 (the default) or 1: translate to HIP. ptx2spv_module_load() ignores this. */
+    PTX2SPV_OPTION_HIP = 6,         /* 0 (the default) or 1: translate to HIP. ptx2spv_module_load() ignores this. */
+    /* 0 (the default) or 1: do the type in software, so that the module needs no shaderFloat16 or no shaderFloat64. A
+     * translation for a device that lacks the feature does so anyway. */
+    PTX2SPV_OPTION_SOFTWARE_F16 = 7,
+    PTX2SPV_OPTION_SOFTWARE_F64 = 8
 } ptx2spv_option;
 
 /* Which code gets a scheduler, so that the threads of a warp may wait for each other at different instructions, as on

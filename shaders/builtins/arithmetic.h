@@ -1,21 +1,15 @@
-/* Correctly rounded fma, division and square root in software, in every rounding mode. The file is a template: f32.c
- * and f64.c include it with WIDTH defined as 32 and 64. Fma works on integer significands. Division and square root
- * refine a hardware estimate, and then correct it by its exact integer remainder. */
+/* Correctly rounded arithmetic in every rounding mode, with the help of the device's own instructions for the type. The
+ * file is a template: f32.c and f64.c include it with WIDTH defined as 32 and 64. Division and square root refine a
+ * hardware estimate, and then correct it by its exact integer remainder. */
 #ifndef BUILTINS_ARITHMETIC_H
 #define BUILTINS_ARITHMETIC_H
 
-#include "unrounded.h"
+#include "significands.h"
 
 enum {
     SINGLE_FRACTION_BITS = 23,
     ESTIMATE_MARGIN = 16 /* Exceeds the error of an estimated quotient or root, counted in half ulps. */
 };
-
-static INLINE unrounded unpack_term(word magnitude)
-{
-    unrounded x = unpack(magnitude);
-    return magnitude ? x : (unrounded){0, ZERO_EXPONENT};
-}
 
 /* Replaces a finite nonzero value by 1 of the same sign. Where another operand is an infinity or NaN, the hardware then
  * gives the right special result, with no risk that a subnormal is flushed to zero. */
@@ -25,51 +19,9 @@ static INLINE real stand_in(word bits)
     return as_real(is_number ? (bits & SIGN_BIT) | (word)BIAS << FRACTION_BITS : bits);
 }
 
-static INLINE int double_word_leading_zeros(double_word x)
+static INLINE word special_multiply_add(word a, word b, word c)
 {
-    word high = (word)(x >> WIDTH);
-    return leading_zeros(high ? high : (word)x | 1) + (high ? 0 : WIDTH);
-}
-
-/* Computes a * b + c, rounded once to `fraction_bits`. The result is in this width's format, with the unused low bits
- * of the fraction zero. */
-static INLINE word multiply_add(word a, word b, word c, int fraction_bits, ir_rounding rounding)
-{
-    enum {
-        POINT = 2 * WIDTH - 4
-    };
-    unrounded x = unpack_term(magnitude_of(a));
-    unrounded y = unpack_term(magnitude_of(b));
-    unrounded z = unpack_term(magnitude_of(c));
-    double_word product = (double_word)x.significand * y.significand << (POINT - 2 * FRACTION_BITS);
-    double_word addend = (double_word)z.significand << (POINT - FRACTION_BITS);
-    int gap = x.exponent + y.exponent - z.exponent;
-    bool subtracts = (a ^ b ^ c) & SIGN_BIT;
-
-    double_word lesser = gap < 0 ? product : addend;
-    int shift = smaller(larger(gap, -gap), 2 * WIDTH - 1);
-    double_word term = lesser >> shift | (lesser >> shift << shift != lesser);
-    double_word sum = (gap < 0 ? addend : product) + (subtracts ? -term : term);
-    word borrow = (word)(sum >> WIDTH) & SIGN_BIT;
-    word sign = ((a ^ b) & SIGN_BIT) ^ (word)(subtracts && gap < 0) << (WIDTH - 1) ^ borrow;
-    sum = borrow ? -sum : sum;
-
-    int zeros = double_word_leading_zeros(sum);
-    double_word normal = sum << zeros;
-    word significand = (word)(normal >> (2 * WIDTH - 1 - LEADING_BIT)) | (normal << (LEADING_BIT + 1) != 0);
-    unrounded exact = {significand, z.exponent + larger(gap, 0) + 2 * WIDTH - 1 - POINT - zeros};
-    word result = sign | round_to(exact, sign, EXPONENT_BITS, fraction_bits, rounding)
-                             << (FRACTION_BITS - fraction_bits);
-    if (!sum)
-        result = subtracts ? (rounding == IR_ROUND_DOWN ? SIGN_BIT : 0) : sign;
-    bool has_special =
-        magnitude_of(a) >= INFINITE_BITS || magnitude_of(b) >= INFINITE_BITS || magnitude_of(c) >= INFINITE_BITS;
-    return has_special ? bits_of(stand_in(a) * stand_in(b) + as_real(c)) : result;
-}
-
-word NAMED(fma)(word a, word b, word c, ir_rounding rounding)
-{
-    return multiply_add(a, b, c, FRACTION_BITS, rounding);
+    return bits_of(stand_in(a) * stand_in(b) + as_real(c));
 }
 
 /* Converts a significand to a float in [1, 2), or in [2, 4) if it is `doubled`. */
@@ -90,21 +42,6 @@ static INLINE word correction(word remainder, float factor)
 static INLINE word underestimate(real x)
 {
     return (word)(x * (real)(HIDDEN_BIT << 1)) - ESTIMATE_MARGIN;
-}
-
-/* Rounds a significand that has one extra low bit, the round bit. `inexact` is the sticky bit. */
-static INLINE word round_extended(word extended, bool inexact, int exponent, bool negative, ir_rounding rounding)
-{
-    unrounded x = {extended << (LEADING_BIT - FRACTION_BITS - 1) | inexact, exponent};
-    return round_to(x, negative, EXPONENT_BITS, FRACTION_BITS, rounding);
-}
-
-static INLINE word special_quotient(word a, word b)
-{
-    word highest = a > b ? a : b;
-    if (highest > INFINITE_BITS || a == b)
-        return highest | QUIET_NAN_BITS;
-    return a > b ? INFINITE_BITS : 0;
 }
 
 /* A good estimate of the quotient leaves a remainder that fits in a word, so the remainder can be computed with
@@ -150,7 +87,7 @@ INLINE word NAMED(square_root)(word x, ir_rounding rounding)
     root += correction(radicand - root * root, rough / 4);
     root += radicand - root * root > 2 * root;
     word result = round_extended(root, radicand != root * root, y.exponent >> 1, false, rounding);
-    word special = x > INFINITE_BITS && x != SIGN_BIT ? x | QUIET_NAN_BITS : x;
+    word special = special_root(x);
     return is_zero_or_special(x) ? special : result;
 }
 

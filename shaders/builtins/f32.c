@@ -150,3 +150,19 @@ uint32_t e4m3_to_f16(uint32_t x)
     uint32_t wide = magnitude < E4M3_SMALLEST_NORMAL ? subnormal : (magnitude << 7) + E4M3_TO_F16_BIAS;
     return magnitude == E4M3_NAN ? F16_NAN : (x ^ magnitude) << 8 | wide;
 }
+
+/* In its sum with 0.5, a number below 2^-14 is rounded as a subnormal f16 is, and has that one's bits at the bottom. */
+uint32_t careful_f32_to_f16(uint32_t x)
+{
+    enum {
+        F16_INFINITE = 0x7c00,
+        F16_NAN = 0x7fff,
+        F32_TO_F16_BIAS = (127 - 15) << FRACTION_BITS,
+        LOST_BITS = FRACTION_BITS - 10
+    };
+    uint32_t magnitude = magnitude_of(x);
+    uint32_t subnormal = f32_bits(as_f32(magnitude) + 0.5F) - f32_bits(0.5F);
+    uint32_t normal = (magnitude - F32_TO_F16_BIAS + ONES(LOST_BITS - 1) + (magnitude >> LOST_BITS & 1)) >> LOST_BITS;
+    uint32_t rounded = pick(magnitude < f32_bits(0x1p-14F), subnormal, normal < F16_INFINITE ? normal : F16_INFINITE);
+    return pick(magnitude > INFINITE_BITS, F16_NAN, (x & SIGN_BIT) >> 16 | rounded);
+}

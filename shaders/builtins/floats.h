@@ -26,6 +26,17 @@ uint64_t narrow_f64(uint64_t x, int exponent_bits, int fraction_bits, uint64_t l
 uint64_t integer_to_float(uint64_t x, int is_signed, int exponent_bits, int fraction_bits, ir_rounding rounding);
 uint32_t e4m3_to_f16(uint32_t x);
 
+/* These are for a device with no f64, on which round_f64() and integer_to_float() work too. They are exact there. */
+uint64_t add_soft_f64(uint64_t a, uint64_t b, ir_rounding rounding);
+uint64_t multiply_soft_f64(uint64_t a, uint64_t b, ir_rounding rounding);
+uint64_t fma_soft_f64(uint64_t a, uint64_t b, uint64_t c, ir_rounding rounding);
+uint64_t divide_soft_f64(uint64_t a, uint64_t b, ir_rounding rounding);
+uint64_t square_root_soft_f64(uint64_t x, ir_rounding rounding);
+uint64_t narrow_soft_f64(uint64_t x, int exponent_bits, int fraction_bits, uint64_t limit, ir_rounding rounding);
+uint64_t f32_to_soft_f64(uint32_t x);
+uint64_t word_to_soft_f64(uint32_t x, int is_signed);
+uint64_t soft_f64_to_integer(uint64_t x, int bits, int is_signed); /* Rounds toward zero, and saturates. */
+
 /* These stand in for the device's own instruction where that might flush a subnormal. They round to nearest. */
 uint32_t careful_add_f32(uint32_t a, uint32_t b);
 uint64_t careful_add_f64(uint64_t a, uint64_t b);
@@ -34,6 +45,7 @@ uint64_t careful_multiply_f64(uint64_t a, uint64_t b);
 uint32_t careful_multiply_f32_by_f64(uint32_t a, uint32_t b);
 uint32_t careful_fma_f32_by_f64(uint32_t a, uint32_t b, uint32_t c);
 uint32_t careful_f16_to_f32(uint32_t x);
+uint32_t careful_f32_to_f16(uint32_t x);
 uint64_t careful_f32_to_f64(uint32_t x);
 uint32_t careful_f64_to_f32(uint64_t x);
 

@@ -1,5 +1,6 @@
 /* The core of the software floating point: unpacks a float into a significand and an exponent, and rounds such a pair
- * to any format in any mode. The file is a template, for the width in bits that WIDTH gives. */
+ * to any format in any mode. The file is a template, for the width in bits that WIDTH gives. With SOFT
+ * defined, it is for a device that has no floats of that width. */
 #ifndef BUILTINS_UNROUNDED_H
 #define BUILTINS_UNROUNDED_H
 
@@ -19,8 +20,12 @@ typedef uint64_t word;
 typedef int64_t signed_word;
 __extension__ typedef unsigned __int128 double_word;
 #define EXPONENT_BITS 11
-#define NAMED(stem) stem##_f64
 #define leading_zeros __builtin_clzll
+#ifdef SOFT
+#define NAMED(stem) stem##_soft_f64
+#else
+#define NAMED(stem) stem##_f64
+#endif
 #endif
 
 enum {
@@ -72,13 +77,18 @@ static INLINE bool is_zero_or_special(word magnitude)
     return magnitude - 1 >= INFINITE_BITS - 1;
 }
 
-/* Returns a significand whose leading bit is at FRACTION_BITS. To normalise a subnormal, its fraction is converted to a
- * float as if it were an integer. The conversion subtracts two normal numbers, so it works on a device that flushes
- * subnormals. */
+/* Returns a significand whose leading bit is at FRACTION_BITS. To normalise a subnormal, its fraction is shifted, or
+ * converted to a float as if it were an integer. The conversion subtracts two normal numbers, so it works on a device
+ * that flushes subnormals. */
 static INLINE unrounded unpack(word magnitude)
 {
+#ifdef SOFT
+    int shift = larger(leading_zeros(magnitude | 1) - EXPONENT_BITS, 0);
+    word normal = (magnitude << shift) - ((word)shift << FRACTION_BITS);
+#else
     word whole = bits_of(as_real(magnitude | bits_of((real)HIDDEN_BIT)) - (real)HIDDEN_BIT);
     word normal = magnitude < HIDDEN_BIT ? whole - ((word)(BIAS - 1 + FRACTION_BITS) << FRACTION_BITS) : magnitude;
+#endif
     return (unrounded){(normal & ONES(FRACTION_BITS)) | HIDDEN_BIT, (int)((signed_word)normal >> FRACTION_BITS) - BIAS};
 }
 

@@ -27,6 +27,12 @@ typedef uint64_t feature_set;
      FEATURE_BIT(FEATURE_SURFACE_ANY_INDEXING) | FEATURE_BIT(FEATURE_SURFACE_READS) |                        \
      FEATURE_BIT(FEATURE_SURFACE_WRITES))
 
+/* Each float control is three features in a row, for 16, 32 and 64 bits. */
+static inline bool feature_is_float_control(feature which)
+{
+    return which >= FEATURE_DENORM_PRESERVE16 && which <= FEATURE_ROUND_NEAREST64;
+}
+
 typedef struct feature_info {
     const char *name;
     const char *extension;

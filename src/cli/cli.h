@@ -28,6 +28,8 @@ typedef enum option_id {
     OPTION_LINK,
     OPTION_OPTIMIZE,
     OPTION_FAST_MATH,
+    OPTION_SOFTWARE_F16,
+    OPTION_SOFTWARE_F64,
     OPTION_DISABLE_PASS,
     OPTION_SCHEDULING,
     OPTION_STACK,
@@ -44,6 +46,9 @@ typedef enum option_id {
 } option_id;
 
 #define OPTION_BIT(id) (1U << OPTION_##id)
+
+/* The options that say what a stored module is for. */
+#define TARGET_OPTIONS (OPTION_BIT(TARGET) | OPTION_BIT(BACKEND) | OPTION_BIT(SOFTWARE_F16) | OPTION_BIT(SOFTWARE_F64))
 
 /* The options that every command which translates accepts. */
 #define TRANSLATION_OPTIONS                                                                                     \

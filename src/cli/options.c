@@ -32,6 +32,8 @@ static const struct option_row {
     [OPTION_LINK] = {0, "link", "FILE", "more PTX, which defines .extern names; may be repeated"},
     [OPTION_OPTIMIZE] = {'O', "optimize", "LEVEL", "-O0 or -O2 (default)"},
     [OPTION_FAST_MATH] = {0, "fast-math", NULL, "allow the arithmetic that a GLSL shader gets"},
+    [OPTION_SOFTWARE_F16] = {0, "software-f16", NULL, "do halves in software, for a device with no shaderFloat16"},
+    [OPTION_SOFTWARE_F64] = {0, "software-f64", NULL, "do doubles in software, for a device with no shaderFloat64"},
     [OPTION_DISABLE_PASS] = {0, "disable-pass", "NAMES", "turn off optimisations, such as opt_if_convert"},
     [OPTION_SCHEDULING] = {0, "scheduling", "MODE", "auto (default), lockstep or independent"},
     [OPTION_STACK] = {0, "stack", "BYTES", "each thread's stack, for recursion and alloca (default 4096)"},

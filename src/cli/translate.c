@@ -236,7 +236,7 @@ const command translate_command = {
                "With several kernels and no -k, -o DIRECTORY/ writes a module and its reflection for each.\n"
                "Without --block, the block size is a specialization constant.\n",
     .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(OUTPUT) | OPTION_BIT(EMIT) | OPTION_BIT(JOBS) |
-               OPTION_BIT(TARGET) | OPTION_BIT(BACKEND),
+               TARGET_OPTIONS,
     .min_operands = 1,
     .max_operands = 1,
     .run = translate,

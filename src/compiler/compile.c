@@ -75,6 +75,9 @@ static void reflect_layout(reflection *module, const ir_layout *layout)
 
 void compile_lower(compilation *job)
 {
+    ptx2spv_options *options = &job->options;
+    target_remove_floats(&options->target, (options->software_f16 ? WIDTH_BIT(FLOAT_16) : 0) |
+                                               (options->software_f64 ? WIDTH_BIT(FLOAT_64) : 0));
     pipeline_run(job, false);
     reflect_layout(&job->reflection, &job->module->layout);
 }

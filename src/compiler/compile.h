@@ -14,6 +14,8 @@ struct ptx2spv_options {
     pass_options passes;
     bool validate;
     bool hip;
+    bool software_f16;
+    bool software_f64;
     uint64_t disabled_passes; /* A bit for each row of the pipeline. */
 };
 

@@ -35,11 +35,12 @@ ptx2spv_status ptx2spv_options_set(ptx2spv_options *options, ptx2spv_option opti
     bool *switches[] = {[PTX2SPV_OPTION_OPTIMIZE] = &options->passes.optimize,
                         [PTX2SPV_OPTION_VALIDATE] = &options->validate,
                         [PTX2SPV_OPTION_FAST_MATH] = &options->passes.fast_math,
-                        [PTX2SPV_OPTION_REMARKS] = &options->passes.remarks};
-    if ((unsigned)option < COUNT_OF(switches) && value <= 1)
+                        [PTX2SPV_OPTION_REMARKS] = &options->passes.remarks,
+                        [PTX2SPV_OPTION_HIP] = &options->hip,
+                        [PTX2SPV_OPTION_SOFTWARE_F16] = &options->software_f16,
+                        [PTX2SPV_OPTION_SOFTWARE_F64] = &options->software_f64};
+    if ((unsigned)option < COUNT_OF(switches) && switches[option] && value <= 1)
         *switches[option] = value;
-    else if (option == PTX2SPV_OPTION_HIP && value <= 1)
-        options->hip = value;
     else if (option == PTX2SPV_OPTION_SCHEDULING && value <= PTX2SPV_SCHEDULING_INDEPENDENT)
         options->passes.scheduling = (ptx2spv_scheduling)value;
     else if (option == PTX2SPV_OPTION_STACK_BYTES && value <= MAX_LOCAL_BYTES)

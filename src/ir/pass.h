@@ -47,6 +47,17 @@ static inline bool pass_has_one_counter(const pass_context *pass)
     return pass->module->is_before_sm_70 && pass->options->scheduling != PTX2SPV_SCHEDULING_INDEPENDENT;
 }
 
+static inline float_width float_width_of(ir_type type)
+{
+    return type == IR_F16 ? FLOAT_16 : type == IR_F64 ? FLOAT_64 : FLOAT_32;
+}
+
+/* Whether the target has instructions for a float type. None has any for bf16. */
+static inline bool pass_computes_in(const pass_context *pass, ir_type type)
+{
+    return type != IR_BF16 && target_has_floats(pass->target, float_width_of(type));
+}
+
 /* A new arena for the pass's temporary data. The pass destroys it when it is done. */
 static inline arena *pass_scratch(const pass_context *pass)
 {

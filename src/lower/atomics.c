@@ -131,7 +131,8 @@ static bool has_float_addition(const pass_context *pass, const ir_instruction *a
     const target *device = pass->target;
     bool is_shared = atomic->mode.space == IR_SPACE_SHARED;
     if (atomic->type == IR_F64)
-        return !is_shared && target_has(device, FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
+        return !is_shared && target_has(device, FEATURE_FLOAT64) &&
+               target_has(device, FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
     if (atomic->type != IR_F32)
         return false;
     return is_shared ? !ir_shared_word(pass->module) && target_has(device, FEATURE_SHARED_FLOAT32_ATOMIC_ADD)

@@ -229,7 +229,7 @@ static ir_value lower_double(float_lowering *state, const float_operation *opera
         const char *name = operation->op == IR_FDIV ? "rough_reciprocal_f64" : "rough_reciprocal_root_f64";
         return float_build_call(state, name, IR_F64, &operation->operands[operation->count - 1], 1);
     }
-    if (state->fast)
+    if (state->fast && !float_is_soft(state->pass, IR_F64))
         return float_build_native(state, operation);
     ir_value root = float_build(state, IR_FSQRT, operation->operands, 1);
     return float_build(state, IR_FDIV, IR_OPERANDS(float_power_of_two(state, IR_F64, 0), root));

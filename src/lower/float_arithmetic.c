@@ -1,6 +1,7 @@
 /* Lowers the arithmetic whose results PTX defines exactly: sums, products, fma, division, square root, minimum and
  * maximum. Vulkan's sums and products round to nearest, and are used as they are. Directed rounding, division, square
- * root, and fma on a device that does not fuse it, call builtins. Arithmetic on bf16 is done in f32.
+ * root, and fma on a device that does not fuse it, call builtins. Arithmetic on bf16 is done in f32, and so is that
+ * on f16 where the target lacks it.
  *
  * A software fma takes f16 through f32, f32 through f64, and f64 through integers. An exact quotient or root is an
  * estimate and a correction, except on lavapipe, whose own are exact. A minimum or maximum tests for the sign of zero,
@@ -15,12 +16,6 @@ enum {
     LEAST_SAFE_TERM = -60,
     LARGEST_F32_EXPONENT = 127
 };
-
-static ir_value rounding_of(const float_lowering *state, const float_operation *operation)
-{
-    return float_constant(state, IR_I32,
-                          float_is_directed(operation->mode) ? operation->mode.rounding : IR_ROUND_NEAREST);
-}
 
 static bool always_keeps_subnormals(const float_lowering *state, ir_type type)
 {
@@ -38,8 +33,8 @@ static float_operation widened(float_lowering *state, const float_operation *ope
     return wide;
 }
 
-/* Does a bf16 operation in f32, and rounds the result to bf16. Rounding twice gives the correct sum or product, because
- * f32 has more than twice the precision. */
+/* Does a 16-bit operation in f32, and rounds the result to its type. Rounding twice gives the correct sum or product,
+ * because f32 has more than twice the precision. */
 static ir_value through_f32(float_lowering *state, const float_operation *operation)
 {
     float_operation wide = widened(state, operation);
@@ -50,7 +45,7 @@ static ir_value through_f32(float_lowering *state, const float_operation *operat
 static ir_value call_fma(float_lowering *state, const float_operation *operation, ir_value a, ir_value b, ir_value c)
 {
     return float_build_call(state, operation->type == IR_F32 ? "fma_f32" : "fma_f64", operation->type,
-                            IR_OPERANDS(a, b, c, rounding_of(state, operation)));
+                            IR_OPERANDS(a, b, c, float_rounding_of(state, operation)));
 }
 
 /* Computes x + 0.0 with no addition. Lavapipe 25 would drop the constant, and so leave -0 where the sum is +0
@@ -133,7 +128,7 @@ static ir_value lower_nearest_fma(float_lowering *state, const float_operation *
         return float_build(state, IR_FADD, IR_OPERANDS(operands[0], operands[2]));
     if (float_is_constant(state, operands[2], format_sign(format)))
         return float_build(state, IR_FMUL, operands, 2);
-    if (operation->type == IR_BF16)
+    if (!pass_computes_in(state->pass, operation->type))
         return state->fast ? through_f32(state, operation) : float_build_software_fma(state, operation);
 
     if (state->fast || float_traits_of(state, operation->type)->fuses_fma != TRAIT_NO)
@@ -173,7 +168,8 @@ ir_value lower_float_small_product(float_lowering *state, const float_operation 
     ir_value nearest = float_build(state, IR_FMA, IR_OPERANDS(a, operands[1], operands[2]));
     ir_value difference = float_build(state, IR_FSUB, IR_OPERANDS(operands[2], nearest));
     ir_value error = float_build(state, IR_FMA, IR_OPERANDS(a, operands[1], difference));
-    return float_build_call(state, "redirect_f32", IR_F32, IR_OPERANDS(nearest, error, rounding_of(state, operation)));
+    return float_build_call(state, "redirect_f32", IR_F32,
+                            IR_OPERANDS(nearest, error, float_rounding_of(state, operation)));
 }
 
 /* The cheap builtin finds the error of the nearest sum in float arithmetic. If the device might flush that error, the
@@ -197,7 +193,7 @@ static ir_value lower_directed_sum(float_lowering *state, const float_operation 
     if (!finds_error)
         return call_fma(state, operation, a, float_power_of_two(state, type, 0), b);
     return float_build_call(state, type == IR_F32 ? "add_directed_f32" : "add_directed_f64", type,
-                            IR_OPERANDS(a, b, rounding_of(state, operation)));
+                            IR_OPERANDS(a, b, float_rounding_of(state, operation)));
 }
 
 static ir_value lower_directed(float_lowering *state, const float_operation *operation)
@@ -225,7 +221,7 @@ static ir_value call_quotient_or_root(float_lowering *state, const float_operati
         type == IR_F32 && !float_is_directed(operation->mode) && float_traits_of(state, type)->fuses_fma != TRAIT_NO;
     ir_value arguments[] = {operation->operands[0], operation->operands[1], IR_NO_VALUE};
     arguments[operation->count] =
-        may_fuse ? float_build_flag(state, float_fuses(state, type)) : rounding_of(state, operation);
+        may_fuse ? float_build_flag(state, float_fuses(state, type)) : float_rounding_of(state, operation);
     const char *name = names[operation->op == IR_FDIV][may_fuse ? 0 : 1 + (type == IR_F64)];
     return float_build_call(state, name, type, arguments, operation->count + 1);
 }
@@ -291,7 +287,7 @@ static ir_value lower_extreme(float_lowering *state, const float_operation *oper
     return ir_build_select(builder, ir_build_compare(builder, IR_UNORDERED, a, b), nan, result);
 }
 
-static ir_value lower_bf16(float_lowering *state, const float_operation *operation)
+static ir_value lower_in_f32(float_lowering *state, const float_operation *operation)
 {
     if (operation->op != IR_FNEG && operation->op != IR_FABS)
         return through_f32(state, operation);
@@ -325,8 +321,8 @@ ir_value lower_float_arithmetic(float_lowering *state, const float_operation *op
         return lower_directed(state, operation);
     if (operation->op == IR_FMA)
         return lower_nearest_fma(state, operation);
-    if (operation->source == IR_BF16)
-        return lower_bf16(state, operation);
+    if (!pass_computes_in(state->pass, operation->source))
+        return lower_in_f32(state, operation);
     if (operation->op == IR_FMIN || operation->op == IR_FMAX)
         return lower_extreme(state, operation);
     return float_build_native(state, operation);

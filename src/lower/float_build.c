@@ -51,6 +51,12 @@ void float_set_doubts(float_lowering *state, unsigned doubts)
     state->doubts = doubts;
 }
 
+ir_value float_rounding_of(const float_lowering *state, const float_operation *operation)
+{
+    return float_constant(state, IR_I32,
+                          float_is_directed(operation->mode) ? operation->mode.rounding : IR_ROUND_NEAREST);
+}
+
 float_operation float_read_operation(const ir_function *function, ir_value value)
 {
     const ir_instruction *instruction = ir_at(function, value);

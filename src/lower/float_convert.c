@@ -71,7 +71,8 @@ ir_value float_build_narrow(float_lowering *state, ir_value x, ir_type type, flo
                                 ir_build_resize(builder, ir_integer_type(ir_type_bits(type)), bits, false));
     }
     ir_value limit = word(state, format_infinity(format) - format.lacks_infinity);
-    return float_build_call(state, is_single ? "narrow_f32" : "narrow_f64", type,
+    const char *name = is_single ? "narrow_f32" : float_is_soft(state->pass, IR_F64) ? "narrow_soft_f64" : "narrow_f64";
+    return float_build_call(state, name, type,
                             IR_OPERANDS(x, word(state, format.exponent_bits), word(state, format.fraction_bits), limit,
                                         word(state, rounding)));
 }
@@ -170,7 +171,7 @@ static ir_value lower_from_integer(float_lowering *state, const float_operation 
     bool is_nearest = operation->type == type && !float_is_directed(operation->mode);
     /* Going to f16 by way of f32 cannot round twice, because an integer that f32 must round is far past the range of
      * f16. */
-    if (is_exact || is_nearest || operation->type == IR_F16) {
+    if ((is_exact || is_nearest || operation->type == IR_F16) && !float_is_soft(state->pass, type)) {
         ir_type source = bits == 64 ? IR_I64 : IR_I32;
         float_operation native = {operation->op, type, source, {.rounding = IR_ROUND_NEAREST}, 1};
         native.operands[0] = ir_build_resize(state->builder, source, operation->operands[0], is_signed);
@@ -179,10 +180,9 @@ static ir_value lower_from_integer(float_lowering *state, const float_operation 
     }
     float_format format = format_of_type(operation->type);
     ir_value x = ir_build_resize(state->builder, IR_I64, operation->operands[0], is_signed);
-    ir_rounding rounding = float_is_directed(operation->mode) ? operation->mode.rounding : IR_ROUND_NEAREST;
     return float_build_call(state, "integer_to_float", operation->type,
                             IR_OPERANDS(x, word(state, is_signed), word(state, format.exponent_bits),
-                                        word(state, format.fraction_bits), word(state, rounding)));
+                                        word(state, format.fraction_bits), float_rounding_of(state, operation)));
 }
 
 static ir_value lower_decode(float_lowering *state, const float_operation *operation)

@@ -38,6 +38,13 @@ ir_value lower_float_arithmetic(float_lowering *state, const float_operation *op
 ir_value lower_float_approximation(float_lowering *state, const float_operation *operation);
 ir_value lower_float_conversion(float_lowering *state, const float_operation *operation);
 
+/* float_software.c: the same, for an operation on a type that the target lacks. Returns IR_NO_VALUE if the functions
+ * above make it from other operations. */
+ir_value lower_float_in_software(float_lowering *state, const float_operation *operation);
+
+/* Finds such operations before any is lowered. It sends their remarks, and takes IR_NATIVE off those that have it. */
+void float_prepare_software(const pass_context *pass);
+
 /* Lowers one pattern of fma with directed rounding cheaply, or returns IR_NO_VALUE. The operands must not have been
  * lowered yet. */
 ir_value lower_float_small_product(float_lowering *state, const float_operation *operation);
@@ -71,9 +78,10 @@ ir_value float_keeps_subnormals(float_lowering *state, ir_type type);
 ir_value float_keeps_halves(float_lowering *state); /* Unlike the last, it tries the device if the host says nothing. */
 ir_value float_trusts_functions(float_lowering *state);
 
-static inline float_width float_width_of(ir_type type)
+/* Whether `type` is f16 or f64, and the target lacks it. */
+static inline bool float_is_soft(const pass_context *pass, ir_type type)
 {
-    return type == IR_F16 ? FLOAT_16 : type == IR_F64 ? FLOAT_64 : FLOAT_32;
+    return (type == IR_F16 || type == IR_F64) && !pass_computes_in(pass, type);
 }
 
 static inline const float_traits *float_traits_of(const float_lowering *state, ir_type type)
@@ -114,6 +122,9 @@ static inline bool float_is_directed(ir_mode mode)
 {
     return mode.rounding == IR_ROUND_ZERO || mode.rounding == IR_ROUND_DOWN || mode.rounding == IR_ROUND_UP;
 }
+
+/* The operation's rounding mode, as the argument of a builtin. */
+ir_value float_rounding_of(const float_lowering *state, const float_operation *operation);
 
 static inline bool float_is_approximate(ir_mode mode)
 {

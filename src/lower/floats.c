@@ -4,7 +4,7 @@
  * This file walks the module, and handles the modifiers that can wrap any operation: .ftz on the operands and the
  * result, and the clamps .sat, .relu and .satfinite. The operation itself is lowered by float_arithmetic.c,
  * float_approximate.c or float_convert.c. They build it from native operations and integer arithmetic, or call a
- * builtin, as the target's float_traits allow.
+ * builtin, as the target's float_traits allow. On a target with no f16 or no f64, float_software.c comes first.
  *
  * Those build as if the device kept subnormals and fused fma. Where the target is not known to, what they build carries
  * that doubt, and float_checks.c then tests the operands as the kernel runs.
@@ -244,12 +244,16 @@ static ir_value clamp_bits(float_lowering *state, const float_operation *operati
 
 static ir_value lower_operation(float_lowering *state, const float_operation *operation)
 {
+    ir_value software = lower_float_in_software(state, operation);
+    if (software)
+        return software;
     if (operation->op >= IR_FROUND)
         return lower_float_conversion(state, operation);
     /* QUIRK_CONSTANT_ZEROS: lavapipe 25 gives a wrong quotient if an operand is a constant zero. So such a division is
      * done exactly, even if an approximate one was asked for. */
     if (float_is_approximate(operation->mode) &&
-        !(operation->op == IR_FDIV && float_avoids_constant_zeros(state) && float_has_constant_zero(state, operation)))
+        !(operation->op == IR_FDIV && float_avoids_constant_zeros(state) && float_has_constant_zero(state, operation) &&
+          !float_is_soft(state->pass, operation->type)))
         return lower_float_approximation(state, operation);
     return lower_float_arithmetic(state, operation);
 }
@@ -279,7 +283,7 @@ static void take_as_native(float_lowering *state, ir_value value)
     ir_replace(state->builder->function, value, float_build_native(state, &operation));
 }
 
-/* The doubts that the operation leaves on this target. */
+/* The doubts that the operation leaves on this target. Halves that are done in f32 are never subnormal there. */
 static unsigned doubts_of(const float_lowering *state, const float_operation *operation)
 {
     static const ir_type types[] = {IR_F16, IR_F32, IR_F64};
@@ -289,7 +293,8 @@ static unsigned doubts_of(const float_lowering *state, const float_operation *op
         if (!is_flushed && float_traits_of(state, types[i])->keeps_denormals != TRAIT_YES)
             doubts |= float_subnormal_doubt(types[i]);
     }
-    return state->fast ? 0 : doubts;
+    bool is_soft_half = operation->source == IR_F16 && float_is_soft(state->pass, IR_F16);
+    return state->fast || is_soft_half ? 0 : doubts;
 }
 
 static void apply(float_lowering *state, ir_value value, unsigned doubts, void (*step)(float_lowering *, ir_value))
@@ -356,6 +361,7 @@ static bool lower_function(float_lowering *state, ir_function *function, bool is
 bool lower_floats(const pass_context *pass)
 {
     ir_module *module = pass->module;
+    float_prepare_software(pass);
     bool fast = pass->options->fast_math;
     bool flushing = !fast && pass->target->floats[FLOAT_32].flushes_on_request && can_flush_everywhere(module);
     bool changed = false;

@@ -87,6 +87,7 @@ static void describe_processor(target *device, const amd_processor *row)
     device->max_subgroup_size = 64;
     device->max_shared_bytes = AMD_SHARED_BYTES;
     device->clock.period = AMD_CLOCK_PERIOD;
+    device->tied_denormals = device->tied_roundings = WIDTH_BIT(FLOAT_16) | WIDTH_BIT(FLOAT_64);
     for (float_width width = 0; width < FLOAT_WIDTH_COUNT; width++)
         device->floats[width] = (float_traits){width != FLOAT_32 || row->fuses_fma32 ? TRAIT_YES : TRAIT_NO, TRAIT_YES};
     target_use_vulkan(device, DRIVER_RADV, quirks_of(DRIVER_RADV, ANY_VERSION));
@@ -118,7 +119,7 @@ bool target_find(const char *name, target *found)
 void target_use_hip(target *device)
 {
     device->language = LANGUAGE_HIP;
-    device->features = HAS(FLOAT64) | HAS(FULL_SUBGROUPS) | HAS(SHARED_LAYOUT) | HAS(SHARED_LAYOUT8) |
+    device->features = HAS(FLOAT16) | HAS(FLOAT64) | HAS(FULL_SUBGROUPS) | HAS(SHARED_LAYOUT) | HAS(SHARED_LAYOUT8) |
                        HAS(SHARED_LAYOUT16) | HAS(BUFFER_INT64_ATOMICS) | HAS(SHARED_INT64_ATOMICS) |
                        HAS(SHARED_FLOAT32_ATOMIC_ADD) | HAS(BUFFER_FLOAT32_ATOMIC_ADD) |
                        HAS(BUFFER_FLOAT64_ATOMIC_ADD) | HAS(INTEGER_DOT_PRODUCT);
@@ -143,6 +144,19 @@ void target_use_hip(target *device)
                           .orders_zeros = true,
                           .has_estimates = true};
     device->floats[FLOAT_16] = device->floats[FLOAT_32] = device->floats[FLOAT_64] = exact;
+}
+
+void target_remove_floats(target *device, width_set widths)
+{
+    device->tied_denormals &= ~widths;
+    device->tied_roundings &= ~widths;
+    if (widths & WIDTH_BIT(FLOAT_64))
+        device->features &= ~HAS(FLOAT64);
+    if (widths & WIDTH_BIT(FLOAT_16)) {
+        device->features &= ~HAS(FLOAT16);
+        device->coopmats.products &= COOPMAT_S8_S32;
+        device->coopmats.factor_length = 0;
+    }
 }
 
 warp_mode warp_mode_of(const target *device)

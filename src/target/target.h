@@ -33,6 +33,12 @@ typedef enum float_width {
     FLOAT_WIDTH_COUNT
 } float_width;
 
+/* A bit for each float_width. */
+typedef uint8_t width_set;
+
+#define WIDTH_BIT(width) (1U << (width))
+#define ALL_WIDTHS (WIDTH_BIT(FLOAT_WIDTH_COUNT) - 1)
+
 /* How the target's own instructions for one float type behave. A trait that is unknown becomes a specialization
  * constant. */
 typedef struct float_traits {
@@ -95,6 +101,10 @@ typedef struct target {
     uint32_t max_local_bytes; /* Past this, local memory moves to global. 0 for no limit. */
     uint32_t max_nesting;     /* Of structured constructs. */
     float_traits floats[FLOAT_WIDTH_COUNT];
+    /* The widths of which all must have the same mode if one has any: Vulkan's denormBehaviorIndependence and
+     * roundingModeIndependence. */
+    width_set tied_denormals;
+    width_set tied_roundings;
     coopmat_support coopmats;
     clock_traits clock;
     /* What a kernel adds to an address of the program's, modulo 2^64, to reach global memory: any multiple of 2^32.
@@ -128,6 +138,24 @@ static inline bool target_has(const target *device, feature which)
 static inline bool target_has_all(const target *device, feature_set features)
 {
     return (device->features & features) == features;
+}
+
+/* The widths in which a device with these features computes. The others are done in software. */
+static inline width_set widths_of_features(feature_set features)
+{
+    return (features & FEATURE_BIT(FEATURE_FLOAT16) ? WIDTH_BIT(FLOAT_16) : 0) | WIDTH_BIT(FLOAT_32) |
+           (features & FEATURE_BIT(FEATURE_FLOAT64) ? WIDTH_BIT(FLOAT_64) : 0);
+}
+
+static inline bool target_has_floats(const target *device, float_width width)
+{
+    return widths_of_features(device->features) & WIDTH_BIT(width);
+}
+
+/* The widths that need a float control so that those in `wanted` may have it. */
+static inline width_set widths_with_ties(width_set wanted, width_set tied)
+{
+    return wanted & tied ? wanted | tied : wanted;
 }
 
 static inline bool target_can(const target *device, target_capability which)
@@ -164,6 +192,9 @@ void target_use_vulkan(target *device, unsigned drivers, quirk_set quirks);
 
 /* Turns a target into the same processor under HIP. With no processor, the code suits waves of 32 lanes and of 64. */
 void target_use_hip(target *device);
+
+/* Takes f16, f64 or both from a target, with all that rests on them. */
+void target_remove_floats(target *device, width_set widths);
 
 /* quirks.c: also applies the cures that only change a number. */
 void target_set_quirks(target *device, quirk_set quirks);

@@ -82,8 +82,8 @@ else
     echo "skipped a bad access on Vulkan: the device is not lavapipe"
 fi
 
-PTX2SPV_HIDE_FEATURES=shaderFloat64 exits 3 shaderFloat64 run kernels.ptx -k f64 --grid 1 --block 1 f64:1 out:kept:8
-PTX2SPV_HIDE_FEATURES=shaderFloat64 succeeds "${run[@]}" f32:1 in:x.bin out:y.bin:8
+PTX2SPV_HIDE_FEATURES=shaderInt64 exits 3 shaderInt64 "${run[@]}" f32:1 in:x.bin out:kept:8
+PTX2SPV_HIDE_FEATURES=shaderInt8 succeeds "${run[@]}" f32:1 in:x.bin out:y.bin:8
 PTX2SPV_HIDE_FEATURES=bufferDeviceAddress exits 3 "lacks bufferDeviceAddress" "${run[@]}" f32:1 in:x.bin out:kept:8
 
 export VK_DRIVER_FILES=$PWD/absent.json VK_ICD_FILENAMES=$PWD/absent.json

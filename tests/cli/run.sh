@@ -41,7 +41,15 @@ holds grep -qa "{'descr': '|u1', 'fortran_order': False, 'shape': (8,), }" bytes
 succeeds devices
 holds grep -q '^  warps: ' stdout
 PTX2SPV_HIDE_FEATURES=shaderInt8,shaderFloat64 succeeds devices
-holds grep -q '^  lacks, which some kernels need: shaderInt8, shaderFloat64' stdout
+holds grep -q '^  lacks, which some kernels need: shaderInt8' stdout
+holds grep -q '^  f64: done in software' stdout
+PTX2SPV_HIDE_FEATURES=shaderFloat64 exits 0 "f64 is done in software" \
+    run kernels.ptx --grid 1 --block 1 -k f64 --remarks f64:0.5 inout:raw.bin:half.bin
+has_bytes half.bin 0000000000001040
+succeeds kernels.ptx -k f64 --software-f16 --emit json
+holds grep -q shaderFloat64 stdout
+succeeds kernels.ptx -k f64 --software-f64 --emit json
+holds test "$(grep -c Float64 stdout)" = 0
 succeeds kernels.ptx -k f32 --target device --emit json
 holds test "$(grep -c '"target": "vulkan1' stdout)" = 0
 

@@ -87,7 +87,8 @@ static ptx2spv_status load_twin(ptx2spv_device *device, const loaded_code *code,
             (shader_parameter){(unsigned)align_up(end, argument_alignment(argument)), argument->bytes.count};
         end = parameters[i].offset + parameters[i].size;
     }
-    const source_file *spirv = code->what.test->twin;
+    const test_file *test = code->what.test;
+    const source_file *spirv = lacks_floats(device, 16) && test->twin_without_f16 ? test->twin_without_f16 : test->twin;
     const shader twin = {spirv->text, spirv->size, parameters, run->arguments.count, code->what.twin_subgroup_size};
     return load_shader(device, &twin, module);
 }

@@ -21,6 +21,7 @@ static const char usage[] =
     "  --device N       the Vulkan device\n"
     "  --hip-device N   the HIP device\n"
     "  --optimized      at -O2 alone\n"
+    "  --having TEXT,...     only PTX that has one of these texts\n"
     "  --disable-pass NAMES  turn off these optimisations\n"
     "  --no-layer       without the Vulkan validation layer\n"
     "  --compiled DIR   where the build left what it made from .cu files\n"
@@ -34,6 +35,7 @@ static const struct option options[] = {
     {"device", required_argument, NULL, 'd'},
     {"hip-device", required_argument, NULL, 'h'},
     {"optimized", no_argument, NULL, 'O'},
+    {"having", required_argument, NULL, 'g'},
     {"disable-pass", required_argument, NULL, 'p'},
     {"no-layer", no_argument, NULL, 'n'},
     {"compiled", required_argument, NULL, 'c'},
@@ -59,6 +61,9 @@ static bool parse_options(int argc, char **argv, settings *asked, bool *in_proce
             break;
         case 'O':
             asked->only_optimized = true;
+            break;
+        case 'g':
+            asked->wanted_texts = optarg;
             break;
         case 'p':
             asked->disabled_passes = optarg;

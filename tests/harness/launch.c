@@ -1,6 +1,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "launch.h"
 
+#include "runtime/device.h"
 #include "spirv/words.h"
 
 #include <stdio.h>
@@ -78,6 +79,11 @@ ptx2spv_status open_named_device(ptx2spv_context *context, const char *name, siz
     return ptx2spv_device_open(context, named->backend, index, device);
 }
 
+bool lacks_floats(const ptx2spv_device *device, unsigned bits)
+{
+    return !target_has_floats(&device->target, bits == 16 ? FLOAT_16 : FLOAT_64);
+}
+
 ptx2spv_status create_program(ptx2spv_context *context, const char *file_name, const char *ptx,
                               ptx2spv_program **program)
 {
@@ -104,28 +110,32 @@ static ptx2spv_status load_translation(ptx2spv_device *device, ptx2spv_translati
                                        ptx2spv_module **module)
 {
     const void *spirv;
-    const void *reflection;
+    const void *json;
     size_t spirv_size;
-    size_t reflection_size;
+    size_t json_size;
     TRY(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_SPIRV, &spirv, &spirv_size));
-    TRY(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_REFLECTION, &reflection, &reflection_size));
+    TRY(ptx2spv_translation_output(translation, PTX2SPV_OUTPUT_REFLECTION, &json, &json_size));
     if (!is_bare)
-        return ptx2spv_module_load_spirv(device, spirv, spirv_size, reflection, module);
+        return ptx2spv_module_load_spirv(device, spirv, spirv_size, json, module);
     uint32_t *bare = malloc(spirv_size);
     require(bare, "out of memory");
     spirv_size = copy_bare(spirv, spirv_size, bare);
-    ptx2spv_status status = ptx2spv_module_load_spirv(device, bare, spirv_size, reflection, module);
+    ptx2spv_status status = ptx2spv_module_load_spirv(device, bare, spirv_size, json, module);
     free(bare);
     return status;
 }
 
+/* The module does in software the float types that the device lacks, as its user would have to ask. */
 static ptx2spv_status load_stored(ptx2spv_device *device, const ptx2spv_program *program, const char *kernel_name,
                                   const ptx2spv_options *options, bool is_bare, ptx2spv_module **module)
 {
     size_t kernel;
     ptx2spv_translation *translation;
+    ptx2spv_options chosen = options ? *options : default_options(device->context);
+    chosen.software_f16 = lacks_floats(device, 16);
+    chosen.software_f64 = lacks_floats(device, 64);
     TRY(ptx2spv_program_find_kernel(program, kernel_name, &kernel));
-    TRY(ptx2spv_translate(program, kernel, options, &translation));
+    TRY(ptx2spv_translate(program, kernel, &chosen, &translation));
     ptx2spv_status status = load_translation(device, translation, is_bare, module);
     ptx2spv_translation_destroy(translation);
     return status;
@@ -158,14 +168,14 @@ static void write_reflection(FILE *out, const shader *code)
 
 ptx2spv_status load_shader(ptx2spv_device *device, const shader *code, ptx2spv_module **module)
 {
-    char *reflection = NULL;
+    char *json = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&reflection, &length);
+    FILE *out = open_memstream(&json, &length);
     require(out, "out of memory");
     write_reflection(out, code);
     require(fclose(out) == 0, "out of memory");
-    ptx2spv_status status = ptx2spv_module_load_spirv(device, code->spirv, code->size, reflection, module);
-    free(reflection);
+    ptx2spv_status status = ptx2spv_module_load_spirv(device, code->spirv, code->size, json, module);
+    free(json);
     return status;
 }
 

@@ -28,6 +28,9 @@ bool is_device_name(const char *name);
 /* `index` chooses among the Vulkan or HIP devices. The interpreter's devices ignore it. */
 ptx2spv_status open_named_device(ptx2spv_context *context, const char *name, size_t index, ptx2spv_device **device);
 
+/* Whether the device has no floats of 16 or of 64 bits. */
+bool lacks_floats(const ptx2spv_device *device, unsigned bits);
+
 /* A program of one file. Destroy it even after a failure. */
 ptx2spv_status create_program(ptx2spv_context *context, const char *file_name, const char *ptx,
                               ptx2spv_program **program);

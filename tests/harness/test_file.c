@@ -287,6 +287,7 @@ static void find_compiled_files(test_file *test, const char *compiled_root)
             array_push(memory, &test->variants, (test_ptx){compiler_names[i], ptx});
     }
     test->twin = read_file(memory, format_string(memory, "%s/twin.spv", test->compiled));
+    test->twin_without_f16 = read_file(memory, format_string(memory, "%s/twin_without_f16.spv", test->compiled));
 }
 
 test_file *test_file_read(arena *memory, const char *path, const char *compiled_root, test_purpose purpose)

@@ -63,7 +63,8 @@ typedef struct test_file {
     const char *compiled; /* The folder of what the build made from a .cu file. */
     ARRAY(test_ptx) variants;
     ARRAY(const source_file *) links;
-    const source_file *twin; /* SPIR-V, or NULL. */
+    const source_file *twin;             /* SPIR-V, or NULL. */
+    const source_file *twin_without_f16; /* Likewise, for a device with no shaderFloat16. */
     ARRAY(test_run) runs;
     value_scope scope;
     expected_error error; /* An error: line before any run: translating must fail. */

@@ -166,8 +166,22 @@ static void report_skip(worker *self, const char *reason)
     fprintf(self->report, "skip %s: %s\n", self->shared->current_case, reason);
 }
 
+static bool is_wanted(const worker *self, const test_ptx *ptx)
+{
+    if (!self->asked->wanted_texts)
+        return true;
+    char *list = format_string(self->file_memory, "%s", self->asked->wanted_texts);
+    for (char *word = strtok(list, ","); word; word = strtok(NULL, ",")) {
+        if (strstr(ptx->file->text, word))
+            return true;
+    }
+    return false;
+}
+
 static void run_case(worker *self, const test_mode *mode, const test_ptx *ptx, bool optimize)
 {
+    if (!is_wanted(self, ptx))
+        return;
     arena *memory = arena_create_child(self->file_memory);
     test_case current = {self, mode, .play = {memory, .what = {self->test, ptx, mode->form, optimize}}};
     current.play.what.disabled_passes = self->asked->disabled_passes;
@@ -213,10 +227,18 @@ static void read_test(void *data)
     self->test = test_file_read(self->file_memory, self->path, self->asked->compiled_root, FOR_TESTS);
 }
 
+/* A test hides features besides those that the whole run hides. */
+static void set_variable(worker *self, const char *setting)
+{
+    const char *hidden = getenv("PTX2SPV_HIDE_FEATURES");
+    bool adds = hidden && *hidden && strstr(setting, "PTX2SPV_HIDE_FEATURES=") == setting;
+    putenv(format_string(self->memory, "%s%s%s", setting, adds ? "," : "", adds ? hidden : ""));
+}
+
 static void run_test(worker *self)
 {
     array_for_each (&self->test->environment, setting)
-        putenv(format_string(self->memory, "%s", *setting));
+        set_variable(self, *setting);
     if (!self->test->variants.count) {
         report_skip(self, "its compiler is not installed");
         return;

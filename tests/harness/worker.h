@@ -15,6 +15,7 @@ typedef struct settings {
     size_t vulkan_device;
     size_t hip_device;
     const char *disabled_passes; /* Or NULL. */
+    const char *wanted_texts;    /* Likewise. */
     bool only_optimized;
     bool validation_layer;
     bool verbose;

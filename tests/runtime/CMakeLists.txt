@@ -1,4 +1,6 @@
 add_unit_test(printf-records printf_records.c)
+add_unit_test(float-modes float_modes.c)
+target_link_libraries(test-float-modes PRIVATE harness-launch)
 
 add_library(runtime-fixture OBJECT application.c fixture.c)
 target_link_libraries(runtime-fixture PUBLIC harness-launch PkgConfig::CMOCKA Vulkan::Vulkan Threads::Threads ${CMAKE_DL_LIBS})

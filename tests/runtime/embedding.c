@@ -125,13 +125,12 @@ static void what_the_application_left_out_is_named(void **state)
     assert_fails(self, adopt(self, &bare, family), MISSING_FEATURE, "was created without bufferDeviceAddress");
     assert_fails(self, adopt(self, &info, 99), USAGE, "queue family 99");
     assert_ok(self, adopt(self, &info, family));
-    load_ptx(self,
-             PTX_HEADER ".visible .entry wide(.param .u64 p) { .reg .b64 %a; .reg .f64 %f; ld.param.u64 %a, [p];\n"
-                        "  ld.global.f64 %f, [%a]; mul.rn.f64 %f, %f, %f; st.global.f64 [%a], %f; }\n"
-                        ".visible .entry plain(.param .u64 p) { .reg .b64 %a; ld.param.u64 %a, [p];\n"
-                        "  red.global.add.u32 [%a], 7; }\n");
+    load_ptx(self, PTX_HEADER ".visible .entry wide(.param .u64 p) { .reg .b64 %a; ld.param.u64 %a, [p];\n"
+                              "  red.global.add.u64 [%a], 7; }\n"
+                              ".visible .entry plain(.param .u64 p) { .reg .b64 %a; ld.param.u64 %a, [p];\n"
+                              "  red.global.add.u32 [%a], 7; }\n");
     assert_fails(self, ptx2spv_kernel_prepare(kernel_named(self, "wide"), &one_thread), MISSING_FEATURE,
-                 "shaderFloat64");
+                 "shaderBufferInt64Atomics");
     assert_non_null(strstr(ptx2spv_context_error(self->context), "as the application created it"));
     ptx2spv_address word = zeroed_buffer(self, 4);
     assert_ok(self, ptx2spv_launch(kernel_named(self, "plain"), &one_thread, &(ptx2spv_argument)ARGUMENT(word), 1));

@@ -1,5 +1,8 @@
 /* Modules that were translated ahead of time, and loaded from their SPIR-V and reflection alone. */
+#define _POSIX_C_SOURCE 200809L
 #include "fixture.h"
+
+#include <stdlib.h>
 
 static const char ptx[] =
     PTX_HEADER ".global .u32 addend = 40;\n"
@@ -71,6 +74,24 @@ static void what_the_device_lacks_is_named(void **state)
     }
 }
 
+static void a_refusal_for_want_of_a_type_names_the_option(void **state)
+{
+    static const char *const cases[][2] = {
+        {"{\"format\": 1, \"features\": [\"shaderFloat16\"]}", "translate it with --software-f16"},
+        {"{\"format\": 1, \"features\": [\"shaderFloat64\"]}", "translate it with --software-f64"},
+    };
+    close_fixture(state);
+    setenv("PTX2SPV_HIDE_FEATURES", "shaderFloat16,shaderFloat64", true);
+    assert_int_equal(open_vulkan(state), 0);
+    unsetenv("PTX2SPV_HIDE_FEATURES");
+    fixture *self = *state;
+    stored module = translate(self);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        assert_ok(self, reload(self, &module, cases[i][0]));
+        assert_fails(self, ptx2spv_kernel_prepare(kernel_named(self, NULL), &one_thread), MISSING_FEATURE, cases[i][1]);
+    }
+}
+
 static void parameters_need_no_name_or_type(void **state)
 {
     fixture *self = *state;
@@ -106,6 +127,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_VULKAN(runs_with_its_variables),
         ON_VULKAN(what_the_device_lacks_is_named),
+        ON_VULKAN(a_refusal_for_want_of_a_type_names_the_option),
         ON_VULKAN(parameters_need_no_name_or_type),
         ON_VULKAN(damaged_modules_are_refused),
         cmocka_unit_test_setup_teardown(the_interpreter_refuses_spirv, open_interpreter, close_fixture),

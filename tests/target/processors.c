@@ -53,6 +53,8 @@ static void compare(const target *named, const target *device)
     assert_int_equal(named->max_nesting, device->max_nesting);
     assert_in_range(named->max_push_constant_bytes, 1, device->max_push_constant_bytes);
     assert_in_range(named->vulkan_minor, 2, device->vulkan_minor);
+    assert_int_equal(device->tied_denormals & ~named->tied_denormals, 0);
+    assert_int_equal(device->tied_roundings & ~named->tied_roundings, 0);
     for (float_width width = 0; width < FLOAT_WIDTH_COUNT; width++) {
         const float_traits *own = &named->floats[width];
         const float_traits *reported = &device->floats[width];

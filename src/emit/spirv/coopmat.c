@@ -24,7 +24,7 @@ static spirv_id coopmat_type(emitter *out, const matrix_form *form, matrix_role 
     emit_require(out, FEATURE_COOPERATIVE_MATRIX);
     emit_extension(out, SPIRV_COOPERATIVE_MATRIX_EXTENSION);
     emit_capability(out, (SpvCapability)SPIRV_CAPABILITY_COOPERATIVE_MATRIX);
-    out->float_types |= matrix_element_is_float(form->elements[role]) << IR_F32;
+    out->computes_floats |= matrix_element_is_float(form->elements[role]);
     spirv_id component = component_type(out, form->elements[role]);
     spirv_id scope = emit_word(out, SpvScopeSubgroup);
     spirv_id side = emit_word(out, form->m);

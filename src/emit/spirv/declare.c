@@ -96,7 +96,7 @@ void emit_name(emitter *out, spirv_id id, const char *name)
     spirv_end(out->memory, section, start);
 }
 
-/* A bf16 is declared as a 16-bit integer. After lowering such values are only moved, so no float type is needed. */
+/* A bf16, or a float that the target lacks, is declared as an integer. After lowering such values are only moved. */
 static spirv_id declare_scalar(emitter *out, ir_type type)
 {
     static const struct {
@@ -104,18 +104,21 @@ static spirv_id declare_scalar(emitter *out, ir_type type)
         feature needed;
     } optional[IR_SCALAR_COUNT] = {
         [IR_I8] = {SpvCapabilityInt8, FEATURE_INT8},        [IR_I16] = {SpvCapabilityInt16, FEATURE_INT16},
-        [IR_BF16] = {SpvCapabilityInt16, FEATURE_INT16},    [IR_I64] = {SpvCapabilityInt64, FEATURE_INT64},
-        [IR_F16] = {SpvCapabilityFloat16, FEATURE_FLOAT16}, [IR_F64] = {SpvCapabilityFloat64, FEATURE_FLOAT64},
+        [IR_I64] = {SpvCapabilityInt64, FEATURE_INT64},     [IR_F16] = {SpvCapabilityFloat16, FEATURE_FLOAT16},
+        [IR_F64] = {SpvCapabilityFloat64, FEATURE_FLOAT64},
     };
+    if (ir_type_is_float(type) && !pass_computes_in(out->pass, type))
+        type = ir_integer_type(ir_type_bits(type));
     if (optional[type].capability) {
         emit_require(out, optional[type].needed);
         emit_capability(out, optional[type].capability);
     }
     if (type == IR_VOID || type == IR_PRED)
         return emit_unique(out, type == IR_VOID ? SpvOpTypeVoid : SpvOpTypeBool, 0, NULL, 0);
-    if (ir_type_is_float(type) && type != IR_BF16)
-        return emit_unique(out, SpvOpTypeFloat, 0, SPIRV_WORDS(ir_type_bits(type)));
-    return emit_unique(out, SpvOpTypeInt, 0, SPIRV_WORDS(ir_type_bits(type), 0));
+    if (!ir_type_is_float(type))
+        return emit_unique(out, SpvOpTypeInt, 0, SPIRV_WORDS(ir_type_bits(type), 0));
+    out->float_widths |= WIDTH_BIT(float_width_of(type));
+    return emit_unique(out, SpvOpTypeFloat, 0, SPIRV_WORDS(ir_type_bits(type)));
 }
 
 spirv_id emit_type(emitter *out, ir_type type)

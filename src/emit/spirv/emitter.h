@@ -42,7 +42,8 @@ typedef struct emitter {
     spirv_id extended_instructions;
     u32_array interface; /* The global variables, which the entry point must list. */
     spirv_id *function_ids;
-    uint32_t float_types; /* A bit for each scalar type that float operations use. */
+    width_set float_widths; /* Those of the float types that are declared. */
+    bool computes_floats;
     bool flushes_denormals;
 
     const ir_function *function;

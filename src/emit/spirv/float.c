@@ -77,10 +77,11 @@ void emit_float(emitter *out)
 {
     const ir_instruction *instruction = out->instruction;
     const float_form *form = &forms[instruction->op];
-    out->float_types |=
-        1U << instruction->type | 1U << ir_type_of(out->function, ir_operand(out->function, out->value, 0));
+    ir_type source = ir_type_of(out->function, ir_operand(out->function, out->value, 0));
+    out->computes_floats = true;
     out->flushes_denormals |= instruction->mode.flags & IR_FTZ;
-    if (!(instruction->mode.flags & IR_NATIVE))
+    if (!(instruction->mode.flags & IR_NATIVE) || !pass_computes_in(out->pass, source) ||
+        !pass_computes_in(out->pass, instruction->type))
         emit_fail_unlowered(out);
     if (instruction->op == IR_FCOMPARE)
         write_compare(out);
@@ -102,28 +103,35 @@ static void declare_mode(emitter *out, spirv_id entry, SpvCapability capability,
     emit_to(out, SECTION_MODES, SpvOpExecutionMode, SPIRV_WORDS(entry, mode, bits));
 }
 
-/* A device may require all float widths to have the same rounding and subnormal modes. So each mode is declared for
- * every width that supports it, even one that the kernel does not use. */
+/* A mode binds even the instructions that only move a float, so it is declared for each type that the module has, and
+ * for those that the target ties to them. */
 void emit_float_modes(emitter *out, spirv_id entry)
 {
-    static const struct {
+    const target *device = out->pass->target;
+    const struct {
         SpvCapability capability;
         SpvExecutionMode mode;
         feature at_16_bits; /* The features for 32 and 64 bits are the next two. */
+        width_set tied;
     } controls[] = {
         {SpvCapabilitySignedZeroInfNanPreserve, SpvExecutionModeSignedZeroInfNanPreserve, FEATURE_NAN_PRESERVE16},
-        {SpvCapabilityRoundingModeRTE, SpvExecutionModeRoundingModeRTE, FEATURE_ROUND_NEAREST16},
-        {SpvCapabilityDenormPreserve, SpvExecutionModeDenormPreserve, FEATURE_DENORM_PRESERVE16},
+        {SpvCapabilityRoundingModeRTE, SpvExecutionModeRoundingModeRTE, FEATURE_ROUND_NEAREST16,
+         device->tied_roundings},
+        {SpvCapabilityDenormPreserve, SpvExecutionModeDenormPreserve, FEATURE_DENORM_PRESERVE16,
+         device->tied_denormals},
     };
-    if (!out->float_types || out->pass->options->fast_math)
+    if (!out->computes_floats || out->pass->options->fast_math)
         return;
     for (size_t i = 0; i < COUNT_OF(controls); i++) {
-        for (unsigned bits = 16, which = controls[i].at_16_bits; bits <= 64; bits *= 2, which++) {
+        for (float_width width = 0; width < FLOAT_WIDTH_COUNT; width++) {
+            feature which = controls[i].at_16_bits + width;
+            if (!(widths_with_ties(out->float_widths, controls[i].tied) & WIDTH_BIT(width)))
+                continue;
             if (which == FEATURE_DENORM_PRESERVE32 && out->flushes_denormals) {
-                declare_mode(out, entry, SpvCapabilityDenormFlushToZero, SpvExecutionModeDenormFlushToZero, bits);
-            } else if (target_has(out->pass->target, which)) {
+                declare_mode(out, entry, SpvCapabilityDenormFlushToZero, SpvExecutionModeDenormFlushToZero, 32);
+            } else if (target_has(device, which)) {
                 emit_require(out, which);
-                declare_mode(out, entry, controls[i].capability, controls[i].mode, bits);
+                declare_mode(out, entry, controls[i].capability, controls[i].mode, 16U << width);
             }
         }
     }

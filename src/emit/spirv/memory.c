@@ -73,7 +73,7 @@ static void require_atomic_type(emitter *out, ir_type type)
     } else if (type != IR_I32) {
         feature single = is_shared ? FEATURE_SHARED_FLOAT32_ATOMIC_ADD : FEATURE_BUFFER_FLOAT32_ATOMIC_ADD;
         emit_require(out, type == IR_F32 ? single : FEATURE_BUFFER_FLOAT64_ATOMIC_ADD);
-        out->float_types |= 1U << type;
+        out->computes_floats = true;
         emit_extension(out, "SPV_EXT_shader_atomic_float_add");
         emit_capability(out, type == IR_F32 ? SpvCapabilityAtomicFloat32AddEXT : SpvCapabilityAtomicFloat64AddEXT);
     }

@@ -31,7 +31,9 @@ static void describe_floats(const target *device, text *out)
 {
     for (float_width width = 0; width < FLOAT_WIDTH_COUNT; width++) {
         const float_traits *traits = &device->floats[width];
-        if (traits->fuses_fma != TRAIT_UNKNOWN)
+        if (!target_has_floats(device, width))
+            text_printf(out, "  f%d: done in software\n", 16 << width);
+        else if (traits->fuses_fma != TRAIT_UNKNOWN)
             text_printf(out, "  f%d: %s, %s\n", 16 << width,
                         traits->fuses_fma == TRAIT_YES ? "fuses fma" : "does not fuse fma (done in software)",
                         traits->keeps_denormals == TRAIT_YES ? "keeps denormals"
@@ -41,12 +43,19 @@ static void describe_floats(const target *device, text *out)
                 device->floats[FLOAT_32].trusted_functions == TRAIT_YES ? "trusted" : "not trusted (done in software)");
 }
 
+/* Whether a kernel that is translated for the device may be refused for want of the feature. */
+static bool has_no_substitute(feature which)
+{
+    return feature_table[which].baseline && which != FEATURE_FLOAT16 && which != FEATURE_FLOAT64 &&
+           !feature_is_float_control(which);
+}
+
 /* Nothing is written where the device has them all. */
-static void list_missing(const target *device, bool baseline, const char *topic, text *out)
+static void list_missing(const target *device, bool are_needed, const char *topic, text *out)
 {
     bool any = false;
     for (unsigned which = 0; which < FEATURE_COUNT; which++) {
-        if (feature_table[which].baseline == baseline && !target_has(device, which)) {
+        if (has_no_substitute(which) == are_needed && !target_has(device, which)) {
             text_printf(out, "%s %s", any ? "," : topic, feature_table[which].name);
             any = true;
         }

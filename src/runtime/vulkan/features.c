@@ -227,18 +227,6 @@ static void read_properties(vulkan_device *gpu, const feature_chain *offered)
         all->core12.driverID == VK_DRIVER_ID_MESA_RADV && is_radv_without_card(all->core.driverVersion);
 }
 
-/* On some devices a float control cannot be set for each width independently. The widths that are tied together are
- * then kept only if the device offers the control for all of them. */
-static feature_set keep_settable(feature_set features, VkShaderFloatControlsIndependence independence, feature half,
-                                 feature single, feature wide)
-{
-    feature_set together = FEATURE_BIT(half) | FEATURE_BIT(wide);
-    if (independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE)
-        together |= FEATURE_BIT(single);
-    bool is_settable = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL || (features & together) == together;
-    return is_settable ? features : features & ~together;
-}
-
 static feature_set offered_features(feature_chain *offered)
 {
     feature_set features = 0;
@@ -247,10 +235,7 @@ static feature_set offered_features(feature_chain *offered)
             !os_environment_lists("PTX2SPV_HIDE_FEATURES", feature_table[which].name))
             features |= FEATURE_BIT(which);
     }
-    features = keep_settable(features, offered->floats.denormBehaviorIndependence, FEATURE_DENORM_PRESERVE16,
-                             FEATURE_DENORM_PRESERVE32, FEATURE_DENORM_PRESERVE64);
-    return keep_settable(features, offered->floats.roundingModeIndependence, FEATURE_ROUND_NEAREST16,
-                         FEATURE_ROUND_NEAREST32, FEATURE_ROUND_NEAREST64);
+    return features;
 }
 
 static noreturn void refuse_device(const vulkan_device *gpu, const char *lack, const VkDeviceCreateInfo *created)

@@ -1,6 +1,7 @@
 /* Probes the device's floating-point arithmetic. Vulkan does not say whether Fma is fused, which means that it rounds
  * only once. Without DenormPreserve, it does not say whether subnormals are kept either. So this file assembles one
- * small shader that tests both for every float type. It runs when a kernel first needs the answers. */
+ * small shader that tests both for each float type that the device has. It runs when a kernel first needs the answers.
+ */
 #include "runtime/vulkan/state.h"
 #include "spirv/words.h"
 
@@ -26,16 +27,13 @@ static const struct probed_type {
     float_width width;
     uint32_t bits;
     uint32_t fraction_bits;
-    feature_set needs;
     SpvCapability capability;
     feature preserves_denormals;
     feature preserves_nans;
 } probed_types[] = {
-    {FLOAT_16, 16, 10, FEATURE_BIT(FEATURE_FLOAT16), SpvCapabilityFloat16, FEATURE_DENORM_PRESERVE16,
-     FEATURE_NAN_PRESERVE16},
-    {FLOAT_32, 32, 23, 0, SpvCapabilityShader, FEATURE_DENORM_PRESERVE32, FEATURE_NAN_PRESERVE32},
-    {FLOAT_64, 64, 52, FEATURE_BIT(FEATURE_FLOAT64), SpvCapabilityFloat64, FEATURE_DENORM_PRESERVE64,
-     FEATURE_NAN_PRESERVE64},
+    {FLOAT_16, 16, 10, SpvCapabilityFloat16, FEATURE_DENORM_PRESERVE16, FEATURE_NAN_PRESERVE16},
+    {FLOAT_32, 32, 23, SpvCapabilityShader, FEATURE_DENORM_PRESERVE32, FEATURE_NAN_PRESERVE32},
+    {FLOAT_64, 64, 52, SpvCapabilityFloat64, FEATURE_DENORM_PRESERVE64, FEATURE_NAN_PRESERVE64},
 };
 
 enum {
@@ -93,11 +91,6 @@ static uint32_t define(probe *job, section where, SpvOp op, uint32_t type, const
     spirv_append(job->memory, out, operands, count);
     spirv_end(job->memory, out, start);
     return job->next_id++;
-}
-
-static bool is_offered(const target *device, const struct probed_type *type)
-{
-    return (device->features & type->needs) == type->needs;
 }
 
 static uint32_t slot_pointer(probe *job, size_t type_index, uint32_t slot)
@@ -190,12 +183,13 @@ static u32_array write_shader(probe *job)
     write_frame(job);
     for (size_t i = 0; i < TYPE_COUNT; i++) {
         const struct probed_type *type = &probed_types[i];
+        if (!target_has_floats(&job->gpu->common->target, type->width))
+            continue;
         declare_mode(job, type->preserves_denormals, SpvCapabilityDenormPreserve, SpvExecutionModeDenormPreserve,
                      type->bits);
         declare_mode(job, type->preserves_nans, SpvCapabilitySignedZeroInfNanPreserve,
                      SpvExecutionModeSignedZeroInfNanPreserve, type->bits);
-        if (is_offered(&job->gpu->common->target, type))
-            write_experiments(job, i);
+        write_experiments(job, i);
     }
     spirv_write(job->memory, &job->sections[CODE], SpvOpReturn, NULL, 0);
     spirv_write(job->memory, &job->sections[CODE], SpvOpFunctionEnd, NULL, 0);
@@ -220,7 +214,7 @@ static void set_inputs(const struct probed_type *type, uint64_t *slots)
 
 static void record(target *device, const struct probed_type *type, bool fuses, bool keeps)
 {
-    if (is_offered(device, type)) {
+    if (target_has_floats(device, type->width)) {
         device->floats[type->width].fuses_fma = fuses ? TRAIT_YES : TRAIT_NO;
         device->floats[type->width].keeps_denormals = keeps ? TRAIT_YES : TRAIT_NO;
     }

@@ -127,7 +127,7 @@ typedef struct pipeline_request {
 
 /* Returns a stored module with the DenormPreserve execution mode added, if it asks for exact arithmetic and the device
  * offers that mode. */
-u32_array vulkan_keep_subnormals(arena *memory, const target *device, const u32_array *spirv);
+u32_array vulkan_complete_float_modes(arena *memory, const target *device, const u32_array *spirv);
 
 /* `shader` must start zeroed except for `has_bindings`, and must be destroyed even after a failure. */
 void vulkan_create_shader(vulkan_device *gpu, const u32_array *spirv, uint32_t push_constant_bytes,

@@ -54,6 +54,18 @@ static quirk_set quirks_of_driver(const vulkan_properties *properties)
     return quirks_of(driver, VERSION(VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version)));
 }
 
+/* On some devices a float control cannot be set for each width independently. Returns the widths that are tied
+ * together, of those in which the device computes. They keep the control only if it is offered for all of them. */
+static width_set tie_control(target *out, VkShaderFloatControlsIndependence independence, feature at_16_bits)
+{
+    width_set tied = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL ? 0 : widths_of_features(out->features);
+    if (independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY)
+        tied &= ~WIDTH_BIT(FLOAT_32);
+    if (!target_has_all(out, (feature_set)tied << at_16_bits))
+        out->features &= ~((feature_set)tied << at_16_bits);
+    return tied;
+}
+
 void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *out)
 {
     const VkPhysicalDeviceProperties *core = &gpu->properties.core;
@@ -69,5 +81,9 @@ void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *
     read_subgroup_sizes(gpu, out);
     target_use_vulkan(out, kind_of_driver(&gpu->properties.core12),
                       quirks_of_driver(&gpu->properties) & ~quirks_hidden());
-    out->floats[FLOAT_32].flushes_on_request &= gpu->properties.core12.shaderDenormFlushToZeroFloat32;
+    const VkPhysicalDeviceVulkan12Properties *controls = &gpu->properties.core12;
+    out->tied_denormals = tie_control(out, controls->denormBehaviorIndependence, FEATURE_DENORM_PRESERVE16);
+    out->tied_roundings = tie_control(out, controls->roundingModeIndependence, FEATURE_ROUND_NEAREST16);
+    out->floats[FLOAT_32].flushes_on_request &=
+        controls->shaderDenormFlushToZeroFloat32 && !(out->tied_denormals & WIDTH_BIT(FLOAT_32));
 }

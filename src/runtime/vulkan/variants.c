@@ -15,6 +15,16 @@ static bool needs_splitting(const vulkan_device *gpu, const ptx2spv_shape *shape
 
 #define lacks(device, ...) device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, __VA_ARGS__)
 
+/* How to get a module that does without a feature. */
+static const char *remedy_for(feature lacking)
+{
+    if (lacking == FEATURE_FLOAT16)
+        return "; translate it with --software-f16, or load the PTX";
+    if (lacking == FEATURE_FLOAT64)
+        return "; translate it with --software-f64, or load the PTX";
+    return feature_is_float_control(lacking) ? "; translate it with --target device, or load the PTX" : "";
+}
+
 static void check_requirements(const ptx2spv_device *device, const reflection *module)
 {
     const target *offer = &device->target;
@@ -24,7 +34,8 @@ static void check_requirements(const ptx2spv_device *device, const reflection *m
         needed |= module->bindings >> SURFACE_BINDING & 1 ? STORAGE_IMAGE_FEATURES : SAMPLED_IMAGE_FEATURES;
     for (unsigned which = 0; which < FEATURE_COUNT; which++) {
         if (needed & FEATURE_BIT(which) && !target_has(offer, which))
-            lacks(device, "'%s' needs the feature %s, which %s lacks", name, feature_table[which].name, offer->name);
+            lacks(device, "'%s' needs the feature %s, which %s lacks%s", name, feature_table[which].name, offer->name,
+                  remedy_for(which));
     }
     if (module->push_constant_bytes > offer->max_push_constant_bytes)
         lacks(device, "'%s' needs %" PRIu32 " bytes of push constants, and %s has %" PRIu32, name,
@@ -46,7 +57,7 @@ void vulkan_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translat
         vulkan_probe_target(device);
     u32_array spirv = translated->spirv;
     if (kernel->module->stored)
-        spirv = vulkan_keep_subnormals(device_scratch(device), &device->target, &spirv);
+        spirv = vulkan_complete_float_modes(device_scratch(device), &device->target, &spirv);
     vulkan_shader *shader = &((vulkan_variant *)variant)->shader;
     shader->has_bindings = module->bindings;
     vulkan_create_shader(vulkan_of(device), &spirv, module->push_constant_bytes, shader);

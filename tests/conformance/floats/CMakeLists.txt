@@ -9,7 +9,8 @@ add_library(float-oracle STATIC cases.c form.c oracle.c)
 target_link_libraries(float-oracle PUBLIC PkgConfig::MPFR m)
 
 set(builtins ${PROJECT_SOURCE_DIR}/shaders/builtins)
-add_library(float-builtins STATIC hardware.c ${builtins}/f32.c ${builtins}/f64.c ${builtins}/functions.c)
+add_library(float-builtins STATIC hardware.c ${builtins}/f32.c ${builtins}/f64.c ${builtins}/soft_f64.c
+            ${builtins}/functions.c)
 target_link_libraries(float-builtins PUBLIC float-oracle)
 
 add_unit_test(float-builtins builtins.c)

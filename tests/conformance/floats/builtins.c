@@ -77,6 +77,18 @@ static uint64_t infinity_of(const call *in)
     BUILTIN(from_e4m3, "cvt.r%c.f16x2.e4m3x2", "n", e4m3_to_f16(in->a >> 8) << 16 | e4m3_to_f16(in->a & 0xff))       \
     BUILTIN(single_of_signed, "cvt.r%c.f32.s64", "nzmp", integer_to_float(in->a, 1, FORMAT, in->rounding))           \
     BUILTIN(double_of_unsigned, "cvt.r%c.f64.u64", "nzmp", integer_to_float(in->a, 0, FORMAT, in->rounding))         \
+    BUILTIN(careful_half_of_32, "cvt.r%c.f16.f32", "n", careful_f32_to_f16(in->a))                                   \
+    BUILTIN(soft_sum, "add.r%c.f64", "nzmp", add_soft_f64(in->a, in->b, in->rounding))                               \
+    BUILTIN(soft_product, "mul.r%c.f64", "nzmp", multiply_soft_f64(in->a, in->b, in->rounding))                      \
+    BUILTIN(soft_fma, "fma.r%c.f64", "nzmp", fma_soft_f64(in->a, in->b, in->c, in->rounding))                        \
+    BUILTIN(soft_quotient, "div.r%c.f64", "nzmp", divide_soft_f64(in->a, in->b, in->rounding))                       \
+    BUILTIN(soft_root, "sqrt.r%c.f64", "nzmp", square_root_soft_f64(in->a, in->rounding))                            \
+    BUILTIN(soft_to_32, "cvt.r%c.f32.f64", "nzmp", narrow_soft_f64(in->a, FORMAT, infinity_of(in), in->rounding))    \
+    BUILTIN(soft_of_single, "cvt.f64.f32", "n", f32_to_soft_f64(in->a))                                              \
+    BUILTIN(soft_of_signed, "cvt.r%c.f64.s32", "n", word_to_soft_f64(in->a, 1))                                      \
+    BUILTIN(soft_of_unsigned, "cvt.r%c.f64.u32", "n", word_to_soft_f64(in->a, 0))                                    \
+    BUILTIN(signed_of_soft, "cvt.r%ci.s64.f64", "z", soft_f64_to_integer(in->a, 64, 1))                              \
+    BUILTIN(unsigned_of_soft, "cvt.r%ci.u32.f64", "z", soft_f64_to_integer(in->a, 32, 0))                            \
     BUILTIN(power, "ex2.approx.f32", "n", exp2_f32(in->a, 1))                                                        \
     BUILTIN(logarithm, "lg2.approx.f32", "n", log2_f32(in->a))                                                       \
     BUILTIN(sine, "sin.approx.f32", "n", sin_f32(in->a))                                                             \
@@ -169,7 +181,7 @@ static bool is_allowed(const char *function, const char *instruction)
 static void no_builtin_reaches_itself(void **state)
 {
     (void)state;
-    static const char *const paths[] = {BUILTINS_PTX "/f32.ptx", BUILTINS_PTX "/f64.ptx",
+    static const char *const paths[] = {BUILTINS_PTX "/f32.ptx", BUILTINS_PTX "/f64.ptx", BUILTINS_PTX "/soft_f64.ptx",
                                         BUILTINS_PTX "/functions.ptx"};
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
         FILE *file = fopen(paths[i], "r");
