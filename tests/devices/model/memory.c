@@ -126,8 +126,9 @@ static bool account(VkDeviceMemory memory, int sign)
     memory->device->allocation_count += (uint32_t)sign;
     if (design()->allocation_tally)
         *design()->allocation_tally += (uint32_t)sign;
-    return (memory->device->card->heap_usage[heap] += (uint64_t)sign * memory->pages.size) <=
-           design()->memory.memoryHeaps[heap].size;
+    _Atomic uint64_t *usage = &memory->device->card->heap_usage[heap];
+    *usage += (uint64_t)sign * memory->pages.size;
+    return *usage <= design()->memory.memoryHeaps[heap].size;
 }
 
 VkResult modelAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *callbacks,
