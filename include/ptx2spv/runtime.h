@@ -142,7 +142,7 @@ PTX2SPV_API ptx2spv_status ptx2spv_describe_pointer(ptx2spv_device *device, cons
                                                     ptx2spv_address_description *description);
 
 /* Each range of device memory must lie inside one allocation, and the two of a copy must not overlap. The host's memory
- * may be reused when the call returns. A copy to the host is also a ptx2spv_wait(). */
+ * may be reused when the call returns. A copy to the host is also a wait for the device's own stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_copy_to_device(ptx2spv_device *device, ptx2spv_address to, const void *from,
                                                   size_t size);
 PTX2SPV_API ptx2spv_status ptx2spv_copy_to_host(ptx2spv_device *device, void *to, ptx2spv_address from, size_t size);

@@ -1,6 +1,6 @@
 /* Streams and events. A stream does its work in order, and the work of different streams may overlap. The device's own
- * stream is ordered with all the others, like CUDA's legacy default stream. Work starts by itself: no wait is needed to
- * flush it. */
+ * stream is ordered with all the others but the non-blocking ones, like CUDA's legacy default stream. Work starts by
+ * itself: no wait is needed to flush it. */
 #ifndef PTX2SPV_STREAM_H
 #define PTX2SPV_STREAM_H
 
@@ -17,6 +17,9 @@ PTX2SPV_API ptx2spv_stream *ptx2spv_device_stream(ptx2spv_device *device);
 
 PTX2SPV_API ptx2spv_status ptx2spv_stream_create(ptx2spv_device *device, ptx2spv_stream **stream);
 
+/* A stream that is not ordered with the device's own, like one with cudaStreamNonBlocking. */
+PTX2SPV_API ptx2spv_status ptx2spv_stream_create_non_blocking(ptx2spv_device *device, ptx2spv_stream **stream);
+
 /* Work that is already queued on the stream still runs. */
 PTX2SPV_API void ptx2spv_stream_destroy(ptx2spv_stream *stream);
 
@@ -26,6 +29,14 @@ PTX2SPV_API ptx2spv_status ptx2spv_stream_wait(ptx2spv_stream *stream);
 /* Sets `is_done` to 1 if all the stream's work is done, and otherwise to 0. Once the work is done it also reports a
  * failed kernel, and only that can make it wait. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done);
+
+/* The same, for all the work of the device. */
+PTX2SPV_API ptx2spv_status ptx2spv_query(ptx2spv_device *device, int *is_done);
+
+/* Like ptx2spv_wait(), for a process that is ending. If the work is not done after this many seconds, it sets `is_done`
+ * to 0, delivers what has been printed so far, and starts no more of the work. The device must then not be used or
+ * destroyed, and the driver's threads may still be running. */
+PTX2SPV_API ptx2spv_status ptx2spv_wait_at_exit(ptx2spv_device *device, double seconds, int *is_done);
 
 /* Like ptx2spv_launch(), but on this stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_launch(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
@@ -71,7 +82,8 @@ PTX2SPV_API ptx2spv_status ptx2spv_stream_fill(ptx2spv_stream *stream, ptx2spv_a
 typedef void (*ptx2spv_callback)(void *user, ptx2spv_failure failure);
 
 /* Calls the function once, after the stream's earlier work and before its later work, even if the device is lost. It
- * may run on any thread, may hold up other streams, and must not use the device. */
+ * may run on any thread, and must not use the device. Other streams' kernels do not hold it up, but it may hold up
+ * other streams. */
 PTX2SPV_API ptx2spv_status ptx2spv_stream_call(ptx2spv_stream *stream, ptx2spv_callback function, void *user);
 
 /* A point in a stream. One that was never recorded counts as reached. */
@@ -82,6 +94,9 @@ PTX2SPV_API void ptx2spv_event_destroy(ptx2spv_event *event);
 
 /* Places the event after all the work that is now queued on the stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_event_record(ptx2spv_event *event, ptx2spv_stream *stream);
+
+/* A cheaper form, whose event has no time, and may be reached only after some of the stream's later work. */
+PTX2SPV_API ptx2spv_status ptx2spv_event_mark(ptx2spv_event *event, ptx2spv_stream *stream);
 
 /* Makes the stream's later work wait for the point where the event was last recorded, like cudaStreamWaitEvent(). If
  * the event belongs to another device, the call itself waits for it. */

@@ -43,13 +43,13 @@ void copy_host_rows(void *to, const void *from, row_layout rows)
 void device_write(ptx2spv_device *device, ptx2spv_address to, const void *from, uint64_t size)
 {
     if (size)
-        device->backend->write(&device->stream, device_find_range(device, to, size), from, one_row(size));
+        device->backend->write(&device->all_streams, device_find_range(device, to, size), from, one_row(size));
 }
 
 void device_read(ptx2spv_device *device, void *to, ptx2spv_address from, uint64_t size)
 {
     if (size)
-        device->backend->read(&device->stream, to, device_find_range(device, from, size), one_row(size));
+        device->backend->read(&device->all_streams, to, device_find_range(device, from, size), one_row(size));
 }
 
 static uint32_t repeat(uint32_t value, size_t value_bytes)
@@ -61,7 +61,8 @@ static uint32_t repeat(uint32_t value, size_t value_bytes)
 void device_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, uint64_t size)
 {
     if (size)
-        device->backend->fill(&device->stream, device_find_range(device, to, size), repeat(byte, 1), one_row(size));
+        device->backend->fill(&device->all_streams, device_find_range(device, to, size), repeat(byte, 1),
+                              one_row(size));
 }
 
 static void measure_side(const transfer *job, side *one, uint64_t row_pitch, uint64_t slice_pitch)

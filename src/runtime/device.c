@@ -108,6 +108,7 @@ static void create_device(void *data)
     disk_cache cache = cache_default(job->memory);
     ptx2spv_device *device = job->device = arena_new(job->memory, ptx2spv_device);
     *device = (ptx2spv_device){.context = job->context, .memory = job->memory, .backend = chosen, .stream = {device}};
+    device->all_streams = (ptx2spv_stream){device, .kind = STREAM_ALL};
     device->cache = cache;
     os_create_mutex(&device->lock);
     for (unsigned which = 0; which < SERVICE_COUNT; which++)
@@ -259,7 +260,7 @@ ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit li
 static void reset_limits(void *data)
 {
     ptx2spv_device *device = data;
-    stream_drain(&device->stream);
+    stream_drain(&device->all_streams);
     device_synchronize(device);
     if (device->unchecked.count)
         device_fail(device, PTX2SPV_ERROR_USAGE,

@@ -52,15 +52,27 @@ static inline uint8_t fill_byte(uint32_t word, ptx2spv_address address)
     return (uint8_t)(word >> address % sizeof word * 8);
 }
 
+/* Two streams are ordered if the work of each runs after the earlier work of the other. */
+typedef enum stream_kind {
+    STREAM_OWN,      /* The device's own. */
+    STREAM_BLOCKING, /* Ordered with the device's own. */
+    STREAM_NON_BLOCKING,
+    STREAM_ALL /* Ordered with every stream. The runtime uses it to set things up, and to wait for the device. */
+} stream_kind;
+
 struct ptx2spv_stream {
     ptx2spv_device *device;
-    void *state; /* Private to the back end. In the device's own stream it is NULL, unless `open` sets it. */
+    void *state; /* Private to the back end. It is NULL in STREAM_OWN and STREAM_ALL. */
+    stream_kind kind;
+    bool may_print;       /* It has launched a kernel that uses printf, and has not been seen idle since. */
+    ptx2spv_stream *next; /* In a list of the device's streams, which starts at its own. */
 };
 
 struct ptx2spv_event {
     ptx2spv_device *device;
     void *state; /* Private to the back end. */
     bool is_recorded;
+    bool has_time;
     uint64_t nanoseconds; /* The host's time when it was recorded. Only for a back end with no `streams`. */
 };
 
@@ -88,10 +100,13 @@ typedef struct stream_backend {
     bool (*is_idle)(ptx2spv_stream *stream);
     void (*wait_for_stream)(ptx2spv_stream *stream);
     void (*call)(ptx2spv_stream *stream, host_function function, void *user);
+    /* Optional: starts no more of the queued work, because the process is ending. */
+    void (*abandon)(ptx2spv_device *device);
 
     void (*create_event)(ptx2spv_event *event);
     void (*destroy_event)(ptx2spv_event *event);
     void (*record)(ptx2spv_event *event, ptx2spv_stream *stream);
+    void (*mark)(ptx2spv_event *event, ptx2spv_stream *stream); /* For ptx2spv_event_mark(). */
     /* These are given only events that were recorded, and `elapsed_seconds` only events that were also reached. */
     void (*follow)(ptx2spv_stream *stream, ptx2spv_event *event);
     bool (*is_reached)(ptx2spv_event *event);
@@ -178,6 +193,9 @@ struct ptx2spv_device {
     uint64_t launch_count;
     os_mutex lock;
     ptx2spv_stream stream;
+    ptx2spv_stream all_streams;
+    bool destroyed_stream_may_print;
+    bool is_tired_of_waiting;          /* See waits.c. */
     allocation_array allocations;      /* Sorted by address. */
     allocation_array host_allocations; /* The user's pinned and mapped allocations, sorted by host pointer. */
     struct image_set *images;          /* NULL until one is created. */
@@ -274,17 +292,23 @@ const allocation *device_find_pointer(const ptx2spv_device *device, const void *
 
 void copy_host_rows(void *to, const void *from, row_layout rows);
 
-/* These use the device's own stream. */
+/* These are ordered with all streams. */
 void device_write(ptx2spv_device *device, ptx2spv_address to, const void *from, uint64_t size);
 void device_read(ptx2spv_device *device, void *to, ptx2spv_address from, uint64_t size);
 void device_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, uint64_t size);
 
-/* stream.c */
+/* waits.c */
+
+bool stream_is_idle(ptx2spv_stream *stream);
 
 /* These wait for a stream, and release the device's lock meanwhile. The second also delivers what kernels have printed,
  * and reports a kernel's failure. */
 void stream_drain(ptx2spv_stream *stream);
 void stream_wait(ptx2spv_stream *stream);
+
+/* What follows any wait, and any query that finds its work done. They may release the device's lock. */
+void stream_end_wait(ptx2spv_device *device);
+void stream_end_query(ptx2spv_device *device);
 
 /* launch.c */
 
@@ -321,15 +345,17 @@ ptx2spv_failure services_failure_kind(uint32_t failure);
 /* Removes the module's kernels from the device's `unchecked`. It cannot fail. */
 void services_forget(const ptx2spv_module *module);
 
-/* The first says whether a kernel has failed, and the second whether one has failed or printed. Both may be called
- * while kernels are running. */
+/* These may be called while kernels are running. */
 bool services_have_failure(const ptx2spv_device *device);
-bool services_need_collecting(const ptx2spv_device *device);
+bool services_have_output(const ptx2spv_device *device);
 
 /* The word in which the kernel reports a failure. It keeps its value until the next device_synchronize(). */
 const volatile uint32_t *services_failure_word(const ptx2spv_kernel *kernel);
 
-/* Delivers what kernels have printed, and saves the first failure that one has reported. The device must be idle. */
+/* The first saves the first failure that a kernel has reported. The second delivers what kernels have printed, and no
+ * kernel that prints may be running. The third does both, and the device must be idle. */
+void services_collect_failures(ptx2spv_device *device);
+void services_collect_output(ptx2spv_device *device);
 void services_collect(ptx2spv_device *device);
 
 #endif

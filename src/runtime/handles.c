@@ -175,7 +175,7 @@ static void create_mirror(ptx2spv_image *image)
 {
     image->texels = device_allocate(image->device, image->level_offsets[image->level_count]);
     for (uint32_t level = 0; !image->has_other_writers && level < image->level_count; level++)
-        image_refresh_mirror(&image->device->stream, image, level);
+        image_refresh_mirror(&image->device->all_streams, image, level);
 }
 
 static void read_from_memory(image_view *view)

@@ -151,6 +151,7 @@ static void launch_kernel(void *data)
     launch request;
     kernel_variant *prepared = launch_prepare(job->kernel, job->description, &request);
     request.stream = job->stream;
+    job->stream->may_print |= prepared->reflection.services >> SERVICE_PRINTF & 1;
     job->stream->device->backend->launch(job->kernel, prepared, &request);
 }
 

@@ -208,7 +208,7 @@ ptx2spv_status ptx2spv_map_host(ptx2spv_device *device, void *host, size_t size,
 static void release(void *data)
 {
     call *job = data;
-    stream_drain(&job->device->stream);
+    stream_drain(&job->device->all_streams);
     const allocation *owner = find_allocation(job->device, job->address);
     if (!owner || owner->address != job->address || owner->kind == PTX2SPV_MEMORY_INTERNAL)
         device_fail(job->device, PTX2SPV_ERROR_USAGE,

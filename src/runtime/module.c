@@ -118,7 +118,7 @@ ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spi
 static void synchronize(void *data)
 {
     ptx2spv_device *device = data;
-    stream_drain(&device->stream);
+    stream_drain(&device->all_streams);
     device_synchronize(device);
 }
 
@@ -289,7 +289,7 @@ static void place_variables(void *data)
     if (!variable_layout(module)->list.count)
         return;
     module_variables(module);
-    stream_drain(&module->device->stream);
+    stream_drain(&module->device->all_streams);
 }
 
 static void find_variable(void *data)

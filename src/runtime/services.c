@@ -195,7 +195,7 @@ static void check_kernel(const ptx2spv_kernel *kernel)
     *report_of(kernel) = (kernel_services){.log = report.log, .heap = report.heap};
 }
 
-static bool has_printed(const ptx2spv_device *device)
+bool services_have_output(const ptx2spv_device *device)
 {
     const volatile printf_log *log = (const printf_log *)device->services[SERVICE_PRINTF].host;
     return log && (log->used || log->dropped);
@@ -213,11 +213,6 @@ bool services_have_failure(const ptx2spv_device *device)
             return true;
     }
     return false;
-}
-
-bool services_need_collecting(const ptx2spv_device *device)
-{
-    return services_have_failure(device) || has_printed(device);
 }
 
 /* Removes kernels from the device's `unchecked`: those of `module`, or if that is NULL, all except the ones that were
@@ -239,11 +234,21 @@ void services_forget(const ptx2spv_module *module)
     shorten_list(module->device, module);
 }
 
-void services_collect(ptx2spv_device *device)
+void services_collect_failures(ptx2spv_device *device)
 {
     array_for_each (&device->unchecked, kernel)
         check_kernel(*kernel);
-    shorten_list(device, NULL);
-    if (has_printed(device))
+}
+
+void services_collect_output(ptx2spv_device *device)
+{
+    if (services_have_output(device))
         collect_log(device);
+}
+
+void services_collect(ptx2spv_device *device)
+{
+    services_collect_failures(device);
+    shorten_list(device, NULL);
+    services_collect_output(device);
 }

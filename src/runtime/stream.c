@@ -1,6 +1,5 @@
-/* The public API for streams, events, callbacks and waiting. A wait is also where a kernel's output is delivered and
- * its failure reported. A back end with no `streams` finishes all work at once, so there every stream is idle and every
- * event has been reached. */
+/* The public API for streams, events and callbacks. A back end with no `streams` finishes all work at once, so there
+ * every stream is idle and every event has been reached. */
 #include "runtime/device.h"
 
 #include <stdlib.h>
@@ -23,6 +22,7 @@ typedef struct call {
     ptx2spv_callback function;
     void *user;
     callback *queued;
+    bool is_timed;
     bool is_done;
     double seconds;
 } call;
@@ -30,32 +30,6 @@ typedef struct call {
 static const stream_backend *streams_of(const ptx2spv_device *device)
 {
     return device->backend->streams;
-}
-
-static bool is_idle(ptx2spv_stream *stream)
-{
-    return !streams_of(stream->device) || streams_of(stream->device)->is_idle(stream);
-}
-
-void stream_drain(ptx2spv_stream *stream)
-{
-    if (streams_of(stream->device))
-        streams_of(stream->device)->wait_for_stream(stream);
-}
-
-/* Collecting the services needs every stream to be idle. So this waits for the other streams only if a kernel has
- * printed or failed. */
-static void end_wait(ptx2spv_device *device)
-{
-    if (services_need_collecting(device) || (device->unchecked.count && is_idle(&device->stream)))
-        device_synchronize(device);
-    device_report_failure(device);
-}
-
-void stream_wait(ptx2spv_stream *stream)
-{
-    stream_drain(stream);
-    end_wait(stream->device);
 }
 
 static ptx2spv_status fail_for_memory(const ptx2spv_device *device)
@@ -73,14 +47,16 @@ static void create_stream(void *data)
     ptx2spv_stream *stream = data;
     if (streams_of(stream->device))
         streams_of(stream->device)->create_stream(stream);
+    stream->next = stream->device->stream.next;
+    stream->device->stream.next = stream;
 }
 
-ptx2spv_status ptx2spv_stream_create(ptx2spv_device *device, ptx2spv_stream **stream)
+static ptx2spv_status create_of_kind(ptx2spv_device *device, stream_kind kind, ptx2spv_stream **stream)
 {
     *stream = malloc(sizeof **stream);
     if (!*stream)
         return fail_for_memory(device);
-    **stream = (ptx2spv_stream){device};
+    **stream = (ptx2spv_stream){device, .kind = kind};
     ptx2spv_status status = device_call(device, create_stream, *stream);
     if (status) {
         free(*stream);
@@ -89,54 +65,31 @@ ptx2spv_status ptx2spv_stream_create(ptx2spv_device *device, ptx2spv_stream **st
     return status;
 }
 
+ptx2spv_status ptx2spv_stream_create(ptx2spv_device *device, ptx2spv_stream **stream)
+{
+    return create_of_kind(device, STREAM_BLOCKING, stream);
+}
+
+ptx2spv_status ptx2spv_stream_create_non_blocking(ptx2spv_device *device, ptx2spv_stream **stream)
+{
+    return create_of_kind(device, STREAM_NON_BLOCKING, stream);
+}
+
 void ptx2spv_stream_destroy(ptx2spv_stream *stream)
 {
-    if (!stream || stream == &stream->device->stream)
+    if (!stream || stream->kind == STREAM_OWN)
         return;
-    os_lock(&stream->device->lock);
-    if (streams_of(stream->device))
-        streams_of(stream->device)->destroy_stream(stream);
-    os_unlock(&stream->device->lock);
+    ptx2spv_device *device = stream->device;
+    os_lock(&device->lock);
+    ptx2spv_stream *before = &device->stream;
+    while (before->next != stream)
+        before = before->next;
+    before->next = stream->next;
+    device->destroyed_stream_may_print |= stream->may_print;
+    if (streams_of(device))
+        streams_of(device)->destroy_stream(stream);
+    os_unlock(&device->lock);
     free(stream);
-}
-
-static void wait_for_stream(void *stream)
-{
-    stream_wait(stream);
-}
-
-ptx2spv_status ptx2spv_stream_wait(ptx2spv_stream *stream)
-{
-    return device_call(stream->device, wait_for_stream, stream);
-}
-
-ptx2spv_status ptx2spv_wait(ptx2spv_device *device)
-{
-    return ptx2spv_stream_wait(&device->stream);
-}
-
-static void end_query(ptx2spv_device *device, bool is_done)
-{
-    if (!is_done)
-        return;
-    if (services_have_failure(device))
-        device_synchronize(device);
-    device_report_failure(device);
-}
-
-static void query_stream(void *data)
-{
-    call *job = data;
-    job->is_done = is_idle(job->stream);
-    end_query(job->stream->device, job->is_done);
-}
-
-ptx2spv_status ptx2spv_stream_query(ptx2spv_stream *stream, int *is_done)
-{
-    call job = {stream};
-    ptx2spv_status status = device_call(stream->device, query_stream, &job);
-    *is_done = job.is_done;
-    return status;
 }
 
 static void run_callback(void *data)
@@ -214,13 +167,19 @@ static void record(void *data)
     if (job->stream->device != device)
         device_fail(device, PTX2SPV_ERROR_USAGE, "the stream and the event belong to different devices");
     if (streams_of(device))
-        streams_of(device)->record(job->event, job->stream);
+        (job->is_timed ? streams_of(device)->record : streams_of(device)->mark)(job->event, job->stream);
     else
         job->event->nanoseconds = os_nanoseconds();
     job->event->is_recorded = true;
+    job->event->has_time = job->is_timed;
 }
 
 ptx2spv_status ptx2spv_event_record(ptx2spv_event *event, ptx2spv_stream *stream)
+{
+    return device_call(event->device, record, &(call){stream, event, .is_timed = true});
+}
+
+ptx2spv_status ptx2spv_event_mark(ptx2spv_event *event, ptx2spv_stream *stream)
 {
     return device_call(event->device, record, &(call){stream, event});
 }
@@ -255,7 +214,7 @@ static void wait_for_event(void *data)
 {
     ptx2spv_event *event = data;
     reach(event);
-    end_wait(event->device);
+    stream_end_wait(event->device);
 }
 
 ptx2spv_status ptx2spv_event_wait(ptx2spv_event *event)
@@ -267,7 +226,8 @@ static void query_event(void *data)
 {
     call *job = data;
     job->is_done = !is_queued(job->event) || streams_of(job->event->device)->is_reached(job->event);
-    end_query(job->event->device, job->is_done);
+    if (job->is_done)
+        stream_end_query(job->event->device);
 }
 
 ptx2spv_status ptx2spv_event_query(ptx2spv_event *event, int *is_done)
@@ -283,7 +243,7 @@ static void measure(void *data)
     call *job = data;
     ptx2spv_event *start = job->event;
     ptx2spv_device *device = start->device;
-    if (job->end->device != device || !start->is_recorded || !job->end->is_recorded)
+    if (job->end->device != device || !start->has_time || !job->end->has_time)
         device_fail(device, PTX2SPV_ERROR_USAGE, "a time lies between two events that were recorded on one device");
     if (!device->properties[PTX2SPV_PROPERTY_TIMES_EVENTS])
         device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "the queue of %s has no timestamps", device->target.name);

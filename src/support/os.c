@@ -162,6 +162,14 @@ bool os_start_thread(os_thread *thread, void *(*body)(void *data), void *data)
     return !error;
 }
 
+void os_wait_at_most(os_condition *condition, os_mutex *held, uint32_t microseconds)
+{
+    const uint64_t second = 1000000000;
+    uint64_t end = os_nanoseconds() + microseconds * UINT64_C(1000);
+    pthread_cond_clockwait(condition, held, CLOCK_MONOTONIC,
+                           &(struct timespec){(time_t)(end / second), (long)(end % second)});
+}
+
 void os_sleep(uint32_t microseconds)
 {
     nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000L}, NULL);

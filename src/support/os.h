@@ -92,6 +92,7 @@ void os_unlock(os_mutex *mutex);
 void os_create_condition(os_condition *condition);
 void os_destroy_condition(os_condition *condition);
 void os_wait(os_condition *condition, os_mutex *held);
+void os_wait_at_most(os_condition *condition, os_mutex *held, uint32_t microseconds);
 void os_wake_all(os_condition *condition);
 
 #endif

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     CLOCK_KILOHERTZ = 1000000, /* %clock64 counts nanoseconds. */
@@ -19,8 +18,6 @@ static ptx2spv_context *process_context;
 static cuda_device devices[MAX_DEVICES];
 static int device_count;
 static atomic_int start_result = CUDA_ERROR_NOT_INITIALIZED;
-static pid_t starting_process;
-static atomic_bool has_begun_to_exit;
 
 ptx2spv_context *libptx2spv_context(void)
 {
@@ -32,9 +29,9 @@ CUresult start_status(void)
     return start_result;
 }
 
-bool is_exiting(void)
+void stop_calls(CUresult result)
 {
-    return has_begun_to_exit;
+    start_result = result;
 }
 
 cuda_device *device_at(CUdevice ordinal)
@@ -55,21 +52,6 @@ static void print_message(void *user, ptx2spv_message_kind kind, const char *tex
     FILE *stream = kind == PTX2SPV_MESSAGE_KERNEL_OUTPUT ? stdout : stderr;
     fwrite(text, 1, size, stream);
     fflush(stream);
-}
-
-/* Runs at exit, because the Vulkan driver must be idle when its own destructors run. The devices stay open, since the
- * program's destructors may still call CUDA. */
-static void finish_work(void)
-{
-    has_begun_to_exit = true;
-    for (int i = 0; i < device_count && getpid() == starting_process; i++)
-        result_of(NULL, ptx2spv_wait(devices[i].backing));
-}
-
-/* After fork() the child has none of the Vulkan driver's threads, so all its calls must fail. */
-static void stop_in_child(void)
-{
-    start_result = CUDA_ERROR_NOT_INITIALIZED;
 }
 
 static CUresult open_device(ptx2spv_backend backend, size_t index)
@@ -118,9 +100,7 @@ static void start(void)
     }
     ptx2spv_context_set_message_handler(process_context, print_message, NULL);
     start_result = THEN(read_settings(), open_devices());
-    starting_process = getpid();
-    atexit(finish_work);
-    pthread_atfork(NULL, NULL, stop_in_child);
+    watch_process();
 }
 
 EXPORT CUresult cuInit(unsigned flags)

@@ -170,12 +170,19 @@ CUresult result_of_failure(ptx2spv_failure failure);
 
 ptx2spv_context *libptx2spv_context(void);
 CUresult start_status(void);
-bool is_exiting(void);
+
+/* Makes every later call fail with this result. */
+void stop_calls(CUresult result);
 
 /* Returns NULL if there is no such device. */
 cuda_device *device_at(CUdevice ordinal);
 uint64_t device_property(const cuda_device *device, ptx2spv_property property);
 int attribute_value(const cuda_device *device, CUdevice_attribute attribute);
+
+/* process.c */
+
+void watch_process(void);
+bool is_exiting(void);
 
 /* context.c */
 

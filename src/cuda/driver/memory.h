@@ -21,7 +21,9 @@ typedef struct allocation {
     bool is_freed;           /* The program has freed it, but a pool or a graph keeps it. */
     CUmemoryPool pool;       /* The pool that it came from, or NULL. */
     ptx2spv_event *freed_at; /* In a pool, the point in a stream after which it may be reused. */
-    unsigned graph_uses;     /* How many allocation nodes of graphs refer to it. */
+    uint64_t freed_in;       /* The id of that stream. */
+    TAILQ_ENTRY(allocation) among_spares;
+    unsigned graph_uses; /* How many allocation nodes of graphs refer to it. */
 } allocation;
 
 /* What a pointer points to. libptx2spv may report kinds that libcuda does not know, so compare `kind` only to take a

@@ -1,22 +1,37 @@
 /* Stream-ordered allocation. Really freeing memory would wait for the device, so a pool keeps each freed block as a
- * spare, with an event that marks where it was freed. A stream that reuses the block first waits for that event. */
+ * spare, with an event that marks where it was freed. The same stream may reuse the block at once, and another one once
+ * the event is reached. */
 #include "cuda/driver/memory.h"
 #include "cuda/driver/work.h"
 
-#include <stdlib.h>
-
-/* When a pool's spares pass either limit, cuMemFreeAsync() waits for the device and trims the pool: down to its release
- * threshold for too many bytes, and entirely for too many blocks. */
 enum {
-    MAX_SURPLUS_BYTES = 256 << 20,
-    MAX_SPARE_BLOCKS = 1024
+    MAX_SURPLUS_BYTES = 256 << 20, /* Past this, freeing trims the pool if the device happens to be idle. */
+    PRESSURE_FRACTION = 4, /* Once spares take this part of the memory, a stream waits for another's block instead. */
+    OCTAVE_BITS = 3,
+    BINS_PER_OCTAVE = 1 << OCTAVE_BITS,
+    BIN_COUNT = 65 * BINS_PER_OCTAVE,
+    PROBES = 4 /* How many spares are looked at, from one end of a bin. */
 };
+
+TAILQ_HEAD(spare_list, allocation);
 
 struct CUmemPoolHandle_st {
     object base;
-    VECTOR(allocation *) spare;
+    struct spare_list bins[BIN_COUNT]; /* By size, each with the oldest first. */
     uint64_t attributes[CU_MEMPOOL_ATTR_USED_MEM_HIGH + 1];
 };
+
+static unsigned bin_of(uint64_t size)
+{
+    unsigned octave = 63 - (unsigned)__builtin_clzll(size);
+    uint64_t fraction = size << (63 - octave) >> (63 - OCTAVE_BITS);
+    return octave * BINS_PER_OCTAVE + (unsigned)(fraction % BINS_PER_OCTAVE);
+}
+
+static uint64_t spare_bytes(CUmemoryPool pool)
+{
+    return pool->attributes[CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT] - pool->attributes[CU_MEMPOOL_ATTR_USED_MEM_CURRENT];
+}
 
 /* Adds to a _CURRENT attribute, and keeps its high-water mark, which is the next attribute. A negated `change`
  * subtracts. */
@@ -27,14 +42,9 @@ static void count_bytes(CUmemoryPool pool, CUmemPool_attribute current, uint64_t
         pool->attributes[current + 1] = pool->attributes[current];
 }
 
-static void remove_spare(CUmemoryPool pool, const allocation *memory)
+static void remove_spare(CUmemoryPool pool, allocation *memory)
 {
-    for (size_t i = pool->spare.count; i--;) {
-        if (pool->spare.items[i] == memory) {
-            pool->spare.items[i] = pool->spare.items[--pool->spare.count];
-            return;
-        }
-    }
+    TAILQ_REMOVE(&pool->bins[bin_of(memory->size)], memory, among_spares);
 }
 
 void leave_pool(allocation *memory)
@@ -53,17 +63,31 @@ void leave_pool(allocation *memory)
     unlock_objects();
 }
 
+/* Releasing a block waits for the device, unless `only_while_idle` stops it first. */
+static CUresult release_spares(CUmemoryPool pool, uint64_t kept_bytes, bool only_while_idle)
+{
+    CUcontext context = pool->base.context;
+    for (unsigned bin = BIN_COUNT; bin-- && spare_bytes(pool);) {
+        while (!TAILQ_EMPTY(&pool->bins[bin]) && pool->attributes[CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT] > kept_bytes) {
+            int may_release = true;
+            if (only_while_idle)
+                TRY(result_of(context, ptx2spv_query(device_of(context), &may_release)));
+            if (!may_release)
+                return CUDA_SUCCESS;
+            destroy_object(TAILQ_FIRST(&pool->bins[bin]));
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
 static CUresult trim(CUmemoryPool pool, uint64_t kept_bytes)
 {
-    lock_objects();
-    while (pool->spare.count && pool->attributes[CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT] > kept_bytes)
-        destroy_object(pool->spare.items[pool->spare.count - 1]);
-    return unlock_and_give(CUDA_SUCCESS);
+    return LOCKED(release_spares(pool, kept_bytes, false));
 }
 
 void trim_pool_to_threshold(CUmemoryPool pool)
 {
-    trim(pool, pool->attributes[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD]);
+    LOCKED(release_spares(pool, pool->attributes[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD], true));
 }
 
 /* Blocks that the program still uses outlive the pool, as ordinary allocations. */
@@ -80,7 +104,6 @@ static void release_pool(void *self)
     if (context->pool == pool)
         context->pool = context->default_pool;
     unlock_objects();
-    free(pool->spare.items);
 }
 
 CUmemoryPool create_pool(CUcontext context)
@@ -88,19 +111,55 @@ CUmemoryPool create_pool(CUcontext context)
     CUmemoryPool pool = create_object(sizeof *pool, KIND_POOL, context, release_pool);
     for (int i = CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES; i < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD; i++)
         pool->attributes[i] = 1;
+    for (unsigned bin = 0; bin < BIN_COUNT; bin++)
+        TAILQ_INIT(&pool->bins[bin]);
     return pool;
 }
 
-/* Returns the smallest spare block that is large enough, and at most about twice the size that is wanted. */
-static allocation *best_spare(CUmemoryPool pool, size_t size)
+static bool is_reached(const allocation *spare)
 {
-    allocation *best = NULL;
-    for (size_t i = 0; i < pool->spare.count; i++) {
-        allocation *spare = pool->spare.items[i];
-        if (spare->size >= size && spare->size / 2 <= size && (!best || spare->size < best->size))
-            best = spare;
+    int is_done = false;
+    result_of(spare->base.context, ptx2spv_event_query(spare->freed_at, &is_done));
+    return is_done;
+}
+
+/* The stream's own blocks are likely to be among the newest, and those whose events are reached among the oldest. */
+static allocation *find_in_bin(struct spare_list *bin, size_t size, CUstream stream, bool may_wait)
+{
+    allocation *spare = TAILQ_LAST(bin, spare_list);
+    for (unsigned probe = 0; spare && probe < PROBES; probe++, spare = TAILQ_PREV(spare, spare_list, among_spares)) {
+        if (spare->size >= size && spare->freed_in == stream->base.id)
+            return spare;
     }
-    return best;
+    spare = TAILQ_FIRST(bin);
+    for (unsigned probe = 0; spare && probe < PROBES; probe++, spare = TAILQ_NEXT(spare, among_spares)) {
+        if (spare->size >= size && (may_wait || is_reached(spare)))
+            return spare;
+    }
+    return NULL;
+}
+
+/* Returns a spare block that is large enough, and at most about twice the size that is wanted. */
+static allocation *find_spare(CUmemoryPool pool, size_t size, CUstream stream)
+{
+    uint64_t memory_bytes = device_property(pool->base.context->device, PTX2SPV_PROPERTY_MEMORY_BYTES);
+    bool may_wait = pool->attributes[CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES] &&
+                    spare_bytes(pool) > memory_bytes / PRESSURE_FRACTION;
+    allocation *found = NULL;
+    for (unsigned bin = bin_of(size); !found && bin <= bin_of(size) + BINS_PER_OCTAVE; bin++)
+        found = find_in_bin(&pool->bins[bin], size, stream, may_wait);
+    return found;
+}
+
+static CUresult grow_pool(CUmemoryPool pool, size_t size, allocation **added)
+{
+    CUresult result = allocate_on_device(pool->base.context, size, added);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && spare_bytes(pool))
+        result = THEN(trim(pool, 0), allocate_on_device(pool->base.context, size, added));
+    TRY(result);
+    (*added)->pool = pool;
+    count_bytes(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, size);
+    return CUDA_SUCCESS;
 }
 
 static CUresult allocate_from_pool(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
@@ -113,15 +172,13 @@ static CUresult allocate_from_pool(CUdeviceptr *address, size_t size, CUmemoryPo
         TRY(describe_allocation(&allocating, pool->base.context, size, address));
         return submit_once(stream, &allocating);
     }
-    allocation *memory = best_spare(pool, size);
+    allocation *memory = find_spare(pool, size, stream);
     if (memory) {
         TRY(result_of(stream->base.context, ptx2spv_stream_follow(stream->backing, memory->freed_at)));
         remove_spare(pool, memory);
         memory->is_freed = false;
     } else {
-        TRY(allocate_on_device(pool->base.context, size, &memory));
-        memory->pool = pool;
-        count_bytes(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, size);
+        TRY(grow_pool(pool, size, &memory));
     }
     count_bytes(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, memory->size);
     return GIVE(address, memory->base.key);
@@ -141,14 +198,12 @@ static CUresult free_to_pool(CUdeviceptr address, CUstream stream)
     CUmemoryPool pool = memory->pool;
     if (!memory->freed_at)
         TRY(result_of(context, ptx2spv_event_create(device_of(context), &memory->freed_at)));
-    TRY(result_of(context, ptx2spv_event_record(memory->freed_at, stream->backing)));
+    TRY(result_of(context, ptx2spv_event_mark(memory->freed_at, stream->backing)));
     memory->is_freed = true;
     count_bytes(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, -memory->size);
-    vector_push(&pool->spare, memory);
-    const uint64_t *bytes = pool->attributes;
-    if (pool->spare.count > MAX_SPARE_BLOCKS)
-        trim(pool, 0);
-    else if (bytes[CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT] - bytes[CU_MEMPOOL_ATTR_USED_MEM_CURRENT] > MAX_SURPLUS_BYTES)
+    memory->freed_in = stream->base.id;
+    TAILQ_INSERT_TAIL(&pool->bins[bin_of(memory->size)], memory, among_spares);
+    if (spare_bytes(pool) > MAX_SURPLUS_BYTES)
         trim_pool_to_threshold(pool);
     return CUDA_SUCCESS;
 }

@@ -60,7 +60,8 @@ static CUresult create(CUstream *stream, unsigned flags)
     ptx2spv_stream *backing;
     if (!stream || flags > CU_STREAM_NON_BLOCKING)
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(result_of(context, ptx2spv_stream_create(device_of(context), &backing)));
+    TRY(result_of(context, flags ? ptx2spv_stream_create_non_blocking(device_of(context), &backing)
+                                 : ptx2spv_stream_create(device_of(context), &backing)));
     *stream = create_object(sizeof **stream, KIND_STREAM, context, release_stream);
     (*stream)->backing = backing;
     (*stream)->flags = flags;

@@ -19,6 +19,7 @@ typedef struct hip_function_object *hip_function;
     CONSTANT(ROCM_NOT_READY, hipErrorNotReady, 600)                               \
     CONSTANT(ROCM_LAUNCH_FAILURE, hipErrorLaunchFailure, 719)                     \
     CONSTANT(ROCM_COPY_BY_ADDRESS, hipMemcpyDefault, 4)                           \
+    CONSTANT(ROCM_STREAM_NON_BLOCKING, hipStreamNonBlocking, 1)                   \
     CONSTANT(ROCM_HOST_MAPPED, hipHostMallocMapped, 2)                            \
     CONSTANT(ROCM_HOST_COHERENT, hipHostMallocCoherent, 0x40000000)               \
     CONSTANT(ROCM_REGISTER_MAPPED, hipHostRegisterMapped, 2)                      \
@@ -87,7 +88,7 @@ typedef struct hip_properties {
     FUNCTION(MemsetD16Async, void *to, unsigned short value, size_t count, hip_stream stream)                  \
     FUNCTION(MemsetD32Async, void *to, int value, size_t count, hip_stream stream)                             \
     FUNCTION(Memset2DAsync, void *to, size_t pitch, int value, size_t width, size_t height, hip_stream stream) \
-    FUNCTION(StreamCreate, hip_stream *stream)                                                                 \
+    FUNCTION(StreamCreateWithFlags, hip_stream *stream, unsigned flags)                                        \
     FUNCTION(StreamDestroy, hip_stream stream)                                                                 \
     FUNCTION(StreamQuery, hip_stream stream)                                                                   \
     FUNCTION(StreamSynchronize, hip_stream stream)                                                             \

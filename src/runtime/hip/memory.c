@@ -81,7 +81,7 @@ void hip_copy(ptx2spv_stream *stream, device_range to, device_range from, row_la
 
 /* HIP has a fill for each of 1, 2 and 4 bytes. This uses the shortest pattern that `word` repeats, to which the rows
  * are always aligned. */
-void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows)
+static void fill_rows(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows)
 {
     ptx2spv_device *device = stream->device;
     uint16_t half = (uint16_t)word;
@@ -102,4 +102,11 @@ void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout
         else
             HIP_CALL(device, MemsetD32Async, start, (int)word, rows.size / sizeof word, stream->state);
     }
+}
+
+void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows)
+{
+    fill_rows(stream, to, word, rows);
+    if (stream->kind == STREAM_ALL)
+        HIP_CALL(stream->device, StreamSynchronize, stream->state);
 }

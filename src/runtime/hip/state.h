@@ -1,5 +1,6 @@
 /* The state and functions that the files of the HIP back end share. The device's own stream is HIP's null stream, which
- * is ordered with the other streams exactly as the public API requires. */
+ * is ordered with the other streams exactly as the public API requires. STREAM_ALL is that too, so its work is finished
+ * before the call returns. */
 #ifndef RUNTIME_HIP_STATE_H
 #define RUNTIME_HIP_STATE_H
 

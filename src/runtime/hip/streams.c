@@ -11,7 +11,8 @@ static bool is_ready(const ptx2spv_device *device, int status, const char *name)
 static void create_stream(ptx2spv_stream *stream)
 {
     hip_stream created = NULL;
-    HIP_CALL(stream->device, StreamCreate, &created);
+    HIP_CALL(stream->device, StreamCreateWithFlags, &created,
+             stream->kind == STREAM_NON_BLOCKING ? ROCM_STREAM_NON_BLOCKING : 0);
     stream->state = created;
 }
 
@@ -20,17 +21,30 @@ static void destroy_stream(ptx2spv_stream *stream)
     hip_enter(stream->device)->StreamDestroy(stream->state);
 }
 
-static bool is_idle(ptx2spv_stream *stream)
+static bool is_one_idle(const ptx2spv_stream *stream)
 {
     return is_ready(stream->device, hip_enter(stream->device)->StreamQuery(stream->state), "hipStreamQuery");
 }
 
+/* HIP cannot be asked about the whole device. */
+static bool is_idle(ptx2spv_stream *stream)
+{
+    if (stream->kind != STREAM_ALL)
+        return is_one_idle(stream);
+    const ptx2spv_stream *each = &stream->device->stream;
+    while (each && is_one_idle(each))
+        each = each->next;
+    return !each;
+}
+
 static void wait_for_stream(ptx2spv_stream *stream)
 {
+    bool is_all = stream->kind == STREAM_ALL;
     arena *scratch = device_unlock(stream->device);
-    int status = hip_enter(stream->device)->StreamSynchronize(stream->state);
+    const hip_calls *hip = hip_enter(stream->device);
+    int status = is_all ? hip->DeviceSynchronize() : hip->StreamSynchronize(stream->state);
     device_relock(stream->device, scratch);
-    hip_check(stream->device, status, "hipStreamSynchronize");
+    hip_check(stream->device, status, is_all ? "hipDeviceSynchronize" : "hipStreamSynchronize");
 }
 
 static void call_host(ptx2spv_stream *stream, host_function function, void *user)
@@ -89,6 +103,7 @@ const stream_backend hip_streams = {
     .create_event = create_event,
     .destroy_event = destroy_event,
     .record = record,
+    .mark = record,
     .follow = follow,
     .is_reached = is_reached,
     .wait_for_event = wait_for_event,

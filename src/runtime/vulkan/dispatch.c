@@ -69,7 +69,7 @@ static void record_dispatch(const vulkan_device *gpu, VkCommandBuffer commands, 
 void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline pipeline, const void *constants,
                      const uint32_t groups[3])
 {
-    command_batch *batch = vulkan_stream_command(&gpu->common->stream, 0);
+    command_batch *batch = vulkan_stream_command(&gpu->common->all_streams);
     bind_in_batch(gpu, batch, pipeline);
     record_dispatch(gpu, batch->commands, shader, constants, NULL, groups);
 }
@@ -91,8 +91,8 @@ static void pass_latest_clock(dispatcher *job)
     pass(job, HIDDEN_LATEST_CLOCK, &latest->address);
 }
 
-/* Whether a launch uses the launch_buffers, or the values of %smid. Two such dispatches must not overlap, so they go on
- * the device's own stream, or in an application's command buffer each gets a barrier. */
+/* Whether a launch uses the launch_buffers, or the values of %smid. Two such dispatches must not overlap, so each
+ * follows the one before, or in an application's command buffer each gets a barrier. */
 static bool runs_alone(const vulkan_variant *variant)
 {
     return variant_passes(&variant->common, HIDDEN_PARAMETERS) ||
@@ -120,7 +120,7 @@ static void pass_parameters(dispatcher *job)
     pass(job, HIDDEN_PARAMETERS, &job->buffers->parameters);
     device_range to = device_find_range(device, job->buffers->parameters, align_up(size, sizeof(uint32_t)));
     if (size)
-        job->gpu->vk.CmdUpdateBuffer(job->stream ? vulkan_next_command(job->gpu) : recorded_command(job),
+        job->gpu->vk.CmdUpdateBuffer(job->stream ? vulkan_stream_command(job->stream)->commands : recorded_command(job),
                                      buffer_of(to)->buffer, offset_of(to), to.size, job->request->parameters);
 }
 
@@ -206,7 +206,7 @@ static void dispatch_grid(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
     job.gpu = vulkan_of(kernel->module->device);
     job.variant = (vulkan_variant *)prepared;
     job.request = request;
-    job.stream = !commands && runs_alone(job.variant) ? &job.gpu->common->stream : request->stream;
+    job.stream = request->stream;
     job.commands = commands;
     job.buffers = commands ? &job.gpu->recorded : &job.gpu->queued;
     job.can_split =
@@ -231,7 +231,14 @@ static void dispatch_grid(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
 
 void vulkan_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request)
 {
+    vulkan_device *gpu = vulkan_of(kernel->module->device);
+    vulkan_stream *stream = vulkan_order(request->stream);
+    bool is_alone = runs_alone((const vulkan_variant *)prepared);
+    if (is_alone)
+        vulkan_follow(gpu, stream, gpu->queue.latest_alone);
     dispatch_grid(kernel, prepared, request, VK_NULL_HANDLE);
+    if (is_alone)
+        gpu->queue.latest_alone = vulkan_stream_end(gpu, stream);
 }
 
 void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared,

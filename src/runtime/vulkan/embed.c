@@ -102,7 +102,7 @@ static void adopt(void *data)
         device_fail(job->device, PTX2SPV_ERROR_USAGE, "queue family %" PRIu32 " of %s cannot compute",
                     job->queue_family, job->device->target.name);
     gpu->queue_family = job->queue_family;
-    gpu->queue.handle = job->queue;
+    gpu->queue.queues[gpu->queue.queue_count++].handle = job->queue;
     vulkan_use_device(gpu, job->logical);
     vulkan_probe_target(job->device);
 }

@@ -55,7 +55,9 @@ void vulkan_request_queues(vulkan_device *gpu, VkDeviceCreateInfo *info)
 
 void vulkan_take_queues(vulkan_device *gpu, const VkDeviceCreateInfo *created)
 {
-    gpu->vk.GetDeviceQueue(gpu->device, gpu->queue_family, 0, &gpu->queue.handle);
+    gpu->queue.queue_count = created->pQueueCreateInfos->queueCount;
+    for (uint32_t i = 0; i < gpu->queue.queue_count; i++)
+        gpu->vk.GetDeviceQueue(gpu->device, gpu->queue_family, i, &gpu->queue.queues[i].handle);
     const VkDeviceQueueCreateInfo *last = &created->pQueueCreateInfos[created->queueCreateInfoCount - 1];
     if (vulkan_queue_family(gpu, last->queueFamilyIndex).queueFlags & VK_QUEUE_SPARSE_BINDING_BIT)
         gpu->vk.GetDeviceQueue(gpu->device, last->queueFamilyIndex, last->queueCount - 1, &gpu->sparse_queue);

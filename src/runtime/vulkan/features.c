@@ -70,8 +70,9 @@ static const struct link {
      "VK_KHR_pipeline_executable_properties"},
 };
 
-/* Extensions with no features of their own. */
-static const char *const plain_extensions[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
+/* Extensions with no features of their own. Only with the first may timestamps of two submissions be compared. */
+static const char *const plain_extensions[] = {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME,
+                                               VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
                                                VK_EXT_MEMORY_BUDGET_EXTENSION_NAME};
 
 /* Where each row of features.def lies in a feature_chain. A row with no line here does not compile. */

@@ -99,7 +99,7 @@ static void transfer(ptx2spv_stream *stream, ptx2spv_image *image, const image_b
     VkImageUsageFlags needed = to_image ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
     if (!(((const vulkan_image *)image->native)->usage & needed))
         refuse_image(image->device, "the image needs VK_IMAGE_USAGE_TRANSFER_%s_BIT", to_image ? "DST" : "SRC");
-    record_copy(vulkan_stream_command(stream, 0)->commands, image, box, buffer, pitches, to_image);
+    record_copy(vulkan_transfer_command(stream, 0)->commands, image, box, buffer, pitches, to_image);
 }
 
 /* A barrier against all earlier commands, since in an application's command buffer any kind may have written the

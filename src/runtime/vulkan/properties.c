@@ -68,12 +68,27 @@ static uint64_t import_alignment(const vulkan_device *gpu)
     return imports.minImportedHostPointerAlignment;
 }
 
+static bool can_read_clock(const vulkan_device *gpu)
+{
+    if (!vulkan_has_extension(gpu, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME))
+        return false;
+    uint32_t count = 0;
+    gpu->vk.GetPhysicalDeviceCalibrateableTimeDomainsEXT(gpu->physical, &count, NULL);
+    VkTimeDomainEXT *domains = arena_new_array(device_scratch(gpu->common), VkTimeDomainEXT, count);
+    if (gpu->vk.GetPhysicalDeviceCalibrateableTimeDomainsEXT(gpu->physical, &count, domains) < VK_SUCCESS)
+        return false;
+    while (count && domains[count - 1] != VK_TIME_DOMAIN_DEVICE_EXT)
+        count--;
+    return count;
+}
+
 void vulkan_read_properties(vulkan_device *gpu)
 {
     const vulkan_properties *all = &gpu->properties;
     const VkPhysicalDeviceLimits *limits = &all->core.limits;
     gpu->memory.import_alignment = import_alignment(gpu);
     gpu->queue.timestamp_bits = vulkan_queue_family(gpu, gpu->queue_family).timestampValidBits;
+    gpu->has_clock = can_read_clock(gpu);
     uint64_t *out = gpu->common->properties;
     out[PTX2SPV_PROPERTY_MEMORY_BYTES] = all->memory.memoryHeaps[largest_local_heap(&all->memory)].size;
     out[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = max_allocation_bytes(gpu);

@@ -1,14 +1,12 @@
-/* All of a device's streams share one Vulkan queue.
+/* How streams run on a device's queues.
  *
- * Commands are recorded into a batch, which is one command buffer and one submission. Batches are numbered from 1, and
- * a timeline semaphore counts those that have completed.
+ * A stream is a sequence of steps, numbered from 1, with a timeline semaphore that counts those that have completed. A
+ * step is either a batch, which is one command buffer and one submission, or a call that the worker thread makes. It
+ * waits for the step before it, and for any points of other streams that it must follow.
  *
- * An epoch is the run of commands between two pipeline barriers. A command needs a barrier before it only if its stream
- * already has a command in the current epoch, so the work of different streams can overlap:
- *
- *     commands on the streams a, b, a, b    =>    a, b, barrier, a, b
- *
- * The device's own stream is ordered with all the others, as CUDA's default stream is. */
+ * A batch holds the commands of one stream, so waiting for a stream never means waiting for another's kernel. It gets
+ * its queue when it is submitted. Whatever a step waits for has been submitted before it, so the order of a queue
+ * cannot cause a deadlock. */
 #ifndef RUNTIME_VULKAN_QUEUE_H
 #define RUNTIME_VULKAN_QUEUE_H
 
@@ -20,16 +18,48 @@
 
 enum {
     MAX_QUEUES = 4,
-    BATCH_COUNT = 16,
+    MAX_AWAITED = 8,
     MAX_BATCH_KERNELS = 32,
     STAGING_BYTES = 1 << 20 /* Small enough to stay in a CPU's cache between its two copies. */
 };
 
-/* Where some work lies in the queue. */
-typedef struct queue_point {
-    uint64_t batch;
-    uint64_t epoch;
-} queue_point;
+typedef struct vulkan_stream vulkan_stream;
+
+/* The end of a step. Step 0 is always complete, and needs no stream. */
+typedef struct stream_point {
+    vulkan_stream *stream;
+    uint64_t step;
+} stream_point;
+
+typedef struct point_set {
+    stream_point items[MAX_AWAITED];
+    uint32_t count;
+} point_set;
+
+/* The moments of a step at which the device's clock may be read. */
+typedef enum step_moment {
+    AT_START,
+    AT_END,
+    EVENT_MOMENT_COUNT,
+    AT_FIRST_KERNEL = EVENT_MOMENT_COUNT,
+    MOMENT_COUNT
+} step_moment;
+
+typedef struct vulkan_event vulkan_event;
+
+typedef struct stream_step {
+    stream_point point;
+    point_set awaited; /* Besides the step before it. */
+    bool is_call;
+    vulkan_event *events[EVENT_MOMENT_COUNT]; /* Those that get their time from it. */
+    struct stream_step *next;                 /* In its stream, or among the unused ones. */
+} stream_step;
+
+struct vulkan_event {
+    stream_point point;
+    stream_step *timer; /* The step that will set `ticks`, until it has. */
+    uint64_t ticks;
+};
 
 /* An upper estimate of the time that a kernel takes for each thread. See pacing.c. */
 typedef struct kernel_pace {
@@ -41,123 +71,205 @@ typedef struct batch_kernel {
     uint64_t threads;
 } batch_kernel;
 
+typedef struct staging_buffer {
+    vulkan_buffer buffer;
+    uint64_t used_bytes;
+    stream_point busy_until;
+    struct staging_buffer *next;
+} staging_buffer;
+
 typedef struct command_batch {
+    stream_step step;
     VkCommandPool pool;
     VkCommandBuffer commands;
-    uint64_t number; /* 0 while it is free. */
+    VkQueryPool times; /* A query for each step_moment, if the queue has timestamps. */
     uint32_t command_count;
     VkPipeline pipeline; /* The one that is bound. */
-    vulkan_buffer staging;
-    uint64_t staged_bytes;
+    staging_buffer *staging;
     batch_kernel kernels[MAX_BATCH_KERNELS];
     uint32_t kernel_count;
     double nanoseconds; /* What its kernels are expected to take. */
+    struct command_batch *next_open;
+    struct command_batch *next_created;
 } command_batch;
 
 typedef struct host_call {
-    uint64_t after_batch;
-    host_function function;
+    stream_step step;
+    host_function function; /* NULL for a step that only waits. */
     void *user;
+    uint64_t ticks;                 /* The device's clock, if the call is one that reads it. */
+    struct host_call *next_pending; /* The worker's lock protects this. */
 } host_call;
 
-/* The thread that runs callbacks, and submits a batch that the caller has left open. */
+/* It lasts until the device closes, since events may refer to it, and is reused after its stream is destroyed. */
+struct vulkan_stream {
+    VkSemaphore steps_done;
+    uint64_t queued;
+    uint64_t completed; /* The last step that the host has seen complete. */
+    stream_step *oldest;
+    stream_step *newest;
+    command_batch *open;     /* The newest step, if that is a batch and has not been submitted. */
+    point_set awaited;       /* What the next step must wait for. */
+    uint32_t backlog;        /* The size of the steps that have not completed. */
+    uint32_t kernel_batches; /* How many of them launch kernels. */
+    uint64_t own_followed;   /* The latest step of the device's own stream that this one follows. */
+    uint64_t followed_by_own;
+    uint64_t blocked_in_scan; /* For the worker alone. */
+    bool is_non_blocking;
+    bool is_destroyed;
+    vulkan_stream *next;
+};
+
+typedef struct device_queue {
+    VkQueue handle;
+    stream_point last;
+    /* The queue was last seen to make progress at the submission `marked_at`. It has made more once it passes `mark`.
+     */
+    stream_point mark;
+    uint64_t marked_at;
+} device_queue;
+
+/* The thread that makes the host's calls, and submits the batches that the caller has left open. */
 typedef struct queue_worker {
     bool is_started;
     os_thread thread;
     os_mutex lock; /* Protects the members below. A thread that needs the device's lock too takes that first. */
     os_condition changed;
     bool is_stopping;
-    bool is_watching; /* It checks for an open batch now and then. Changing this takes both locks. */
-    host_call calls[BATCH_COUNT];
-    uint64_t calls_queued; /* Changing this takes both locks. */
-    uint64_t calls_finished;
+    bool is_watching; /* It checks for open batches now and then. Changing this takes both locks. */
+    host_call *pending;
+    host_call **pending_end;
 } queue_worker;
 
-typedef struct timestamp {
-    VkQueryPool pool;
-    uint32_t query;
-} timestamp;
-
 typedef struct vulkan_queue {
-    VkQueue handle;
+    device_queue queues[MAX_QUEUES];
+    uint32_t queue_count;
     uint32_t timestamp_bits;
-    VkSemaphore batches_done;
-    VkSemaphore calls_done;
-    uint64_t submitted;
-    uint64_t completed; /* The last batch that the host has seen complete. */
-    uint64_t epoch;
-    queue_point latest; /* The latest work of any stream. */
-    queue_point own;    /* The latest work of the device's own stream. */
-    command_batch batches[BATCH_COUNT];
-    command_batch *open;
-    const command_batch *unread; /* A batch that must not be reused, as the host has yet to read its staging buffer. */
+    uint64_t submissions;
+    vulkan_stream own;                 /* The first in the list of all streams. */
+    const ptx2spv_stream *latest_user; /* It needs no new ordering with other streams. */
+    uint64_t common_step;              /* The step of `own` that even non-blocking streams follow. */
+    stream_point latest_alone;         /* The latest of the launches that must not overlap each other. */
+    uint32_t kernel_batches;           /* The sum of those of the streams. */
+    command_batch *open;               /* A list, with the oldest first. */
+    command_batch *created;
+    stream_step *unused_batches;
+    stream_step *unused_calls;
+    staging_buffer *staging;
+    const staging_buffer *unread; /* It must not be reused, as the host has yet to read it. */
     /* The first failure to submit or to wait. The state of the queued work is then unknown, so all later calls fail. */
     VkResult broken;
-    VkQueryPool batch_times;
-    ARRAY(VkQueryPool) event_pools;
-    ARRAY(timestamp) free_timestamps;
+    bool is_drained; /* Since it broke. */
     queue_worker worker;
 } vulkan_queue;
 
-/* queue.c */
+static inline bool is_seen_complete(stream_point point)
+{
+    return !point.step || point.step <= point.stream->completed;
+}
 
+/* steps.c */
+
+/* This one does not fail, but records an error in `broken`. */
+bool vulkan_is_usable(vulkan_device *gpu, VkResult result);
 void vulkan_break_queue(vulkan_device *gpu, VkResult cause);
 
 /* Fails if this result, or any earlier one of the queue's, is a failure. */
 void vulkan_check_queue(vulkan_device *gpu, VkResult result);
-command_batch *vulkan_open_batch(vulkan_device *gpu);
 
-/* Returns the batch in which to record one more command, with `staged_bytes` free in its staging buffer. The command
- * will run after its stream's earlier commands, and see what they wrote. */
-command_batch *vulkan_stream_command(ptx2spv_stream *stream, uint64_t staged_bytes);
+/* Makes sure that the stream can take another step, and waits if it is too far behind. The second cannot fail. */
+void vulkan_make_room(vulkan_device *gpu, vulkan_stream *stream);
+void vulkan_add_step(vulkan_stream *stream, stream_step *step);
 
-/* The same, on the device's own stream. */
-VkCommandBuffer vulkan_next_command(vulkan_device *gpu);
-uint64_t vulkan_take_staging(command_batch *batch, uint64_t size);
-void vulkan_barrier(const vulkan_device *gpu, VkCommandBuffer commands, VkPipelineStageFlags stages,
-                    VkAccessFlags accesses);
+/* Notes which steps have completed, and frees them. The first two submit nothing. */
+bool vulkan_poll(vulkan_device *gpu, stream_point point);
+void vulkan_poll_all(vulkan_device *gpu);
 
-/* The position of the stream's latest work. */
-queue_point *vulkan_stream_point(ptx2spv_stream *stream);
-
-/* The batch after which the stream is idle. */
-uint64_t vulkan_stream_end(ptx2spv_stream *stream);
-
-/* Submits the open batch, if there is one. It does not fail, but records an error in `broken`. */
-void vulkan_submit(vulkan_device *gpu);
-
-/* Each of these first submits the batch if it is still open. The last releases the device's lock while it waits. */
-bool vulkan_is_done(vulkan_device *gpu, uint64_t batch);
-void vulkan_wait(vulkan_device *gpu, uint64_t batch);
-void vulkan_wait_unlocked(vulkan_device *gpu, uint64_t batch);
+/* Unless the point is known to be reached, each of these first submits the open batches. The last releases the device's
+ * lock while it waits. */
+bool vulkan_is_done(vulkan_device *gpu, stream_point point);
+void vulkan_wait(vulkan_device *gpu, stream_point point);
+void vulkan_wait_unlocked(vulkan_device *gpu, stream_point point);
 
 void vulkan_finish(ptx2spv_device *device);
 void vulkan_destroy_queue(vulkan_device *gpu);
+
+/* order.c */
+
+typedef ARRAY(stream_point) point_array;
+
+vulkan_stream *vulkan_stream_of(const ptx2spv_stream *stream);
+
+/* Makes the stream's later steps wait for the point. */
+void vulkan_follow(vulkan_device *gpu, vulkan_stream *stream, stream_point point);
+
+/* Makes the stream's later steps wait for the work of other streams that its kind is ordered with. */
+vulkan_stream *vulkan_order(const ptx2spv_stream *stream);
+
+/* The point after the stream's steps, and after what it has been told to follow. */
+stream_point vulkan_stream_end(vulkan_device *gpu, vulkan_stream *stream);
+
+/* The points that a wait for the stream covers, less those that are known to be reached. They lie in scratch memory. */
+point_array vulkan_unfinished(const ptx2spv_stream *stream);
+
+/* Whether there are no such points. It submits nothing. */
+bool vulkan_has_caught_up(const ptx2spv_stream *stream);
+
+/* Whether a command would have to wait, in the device's only queue, behind another stream's kernel. */
+bool vulkan_is_held_up(const ptx2spv_stream *stream);
+
+/* Whether the stream's next copy or fill is one that non-blocking streams should follow. */
+bool vulkan_is_common_transfer(const ptx2spv_stream *stream);
+
+/* batches.c */
+
+/* Returns the stream's open batch, which it opens if need be. */
+command_batch *vulkan_open_batch(vulkan_device *gpu, vulkan_stream *stream);
+
+/* These return the batch in which to record one more command. The command will run after its stream's earlier work, and
+ * see what that wrote. The second is for a copy or a fill, and leaves `staged_bytes` free in the staging buffer. */
+command_batch *vulkan_stream_command(ptx2spv_stream *stream);
+command_batch *vulkan_transfer_command(ptx2spv_stream *stream, uint64_t staged_bytes);
+
+/* For a command that is ordered with every stream. */
+VkCommandBuffer vulkan_next_command(vulkan_device *gpu);
+void vulkan_barrier(const vulkan_device *gpu, VkCommandBuffer commands, VkPipelineStageFlags stages,
+                    VkAccessFlags accesses);
+void vulkan_write_time(const vulkan_device *gpu, const command_batch *batch, step_moment moment);
+uint64_t vulkan_read_time(vulkan_device *gpu, const command_batch *done, step_moment moment);
+double vulkan_nanoseconds(const vulkan_device *gpu, uint64_t start_ticks, uint64_t end_ticks);
+void vulkan_destroy_batches(vulkan_device *gpu);
+
+/* submit.c. These do not fail, but record an error in `broken`. */
+
+/* Submits the stream's open batch, if it has one, after those that were opened earlier. */
+void vulkan_submit(vulkan_device *gpu, const vulkan_stream *stream);
+void vulkan_submit_all(vulkan_device *gpu);
 
 /* streams.c */
 
 extern const stream_backend vulkan_streams;
 
-VkQueryPool vulkan_create_timestamps(vulkan_device *gpu, uint32_t count);
-void vulkan_write_timestamp(const vulkan_device *gpu, VkCommandBuffer commands, timestamp place);
-
-/* The time between two timestamps, both of which must have been written. */
-double vulkan_nanoseconds(vulkan_device *gpu, timestamp start, timestamp end);
-
 /* worker.c */
 
 void vulkan_create_worker(vulkan_device *gpu);
+
+/* Once the first returns, the worker begins no more calls or submissions. */
+void vulkan_stop_worker(vulkan_device *gpu);
 void vulkan_destroy_worker(vulkan_device *gpu);
 
-/* These two do not need the device's lock. */
-VkResult vulkan_wait_for_submitted(vulkan_device *gpu, uint64_t batch);
-VkResult vulkan_count_completed(vulkan_device *gpu, uint64_t *count);
+/* These three do not need the device's lock. In the last, a lost device has passed every point. */
+VkResult vulkan_wait_for_submitted(vulkan_device *gpu, stream_point point);
+VkResult vulkan_count_completed(vulkan_device *gpu, const vulkan_stream *stream, uint64_t *count);
+bool vulkan_has_passed(vulkan_device *gpu, stream_point point);
 
-/* Has the worker thread submit the open batch soon, if nothing else does. */
-void vulkan_watch_batch(vulkan_device *gpu);
+/* Has the worker thread submit the open batches soon, if nothing else does. */
+void vulkan_watch_batches(vulkan_device *gpu);
 
-/* Queues a callback, which runs after the batches that have been submitted. The open batch will wait for it. */
-void vulkan_queue_call(vulkan_device *gpu, host_function function, void *user);
+/* Each adds a step to the stream. The second reads the device's clock, and needs VK_EXT_calibrated_timestamps. If they
+ * fail, the function is never called. */
+host_call *vulkan_queue_call(vulkan_device *gpu, vulkan_stream *stream, host_function function, void *user);
+host_call *vulkan_queue_clock_read(vulkan_device *gpu, vulkan_stream *stream);
 
 /* pacing.c */
 
@@ -166,7 +278,6 @@ uint64_t vulkan_max_dispatch_threads(const kernel_pace *pace);
 
 /* As vulkan_stream_command(), for a dispatch of this many threads. */
 command_batch *vulkan_paced_command(ptx2spv_stream *stream, kernel_pace *pace, uint64_t threads);
-void vulkan_end_timing(vulkan_device *gpu, const command_batch *batch);
 void vulkan_learn_pace(vulkan_device *gpu, const command_batch *done);
 
 #endif

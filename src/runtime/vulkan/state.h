@@ -38,6 +38,7 @@ struct vulkan_device {
     bool has_executable_info;
     bool has_no_hardware; /* It is RADV compiling for a GPU that is not present, so it can run nothing. */
     bool has_probed_target;
+    bool has_clock; /* The host can read the clock of the device's timestamps. */
     VkDevice device;
     uint32_t queue_family; /* Every command runs in this family, so no buffer needs VK_SHARING_MODE_CONCURRENT. */
     /* For vkQueueBindSparse, under the device's lock. Streams share it only if no other family can bind. It is
@@ -114,6 +115,13 @@ void vulkan_write(ptx2spv_stream *stream, device_range to, const void *from, row
 void vulkan_read(ptx2spv_stream *stream, void *to, device_range from, row_layout rows);
 void vulkan_copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows);
 void vulkan_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows);
+
+/* host_transfers.c: each returns false, and does nothing, if the device should do it. */
+
+bool vulkan_write_on_host(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows);
+bool vulkan_read_on_host(ptx2spv_stream *stream, void *to, device_range from, row_layout rows);
+bool vulkan_copy_on_host(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows);
+bool vulkan_fill_on_host(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows);
 
 /* pipelines.c */
 

@@ -1,116 +1,87 @@
-/* Streams and events for Vulkan. Neither is a Vulkan object: each is a queue_point, which says where its latest work
- * lies in the one queue. An event also has a timestamp query. */
+/* Streams and events for Vulkan. An event is a stream_point, and takes its time from the start or the end of a step. */
 #include "runtime/vulkan/state.h"
-#include "support/bits.h"
 
 #include <stdlib.h>
 
-enum {
-    EVENTS_PER_POOL = 64
-};
-
-typedef struct vulkan_event {
-    queue_point point;
-    timestamp time;
-} vulkan_event;
-
-VkQueryPool vulkan_create_timestamps(vulkan_device *gpu, uint32_t count)
-{
-    VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                  .queryCount = count};
-    VkQueryPool pool;
-    vulkan_try(gpu, gpu->vk.CreateQueryPool(gpu->device, &info, NULL, &pool), "create timestamps");
-    return pool;
-}
-
-void vulkan_write_timestamp(const vulkan_device *gpu, VkCommandBuffer commands, timestamp place)
-{
-    gpu->vk.CmdResetQueryPool(commands, place.pool, place.query, 1);
-    gpu->vk.CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, place.pool, place.query);
-}
-
-static uint64_t read_timestamp(vulkan_device *gpu, timestamp place)
-{
-    uint64_t ticks = 0;
-    vulkan_check_queue(gpu,
-                       gpu->vk.GetQueryPoolResults(gpu->device, place.pool, place.query, 1, sizeof ticks, &ticks,
-                                                   sizeof ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
-    return ticks;
-}
-
-/* The counter may have fewer than 64 bits, and wrap. */
-double vulkan_nanoseconds(vulkan_device *gpu, timestamp start, timestamp end)
-{
-    int64_t ticks = sign_extend(read_timestamp(gpu, end) - read_timestamp(gpu, start), gpu->queue.timestamp_bits);
-    return (double)ticks * gpu->properties.core.limits.timestampPeriod;
-}
-
-static void *allocate_state(const ptx2spv_device *device, size_t size)
-{
-    void *state = calloc(1, size);
-    if (!state)
-        device_fail(device, PTX2SPV_ERROR_OUT_OF_MEMORY, "out of memory");
-    return state;
-}
-
 static void create_stream(ptx2spv_stream *stream)
 {
-    stream->state = allocate_state(stream->device, sizeof(queue_point));
+    vulkan_device *gpu = vulkan_of(stream->device);
+    vulkan_stream **link = &gpu->queue.own.next;
+    while (*link && !((*link)->is_destroyed && vulkan_poll(gpu, vulkan_stream_end(gpu, *link))))
+        link = &(*link)->next;
+    if (!*link)
+        *link = arena_new(stream->device->memory, vulkan_stream);
+    (*link)->is_destroyed = false;
+    (*link)->is_non_blocking = stream->kind == STREAM_NON_BLOCKING;
+    (*link)->own_followed = 0;
+    stream->state = *link;
 }
 
 static void destroy_stream(ptx2spv_stream *stream)
 {
-    free(stream->state);
+    vulkan_stream_of(stream)->is_destroyed = true;
+    vulkan_of(stream->device)->queue.latest_user = NULL;
 }
 
 static bool is_idle(ptx2spv_stream *stream)
 {
-    return vulkan_is_done(vulkan_of(stream->device), vulkan_stream_end(stream));
+    point_array points = vulkan_unfinished(stream);
+    array_for_each (&points, point) {
+        if (!vulkan_is_done(vulkan_of(stream->device), *point))
+            return false;
+    }
+    return true;
 }
 
 static void wait_for_stream(ptx2spv_stream *stream)
 {
-    vulkan_wait_unlocked(vulkan_of(stream->device), vulkan_stream_end(stream));
+    point_array points = vulkan_unfinished(stream);
+    array_for_each (&points, point)
+        vulkan_wait_unlocked(vulkan_of(stream->device), *point);
 }
 
 static void call(ptx2spv_stream *stream, host_function function, void *user)
 {
-    vulkan_device *gpu = vulkan_of(stream->device);
-    vulkan_submit(gpu);
-    uint64_t after_the_call = vulkan_open_batch(gpu)->number;
-    vulkan_queue_call(gpu, function, user);
-    vulkan_stream_point(stream)->batch = after_the_call;
+    vulkan_queue_call(vulkan_of(stream->device), vulkan_order(stream), function, user);
 }
 
-static void add_timestamps(vulkan_device *gpu)
+static void abandon(ptx2spv_device *device)
 {
-    vulkan_queue *queue = &gpu->queue;
-    arena *memory = gpu->common->memory;
-    /* Reserving this room now means that destroying an event cannot fail. */
-    array_reserve(memory, &queue->free_timestamps, (queue->event_pools.count + 1) * (size_t)EVENTS_PER_POOL);
-    array_reserve(memory, &queue->event_pools, queue->event_pools.count + 1);
-    array_push(memory, &queue->event_pools, vulkan_create_timestamps(gpu, EVENTS_PER_POOL));
-    for (uint32_t query = 0; query < EVENTS_PER_POOL; query++)
-        array_push(memory, &queue->free_timestamps, (timestamp){array_last(&queue->event_pools), query});
+    vulkan_stop_worker(vulkan_of(device));
 }
 
 static void create_event(ptx2spv_event *event)
 {
-    vulkan_device *gpu = vulkan_of(event->device);
-    if (gpu->queue.timestamp_bits && !gpu->queue.free_timestamps.count)
-        add_timestamps(gpu);
-    vulkan_event *own = event->state = allocate_state(event->device, sizeof *own);
-    if (gpu->queue.timestamp_bits)
-        own->time = array_pop(&gpu->queue.free_timestamps);
+    event->state = calloc(1, sizeof(vulkan_event));
+    if (!event->state)
+        device_fail(event->device, PTX2SPV_ERROR_OUT_OF_MEMORY, "out of memory");
 }
 
-/* Commands on one query run in submission order, so another event may reuse the query at once. */
+static void forget_time(vulkan_event *event)
+{
+    if (event->timer)
+        event->timer->events[event->timer->events[AT_START] == event ? AT_START : AT_END] = NULL;
+    event->timer = NULL;
+}
+
 static void destroy_event(ptx2spv_event *event)
 {
+    forget_time(event->state);
+    free(event->state);
+}
+
+static void take_time(vulkan_event *event, stream_step *step, step_moment moment)
+{
+    step->events[moment] = event;
+    event->timer = step;
+    event->point = (stream_point){step->point.stream, step->point.step - (moment == AT_START)};
+}
+
+static void mark(ptx2spv_event *event, ptx2spv_stream *stream)
+{
     vulkan_event *own = event->state;
-    if (own->time.pool)
-        array_push(event->device->memory, &vulkan_of(event->device)->queue.free_timestamps, own->time);
-    free(own);
+    forget_time(own);
+    own->point = vulkan_stream_end(vulkan_of(event->device), vulkan_order(stream));
 }
 
 /* If the batch already has commands, the event ends it, so that waiting for the event does not wait for later work. An
@@ -119,46 +90,66 @@ static void destroy_event(ptx2spv_event *event)
 static void record(ptx2spv_event *event, ptx2spv_stream *stream)
 {
     vulkan_device *gpu = vulkan_of(event->device);
+    vulkan_stream *self = vulkan_order(stream);
     vulkan_event *own = event->state;
-    const command_batch *batch = vulkan_open_batch(gpu);
-    if (own->time.pool)
-        vulkan_write_timestamp(gpu, batch->commands, own->time);
-    own->point = *vulkan_stream_point(stream) = (queue_point){batch->number, gpu->queue.epoch};
-    if (batch->command_count)
-        vulkan_submit(gpu);
+    forget_time(own);
+    if (!gpu->queue.timestamp_bits) {
+        mark(event, stream);
+    } else if (!self->open && gpu->has_clock && vulkan_is_held_up(stream)) {
+        take_time(own, &vulkan_queue_clock_read(gpu, self)->step, AT_END);
+    } else {
+        bool is_new = !self->open;
+        command_batch *batch = vulkan_open_batch(gpu, self);
+        if (is_new && !batch->step.awaited.count) {
+            vulkan_write_time(gpu, batch, AT_START);
+            take_time(own, &batch->step, AT_START);
+            return;
+        }
+        take_time(own, &batch->step, AT_END);
+    }
+    vulkan_submit(gpu, self);
     vulkan_check_queue(gpu, VK_SUCCESS);
 }
 
-static uint64_t batch_of(const ptx2spv_event *event)
+static stream_point point_of(const ptx2spv_event *event)
 {
-    return ((const vulkan_event *)event->state)->point.batch;
+    return ((const vulkan_event *)event->state)->point;
 }
 
 static void follow(ptx2spv_stream *stream, ptx2spv_event *event)
 {
-    const vulkan_event *own = event->state;
-    queue_point *point = vulkan_stream_point(stream);
-    *point = (queue_point){max_u64(point->batch, own->point.batch), max_u64(point->epoch, own->point.epoch)};
+    vulkan_follow(vulkan_of(stream->device), vulkan_order(stream), point_of(event));
+}
+
+/* An event at the start of a batch may be reached already. Asking about it still submits that batch, or else its time
+ * would be that of some later work. */
+static vulkan_device *start_timer(const ptx2spv_event *event)
+{
+    const stream_step *timer = ((const vulkan_event *)event->state)->timer;
+    if (timer && timer->point.step == timer->point.stream->queued)
+        vulkan_submit(vulkan_of(event->device), timer->point.stream);
+    return vulkan_of(event->device);
 }
 
 static bool is_reached(ptx2spv_event *event)
 {
-    return vulkan_is_done(vulkan_of(event->device), batch_of(event));
+    return vulkan_is_done(start_timer(event), point_of(event));
 }
 
 static void wait_for_event(ptx2spv_event *event)
 {
-    vulkan_wait_unlocked(vulkan_of(event->device), batch_of(event));
+    vulkan_wait_unlocked(start_timer(event), point_of(event));
 }
 
-/* This waits again, because another thread may have recorded one of the events anew since it was reached. */
+/* This loops, because another thread may record one of the events anew during a wait. */
 static double elapsed_seconds(ptx2spv_event *start, ptx2spv_event *end)
 {
     vulkan_device *gpu = vulkan_of(start->device);
-    vulkan_wait(gpu, max_u64(batch_of(start), batch_of(end)));
     const vulkan_event *first = start->state;
     const vulkan_event *last = end->state;
-    return vulkan_nanoseconds(gpu, first->time, last->time) * 1e-9;
+    while (first->timer || last->timer)
+        vulkan_wait_unlocked(gpu, (first->timer ? first : last)->timer->point);
+    return vulkan_nanoseconds(gpu, first->ticks, last->ticks) * 1e-9;
 }
 
 const stream_backend vulkan_streams = {
@@ -167,9 +158,11 @@ const stream_backend vulkan_streams = {
     .is_idle = is_idle,
     .wait_for_stream = wait_for_stream,
     .call = call,
+    .abandon = abandon,
     .create_event = create_event,
     .destroy_event = destroy_event,
     .record = record,
+    .mark = mark,
     .follow = follow,
     .is_reached = is_reached,
     .wait_for_event = wait_for_event,

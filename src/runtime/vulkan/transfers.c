@@ -1,6 +1,5 @@
 /* Records copies and fills. A copy to or from ordinary host memory goes through the batches' staging buffers. It is cut
- * into pieces, so that the host copies one piece while the device copies another. Where the device's memory is mapped,
- * the host copies directly instead. */
+ * into pieces, so that the host copies one piece while the device copies another. host_transfers.c is asked first. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -9,7 +8,8 @@
 enum {
     MAX_REGIONS = 256,
     PIECES_IN_FLIGHT = 3, /* Enough to keep the device busy, and few enough to stay in the host's cache. */
-    FILL_ALIGNMENT = 4
+    FILL_ALIGNMENT = 4,
+    STAGING_ALIGNMENT = 16
 };
 
 /* The part of a copy that one command does. Its offsets count from the start of the two sides. */
@@ -17,7 +17,8 @@ typedef struct piece {
     VkBufferCopy regions[MAX_REGIONS];
     uint32_t count;
     uint64_t bytes;
-    command_batch *batch;
+    VkCommandBuffer commands;
+    const staging_buffer *staging;
     uint64_t staged_at;
 } piece;
 
@@ -40,39 +41,35 @@ static bool next_piece(row_layout rows, uint64_t *done, uint64_t max_bytes, piec
 
 static void reserve_staging(ptx2spv_stream *stream, piece *next)
 {
-    next->batch = vulkan_stream_command(stream, next->bytes);
-    next->staged_at = vulkan_take_staging(next->batch, next->bytes);
-}
-
-/* A host pointer to the range, or NULL if the copy must be queued. On an adopted device it always must, because only
- * the queue orders it after the application's own work. */
-static uint8_t *mapped_bytes(const ptx2spv_stream *stream, device_range range)
-{
-    return buffer_of(range)->mapped && !stream->device->is_adopted ? buffer_of(range)->mapped + offset_of(range) : NULL;
+    command_batch *batch = vulkan_transfer_command(stream, next->bytes);
+    next->commands = batch->commands;
+    next->staging = batch->staging;
+    next->staged_at = 0;
+    if (next->bytes) {
+        next->staged_at = batch->staging->used_bytes;
+        batch->staging->used_bytes += align_up(next->bytes, STAGING_ALIGNMENT);
+    }
 }
 
 void vulkan_write(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows)
 {
-    vulkan_device *gpu = vulkan_of(stream->device);
-    uint8_t *mapped = mapped_bytes(stream, to);
-    if (mapped && (vulkan_stream_end(stream) <= gpu->queue.completed || rows.size * rows.count > STAGING_BYTES)) {
-        vulkan_wait(gpu, vulkan_stream_end(stream));
-        copy_host_rows(mapped, from, rows);
+    if (vulkan_write_on_host(stream, to, from, rows))
         return;
-    }
+    vulkan_device *gpu = vulkan_of(stream->device);
+    vulkan_stream *self = vulkan_stream_of(stream);
     piece next;
     for (uint64_t done = 0; next_piece(rows, &done, STAGING_BYTES, &next);) {
         if (done > PIECES_IN_FLIGHT * (uint64_t)STAGING_BYTES)
-            vulkan_wait(gpu, gpu->queue.latest.batch + 1 - PIECES_IN_FLIGHT);
+            vulkan_wait(gpu, (stream_point){self, self->queued + 1 - PIECES_IN_FLIGHT});
         reserve_staging(stream, &next);
-        const vulkan_buffer *staging = &next.batch->staging;
+        const vulkan_buffer *staging = &next.staging->buffer;
         uint64_t at = next.staged_at;
         for (VkBufferCopy *region = next.regions; region < next.regions + next.count; at += region++->size) {
             memcpy(staging->mapped + at, (const uint8_t *)from + region->srcOffset, region->size);
             region->srcOffset = at;
             region->dstOffset += offset_of(to);
         }
-        gpu->vk.CmdCopyBuffer(next.batch->commands, staging->buffer, buffer_of(to)->buffer, next.count, next.regions);
+        gpu->vk.CmdCopyBuffer(next.commands, staging->buffer, buffer_of(to)->buffer, next.count, next.regions);
     }
 }
 
@@ -84,19 +81,18 @@ static void request(ptx2spv_stream *stream, device_range from, piece *next)
     uint64_t at = next->staged_at;
     for (uint32_t i = 0; i < next->count; at += regions[i++].size)
         regions[i] = (VkBufferCopy){offset_of(from) + next->regions[i].srcOffset, at, next->regions[i].size};
-    gpu->vk.CmdCopyBuffer(next->batch->commands, buffer_of(from)->buffer, next->batch->staging.buffer, next->count,
-                          regions);
-    vulkan_submit(gpu);
+    gpu->vk.CmdCopyBuffer(next->commands, buffer_of(from)->buffer, next->staging->buffer.buffer, next->count, regions);
+    vulkan_submit(gpu, vulkan_stream_of(stream));
 }
 
 static void receive(vulkan_device *gpu, uint8_t *to, const piece *requested)
 {
-    const command_batch *batch = requested->batch;
-    vulkan_wait(gpu, batch->number);
-    VkMappedMemoryRange range = {VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, NULL, batch->staging.memory, 0,
-                                 align_up(batch->staged_bytes, gpu->properties.core.limits.nonCoherentAtomSize)};
+    const staging_buffer *staging = requested->staging;
+    vulkan_wait(gpu, staging->busy_until);
+    VkMappedMemoryRange range = {VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, NULL, staging->buffer.memory, 0,
+                                 align_up(staging->used_bytes, gpu->properties.core.limits.nonCoherentAtomSize)};
     vulkan_check_queue(gpu, gpu->vk.InvalidateMappedMemoryRanges(gpu->device, 1, &range));
-    const uint8_t *staged = batch->staging.mapped + requested->staged_at;
+    const uint8_t *staged = staging->buffer.mapped + requested->staged_at;
     for (uint32_t i = 0; i < requested->count; staged += requested->regions[i++].size)
         memcpy(to + requested->regions[i].dstOffset, staged, requested->regions[i].size);
 }
@@ -104,13 +100,9 @@ static void receive(vulkan_device *gpu, uint8_t *to, const piece *requested)
 /* The device copies each piece while the host takes the one before. */
 void vulkan_read(ptx2spv_stream *stream, void *to, device_range from, row_layout rows)
 {
-    vulkan_device *gpu = vulkan_of(stream->device);
-    const uint8_t *mapped = mapped_bytes(stream, from);
-    if (mapped) {
-        vulkan_wait(gpu, vulkan_stream_end(stream));
-        copy_host_rows(to, mapped, rows);
+    if (vulkan_read_on_host(stream, to, from, rows))
         return;
-    }
+    vulkan_device *gpu = vulkan_of(stream->device);
     piece pieces[2];
     piece *next = &pieces[0];
     const piece *previous = NULL;
@@ -121,13 +113,15 @@ void vulkan_read(ptx2spv_stream *stream, void *to, device_range from, row_layout
         if (previous)
             receive(gpu, to, previous);
         previous = next->count ? next : NULL;
-        gpu->queue.unread = previous ? previous->batch : NULL;
+        gpu->queue.unread = previous ? previous->staging : NULL;
         next = &pieces[next == &pieces[0]];
     } while (previous);
 }
 
 void vulkan_copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows)
 {
+    if (vulkan_copy_on_host(stream, to, from, rows))
+        return;
     piece next;
     for (uint64_t done = 0; next_piece(rows, &done, UINT64_MAX, &next);) {
         for (VkBufferCopy *region = next.regions; region < next.regions + next.count; region++) {
@@ -135,28 +129,31 @@ void vulkan_copy(ptx2spv_stream *stream, device_range to, device_range from, row
             region->dstOffset += offset_of(to);
         }
         vulkan_of(stream->device)
-            ->vk.CmdCopyBuffer(vulkan_stream_command(stream, 0)->commands, buffer_of(from)->buffer,
+            ->vk.CmdCopyBuffer(vulkan_transfer_command(stream, 0)->commands, buffer_of(from)->buffer,
                                buffer_of(to)->buffer, next.count, next.regions);
     }
 }
 
-/* vkCmdFillBuffer writes only aligned words. So the unaligned bytes at each end of a row are copied from the word at
- * offset `pattern` in the staging buffer. */
-static void fill_row(const vulkan_device *gpu, const command_batch *batch, VkBuffer buffer, VkBufferCopy row,
-                     uint32_t word, uint64_t pattern)
+/* vkCmdFillBuffer writes only aligned words. So the unaligned bytes at each end of a row are copied from the word that
+ * the piece has staged. */
+static void fill_row(const vulkan_device *gpu, const piece *part, VkBuffer buffer, VkBufferCopy row, uint32_t word)
 {
+    uint64_t pattern = part->staged_at;
     uint64_t head = min_u64(row.size, align_up(row.dstOffset, FILL_ALIGNMENT) - row.dstOffset);
     uint64_t tail = (row.size - head) % FILL_ALIGNMENT;
     const VkBufferCopy ends[] = {{pattern + row.dstOffset % FILL_ALIGNMENT, row.dstOffset, head},
                                  {pattern, row.dstOffset + row.size - tail, tail}};
     if (head || tail)
-        gpu->vk.CmdCopyBuffer(batch->commands, batch->staging.buffer, buffer, (head != 0) + (tail != 0), ends + !head);
+        gpu->vk.CmdCopyBuffer(part->commands, part->staging->buffer.buffer, buffer, (head != 0) + (tail != 0),
+                              ends + !head);
     if (head + tail < row.size)
-        gpu->vk.CmdFillBuffer(batch->commands, buffer, row.dstOffset + head, row.size - head - tail, word);
+        gpu->vk.CmdFillBuffer(part->commands, buffer, row.dstOffset + head, row.size - head - tail, word);
 }
 
 void vulkan_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows)
 {
+    if (vulkan_fill_on_host(stream, to, word, rows))
+        return;
     uint8_t bytes[FILL_ALIGNMENT];
     for (unsigned i = 0; i < FILL_ALIGNMENT; i++)
         bytes[i] = fill_byte(word, buffer_of(to)->address + i);
@@ -167,10 +164,10 @@ void vulkan_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_lay
         next.bytes = is_ragged ? sizeof word : 0;
         reserve_staging(stream, &next);
         if (is_ragged)
-            memcpy(next.batch->staging.mapped + next.staged_at, &word, sizeof word);
+            memcpy(next.staging->buffer.mapped + next.staged_at, &word, sizeof word);
         for (VkBufferCopy *row = next.regions; row < next.regions + next.count; row++) {
             row->dstOffset += offset_of(to);
-            fill_row(vulkan_of(stream->device), next.batch, buffer_of(to)->buffer, *row, word, next.staged_at);
+            fill_row(vulkan_of(stream->device), &next, buffer_of(to)->buffer, *row, word);
         }
     }
 }

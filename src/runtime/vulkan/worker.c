@@ -1,8 +1,9 @@
-/* The worker thread of a device, which has two jobs. It runs callbacks, in order. And it submits the open batch when
- * the device has run out of work, so that launches accumulate while the device is busy, but still start if the caller
- * never waits.
+/* The worker thread of a device, which has two jobs. It makes the host's calls, each as soon as its own stream reaches
+ * it. And it submits a stream's open batch when the stream has run out of work, so that launches accumulate while the
+ * device is busy, but still start if the caller never waits.
  *
- * It only ever tries the device's lock, and never blocks on it, because the holder may be waiting for a callback. */
+ * It only ever tries the device's lock, and never blocks on it, because the holder may be waiting for a call. Some
+ * drivers spin when asked to wait for any of several semaphores, so it waits for one, and only briefly. */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -12,83 +13,171 @@ enum {
 };
 
 typedef struct watcher {
-    uint32_t pause; /* Microseconds to sleep. It grows while another thread holds the device's lock. */
-    uint64_t seen;  /* The number of batches that had been submitted at the last check. */
-    bool is_behind; /* The device was still running those. */
+    uint32_t pause;      /* In microseconds. It grows while another thread holds the device's lock. */
+    uint64_t next_check; /* When to look at the open batches, in nanoseconds. */
+    uint64_t seen;       /* The number of batches that had been submitted at the last check. */
+    stream_point behind; /* What an open batch was waiting for then. */
+    uint64_t scan;
 } watcher;
 
-static VkResult wait_on_device(const vulkan_device *gpu, uint64_t batch, uint64_t timeout)
+static VkResult wait_on_device(const vulkan_device *gpu, stream_point point, uint64_t nanoseconds)
 {
+    if (!point.step)
+        return VK_SUCCESS;
     VkSemaphoreWaitInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
-                                .pSemaphores = &gpu->queue.batches_done, .pValues = &batch};
-    return batch ? gpu->vk.WaitSemaphores(gpu->device, &info, timeout) : VK_SUCCESS;
+                                .pSemaphores = &point.stream->steps_done, .pValues = &point.step};
+    return gpu->vk.WaitSemaphores(gpu->device, &info, nanoseconds);
 }
 
-static const host_call *next_call(const queue_worker *worker)
+static bool has_passed(const vulkan_device *gpu, stream_point point)
 {
-    return worker->calls_finished < worker->calls_queued ? &worker->calls[worker->calls_finished % BATCH_COUNT] : NULL;
+    return wait_on_device(gpu, point, 0) != VK_TIMEOUT;
 }
 
 /* Debian 12's validation layer deadlocks if one thread sees a batch complete while another is still inside the
- * vkSignalSemaphore that let the batch run. This function and the next take the worker's lock to prevent that. */
-VkResult vulkan_wait_for_submitted(vulkan_device *gpu, uint64_t batch)
+ * vkSignalSemaphore that let the batch run. This function and the next two take the worker's lock to prevent that. */
+VkResult vulkan_wait_for_submitted(vulkan_device *gpu, stream_point point)
 {
     queue_worker *worker = &gpu->queue.worker;
     os_lock(&worker->lock);
-    while (next_call(worker) && next_call(worker)->after_batch < batch)
-        os_wait(&worker->changed, &worker->lock);
+    while (worker->pending && wait_on_device(gpu, point, 0) != VK_SUCCESS)
+        os_wait_at_most(&worker->changed, &worker->lock, MIN_PAUSE_MICROSECONDS);
     os_unlock(&worker->lock);
-    return wait_on_device(gpu, batch, UINT64_MAX);
+    return wait_on_device(gpu, point, UINT64_MAX);
 }
 
-VkResult vulkan_count_completed(vulkan_device *gpu, uint64_t *count)
+VkResult vulkan_count_completed(vulkan_device *gpu, const vulkan_stream *stream, uint64_t *count)
 {
     os_lock(&gpu->queue.worker.lock);
-    VkResult result = gpu->vk.GetSemaphoreCounterValue(gpu->device, gpu->queue.batches_done, count);
+    VkResult result = gpu->vk.GetSemaphoreCounterValue(gpu->device, stream->steps_done, count);
     os_unlock(&gpu->queue.worker.lock);
     return result;
 }
 
-static void run_call(vulkan_device *gpu, host_call call)
+bool vulkan_has_passed(vulkan_device *gpu, stream_point point)
+{
+    os_lock(&gpu->queue.worker.lock);
+    bool result = has_passed(gpu, point);
+    os_unlock(&gpu->queue.worker.lock);
+    return result;
+}
+
+/* A point that the step still waits for, or one whose step is 0. */
+static stream_point obstacle_of(const vulkan_device *gpu, const stream_step *step)
+{
+    for (uint32_t i = 0; i < step->awaited.count; i++) {
+        if (!has_passed(gpu, step->awaited.items[i]))
+            return step->awaited.items[i];
+    }
+    stream_point previous = {step->point.stream, step->point.step - 1};
+    return has_passed(gpu, previous) ? (stream_point){0} : previous;
+}
+
+/* Returns the link to the first call that can be made, or NULL. `obstacle` is what the newest blocked stream needs. */
+static host_call **find_ready_call(vulkan_device *gpu, uint64_t scan, stream_point *obstacle)
+{
+    for (host_call **link = &gpu->queue.worker.pending; *link; link = &(*link)->next_pending) {
+        vulkan_stream *stream = (*link)->step.point.stream;
+        if (stream->blocked_in_scan == scan)
+            continue;
+        *obstacle = obstacle_of(gpu, &(*link)->step);
+        if (!obstacle->step)
+            return link;
+        stream->blocked_in_scan = scan;
+    }
+    return NULL;
+}
+
+/* Stands for a call that reads the device's clock. */
+static void clock_read(void *unused)
+{
+    (void)unused;
+}
+
+static uint64_t device_ticks(const vulkan_device *gpu)
+{
+    VkCalibratedTimestampInfoEXT clock = {VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT, NULL,
+                                          VK_TIME_DOMAIN_DEVICE_EXT};
+    uint64_t ticks = 0;
+    uint64_t deviation;
+    gpu->vk.GetCalibratedTimestampsEXT(gpu->device, 1, &clock, &ticks, &deviation);
+    return ticks;
+}
+
+static void make_call(vulkan_device *gpu, host_call **link)
 {
     queue_worker *worker = &gpu->queue.worker;
+    host_call *call = *link;
     os_unlock(&worker->lock);
-    wait_on_device(gpu, call.after_batch, UINT64_MAX);
-    call.function(call.user);
+    if (call->function == clock_read)
+        call->ticks = device_ticks(gpu);
+    else if (call->function)
+        call->function(call->user);
     os_lock(&worker->lock);
-    VkSemaphoreSignalInfo done = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gpu->queue.calls_done,
-                                  ++worker->calls_finished};
+    *link = call->next_pending;
+    if (!*link)
+        worker->pending_end = link;
+    VkSemaphoreSignalInfo done = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, call->step.point.stream->steps_done,
+                                  call->step.point.step};
     gpu->vk.SignalSemaphore(gpu->device, &done);
     os_wake_all(&worker->changed);
 }
 
-/* Sleeps, and then submits the open batch if the device is idle. The worker keeps watching for as long as new batches
- * appear, so that the caller need not wake it for each one. */
-static void watch(vulkan_device *gpu, watcher *state)
+/* Returns whether there was an open batch with commands. */
+static bool submit_for_idle_streams(vulkan_device *gpu, watcher *state)
+{
+    bool has_work = false;
+    const vulkan_stream *last_idle = NULL;
+    for (const command_batch *batch = gpu->queue.open; batch && !gpu->queue.broken; batch = batch->next_open) {
+        stream_point previous = {batch->step.point.stream, batch->step.point.step - 1};
+        if (!batch->command_count)
+            continue;
+        has_work = true;
+        if (has_passed(gpu, previous))
+            last_idle = previous.stream;
+        else
+            state->behind = previous;
+    }
+    if (last_idle)
+        vulkan_submit(gpu, last_idle);
+    return has_work;
+}
+
+/* The worker keeps watching for as long as new batches appear, so that the caller need not wake it for each one. */
+static void check_batches(vulkan_device *gpu, watcher *state)
 {
     vulkan_queue *queue = &gpu->queue;
+    state->behind = (stream_point){0};
     os_unlock(&queue->worker.lock);
-    if (state->is_behind)
-        wait_on_device(gpu, state->seen, UINT64_MAX);
-    else
-        os_sleep(state->pause);
-    state->is_behind = false;
-    if (!os_try_lock(&gpu->common->lock)) {
+    if (os_try_lock(&gpu->common->lock)) {
+        bool has_work = submit_for_idle_streams(gpu, state);
+        os_lock(&queue->worker.lock);
+        queue->worker.is_watching = has_work || state->seen != queue->submissions;
+        state->seen = queue->submissions;
+        state->pause = MIN_PAUSE_MICROSECONDS;
+        os_unlock(&gpu->common->lock);
+    } else {
         state->pause = (uint32_t)min_u64(2 * (uint64_t)state->pause, MAX_PAUSE_MICROSECONDS);
         os_lock(&queue->worker.lock);
-        return;
     }
-    bool has_work = queue->open && queue->open->command_count && !queue->broken;
-    /* A failed submission waits for the pending callbacks, which only this thread can run. So it must not submit while
-     * there are any. */
-    bool has_calls = queue->worker.calls_finished < queue->worker.calls_queued;
-    bool is_behind = has_work && !has_calls && wait_on_device(gpu, queue->submitted, 0) == VK_TIMEOUT;
-    if (has_work && !has_calls && !is_behind)
-        vulkan_submit(gpu);
-    os_lock(&queue->worker.lock);
-    queue->worker.is_watching = has_work || state->seen != queue->submitted;
-    *state = (watcher){MIN_PAUSE_MICROSECONDS, queue->submitted, is_behind};
-    os_unlock(&gpu->common->lock);
+    state->next_check = os_nanoseconds() + state->pause * UINT64_C(1000);
+}
+
+static void pause_for(vulkan_device *gpu, watcher *state, stream_point obstacle)
+{
+    queue_worker *worker = &gpu->queue.worker;
+    stream_point awaited = obstacle.step ? obstacle : state->behind;
+    if (awaited.step) {
+        os_unlock(&worker->lock);
+        if (wait_on_device(gpu, awaited, MIN_PAUSE_MICROSECONDS * UINT64_C(1000)) != VK_TIMEOUT && !obstacle.step)
+            *state = (watcher){state->pause, .seen = state->seen, .scan = state->scan};
+        os_lock(&worker->lock);
+    } else if (worker->is_watching) {
+        os_wait_at_most(&worker->changed, &worker->lock, state->pause);
+    } else {
+        os_wait(&worker->changed, &worker->lock);
+        state->next_check = os_nanoseconds() + MIN_PAUSE_MICROSECONDS * UINT64_C(1000);
+    }
 }
 
 static void *work(void *data)
@@ -97,15 +186,17 @@ static void *work(void *data)
     queue_worker *worker = &gpu->queue.worker;
     watcher state = {MIN_PAUSE_MICROSECONDS};
     os_lock(&worker->lock);
-    for (;;) {
-        if (next_call(worker))
-            run_call(gpu, *next_call(worker));
-        else if (worker->is_stopping)
-            break;
-        else if (worker->is_watching)
-            watch(gpu, &state);
+    while (!worker->is_stopping) {
+        if (worker->is_watching && os_nanoseconds() >= state.next_check) {
+            check_batches(gpu, &state);
+            continue;
+        }
+        stream_point obstacle = {0};
+        host_call **ready = find_ready_call(gpu, ++state.scan, &obstacle);
+        if (ready)
+            make_call(gpu, ready);
         else
-            os_wait(&worker->changed, &worker->lock);
+            pause_for(gpu, &state, obstacle);
     }
     os_unlock(&worker->lock);
     return NULL;
@@ -113,8 +204,10 @@ static void *work(void *data)
 
 void vulkan_create_worker(vulkan_device *gpu)
 {
-    os_create_mutex(&gpu->queue.worker.lock);
-    os_create_condition(&gpu->queue.worker.changed);
+    queue_worker *worker = &gpu->queue.worker;
+    os_create_mutex(&worker->lock);
+    os_create_condition(&worker->changed);
+    worker->pending_end = &worker->pending;
 }
 
 static queue_worker *lock_worker(vulkan_device *gpu)
@@ -134,7 +227,7 @@ static void wake_worker(queue_worker *worker)
 }
 
 /* An adopted queue may be used only during the application's calls to us, so the worker never submits to one. */
-void vulkan_watch_batch(vulkan_device *gpu)
+void vulkan_watch_batches(vulkan_device *gpu)
 {
     if (gpu->queue.worker.is_watching || gpu->common->is_adopted)
         return;
@@ -143,22 +236,42 @@ void vulkan_watch_batch(vulkan_device *gpu)
     wake_worker(worker);
 }
 
-/* Each pending callback blocks a batch of its own, so there are never more than BATCH_COUNT of them. */
-void vulkan_queue_call(vulkan_device *gpu, host_function function, void *user)
+host_call *vulkan_queue_call(vulkan_device *gpu, vulkan_stream *stream, host_function function, void *user)
 {
+    vulkan_queue *queue = &gpu->queue;
+    vulkan_make_room(gpu, stream);
+    if (!queue->unused_calls)
+        queue->unused_calls = &arena_new(gpu->common->memory, host_call)->step;
     queue_worker *worker = lock_worker(gpu);
-    worker->calls[worker->calls_queued++ % BATCH_COUNT] = (host_call){gpu->queue.submitted, function, user};
+    host_call *call = (host_call *)queue->unused_calls;
+    queue->unused_calls = call->step.next;
+    *call = (host_call){{.is_call = true}, function, user};
+    vulkan_add_step(stream, &call->step);
+    *worker->pending_end = call;
+    worker->pending_end = &call->next_pending;
+    wake_worker(worker);
+    return call;
+}
+
+host_call *vulkan_queue_clock_read(vulkan_device *gpu, vulkan_stream *stream)
+{
+    return vulkan_queue_call(gpu, stream, clock_read, NULL);
+}
+
+void vulkan_stop_worker(vulkan_device *gpu)
+{
+    queue_worker *worker = &gpu->queue.worker;
+    os_lock(&worker->lock);
+    worker->is_stopping = true;
     wake_worker(worker);
 }
 
 void vulkan_destroy_worker(vulkan_device *gpu)
 {
     queue_worker *worker = &gpu->queue.worker;
-    if (worker->is_started) {
-        lock_worker(gpu)->is_stopping = true;
-        wake_worker(worker);
+    vulkan_stop_worker(gpu);
+    if (worker->is_started)
         os_join_thread(worker->thread);
-    }
     os_destroy_condition(&worker->changed);
     os_destroy_mutex(&worker->lock);
 }

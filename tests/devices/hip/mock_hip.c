@@ -158,9 +158,10 @@ int hipDeviceSynchronize(void)
 
 /* Streams and events. */
 
-int hipStreamCreate(hip_stream *stream)
+int hipStreamCreateWithFlags(hip_stream *stream, unsigned flags)
 {
     ENTER;
+    REQUIRE(flags <= ROCM_STREAM_NON_BLOCKING);
     *stream = (hip_stream)create((object){STREAM});
     return ROCM_SUCCESS;
 }

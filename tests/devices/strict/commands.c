@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum {
-    MAX_RECORDINGS = 256,
-    MAX_TIMESTAMPS = 1024
+    MAX_RECORDINGS = 4096,
+    MAX_TIMESTAMPS = 8192
 };
 
 typedef enum command_kind {
