@@ -103,25 +103,28 @@ static double tangent_bound(double x, double expected)
 #define ONE f32_bits(1.0F)
 
 /* SWEEP(name, how many rounding modes, the host's result, the builtin's, the tolerance). */
-#define SWEEPS(SWEEP)                                                                                     \
-    SWEEP(square_root_nearest, 1, sqrtf(SINGLE), as_f32(square_root_nearest_f32(x, 1)), NULL)             \
-    SWEEP(reciprocal_nearest, 1, 1 / SINGLE, as_f32(divide_nearest_f32(ONE, x, 1)), NULL)                 \
-    SWEEP(exp2, 1, (float)exp2(DOUBLE), as_f32(exp2_f32(x, 1)), two_units)                                \
-    SWEEP(careful_exp2, 1, (float)exp2(DOUBLE), as_f32(exp2_f32(x, 0)), two_units)                        \
-    SWEEP(approximate_reciprocal, 1, 1 / SINGLE, as_f32(approximate_quotient_f32(ONE, x, 1)), one_unit)   \
-    SWEEP(approximate_root, 1, sqrt(DOUBLE), as_f32(approximate_root_f32(x, 1)), root_bound)              \
-    SWEEP(reciprocal_root, 1, 1 / sqrt(DOUBLE), as_f32(reciprocal_root_f32(x, 1)), reciprocal_root_bound) \
-    SWEEP(log2, 1, log2(DOUBLE), as_f32(log2_f32(x)), logarithm_bound)                                    \
-    SWEEP(sin, 1, sin(DOUBLE), as_f32(sin_f32(x)), sine_bound)                                            \
-    SWEEP(cos, 1, cos(DOUBLE), as_f32(cos_f32(x)), sine_bound)                                            \
-    SWEEP(tanh, 1, tanh(DOUBLE), as_f32(tanh_f32(x)), tangent_bound)                                      \
-    SWEEP(square_root, 4, sqrtf(SINGLE), as_f32(square_root_f32(x, rounding)), NULL)                      \
-    SWEEP(reciprocal, 4, 1 / SINGLE, as_f32(divide_f32(ONE, x, rounding)), NULL)                          \
-    SWEEP(to_f16, 4, narrow_on_host(&formats[0], x), narrow(&formats[0], x, rounding), NULL)              \
-    SWEEP(to_bf16, 4, narrow_on_host(&formats[1], x), narrow(&formats[1], x, rounding), NULL)             \
-    SWEEP(to_e4m3, 1, narrow_on_host(&formats[2], x), narrow(&formats[2], x, rounding), NULL)             \
-    SWEEP(to_e5m2, 1, narrow_on_host(&formats[3], x), narrow(&formats[3], x, rounding), NULL)             \
-    SWEEP(from_u32, 4, (float)(int64_t)x, as_f32(integer_to_float(x, 0, 8, 23, rounding)), NULL)          \
+#define SWEEPS(SWEEP)                                                                                        \
+    SWEEP(square_root_nearest, 1, sqrtf(SINGLE), as_f32(square_root_nearest_f32(x, 1)), NULL)                \
+    SWEEP(reciprocal_nearest, 1, 1 / SINGLE, as_f32(divide_nearest_f32(ONE, x, 1)), NULL)                    \
+    SWEEP(exp2, 1, (float)exp2(DOUBLE), as_f32(exp2_f32(x, 1)), two_units)                                   \
+    SWEEP(careful_exp2, 1, (float)exp2(DOUBLE), as_f32(exp2_f32(x, 0)), two_units)                           \
+    SWEEP(approximate_reciprocal, 1, 1 / SINGLE, as_f32(approximate_quotient_f32(ONE, x, 1)), one_unit)      \
+    SWEEP(approximate_root, 1, sqrt(DOUBLE), as_f32(approximate_root_f32(x, 1)), root_bound)                 \
+    SWEEP(reciprocal_root, 1, 1 / sqrt(DOUBLE), as_f32(reciprocal_root_f32(x, 1)), reciprocal_root_bound)    \
+    SWEEP(log2, 1, log2(DOUBLE), as_f32(log2_f32(x)), logarithm_bound)                                       \
+    SWEEP(sin, 1, sin(DOUBLE), as_f32(sin_f32(x)), sine_bound)                                               \
+    SWEEP(cos, 1, cos(DOUBLE), as_f32(cos_f32(x)), sine_bound)                                               \
+    SWEEP(tanh, 1, tanh(DOUBLE), as_f32(tanh_f32(x)), tangent_bound)                                         \
+    SWEEP(square_root, 4, sqrtf(SINGLE), as_f32(square_root_f32(x, rounding)), NULL)                         \
+    SWEEP(reciprocal, 4, 1 / SINGLE, as_f32(divide_f32(ONE, x, rounding)), NULL)                             \
+    SWEEP(to_f16, 4, narrow_on_host(&formats[0], x), narrow(&formats[0], x, rounding), NULL)                 \
+    SWEEP(careful_to_f16, 1, narrow_on_host(&formats[0], x), formats[0].values[careful_f32_to_f16(x)], NULL) \
+    SWEEP(to_soft_f64, 1, DOUBLE, as_f64(f32_to_soft_f64(x)), NULL)                                          \
+    SWEEP(s32_to_soft_f64, 1, (int32_t)x, as_f64(word_to_soft_f64(x, 1)), NULL)                              \
+    SWEEP(to_bf16, 4, narrow_on_host(&formats[1], x), narrow(&formats[1], x, rounding), NULL)                \
+    SWEEP(to_e4m3, 1, narrow_on_host(&formats[2], x), narrow(&formats[2], x, rounding), NULL)                \
+    SWEEP(to_e5m2, 1, narrow_on_host(&formats[3], x), narrow(&formats[3], x, rounding), NULL)                \
+    SWEEP(from_u32, 4, (float)(int64_t)x, as_f32(integer_to_float(x, 0, 8, 23, rounding)), NULL)             \
     SWEEP(from_s32, 4, (float)(int32_t)x, as_f32(integer_to_float((int32_t)x, 1, 8, 23, rounding)), NULL)
 
 #define DEFINE_SWEEP(name, modes, host, builtin, tolerance)       \
