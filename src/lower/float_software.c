@@ -1,5 +1,5 @@
 /* Lowers the operations on f16 or f64 for a target that lacks the type. Values keep their types, and the emitter holds
- * them in integers. Results are exact, with or without --fast-math.
+ * them in integers.
  *
  * Signs, comparisons, minima and maxima are a few instructions on the bits. All else on f64 calls a builtin of
  * shaders/builtins/soft_f64.c. Halves need builtins only to and from f32, in which the other files then compute. */
@@ -7,7 +7,7 @@
 #include "lower/float_lowering.h"
 
 /* Sends one remark for the whole kernel, at the first line that has such an operation. */
-static void prepare_type(const pass_context *pass, ir_type type, const char *remark)
+static void prepare_type(const pass_context *pass, ir_type type)
 {
     const ir_instruction *first = NULL;
     ir_for_each_function (pass->module, function) {
@@ -22,20 +22,17 @@ static void prepare_type(const pass_context *pass, ir_type type, const char *rem
         }
     }
     if (first)
-        pass_remark(pass, first->location.line ? first->location : ir_kernel(pass->module)->location, "%s", remark);
+        pass_remark(pass, first->location.line ? first->location : ir_kernel(pass->module)->location,
+                    "without shaderFloat%u, all of this kernel's f%u is done in software; f32 avoids that",
+                    ir_type_bits(type), ir_type_bits(type));
 }
 
 void float_prepare_software(const pass_context *pass)
 {
     if (float_is_soft(pass, IR_F16))
-        prepare_type(
-            pass, IR_F16,
-            "without shaderFloat16, all of this kernel's f16 is done in software, at up to 40 instructions for "
-            "each; f32 avoids that");
+        prepare_type(pass, IR_F16);
     if (float_is_soft(pass, IR_F64))
-        prepare_type(pass, IR_F64,
-                     "without shaderFloat64, all of this kernel's f64 is done in software, at hundreds of instructions "
-                     "for some; f32 avoids that");
+        prepare_type(pass, IR_F64);
 }
 
 /* A float as integers of 32 or 64 bits. */

@@ -30,6 +30,19 @@ endforeach()
 add_radeon_test(bare-floats gfx900 test-float-conformance bare)
 add_radeon_test(bare-kernels gfx1100 kernel-test-program --on bare tests/kernels/floats tests/kernels/atomics)
 
+# add_lesser_test(HIDDEN_FEATURES NAME PROCESSOR TARGET ARGUMENT...)
+function(add_lesser_test hidden name processor)
+    add_radeon_test(${name} ${processor} ${ARGN})
+    set_property(TEST radeon-${processor}-${name} APPEND PROPERTY ENVIRONMENT PTX2SPV_HIDE_FEATURES=${hidden})
+endfunction()
+
+# A hidden feature is not enabled, so the validation layer fails a kernel test whose module declares its type.
+add_lesser_test(shaderFloat16,shaderFloat64 software-kernels gfx1100 kernel-test-program --on vulkan,portable,twin
+                --having .f16,.f64,.e5m2 shaders/kernels tests/kernels)
+add_lesser_test(shaderFloat16,shaderFloat64 software-floats gfx1100 test-float-conformance vulkan)
+add_lesser_test(shaderFloat16 software-f16 gfx900 test-float-conformance --only f16 bare)
+add_lesser_test(shaderFloat64 software-f64 gfx1201 test-float-conformance --only f64 bare)
+
 add_test(NAME radeon-gfx1201-spills
          COMMAND ${with_driver} radeon-gfx1201 ${PROJECT_SOURCE_DIR}/tests/target/spills_to_shared.sh $<TARGET_FILE:test-random>)
 set_tests_properties(radeon-gfx1201-spills PROPERTIES LABELS radv
