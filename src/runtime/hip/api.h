@@ -11,20 +11,21 @@ typedef struct hip_module_object *hip_module;
 typedef struct hip_function_object *hip_function;
 
 /* CONSTANT(our name, HIP's, value) */
-#define HIP_CONSTANTS(CONSTANT)                                                   \
-    CONSTANT(ROCM_SUCCESS, hipSuccess, 0)                                         \
-    CONSTANT(ROCM_INVALID_VALUE, hipErrorInvalidValue, 1)                         \
-    CONSTANT(ROCM_OUT_OF_MEMORY, hipErrorOutOfMemory, 2)                          \
-    CONSTANT(ROCM_NO_DEVICE, hipErrorNoDevice, 100)                               \
-    CONSTANT(ROCM_NOT_READY, hipErrorNotReady, 600)                               \
-    CONSTANT(ROCM_LAUNCH_FAILURE, hipErrorLaunchFailure, 719)                     \
-    CONSTANT(ROCM_COPY_BY_ADDRESS, hipMemcpyDefault, 4)                           \
-    CONSTANT(ROCM_STREAM_NON_BLOCKING, hipStreamNonBlocking, 1)                   \
-    CONSTANT(ROCM_HOST_MAPPED, hipHostMallocMapped, 2)                            \
-    CONSTANT(ROCM_HOST_COHERENT, hipHostMallocCoherent, 0x40000000)               \
-    CONSTANT(ROCM_REGISTER_MAPPED, hipHostRegisterMapped, 2)                      \
-    CONSTANT(ROCM_FUNCTION_SHARED_BYTES, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
-    CONSTANT(ROCM_FUNCTION_LOCAL_BYTES, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)   \
+#define HIP_CONSTANTS(CONSTANT)                                                              \
+    CONSTANT(ROCM_SUCCESS, hipSuccess, 0)                                                    \
+    CONSTANT(ROCM_INVALID_VALUE, hipErrorInvalidValue, 1)                                    \
+    CONSTANT(ROCM_OUT_OF_MEMORY, hipErrorOutOfMemory, 2)                                     \
+    CONSTANT(ROCM_NO_DEVICE, hipErrorNoDevice, 100)                                          \
+    CONSTANT(ROCM_NOT_READY, hipErrorNotReady, 600)                                          \
+    CONSTANT(ROCM_LAUNCH_FAILURE, hipErrorLaunchFailure, 719)                                \
+    CONSTANT(ROCM_COPY_BY_ADDRESS, hipMemcpyDefault, 4)                                      \
+    CONSTANT(ROCM_STREAM_NON_BLOCKING, hipStreamNonBlocking, 1)                              \
+    CONSTANT(ROCM_HOST_MAPPED, hipHostMallocMapped, 2)                                       \
+    CONSTANT(ROCM_HOST_COHERENT, hipHostMallocCoherent, 0x40000000)                          \
+    CONSTANT(ROCM_REGISTER_MAPPED, hipHostRegisterMapped, 2)                                 \
+    CONSTANT(ROCM_MULTIPROCESSOR_THREADS, hipDeviceAttributeMaxThreadsPerMultiProcessor, 57) \
+    CONSTANT(ROCM_FUNCTION_SHARED_BYTES, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)            \
+    CONSTANT(ROCM_FUNCTION_LOCAL_BYTES, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)              \
     CONSTANT(ROCM_FUNCTION_REGISTERS, HIP_FUNC_ATTRIBUTE_NUM_REGS, 4)
 
 /* Newer than Debian 12's headers. */

@@ -20,6 +20,7 @@ typedef struct engine_launch {
 int engine_start(void);
 void engine_describe(int device, hip_properties *properties);
 int engine_clock_kilohertz(void);
+int engine_multiprocessor_threads(void);
 
 /* Returns a device address, or NULL if there is no room. If `pointer` is not NULL, this allocates pinned host memory,
  * and stores the host's pointer to it there. */
@@ -34,6 +35,7 @@ void engine_unregister(void *address);
 
 const char *engine_load(const void *image, void **module);
 const char *engine_find(void *module, const char *name, void **function);
+int engine_function_attribute(void *function, int attribute);
 void engine_unload(void *module);
 const char *engine_run(void *function, const engine_launch *launch);
 

@@ -28,6 +28,7 @@ enum {
     FUNCTION(MemcpyDtoH_v2, void *, const void *, size_t)                                                        \
     FUNCTION(ModuleLoad, void **, const char *)                                                                  \
     FUNCTION(ModuleGetFunction, void **, void *, const char *)                                                   \
+    FUNCTION(FuncGetAttribute, int *, int, void *)                                                               \
     FUNCTION(ModuleUnload, void *)                                                                               \
     FUNCTION(LaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, \
              void **, void **)
@@ -71,6 +72,12 @@ void engine_describe(int device, hip_properties *properties)
 int engine_clock_kilohertz(void)
 {
     return 1000000;
+}
+
+/* The device is presented as one compute unit. */
+int engine_multiprocessor_threads(void)
+{
+    return 1024;
 }
 
 void *engine_allocate(size_t size, void **pointer)
@@ -123,6 +130,14 @@ const char *engine_load(const void *image, void **module)
 const char *engine_find(void *module, const char *name, void **function)
 {
     return cause_of(cuda.ModuleGetFunction(function, module, name));
+}
+
+/* CUDA gives the attributes the same numbers. */
+int engine_function_attribute(void *function, int attribute)
+{
+    int value = 0;
+    cuda.FuncGetAttribute(&value, attribute, function);
+    return value;
 }
 
 void engine_unload(void *module)

@@ -138,8 +138,9 @@ int hipGetDevicePropertiesR0600(hip_properties *properties, int device)
 int hipDeviceGetAttribute(int *value, int attribute, int device)
 {
     ENTER;
-    REQUIRE(attribute == ROCM_WALL_CLOCK_KILOHERTZ && device >= 0 && device < device_count);
-    *value = engine_clock_kilohertz();
+    REQUIRE(device >= 0 && device < device_count);
+    REQUIRE(attribute == ROCM_WALL_CLOCK_KILOHERTZ || attribute == ROCM_MULTIPROCESSOR_THREADS);
+    *value = attribute == ROCM_WALL_CLOCK_KILOHERTZ ? engine_clock_kilohertz() : engine_multiprocessor_threads();
     return ROCM_SUCCESS;
 }
 
@@ -283,12 +284,11 @@ int hipModuleGetFunction(hip_function *function, hip_module module, const char *
     return refuse(cause);
 }
 
-/* The value is the attribute's own number, so that a test can tell them apart. */
 int hipFuncGetAttribute(int *value, int attribute, hip_function function)
 {
     ENTER;
     REQUIRE(is(function, KERNEL));
-    *value = attribute;
+    *value = engine_function_attribute(((object *)function)->own, attribute);
     return ROCM_SUCCESS;
 }
 

@@ -53,6 +53,19 @@ int engine_start(void)
     return count ? (int)strtol(count, NULL, 10) : 1;
 }
 
+/* On RDNA, ROCm counts workgroup processors unless it is told not to. */
+static unsigned units_in_multiprocessor(const processor *chip)
+{
+    const char *setting = getenv("GPU_ENABLE_WGP_MODE");
+    return chip->generation >= 10 && !(setting && strcmp(setting, "0") == 0) ? 2 : 1;
+}
+
+int engine_multiprocessor_threads(void)
+{
+    const processor *chip = chosen_processor();
+    return (int)(units_in_multiprocessor(chip) * chip->simds * chip->simd_waves * (chip->generation >= 10 ? 32 : 64));
+}
+
 void engine_describe(int device, hip_properties *properties)
 {
     const processor *chip = chosen_processor();
@@ -61,6 +74,7 @@ void engine_describe(int device, hip_properties *properties)
     snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s%s", chip->name,
              chip->traits & CLEARS_OTHER_HALF ? ":sramecc+:xnack-" : "");
     properties->warpSize = chip->generation >= 10 ? 32 : 64;
+    properties->multiProcessorCount = (int)(chip->compute_units / units_in_multiprocessor(chip));
     properties->sharedMemPerBlock = LDS_BYTES;
     properties->totalGlobalMem = MEMORY_BYTES;
     properties->canMapHostMemory = true;
@@ -131,6 +145,17 @@ const char *engine_find(void *module, const char *name, void **function)
         }
     }
     return "the code object has no kernel of that name";
+}
+
+/* The registers are those that are allocated, which ROCm reports before they are rounded up. */
+int engine_function_attribute(void *function, int attribute)
+{
+    const loaded_kernel *kernel = function;
+    const kernel_descriptor *descriptor = &kernel->descriptor;
+    if (attribute == ROCM_FUNCTION_REGISTERS)
+        return (int)allocated_vectors(
+            &(dispatch){.code = kernel->owner->code, .resources = {descriptor->resources[0]}});
+    return (int)(attribute == ROCM_FUNCTION_SHARED_BYTES ? descriptor->lds_bytes : descriptor->scratch_bytes);
 }
 
 void engine_unload(void *module)

@@ -1,6 +1,7 @@
 /* Runs the waves of a dispatch, in an order that RADEON_SEED decides. Workgroups start in the order of their numbers,
  * as on the hardware. A few are resident at first, which keeps them in the host's caches, and more join while none
- * ends, since those that run may be waiting for them. */
+ * ends, since those that run may be waiting for them. No more join than the processor holds, so a grid that waits for
+ * more never ends. */
 #include "isa/wave.h"
 
 #include <fenv.h>
@@ -11,9 +12,9 @@
 
 enum {
     FIRST_RESIDENT_GROUPS = 4,
-    MAX_RESIDENT_WAVES = 3072, /* What a Radeon RX 7900 XTX holds. */
-    PATIENT_TURNS = 256,       /* For each resident wave, before more join. */
-    TURN_LENGTHS = 10          /* A turn is up to 2 to this power instructions. */
+    PATIENT_TURNS = 256,      /* For each resident wave, before more join. */
+    COHERENT_LOAD_TURNS = 16, /* Such a load may be a poll, so it uses up the patience for this many. */
+    TURN_LENGTHS = 10         /* A turn is up to 2 to this power instructions. */
 };
 
 typedef struct scheduler {
@@ -92,6 +93,7 @@ static void start_groups(scheduler *self, size_t resident)
 
 static void run_groups(scheduler *self)
 {
+    uint64_t capacity = resident_groups(self->state.work);
     size_t resident = FIRST_RESIDENT_GROUPS;
     uint64_t turns = 0; /* Since a group last ended. */
     for (start_groups(self, resident); self->running;) {
@@ -99,13 +101,15 @@ static void run_groups(scheduler *self)
         workgroup *group = *slot;
         wave *chosen = &group->waves[draw(self, group->wave_count)];
         run_turn(chosen, 1 + draw(self, 2U << draw(self, TURN_LENGTHS)));
+        turns += 1 + COHERENT_LOAD_TURNS * self->state.coherent_loads;
+        self->state.coherent_loads = 0;
         if (!group->live_waves) {
             self->state.counts.group_cycles += group->end_cycle;
             self->state.counts.groups++;
             *slot = self->groups[--self->running];
             self->groups[self->running] = group;
-        } else if (++turns > PATIENT_TURNS * resident * group->wave_count) {
-            resident = min_u64(2 * resident, MAX_RESIDENT_WAVES / group->wave_count);
+        } else if (turns > PATIENT_TURNS * resident * group->wave_count) {
+            resident = min_u64(2 * resident, capacity);
         } else {
             continue;
         }
@@ -124,6 +128,10 @@ static bool run_until_fault(scheduler *self)
 
 bool dispatch_run(const dispatch *work, failure *cause)
 {
+    if (!resident_groups(work)) {
+        snprintf(cause->text, FAILURE_CAPACITY, "a workgroup of %.120s does not fit the processor", work->kernel);
+        return false;
+    }
     const char *seed = getenv("RADEON_SEED");
     const char *counts = getenv("RADEON_COUNTS");
     unsigned vector_count = (unsigned)max_u64(allocated_vectors(work), work->code->register_end - FIRST_VECTOR);

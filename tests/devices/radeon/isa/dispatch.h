@@ -45,6 +45,9 @@ static inline uint32_t user_sgpr_count(const uint32_t resources[2])
     return resources[1] >> 1 & low_mask(5);
 }
 
+/* The vector registers that RSRC1 gives each lane. */
+unsigned allocated_vectors(const dispatch *work);
+
 /* Runs it to its end, or to its first fault. Any thread may call this. */
 bool dispatch_run(const dispatch *work, failure *cause);
 

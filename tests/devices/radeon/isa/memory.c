@@ -136,6 +136,7 @@ static void load_element(wave *self, const memory_access *access, const targets 
     unsigned word_count = (access->bytes + 3) / 4;
     bool clears = self->owner->chip->traits & CLEARS_OTHER_HALF;
     uint64_t poisoned = 0;
+    self->owner->coherent_loads += access->skips_cache;
     for_each_lane (lane, active_lanes(self)) {
         uint32_t words[MAX_ACCESS_BYTES / sizeof(uint32_t)] = {0};
         if (!found->bytes[lane])

@@ -18,12 +18,14 @@ typedef struct processor {
     unsigned traits;
     unsigned elf_machine;       /* In the flags of a code object. */
     unsigned crystal_kilohertz; /* The rate of the constant clock, as HIP is told it. */
-    /* For the cycle model. */
+    /* For the cycle model, and for how many workgroups are resident. */
     unsigned simds;          /* In a compute unit. */
     unsigned simd_lanes;     /* The lanes that one SIMD executes in a cycle. */
     unsigned simd_waves;     /* The most waves that one SIMD holds. */
     unsigned simd_registers; /* The size of one SIMD's vector register file, in words. */
     unsigned f64_cycles;     /* How many times slower f64 is than f32. */
+    unsigned vector_granule; /* A wave's vector registers are allocated in multiples of this many words. */
+    unsigned compute_units;  /* As many as RADV reports on Mesa's shim, or else as the usual card has. */
 } processor;
 
 /* The one that RADEON_PROCESSOR names, as tools/with-driver sets it. */

@@ -37,19 +37,28 @@ static unsigned thread_count(const dispatch *work)
     return work->block[0] * work->block[1] * work->block[2];
 }
 
+unsigned waves_in_group(const dispatch *work)
+{
+    return (thread_count(work) + work->code->lanes - 1) / work->code->lanes;
+}
+
+bool spans_two_units(const dispatch *work)
+{
+    return work->code->chip->generation >= 10 && work->resources[0] & WGP_MODE;
+}
+
 workgroup *workgroup_create(machine *owner)
 {
     const dispatch *work = owner->work;
     unsigned lanes = work->code->lanes;
     workgroup *group = allocate(sizeof *group);
-    group->wave_count = (thread_count(work) + lanes - 1) / lanes;
+    group->wave_count = waves_in_group(work);
     group->waves = allocate(group->wave_count * sizeof *group->waves);
     group->lds = allocate(work->lds_bytes);
-    bool spans_two_units = owner->chip->generation >= 10 && work->resources[0] & WGP_MODE;
     for (unsigned index = 0; index < group->wave_count; index++) {
         wave *self = &group->waves[index];
         *self = (wave){owner, group, index, lanes};
-        self->vector_cache = &group->vector_caches[spans_two_units && index % 2];
+        self->vector_cache = &group->vector_caches[spans_two_units(work) && index % 2];
         self->scratch_address = SCRATCH_RING + (uint64_t)(index + 1) * work->wave_scratch_bytes;
         self->scratch = allocate(work->wave_scratch_bytes);
         self->vectors = allocate(owner->vector_count * sizeof *self->vectors);

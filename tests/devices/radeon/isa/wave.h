@@ -73,6 +73,7 @@ typedef struct machine {
     unsigned first_shared; /* On gfx10, both halves of a wave of 64 lanes see one copy of each register from here. */
     bool is_counted;
     tally counts;
+    uint64_t coherent_loads; /* Since the scheduler last looked. A wave that polls makes many. */
     region recent[RECENT_REGIONS];
     failure *cause;
     jmp_buf on_fault;
@@ -183,7 +184,11 @@ PRINTS(2) noreturn void fault(const wave *self, const char *format, ...);
 workgroup *workgroup_create(machine *owner);
 void workgroup_start(workgroup *group, const uint32_t id[3]);
 void workgroup_destroy(workgroup *group);
-unsigned allocated_vectors(const dispatch *work);
+unsigned waves_in_group(const dispatch *work);
+bool spans_two_units(const dispatch *work); /* RDNA's WGP mode. */
+
+/* residency.c. The result is 0 if not even one workgroup fits. */
+uint64_t resident_groups(const dispatch *work);
 
 /* waits.c */
 

@@ -6,6 +6,8 @@
 #define STRUCTURE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 
 static const char *const modelled_extensions[] = {
+    "VK_AMD_shader_core_properties",
+    "VK_AMD_shader_core_properties2",
     "VK_EXT_external_memory_host",
     "VK_EXT_memory_budget",
     "VK_EXT_shader_atomic_float",
