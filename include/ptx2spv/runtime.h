@@ -49,13 +49,14 @@ typedef enum ptx2spv_property {
     PTX2SPV_PROPERTY_DEVICE_ID = 11,
     PTX2SPV_PROPERTY_UUID_LOW = 12, /* The UUID's first eight bytes, as they lie in memory. */
     PTX2SPV_PROPERTY_UUID_HIGH = 13,
-    PTX2SPV_PROPERTY_IS_CPU = 14, /* 1 if kernels run on the host, where a processor holds one block at a time. */
-    /* The value of %nsmid, which is the count of processors where that is known, and what each is said to hold. These
-     * are never 0. */
+    PTX2SPV_PROPERTY_IS_CPU = 14, /* 1 if kernels run on the host. */
+    /* The value of %nsmid, which is the count of processors where that is known, and the most that each holds. These
+     * are never 0: what the driver does not report is nominal. */
     PTX2SPV_PROPERTY_MULTIPROCESSORS = 15,
     PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS = 16,
     PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS = 17,
-    PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES = 18
+    PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES = 18,
+    PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH = 20 /* 1 if PTX2SPV_LAUNCH_COOPERATIVE works. */
 } ptx2spv_property;
 
 PTX2SPV_API ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value);
@@ -212,8 +213,8 @@ typedef enum ptx2spv_attribute {
 
 PTX2SPV_API ptx2spv_status ptx2spv_kernel_get(ptx2spv_kernel *kernel, ptx2spv_attribute attribute, uint64_t *value);
 
-/* How many blocks of this size one multiprocessor is said to hold. No more than that run at once with the same %smid,
- * but the device may run fewer. The first call translates the kernel. */
+/* How many blocks of this size one multiprocessor holds at once, or 0 if it cannot hold one. No more than that run at
+ * once with the same %smid. This may compile the kernel. docs/occupancy.md says how far the count can be trusted. */
 PTX2SPV_API ptx2spv_status ptx2spv_kernel_occupancy(ptx2spv_kernel *kernel, uint32_t threads,
                                                     uint32_t dynamic_shared_bytes, uint32_t *blocks);
 
@@ -222,6 +223,11 @@ typedef struct ptx2spv_shape {
     uint32_t block[3];
     uint32_t dynamic_shared_bytes;
 } ptx2spv_shape;
+
+/* The most blocks that a launch with PTX2SPV_LAUNCH_COOPERATIVE may have, with this shape's block and shared memory. A
+ * device without PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH gives PTX2SPV_ERROR_MISSING_FEATURE. */
+PTX2SPV_API ptx2spv_status ptx2spv_kernel_max_cooperative_blocks(ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                                                 uint64_t *blocks);
 
 typedef struct ptx2spv_argument {
     const void *bytes;
@@ -232,7 +238,11 @@ typedef struct ptx2spv_argument {
 typedef enum ptx2spv_launch_flag {
     /* There is one argument, which holds every parameter at its ptx2spv_kernel_parameter_offset(). Its size is at least
      * PTX2SPV_ATTRIBUTE_PARAMETER_BYTES. */
-    PTX2SPV_LAUNCH_PACKED = 1 << 0
+    PTX2SPV_LAUNCH_PACKED = 1 << 0,
+    /* All blocks run at once, so they may wait for each other, as by grid.sync() of CUDA's cooperative groups. A grid
+     * of more than ptx2spv_kernel_max_cooperative_blocks() is PTX2SPV_ERROR_USAGE. Such launches on a device's streams
+     * run one after the other. Of those in its own command buffers, the application lets only one queue have any. */
+    PTX2SPV_LAUNCH_COOPERATIVE = 1 << 1
 } ptx2spv_launch_flag;
 
 /* The general form of a launch, for ptx2spv_stream_launch_described(). Later versions may append members, whose zero

@@ -20,6 +20,7 @@ typedef enum hidden_kind {
     HIDDEN_PARAMETERS,          /* i64: the address of the parameters, if they do not fit in push constants. */
     HIDDEN_VARIABLES,           /* i64: the address of the program's .global and .const variables. */
     HIDDEN_LAUNCH_NUMBER,       /* i64: the value of %gridid. */
+    HIDDEN_GRID_WORKSPACE,      /* i64: the address of a cooperative launch's workspace, or 0 in any other launch. */
     HIDDEN_SERVICES,            /* i64: the address of the kernel_services, for traps, printf and the heap. */
     HIDDEN_SHARED_SLICES,       /* i64: the address of a buffer that replaces shared memory, with a slice per block. */
     HIDDEN_LATEST_CLOCK,        /* i64: the address of the latest known time, which extends a narrow clock. */
@@ -30,7 +31,8 @@ typedef enum hidden_kind {
 } hidden_kind;
 
 enum {
-    SHARED_SLICE_ALIGNMENT = 16 /* The alignment of each slice of HIDDEN_SHARED_SLICES. */
+    SHARED_SLICE_ALIGNMENT = 16, /* The alignment of each slice of HIDDEN_SHARED_SLICES. */
+    GRID_WORKSPACE_BYTES = 8     /* They start as zeros. CUDA's cooperative groups count arrivals in the second word. */
 };
 
 /* The offset of a hidden value that a module does not take. */

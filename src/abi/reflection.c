@@ -26,6 +26,7 @@ const char *const hidden_names[HIDDEN_COUNT] = {
     [HIDDEN_DYNAMIC_SHARED_SIZE] = "dynamic_shared_bytes",
     [HIDDEN_LAUNCH_NUMBER] = "launch_number",
     [HIDDEN_LATEST_CLOCK] = "latest_clock",
+    [HIDDEN_GRID_WORKSPACE] = "grid_workspace",
 };
 
 const char *const specialization_names[SPEC_COUNT] = {

@@ -25,6 +25,7 @@ typedef enum option_id {
     OPTION_GRID,
     OPTION_BLOCK,
     OPTION_SHARED,
+    OPTION_COOPERATIVE,
     OPTION_LINK,
     OPTION_OPTIMIZE,
     OPTION_FAST_MATH,

@@ -29,6 +29,7 @@ static const struct option_row {
     [OPTION_GRID] = {0, "grid", "X[,Y,Z]", "the number of blocks"},
     [OPTION_BLOCK] = {0, "block", "X[,Y,Z]", "the number of threads in a block"},
     [OPTION_SHARED] = {0, "shared", "BYTES", "dynamic shared memory for each block"},
+    [OPTION_COOPERATIVE] = {0, "cooperative", NULL, "run all blocks at once, for a kernel that synchronises its grid"},
     [OPTION_LINK] = {0, "link", "FILE", "more PTX, which defines .extern names; may be repeated"},
     [OPTION_OPTIMIZE] = {'O', "optimize", "LEVEL", "-O0 or -O2 (default)"},
     [OPTION_FAST_MATH] = {0, "fast-math", NULL, "allow the arithmetic that a GLSL shader gets"},

@@ -151,7 +151,10 @@ static exit_status launch(run_job *job)
     size_t caught = job->backend == PTX2SPV_BACKEND_VULKAN ? COUNT_OF(signals) : 0;
     for (size_t i = 0; i < caught; i++)
         sigaction(signals[i], &(struct sigaction){.sa_handler = report_fault}, &before[i]);
-    ptx2spv_status status = ptx2spv_launch(job->kernel, &job->shape, job->values, job->count);
+    uint32_t flags = job->call->values[OPTION_COOPERATIVE] ? PTX2SPV_LAUNCH_COOPERATIVE : 0;
+    ptx2spv_launch_description request = {sizeof request, flags, job->shape, job->values, job->count};
+    ptx2spv_status status =
+        ptx2spv_stream_launch_described(ptx2spv_device_stream(job->call->device), job->kernel, &request);
     if (!status)
         status = ptx2spv_wait(job->call->device);
     for (size_t i = 0; i < caught; i++)
@@ -223,7 +226,7 @@ const command run_command = {
         "  linear normalized srgb seamless   clamp wrap mirror border   1d 2d 3d layered cube   integers fractions\n"
         "The kernel's printf goes to standard output.\n",
     .options = TRANSLATION_OPTIONS | OPTION_BIT(KERNEL) | OPTION_BIT(BACKEND) | OPTION_BIT(GRID) | OPTION_BIT(SHARED) |
-               OPTION_BIT(HEAP) | OPTION_BIT(PRINTF_BUFFER),
+               OPTION_BIT(COOPERATIVE) | OPTION_BIT(HEAP) | OPTION_BIT(PRINTF_BUFFER),
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run,

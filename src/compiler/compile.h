@@ -46,12 +46,20 @@ typedef struct compilation {
 
 typedef ARRAY(source_location) location_array;
 
+enum {
+    AXIS_X = 1 << 0,
+    AXIS_Y = 1 << 1,
+    AXIS_Z = 1 << 2
+};
+
 typedef struct kernel_survey {
     bool uses_floats; /* Its lowering then depends on the target's float traits and cooperative matrices. */
     bool uses_variables;
     bool uses_services;
     bool reads_smid;
-    location_array traps; /* The instructions that may fail a launch. */
+    unsigned thread_axes;     /* The axes of %tid that it reads. */
+    bool may_wait_for_blocks; /* It has what any wait for another block needs: a read that may see that one's write. */
+    location_array traps;     /* The instructions that may fail a launch. */
 } kernel_survey;
 
 /* Parses, lifts and links a kernel. Every operation in the result still means what it does in PTX. */

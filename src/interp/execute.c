@@ -62,6 +62,8 @@ static uint32_t special(const machine *state, const thread *self, const ir_instr
         return state->launch->dynamic_shared_bytes;
     case IR_SPECIAL_MULTIPROCESSOR_ID:
         return 0;
+    case IR_SPECIAL_MULTIPROCESSOR_WARPS:
+        return MULTIPROCESSOR_WARPS;
     case IR_SPECIAL_MULTIPROCESSOR_COUNT:
     case IR_SPECIAL_TEXTURES_IN_MEMORY:
     case IR_SPECIAL_FUSES_FMA:

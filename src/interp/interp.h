@@ -39,8 +39,9 @@ typedef struct interp_launch {
     uint64_t number;        /* HIDDEN_LAUNCH_NUMBER */
     /* These come from interp_allocate(), or are 0 if the kernel does not need them. The interpreter provides the other
      * hidden values itself. */
-    uint64_t variables; /* HIDDEN_VARIABLES */
-    uint64_t services;  /* HIDDEN_SERVICES */
+    uint64_t variables;      /* HIDDEN_VARIABLES */
+    uint64_t services;       /* HIDDEN_SERVICES */
+    uint64_t grid_workspace; /* HIDDEN_GRID_WORKSPACE */
     /* With 0, threads are scheduled independently. Otherwise the kernel is lowered and structured, and runs in
      * lockstep subgroups of this many lanes. */
     uint32_t subgroup_size;

@@ -240,6 +240,7 @@ void interp_run(interp_memory *memory, const interp_launch *launch)
     state.hidden[HIDDEN_VARIABLES] = launch->variables;
     state.hidden[HIDDEN_LAUNCH_NUMBER] = launch->number;
     state.hidden[HIDDEN_SERVICES] = launch->services;
+    state.hidden[HIDDEN_GRID_WORKSPACE] = launch->grid_workspace;
     uint64_t parameters = state.hidden[HIDDEN_PARAMETERS] = interp_allocate(memory, module->parameter_bytes);
     if (module->parameter_bytes)
         memcpy(interp_host_bytes(memory, parameters, 0), launch->parameters, module->parameter_bytes);

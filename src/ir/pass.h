@@ -24,6 +24,7 @@ typedef struct pass_options {
     bool splits_grid;              /* Pass HIDDEN_GRID_SIZE and HIDDEN_GRID_OFFSET. */
     uint32_t dynamic_shared_bytes; /* The translation must have room for this much dynamic shared memory. */
     uint32_t multiprocessors;      /* The value of %nsmid, if the launches keep to their occupancy. Otherwise 0. */
+    uint32_t multiprocessor_warps; /* With that, the value of %nwarpid. */
 } pass_options;
 
 typedef struct pass_context {

@@ -1,6 +1,6 @@
-/* Lowers %smid and %nsmid. Programs index scratch memory by %smid, and count on a multiprocessor holding no more blocks
- * than the occupancy says. Many also count on %warpid being a warp's slot in its multiprocessor, as it is on NVIDIA's
- * devices, so that the two together tell the running warps apart.
+/* Lowers %smid, %nsmid and %nwarpid. Programs index scratch memory by %smid, and count on a multiprocessor holding no
+ * more blocks than the occupancy says. Many also count on %warpid being a warp's slot in its multiprocessor, as it is
+ * on NVIDIA's devices, so that the two together tell the running warps apart.
  *
  * A shader cannot ask where it runs. So the runtime launches such a kernel in dispatches that do not overlap, each with
  * no more blocks than would be resident (runtime/occupancy.c), and those are dealt to the multiprocessors in turn:
@@ -25,7 +25,8 @@ static bool reads_multiprocessor(const ir_instruction *instruction)
 
 static bool reads_id_or_count(const ir_instruction *instruction)
 {
-    return reads_multiprocessor(instruction) || is_special(instruction, IR_SPECIAL_MULTIPROCESSOR_COUNT);
+    return reads_multiprocessor(instruction) || is_special(instruction, IR_SPECIAL_MULTIPROCESSOR_COUNT) ||
+           is_special(instruction, IR_SPECIAL_MULTIPROCESSOR_WARPS);
 }
 
 static ir_value build_first_warp_slot(ir_builder *builder, uint32_t count)
@@ -56,6 +57,7 @@ static void lower_read(ir_function *function, ir_value read, uint32_t count)
 bool lower_multiprocessors(const pass_context *pass)
 {
     uint32_t count = pass->options->multiprocessors;
+    uint32_t warps = count ? pass->options->multiprocessor_warps : MULTIPROCESSOR_WARPS;
     bool has_read = false;
     bool deals_blocks = false;
     ir_for_each_function (pass->module, function) {
@@ -74,6 +76,8 @@ bool lower_multiprocessors(const pass_context *pass)
         array_for_each (&values, value) {
             if (is_special(ir_at(function, *value), IR_SPECIAL_MULTIPROCESSOR_COUNT))
                 ir_replace(function, *value, ir_constant(function, IR_I32, count ? count : 1));
+            else if (is_special(ir_at(function, *value), IR_SPECIAL_MULTIPROCESSOR_WARPS))
+                ir_replace(function, *value, ir_constant(function, IR_I32, warps));
             else
                 lower_read(function, *value, deals_blocks ? count : 0);
         }

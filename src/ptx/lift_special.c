@@ -74,8 +74,15 @@ static ir_value total_shared_size(ir_builder *builder, uint32_t variant, unsigne
     return ir_build_binary(builder, IR_ADD, size, ir_build_special(builder, IR_SPECIAL_DYNAMIC_SHARED_SIZE, axis));
 }
 
-/* Each block is presented as a cluster of its own. The %envreg registers are zero, as they are in a launch that is not
- * cooperative, and PTX leaves the %pm counters undefined. */
+static ir_value workspace_half(ir_builder *builder, uint32_t shift, unsigned axis)
+{
+    ir_value address = ir_build_hidden(builder, HIDDEN_GRID_WORKSPACE, axis);
+    return ir_build_resize(builder, IR_I32, ir_build_with_constant(builder, IR_USHR, address, shift), false);
+}
+
+/* Each block is presented as a cluster of its own. CUDA's cooperative groups take the address of the grid's workspace
+ * from two of the %envreg registers (cooperative_groups/details/driver_abi.h). PTX leaves the %pm counters undefined.
+ */
 static const special_register specials[] = {
     {"%tid", launch_value, WITH_AXIS, IR_SPECIAL_THREAD_ID},
     {"%ntid", launch_value, WITH_AXIS, IR_SPECIAL_BLOCK_SIZE},
@@ -83,7 +90,7 @@ static const special_register specials[] = {
     {"%nctaid", launch_value, WITH_AXIS, IR_SPECIAL_GRID_SIZE},
     {"%laneid", launch_value, PLAIN, IR_SPECIAL_LANE_ID},
     {"%warpid", launch_value, PLAIN, IR_SPECIAL_WARP_ID},
-    {"%nwarpid", fixed_value, PLAIN, MULTIPROCESSOR_WARPS},
+    {"%nwarpid", launch_value, PLAIN, IR_SPECIAL_MULTIPROCESSOR_WARPS},
     {"%lanemask_eq", lane_mask, PLAIN, IR_EQUAL},
     {"%lanemask_le", lane_mask, PLAIN, IR_LESS | IR_EQUAL},
     {"%lanemask_lt", lane_mask, PLAIN, IR_LESS},
@@ -113,6 +120,8 @@ static const special_register specials[] = {
     {"%cluster_nctarank", fixed_value, PLAIN, 1},
     {"%is_explicit_cluster", false_value, PLAIN},
     {"%current_graph_exec", fixed_value, PLAIN, 0},
+    {"%envreg1", workspace_half, PLAIN, 32},
+    {"%envreg2", workspace_half, PLAIN, 0},
     {"%envreg", fixed_value, NUMBERED, 0},
     {"%pm", fixed_value, NUMBERED, 0},
     {"%gridid", hidden_value, PLAIN, HIDDEN_LAUNCH_NUMBER},

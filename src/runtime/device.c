@@ -166,6 +166,7 @@ void ptx2spv_device_destroy(ptx2spv_device *device)
         device_call(device, finish, device);
     os_lock(&device->lock);
     images_close(device);
+    cooperative_close(device);
     while (device->allocations.count)
         device_free(device, array_last(&device->allocations).address);
     os_unlock(&device->lock);

@@ -6,6 +6,7 @@
 #define RUNTIME_DEVICE_H
 
 #include "runtime/cache.h"
+#include "runtime/compute_unit.h"
 #include "runtime/variants.h"
 #include "support/os.h"
 
@@ -13,7 +14,7 @@
 
 enum {
     ALLOCATION_ALIGNMENT = 256,
-    PROPERTY_COUNT = PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES + 1
+    PROPERTY_COUNT = PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH + 1
 };
 
 typedef struct allocation {
@@ -76,6 +77,16 @@ struct ptx2spv_event {
     uint64_t nanoseconds; /* The host's time when it was recorded. Only for a back end with no `streams`. */
 };
 
+static inline uint32_t shape_threads(const ptx2spv_shape *shape)
+{
+    return shape->block[0] * shape->block[1] * shape->block[2];
+}
+
+static inline uint64_t shape_blocks(const ptx2spv_shape *shape)
+{
+    return (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+}
+
 typedef struct launch {
     ptx2spv_stream *stream;
     const ptx2spv_shape *shape;
@@ -85,7 +96,12 @@ typedef struct launch {
     ptx2spv_address services;
     /* Unless it is 0, no more blocks may run at once, and none beside those of another launch that sets it. */
     uint64_t max_resident_blocks;
+    bool is_cooperative;
+    bool stays_whole; /* Its blocks may wait for each other, so it must be one dispatch. */
+    ptx2spv_address grid_workspace;
 } launch;
+
+#define UNKNOWN_OCCUPANCY UINT32_MAX
 
 typedef void (*host_function)(void *user);
 
@@ -163,6 +179,10 @@ typedef struct backend {
     /* Calls kernel_find_variant(), and compiles anything else that a launch of this shape needs. */
     kernel_variant *(*prepare)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
     void (*launch)(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request);
+    /* How many blocks of the kernel, as it is compiled for this shape, are sure to fit in a multiprocessor. The result
+     * is UNKNOWN_OCCUPANCY if the driver does not say. Like `prepare`, this may release the device's lock for a time.
+     */
+    uint32_t (*count_resident)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
     void (*inspect)(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
 } backend;
 
@@ -185,6 +205,7 @@ struct ptx2spv_device {
     void *state;
     target target;
     uint64_t properties[PROPERTY_COUNT];
+    compute_unit compute_unit;
     bool is_reference; /* The reference interpreter, which runs kernels that are not lowered. */
     /* The application created the Vulkan device. Recording a launch into its command buffers must not need the
      * queue. */
@@ -199,6 +220,8 @@ struct ptx2spv_device {
     allocation_array allocations;      /* Sorted by address. */
     allocation_array host_allocations; /* The user's pinned and mapped allocations, sorted by host pointer. */
     struct image_set *images;          /* NULL until one is created. */
+    ptx2spv_address grid_workspace;    /* 0 until the first cooperative launch. */
+    ptx2spv_event cooperative_end;     /* Recorded after each cooperative launch. */
     service_buffer services[SERVICE_COUNT];
     ARRAY(ptx2spv_kernel *) unchecked; /* The kernels whose services may hold a failure that is not yet collected. */
     char failure[MESSAGE_CAPACITY];    /* The first kernel failure since the last wait, if `failure_kind` is set. */
@@ -233,9 +256,13 @@ struct ptx2spv_kernel {
     const kernel_variant *unchecked;
     /* It was recorded into an application's command buffer. That may run at any time, so it stays `unchecked`. */
     bool is_recorded;
-    bool is_measured; /* The two sizes below are known. */
+    bool was_cooperative; /* Its latest launch was. */
+    bool is_measured;     /* The members below are known. The last three are as in kernel_survey. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;
+    bool reads_smid;
+    unsigned thread_axes;
+    bool may_wait_for_blocks;
 };
 
 /* device.c */
@@ -318,16 +345,32 @@ kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_desc
 
 /* kernel.c */
 
-/* Returns the kernel, with its sizes of shared and local memory filled in. */
+/* Returns the kernel, with the members after `is_measured` filled in. */
 const ptx2spv_kernel *kernel_measured(ptx2spv_kernel *kernel);
+
+/* The only block that the kernel can be launched with, or NULL. */
+const uint32_t *kernel_fixed_block(const ptx2spv_kernel *kernel);
+uint64_t kernel_max_block_threads(const ptx2spv_kernel *kernel);
+bool kernel_takes_shared_bytes(const ptx2spv_kernel *kernel, uint32_t dynamic_shared_bytes);
 
 /* occupancy.c */
 
 /* Completes the properties that the back end has set. */
 void occupancy_set_properties(ptx2spv_device *device);
 
-/* How many blocks of a launch the device's multiprocessors hold together. Each holds at least one. */
+/* How many blocks of a launch the whole device holds at once, which is at least 1. It may release the device's lock for
+ * a time. */
 uint64_t occupancy_of_device(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+
+/* cooperative.c */
+
+/* These two fail on a device that has no cooperative launches. They may release its lock for a time. */
+uint64_t cooperative_max_blocks(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+void cooperative_check(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+
+/* Takes the place of the back end's `launch`. */
+void cooperative_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, launch *request);
+void cooperative_close(ptx2spv_device *device);
 
 /* module.c */
 

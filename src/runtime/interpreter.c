@@ -43,6 +43,7 @@ static void open_device(ptx2spv_device *device, size_t index)
     device->properties[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = MAX_BLOCK_THREADS;
     device->properties[PTX2SPV_PROPERTY_SHARED_BYTES] = MAX_DYNAMIC_SHARED_BYTES;
     device->properties[PTX2SPV_PROPERTY_PROCESSORS] = 1;
+    device->properties[PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH] = 1;
     device->properties[PTX2SPV_PROPERTY_IS_CPU] = 1;
     device->properties[PTX2SPV_PROPERTY_IS_INTEGRATED] = 1;
     device->properties[PTX2SPV_PROPERTY_TIMES_EVENTS] = 1;
@@ -152,6 +153,7 @@ static void launch_kernel(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
                    .number = request->number,
                    .variables = request->variables,
                    .services = request->services,
+                   .grid_workspace = request->grid_workspace,
                    .runs_blocks_in_turn = request->max_resident_blocks,
                    .subgroup_size = device->target.max_subgroup_size,
                    .coopmat_factor_length = device->target.coopmats.factor_length,
@@ -171,6 +173,15 @@ static void launch_kernel(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
     message = arena_string(device_scratch(device), message, strlen(message));
     services_collect(device);
     device_defer_failure(device, job.trap ? services_failure_kind(job.trap) : PTX2SPV_FAILURE_OTHER, message);
+}
+
+/* The interpreter holds far more blocks than its limits say. But %warpid is the warp's number in its block there, so
+ * blocks that read %smid run in turn. */
+static uint32_t count_resident(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+{
+    (void)shape;
+    const uint64_t *limits = kernel->module->device->properties;
+    return kernel_measured(kernel)->reads_smid ? 1 : (uint32_t)limits[PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS];
 }
 
 static void inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out)
@@ -201,5 +212,6 @@ const backend interpreter_backend = {
     .load = load,
     .prepare = kernel_find_variant,
     .launch = launch_kernel,
+    .count_resident = count_resident,
     .inspect = inspect,
 };

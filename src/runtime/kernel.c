@@ -36,22 +36,45 @@ const ptx2spv_kernel *kernel_measured(ptx2spv_kernel *kernel)
         return kernel;
     ptx2spv_module *module = kernel->module;
     const reflection *sizes = module->stored;
+    kernel_survey survey = {.thread_axes = AXIS_X | AXIS_Y | AXIS_Z, .may_wait_for_blocks = true};
     if (!sizes) {
         ptx2spv_options options = module->options;
         options.passes.remarks = false;
         target_find("gfx1030", &options.target);
         options.target.quirks &= ~QUIRK_BIT(QUIRK_TORN_SHARED_VECTORS);
         compilation *compiled = compile_lift(device_scratch(module->device), module->program, kernel->index, &options);
+        survey = compile_survey(compiled);
         compile_lower(compiled);
         sizes = &compiled->reflection;
     }
     kernel->static_shared_bytes = sizes->static_shared_bytes;
     kernel->local_bytes = sizes->local_bytes;
+    kernel->reads_smid = survey.reads_smid;
+    kernel->thread_axes = survey.thread_axes;
+    kernel->may_wait_for_blocks = survey.may_wait_for_blocks;
     kernel->is_measured = true;
     return kernel;
 }
 
-static uint64_t max_block_threads(const ptx2spv_kernel *kernel)
+const uint32_t *kernel_fixed_block(const ptx2spv_kernel *kernel)
+{
+    const ptx2spv_module *module = kernel->module;
+    const uint32_t *translated = module->stored ? module->stored->block : module->options.passes.block;
+    const uint32_t *required = kernel->signature->required_block;
+    return required[0] ? required : translated[0] ? translated : NULL;
+}
+
+/* A stored module cannot be translated again to move its shared memory. */
+bool kernel_takes_shared_bytes(const ptx2spv_kernel *kernel, uint32_t dynamic_shared_bytes)
+{
+    const reflection *stored = kernel->module->stored;
+    if (dynamic_shared_bytes > MAX_DYNAMIC_SHARED_BYTES)
+        return false;
+    return !stored || stored->hidden_offsets[HIDDEN_SHARED_SLICES] != NOT_PASSED ||
+           stored->static_shared_bytes + dynamic_shared_bytes <= kernel->module->device->target.max_shared_bytes;
+}
+
+uint64_t kernel_max_block_threads(const ptx2spv_kernel *kernel)
 {
     const uint32_t *required = kernel->signature->required_block;
     uint64_t own = required[0] ? (uint64_t)required[0] * required[1] * required[2] : kernel->signature->max_threads;
@@ -68,7 +91,7 @@ static uint64_t attribute_of(ptx2spv_kernel *kernel, ptx2spv_attribute attribute
     case PTX2SPV_ATTRIBUTE_PARAMETER_BYTES:
         return kernel->signature->parameter_bytes;
     case PTX2SPV_ATTRIBUTE_MAX_BLOCK_THREADS:
-        return max_block_threads(kernel);
+        return kernel_max_block_threads(kernel);
     case PTX2SPV_ATTRIBUTE_ARCHITECTURE:
         return parsed ? parsed->kernels.items[kernel->index]->module->architecture : 0;
     case PTX2SPV_ATTRIBUTE_CONSTANT_BYTES:

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    KNOWN_LAUNCH_FLAGS = PTX2SPV_LAUNCH_PACKED
+    KNOWN_LAUNCH_FLAGS = PTX2SPV_LAUNCH_PACKED | PTX2SPV_LAUNCH_COOPERATIVE
 };
 
 /* A new member must be read only where `struct_size` covers it, since programs that are already built lack it. */
@@ -23,6 +23,7 @@ typedef struct call {
     const ptx2spv_launch_description *description;
     ptx2spv_stream *stream;
     ptx2spv_inspection *inspection;
+    uint64_t blocks;
 } call;
 
 #define refuse(kernel, ...) device_fail((kernel)->module->device, PTX2SPV_ERROR_USAGE, __VA_ARGS__)
@@ -50,7 +51,7 @@ static void check_shape(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape
     const ptx2spv_module *module = kernel->module;
     check_extent(kernel, "grid", shape->grid, max_grid);
     check_extent(kernel, "block", shape->block, max_block);
-    uint32_t threads = shape->block[0] * shape->block[1] * shape->block[2];
+    uint32_t threads = shape_threads(shape);
     if (threads > MAX_BLOCK_THREADS)
         refuse(kernel, "a block has at most %d threads, not %" PRIu32, MAX_BLOCK_THREADS, threads);
     if (signature->max_threads && threads > signature->max_threads)
@@ -125,15 +126,35 @@ static void gather_arguments(ptx2spv_kernel *kernel, const ptx2spv_launch_descri
     }
 }
 
+/* Says in the request how the grid may be split. Shared memory that has moved to global memory would have it run in
+ * small parts, which must not happen to a grid that was sized by its occupancy. */
+static void limit_splitting(ptx2spv_kernel *kernel, const kernel_variant *prepared, launch *request)
+{
+    if (request->is_cooperative)
+        cooperative_check(kernel, request->shape);
+    if (prepared->reads_smid)
+        request->max_resident_blocks = occupancy_of_device(kernel, request->shape);
+    request->stays_whole =
+        request->is_cooperative ||
+        (variant_passes(prepared, HIDDEN_SHARED_SLICES) && kernel_measured(kernel)->may_wait_for_blocks &&
+         shape_blocks(request->shape) <= occupancy_of_device(kernel, request->shape));
+}
+
 kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_description *description, launch *request)
 {
     ptx2spv_device *device = kernel->module->device;
     check_description(kernel, description);
-    kernel_variant *prepared = device->backend->prepare(kernel, &description->shape);
-    *request =
-        (launch){.shape = &description->shape, .parameters = kernel->parameters, .number = ++device->launch_count};
-    if (prepared->reads_smid)
-        request->max_resident_blocks = occupancy_of_device(kernel, &description->shape);
+    *request = (launch){.shape = &description->shape,
+                        .parameters = kernel->parameters,
+                        .is_cooperative = description->flags & PTX2SPV_LAUNCH_COOPERATIVE};
+    kernel_variant *prepared = device->backend->prepare(kernel, request->shape);
+    if (request->is_cooperative || prepared->reads_smid || variant_passes(prepared, HIDDEN_SHARED_SLICES)) {
+        limit_splitting(kernel, prepared, request);
+        /* Meanwhile another thread may have prepared the variant for a launch of its own. */
+        prepared = device->backend->prepare(kernel, request->shape);
+    }
+    request->number = ++device->launch_count;
+    kernel->was_cooperative = request->is_cooperative;
     if (prepared->needs_variables)
         request->variables = module_variables(kernel->module);
     if (prepared->needs_services)
@@ -152,7 +173,10 @@ static void launch_kernel(void *data)
     kernel_variant *prepared = launch_prepare(job->kernel, job->description, &request);
     request.stream = job->stream;
     job->stream->may_print |= prepared->reflection.services >> SERVICE_PRINTF & 1;
-    job->stream->device->backend->launch(job->kernel, prepared, &request);
+    if (request.is_cooperative)
+        cooperative_launch(job->kernel, prepared, &request);
+    else
+        job->stream->device->backend->launch(job->kernel, prepared, &request);
 }
 
 ptx2spv_status ptx2spv_stream_launch_described(ptx2spv_stream *stream, ptx2spv_kernel *kernel,
@@ -193,6 +217,22 @@ static void prepare(void *data)
 ptx2spv_status ptx2spv_kernel_prepare(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     return device_call(kernel->module->device, prepare, &(call){kernel, shape});
+}
+
+static void count_cooperative_blocks(void *data)
+{
+    call *job = data;
+    check_shape(job->kernel, job->shape);
+    job->blocks = cooperative_max_blocks(job->kernel, job->shape);
+}
+
+ptx2spv_status ptx2spv_kernel_max_cooperative_blocks(ptx2spv_kernel *kernel, const ptx2spv_shape *shape,
+                                                     uint64_t *blocks)
+{
+    call job = {kernel, shape};
+    ptx2spv_status status = device_call(kernel->module->device, count_cooperative_blocks, &job);
+    *blocks = job.blocks;
+    return status;
 }
 
 typedef struct preparations {

@@ -1,40 +1,106 @@
-/* The multiprocessors that a device is presented as having, and how many blocks each holds. No back end tells the real
- * occupancy, so the limits are those of compute capability 8.9. They are enforced for a kernel that reads %smid, as
- * lower/multiprocessors.c explains. */
+/* The device's multiprocessors, and how many blocks of a kernel each holds at once. A program whose blocks wait for
+ * each other sizes its grid by that, and hangs if it is too high. So it is the least of what the device's limits allow,
+ * and of what the back end finds for the compiled kernel.
+ *
+ * Two cases have no count that is both true and useful: the driver does not say what the kernel takes, or a block needs
+ * two compute units (compute_unit.h). A kernel that may wait for another block then gets the count that is certain. Any
+ * other cannot tell when its blocks run, and gets the one that keeps the device busy. */
 #include "runtime/device.h"
 #include "support/bits.h"
 
+/* For a device that does not report them. All but the first are those of compute capability 8.9. */
 enum {
-    NOMINAL_MULTIPROCESSORS = 32, /* For a GPU that reports no count. Programs size their grids by it. */
-    MULTIPROCESSOR_BLOCKS = 24,
-    MULTIPROCESSOR_SHARED_BYTES = 100 << 10
+    NOMINAL_MULTIPROCESSORS = 32,
+    NOMINAL_BLOCKS = 24,
+    NOMINAL_THREADS = MULTIPROCESSOR_WARPS * WARP_SIZE
 };
 
-/* A program whose blocks wait for each other sizes its grid by the blocks, and a CPU core runs one at a time. */
+static void set_default(ptx2spv_device *device, ptx2spv_property property, uint64_t value)
+{
+    if (!device->properties[property])
+        device->properties[property] = value;
+}
+
 void occupancy_set_properties(ptx2spv_device *device)
 {
-    uint64_t *own = device->properties;
-    own[PTX2SPV_PROPERTY_MULTIPROCESSORS] =
-        own[PTX2SPV_PROPERTY_PROCESSORS] ? own[PTX2SPV_PROPERTY_PROCESSORS] : NOMINAL_MULTIPROCESSORS;
-    own[PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS] = own[PTX2SPV_PROPERTY_IS_CPU] ? 1 : MULTIPROCESSOR_BLOCKS;
-    own[PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS] = (uint64_t)MULTIPROCESSOR_WARPS * WARP_SIZE;
-    own[PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES] = MULTIPROCESSOR_SHARED_BYTES;
+    if (device->compute_unit.simds) {
+        set_default(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS, COMPUTE_UNIT_BLOCKS);
+        set_default(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS, compute_unit_threads(&device->compute_unit));
+    }
+    set_default(device, PTX2SPV_PROPERTY_MULTIPROCESSORS, device->properties[PTX2SPV_PROPERTY_PROCESSORS]);
+    set_default(device, PTX2SPV_PROPERTY_MULTIPROCESSORS, NOMINAL_MULTIPROCESSORS);
+    set_default(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS, NOMINAL_BLOCKS);
+    set_default(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS, NOMINAL_THREADS);
+    set_default(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES,
+                device->properties[PTX2SPV_PROPERTY_SHARED_BYTES]);
 }
 
-static uint32_t count_blocks(ptx2spv_kernel *kernel, uint32_t threads, uint32_t dynamic_shared_bytes)
+/* This is at least 1, since shared memory that does not fit moves to global memory. */
+static uint32_t count_by_limits(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     const uint64_t *own = kernel->module->device->properties;
-    uint64_t shared_bytes = (uint64_t)kernel_measured(kernel)->static_shared_bytes + dynamic_shared_bytes;
-    uint64_t by_threads = own[PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS] / align_up(threads, WARP_SIZE);
+    uint64_t shared_bytes = (uint64_t)kernel_measured(kernel)->static_shared_bytes + shape->dynamic_shared_bytes;
+    uint64_t by_threads = own[PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS] / align_up(shape_threads(shape), WARP_SIZE);
     uint64_t by_memory = own[PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES] / max_u64(shared_bytes, 1);
-    return (uint32_t)min_u64(min_u64(by_threads, by_memory), own[PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS]);
+    return (uint32_t)max_u64(min_u64(min_u64(by_threads, by_memory), own[PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS]), 1);
 }
 
+static uint32_t count_for_shape(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
+{
+    const ptx2spv_device *device = kernel->module->device;
+    uint32_t most = count_by_limits(kernel, shape);
+    uint32_t found = device->backend->count_resident(kernel, shape);
+    if (!kernel_measured(kernel)->may_wait_for_blocks)
+        return (uint32_t)max_u64(min_u64(found, most), 1);
+    if (found != UNKNOWN_OCCUPANCY)
+        return (uint32_t)min_u64(found, most);
+    return !compute_unit_is_rdna(&device->compute_unit) || shape_threads(shape) <= ALWAYS_FITTING_THREADS;
+}
+
+/* The question gives only the number of threads, and each shape of them is compiled by itself. This guesses the shape
+ * that will be launched, so that it is compiled only once. A kernel that reads all three ids seldom needs them. */
+static ptx2spv_shape likely_shape(ptx2spv_kernel *kernel, uint32_t threads, uint32_t dynamic_shared_bytes)
+{
+    const uint32_t *fixed = kernel_fixed_block(kernel);
+    if (fixed)
+        return (ptx2spv_shape){{1, 1, 1}, {fixed[0], fixed[1], fixed[2]}, dynamic_shared_bytes};
+    bool has_rows = kernel_measured(kernel)->thread_axes == (AXIS_X | AXIS_Y) && threads % WARP_SIZE == 0;
+    uint32_t width = has_rows ? WARP_SIZE : threads;
+    return (ptx2spv_shape){{1, 1, 1}, {width, threads / width, 1}, dynamic_shared_bytes};
+}
+
+/* The shape that is expected to take the most registers, since none of its thread ids is a constant. */
+static ptx2spv_shape costliest_shape(uint32_t threads, uint32_t dynamic_shared_bytes)
+{
+    ptx2spv_shape shape = {{1, 1, 1}, {threads, 1, 1}, dynamic_shared_bytes};
+    for (unsigned axis = 1; axis < 3 && shape.block[0] % 2 == 0; axis++) {
+        shape.block[0] /= 2;
+        shape.block[axis] = 2;
+    }
+    return shape;
+}
+
+static uint32_t count_for_threads(ptx2spv_kernel *kernel, uint32_t threads, uint32_t dynamic_shared_bytes)
+{
+    ptx2spv_shape likely = likely_shape(kernel, threads, dynamic_shared_bytes);
+    if (threads != shape_threads(&likely) || threads > kernel_max_block_threads(kernel) ||
+        !kernel_takes_shared_bytes(kernel, dynamic_shared_bytes))
+        return 0;
+    uint32_t blocks = count_for_shape(kernel, &likely);
+    const ptx2spv_kernel *measured = kernel_measured(kernel);
+    if (kernel_fixed_block(kernel) || !measured->may_wait_for_blocks || !(measured->thread_axes & (AXIS_Y | AXIS_Z)))
+        return blocks;
+    ptx2spv_shape costliest = costliest_shape(threads, dynamic_shared_bytes);
+    return (uint32_t)min_u64(blocks, count_for_shape(kernel, &costliest));
+}
+
+/* Where a compute unit holds no block, each pair of them holds one. */
 uint64_t occupancy_of_device(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
-    uint32_t threads = shape->block[0] * shape->block[1] * shape->block[2];
-    return max_u64(count_blocks(kernel, threads, shape->dynamic_shared_bytes), 1) *
-           kernel->module->device->properties[PTX2SPV_PROPERTY_MULTIPROCESSORS];
+    uint64_t multiprocessors = kernel->module->device->properties[PTX2SPV_PROPERTY_MULTIPROCESSORS];
+    uint32_t reported = count_for_threads(kernel, shape_threads(shape), shape->dynamic_shared_bytes);
+    uint64_t blocks = min_u64(reported, count_for_shape(kernel, shape));
+    return blocks ? blocks * multiprocessors : max_u64(multiprocessors / 2, 1);
 }
 
 typedef struct question {
@@ -49,7 +115,7 @@ static void answer(void *data)
     question *job = data;
     if (!job->threads)
         device_fail(job->kernel->module->device, PTX2SPV_ERROR_USAGE, "a block has at least one thread");
-    job->blocks = count_blocks(job->kernel, job->threads, job->dynamic_shared_bytes);
+    job->blocks = count_for_threads(job->kernel, job->threads, job->dynamic_shared_bytes);
 }
 
 ptx2spv_status ptx2spv_kernel_occupancy(ptx2spv_kernel *kernel, uint32_t threads, uint32_t dynamic_shared_bytes,

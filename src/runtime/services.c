@@ -170,6 +170,9 @@ static void report_trap(const ptx2spv_kernel *kernel, const kernel_services *rep
     text line = {.memory = device_scratch(device)};
     if (report->line && !place.line)
         text_printf(&line, " at line %" PRIu32 " of the PTX", report->line);
+    if (report->failure == TRAP_INSTRUCTION && variant_passes(kernel->unchecked, HIDDEN_GRID_WORKSPACE) &&
+        !kernel->was_cooperative)
+        text_printf(&line, " (it can synchronise its grid only in a cooperative launch, which this was not)");
     context_error(device->context, PTX2SPV_ERROR_KERNEL, place, "kernel '%s' %s%s", kernel->signature->name,
                   failure_cause(report->failure), text_string(&line));
 }

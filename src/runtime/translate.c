@@ -151,8 +151,11 @@ static void set_options(translator *job, const variant_key *key)
     passes->splits_grid = key->splits_grid;
     passes->passes_grid_size = key->passes_grid_size;
     passes->dynamic_shared_bytes = key->dynamic_shared_bytes;
-    if (module->device->backend->runs != CODE_IR)
-        passes->multiprocessors = (uint32_t)module->device->properties[PTX2SPV_PROPERTY_MULTIPROCESSORS];
+    if (module->device->backend->runs != CODE_IR) {
+        const uint64_t *properties = module->device->properties;
+        passes->multiprocessors = (uint32_t)properties[PTX2SPV_PROPERTY_MULTIPROCESSORS];
+        passes->multiprocessor_warps = (uint32_t)properties[PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS] / WARP_SIZE;
+    }
 }
 
 static void translate(translator *job, const variant_key *key)

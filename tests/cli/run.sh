@@ -53,6 +53,20 @@ holds test "$(grep -c Float64 stdout)" = 0
 succeeds kernels.ptx -k f32 --target device --emit json
 holds test "$(grep -c '"target": "vulkan1' stdout)" = 0
 
+# Only a cooperative launch has a workspace, and its grid must fit the device.
+write_ptx workspace.ptx '.entry workspace() {
+    .reg .pred p;
+    .reg .u32 high, low;
+    mov.u32 high, %envreg1;
+    mov.u32 low, %envreg2;
+    or.b32 low, low, high;
+    setp.eq.u32 p, low, 0;
+    @p trap;
+}'
+succeeds run workspace.ptx --backend interp --grid 24 --block 1 --cooperative
+exits 2 "holds only 24 at once" run workspace.ptx --backend interp --grid 25 --block 1 --cooperative
+exits 3 "trapped" run workspace.ptx --backend interp --grid 1 --block 1
+
 # A second process finds the first one's translation, and so leaves the files as they are.
 unset PTX2SPV_VERIFY_PASSES
 for listing in cold warm; do

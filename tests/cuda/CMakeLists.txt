@@ -41,6 +41,7 @@ endfunction()
 
 compile_cuda(runtime.cu)
 compile_cuda(algorithms.cu)
+compile_cuda(cooperative.cu)
 compile_cuda(driver.cpp)
 compile_cuda(linked.cu -rdc=true --default-stream per-thread)
 compile_cuda(linked_part.cu -rdc=true)
@@ -48,6 +49,7 @@ add_custom_command(OUTPUT linked_device.o DEPENDS linked.o linked_part.o
                    COMMAND ${nvcc} -dlink linked.o linked_part.o -o linked_device.o)
 add_cuda_program(runtime drop-in-cudart13)
 add_cuda_program(algorithms drop-in-cudart13)
+add_cuda_program(cooperative "drop-in-cudart13;drop-in-cuda")
 add_cuda_program(driver drop-in-cuda)
 add_cuda_program(linked "${CUDADEVRT_LIBRARY};drop-in-cudart13" linked_part.o linked_device.o)
 
@@ -70,6 +72,12 @@ add_test(NAME cuda-on-radv COMMAND ${with_driver} radeon-gfx1100 ${exec} ${built
 set_tests_properties(cuda-on-hip cuda-on-radv PROPERTIES ENVIRONMENT PTX2SPV_CACHE=off)
 # Its caches read whole lines round registered host memory, which AddressSanitizer would report.
 set_tests_properties(cuda-on-radv PROPERTIES LABELS radv)
+
+add_test(NAME cuda-cooperative-strict COMMAND ${strict} ${exec} ${built}/cooperative)
+add_test(NAME cuda-cooperative-interpreted COMMAND ${exec} --backend interp ${built}/cooperative)
+add_test(NAME cuda-cooperative-on-radv COMMAND ${with_driver} radeon-gfx1030 ${exec} ${built}/cooperative)
+set_tests_properties(cuda-cooperative-strict PROPERTIES LABELS device SKIP_RETURN_CODE 77)
+set_tests_properties(cuda-cooperative-on-radv PROPERTIES LABELS radv ENVIRONMENT PTX2SPV_CACHE=off)
 
 add_test(NAME cuda-programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh $<TARGET_FILE:ptx2spv-cli> ${NVCC_PROGRAM} ${built})
 

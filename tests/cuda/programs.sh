@@ -48,7 +48,7 @@ for command in check exec; do
     exits 1 "no PTX; rebuild it with '-gencode arch=compute_75,code=compute_75'" $command ./no_ptx
     exits 1 "link it with '-cudart shared' (in CMake, CUDA_RUNTIME_LIBRARY=Shared)" $command ./static
 done
-exits 1 "imports cudaLaunchCooperativeKernel, which is not supported" check "$built/runtime.o" -O0 --no-validate
+exits 1 "imports cudaIpcCloseMemHandle, which is not supported" check "$built/runtime.o" -O0 --no-validate
 
 cc -shared main.c -o libcublas.so.13 -Wl,-soname,libcublas.so.13
 cc -shared main.c -o libmiddle.so -Wl,--no-as-needed ./libcublas.so.13 -Wl,-rpath,"$PWD"
@@ -66,7 +66,7 @@ holds grep -q ' ms  cudaGraphInstantiate$' stderr
 holds test "$(grep -c cuGraph stderr)" = 0
 exits 100 "names no device" exec --device 99 -- "$built/linked"
 exits 0 "failed the assertion \`depth > 0\`" exec --backend interp -- "$built/runtime"
-holds test "$(grep -c 'cudaLaunchCooperativeKernel is not supported' stderr)" = 1
+holds test "$(grep -c 'cudaIpcCloseMemHandle is not supported' stderr)" = 1
 
 # A library built with sanitizers needs a program that is, so the rest is left to the plain build.
 if ldd "$built/linked" | grep -q libasan || nm "$built/linked" | grep -c __asan_init >/dev/null; then

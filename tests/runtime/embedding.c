@@ -192,6 +192,38 @@ static void recorded_launches_use_no_queue_and_run_again(void **state)
     application_destroy_buffer(&app, &buffer);
 }
 
+/* Each launch must find its workspace zeroed, and leaves it otherwise. */
+static void a_cooperative_launch_can_be_recorded(void **state)
+{
+    fixture *self = *state;
+    VkDeviceCreateInfo info = start(self, VK_API_VERSION_1_2);
+    fill_and_adopt(self, &info);
+    load_ptx(self, PTX_HEADER ".entry arrive(.param .u64 sum) {\n"
+                              "    .reg .u32 high, low, before;\n"
+                              "    .reg .b64 address;\n"
+                              "    mov.u32 high, %envreg1;\n"
+                              "    mov.u32 low, %envreg2;\n"
+                              "    mov.b64 address, {low, high};\n"
+                              "    atom.add.u32 before, [address + 4], 100;\n"
+                              "    add.u32 before, before, 1;\n"
+                              "    ld.param.u64 address, [sum];\n"
+                              "    red.add.u32 [address], before;\n"
+                              "}\n");
+    application_buffer buffer = application_create_buffer(&app, 4, VISIBLE);
+    const uint32_t *sum = memset(buffer.mapped, 0, 4);
+    ptx2spv_launch_description launch = {sizeof launch, PTX2SPV_LAUNCH_COOPERATIVE, one_thread,
+                                         (ptx2spv_argument[]){ARGUMENT(buffer.address)}, 1};
+    application_begin(&app);
+    for (unsigned i = 0; i < 2; i++)
+        assert_ok(self, ptx2spv_vulkan_record_described(app.commands, kernel_named(self, NULL), &launch));
+    application_barrier(&app, VK_PIPELINE_STAGE_HOST_BIT);
+    require_vulkan(vkEndCommandBuffer(app.commands));
+    application_run(&app);
+    application_run(&app);
+    assert_int_equal(*sum, 4);
+    application_destroy_buffer(&app, &buffer);
+}
+
 static void copies_reach_an_adopted_buffer(void **state)
 {
     fixture *self = *state;
@@ -224,11 +256,9 @@ static void copies_reach_an_adopted_buffer(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_chain_of_the_versions_structures_is_filled),
-        TEST(a_chain_of_the_extensions_structures_is_filled),
-        TEST(what_the_application_left_out_is_named),
-        TEST(recorded_launches_use_no_queue_and_run_again),
-        TEST(copies_reach_an_adopted_buffer),
+        TEST(a_chain_of_the_versions_structures_is_filled), TEST(a_chain_of_the_extensions_structures_is_filled),
+        TEST(what_the_application_left_out_is_named),       TEST(recorded_launches_use_no_queue_and_run_again),
+        TEST(a_cooperative_launch_can_be_recorded),         TEST(copies_reach_an_adopted_buffer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

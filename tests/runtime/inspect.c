@@ -44,9 +44,25 @@ static void knows_the_processor_without_running(void **state)
     assert_non_null(strstr(description, "matrices: the device's own"));
 }
 
+/* A RADV with no GPU reports no compute units, except on Mesa's shim. */
+static void a_cooperative_launch_needs_a_count_of_processors(void **state)
+{
+    fixture *self = *state;
+    load_ptx(self, ptx);
+    uint64_t processors;
+    uint64_t blocks;
+    assert_ok(self, ptx2spv_device_get(self->device, PTX2SPV_PROPERTY_PROCESSORS, &processors));
+    ptx2spv_status status = ptx2spv_kernel_max_cooperative_blocks(kernel_named(self, NULL), &shape, &blocks);
+    if (processors)
+        assert_true(status == PTX2SPV_OK && blocks >= processors);
+    else
+        assert_fails(self, status, MISSING_FEATURE, "does not say how many blocks run at once");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {ON_VULKAN(shows_statistics_and_assembly), ON_VULKAN(does_not_pretend_to_run),
-                                       ON_VULKAN(knows_the_processor_without_running)};
+                                       ON_VULKAN(knows_the_processor_without_running),
+                                       ON_VULKAN(a_cooperative_launch_needs_a_count_of_processors)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

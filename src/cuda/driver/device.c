@@ -170,6 +170,13 @@ EXPORT CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
     return ON_DEVICE(device, GIVE(bytes, device_property(&devices[device], PTX2SPV_PROPERTY_MEMORY_BYTES)));
 }
 
+/* Programs take it for granted that a block may have the default, and some end if they are told less. */
+static int shared_bytes(const cuda_device *device, ptx2spv_property property)
+{
+    int bytes = (int)device_property(device, property);
+    return bytes > DEFAULT_SHARED_BYTES ? bytes : DEFAULT_SHARED_BYTES;
+}
+
 int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
 {
     int index = (int)device->index;
@@ -178,7 +185,9 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
     int processors = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSORS);
     int processor_blocks = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS);
     int processor_threads = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS);
-    int processor_shared_bytes = (int)device_property(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES);
+    int processor_shared_bytes = shared_bytes(device, PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES);
+    int block_shared_bytes = shared_bytes(device, PTX2SPV_PROPERTY_SHARED_BYTES);
+    bool launches_cooperatively = device_property(device, PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH);
     bool is_unified = device->is_unified;
     bool is_integrated = device_property(device, PTX2SPV_PROPERTY_IS_INTEGRATED);
     bool maps_host_memory = device_property(device, PTX2SPV_PROPERTY_MAPS_HOST_MEMORY);

@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-/* Every device has the limits of compute capability 8.9, whichever it reports. */
+/* Every device accepts the limits of compute capability 8.9, whichever it reports. */
 enum {
     WARP_THREADS = 32,
     MAX_BLOCK_DEPTH = 64,

@@ -129,6 +129,9 @@ static CUgraphExecUpdateResultInfo compare(CUgraph old, CUgraph fresh)
             return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, after};
         if (before->work.type != after->work.type)
             return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, after};
+        if (before->work.type == CU_GRAPH_NODE_TYPE_KERNEL &&
+            before->work.launch.is_cooperative != after->work.launch.is_cooperative)
+            return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, after};
     }
     return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_SUCCESS};
 }

@@ -56,14 +56,17 @@ static CUresult add(CUgraphNode *node, CUgraph graph, const CUgraphNode *depende
     return result;
 }
 
+/* A launch keeps its attributes when it gets other parameters. */
 static CUresult replace(CUgraphNode node, operation *work)
 {
-    if (!node || node->work.type != work->type) {
+    CUresult result = node && node->work.type == work->type ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    if (!result && work->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        result = set_cooperative(&work->launch, node->work.launch.is_cooperative);
+    if (result)
         release_operation(work);
-        return CUDA_ERROR_INVALID_VALUE;
-    }
-    replace_work(node, *work);
-    return CUDA_SUCCESS;
+    else
+        replace_work(node, *work);
+    return result;
 }
 
 void replace_work(CUgraphNode node, operation work)
@@ -129,6 +132,46 @@ ADD_CALL(cuGraphAddKernelNode_v2, describe_launch, const CUDA_KERNEL_NODE_PARAMS
 SET_CALL(cuGraphKernelNodeSetParams_v2, describe_launch, const CUDA_KERNEL_NODE_PARAMS *described)
 EXECUTABLE_SET_CALL(cuGraphExecKernelNodeSetParams_v2, describe_launch, const CUDA_KERNEL_NODE_PARAMS *described)
 GET_CALL(cuGraphKernelNodeGetParams_v2, KERNEL, CUDA_KERNEL_NODE_PARAMS, launch_of(node))
+
+static bool is_kernel_node(CUgraphNode node)
+{
+    return is_live(node, KIND_NODE) && node->work.type == CU_GRAPH_NODE_TYPE_KERNEL;
+}
+
+#define ON_KERNEL_NODE(node, result) STARTED(LOCKED(is_kernel_node(node) ? (result) : CUDA_ERROR_INVALID_VALUE))
+
+static CUresult set_attribute(launch *work, CUlaunchAttributeID id, const CUlaunchAttributeValue *value)
+{
+    TRY(value ? check_launch_attribute(id, value) : CUDA_ERROR_INVALID_VALUE);
+    return id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE ? set_cooperative(work, value->cooperative) : CUDA_SUCCESS;
+}
+
+/* A hint was ignored, so it still has its default. */
+static CUresult get_attribute(const launch *work, CUlaunchAttributeID id, CUlaunchAttributeValue *value)
+{
+    CUlaunchAttributeValue found = {0};
+    TRY(check_launch_attribute(id, &found));
+    if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+        found.cooperative = work->is_cooperative;
+    return GIVE(value, found);
+}
+
+EXPORT CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUlaunchAttributeID id,
+                                              const CUlaunchAttributeValue *value)
+{
+    return ON_KERNEL_NODE(node, set_attribute(&node->work.launch, id, value));
+}
+
+EXPORT CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUlaunchAttributeID id, CUlaunchAttributeValue *value)
+{
+    return ON_KERNEL_NODE(node, get_attribute(&node->work.launch, id, value));
+}
+
+EXPORT CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode to, CUgraphNode from)
+{
+    return ON_KERNEL_NODE(to, is_kernel_node(from) ? set_cooperative(&to->work.launch, from->work.launch.is_cooperative)
+                                                   : CUDA_ERROR_INVALID_VALUE);
+}
 
 ADD_CALL(cuGraphAddMemcpyNode, describe_copy, const CUDA_MEMCPY3D *described, ANY_CONTEXT)
 SET_CALL(cuGraphMemcpyNodeSetParams, describe_copy, const CUDA_MEMCPY3D *described)

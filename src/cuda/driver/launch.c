@@ -2,6 +2,7 @@
 #include "cuda/driver/module.h"
 #include "cuda/driver/work.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -17,6 +18,29 @@ static CUresult check_shape(CUfunction function, const ptx2spv_shape *shape)
         !area || !block[2] || block[2] > MAX_BLOCK_DEPTH || area > function->max_block_threads / block[2])
         return CUDA_ERROR_INVALID_VALUE;
     return allows_dynamic_shared(function, shape->dynamic_shared_bytes) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult check_resident(CUfunction function, const ptx2spv_shape *shape)
+{
+    CUcontext context = function->module->base.context;
+    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+    uint64_t most;
+    TRY(result_of(context, ptx2spv_kernel_max_cooperative_blocks(function->backing, shape, &most)));
+    if (blocks <= most)
+        return CUDA_SUCCESS;
+    ptx2spv_cuda_say("the cooperative launch of %s has %" PRIu64 " blocks, and the device holds only %" PRIu64
+                     " at once",
+                     ptx2spv_kernel_name(function->backing), blocks, most);
+    return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+}
+
+CUresult set_cooperative(launch *work, bool is_cooperative)
+{
+    CUfunction function = work->function;
+    if (is_cooperative)
+        TRY(THEN(find_function(&function, current_context()), check_resident(function, &work->shape)));
+    work->is_cooperative = is_cooperative;
+    return CUDA_SUCCESS;
 }
 
 static CUresult unpack_extra(CUfunction function, void **extra, uint8_t *packed)
@@ -72,6 +96,14 @@ static void replace_host_pointers(const cuda_device *device, uint8_t *packed, si
     }
 }
 
+static ptx2spv_status launch_packed(CUstream stream, CUfunction function, const launch *request)
+{
+    uint32_t flags = PTX2SPV_LAUNCH_PACKED | (request->is_cooperative ? PTX2SPV_LAUNCH_COOPERATIVE : 0);
+    ptx2spv_argument packed = {request->parameters, request->parameter_bytes};
+    ptx2spv_launch_description description = {sizeof description, flags, request->shape, &packed, 1};
+    return ptx2spv_stream_launch_described(stream->backing, function->backing, &description);
+}
+
 /* Waits before and after the launch, so that the time in the log is that of this kernel alone. */
 static ptx2spv_status launch_and_log(CUstream stream, CUfunction function, const launch *request)
 {
@@ -82,8 +114,7 @@ static ptx2spv_status launch_and_log(CUstream stream, CUfunction function, const
         status = ptx2spv_kernel_prepare(function->backing, shape);
     double prepared = milliseconds_now();
     if (!status)
-        status = ptx2spv_stream_launch_packed(stream->backing, function->backing, shape, request->parameters,
-                                              request->parameter_bytes);
+        status = launch_packed(stream, function, request);
     if (!status)
         status = ptx2spv_stream_wait(stream->backing);
     ptx2spv_cuda_say("%10.3f ms  kernel %s, grid %u,%u,%u, block %u,%u,%u, after %.3f ms to compile",
@@ -105,10 +136,8 @@ static CUresult queue_launch(CUstream stream, CUfunction function, const launch 
         context->has_launched = true;
     if (context->device->separate_address_count)
         replace_host_pointers(context->device, request->parameters, request->parameter_bytes);
-    ptx2spv_status status = is_logging()
-                                ? launch_and_log(stream, function, request)
-                                : ptx2spv_stream_launch_packed(stream->backing, function->backing, &request->shape,
-                                                               request->parameters, request->parameter_bytes);
+    ptx2spv_status status =
+        is_logging() ? launch_and_log(stream, function, request) : launch_packed(stream, function, request);
     CUresult result = result_of(context, status);
     if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_UNKNOWN) {
         ptx2spv_cuda_say("the kernel %s was not launched", ptx2spv_kernel_name(function->backing));
@@ -147,12 +176,14 @@ CUresult describe_launch(operation *work, const CUDA_KERNEL_NODE_PARAMS *request
     return CUDA_SUCCESS;
 }
 
-static CUresult launch_in(CUstream stream, const CUDA_KERNEL_NODE_PARAMS *request)
+static CUresult launch_in(CUstream stream, const CUDA_KERNEL_NODE_PARAMS *request, bool is_cooperative)
 {
     uint8_t packed[MAX_PARAMETER_BYTES];
-    launch work = {.parameters = packed};
+    launch work = {.parameters = packed, .is_cooperative = is_cooperative};
     CUfunction function;
     TRY(prepare(&work, &function, request, stream->base.context));
+    if (is_cooperative)
+        TRY(check_resident(function, &work.shape));
     if (stream->capture)
         return submit(stream, &(operation){CU_GRAPH_NODE_TYPE_KERNEL, .launch = work});
     return THEN(check_not_captured(stream), queue_launch(stream, function, &work));
@@ -164,18 +195,26 @@ EXPORT CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned gr
 {
     CUDA_KERNEL_NODE_PARAMS request = {function, grid_x,  grid_y,       grid_z,    block_x,
                                        block_y,  block_z, shared_bytes, arguments, extra};
-    return ON_STREAM(stream, launch_in(stream, &request));
+    return ON_STREAM(stream, launch_in(stream, &request, false));
+}
+
+EXPORT CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                          unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                          CUstream stream, void **arguments)
+{
+    CUDA_KERNEL_NODE_PARAMS request = {function, grid_x,  grid_y,       grid_z,   block_x,
+                                       block_y,  block_z, shared_bytes, arguments};
+    return ON_STREAM(stream, launch_in(stream, &request, true));
 }
 
 CUresult check_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value)
 {
     switch (id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-        return value->cooperative ? ptx2spv_cuda_refuse("a cooperative launch") : CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
         return (value->clusterDim.x | value->clusterDim.y | value->clusterDim.z) > 1
                    ? ptx2spv_cuda_refuse("a cluster of blocks")
                    : CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
     case CU_LAUNCH_ATTRIBUTE_IGNORE:
     case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
     case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:
@@ -193,11 +232,18 @@ CUresult check_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeV
 
 static CUresult launch_configured(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
 {
-    for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(check_launch_attribute(config->attrs[i].id, &config->attrs[i].value));
-    return cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
-                          config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, arguments,
-                          extra);
+    bool is_cooperative = false;
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        TRY(check_launch_attribute(attribute->id, &attribute->value));
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            is_cooperative = attribute->value.cooperative;
+    }
+    CUDA_KERNEL_NODE_PARAMS request = {
+        function,          config->gridDimX,  config->gridDimY,       config->gridDimZ, config->blockDimX,
+        config->blockDimY, config->blockDimZ, config->sharedMemBytes, arguments,        extra};
+    CUstream stream = config->hStream;
+    return ON_STREAM(stream, launch_in(stream, &request, is_cooperative));
 }
 
 EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)

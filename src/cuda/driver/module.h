@@ -93,6 +93,15 @@ CUresult find_function(CUfunction *handle, CUcontext context);
 
 CUresult set_stack_bytes(CUcontext context, size_t bytes);
 
+/* function.c */
+
+#define ON_FUNCTION(function, result) STARTED(THEN(find_function(&(function), current_context()), result))
+
+CUresult give_kernel_attribute(int *result, CUfunction function, ptx2spv_attribute attribute);
+
+/* The most dynamic shared memory that a launch may ask for. */
+CUresult give_dynamic_limit(int *result, CUfunction function);
+
 /* library.c */
 
 CUlibrary create_library(ptx2spv_program *program);

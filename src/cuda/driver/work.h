@@ -10,6 +10,7 @@ typedef struct launch {
     ptx2spv_shape shape;
     uint8_t *parameters; /* Each is at its offset in PTX's layout. */
     size_t parameter_bytes;
+    bool is_cooperative;
 } launch;
 
 /* An operation refers to handles and addresses, which may be destroyed meanwhile, so they are checked each time that it
@@ -102,7 +103,12 @@ CUresult describe_free(operation *work, CUdeviceptr address);
 
 CUresult describe_launch(operation *work, const CUDA_KERNEL_NODE_PARAMS *request);
 CUresult run_launch(CUstream stream, const launch *request);
+
+/* Every attribute that is accepted, but for CU_LAUNCH_ATTRIBUTE_COOPERATIVE, is a hint, and is ignored. */
 CUresult check_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value);
+
+/* Leaves the launch as it was if that fails, as it does for a cooperative one that the device cannot hold. */
+CUresult set_cooperative(launch *work, bool is_cooperative);
 
 /* copy.c, fill.c and event.c */
 

@@ -87,6 +87,14 @@ EXPORT cudaError_t cudaLaunchKernel(const void *entry, dim3 grid, dim3 block, vo
 }
 ALIAS(__cudaLaunchKernel, cudaLaunchKernel);
 
+EXPORT cudaError_t cudaLaunchCooperativeKernel(const void *entry, dim3 grid, dim3 block, void **arguments,
+                                               size_t shared_bytes, CUstream stream)
+{
+    CUlaunchAttribute cooperative = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = true}};
+    cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, &cooperative, 1};
+    return IN_CONTEXT(launch(&config, entry, arguments));
+}
+
 EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *entry, void **arguments)
 {
     return IN_CONTEXT(launch(config, entry, arguments));

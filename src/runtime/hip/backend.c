@@ -118,7 +118,7 @@ static void open_device(ptx2spv_device *device, size_t index)
     own[PTX2SPV_PROPERTY_MEMORY_BYTES] = own[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = properties->totalGlobalMem;
     own[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = (uint64_t)properties->maxThreadsPerBlock;
     own[PTX2SPV_PROPERTY_SHARED_BYTES] = properties->sharedMemPerBlock;
-    own[PTX2SPV_PROPERTY_PROCESSORS] = (uint64_t)properties->multiProcessorCount;
+    hip_read_multiprocessors(device);
     own[PTX2SPV_PROPERTY_IS_INTEGRATED] = !!properties->integrated;
     own[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY] = !!properties->canMapHostMemory;
     own[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = own[PTX2SPV_PROPERTY_TIMES_EVENTS] = true;
@@ -185,5 +185,6 @@ const backend hip_backend = {
     .unload = hip_unload,
     .prepare = kernel_find_variant,
     .launch = hip_launch,
+    .count_resident = hip_count_resident,
     .inspect = hip_inspect,
 };

@@ -128,7 +128,7 @@ void hip_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *
         has_slices ? align_up((uint64_t)prepared->reflection.static_shared_bytes + dynamic, SHARED_SLICE_ALIGNMENT) : 0;
     uint32_t limits[3];
     find_grid_limits(hip_of(device), shape, limits);
-    uint64_t max_blocks = slice ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX;
+    uint64_t max_blocks = slice && !request->stays_whole ? max_u64(SHARED_SLICES_BUDGET / slice, 1) : UINT64_MAX;
     if (request->max_resident_blocks) {
         max_blocks = min_u64(max_blocks, request->max_resident_blocks);
         device->backend->finish(device);
@@ -138,6 +138,7 @@ void hip_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *
     pass(variant, HIDDEN_VARIABLES, &request->variables);
     pass(variant, HIDDEN_LAUNCH_NUMBER, &request->number);
     pass(variant, HIDDEN_SERVICES, &request->services);
+    pass(variant, HIDDEN_GRID_WORKSPACE, &request->grid_workspace);
     pass(variant, HIDDEN_GRID_SIZE, shape->grid);
     pass(variant, HIDDEN_DYNAMIC_SHARED_SIZE, &shape->dynamic_shared_bytes);
 
@@ -146,8 +147,8 @@ void hip_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *
     do {
         pass(variant, HIDDEN_GRID_OFFSET, walk.offset);
         HIP_CALL(device, ModuleLaunchKernel, variant->function, walk.size[0], walk.size[1], walk.size[2],
-                 shape->block[0], shape->block[1], shape->block[2], has_slices ? 0 : dynamic, request->stream->state,
-                 NULL, size ? extra : NULL);
+                 shape->block[0], shape->block[1], shape->block[2], hip_dynamic_shared_bytes(variant, shape),
+                 request->stream->state, NULL, size ? extra : NULL);
     } while (grid_advance(&walk));
 }
 

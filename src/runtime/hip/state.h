@@ -54,6 +54,10 @@ void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout
 /* streams.c */
 extern const stream_backend hip_streams;
 
+/* multiprocessors.c */
+void hip_read_multiprocessors(ptx2spv_device *device);
+uint32_t hip_count_resident(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+
 /* kernels.c */
 typedef struct hip_variant {
     kernel_variant common;
@@ -62,6 +66,13 @@ typedef struct hip_variant {
     hip_module module;
     hip_function function;
 } hip_variant;
+
+/* The dynamic shared memory that HIP is asked for. */
+static inline uint32_t hip_dynamic_shared_bytes(const hip_variant *variant, const ptx2spv_shape *shape)
+{
+    bool is_used = variant->has_dynamic_shared && !variant_passes(&variant->common, HIDDEN_SHARED_SLICES);
+    return is_used ? shape->dynamic_shared_bytes : 0;
+}
 
 variant_key hip_key_for(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
 void hip_load(ptx2spv_kernel *kernel, kernel_variant *variant, const translated_kernel *translated);

@@ -124,5 +124,6 @@ const backend vulkan_backend = {
     .unload = vulkan_unload,
     .prepare = vulkan_prepare,
     .launch = vulkan_launch,
+    .count_resident = vulkan_count_resident,
     .inspect = vulkan_inspect,
 };

@@ -1,6 +1,7 @@
 /* Records a launch as one or more dispatches, and fills in the push constants that the module ABI defines. A grid is
  * split if it exceeds the device's limits, if it would run for too long (pacing.c), if its shared memory has moved
- * to global memory and would need too much of that, or if it reads %smid. */
+ * to global memory and would need too much of that, or if it reads %smid. One that stays whole is within those limits,
+ * or is let past them. */
 #include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
@@ -131,8 +132,9 @@ static void pass_shared_slices(dispatcher *job)
     const ptx2spv_shape *shape = job->request->shape;
     uint64_t own = (uint64_t)job->variant->common.reflection.static_shared_bytes + shape->dynamic_shared_bytes;
     uint64_t slice = align_up(max_u64(own, 1), SHARED_SLICE_ALIGNMENT);
-    job->max_blocks = min_u64(job->max_blocks, max_u64(SHARED_SLICES_BUDGET / slice, 1));
-    uint64_t needed = slice * min_u64(job->max_blocks, (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2]);
+    if (!job->request->stays_whole)
+        job->max_blocks = min_u64(job->max_blocks, max_u64(SHARED_SLICES_BUDGET / slice, 1));
+    uint64_t needed = slice * min_u64(job->max_blocks, shape_blocks(shape));
     launch_buffers *buffers = job->buffers;
     if (needed > buffers->shared_slice_bytes) {
         uint64_t size = SHARED_SLICE_ALIGNMENT;
@@ -177,10 +179,9 @@ static bool advance(uint32_t first[3], const uint32_t box[3], const uint32_t gri
 static void dispatch_box(dispatcher *job, const uint32_t first[3], uint32_t box[3])
 {
     vulkan_variant *variant = job->variant;
-    const uint32_t *block = job->request->shape->block;
-    uint64_t block_threads = (uint64_t)block[0] * block[1] * block[2];
+    uint64_t block_threads = shape_threads(job->request->shape);
     uint64_t max_blocks = job->max_blocks;
-    if (job->can_split)
+    if (job->can_split && !job->request->stays_whole)
         max_blocks = min_u64(max_blocks, vulkan_max_dispatch_threads(&variant->pace) / block_threads);
     uint64_t blocks = choose_box(job, first, max_blocks, box);
     VkCommandBuffer commands;
@@ -221,6 +222,7 @@ static void dispatch_grid(ptx2spv_kernel *kernel, kernel_variant *prepared, cons
     pass(&job, HIDDEN_VARIABLES, &request->variables);
     pass(&job, HIDDEN_LAUNCH_NUMBER, &request->number);
     pass(&job, HIDDEN_SERVICES, &request->services);
+    pass(&job, HIDDEN_GRID_WORKSPACE, &request->grid_workspace);
     pass(&job, HIDDEN_GRID_SIZE, request->shape->grid);
     uint32_t first[3] = {0};
     uint32_t box[3];
@@ -241,9 +243,22 @@ void vulkan_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launc
         gpu->queue.latest_alone = vulkan_stream_end(gpu, stream);
 }
 
-void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared,
-                          const launch *request)
+/* The barrier before it also keeps two cooperative launches apart. */
+static ptx2spv_address record_empty_workspace(vulkan_device *gpu, VkCommandBuffer commands)
 {
+    if (!gpu->recorded_workspace)
+        gpu->recorded_workspace = device_allocate(gpu->common, GRID_WORKSPACE_BYTES);
+    device_range workspace = device_find_range(gpu->common, gpu->recorded_workspace, GRID_WORKSPACE_BYTES);
+    vulkan_barrier(gpu, commands, DEVICE_STAGES, DEVICE_ACCESSES);
+    gpu->vk.CmdFillBuffer(commands, buffer_of(workspace)->buffer, offset_of(workspace), workspace.size, 0);
+    vulkan_barrier(gpu, commands, DEVICE_STAGES, DEVICE_ACCESSES);
+    return workspace.address;
+}
+
+void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared, launch *request)
+{
+    if (request->is_cooperative)
+        request->grid_workspace = record_empty_workspace(vulkan_of(kernel->module->device), commands);
     dispatch_grid(kernel, prepared, request, commands);
     if (prepared->needs_services)
         vulkan_barrier(vulkan_of(kernel->module->device), commands, VK_PIPELINE_STAGE_HOST_BIT,

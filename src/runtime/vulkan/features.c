@@ -73,7 +73,10 @@ static const struct link {
 /* Extensions with no features of their own. Only with the first may timestamps of two submissions be compared. */
 static const char *const plain_extensions[] = {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME,
                                                VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
-                                               VK_EXT_MEMORY_BUDGET_EXTENSION_NAME};
+                                               VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,
+                                               VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME,
+                                               VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME,
+                                               VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME};
 
 /* Where each row of features.def lies in a feature_chain. A row with no line here does not compile. */
 #define MEMBER_BUFFER_DEVICE_ADDRESS core12.bufferDeviceAddress

@@ -59,16 +59,45 @@ static const char *read_assembly(vulkan_device *gpu, const VkPipelineExecutableI
     return last->pData;
 }
 
+/* The result has all but the assembly. It has nothing if the driver shows no executable. */
+static ptx2spv_inspection read_executable(vulkan_device *gpu, VkPipeline pipeline, arena *memory)
+{
+    uint32_t count = 1;
+    VkPipelineInfoKHR info = {VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, NULL, pipeline};
+    VkPipelineExecutablePropertiesKHR properties = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR};
+    vulkan_try(gpu, gpu->vk.GetPipelineExecutablePropertiesKHR(gpu->device, &info, &count, &properties), action);
+    ptx2spv_inspection found = {.subgroup_size = properties.subgroupSize};
+    VkPipelineExecutableInfoKHR shader = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, NULL, pipeline, 0};
+    if (count)
+        read_statistics(gpu, &shader, memory, &found);
+    return found;
+}
+
+static bool find_statistic(const ptx2spv_inspection *found, const char *name, uint32_t *value)
+{
+    for (size_t i = 0; i < found->statistic_count; i++) {
+        if (strcmp(found->statistics[i].name, name) == 0) {
+            *value = (uint32_t)found->statistics[i].value;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool vulkan_read_usage(vulkan_device *gpu, VkPipeline pipeline, block_usage *usage)
+{
+    ptx2spv_inspection found = read_executable(gpu, pipeline, device_scratch(gpu->common));
+    usage->lanes = found.subgroup_size;
+    return usage->lanes && find_statistic(&found, "VGPRs", &usage->vector_registers) &&
+           find_statistic(&found, "SGPRs", &usage->scalar_registers) &&
+           find_statistic(&found, "LDS size", &usage->shared_bytes);
+}
+
 bool vulkan_may_spill(vulkan_device *gpu, VkPipeline pipeline)
 {
-    VkPipelineExecutableInfoKHR shader = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, NULL, pipeline, 0};
-    ptx2spv_inspection found;
-    read_statistics(gpu, &shader, device_scratch(gpu->common), &found);
-    for (size_t i = 0; i < found.statistic_count; i++) {
-        if (strcmp(found.statistics[i].name, "Spilled VGPRs") == 0)
-            return found.statistics[i].value != 0;
-    }
-    return true;
+    ptx2spv_inspection found = read_executable(gpu, pipeline, device_scratch(gpu->common));
+    uint32_t spilled;
+    return !find_statistic(&found, "Spilled VGPRs", &spilled) || spilled;
 }
 
 bool vulkan_may_spill_to_shared(vulkan_device *gpu, VkPipeline pipeline)
@@ -88,14 +117,7 @@ void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_
     VkPipeline pipeline = vulkan_find_pipeline(kernel, (vulkan_variant *)kernel_find_variant(kernel, shape), shape,
                                                VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
                                                    VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR);
-    uint32_t count = 1;
-    VkPipelineInfoKHR info = {VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, NULL, pipeline};
-    VkPipelineExecutablePropertiesKHR properties = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR};
-    vulkan_try(gpu, gpu->vk.GetPipelineExecutablePropertiesKHR(gpu->device, &info, &count, &properties), action);
-    *out = (ptx2spv_inspection){.subgroup_size = properties.subgroupSize, .assembly = ""};
-    if (!count)
-        return;
+    *out = read_executable(gpu, pipeline, kernel->module->memory);
     VkPipelineExecutableInfoKHR shader = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, NULL, pipeline, 0};
-    read_statistics(gpu, &shader, kernel->module->memory, out);
-    out->assembly = read_assembly(gpu, &shader, kernel->module->memory);
+    out->assembly = out->statistics ? read_assembly(gpu, &shader, kernel->module->memory) : "";
 }

@@ -117,6 +117,8 @@ static void compile_pipeline(void *data)
     pipeline_job *job = data;
     pipeline_request request = job->request;
     request.flags |= job->more_flags;
+    if (vulkan_measures_pipelines(job->gpu))
+        request.flags |= VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
     job->pipeline = vulkan_create_pipeline(job->gpu, &job->variant->shader, &request);
 }
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static void query(const vulkan_device *gpu, void *properties)
+void vulkan_query_properties(const vulkan_device *gpu, void *properties)
 {
     VkPhysicalDeviceProperties2 chain = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, properties};
     gpu->vk.GetPhysicalDeviceProperties2(gpu->physical, &chain);
@@ -26,24 +26,10 @@ static uint64_t max_allocation_bytes(const vulkan_device *gpu)
     VkPhysicalDeviceMaintenance4Properties buffers = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
                                                       .maxBufferSize = UINT64_MAX};
     if (gpu->properties.core.apiVersion >= VK_API_VERSION_1_3 || vulkan_has_extension(gpu, "VK_KHR_maintenance4"))
-        query(gpu, &buffers);
+        vulkan_query_properties(gpu, &buffers);
     /* An allocation is rounded up, and so is its buffer's address. */
     return min_u64(gpu->properties.core11.maxMemoryAllocationSize, buffers.maxBufferSize) -
            2 * (uint64_t)ALLOCATION_ALIGNMENT;
-}
-
-static uint32_t count_processors(const vulkan_device *gpu)
-{
-    VkPhysicalDeviceShaderCoreProperties2AMD amd = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
-    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
-    if (gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
-        return os_processor_count();
-    if (vulkan_has_extension(gpu, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME))
-        query(gpu, &amd);
-    if (vulkan_has_extension(gpu, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
-        query(gpu, &nvidia);
-    return amd.activeComputeUnitCount + nvidia.shaderSMCount;
 }
 
 /* Whether device addresses are also host pointers. Vulkan does not say, so this allocates a buffer and compares the
@@ -64,7 +50,7 @@ static uint64_t import_alignment(const vulkan_device *gpu)
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT imports = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
     if (vulkan_has_extension(gpu, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME))
-        query(gpu, &imports);
+        vulkan_query_properties(gpu, &imports);
     return imports.minImportedHostPointerAlignment;
 }
 
@@ -94,7 +80,7 @@ void vulkan_read_properties(vulkan_device *gpu)
     out[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = max_allocation_bytes(gpu);
     out[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = min_u64(limits->maxComputeWorkGroupInvocations, MAX_BLOCK_THREADS);
     out[PTX2SPV_PROPERTY_SHARED_BYTES] = limits->maxComputeSharedMemorySize;
-    out[PTX2SPV_PROPERTY_PROCESSORS] = count_processors(gpu);
+    vulkan_read_multiprocessors(gpu);
     out[PTX2SPV_PROPERTY_IS_CPU] = gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     out[PTX2SPV_PROPERTY_IS_INTEGRATED] = all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
                                           all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;

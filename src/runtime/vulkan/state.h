@@ -49,6 +49,7 @@ struct vulkan_device {
     struct vulkan_descriptors *descriptors; /* NULL until they are needed. */
     launch_buffers queued;                  /* For launches on our streams. */
     launch_buffers recorded;                /* For those in the application's command buffers. */
+    ptx2spv_address recorded_workspace;     /* HIDDEN_GRID_WORKSPACE for those, once one needs it. */
     allocation latest_clock;                /* For HIDDEN_LATEST_CLOCK, once a launch needs it. */
 };
 
@@ -106,8 +107,20 @@ void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *
 
 /* properties.c */
 
+void vulkan_query_properties(const vulkan_device *gpu, void *properties);
 void vulkan_read_properties(vulkan_device *gpu);
 uint64_t vulkan_free_bytes(ptx2spv_device *device);
+
+/* multiprocessors.c */
+
+void vulkan_read_multiprocessors(vulkan_device *gpu);
+uint32_t vulkan_count_resident(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+
+/* Whether each pipeline captures its statistics, from which its occupancy follows. */
+static inline bool vulkan_measures_pipelines(const vulkan_device *gpu)
+{
+    return gpu->has_executable_info && gpu->common->compute_unit.simds;
+}
 
 /* transfers.c */
 
@@ -162,8 +175,7 @@ void vulkan_dispatch(vulkan_device *gpu, const vulkan_shader *shader, VkPipeline
 void vulkan_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launch *request);
 
 /* Records a launch into the application's command buffer. */
-void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared,
-                          const launch *request);
+void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kernel_variant *prepared, launch *request);
 
 /* inspect.c */
 /* Whether RADV spilled vector registers, and whether it spilled them to shared memory. Each is also true if the driver
@@ -171,6 +183,8 @@ void vulkan_record_launch(VkCommandBuffer commands, ptx2spv_kernel *kernel, kern
  * representations. */
 bool vulkan_may_spill(vulkan_device *gpu, VkPipeline pipeline);
 bool vulkan_may_spill_to_shared(vulkan_device *gpu, VkPipeline pipeline);
+/* Reads all but `threads` from a pipeline that captured its statistics. Returns false if the driver does not say. */
+bool vulkan_read_usage(vulkan_device *gpu, VkPipeline pipeline, block_usage *usage);
 void vulkan_inspect(ptx2spv_kernel *kernel, const ptx2spv_shape *shape, ptx2spv_inspection *out);
 
 /* probe.c */

@@ -73,13 +73,15 @@ void vulkan_unload(ptx2spv_device *idle, const kernel_variant *variant)
 }
 
 /* A stored module cannot be translated again, so a launch that it does not suit is refused. */
-static void check_stored(const ptx2spv_device *device, const reflection *module, const ptx2spv_shape *shape)
+static void check_stored(const ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
+    const ptx2spv_device *device = kernel->module->device;
+    const reflection *module = kernel->module->stored;
     if (needs_splitting(vulkan_of(device), shape) && module->hidden_offsets[HIDDEN_GRID_OFFSET] == NOT_PASSED)
         lacks(device, "the grid is too large for one dispatch on %s, and this module cannot be split; load the PTX",
               device->target.name);
     uint64_t needed = (uint64_t)module->static_shared_bytes + shape->dynamic_shared_bytes;
-    if (needed > device->target.max_shared_bytes && module->hidden_offsets[HIDDEN_SHARED_SLICES] == NOT_PASSED)
+    if (!kernel_takes_shared_bytes(kernel, shape->dynamic_shared_bytes))
         lacks(device, "the launch needs %" PRIu64 " bytes of shared memory, and %s has %" PRIu32 "; load the PTX",
               needed, device->target.name, device->target.max_shared_bytes);
 }
@@ -88,7 +90,7 @@ variant_key vulkan_key_for(const ptx2spv_kernel *kernel, const ptx2spv_shape *sh
 {
     const ptx2spv_module *module = kernel->module;
     if (module->stored) {
-        check_stored(module->device, module->stored, shape);
+        check_stored(kernel, shape);
         return (variant_key){0};
     }
     return (variant_key){{shape->block[0], shape->block[1], shape->block[2]},

@@ -37,8 +37,8 @@ static void test_launches()
         EXPECT(cudaErrorInvalidConfiguration, cudaGetLastError());
     }
     EXPECT(cudaErrorInvalidDeviceFunction, cudaLaunchKernel((void *)test_launches, 1, 1, nullptr));
-    EXPECT(cudaErrorNotSupported, cudaLaunchCooperativeKernel((void *)append, 1, 1, nullptr));
-    EXPECT(cudaErrorNotSupported, cudaLaunchCooperativeKernel((void *)append, 1, 1, nullptr));
+    EXPECT(cudaErrorNotSupported, cudaIpcCloseMemHandle(out));
+    EXPECT(cudaErrorNotSupported, cudaIpcCloseMemHandle(out));
     EXPECT(cudaErrorNotSupported, cudaGetLastError());
 
     cudaFuncAttributes attributes;
@@ -46,7 +46,7 @@ static void test_launches()
     OK(cudaFuncGetAttributes(&attributes, sum_parameters));
     CHECK(attributes.maxThreadsPerBlock == 64 && attributes.sharedSizeBytes == 128 && attributes.ptxVersion == 75);
     OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, sum_parameters, 64, 30000));
-    CHECK(blocks == (attribute(cudaDevAttrMaxBlocksPerMultiprocessor) == 1 ? 1 : 3));
+    CHECK(blocks == attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) / 30128);
 }
 
 __global__ void wait_for_grid(int *arrived)
@@ -56,12 +56,10 @@ __global__ void wait_for_grid(int *arrived)
     }
 }
 
-// On a CPU the occupancy is real, so a grid of that size can wait for itself.
+// The occupancy is real, so a grid of that size can wait for itself.
 static void test_resident_grid()
 {
     int blocks, *arrived = on_device(ints{0});
-    if (attribute(cudaDevAttrMaxBlocksPerMultiprocessor) > 1)
-        return CHECK(!attribute(cudaDevAttrIntegrated) || !attribute(cudaDevAttrManagedMemory));
     OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, wait_for_grid, 1, 0));
     blocks *= attribute(cudaDevAttrMultiProcessorCount);
     wait_for_grid<<<blocks, 1>>>(arrived);

@@ -164,8 +164,9 @@ static void a_kernel_can_be_inspected(void **state)
     const ptx2spv_inspection *found;
     assert_ok(self, ptx2spv_kernel_inspect(kernel_named(self, "count"), &one_thread, &found));
     assert_int_equal(found->subgroup_size, 64);
+    assert_string_equal(found->statistics[0].name, "VGPRs");
     assert_string_equal(found->statistics[1].name, "Scratch size");
-    assert_true(found->statistics[1].value == 3); /* The mock gives the attribute's number. */
+    assert_true(found->statistics[0].value == 8 && found->statistics[1].value == 0);
 }
 
 int main(void)
