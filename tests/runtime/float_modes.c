@@ -33,19 +33,19 @@ static const char source[] =
 
 static const struct trial {
     const char *kernel;
-    VkShaderFloatControlsIndependence independence;
     feature_set lacking;
+    VkShaderFloatControlsIndependence independence;
     width_set rounded;   /* The widths that must have RoundingModeRTE, */
     width_set preserved; /* and DenormPreserve in a module for the device. */
 } trials[] = {
-    {"single", UNTIED, 0, F32, F32},
-    {"single", ENDS_TIED, 0, F32, F32},
-    {"single", ALL_TIED, 0, F16 | F32 | F64, F16 | F32 | F64},
-    {"single", ALL_TIED, ALL_OF_F64, F16 | F32, F16 | F32},
-    {"single", ALL_TIED, HAS(DENORM_PRESERVE16), F16 | F32 | F64, 0},
-    {"wide", UNTIED, 0, F64, F64},
-    {"wide", ENDS_TIED, 0, F16 | F64, F16 | F64},
-    {"wide", ENDS_TIED, HAS(FLOAT16) | HAS(DENORM_PRESERVE16) | HAS(ROUND_NEAREST16), F64, F64},
+    {"single", 0, UNTIED, F32, F32},
+    {"single", 0, ENDS_TIED, F32, F32},
+    {"single", 0, ALL_TIED, F16 | F32 | F64, F16 | F32 | F64},
+    {"single", ALL_OF_F64, ALL_TIED, F16 | F32, F16 | F32},
+    {"single", HAS(DENORM_PRESERVE16), ALL_TIED, F16 | F32 | F64, 0},
+    {"wide", 0, UNTIED, F64, F64},
+    {"wide", 0, ENDS_TIED, F16 | F64, F16 | F64},
+    {"wide", HAS(FLOAT16) | HAS(DENORM_PRESERVE16) | HAS(ROUND_NEAREST16), ENDS_TIED, F64, F64},
 };
 
 static target make_device(const struct trial *trial)

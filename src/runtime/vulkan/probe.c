@@ -1,7 +1,6 @@
 /* Probes the device's floating-point arithmetic. Vulkan does not say whether Fma is fused, which means that it rounds
  * only once. Without DenormPreserve, it does not say whether subnormals are kept either. So this file assembles one
- * small shader that tests both for each float type that the device has. It runs when a kernel first needs the answers.
- */
+ * small shader that tests both for each of the device's float types. It runs when a kernel first needs the answers. */
 #include "runtime/vulkan/state.h"
 #include "spirv/words.h"
 

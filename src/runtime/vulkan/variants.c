@@ -22,7 +22,7 @@ static const char *remedy_for(feature lacking)
         return "; translate it with --software-f16, or load the PTX";
     if (lacking == FEATURE_FLOAT64)
         return "; translate it with --software-f64, or load the PTX";
-    return feature_is_float_control(lacking) ? "; translate it with --target device, or load the PTX" : "";
+    return feature_is_float_control(lacking) ? "; translate it again with --target device, or load the PTX" : "";
 }
 
 static void check_requirements(const ptx2spv_device *device, const reflection *module)
