@@ -11,7 +11,7 @@ set(dependencies SPIRV-Tools-static PkgConfig::JANSSON PkgConfig::COMPRESSION Th
 
 set(left_out cli/ cuda/)
 if(NOT PTX2SPV_RUNTIME)
-    list(APPEND left_out runtime/ interp/)
+    list(APPEND left_out runtime/ interp/ support/pages[.]c)
 endif()
 if(WIN32)
     list(APPEND left_out support/os[.]c support/process[.]c)

@@ -2,6 +2,7 @@
 #ifndef PTX2SPV_PTX2SPV_H
 #define PTX2SPV_PTX2SPV_H
 
+#include <ptx2spv/addresses.h>
 #include <ptx2spv/compiler.h>
 #include <ptx2spv/container.h>
 #include <ptx2spv/core.h>

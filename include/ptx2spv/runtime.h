@@ -56,7 +56,8 @@ typedef enum ptx2spv_property {
     PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS = 16,
     PTX2SPV_PROPERTY_MULTIPROCESSOR_THREADS = 17,
     PTX2SPV_PROPERTY_MULTIPROCESSOR_SHARED_BYTES = 18,
-    PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH = 20 /* 1 if PTX2SPV_LAUNCH_COOPERATIVE works. */
+    PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES = 19, /* The unit of virtual memory (addresses.h), or 0 without that. */
+    PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH = 20     /* 1 if PTX2SPV_LAUNCH_COOPERATIVE works. */
 } ptx2spv_property;
 
 PTX2SPV_API ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value);
@@ -105,12 +106,14 @@ PTX2SPV_API ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address 
 /* The numbers are stable, and later versions may add kinds. Take one that you do not know for an address that belongs
  * to the device: copies and fills check it themselves, and `host` in ptx2spv_memory says if the host can reach it. */
 typedef enum ptx2spv_memory_kind {
-    PTX2SPV_MEMORY_NONE = 0,    /* The device knows nothing of it. */
-    PTX2SPV_MEMORY_DEVICE = 1,  /* From ptx2spv_allocate(). */
-    PTX2SPV_MEMORY_HOST = 2,    /* From ptx2spv_allocate_host(). */
-    PTX2SPV_MEMORY_MAPPED = 3,  /* From ptx2spv_map_host(). */
-    PTX2SPV_MEMORY_ADOPTED = 4, /* From ptx2spv_vulkan_adopt_buffer(). */
-    PTX2SPV_MEMORY_INTERNAL = 5 /* A module's variables, or the heap of malloc. */
+    PTX2SPV_MEMORY_NONE = 0,     /* The device knows nothing of it. */
+    PTX2SPV_MEMORY_DEVICE = 1,   /* From ptx2spv_allocate(). */
+    PTX2SPV_MEMORY_HOST = 2,     /* From ptx2spv_allocate_host(). */
+    PTX2SPV_MEMORY_MAPPED = 3,   /* From ptx2spv_map_host() or ptx2spv_share(). */
+    PTX2SPV_MEMORY_ADOPTED = 4,  /* From ptx2spv_vulkan_adopt_buffer(). */
+    PTX2SPV_MEMORY_INTERNAL = 5, /* A module's variables, or the heap of malloc. */
+    PTX2SPV_MEMORY_VIRTUAL = 6,  /* From ptx2spv_map(). */
+    PTX2SPV_MEMORY_RESERVED = 7  /* From ptx2spv_reserve(), with no memory there. Only a description gives this. */
 } ptx2spv_memory_kind;
 
 typedef struct ptx2spv_memory {
@@ -125,8 +128,8 @@ PTX2SPV_API ptx2spv_memory_kind ptx2spv_find_address(ptx2spv_device *device, ptx
                                                      ptx2spv_memory *memory);
 PTX2SPV_API ptx2spv_memory_kind ptx2spv_find_pointer(ptx2spv_device *device, const void *host, ptx2spv_memory *memory);
 
-/* What a device knows about an address. Later versions may append members, and may report kinds that have no memory
- * behind them, such as a range that is only reserved. */
+/* What a device knows about an address. Later versions may append members. A kind may have no memory behind it, as a
+ * range that is only reserved has none. */
 typedef struct ptx2spv_address_description {
     /* Set this to sizeof(ptx2spv_address_description). A library that knows fewer members zeroes the others, and
      * lowers this to the size that it knows. */
@@ -142,8 +145,9 @@ PTX2SPV_API ptx2spv_status ptx2spv_describe_address(ptx2spv_device *device, ptx2
 PTX2SPV_API ptx2spv_status ptx2spv_describe_pointer(ptx2spv_device *device, const void *host,
                                                     ptx2spv_address_description *description);
 
-/* Each range of device memory must lie inside one allocation, and the two of a copy must not overlap. The host's memory
- * may be reused when the call returns. A copy to the host is also a wait for the device's own stream. */
+/* Each range of device memory must lie inside one allocation, or in adjacent mappings, and the two of a copy must not
+ * overlap. The host's memory may be reused when the call returns. A copy to the host is also a wait for the device's
+ * own stream. */
 PTX2SPV_API ptx2spv_status ptx2spv_copy_to_device(ptx2spv_device *device, ptx2spv_address to, const void *from,
                                                   size_t size);
 PTX2SPV_API ptx2spv_status ptx2spv_copy_to_host(ptx2spv_device *device, void *to, ptx2spv_address from, size_t size);
@@ -184,7 +188,8 @@ PTX2SPV_API size_t ptx2spv_module_kernel_count(const ptx2spv_module *module);
 PTX2SPV_API ptx2spv_status ptx2spv_module_get_kernel(ptx2spv_module *module, size_t index, ptx2spv_kernel **kernel);
 
 /* Finds a .global or .const variable by its full name. `size` may be NULL. If any variable of the module is .managed,
- * and the device has PTX2SPV_PROPERTY_UNIFIED_ADDRESSES, all of them lie in pinned host memory. */
+ * and the device has PTX2SPV_PROPERTY_UNIFIED_ADDRESSES, all of them lie in pinned host memory, unless
+ * ptx2spv_module_place_managed() was called. */
 PTX2SPV_API ptx2spv_status ptx2spv_module_find_variable(ptx2spv_module *module, const char *name,
                                                         ptx2spv_address *address, size_t *size);
 

@@ -40,6 +40,7 @@ typedef struct reflected_relocation {
     uint64_t target;
     uint8_t size;
     uint8_t shift;
+    bool is_to_managed; /* This is not stored. */
 } reflected_relocation;
 
 typedef struct reflected_variable {
@@ -49,6 +50,7 @@ typedef struct reflected_variable {
     const uint8_t *initial; /* Its first `initial_size` bytes. The rest are zero. */
     uint64_t initial_size;
     ARRAY(reflected_relocation) relocations;
+    bool is_managed; /* This is not stored. */
 } reflected_variable;
 
 /* A program's .global and .const variables lie in one buffer, which all of its kernels share. */
@@ -57,6 +59,9 @@ typedef struct reflected_variables {
     uint64_t size;
     uint32_t alignment;
     bool has_managed; /* Some are __managed__, so the host accesses them directly. */
+    /* If so, kernels add the 64-bit word at this offset to their addresses. A host leaves it zero unless it keeps them
+     * apart from the rest, so this is not stored. */
+    uint64_t shift_offset;
 } reflected_variables;
 
 /* The part of the reflection that is the same for every target. */

@@ -17,11 +17,18 @@ typedef struct interp_memory interp_memory;
 
 interp_memory *interp_memory_create(arena *memory);
 
-/* The address of `size` zeroed bytes, aligned to 4,096. */
+/* Memories with different numbers, up to 31, have different addresses. Call it before the first allocation. */
+void interp_number_memory(interp_memory *memory, unsigned number);
+
+/* The address of `size` zeroed bytes, aligned to 4,096. Their host pointer is aligned to 256. */
 uint64_t interp_allocate(interp_memory *memory, uint64_t size);
 
 /* `address` came from interp_allocate(). */
 void interp_free(interp_memory *memory, uint64_t address);
+
+/* Makes the host's bytes an allocation at this address, which must be a host address that overlaps no other. */
+void interp_map(interp_memory *memory, uint64_t address, uint64_t size, void *bytes);
+void interp_unmap(interp_memory *memory, uint64_t address);
 
 /* A host pointer to these bytes, which is valid until they are freed. NULL unless they lie inside one allocation. */
 void *interp_host_bytes(const interp_memory *memory, uint64_t address, uint64_t size);

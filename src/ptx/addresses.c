@@ -31,7 +31,7 @@ static void reflect_relocations(arena *memory, const ptx_variable *variable, ref
         if (referent.variable) {
             array_push(memory, &reflected->relocations,
                        (reflected_relocation){relocation->offset, referent.variable->offset + relocation->addend,
-                                              relocation->size, relocation->shift});
+                                              relocation->size, relocation->shift, referent.variable->is_managed});
             continue;
         }
         uint64_t bits = (referent.function->address + relocation->addend) >> relocation->shift;
@@ -45,16 +45,23 @@ uint64_t ptx_sync_words_offset(const ptx_program *program)
     return align_up(program->variable_bytes, SYNC_ALIGNMENT);
 }
 
+uint64_t ptx_managed_shift_offset(const ptx_program *program)
+{
+    return ptx_sync_words_offset(program) + sizeof(sync_words);
+}
+
 const reflected_variables *ptx_reflect_variables(arena *memory, const ptx_program *program)
 {
     reflected_variables *all = arena_new(memory, reflected_variables);
-    all->size = ptx_sync_words_offset(program) + sizeof(sync_words);
+    all->shift_offset = ptx_managed_shift_offset(program);
+    all->size = all->shift_offset + (program->has_managed ? sizeof(uint64_t) : 0);
     all->alignment = (uint32_t)max_u64(program->variable_alignment, SYNC_ALIGNMENT);
     all->has_managed = program->has_managed;
     array_for_each (&program->variables, item) {
         const ptx_variable *variable = *item;
-        reflected_variable reflected = {variable->name, variable->offset, variable->size, variable->initial.items,
-                                        variable->initial.count};
+        reflected_variable reflected = {variable->name,          variable->offset,
+                                        variable->size,          variable->initial.items,
+                                        variable->initial.count, .is_managed = variable->is_managed};
         if (variable->relocations.count)
             reflect_relocations(memory, variable, &reflected);
         array_push(memory, &all->list, reflected);

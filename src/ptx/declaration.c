@@ -72,7 +72,7 @@ static void parse_specifier(ptx_lexer *lexer, ptx_variable *common)
     } else if (ptx_accept_directive(lexer, "v4")) {
         common->lanes = 4;
     } else if (ptx_accept_directive(lexer, "attribute")) {
-        ptx_parse_attribute(lexer);
+        common->is_managed |= ptx_parse_attribute(lexer);
     } else if (ptx_accept_directive(lexer, "ptr")) {
         parse_pointer_attributes(lexer);
     } else {

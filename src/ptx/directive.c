@@ -14,8 +14,9 @@ bool ptx_parse_pragma(ptx_lexer *lexer)
 
 /* .managed and .unified say how the host accesses a symbol. Bodies are parsed again later, on any thread, and must not
  * write to the program then. That is why `has_managed` is tested before it is set. */
-void ptx_parse_attribute(ptx_lexer *lexer)
+bool ptx_parse_attribute(ptx_lexer *lexer)
 {
+    bool is_managed = false;
     ptx_expect(lexer, '(', "'('");
     do {
         if (ptx_accept_directive(lexer, "unified")) {
@@ -25,6 +26,7 @@ void ptx_parse_attribute(ptx_lexer *lexer)
             ptx_parse_integer(lexer);
             ptx_expect(lexer, ')', "')'");
         } else if (ptx_accept_directive(lexer, "managed")) {
+            is_managed = true;
             if (!lexer->module->program->has_managed)
                 lexer->module->program->has_managed = true;
         } else {
@@ -32,6 +34,7 @@ void ptx_parse_attribute(ptx_lexer *lexer)
         }
     } while (ptx_accept(lexer, ','));
     ptx_expect(lexer, ')', "')'");
+    return is_managed;
 }
 
 static void parse_numbers(ptx_lexer *lexer, unsigned count)

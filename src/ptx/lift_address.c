@@ -63,6 +63,14 @@ static ir_symbol make_symbol(lifter *state, const ptx_variable *variable)
     return symbol;
 }
 
+static ir_value load_managed_shift(lifter *state)
+{
+    ir_builder *builder = &state->builder;
+    ir_value word = ir_build_with_constant(builder, IR_ADD, ir_build_hidden(builder, HIDDEN_VARIABLES, 0),
+                                           ptx_managed_shift_offset(state->linker->program));
+    return ir_build_load(builder, IR_I64, (ir_mode){.space = IR_SPACE_GLOBAL, .flags = IR_READ_ONLY}, word);
+}
+
 static ir_value symbol_address(lifter *state, const ptx_variable *variable)
 {
     if (variable->space == PTX_SPACE_PARAM && variable->is_unsized) {
@@ -77,7 +85,10 @@ static ir_value symbol_address(lifter *state, const ptx_variable *variable)
                                            : map_slot(linker->memory, &linker->symbols, &key, sizeof key);
     if (!*slot)
         *slot = ir_add_symbol(linker->module, make_symbol(state, variable)) + 1;
-    return ir_address(state->builder.function, *slot - 1);
+    ir_value address = ir_address(state->builder.function, *slot - 1);
+    if (!variable->is_managed || variable->space != PTX_SPACE_GLOBAL)
+        return address;
+    return ir_build_binary(&state->builder, IR_ADD, address, load_managed_shift(state));
 }
 
 static ir_value add_offset(ir_builder *builder, ir_value address, uint64_t offset)

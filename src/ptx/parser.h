@@ -34,7 +34,8 @@ void ptx_parse_initializer(ptx_lexer *lexer, arena *memory, ptx_variable *variab
 
 /* directive.c. The caller of these two has already consumed the directive's name. */
 bool ptx_parse_pragma(ptx_lexer *lexer); /* Returns whether it says "nounroll". */
-void ptx_parse_attribute(ptx_lexer *lexer);
+/* Returns whether .managed was among them. */
+bool ptx_parse_attribute(ptx_lexer *lexer);
 
 /* Parses a .file, .loc or .section directive if one is next, and returns whether it did. */
 bool ptx_accept_debug_directive(ptx_lexer *lexer);

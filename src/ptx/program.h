@@ -71,8 +71,11 @@ ptx_symbol ptx_relocation_target(const ptx_variable *variable, const ptx_relocat
  * program. */
 ptx_function_array ptx_find_addressed_functions(arena *memory, const ptx_program *program);
 
-/* The buffer of variables ends with the sync_words, at this offset. */
+/* The sync_words follow the variables in their buffer, at this offset. */
 uint64_t ptx_sync_words_offset(const ptx_program *program);
+
+/* A program with .managed variables has one more word after those: see `shift_offset` in reflected_variables. */
+uint64_t ptx_managed_shift_offset(const ptx_program *program);
 
 const reflected_variables *ptx_reflect_variables(arena *memory, const ptx_program *program);
 

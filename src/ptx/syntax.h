@@ -83,7 +83,8 @@ typedef struct ptx_variable {
     bool is_range;
     bool in_function; /* Whether it is a parameter, or a variable in a body that is neither .global nor .const. */
     bool has_fields;  /* A texture, sampler or surface with an initialiser. */
-    bool is_unsized;  /* name[] with no initialiser. */
+    bool is_managed;
+    bool is_unsized; /* name[] with no initialiser. */
     uint64_t size;
     uint64_t offset; /* Its offset in the buffer of the program's variables, or among its kernel's parameters. */
     ARRAY(uint8_t) initial;

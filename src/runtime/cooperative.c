@@ -40,7 +40,7 @@ void cooperative_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, launch
     if (streams && previous->is_recorded)
         streams->follow(request->stream, previous);
     request->grid_workspace = device->grid_workspace;
-    device_range workspace = device_find_range(device, device->grid_workspace, GRID_WORKSPACE_BYTES);
+    device_range workspace = device_first_piece(device, device->grid_workspace, GRID_WORKSPACE_BYTES);
     device->backend->fill(request->stream, workspace, 0, one_row(GRID_WORKSPACE_BYTES));
     device->backend->launch(kernel, prepared, request);
     if (streams) {

@@ -1,5 +1,5 @@
 /* The public API for copies and fills. It checks that a region of up to three dimensions stays inside its allocations,
- * merges rows and slices that are contiguous, and hands the back end one slice at a time. */
+ * merges rows and slices that are contiguous, and hands the back end one piece of one slice at a time. */
 #include "runtime/device.h"
 #include "support/bits.h"
 
@@ -40,16 +40,77 @@ void copy_host_rows(void *to, const void *from, row_layout rows)
         memcpy((uint8_t *)to + row * rows.to_pitch, (const uint8_t *)from + row * rows.from_pitch, rows.size);
 }
 
+/* The piece in which a side goes on from `part`. A side that is not on the device has all the room that it needs. */
+static device_range piece_from(const ptx2spv_device *device, ptx2spv_address start, uint64_t pitch, row_layout rows,
+                               const row_part *part)
+{
+    uint64_t offset = part->row * pitch + part->column;
+    uint64_t left = (rows.count - 1) * pitch + rows.size - offset;
+    return start ? device_first_piece(device, start + offset, left) : (device_range){0, left};
+}
+
+static uint64_t rows_within(device_range piece, uint64_t pitch, uint64_t row_bytes)
+{
+    return piece.size < row_bytes ? 0 : (piece.size - row_bytes) / pitch + 1;
+}
+
+bool next_row_part(const ptx2spv_device *device, ptx2spv_address to, ptx2spv_address from, row_layout rows,
+                   row_part *part)
+{
+    part->column += part->rows.size;
+    if (part->column == rows.size) {
+        part->row += part->rows.count;
+        part->column = 0;
+    }
+    if (part->row == rows.count)
+        return false;
+    part->to = piece_from(device, to, rows.to_pitch, rows, part);
+    part->from = piece_from(device, from, rows.from_pitch, rows, part);
+    part->rows = rows;
+    part->rows.count = part->column ? 0
+                                    : min_u64(rows_within(part->to, rows.to_pitch, rows.size),
+                                              rows_within(part->from, rows.from_pitch, rows.size));
+    if (part->rows.count <= 1)
+        part->rows = one_row(min_u64(rows.size - part->column, min_u64(part->to.size, part->from.size)));
+    part->to.size = (part->rows.count - 1) * part->rows.to_pitch + part->rows.size;
+    part->from.size = (part->rows.count - 1) * part->rows.from_pitch + part->rows.size;
+    return true;
+}
+
+static void write_rows(ptx2spv_stream *stream, ptx2spv_address to, const uint8_t *from, row_layout rows)
+{
+    for (row_part part = {0}; next_row_part(stream->device, to, 0, rows, &part);)
+        stream->device->backend->write(stream, part.to, from + part.row * rows.from_pitch + part.column, part.rows);
+}
+
+static void read_rows(ptx2spv_stream *stream, uint8_t *to, ptx2spv_address from, row_layout rows)
+{
+    for (row_part part = {0}; next_row_part(stream->device, 0, from, rows, &part);)
+        stream->device->backend->read(stream, to + part.row * rows.to_pitch + part.column, part.from, part.rows);
+}
+
+static void copy_rows(ptx2spv_stream *stream, ptx2spv_address to, ptx2spv_address from, row_layout rows)
+{
+    for (row_part part = {0}; next_row_part(stream->device, to, from, rows, &part);)
+        stream->device->backend->copy(stream, part.to, part.from, part.rows);
+}
+
+static void fill_rows(ptx2spv_stream *stream, ptx2spv_address to, uint32_t word, row_layout rows)
+{
+    for (row_part part = {0}; next_row_part(stream->device, to, 0, rows, &part);)
+        stream->device->backend->fill(stream, part.to, word, part.rows);
+}
+
 void device_write(ptx2spv_device *device, ptx2spv_address to, const void *from, uint64_t size)
 {
     if (size)
-        device->backend->write(&device->all_streams, device_find_range(device, to, size), from, one_row(size));
+        write_rows(&device->all_streams, to, from, one_row(size));
 }
 
 void device_read(ptx2spv_device *device, void *to, ptx2spv_address from, uint64_t size)
 {
     if (size)
-        device->backend->read(&device->all_streams, to, device_find_range(device, from, size), one_row(size));
+        read_rows(&device->all_streams, to, from, one_row(size));
 }
 
 static uint32_t repeat(uint32_t value, size_t value_bytes)
@@ -61,8 +122,7 @@ static uint32_t repeat(uint32_t value, size_t value_bytes)
 void device_fill(ptx2spv_device *device, ptx2spv_address to, uint8_t byte, uint64_t size)
 {
     if (size)
-        device->backend->fill(&device->all_streams, device_find_range(device, to, size), repeat(byte, 1),
-                              one_row(size));
+        fill_rows(&device->all_streams, to, repeat(byte, 1), one_row(size));
 }
 
 static void measure_side(const transfer *job, side *one, uint64_t row_pitch, uint64_t slice_pitch)
@@ -117,13 +177,10 @@ static row_layout rows_of(const transfer *job)
     return (row_layout){job->row_bytes, job->counts[ROWS], job->to.pitches[ROWS], job->from.pitches[ROWS]};
 }
 
-/* The range of one slice. It checks the whole side each time, so an invalid copy fails before any slice is copied. */
-static device_range slice_of(const transfer *job, const side *one, uint64_t slice)
+static void check_side(const transfer *job, const side *one)
 {
-    device_range range = device_find_range(job->stream->device, one->address, one->span);
-    range.address += slice * one->pitches[SLICES];
-    range.size = (job->counts[ROWS] - 1) * one->pitches[ROWS] + job->row_bytes;
-    return range;
+    if (!one->host)
+        device_check_range(job->stream->device, one->address, one->span);
 }
 
 static ptx2spv_address row_address(const transfer *job, const side *one, uint64_t row)
@@ -151,7 +208,7 @@ static void use_address_if_pinned(const transfer *job, side *one)
     const ptx2spv_device *device = job->stream->device;
     if (!one->host && job->region->row_bytes)
         refuse(job, "the host's side of a copy is a null pointer");
-    const allocation *owner = device_find_pointer(device, one->host);
+    const allocation *owner = index_find_pointer(device, one->host, 1);
     if (owner) {
         one->address = owner->address + (uint64_t)(one->host - owner->host);
         one->host = NULL;
@@ -161,21 +218,21 @@ static void use_address_if_pinned(const transfer *job, side *one)
 static void copy_slices(const transfer *job)
 {
     ptx2spv_stream *stream = job->stream;
-    const backend *runner = stream->device->backend;
     const side *to = &job->to;
     const side *from = &job->from;
+    check_side(job, from);
+    check_side(job, to);
+    if (!to->host && !from->host)
+        check_overlap(job);
     for (uint64_t slice = 0; slice < job->counts[SLICES]; slice++) {
-        if (from->host) {
-            runner->write(stream, slice_of(job, to, slice), from->host + slice * from->pitches[SLICES], rows_of(job));
-        } else if (to->host) {
-            runner->read(stream, to->host + slice * to->pitches[SLICES], slice_of(job, from, slice), rows_of(job));
-        } else {
-            device_range source = slice_of(job, from, slice);
-            device_range destination = slice_of(job, to, slice);
-            if (!slice)
-                check_overlap(job);
-            runner->copy(stream, destination, source, rows_of(job));
-        }
+        uint64_t to_offset = slice * to->pitches[SLICES];
+        uint64_t from_offset = slice * from->pitches[SLICES];
+        if (from->host)
+            write_rows(stream, to->address + to_offset, from->host + from_offset, rows_of(job));
+        else if (to->host)
+            read_rows(stream, to->host + to_offset, from->address + from_offset, rows_of(job));
+        else
+            copy_rows(stream, to->address + to_offset, from->address + from_offset, rows_of(job));
     }
 }
 
@@ -215,9 +272,10 @@ static void fill(void *data)
         refuse(job, "the address, rows and pitches of this fill must be multiples of %zu bytes", job->value_bytes);
     if (!measure(job))
         return;
+    check_side(job, &job->to);
     for (uint64_t slice = 0; slice < job->counts[SLICES]; slice++)
-        job->stream->device->backend->fill(job->stream, slice_of(job, &job->to, slice),
-                                           repeat(job->value, job->value_bytes), rows_of(job));
+        fill_rows(job->stream, job->to.address + slice * job->to.pitches[SLICES], repeat(job->value, job->value_bytes),
+                  rows_of(job));
 }
 
 static ptx2spv_status run(void (*body)(void *data), transfer job)

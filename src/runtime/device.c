@@ -162,13 +162,12 @@ void ptx2spv_device_destroy(ptx2spv_device *device)
         return;
     /* Queued work must finish before its memory is freed. If there is no memory, the back end's `close` does the
      * waiting. */
-    if (device->allocations.count || device->images)
+    if (device->index.by_address.root || device->images)
         device_call(device, finish, device);
     os_lock(&device->lock);
     images_close(device);
     cooperative_close(device);
-    while (device->allocations.count)
-        device_free(device, array_last(&device->allocations).address);
+    device_free_all(device);
     os_unlock(&device->lock);
     device->backend->close(device);
     os_destroy_mutex(&device->lock);
@@ -198,10 +197,21 @@ ptx2spv_status ptx2spv_device_describe(ptx2spv_device *device, const char **desc
 
 uint64_t device_unallocated_bytes(ptx2spv_device *device)
 {
-    uint64_t left = device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES];
-    array_for_each (&device->allocations, each)
-        left -= each->host ? 0 : min_u64(left, each->size);
-    return left;
+    uint64_t total = device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES];
+    return total - min_u64(total, device->index.device_bytes);
+}
+
+uint64_t device_query(ptx2spv_device *device, ptx2spv_property property)
+{
+    const backend *runner = device->backend;
+    if (property == PTX2SPV_PROPERTY_FREE_MEMORY_BYTES)
+        return (runner->free_bytes ? runner->free_bytes : device_unallocated_bytes)(device);
+    bool is_granule = property == PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES;
+    if (is_granule && wants_plain_addresses())
+        return 0;
+    if ((is_granule || property == PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES) && runner->addresses->probe)
+        runner->addresses->probe(device);
+    return device->properties[property];
 }
 
 static void get_property(void *data)
@@ -209,11 +219,7 @@ static void get_property(void *data)
     call *job = data;
     if (job->which >= PROPERTY_COUNT)
         device_fail(job->device, PTX2SPV_ERROR_USAGE, "there is no property %u", job->which);
-    const backend *runner = job->device->backend;
-    if (job->which == PTX2SPV_PROPERTY_FREE_MEMORY_BYTES)
-        job->value = (runner->free_bytes ? runner->free_bytes : device_unallocated_bytes)(job->device);
-    else
-        job->value = job->device->properties[job->which];
+    job->value = device_query(job->device, job->which);
 }
 
 ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property property, uint64_t *value)
@@ -227,6 +233,7 @@ ptx2spv_status ptx2spv_device_get(ptx2spv_device *device, ptx2spv_property prope
 static void copy_target_to_options(void *data)
 {
     call *job = data;
+    device_need_own_addresses(job->device, "translate for the device");
     job->device->backend->probe_target(job->device);
     job->options->target = job->device->target;
 }

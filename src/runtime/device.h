@@ -7,32 +7,15 @@
 
 #include "runtime/cache.h"
 #include "runtime/compute_unit.h"
+#include "runtime/memory.h"
 #include "runtime/variants.h"
 #include "support/os.h"
 
 #include <ptx2spv/stream.h>
 
 enum {
-    ALLOCATION_ALIGNMENT = 256,
     PROPERTY_COUNT = PTX2SPV_PROPERTY_COOPERATIVE_LAUNCH + 1
 };
-
-typedef struct allocation {
-    ptx2spv_address address;
-    uint64_t size;
-    void *backing; /* Private to the back end. */
-    uint8_t *host; /* A host pointer to it, if the host can access it without flushing. Otherwise NULL. */
-    ptx2spv_memory_kind kind;
-} allocation;
-
-/* A range of at least one byte, inside one allocation. */
-typedef struct device_range {
-    ptx2spv_address address;
-    uint64_t size;
-    void *backing;
-} device_range;
-
-typedef ARRAY(allocation) allocation_array;
 
 /* The shape of a copy or a fill: `count` rows of `size` bytes each. There is at least one row. */
 typedef struct row_layout {
@@ -143,6 +126,7 @@ typedef struct backend {
     size_t variant_size;                /* The size of the back end's structure that starts with a kernel_variant. */
     const stream_backend *streams;      /* NULL if all work is done when its call returns. */
     const struct image_backend *images; /* NULL if all images lie in plain memory. */
+    const address_backend *addresses;
     size_t (*count)(arena *scratch);
     /* `open` sets the device's `state`, `target` and `properties`. `close` is called even if that failed, and cannot
      * fail itself. */
@@ -154,10 +138,14 @@ typedef struct backend {
     void (*describe)(ptx2spv_device *device, text *out);
 
     allocation (*allocate)(ptx2spv_device *device, uint64_t size);
-    allocation (*allocate_host)(ptx2spv_device *device, uint64_t size);
+    /* Unless `is_pinned`, only the runtime uses the pointer, so the address need not equal it on a unified device. */
+    allocation (*allocate_host)(ptx2spv_device *device, uint64_t size, bool is_pinned);
     /* This is called only if the device has PTX2SPV_PROPERTY_MAPS_HOST_MEMORY. */
     allocation (*map_host)(ptx2spv_device *device, void *host, uint64_t size);
     void (*free)(ptx2spv_device *device, const allocation *idle);
+    /* Optional, where an allocation may be made of several buffers. It is given a range with its allocation's
+     * `backing`, and returns the part that lies in the first buffer, with the `backing` that transfers take. */
+    device_range (*first_piece)(const ptx2spv_device *device, device_range range);
     /* Optional: a better estimate of the free memory than device_unallocated_bytes() gives. */
     uint64_t (*free_bytes)(ptx2spv_device *device);
     /* Each range extends from the start of the first row to the end of the last. `write` and `read` have finished with
@@ -210,18 +198,20 @@ struct ptx2spv_device {
     /* The application created the Vulkan device. Recording a launch into its command buffers must not need the
      * queue. */
     bool is_adopted;
+    bool is_unified; /* ptx2spv_device_unify_addresses() has succeeded. */
+    bool has_loaded_module;
+    const char *why_no_virtual_memory; /* The back end sets this where the granule is 0. */
     disk_cache cache;
     uint64_t launch_count;
     os_mutex lock;
     ptx2spv_stream stream;
     ptx2spv_stream all_streams;
     bool destroyed_stream_may_print;
-    bool is_tired_of_waiting;          /* See waits.c. */
-    allocation_array allocations;      /* Sorted by address. */
-    allocation_array host_allocations; /* The user's pinned and mapped allocations, sorted by host pointer. */
-    struct image_set *images;          /* NULL until one is created. */
-    ptx2spv_address grid_workspace;    /* 0 until the first cooperative launch. */
-    ptx2spv_event cooperative_end;     /* Recorded after each cooperative launch. */
+    bool is_tired_of_waiting; /* See waits.c. */
+    memory_index index;
+    struct image_set *images;       /* NULL until one is created. */
+    ptx2spv_address grid_workspace; /* 0 until the first cooperative launch. */
+    ptx2spv_event cooperative_end;  /* Recorded after each cooperative launch. */
     service_buffer services[SERVICE_COUNT];
     ARRAY(ptx2spv_kernel *) unchecked; /* The kernels whose services may hold a failure that is not yet collected. */
     char failure[MESSAGE_CAPACITY];    /* The first kernel failure since the last wait, if `failure_kind` is set. */
@@ -243,6 +233,7 @@ struct ptx2spv_module {
     const reflected_variables *variables;
     ptx2spv_address variables_allocation;
     ptx2spv_address variables_address; /* 0 until they are first needed. */
+    ptx2spv_address managed_base;      /* Takes its place for the managed ones, if they lie apart. Otherwise 0. */
 };
 
 struct ptx2spv_kernel {
@@ -288,6 +279,9 @@ arena *device_scratch(ptx2spv_device *device);
 
 #define device_fail(device, status, ...) context_fail((device)->context, status, NO_LOCATION, __VA_ARGS__)
 
+/* Finds out first what only the back end's probe of addresses can show. */
+uint64_t device_query(ptx2spv_device *device, ptx2spv_property property);
+
 /* The size of the device's memory, less the allocations that were made through this device. */
 uint64_t device_unallocated_bytes(ptx2spv_device *device);
 
@@ -300,24 +294,23 @@ void device_synchronize(ptx2spv_device *device);
 /* Fails with the saved failure of a kernel, if there is one, and forgets it. */
 void device_report_failure(ptx2spv_device *device);
 
-/* memory.c. Only device_free() needs the device to be idle. It accepts 0, and cannot fail. */
-
-ptx2spv_address device_allocate(ptx2spv_device *device, uint64_t size);
-allocation device_allocate_host(ptx2spv_device *device, uint64_t size);
-void device_free(ptx2spv_device *device, ptx2spv_address address);
-
-/* Adds a new allocation to the device's lists. If that fails, it has the back end free the allocation. */
-void device_add_allocation(ptx2spv_device *device, allocation added, ptx2spv_memory_kind kind);
-
-/* Fails unless the bytes lie in one allocation. */
-device_range device_find_range(const ptx2spv_device *device, ptx2spv_address address, uint64_t size);
-
-/* NULL unless the pointer lies in pinned or mapped memory. */
-const allocation *device_find_pointer(const ptx2spv_device *device, const void *host);
-
 /* copy.c */
 
 void copy_host_rows(void *to, const void *from, row_layout rows);
+
+/* The part of a copy or a fill that lies in one piece on each side. */
+typedef struct row_part {
+    uint64_t row; /* Where it starts. */
+    uint64_t column;
+    row_layout rows;
+    device_range to;
+    device_range from;
+} row_part;
+
+/* Moves `part`, which starts zeroed, to the next part of some checked rows. The address of a side that is not on the
+ * device is 0. Returns false after the last. */
+bool next_row_part(const ptx2spv_device *device, ptx2spv_address to, ptx2spv_address from, row_layout rows,
+                   row_part *part);
 
 /* These are ordered with all streams. */
 void device_write(ptx2spv_device *device, ptx2spv_address to, const void *from, uint64_t size);
@@ -372,10 +365,13 @@ void cooperative_check(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
 void cooperative_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, launch *request);
 void cooperative_close(ptx2spv_device *device);
 
-/* module.c */
+/* variables.c */
 
 /* The address of the module's variables. The first call allocates and initializes them. */
 ptx2spv_address module_variables(ptx2spv_module *module);
+
+/* The body of a device_call() that does so for a module, if it has any, and waits until they are initialized. */
+void module_place_variables(void *module);
 
 /* services.c */
 

@@ -92,7 +92,8 @@ static void describe_memory(const ptx2spv_device *device, const ptx2spv_texture_
     record->size[1] = (uint32_t)max_u64(asked->height, 1);
     record->size[2] = record->level_count = 1;
     record->row_pitch = (uint32_t)pitch;
-    record->levels[0] = device_find_range(device, asked->address, pitch * (record->size[1] - 1) + row_bytes).address;
+    device_check_range(device, asked->address, pitch * (record->size[1] - 1) + row_bytes);
+    record->levels[0] = asked->address;
 }
 
 static uint32_t take_range(const ptx2spv_device *device, const char *what, uint32_t first, uint32_t count,
@@ -184,9 +185,10 @@ static void read_from_memory(image_view *view)
     if (!image->texels)
         create_mirror(image);
     for (uint32_t i = 0; i < view->record.level_count; i++) {
-        device_range level = image_level_range(image, view->first_level + i);
-        uint32_t slices = image_level(image, view->first_level + i).size[2];
-        view->record.levels[i] = level.address + level.size / slices * view->first_layer;
+        uint32_t level = view->first_level + i;
+        image_box box = image_level(image, level);
+        uint64_t slice_bytes = (uint64_t)image->texel_bytes * box.size[0] * box.size[1];
+        view->record.levels[i] = image_level_address(image, level) + slice_bytes * view->first_layer;
     }
 }
 

@@ -23,17 +23,15 @@ typedef struct box_copy {
     end from;
 } box_copy;
 
-device_range image_level_range(const ptx2spv_image *image, uint32_t level)
+ptx2spv_address image_level_address(const ptx2spv_image *image, uint32_t level)
 {
-    image_box box = image_level(image, level);
-    return device_find_range(image->device, image->texels + image->level_offsets[level],
-                             (uint64_t)image->texel_bytes * box.size[0] * box.size[1] * box.size[2]);
+    return image->texels + image->level_offsets[level];
 }
 
 void image_refresh_mirror(ptx2spv_stream *stream, ptx2spv_image *image, uint32_t level)
 {
     image_box box = image_level(image, level);
-    image->device->backend->images->transfer(stream, image, &box, image_level_range(image, level), box.size, false);
+    image->device->backend->images->transfer(stream, image, &box, image_level_address(image, level), box.size, false);
 }
 
 static image_box check_box(const box_copy *job, const ptx2spv_place *place)
@@ -69,7 +67,7 @@ static end resolve(const box_copy *job, const ptx2spv_place *place)
     if (image) {
         found = (end){image->native ? image : NULL, check_box(job, place)};
         image_box level = image_level(image, place->level);
-        found.address = image->texels + image->level_offsets[place->level];
+        found.address = image_level_address(image, place->level);
         found.row_pitch = (size_t)level.size[0] * image->texel_bytes;
         found.slice_pitch = found.row_pitch * level.size[1];
     }
@@ -108,8 +106,8 @@ static void transfer(void *data)
     span = memory->slice_pitch * (job->size[2] - 1) + memory->row_pitch * (job->size[1] - 1) + job->size[0];
     const uint32_t pitches[] = {(uint32_t)(memory->row_pitch / image->native->texel_bytes),
                                 (uint32_t)(memory->slice_pitch / memory->row_pitch)};
-    device->backend->images->transfer(job->stream, image->native, &image->box,
-                                      device_find_range(device, memory->address, span), pitches, to_image);
+    device_check_range(device, memory->address, span);
+    device->backend->images->transfer(job->stream, image->native, &image->box, memory->address, pitches, to_image);
     if (to_image && image->native->texels && !image->native->has_other_writers)
         image_refresh_mirror(job->stream, image->native, image->box.level);
 }

@@ -55,7 +55,7 @@ typedef struct image_backend {
     void (*destroy)(ptx2spv_image *image);
     /* Copies a box between an image and a buffer, whose address is aligned to a texel. `pitches` holds the length of
      * the buffer's rows in texels, and of its slices in rows. */
-    void (*transfer)(ptx2spv_stream *stream, ptx2spv_image *image, const image_box *box, device_range buffer,
+    void (*transfer)(ptx2spv_stream *stream, ptx2spv_image *image, const image_box *box, ptx2spv_address buffer,
                      const uint32_t pitches[2], bool to_image);
     /* Writes a descriptor for the view and returns its slot, or TEXTURE_IN_MEMORY if the device cannot sample it. */
     uint32_t (*take_slot)(const image_view *view);
@@ -88,7 +88,7 @@ void images_close(ptx2spv_device *device);
 /* image_copy.c */
 
 /* Where a level lies in plain memory. */
-device_range image_level_range(const ptx2spv_image *image, uint32_t level);
+ptx2spv_address image_level_address(const ptx2spv_image *image, uint32_t level);
 void image_refresh_mirror(ptx2spv_stream *stream, ptx2spv_image *image, uint32_t level);
 
 /* handles.c */

@@ -1,6 +1,5 @@
 /* The back end for the interpreter. It does all work before the call that asks for it returns, so it has no streams. */
-#include "interp/interp.h"
-#include "runtime/device.h"
+#include "runtime/interpreter.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -47,6 +46,8 @@ static void open_device(ptx2spv_device *device, size_t index)
     device->properties[PTX2SPV_PROPERTY_IS_CPU] = 1;
     device->properties[PTX2SPV_PROPERTY_IS_INTEGRATED] = 1;
     device->properties[PTX2SPV_PROPERTY_TIMES_EVENTS] = 1;
+    device->properties[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY] = 1;
+    device->properties[PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES] = GRANULE_BYTES;
 }
 
 /* There is nothing to close, probe or finish: the state lies in arenas, and the target is complete from the start. */
@@ -65,52 +66,6 @@ static void describe(ptx2spv_device *device, text *out)
     else
         text_printf(out, "  warps: 32 threads, scheduled independently\n"
                          "  checks: bounds, alignment, deadlock, and races between warps on shared memory\n");
-}
-
-static allocation allocate(ptx2spv_device *device, uint64_t size)
-{
-    return (allocation){interp_allocate(device->state, size), size};
-}
-
-static allocation allocate_host(ptx2spv_device *device, uint64_t size)
-{
-    allocation added = allocate(device, size);
-    added.host = interp_host_bytes(device->state, added.address, size);
-    return added;
-}
-
-static void free_memory(ptx2spv_device *device, const allocation *idle)
-{
-    interp_free(device->state, idle->address);
-}
-
-static uint8_t *bytes_of(const ptx2spv_stream *stream, device_range range)
-{
-    return interp_host_bytes(stream->device->state, range.address, range.size);
-}
-
-static void write_memory(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows)
-{
-    copy_host_rows(bytes_of(stream, to), from, rows);
-}
-
-static void read_memory(ptx2spv_stream *stream, void *to, device_range from, row_layout rows)
-{
-    copy_host_rows(to, bytes_of(stream, from), rows);
-}
-
-static void copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows)
-{
-    copy_host_rows(bytes_of(stream, to), bytes_of(stream, from), rows);
-}
-
-static void fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows)
-{
-    uint8_t *bytes = bytes_of(stream, to);
-    for (uint64_t row = 0; row < rows.count; row++) {
-        for (uint64_t at = row * rows.to_pitch, end = at + rows.size; at < end; at++)
-            bytes[at] = fill_byte(word, to.address + at);
-    }
 }
 
 /* At -O0 the variant is not specialised for the block size, so that the lowering for an unknown size gets tested
@@ -195,18 +150,20 @@ const backend interpreter_backend = {
     .name = "the interpreter",
     .runs = CODE_IR,
     .variant_size = sizeof(interpreted_variant),
+    .addresses = &interpreter_addresses,
     .count = count,
     .open = open_device,
     .close = do_nothing,
     .probe_target = do_nothing,
     .describe = describe,
-    .allocate = allocate,
-    .allocate_host = allocate_host,
-    .free = free_memory,
-    .write = write_memory,
-    .read = read_memory,
-    .copy = copy,
-    .fill = fill,
+    .allocate = interpreter_allocate,
+    .allocate_host = interpreter_allocate_host,
+    .map_host = interpreter_map_host,
+    .free = interpreter_free,
+    .write = interpreter_write,
+    .read = interpreter_read,
+    .copy = interpreter_copy,
+    .fill = interpreter_fill,
     .finish = do_nothing,
     .key_for = key_for,
     .load = load,

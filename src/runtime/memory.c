@@ -1,13 +1,8 @@
-/* Allocates and frees memory, and finds the allocation that contains a device address or a host pointer. The device
- * keeps a sorted list for each of the two, which is searched by bisection. */
+/* Allocates and frees memory, and checks ranges of it. */
 #include "runtime/device.h"
 #include "support/bits.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-/* Programs that are already built have no room for members after this one. */
-#define OLDEST_DESCRIPTION_BYTES (offsetof(ptx2spv_address_description, offset) + sizeof(size_t))
 
 /* The arguments and results of the public calls here. */
 typedef struct call {
@@ -17,78 +12,31 @@ typedef struct call {
     void *host;
 } call;
 
-/* An allocation's host pointer or its device address, whichever the list is sorted by. */
-static uint64_t start_of(const allocation *entry, bool by_pointer)
+void device_check_range(const ptx2spv_device *device, ptx2spv_address address, uint64_t size)
 {
-    return by_pointer ? (uintptr_t)entry->host : entry->address;
-}
-
-/* How many allocations start at or before the place. */
-static uint32_t count_up_to(const allocation_array *list, bool by_pointer, uint64_t place)
-{
-    uint32_t low = 0;
-    uint32_t high = list->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (start_of(&list->items[middle], by_pointer) <= place)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* An allocation that overlaps the `size` bytes at `place`, or NULL. */
-static allocation *find_overlap(const allocation_array *list, bool by_pointer, uint64_t place, uint64_t size)
-{
-    uint32_t count = count_up_to(list, by_pointer, place + size - 1);
-    if (!count)
-        return NULL;
-    allocation *last = &list->items[count - 1];
-    return place < start_of(last, by_pointer) + last->size ? last : NULL;
-}
-
-static void insert(allocation_array *list, bool by_pointer, allocation added)
-{
-    uint32_t position = count_up_to(list, by_pointer, start_of(&added, by_pointer));
-    allocation *slot = &list->items[position];
-    memmove(slot + 1, slot, (list->count++ - position) * sizeof *slot);
-    *slot = added;
-}
-
-static void erase(allocation_array *list, allocation *entry)
-{
-    const allocation *last = &array_pop(list);
-    memmove(entry, entry + 1, (size_t)(last - entry) * sizeof *entry);
-}
-
-static allocation *find_allocation(const ptx2spv_device *device, ptx2spv_address address)
-{
-    return find_overlap(&device->allocations, false, address, 1);
-}
-
-const allocation *device_find_pointer(const ptx2spv_device *device, const void *host)
-{
-    return find_overlap(&device->host_allocations, true, (uintptr_t)host, 1);
-}
-
-device_range device_find_range(const ptx2spv_device *device, ptx2spv_address address, uint64_t size)
-{
-    const allocation *owner = find_allocation(device, address);
-    if (!owner)
+    const allocation *first = index_find_address(device, address, 1);
+    if (!first)
         device_fail(device, PTX2SPV_ERROR_USAGE, "the address 0x%" PRIx64 " is in no allocation of the device",
                     address);
-    uint64_t offset = address - owner->address;
-    if (size > owner->size - offset)
+    uint64_t offset = address - first->address;
+    uint64_t extent = first->size;
+    while (first->physical && size > extent - offset) {
+        const allocation *next = index_find_address(device, first->address + extent, 1);
+        if (!next || !next->physical)
+            break;
+        extent += next->size;
+    }
+    if (size > extent - offset)
         device_fail(device, PTX2SPV_ERROR_USAGE,
                     "%" PRIu64 " bytes at offset %" PRIu64 " pass the end of an allocation of %" PRIu64 " bytes", size,
-                    offset, owner->size);
-    return (device_range){address, size, owner->backing};
+                    offset, extent);
 }
 
-static bool is_found_by_pointer(const allocation *entry)
+device_range device_first_piece(const ptx2spv_device *device, ptx2spv_address address, uint64_t size)
 {
-    return entry->kind == PTX2SPV_MEMORY_HOST || entry->kind == PTX2SPV_MEMORY_MAPPED;
+    const allocation *owner = index_find_address(device, address, 1);
+    device_range range = {address, min_u64(size, owner->size - (address - owner->address)), owner->backing};
+    return device->backend->first_piece ? device->backend->first_piece(device, range) : range;
 }
 
 typedef struct addition {
@@ -100,14 +48,10 @@ static void add_allocation(void *data)
 {
     addition *job = data;
     ptx2spv_device *device = job->device;
-    if (find_overlap(&device->allocations, false, job->added.address, job->added.size))
+    if (index_find_address(device, job->added.address, job->added.size))
         device_fail(device, PTX2SPV_ERROR_USAGE, "the device has some of the memory at 0x%" PRIx64 " already",
                     job->added.address);
-    array_reserve(device->memory, &device->allocations, device->allocations.count + 1);
-    array_reserve(device->memory, &device->host_allocations, device->host_allocations.count + 1);
-    insert(&device->allocations, false, job->added);
-    if (is_found_by_pointer(&job->added))
-        insert(&device->host_allocations, true, job->added);
+    index_add(device, job->added);
 }
 
 void device_add_allocation(ptx2spv_device *device, allocation added, ptx2spv_memory_kind kind)
@@ -119,40 +63,70 @@ void device_add_allocation(ptx2spv_device *device, allocation added, ptx2spv_mem
     }
 }
 
-static allocation allocate_as(ptx2spv_device *device, uint64_t size, bool on_host, ptx2spv_memory_kind kind)
+void device_check_size(const ptx2spv_device *device, uint64_t size, uint64_t limit)
+{
+    if (size > limit)
+        device_fail(device, PTX2SPV_ERROR_OUT_OF_MEMORY,
+                    "cannot allocate %" PRIu64 " bytes for %s: there are only %" PRIu64 " in all", size,
+                    device->target.name, limit);
+}
+
+typedef enum memory_place {
+    ON_DEVICE,
+    ON_HOST,
+    PINNED
+} memory_place;
+
+static allocation allocate_as(ptx2spv_device *device, uint64_t size, memory_place place, ptx2spv_memory_kind kind)
 {
     if (!size)
         return (allocation){0};
-    allocation added = (on_host ? device->backend->allocate_host : device->backend->allocate)(device, size);
+    const backend *runner = device->backend;
+    allocation added =
+        place == ON_DEVICE ? runner->allocate(device, size) : runner->allocate_host(device, size, place == PINNED);
     device_add_allocation(device, added, kind);
     return added;
 }
 
 ptx2spv_address device_allocate(ptx2spv_device *device, uint64_t size)
 {
-    return allocate_as(device, size, false, PTX2SPV_MEMORY_INTERNAL).address;
+    return allocate_as(device, size, ON_DEVICE, PTX2SPV_MEMORY_INTERNAL).address;
 }
 
 allocation device_allocate_host(ptx2spv_device *device, uint64_t size)
 {
-    return allocate_as(device, size, true, PTX2SPV_MEMORY_INTERNAL);
+    return allocate_as(device, size, ON_HOST, PTX2SPV_MEMORY_INTERNAL);
+}
+
+allocation device_allocate_pinned(ptx2spv_device *device, uint64_t size)
+{
+    return allocate_as(device, size, PINNED, PTX2SPV_MEMORY_INTERNAL);
 }
 
 void device_free(ptx2spv_device *device, ptx2spv_address address)
 {
-    allocation *owner = find_allocation(device, address);
+    const allocation *owner = index_find_address(device, address, 1);
     if (!owner)
         return;
     device->backend->free(device, owner);
-    if (is_found_by_pointer(owner))
-        erase(&device->host_allocations, find_overlap(&device->host_allocations, true, (uintptr_t)owner->host, 1));
-    erase(&device->allocations, owner);
+    index_remove(device, owner);
+}
+
+void device_free_all(ptx2spv_device *device)
+{
+    for (const allocation *last; (last = index_find_address(device, 0, UINT64_MAX));) {
+        if (last->physical)
+            virtual_remove_mapping(device, last);
+        else
+            device_free(device, last->address);
+    }
+    virtual_close(device);
 }
 
 static void allocate(void *data)
 {
     call *job = data;
-    job->address = allocate_as(job->device, job->size, false, PTX2SPV_MEMORY_DEVICE).address;
+    job->address = allocate_as(job->device, job->size, ON_DEVICE, PTX2SPV_MEMORY_DEVICE).address;
 }
 
 ptx2spv_status ptx2spv_allocate(ptx2spv_device *device, size_t size, ptx2spv_address *address)
@@ -166,7 +140,7 @@ ptx2spv_status ptx2spv_allocate(ptx2spv_device *device, size_t size, ptx2spv_add
 static void allocate_host(void *data)
 {
     call *job = data;
-    allocation added = allocate_as(job->device, job->size, true, PTX2SPV_MEMORY_HOST);
+    allocation added = allocate_as(job->device, job->size, PINNED, PTX2SPV_MEMORY_HOST);
     job->address = added.address;
     job->host = added.host;
 }
@@ -190,7 +164,7 @@ static void map_host(void *data)
                     device->target.name);
     if (!job->host || !job->size || job->size > UINTPTR_MAX - (uintptr_t)job->host)
         device_fail(device, PTX2SPV_ERROR_USAGE, "cannot map %" PRIu64 " bytes at %p", job->size, job->host);
-    if (find_overlap(&device->host_allocations, true, (uintptr_t)job->host, job->size))
+    if (index_find_pointer(device, job->host, job->size))
         device_fail(device, PTX2SPV_ERROR_USAGE, "some of the memory at %p is pinned or mapped already", job->host);
     allocation added = device->backend->map_host(device, job->host, job->size);
     device_add_allocation(device, added, PTX2SPV_MEMORY_MAPPED);
@@ -209,8 +183,8 @@ static void release(void *data)
 {
     call *job = data;
     stream_drain(&job->device->all_streams);
-    const allocation *owner = find_allocation(job->device, job->address);
-    if (!owner || owner->address != job->address || owner->kind == PTX2SPV_MEMORY_INTERNAL)
+    const allocation *owner = index_find_address(job->device, job->address, 1);
+    if (!owner || owner->address != job->address || owner->kind == PTX2SPV_MEMORY_INTERNAL || owner->physical)
         device_fail(job->device, PTX2SPV_ERROR_USAGE,
                     "the address 0x%" PRIx64 " did not come from ptx2spv_allocate(), or is free already", job->address);
     device_synchronize(job->device);
@@ -220,54 +194,4 @@ static void release(void *data)
 ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address address)
 {
     return address ? device_call(device, release, &(call){device, address}) : PTX2SPV_OK;
-}
-
-static ptx2spv_memory_kind find_memory(ptx2spv_device *device, bool by_pointer, uint64_t place, ptx2spv_memory *memory)
-{
-    os_lock(&device->lock);
-    const allocation *owner =
-        find_overlap(by_pointer ? &device->host_allocations : &device->allocations, by_pointer, place, 1);
-    allocation found = owner ? *owner : (allocation){0};
-    os_unlock(&device->lock);
-    if (memory)
-        *memory = (ptx2spv_memory){found.address, found.host, found.size};
-    return found.kind;
-}
-
-ptx2spv_memory_kind ptx2spv_find_address(ptx2spv_device *device, ptx2spv_address address, ptx2spv_memory *memory)
-{
-    return find_memory(device, false, address, memory);
-}
-
-ptx2spv_memory_kind ptx2spv_find_pointer(ptx2spv_device *device, const void *host, ptx2spv_memory *memory)
-{
-    return find_memory(device, true, (uintptr_t)host, memory);
-}
-
-static ptx2spv_status describe(ptx2spv_device *device, bool by_pointer, uint64_t place,
-                               ptx2spv_address_description *description)
-{
-    size_t size = description->struct_size;
-    if (size < OLDEST_DESCRIPTION_BYTES)
-        return context_error(device->context, PTX2SPV_ERROR_USAGE, NO_LOCATION,
-                             "struct_size must be sizeof(ptx2spv_address_description), not %zu", size);
-    ptx2spv_address_description found = {min_u64(size, sizeof found)};
-    found.kind = find_memory(device, by_pointer, place, &found.range);
-    if (found.kind != PTX2SPV_MEMORY_NONE)
-        found.offset = place - (by_pointer ? (uintptr_t)found.range.host : found.range.address);
-    memset(description, 0, size);
-    memcpy(description, &found, found.struct_size);
-    return PTX2SPV_OK;
-}
-
-ptx2spv_status ptx2spv_describe_address(ptx2spv_device *device, ptx2spv_address address,
-                                        ptx2spv_address_description *description)
-{
-    return describe(device, false, address, description);
-}
-
-ptx2spv_status ptx2spv_describe_pointer(ptx2spv_device *device, const void *host,
-                                        ptx2spv_address_description *description)
-{
-    return describe(device, true, (uintptr_t)host, description);
 }

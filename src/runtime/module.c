@@ -1,5 +1,5 @@
 /* Loads modules, from a PTX program or from stored SPIR-V, and looks up their kernels. Loading translates nothing: a
- * kernel is translated when it is first needed. This file also puts a module's variables on the device. */
+ * kernel is translated when it is first needed. */
 #include "runtime/device.h"
 #include "spirv/validate.h"
 #include "spirv/words.h"
@@ -18,11 +18,11 @@ typedef struct call {
     size_t size;
     const char *string;
     ptx2spv_kernel *kernel;
-    ptx2spv_address address;
 } call;
 
 static ptx2spv_module *create_module(call *job, size_t kernel_count)
 {
+    job->device->has_loaded_module = true;
     job->memory = arena_create(job->device->context);
     ptx2spv_module *module = job->module = arena_new(job->memory, ptx2spv_module);
     *module = (ptx2spv_module){.device = job->device, .memory = job->memory};
@@ -30,8 +30,6 @@ static ptx2spv_module *create_module(call *job, size_t kernel_count)
     module->kernels.count = module->kernels.capacity = (uint32_t)kernel_count;
     return module;
 }
-
-static void place_variables(void *data);
 
 /* Variables are usually initialized by the first launch that needs them. That takes the queue, which a launch recorded
  * into an application's command buffer cannot use. So on an adopted device they are initialized here. */
@@ -41,7 +39,7 @@ static ptx2spv_status load(call *job, void (*body)(void *data), ptx2spv_module *
     if (status) {
         arena_destroy(job->memory);
     } else if (job->device->is_adopted) {
-        status = device_call(job->device, place_variables, job->module);
+        status = device_call(job->device, module_place_variables, job->module);
         if (status)
             ptx2spv_module_destroy(job->module);
     }
@@ -99,6 +97,7 @@ static void load_spirv(void *data)
     if (job->device->backend->runs != CODE_SPIRV)
         device_fail(job->device, PTX2SPV_ERROR_UNSUPPORTED, "%s cannot run SPIR-V; load the PTX instead",
                     job->device->backend->name);
+    device_need_own_addresses(job->device, "load SPIR-V");
     if (job->size % sizeof(uint32_t) || job->size > UINT32_MAX)
         device_fail(job->device, PTX2SPV_ERROR_INPUT, "a SPIR-V module cannot have %zu bytes", job->size);
     ptx2spv_module *module = create_module(job, 1);
@@ -222,97 +221,5 @@ ptx2spv_status ptx2spv_module_find_kernel(ptx2spv_module *module, const char *na
     call job = {.module = module, .string = name};
     ptx2spv_status status = device_call(module->device, find_kernel, &job);
     *kernel = job.kernel;
-    return status;
-}
-
-static const reflected_variables *variable_layout(ptx2spv_module *module)
-{
-    static const reflected_variables none;
-    if (!module->variables && module->program)
-        module->variables = program_variables(module->memory, module->program);
-    return module->variables ? module->variables : &none;
-}
-
-static void initialize_variable(ptx2spv_device *device, const reflected_variable *variable, ptx2spv_address base,
-                                bool is_for_host)
-{
-    uint64_t size = variable->initial_size;
-    array_for_each (&variable->relocations, relocation)
-        size = max_u64(size, relocation->offset + relocation->size);
-    uint8_t *bytes = arena_new_array(device_scratch(device), uint8_t, size);
-    if (variable->initial_size)
-        memcpy(bytes, variable->initial, variable->initial_size);
-    array_for_each (&variable->relocations, relocation) {
-        uint64_t value = (base + relocation->target) >> relocation->shift;
-        memcpy(bytes + relocation->offset, &value, relocation->size);
-    }
-    if (!is_for_host)
-        device_write(device, base + variable->offset, bytes, size);
-    else if (size)
-        memcpy((void *)(uintptr_t)(base + variable->offset), bytes, size);
-}
-
-/* In host memory they are initialized at once, and not through the queue. The host may read a managed variable without
- * waiting. And a module that has only its sync_words must leave the queue of an adopted device alone. */
-static bool are_variables_in_host_memory(const ptx2spv_device *device, const reflected_variables *layout)
-{
-    if (!layout->list.count)
-        return device->is_adopted;
-    return layout->has_managed && device->properties[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES];
-}
-
-ptx2spv_address module_variables(ptx2spv_module *module)
-{
-    if (module->variables_address)
-        return module->variables_address;
-    const reflected_variables *layout = variable_layout(module);
-    uint64_t alignment = max_u64(layout->alignment, ALLOCATION_ALIGNMENT);
-    bool is_for_host = are_variables_in_host_memory(module->device, layout);
-    if (!module->variables_allocation && is_for_host) {
-        allocation place = device_allocate_host(module->device, layout->size + alignment);
-        memset(place.host, 0, layout->size + alignment);
-        module->variables_allocation = place.address;
-    } else if (!module->variables_allocation) {
-        module->variables_allocation = device_allocate(module->device, layout->size + alignment);
-    }
-    ptx2spv_address base = align_up(module->variables_allocation, alignment);
-    if (!is_for_host)
-        device_fill(module->device, base, 0, layout->size);
-    array_for_each (&layout->list, variable)
-        initialize_variable(module->device, variable, base, is_for_host);
-    return module->variables_address = base;
-}
-
-static void place_variables(void *data)
-{
-    ptx2spv_module *module = data;
-    if (!variable_layout(module)->list.count)
-        return;
-    module_variables(module);
-    stream_drain(&module->device->all_streams);
-}
-
-static void find_variable(void *data)
-{
-    call *job = data;
-    const reflected_variables *layout = variable_layout(job->module);
-    array_for_each (&layout->list, variable) {
-        if (strcmp(variable->name, job->string) == 0) {
-            job->address = module_variables(job->module) + variable->offset;
-            job->size = variable->size;
-            return;
-        }
-    }
-    device_fail(job->module->device, PTX2SPV_ERROR_INPUT, "the module has no variable '%s'", job->string);
-}
-
-ptx2spv_status ptx2spv_module_find_variable(ptx2spv_module *module, const char *name, ptx2spv_address *address,
-                                            size_t *size)
-{
-    call job = {.module = module, .string = name};
-    ptx2spv_status status = device_call(module->device, find_variable, &job);
-    *address = job.address;
-    if (size)
-        *size = job.size;
     return status;
 }

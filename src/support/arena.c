@@ -32,6 +32,7 @@ struct arena {
     arena *parent;
     arena *first_child;
     arena *next_sibling;
+    arena **link; /* The pointer to this arena, in its parent or its previous sibling. */
 };
 
 static noreturn void out_of_memory(ptx2spv_context *context)
@@ -55,23 +56,36 @@ arena *arena_create(ptx2spv_context *context)
     return memory;
 }
 
+static void leave_parent(arena *memory)
+{
+    if (!memory->parent)
+        return;
+    *memory->link = memory->next_sibling;
+    if (memory->next_sibling)
+        memory->next_sibling->link = memory->link;
+}
+
+void arena_move(arena *memory, arena *parent)
+{
+    leave_parent(memory);
+    memory->parent = parent;
+    memory->next_sibling = parent->first_child;
+    memory->link = &parent->first_child;
+    if (parent->first_child)
+        parent->first_child->link = &memory->next_sibling;
+    parent->first_child = memory;
+}
+
 arena *arena_create_child(arena *parent)
 {
     arena *child = arena_create(parent->context);
-    child->parent = parent;
-    child->next_sibling = parent->first_child;
-    parent->first_child = child;
+    arena_move(child, parent);
     return child;
 }
 
 static void destroy_leaf(arena *memory)
 {
-    if (memory->parent) {
-        arena **link = &memory->parent->first_child;
-        while (*link != memory)
-            link = &(*link)->next_sibling;
-        *link = memory->next_sibling;
-    }
+    leave_parent(memory);
     for (chunk *next = memory->chunks; next;) {
         chunk *current = next;
         next = current->next;

@@ -13,6 +13,9 @@ arena *arena_try_create(ptx2spv_context *context);
 arena *arena_create_child(arena *parent);
 void arena_destroy(arena *memory);
 
+/* Gives an arena another parent. */
+void arena_move(arena *memory, arena *parent);
+
 ptx2spv_context *arena_context(const arena *memory);
 
 /* Allocates `count` items of `size` bytes, zeroed and aligned to 8 bytes. */

@@ -40,6 +40,7 @@ function(add_cuda_program name library)
 endfunction()
 
 compile_cuda(runtime.cu)
+compile_cuda(addresses.cu)
 compile_cuda(algorithms.cu)
 compile_cuda(cooperative.cu)
 compile_cuda(driver.cpp)
@@ -48,6 +49,7 @@ compile_cuda(linked_part.cu -rdc=true)
 add_custom_command(OUTPUT linked_device.o DEPENDS linked.o linked_part.o
                    COMMAND ${nvcc} -dlink linked.o linked_part.o -o linked_device.o)
 add_cuda_program(runtime drop-in-cudart13)
+add_cuda_program(addresses "drop-in-cudart13;drop-in-cuda")
 add_cuda_program(algorithms drop-in-cudart13)
 add_cuda_program(cooperative "drop-in-cudart13;drop-in-cuda")
 add_cuda_program(driver drop-in-cuda)
@@ -66,6 +68,27 @@ set_tests_properties(cuda-linked PROPERTIES PASS_REGULAR_EXPRESSION "the answer 
 add_test(NAME cuda-algorithms-interpreted COMMAND ${exec} --backend interp ${built}/algorithms)
 add_test(NAME cuda-runtime-two-devices COMMAND ${exec} --backend interp ${built}/runtime)
 set_tests_properties(cuda-runtime-two-devices PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=0,1)
+
+# add_addresses_test(NAME ENVIRONMENT FEATURES COMMAND...): two devices, which must have those features and no others.
+function(add_addresses_test name environment features)
+    add_test(NAME cuda-addresses-${name} COMMAND ${ARGN} ${built}/addresses ${features})
+    set_tests_properties(cuda-addresses-${name} PROPERTIES SKIP_RETURN_CODE 77
+                         ENVIRONMENT "CUDA_VISIBLE_DEVICES=0,1;STRICT_DEVICES=2;RADEON_DEVICES=2;${environment}")
+endfunction()
+set(on_radeon ${with_driver} radeon-gfx1100 ${exec})
+add_addresses_test(interpreted "" "unified;virtual;large" ${exec} --backend interp)
+add_addresses_test(lavapipe "" "unified;virtual;large" ${exec})
+add_addresses_test(strict "" "unified;virtual;large" ${strict} ${exec})
+add_addresses_test(strict-mesa25 STRICT_MEMORY=mesa25 large ${strict} ${exec})
+add_addresses_test(strict-plain STRICT_MEMORY=plain "" ${strict} ${exec})
+add_addresses_test(strict-unseen-imports STRICT_MEMORY=unseen-imports "virtual;large" ${strict} ${exec})
+add_addresses_test(strict-turned-off PTX2SPV_PLAIN_ADDRESSES=1 "" ${strict} ${exec})
+add_addresses_test(radeon "" "unified;virtual;large" ${on_radeon})
+add_addresses_test(radeon-mesa25 RADEON_MEMORY=mesa25 large ${on_radeon})
+add_addresses_test(radeon-unseen-imports RADEON_MEMORY=unseen-imports "virtual;large" ${on_radeon})
+set_tests_properties(cuda-addresses-radeon cuda-addresses-radeon-mesa25 cuda-addresses-radeon-unseen-imports
+                     PROPERTIES LABELS radv)
+set_tests_properties(cuda-addresses-lavapipe cuda-addresses-strict PROPERTIES LABELS device)
 
 add_test(NAME cuda-on-hip COMMAND ${with_driver} radeon-gfx1100 ${exec} --backend hip ${built}/driver)
 add_test(NAME cuda-on-radv COMMAND ${with_driver} radeon-gfx1100 ${exec} ${built}/runtime)

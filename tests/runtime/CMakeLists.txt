@@ -27,7 +27,7 @@ function(add_runtime_test name)
     endforeach()
 endfunction()
 
-foreach(name clocks embedding launch memory streams threads)
+foreach(name addresses clocks embedding launch memory streams threads)
     add_runtime_test(${name} plain strict)
 endforeach()
 add_runtime_test(cache plain)

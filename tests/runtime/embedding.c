@@ -55,7 +55,10 @@ static void check_as_capable_as_our_own(const fixture *self)
     assert_ok(self, ptx2spv_device_open(self->context, PTX2SPV_BACKEND_VULKAN, 0, &own));
     assert_ok(self, ptx2spv_device_describe(own, &descriptions[0]));
     assert_ok(self, ptx2spv_device_describe(self->device, &descriptions[1]));
-    assert_string_equal(descriptions[0], descriptions[1]);
+    /* We choose addresses only on a device of our own, so the line about memory may differ. */
+    const char *lines[] = {strstr(descriptions[0], "  memory:"), strstr(descriptions[1], "  memory:")};
+    assert_memory_equal(descriptions[0], descriptions[1], (size_t)(lines[0] - descriptions[0]));
+    assert_string_equal(strchr(lines[0], '\n'), strchr(lines[1], '\n'));
     ptx2spv_device_destroy(own);
 }
 

@@ -131,7 +131,7 @@ static void exhausted_memory_is_an_error_that_passes(void **state)
     };
     ptx2spv_address buffers[COUNT + 1];
     uint64_t free_bytes;
-    assert_fails(self, ptx2spv_allocate(self->device, STRICT_MAX_ALLOCATION_BYTES, buffers), OUT_OF_MEMORY, "at most");
+    assert_fails(self, ptx2spv_allocate(self->device, STRICT_HEAP_BYTES + 1, buffers), OUT_OF_MEMORY, "there are only");
     assert_ok(self, ptx2spv_free(self->device, zeroed_buffer(self, 4)));
     assert_ok(self, ptx2spv_device_get(self->device, PTX2SPV_PROPERTY_FREE_MEMORY_BYTES, &free_bytes));
     assert_in_range(free_bytes, STRICT_HEAP_BYTES - 4096, STRICT_HEAP_BYTES);

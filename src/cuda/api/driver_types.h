@@ -11,7 +11,8 @@ typedef int CUsharedconfig, CUmemorytype, CUarray_format, CUresourcetype, CUreso
 typedef int CUfilter_mode, CUjit_option, CUjitInputType, CUlibraryOption, CUmoduleLoadingMode, CUmem_advise;
 typedef int CUmemPool_attribute, CUgraphMem_attribute, CUstreamCaptureMode, CUstreamCaptureStatus, CUgraphNodeType;
 typedef int CUgraphExecUpdateResult, CUdriverProcAddressQueryResult, CUlaunchAttributeID, CUdevice_P2PAttribute;
-typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject;
+typedef int CUmemAllocationGranularity_flags;
+typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject, CUmemGenericAllocationHandle;
 typedef uint64_t cuuint64_t;
 
 typedef struct CUctx_st *CUcontext;
@@ -81,6 +82,9 @@ enum {
     CU_MEMORYTYPE_UNIFIED = 4,
     CU_MEM_LOCATION_TYPE_DEVICE = 1,
     CU_MEM_ALLOCATION_TYPE_PINNED = 1,
+    CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1,
+    CU_MEM_ALLOC_GRANULARITY_RECOMMENDED = 1,
+    CU_MEM_ACCESS_FLAGS_PROT_READ = 1,
     CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3,
     CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT = 0,
     CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT = 2,
@@ -270,6 +274,17 @@ typedef struct {
     CUmemLocation location;
     int flags;
 } CUmemAccessDesc;
+
+typedef struct {
+    int type, requestedHandleTypes;
+    CUmemLocation location;
+    void *win32HandleMetaData;
+    struct {
+        unsigned char compressionType, gpuDirectRDMACapable;
+        unsigned short usage;
+        unsigned char reserved[4];
+    } allocFlags;
+} CUmemAllocationProp;
 
 typedef struct {
     int allocType, handleTypes;

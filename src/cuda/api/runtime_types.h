@@ -96,6 +96,18 @@ typedef struct {
 } cudaMemcpy3DParms;
 
 typedef struct {
+    CUarray srcArray;
+    cudaPos srcPos;
+    cudaPitchedPtr srcPtr;
+    int srcDevice;
+    CUarray dstArray;
+    cudaPos dstPos;
+    cudaPitchedPtr dstPtr;
+    int dstDevice;
+    cudaExtent extent;
+} cudaMemcpy3DPeerParms;
+
+typedef struct {
     int x, y, z, w;
     cudaChannelFormatKind f;
 } cudaChannelFormatDesc;

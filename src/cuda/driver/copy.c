@@ -98,6 +98,9 @@ static CUresult copy_through_host(CUstream stream, const copy_end *to, const cop
     TRY(wait_for_stream(stream));
     if (!to->device || !from->device)
         return result_of(NULL, copy_on_own_device(to->device ? to : from, &to->place, &from->place, size));
+    if (!to->place.image && !from->place.image && size[1] * size[2] == 1)
+        return result_of(NULL, ptx2spv_copy_between_devices(to->device->backing, to->place.address,
+                                                            from->device->backing, from->place.address, size[0]));
     ptx2spv_place middle = {.host = calloc(size[1] * size[2], size[0])};
     if (!middle.host)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -108,6 +111,19 @@ static CUresult copy_through_host(CUstream stream, const copy_end *to, const cop
         status = ptx2spv_wait(to->device->backing);
     free(middle.host);
     return result_of(NULL, status);
+}
+
+/* Host memory may have been found on another device than the stream's, which may reach it too. */
+static void prefer_device(copy_end *end, cuda_device *device)
+{
+    ptx2spv_memory here;
+    ptx2spv_memory there;
+    if (!end->device || end->device == device || end->place.image ||
+        !ptx2spv_find_address(end->device->backing, end->place.address, &here) || !here.host ||
+        !ptx2spv_find_pointer(device->backing, here.host, &there))
+        return;
+    end->place.address += there.address - here.address;
+    end->device = device;
 }
 
 static CUdeviceptr pointer_by_type(CUmemorytype type, const void *host, CUdeviceptr device)
@@ -131,7 +147,9 @@ CUresult run_copy(CUstream stream, const CUDA_MEMCPY3D *copy)
     copy_end to;
     copy_end from;
     TRY(THEN(resolve(&requested_to, size, &to), resolve(&requested_from, size, &from)));
-    const cuda_device *device = stream->base.context->device;
+    cuda_device *device = stream->base.context->device;
+    prefer_device(&to, device);
+    prefer_device(&from, device);
     if ((to.device ? to.device : from.device) != device || (from.device && from.device != device))
         return copy_through_host(stream, &to, &from, size);
     return result_of(stream->base.context, copy_on_stream(stream->backing, &to.place, &from.place, size));

@@ -3,12 +3,12 @@
 #include "cuda/driver/memory.h"
 #include "cuda/driver/work.h"
 
-#include <stdlib.h>
-
 static bool is_on_device(CUmemorytype type, CUdeviceptr address)
 {
-    return type == CU_MEMORYTYPE_ARRAY ||
-           (type != CU_MEMORYTYPE_HOST && locate(address, type).kind == PTX2SPV_MEMORY_DEVICE);
+    if (type == CU_MEMORYTYPE_ARRAY || type == CU_MEMORYTYPE_HOST)
+        return type == CU_MEMORYTYPE_ARRAY;
+    ptx2spv_memory_kind kind = locate(address, type).kind;
+    return kind == PTX2SPV_MEMORY_DEVICE || kind == PTX2SPV_MEMORY_VIRTUAL;
 }
 
 static CUresult copy_async(CUDA_MEMCPY3D copy, CUstream stream)
@@ -126,39 +126,36 @@ EXPORT CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
     return STARTED(copy ? copy_async(*copy, stream) : CUDA_ERROR_INVALID_VALUE);
 }
 
-static CUresult copy_in_context(CUcontext context, CUDA_MEMCPY3D copy)
+/* No two devices have the same address, so the contexts of a copy between peers add nothing. */
+static CUresult check_peers(CUcontext to, CUcontext from)
 {
-    TRY(cuCtxPushCurrent_v2(context));
-    CUresult result = copy_and_wait(copy);
-    cuCtxPopCurrent_v2(NULL);
-    return result;
-}
-
-/* Each address is looked up with its own context current, since two devices may use the same address. */
-static CUresult copy_peer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size,
-                          CUstream stream)
-{
-    if (!is_live(to_context, KIND_CONTEXT) || !is_live(from_context, KIND_CONTEXT))
-        return CUDA_ERROR_INVALID_CONTEXT;
-    if (to_context->device == stream->base.context->device && from_context->device == to_context->device)
-        return copy_async(on_device(to, from, size), stream);
-    TRY(wait_for_stream(stream));
-    void *middle = malloc(size ? size : 1);
-    CUresult result = middle ? copy_in_context(from_context, to_host(middle, from, size)) : CUDA_ERROR_OUT_OF_MEMORY;
-    if (!result)
-        result = copy_in_context(to_context, to_device(to, middle, size));
-    free(middle);
-    return result;
+    return is_live(to, KIND_CONTEXT) && is_live(from, KIND_CONTEXT) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                                   size_t size, CUstream stream)
 {
-    return ON_STREAM(stream, copy_peer(to, to_context, from, from_context, size, stream));
+    return STARTED(THEN(check_peers(to_context, from_context), copy_async(on_device(to, from, size), stream)));
 }
 
 EXPORT CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                              size_t size)
 {
     return LOGGED(cuMemcpyPeerAsync(to, to_context, from, from_context, size, NULL));
+}
+
+/* CUDA_MEMCPY3D_PEER is a CUDA_MEMCPY3D with the contexts in its two reserved members. */
+static CUresult check_peers_of(const CUDA_MEMCPY3D *copy)
+{
+    return copy ? check_peers(copy->reserved1, copy->reserved0) : CUDA_ERROR_INVALID_VALUE;
+}
+
+EXPORT CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D *copy)
+{
+    return STARTED(THEN(check_peers_of(copy), copy_and_wait(*copy)));
+}
+
+EXPORT CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D *copy, CUstream stream)
+{
+    return STARTED(THEN(check_peers_of(copy), copy_async(*copy, stream)));
 }

@@ -61,7 +61,7 @@ static CUresult open_device(ptx2spv_backend backend, size_t index)
         return CUDA_ERROR_NO_DEVICE;
     device->ordinal = device_count++;
     device->index = index;
-    device->is_unified = device_property(device, PTX2SPV_PROPERTY_UNIFIED_ADDRESSES);
+    TRY(join_address_space(device));
     device->max_block_threads = (uint32_t)device_property(device, PTX2SPV_PROPERTY_MAX_BLOCK_THREADS);
     device->primary = create_context(device);
     return reset_buffers(device);
@@ -191,6 +191,7 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute)
     bool is_unified = device->is_unified;
     bool is_integrated = device_property(device, PTX2SPV_PROPERTY_IS_INTEGRATED);
     bool maps_host_memory = device_property(device, PTX2SPV_PROPERTY_MAPS_HOST_MEMORY);
+    bool has_virtual_memory = device_property(device, PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES);
     const int values[ATTRIBUTE_LIMIT] = {
 #define ATTRIBUTE(number, name, value) [number] = value,
 #define FIELD(type, name, bounds)

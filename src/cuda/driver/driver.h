@@ -18,6 +18,7 @@ enum {
     MAX_BLOCK_DEPTH = 64,
     DEFAULT_SHARED_BYTES = 48 << 10,
     MAX_SHARED_BYTES = 99 << 10,
+    HOST_PAGE_BYTES = 4096,
     ALLOCATION_ALIGNMENT = 256
 };
 
@@ -25,6 +26,9 @@ typedef enum object_kind {
     KIND_CONTEXT,
     KIND_ALLOCATION,
     KIND_POOL,
+    KIND_RESERVATION,
+    KIND_PHYSICAL,
+    KIND_MAPPING,
     KIND_ARRAY,
     KIND_MIPMAPPED_ARRAY,
     KIND_TEXTURE,
@@ -77,6 +81,8 @@ struct cuda_device {
     ptx2spv_device *backing;
     CUdevice ordinal;
     bool is_unified; /* Pinned memory has the same address on host and device. */
+    char why_not_unified[512];
+    atomic_bool has_said_why;
     uint32_t max_block_threads;
     atomic_uint separate_address_count; /* How many host allocations have another address on the device. */
     atomic_uint pending_host_functions; /* How many are queued in streams and have not yet returned. */
@@ -107,6 +113,12 @@ CUresult unlock_and_give(CUresult result);
  * `key`: a device address or a texture handle, which is unique only on its device. */
 void *create_object(size_t size, object_kind kind, CUcontext context, void (*release)(void *self));
 void *create_keyed_object(size_t size, object_kind kind, CUcontext context, void (*release)(void *self), uint64_t key);
+
+/* An object of no context, whose key is unique in the process. It is found with a NULL device. */
+void *create_unowned_object(size_t size, object_kind kind, uint64_t key);
+
+/* Takes an object from its context, so that it outlasts that. */
+void disown_object(void *self);
 
 /* Always returns CUDA_SUCCESS, so that it can be the body of a call. */
 CUresult destroy_object(void *self);
@@ -160,9 +172,9 @@ ptx2spv_status create_options(size_t stack_limit, ptx2spv_options **options);
 
 /* errors.c */
 
-/* Converts the status of a libptx2spv call to a CUresult. It prints the cause, except for bad arguments and lack of
- * memory, which programs handle themselves. A failed kernel or a lost device also becomes the sticky error of the
- * context, unless that is NULL. */
+/* Converts the status of a libptx2spv call to a CUresult. It prints the cause, except for bad arguments, which
+ * programs handle themselves, and for lack of memory after the first few times. A failed kernel or a lost device also
+ * becomes the sticky error of the context, unless that is NULL. */
 CUresult result_of(CUcontext context, ptx2spv_status status);
 CUresult result_of_failure(ptx2spv_failure failure);
 
@@ -183,6 +195,9 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute);
 
 void watch_process(void);
 bool is_exiting(void);
+
+/* host_memory.c: gives a device addresses that no other has, and the host's if it can have those. */
+CUresult join_address_space(cuda_device *device);
 
 /* context.c */
 

@@ -59,6 +59,16 @@ static CUresult kernel_failure(CUcontext context)
     return result_of_failure(failure);
 }
 
+/* Some programs allocate until that fails, again and again. */
+static bool is_worth_saying(ptx2spv_status status)
+{
+    enum {
+        MAX_SHORTAGES_SAID = 4
+    };
+    static atomic_ullong shortages;
+    return status == PTX2SPV_ERROR_OUT_OF_MEMORY ? shortages++ < MAX_SHORTAGES_SAID : status != PTX2SPV_ERROR_USAGE;
+}
+
 CUresult result_of(CUcontext context, ptx2spv_status status)
 {
     static const CUresult results[] = {
@@ -75,7 +85,7 @@ CUresult result_of(CUcontext context, ptx2spv_status status)
     if (status == PTX2SPV_OK)
         return CUDA_SUCCESS;
     const char *cause = ptx2spv_context_error(libptx2spv_context());
-    if (is_logging() || (status != PTX2SPV_ERROR_USAGE && status != PTX2SPV_ERROR_OUT_OF_MEMORY))
+    if (is_logging() || is_worth_saying(status))
         ptx2spv_cuda_say("%.*s", (int)strlen(cause) - 1, cause);
     if (!context || (status != PTX2SPV_ERROR_KERNEL && status != PTX2SPV_ERROR_DEVICE))
         return results[status];

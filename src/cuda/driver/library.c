@@ -129,8 +129,7 @@ EXPORT CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary
 static CUresult find_managed(CUdeviceptr *result, size_t *size, CUlibrary library, const char *name)
 {
     CUdeviceptr address = 0;
-    if (!current_context()->device->is_unified)
-        return ptx2spv_cuda_refuse("a __managed__ variable, on a device whose addresses are not the host's,");
+    TRY(need_managed_memory(current_context()->device));
     TRY(cuLibraryGetGlobal(&address, size, library, name));
     located_memory memory = locate(address, CU_MEMORYTYPE_DEVICE);
     GIVE_IF_ASKED(result, address);

@@ -1,4 +1,4 @@
-/* Allocating memory, and finding what a pointer points to. */
+/* Allocating device memory, freeing memory, and finding what a pointer points to. */
 #include "cuda/driver/memory.h"
 
 /* Host pointers never reach this value, so a larger one must be a device address, whatever the program calls it. */
@@ -12,13 +12,14 @@ static bool has_separate_address(const allocation *memory)
 static void release_allocation(void *self)
 {
     allocation *memory = self;
-    CUcontext context = memory->base.context;
+    cuda_device *device = device_at(memory->base.device->ordinal);
     leave_pool(memory);
-    context->device->separate_address_count -= has_separate_address(memory);
-    result_of(context, ptx2spv_free(device_of(context), memory->base.key));
+    leave_other_devices(memory);
+    device->separate_address_count -= has_separate_address(memory);
+    result_of(memory->base.context, ptx2spv_free(device->backing, memory->base.key));
 }
 
-static allocation *register_allocation(CUcontext context, allocation_kind kind, ptx2spv_memory where, unsigned flags)
+allocation *register_allocation(CUcontext context, allocation_kind kind, ptx2spv_memory where, unsigned flags)
 {
     allocation *memory =
         create_keyed_object(sizeof *memory, KIND_ALLOCATION, context, release_allocation, where.address);
@@ -33,8 +34,6 @@ static allocation *register_allocation(CUcontext context, allocation_kind kind, 
 CUresult allocate_on_device(CUcontext context, size_t size, allocation **result)
 {
     ptx2spv_memory where = {.size = size};
-    if (size > device_property(context->device, PTX2SPV_PROPERTY_MEMORY_BYTES))
-        return CUDA_ERROR_OUT_OF_MEMORY;
     ptx2spv_status status = ptx2spv_allocate(device_of(context), size, &where.address);
     if (status == PTX2SPV_ERROR_OUT_OF_MEMORY) {
         cuMemPoolTrimTo(context->pool, 0);
@@ -45,33 +44,42 @@ CUresult allocate_on_device(CUcontext context, size_t size, allocation **result)
     return CUDA_SUCCESS;
 }
 
-static bool locate_on(cuda_device *device, CUdeviceptr value, CUmemorytype type, located_memory *found)
+/* Leaves `found` as it is if the device does not know the value. */
+static void locate_on(cuda_device *device, CUdeviceptr value, CUmemorytype type, located_memory *found)
 {
     ptx2spv_address_description place = {sizeof place};
     if (type != CU_MEMORYTYPE_HOST || device->is_unified || value >= HOST_ADDRESS_LIMIT)
         ptx2spv_describe_address(device->backing, value, &place);
     if (place.kind == PTX2SPV_MEMORY_NONE)
         ptx2spv_describe_pointer(device->backing, pointer_of(value), &place);
-    *found = (located_memory){device, place.kind, place.range, place.offset};
-    return place.kind != PTX2SPV_MEMORY_NONE;
+    if (place.kind != PTX2SPV_MEMORY_NONE)
+        *found = (located_memory){device, place.kind, place.range, place.offset};
 }
 
 located_memory locate(CUdeviceptr value, CUmemorytype type)
 {
-    located_memory found;
+    located_memory best = {0};
     cuda_device *current = current_context() ? current_context()->device : NULL;
-    if (current && locate_on(current, value, type, &found))
-        return found;
-    for (CUdevice i = 0; device_at(i); i++) {
-        if (device_at(i) != current && locate_on(device_at(i), value, type, &found))
-            return found;
+    if (current)
+        locate_on(current, value, type, &best);
+    for (CUdevice i = 0; (!best.device || best.kind == PTX2SPV_MEMORY_RESERVED) && device_at(i); i++) {
+        if (device_at(i) != current)
+            locate_on(device_at(i), value, type, &best);
     }
-    return (located_memory){0};
+    return best;
 }
 
+/* Host memory that several devices reach is recorded under the one that was current when it was made. */
 allocation *allocation_of(const located_memory *memory)
 {
-    return memory->device ? find_keyed_object(KIND_ALLOCATION, memory->device, memory->whole.address) : NULL;
+    allocation *found =
+        memory->device ? find_keyed_object(KIND_ALLOCATION, memory->device, memory->whole.address) : NULL;
+    for (CUdevice i = 0; !found && memory->kind == PTX2SPV_MEMORY_MAPPED && device_at(i); i++) {
+        ptx2spv_memory same;
+        if (ptx2spv_find_pointer(device_at(i)->backing, memory->whole.host, &same))
+            found = find_keyed_object(KIND_ALLOCATION, device_at(i), same.address);
+    }
+    return found;
 }
 
 allocation *allocation_at(CUdeviceptr address)
@@ -81,12 +89,10 @@ allocation *allocation_at(CUdeviceptr address)
     return memory && memory->kind <= ALLOCATION_MANAGED ? memory : NULL;
 }
 
-/* Memory with no allocation record holds a module's variables, and the host can reach those only if some are
- * __managed__. */
 bool is_managed(const located_memory *memory)
 {
     const allocation *record = allocation_of(memory);
-    return record ? record->kind == ALLOCATION_MANAGED : memory->kind == PTX2SPV_MEMORY_INTERNAL && memory->whole.host;
+    return record && (record->kind == ALLOCATION_MANAGED || record->kind == ALLOCATION_VARIABLES);
 }
 
 void drop_if_unused(allocation *memory)
@@ -123,64 +129,8 @@ EXPORT CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t r
     return IN_CONTEXT(allocate_rows(address, pitch, row_bytes, rows));
 }
 
-static CUresult allocate_on_host(void **host, size_t size, allocation_kind kind, unsigned flags)
-{
-    CUcontext context = current_context();
-    ptx2spv_memory where = {.size = size};
-    TRY(GIVE(host, NULL));
-    if (!size)
-        return CUDA_SUCCESS;
-    TRY(result_of(context, ptx2spv_allocate_host(device_of(context), size, &where.host, &where.address)));
-    return GIVE(host, register_allocation(context, kind, where, flags)->host);
-}
-
-EXPORT CUresult cuMemHostAlloc(void **host, size_t size, unsigned flags)
-{
-    return IN_CONTEXT(allocate_on_host(host, size, ALLOCATION_PINNED, flags));
-}
-
-EXPORT CUresult cuMemAllocHost_v2(void **host, size_t size)
-{
-    return IN_CONTEXT(allocate_on_host(host, size, ALLOCATION_PINNED, 0));
-}
-
-static CUresult allocate_managed(CUdeviceptr *address, size_t size, unsigned flags)
-{
-    void *host;
-    if (!current_context()->device->is_unified)
-        return ptx2spv_cuda_refuse("managed memory, on a device whose addresses are not the host's,");
-    TRY(address && size ? allocate_on_host(&host, size, ALLOCATION_MANAGED, flags) : CUDA_ERROR_INVALID_VALUE);
-    return GIVE(address, address_of(host));
-}
-
-EXPORT CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
-{
-    return IN_CONTEXT(allocate_managed(address, size, flags));
-}
-
-static CUresult register_host(CUcontext context, void *host, size_t size, unsigned flags)
-{
-    ptx2spv_memory where = {0, host, size};
-    if (!host || !size)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (!device_property(context->device, PTX2SPV_PROPERTY_MAPS_HOST_MEMORY))
-        return ptx2spv_cuda_refuse("registering host memory, on this device,");
-    if (ptx2spv_find_pointer(device_of(context), host, NULL) ||
-        ptx2spv_find_pointer(device_of(context), (char *)host + size - 1, NULL))
-        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    TRY(result_of(context, ptx2spv_map_host(device_of(context), host, size, &where.address)));
-    register_allocation(context, ALLOCATION_REGISTERED, where, flags);
-    return CUDA_SUCCESS;
-}
-
-EXPORT CUresult cuMemHostRegister_v2(void *host, size_t size, unsigned flags)
-{
-    return IN_CONTEXT(register_host(current_context(), host, size, flags));
-}
-ALIAS(cuMemHostRegister, cuMemHostRegister_v2);
-
 /* Freeing waits for the device, so this is where many programs first get the error of a failed kernel. */
-static CUresult free_allocation(allocation *memory)
+CUresult free_allocation(allocation *memory)
 {
     if (!memory || memory->is_freed)
         return CUDA_ERROR_INVALID_VALUE;
@@ -195,23 +145,6 @@ static CUresult free_allocation(allocation *memory)
 EXPORT CUresult cuMemFree_v2(CUdeviceptr address)
 {
     return IN_CONTEXT(address ? free_allocation(allocation_at(address)) : CUDA_SUCCESS);
-}
-
-static CUresult free_host(void *host, allocation_kind kind, CUresult unknown)
-{
-    located_memory found = locate(address_of(host), CU_MEMORYTYPE_HOST);
-    allocation *memory = allocation_of(&found);
-    return memory && memory->host == host && memory->kind == kind ? free_allocation(memory) : unknown;
-}
-
-EXPORT CUresult cuMemFreeHost(void *host)
-{
-    return IN_CONTEXT(host ? free_host(host, ALLOCATION_PINNED, CUDA_ERROR_INVALID_VALUE) : CUDA_SUCCESS);
-}
-
-EXPORT CUresult cuMemHostUnregister(void *host)
-{
-    return IN_CONTEXT(free_host(host, ALLOCATION_REGISTERED, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED));
 }
 
 static CUresult give_sizes(const cuda_device *device, size_t *available, size_t *total)

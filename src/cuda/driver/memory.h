@@ -8,7 +8,8 @@ typedef enum allocation_kind {
     ALLOCATION_DEVICE,
     ALLOCATION_MANAGED,
     ALLOCATION_PINNED,
-    ALLOCATION_REGISTERED
+    ALLOCATION_REGISTERED,
+    ALLOCATION_VARIABLES /* A library's __managed__ ones. No context owns it. */
 } allocation_kind;
 
 /* Memory that the program allocated or registered. Its key is its address on the device. */
@@ -18,10 +19,11 @@ typedef struct allocation {
     size_t size;
     void *host;
     unsigned flags;
-    bool is_freed;           /* The program has freed it, but a pool or a graph keeps it. */
-    CUmemoryPool pool;       /* The pool that it came from, or NULL. */
-    ptx2spv_event *freed_at; /* In a pool, the point in a stream after which it may be reused. */
-    uint64_t freed_in;       /* The id of that stream. */
+    ptx2spv_address *on_others; /* By ordinal, where other devices reach host memory. NULL if none does. */
+    bool is_freed;              /* The program has freed it, but a pool or a graph keeps it. */
+    CUmemoryPool pool;          /* The pool that it came from, or NULL. */
+    ptx2spv_event *freed_at;    /* In a pool, the point in a stream after which it may be reused. */
+    uint64_t freed_in;          /* The id of that stream. */
     TAILQ_ENTRY(allocation) among_spares;
     unsigned graph_uses; /* How many allocation nodes of graphs refer to it. */
 } allocation;
@@ -37,10 +39,12 @@ typedef struct located_memory {
 
 /* memory.c */
 
+allocation *register_allocation(CUcontext context, allocation_kind kind, ptx2spv_memory where, unsigned flags);
+CUresult free_allocation(allocation *memory);
 CUresult allocate_on_device(CUcontext context, size_t size, allocation **result);
 
-/* Finds what a value points to, given the type of pointer that the program says it is. The current device is asked
- * first, since two devices may use the same address. */
+/* Finds what a value points to, given the type of pointer that the program says it is. Host memory that several
+ * devices reach is found on the current one. An address that is only reserved has PTX2SPV_MEMORY_RESERVED. */
 located_memory locate(CUdeviceptr value, CUmemorytype type);
 
 /* Returns NULL for memory that the program did not allocate, such as a module's variables. */
@@ -53,6 +57,13 @@ bool is_managed(const located_memory *memory);
 
 /* Destroys the allocation if the program has freed it and no graph refers to it. */
 void drop_if_unused(allocation *memory);
+
+/* host_memory.c */
+
+/* Fails, and says why, unless the device is unified. */
+CUresult need_managed_memory(cuda_device *device);
+CUresult allocate_for_variables(CUcontext context, size_t size, allocation **result);
+void leave_other_devices(allocation *memory);
 
 /* pool.c */
 

@@ -1,6 +1,8 @@
 /* Modules, and finding the functions and variables in them. */
 #include "cuda/driver/module.h"
 
+#include "cuda/driver/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +26,10 @@ static void release_module(void *self)
     while (library->modules.items[position] != module)
         position++;
     library->modules.items[position] = library->modules.items[--library->modules.count];
+    if (!library->modules.count && library->managed) {
+        destroy_object(library->managed);
+        library->managed = NULL;
+    }
     if (module->owns_library)
         destroy_object(library);
     unlock_objects();
@@ -43,6 +49,25 @@ CUresult set_stack_bytes(CUcontext context, size_t bytes)
     return result_of(context, status);
 }
 
+/* In CUDA a __managed__ variable is one for all the contexts that load its library. */
+static CUresult place_managed(CUlibrary library, CUcontext context, ptx2spv_module *backing)
+{
+    size_t size = 0;
+    bool is_first = !library->managed;
+    TRY(result_of(context, ptx2spv_module_managed_size(backing, &size)));
+    if (!size || (is_first && !context->device->is_unified))
+        return CUDA_SUCCESS;
+    TRY(need_managed_memory(context->device));
+    if (is_first)
+        TRY(allocate_for_variables(context, size, &library->managed));
+    CUresult result = result_of(context, ptx2spv_module_place_managed(backing, library->managed->host, is_first));
+    if (result && is_first) {
+        destroy_object(library->managed);
+        library->managed = NULL;
+    }
+    return result;
+}
+
 CUresult module_in(CUlibrary library, CUcontext context, CUmodule *result)
 {
     for (size_t i = 0; i < library->modules.count; i++) {
@@ -55,7 +80,11 @@ CUresult module_in(CUlibrary library, CUcontext context, CUmodule *result)
     if (!status)
         status = ptx2spv_module_load(device_of(context), library->program, options, &backing);
     ptx2spv_options_destroy(options);
-    TRY(result_of(context, status));
+    CUresult loaded = THEN(result_of(context, status), place_managed(library, context, backing));
+    if (loaded) {
+        ptx2spv_module_destroy(backing);
+        return loaded;
+    }
     CUmodule module = create_object(sizeof *module, KIND_MODULE, context, release_module);
     module->library = library;
     module->backing = backing;

@@ -10,6 +10,7 @@ struct CUlib_st {
     ptx2spv_program *program;
     CUkernel *kernels; /* NULL until each is asked for. */
     VECTOR(CUmodule) modules;
+    struct allocation *managed; /* The __managed__ variables of all its modules, or NULL. */
 };
 
 struct CUkern_st {

@@ -80,6 +80,20 @@ void *create_keyed_object(size_t size, object_kind kind, CUcontext context, void
                            (object){kind, key, context->device, .context = context, .release = release});
 }
 
+void *create_unowned_object(size_t size, object_kind kind, uint64_t key)
+{
+    return register_object(ptx2spv_cuda_new(1, size), (object){kind, key});
+}
+
+void disown_object(void *self)
+{
+    object *base = self;
+    lock_objects();
+    LIST_REMOVE(base, in_context);
+    base->context = NULL;
+    unlock_objects();
+}
+
 CUresult destroy_object(void *self)
 {
     object *base = self;

@@ -1,9 +1,15 @@
 /* The calls that describe a pointer. */
 #include "cuda/driver/memory.h"
 
+static located_memory locate_memory(CUdeviceptr value, CUmemorytype type)
+{
+    located_memory memory = locate(value, type);
+    return memory.kind == PTX2SPV_MEMORY_RESERVED ? (located_memory){0} : memory;
+}
+
 static CUresult give_range(CUdeviceptr *base, size_t *size, CUdeviceptr address)
 {
-    located_memory memory = locate(address, CU_MEMORYTYPE_DEVICE);
+    located_memory memory = locate_memory(address, CU_MEMORYTYPE_DEVICE);
     if (!memory.device)
         return CUDA_ERROR_NOT_FOUND;
     GIVE_IF_ASKED(base, address - memory.offset);
@@ -45,10 +51,11 @@ static CUresult give_attribute(void *value, CUpointer_attribute attribute, const
     bool managed = is_managed(memory);
     bool is_host = record && record->host && !managed;
     CUmemorytype type = is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-    CUcontext context = memory->device ? memory->device->primary : NULL;
+    const cuda_device *device = record ? record->base.device : memory->device;
+    CUcontext context = device ? device->primary : NULL;
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
-        return GIVE((CUcontext *)value, record ? record->base.context : context);
+        return GIVE((CUcontext *)value, record && record->base.context ? record->base.context : context);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
         return GIVE((CUmemorytype *)value, memory->device ? type : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
@@ -60,7 +67,7 @@ static CUresult give_attribute(void *value, CUpointer_attribute attribute, const
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         return GIVE((unsigned *)value, managed);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-        return GIVE((int *)value, memory->device ? memory->device->ordinal : NO_DEVICE);
+        return GIVE((int *)value, device ? device->ordinal : NO_DEVICE);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         return GIVE((CUdeviceptr *)value, is_host ? address_of(memory->whole.host) : memory->whole.address);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
@@ -73,7 +80,7 @@ static CUresult give_attribute(void *value, CUpointer_attribute attribute, const
 static CUresult give_attributes(unsigned count, const CUpointer_attribute *attributes, void **values,
                                 CUdeviceptr pointer, bool must_be_known)
 {
-    located_memory memory = locate(pointer, CU_MEMORYTYPE_UNIFIED);
+    located_memory memory = locate_memory(pointer, CU_MEMORYTYPE_UNIFIED);
     if (!attributes || !values || (must_be_known && !memory.device))
         return CUDA_ERROR_INVALID_VALUE;
     for (unsigned i = 0; i < count; i++)

@@ -89,6 +89,17 @@ cudaError_t describe_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DParms *requested
     return describe_bytes(copy, box);
 }
 
+/* The addresses say which devices are meant, so their numbers are only checked. */
+static cudaError_t describe_peer_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DPeerParms *box)
+{
+    CUcontext unused;
+    if (!box)
+        return cudaErrorInvalidValue;
+    TRY(THEN(primary_context(box->dstDevice, &unused), primary_context(box->srcDevice, &unused)));
+    return describe_box(copy, &(cudaMemcpy3DParms){box->srcArray, box->srcPos, box->srcPtr, box->dstArray, box->dstPos,
+                                                   box->dstPtr, box->extent, cudaMemcpyDefault});
+}
+
 /* A NULL `stream` pointer selects the synchronous form. */
 static cudaError_t run_copy(const CUDA_MEMCPY3D *copy, const CUstream *stream)
 {
@@ -125,6 +136,7 @@ COPY_CALLS(cudaMemcpy2DToArray, ROWS(.dstArray = to, .dstPos = {x, y}, .srcPtr =
 COPY_CALLS(cudaMemcpy2DFromArray, ROWS(.dstPtr = {to, pitch}, .srcArray = from, .srcPos = {x, y}), void *to,
            size_t pitch, CUarray from, size_t x, size_t y, size_t row_bytes, size_t rows, cudaMemcpyKind kind)
 COPY_CALLS(cudaMemcpy3D, describe_box(&copy, box), const cudaMemcpy3DParms *box)
+COPY_CALLS(cudaMemcpy3DPeer, describe_peer_box(&copy, box), const cudaMemcpy3DPeerParms *box)
 
 EXPORT cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y, CUarray from, size_t from_x,
                                             size_t from_y, size_t row_bytes, size_t rows, cudaMemcpyKind kind)

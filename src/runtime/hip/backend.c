@@ -121,6 +121,7 @@ static void open_device(ptx2spv_device *device, size_t index)
     hip_read_multiprocessors(device);
     own[PTX2SPV_PROPERTY_IS_INTEGRATED] = !!properties->integrated;
     own[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY] = !!properties->canMapHostMemory;
+    device->why_no_virtual_memory = "HIP's is not used";
     own[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = own[PTX2SPV_PROPERTY_TIMES_EVENTS] = true;
     own[PTX2SPV_PROPERTY_VENDOR_ID] = AMD_VENDOR_ID;
     memcpy(&own[PTX2SPV_PROPERTY_UUID_LOW], properties->uuid, sizeof *own);
@@ -165,6 +166,7 @@ const backend hip_backend = {
     .runs = CODE_HIP,
     .variant_size = sizeof(hip_variant),
     .streams = &hip_streams,
+    .addresses = &hip_addresses,
     .count = count_devices,
     .open = open_device,
     .close = close_device,

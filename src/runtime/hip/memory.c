@@ -20,8 +20,9 @@ static allocation reach_host(ptx2spv_device *device, allocation pinned)
     return pinned;
 }
 
-allocation hip_allocate_host(ptx2spv_device *device, uint64_t size)
+allocation hip_allocate_host(ptx2spv_device *device, uint64_t size, bool is_pinned)
 {
+    (void)is_pinned;
     void *host = NULL;
     HIP_CALL(device, HostMalloc, &host, size, ROCM_HOST_MAPPED | ROCM_HOST_COHERENT);
     return reach_host(device, (allocation){.size = size, .backing = host, .host = host});
@@ -110,3 +111,20 @@ void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout
     if (stream->kind == STREAM_ALL)
         HIP_CALL(stream->device, StreamSynchronize, stream->state);
 }
+
+static void unify(ptx2spv_device *device)
+{
+    allocation trial = hip_allocate_host(device, ALLOCATION_ALIGNMENT, true);
+    hip_free(device, &trial);
+    if (trial.address != (uintptr_t)trial.host)
+        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s has pinned memory at another address than the host",
+                    device->target.name);
+}
+
+static allocation share_host(ptx2spv_device *device, void *host, uint64_t size)
+{
+    (void)host, (void)size;
+    device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "HIP devices do not share pinned memory");
+}
+
+const address_backend hip_addresses = {.unify = unify, .share_host = share_host};

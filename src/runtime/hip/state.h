@@ -42,7 +42,7 @@ void hip_check(const ptx2spv_device *device, int status, const char *name);
 
 /* memory.c */
 allocation hip_allocate(ptx2spv_device *device, uint64_t size);
-allocation hip_allocate_host(ptx2spv_device *device, uint64_t size);
+allocation hip_allocate_host(ptx2spv_device *device, uint64_t size, bool is_pinned);
 allocation hip_map_host(ptx2spv_device *device, void *host, uint64_t size);
 void hip_free(ptx2spv_device *device, const allocation *idle);
 uint64_t hip_free_bytes(ptx2spv_device *device);
@@ -50,6 +50,8 @@ void hip_write(ptx2spv_stream *stream, device_range to, const void *from, row_la
 void hip_read(ptx2spv_stream *stream, void *to, device_range from, row_layout rows);
 void hip_copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows);
 void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows);
+
+extern const address_backend hip_addresses;
 
 /* streams.c */
 extern const stream_backend hip_streams;

@@ -91,7 +91,7 @@ static void close_device(ptx2spv_device *device)
         return;
     if (gpu->device) {
         vulkan_destroy_queue(gpu);
-        vulkan_destroy_blocks(gpu);
+        vulkan_drop_spare_blocks(gpu);
         if (!device->is_adopted)
             gpu->vk.DestroyDevice(gpu->device, NULL);
     }
@@ -104,6 +104,7 @@ const backend vulkan_backend = {
     .variant_size = sizeof(vulkan_variant),
     .streams = &vulkan_streams,
     .images = &vulkan_images,
+    .addresses = &vulkan_addresses,
     .count = count_devices,
     .open = open_device,
     .close = close_device,
@@ -113,6 +114,7 @@ const backend vulkan_backend = {
     .allocate_host = vulkan_allocate_host,
     .map_host = vulkan_map_host,
     .free = vulkan_free,
+    .first_piece = vulkan_first_piece,
     .free_bytes = vulkan_free_bytes,
     .write = vulkan_write,
     .read = vulkan_read,

@@ -2,10 +2,6 @@
  * not assume that the host can map device-local memory, or that a device address is a host pointer. */
 #include "runtime/vulkan/state.h"
 
-#define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
-#define KERNEL_USAGE (TRANSFER_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
-#define IMPORT_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
-
 enum {
     LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
     VISIBLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT,
@@ -28,6 +24,11 @@ static const struct kind_rules {
     [BUFFER_IMPORTED] = {KERNEL_USAGE, COHERENT | CACHED, COHERENT, UINT32_MAX},
 };
 
+static bool has_address(buffer_kind kind)
+{
+    return rules[kind].usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+}
+
 /* Vulkan lists the faster of two types first. A heap may be full, so each type that fits is tried. */
 static VkResult allocate_memory(vulkan_device *gpu, const struct kind_rules *kind, VkMemoryRequirements needs,
                                 VkMemoryAllocateInfo *info, VkDeviceMemory *memory)
@@ -37,6 +38,7 @@ static VkResult allocate_memory(vulkan_device *gpu, const struct kind_rules *kin
     const VkPhysicalDeviceMemoryProperties *offer = &gpu->properties.memory;
     const VkMemoryPropertyFlags choices[] = {kind->preferred, kind->required};
     info->allocationSize = needs.size;
+    VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
     for (const VkMemoryPropertyFlags *wanted = choices; wanted < choices + COUNT_OF(choices); wanted++) {
         for (uint32_t index = 0; index < offer->memoryTypeCount; index++) {
             const VkMemoryType *type = &offer->memoryTypes[index];
@@ -47,14 +49,15 @@ static VkResult allocate_memory(vulkan_device *gpu, const struct kind_rules *kin
             needs.memoryTypeBits &= ~(1U << index);
             info->memoryTypeIndex = index;
             VkDeviceMemory allocated;
-            if (gpu->vk.AllocateMemory(gpu->device, info, NULL, &allocated) == VK_SUCCESS) {
+            result = gpu->vk.AllocateMemory(gpu->device, info, NULL, &allocated);
+            if (result == VK_SUCCESS) {
                 *memory = allocated;
                 gpu->memory.driver_allocation_count++;
                 return VK_SUCCESS;
             }
         }
     }
-    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    return result;
 }
 
 VkDeviceMemory vulkan_choose_memory(vulkan_device *gpu, VkMemoryRequirements needs)
@@ -71,10 +74,10 @@ void vulkan_free_memory(vulkan_device *gpu, VkDeviceMemory memory)
     gpu->vk.FreeMemory(gpu->device, memory, NULL);
 }
 
-VkDeviceAddress vulkan_buffer_address(const vulkan_device *gpu, VkBuffer buffer)
+ptx2spv_address vulkan_buffer_address(const vulkan_device *gpu, VkBuffer buffer)
 {
     VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer};
-    return gpu->vk.GetBufferDeviceAddress(gpu->device, &info);
+    return gpu->vk.GetBufferDeviceAddress(gpu->device, &info) - gpu->common->target.address_offset;
 }
 
 static VkResult narrow_to_import(vulkan_device *gpu, const void *host, uint64_t size, VkMemoryRequirements *needs)
@@ -86,48 +89,85 @@ static VkResult narrow_to_import(vulkan_device *gpu, const void *host, uint64_t 
     return result;
 }
 
-static VkResult give_memory(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, void *host)
+/* Where a buffer's memory comes from, if not just from the driver. */
+typedef struct memory_source {
+    void *host;
+    uint64_t host_bytes;
+    bool is_replayed;
+    uint64_t opaque;
+} memory_source;
+
+static VkResult allocate_from_source(vulkan_device *gpu, buffer_kind kind, VkMemoryRequirements needs,
+                                     memory_source source, VkDeviceMemory *memory, uint32_t *type)
 {
-    const struct kind_rules *kind = &rules[buffer->kind];
-    bool has_address = kind->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     VkImportMemoryHostPointerInfoEXT import = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL, IMPORT_TYPE,
-                                               host};
-    VkMemoryAllocateFlagsInfo addressable = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, host ? &import : NULL,
+                                               source.host};
+    VkMemoryOpaqueCaptureAddressAllocateInfo chosen = {VK_STRUCTURE_TYPE_MEMORY_OPAQUE_CAPTURE_ADDRESS_ALLOCATE_INFO,
+                                                       NULL, source.opaque};
+    VkMemoryAllocateFlagsInfo addressable = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, source.host ? &import : NULL,
                                              VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, has_address ? &addressable : NULL};
-    VkMemoryRequirements needs;
-    gpu->vk.GetBufferMemoryRequirements(gpu->device, buffer->buffer, &needs);
-    VkResult result = host ? narrow_to_import(gpu, host, size, &needs) : VK_SUCCESS;
+    if (source.is_replayed) {
+        addressable.pNext = &chosen;
+        addressable.flags |= VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT;
+    }
+    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, has_address(kind) ? &addressable : NULL};
+    VkResult result = source.host ? narrow_to_import(gpu, source.host, source.host_bytes, &needs) : VK_SUCCESS;
     if (result == VK_SUCCESS)
-        result = allocate_memory(gpu, kind, needs, &info, &buffer->memory);
+        result = allocate_memory(gpu, &rules[kind], needs, &info, memory);
+    *type = info.memoryTypeIndex;
+    return result;
+}
+
+VkResult vulkan_allocate_memory(vulkan_device *gpu, buffer_kind kind, VkMemoryRequirements needs, void *host,
+                                VkDeviceMemory *memory)
+{
+    return allocate_from_source(gpu, kind, needs, (memory_source){host, needs.size}, memory, &(uint32_t){0});
+}
+
+static VkResult give_memory(vulkan_device *gpu, vulkan_buffer *buffer, memory_source source)
+{
+    VkMemoryRequirements needs;
+    uint32_t type;
+    gpu->vk.GetBufferMemoryRequirements(gpu->device, buffer->buffer, &needs);
+    VkResult result = allocate_from_source(gpu, buffer->kind, needs, source, &buffer->memory, &type);
     if (result == VK_SUCCESS)
         result = gpu->vk.BindBufferMemory(gpu->device, buffer->buffer, buffer->memory, 0);
     if (result != VK_SUCCESS)
         return result;
-    if (has_address)
+    if (has_address(buffer->kind))
         buffer->address = vulkan_buffer_address(gpu, buffer->buffer);
-    void *mapped = host;
-    if (!(kind->mapped_with & ~gpu->properties.memory.memoryTypes[info.memoryTypeIndex].propertyFlags))
+    void *mapped = source.host;
+    if (!(rules[buffer->kind].mapped_with & ~gpu->properties.memory.memoryTypes[type].propertyFlags))
         result = gpu->vk.MapMemory(gpu->device, buffer->memory, 0, VK_WHOLE_SIZE, 0, &mapped);
     buffer->mapped = mapped;
     return result;
 }
 
-VkResult vulkan_create_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, void *host)
+static VkResult create_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, memory_source source)
 {
     VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
                                                  IMPORT_TYPE};
-    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, host ? &external : NULL, .size = size,
+    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, source.host ? &external : NULL, .size = size,
                                .usage = rules[buffer->kind].usage};
     VkBuffer created;
     VkResult result = gpu->vk.CreateBuffer(gpu->device, &info, NULL, &created);
     if (result != VK_SUCCESS)
         return result;
     buffer->buffer = created;
-    result = give_memory(gpu, buffer, size, host);
+    result = give_memory(gpu, buffer, source);
     if (result != VK_SUCCESS)
         vulkan_destroy_buffer(gpu, buffer);
     return result;
+}
+
+VkResult vulkan_create_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, void *host)
+{
+    return create_buffer(gpu, buffer, size, (memory_source){host, size});
+}
+
+VkResult vulkan_create_replayed_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, uint64_t opaque)
+{
+    return create_buffer(gpu, buffer, size, (memory_source){.is_replayed = true, .opaque = opaque});
 }
 
 void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer)
@@ -137,4 +177,40 @@ void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer)
         vulkan_free_memory(gpu, buffer->memory);
     }
     *buffer = (vulkan_buffer){buffer->kind};
+}
+
+placed_buffer *vulkan_next_placed_buffer(vulkan_device *gpu, buffer_kind kind, uint64_t size)
+{
+    if (!gpu->memory.unused_buffers)
+        gpu->memory.unused_buffers = arena_new(gpu->common->memory, placed_buffer);
+    placed_buffer *next = gpu->memory.unused_buffers;
+    *next = (placed_buffer){.buffer = {kind}, .size = size, .next_unused = next->next_unused};
+    return next;
+}
+
+VkResult vulkan_list_placed_buffer(vulkan_device *gpu, ptx2spv_address wanted)
+{
+    placed_buffer *created = gpu->memory.unused_buffers;
+    if (created->buffer.address != wanted) {
+        vulkan_destroy_buffer(gpu, &created->buffer);
+        return VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS;
+    }
+    gpu->memory.unused_buffers = created->next_unused;
+    created->node.key = wanted;
+    tree_insert(&gpu->memory.placed, &created->node);
+    return VK_SUCCESS;
+}
+
+void vulkan_drop_placed_buffer(vulkan_device *gpu, placed_buffer *listed)
+{
+    vulkan_destroy_buffer(gpu, &listed->buffer);
+    tree_remove(&gpu->memory.placed, &listed->node);
+    listed->next_unused = gpu->memory.unused_buffers;
+    gpu->memory.unused_buffers = listed;
+}
+
+placed_buffer *vulkan_find_placed_buffer(const vulkan_device *gpu, ptx2spv_address address)
+{
+    placed_buffer *last = (placed_buffer *)tree_floor(&gpu->memory.placed, address);
+    return last && address - last->node.key < last->size ? last : NULL;
 }

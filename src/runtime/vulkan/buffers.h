@@ -1,49 +1,108 @@
-/* Vulkan buffers and their memory (buffers.c), and the sub-allocator that cuts allocations from them (blocks.c). */
+/* The Vulkan back end's memory. From the bottom up:
+ *
+ * - buffers.c creates buffers, and chooses their memory.
+ * - sparse.c binds memory into sparse buffers at chosen addresses.
+ * - placed.c puts memory of any size at addresses that the host has reserved, and provides virtual memory.
+ * - window.c finds out how a device can do that, and unifies its addresses.
+ * - blocks.c cuts allocations from all of these.
+ *
+ * Every address here is the program's. The device's own is that plus the target's `address_offset`. */
 #ifndef RUNTIME_VULKAN_BUFFERS_H
 #define RUNTIME_VULKAN_BUFFERS_H
 
 #include "runtime/device.h"
 #include "runtime/vulkan/loader.h"
 
+#define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
+#define KERNEL_USAGE (TRANSFER_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+#define IMPORT_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+
 typedef struct vulkan_device vulkan_device;
 
 typedef enum buffer_kind {
-    BUFFER_DEVICE, /* Device-local. */
-    BUFFER_HOST,   /* Host-coherent, and accessible to kernels. */
-    POOLED_KIND_COUNT,
-    BUFFER_SPILLED = POOLED_KIND_COUNT, /* Replaces BUFFER_DEVICE when that is full. Any memory will do. */
-    BUFFER_STAGING,                     /* Host-visible, but perhaps not coherent. */
-    BUFFER_IMPORTED,                    /* Over the user's host memory. */
-    BUFFER_ADOPTED                      /* The application owns the buffer and its memory. */
+    BUFFER_DEVICE,   /* Device-local. */
+    BUFFER_SPILLED,  /* Replaces BUFFER_DEVICE when that is full. Any memory will do. */
+    BUFFER_HOST,     /* Host-coherent, and accessible to kernels. */
+    BUFFER_STAGING,  /* Host-visible, but perhaps not coherent. */
+    BUFFER_IMPORTED, /* Over the host's own pages. */
+    BUFFER_SPARSE,   /* It has no memory of its own. */
+    BUFFER_ADOPTED   /* The application owns the buffer and its memory. */
 } buffer_kind;
 
 typedef struct vulkan_buffer {
     buffer_kind kind;
     VkBuffer buffer;
     VkDeviceMemory memory;
-    VkDeviceAddress address;
+    ptx2spv_address address;
     uint8_t *mapped; /* A device buffer is mapped only if its memory is host-coherent and host-cached. */
 } vulkan_buffer;
 
-typedef struct memory_gap {
-    ptx2spv_address address;
-    uint64_t size;
-} memory_gap;
+/* How memory gets to the device address that is `window` above a host address. */
+typedef enum placement {
+    PLACEMENT_NONE,
+    PLACEMENT_ADJACENT, /* Ordinary allocations at chosen capture-replay addresses. Only device memory. */
+    PLACEMENT_SPARSE,   /* Sparse buffers at chosen addresses. */
+    PLACEMENT_HOST      /* Imports of the host's pages, on a CPU driver whose addresses are their pointers. */
+} placement;
 
-/* The `backing` of an allocation. */
-typedef struct memory_block {
+/* A buffer that holds some of the placed memory. It is in `vulkan_memory.placed`, under its address. */
+typedef struct placed_buffer {
+    tree_node node;
     vulkan_buffer buffer;
-    uint64_t size; /* 0 for an imported or adopted buffer, which is not sub-allocated. */
-    uint32_t allocation_count;
-    ARRAY(memory_gap) gaps; /* The free ranges, sorted by address. No two are adjacent. */
-    struct memory_block *next;
-} memory_block;
+    uint64_t size;
+    uint64_t bound_bytes; /* Of a sparse buffer. */
+    struct placed_buffer *next_unused;
+} placed_buffer;
+
+/* Memory that is not tied to one buffer. */
+typedef struct physical_memory {
+    arena *memory;
+    uint8_t *shared;              /* For PLACEMENT_HOST. */
+    ARRAY(VkDeviceMemory) pieces; /* For PLACEMENT_SPARSE. All but the last have `piece_bytes`. */
+} physical_memory;
+
+typedef struct placed_range {
+    ptx2spv_address address;
+    uint64_t size;    /* Whole granules. */
+    uint8_t *host;    /* The host's addresses for it, which have pages only if its kind is BUFFER_IMPORTED. */
+    bool is_borrowed; /* Those pages are another device's. */
+    physical_memory *bound;
+} placed_range;
+
+typedef enum pool_kind {
+    POOL_DEVICE,
+    POOL_HOST,
+    POOL_PINNED, /* Takes the place of POOL_HOST on a unified device, for memory that the program points to. */
+    POOL_COUNT
+} pool_kind;
+
+typedef struct memory_pool {
+    tree gaps; /* The free segments, by size and then by address. */
+    uint64_t gap_bytes;
+    struct memory_block *spare; /* The one empty block that is kept, or NULL. */
+} memory_pool;
 
 typedef struct vulkan_memory {
-    memory_block *pools[POOLED_KIND_COUNT];
-    memory_block *unused; /* A free list of memory_block structures, which have no buffer. */
     uint32_t driver_allocation_count;
     uint64_t import_alignment;
+    uint64_t max_buffer_bytes;
+    bool has_host_addresses; /* A buffer's address is its mapped pointer, as on lavapipe. */
+
+    bool has_probed;
+    placement placement;
+    bool places_host_pages; /* Kernels see imported memory that was placed. */
+    uint64_t window;
+    uint64_t piece_bytes; /* The most that one allocation of placed memory has. A power of two. */
+    tree placed;
+    placed_buffer *unused_buffers;
+    uint64_t sparse_bytes;
+    bool spans_take_imports;
+    VkMemoryRequirements sparse_needs;
+
+    memory_pool pools[POOL_COUNT];
+    tree borrowed; /* The blocks that hold other devices' pinned memory, by address. */
+    struct memory_block *unused_blocks;
+    struct memory_segment *unused_segments;
 } vulkan_memory;
 
 static inline const vulkan_buffer *buffer_of(device_range range)
@@ -61,8 +120,15 @@ static inline uint64_t offset_of(device_range range)
 /* Creates a buffer of the `kind` that the caller has set, and binds memory to it. After a failure there is nothing to
  * destroy. `host` is the memory that a BUFFER_IMPORTED imports. */
 VkResult vulkan_create_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, void *host);
+
+/* The same, with memory at this capture-replay address, or at one that the driver chooses if it is 0. */
+VkResult vulkan_create_replayed_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, uint64_t opaque);
 void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer);
-VkDeviceAddress vulkan_buffer_address(const vulkan_device *gpu, VkBuffer buffer);
+ptx2spv_address vulkan_buffer_address(const vulkan_device *gpu, VkBuffer buffer);
+
+/* Memory for a buffer of that kind that is bound later. */
+VkResult vulkan_allocate_memory(vulkan_device *gpu, buffer_kind kind, VkMemoryRequirements needs, void *host,
+                                VkDeviceMemory *memory);
 
 /* Memory for an image, device-local if there is room. */
 VkDeviceMemory vulkan_choose_memory(vulkan_device *gpu, VkMemoryRequirements needs);
@@ -70,16 +136,60 @@ VkDeviceMemory vulkan_choose_memory(vulkan_device *gpu, VkMemoryRequirements nee
 /* Accepts VK_NULL_HANDLE. */
 void vulkan_free_memory(vulkan_device *gpu, VkDeviceMemory memory);
 
+/* A record to fill in. It stays among the unused ones until it is listed, so a failure leaks nothing. */
+placed_buffer *vulkan_next_placed_buffer(vulkan_device *gpu, buffer_kind kind, uint64_t size);
+
+/* Lists that record if its buffer has the address that was wanted, and otherwise destroys the buffer. */
+VkResult vulkan_list_placed_buffer(vulkan_device *gpu, ptx2spv_address wanted);
+void vulkan_drop_placed_buffer(vulkan_device *gpu, placed_buffer *listed);
+
+/* NULL if none holds the address. */
+placed_buffer *vulkan_find_placed_buffer(const vulkan_device *gpu, ptx2spv_address address);
+
+/* sparse.c */
+
+/* Why the device cannot have PLACEMENT_SPARSE, or NULL if it may. That also sets `sparse_needs`. */
+const char *vulkan_check_sparse(vulkan_device *gpu);
+
+/* After a failure nothing is bound. */
+VkResult vulkan_bind(vulkan_device *gpu, ptx2spv_address address, uint64_t size, const physical_memory *memory);
+void vulkan_unbind(vulkan_device *gpu, ptx2spv_address address, uint64_t size);
+
+/* placed.c */
+
+/* Places memory of that kind, for a range whose `size` is set, and its `host` too if it is borrowed. A range that is
+ * no larger than a piece lies in one buffer. After a failure there is nothing to undo. */
+VkResult vulkan_place(vulkan_device *gpu, buffer_kind kind, placed_range *range);
+void vulkan_unplace(vulkan_device *gpu, const placed_range *range);
+
+extern const address_backend vulkan_addresses;
+
+/* window.c */
+
+void vulkan_probe_addresses(ptx2spv_device *device);
+void vulkan_separate(ptx2spv_device *device, unsigned number);
+void vulkan_unify(ptx2spv_device *device);
+
+/* For a device that was probed, and does not have `places_host_pages`. */
+const char *vulkan_why_not_unified(const ptx2spv_device *device);
+
 /* blocks.c */
 
 allocation vulkan_allocate(ptx2spv_device *device, uint64_t size);
-allocation vulkan_allocate_host(ptx2spv_device *device, uint64_t size);
+allocation vulkan_allocate_host(ptx2spv_device *device, uint64_t size, bool is_pinned);
 allocation vulkan_map_host(ptx2spv_device *device, void *host, uint64_t size);
+allocation vulkan_share_host(ptx2spv_device *device, void *host, uint64_t size);
 allocation vulkan_adopt_buffer(ptx2spv_device *device, VkBuffer buffer, uint64_t offset, uint64_t size);
 void vulkan_free(ptx2spv_device *device, const allocation *idle);
+device_range vulkan_first_piece(const ptx2spv_device *device, device_range range);
 
-/* The free bytes in the blocks of device memory. */
-uint64_t vulkan_unused_bytes(const vulkan_device *gpu);
-void vulkan_destroy_blocks(vulkan_device *gpu);
+/* The largest allocation that needs no placement. */
+uint64_t vulkan_max_ordinary_bytes(const vulkan_device *gpu);
+
+/* Frees the empty blocks that were kept for reuse. */
+void vulkan_drop_spare_blocks(vulkan_device *gpu);
+
+/* Fails with the cause of the driver's refusal of `size` bytes, and with how much is in use. */
+noreturn void vulkan_fail_to_allocate(const vulkan_device *gpu, VkResult result, uint64_t size);
 
 #endif

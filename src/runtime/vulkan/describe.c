@@ -50,6 +50,17 @@ static bool has_no_substitute(feature which)
            !feature_is_float_control(which);
 }
 
+static void describe_memory(ptx2spv_device *device, text *out)
+{
+    text_printf(out, "  memory: %" PRIu64 " MiB in one allocation, ",
+                device_query(device, PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES) >> 20);
+    if (vulkan_of(device)->memory.places_host_pages)
+        text_printf(out, "managed and virtual memory\n");
+    else
+        text_printf(out, "no managed%s memory, since %s\n", device->why_no_virtual_memory ? " or virtual" : "",
+                    vulkan_why_not_unified(device));
+}
+
 /* Nothing is written where the device has them all. */
 static void list_missing(const target *device, bool are_needed, const char *topic, text *out)
 {
@@ -71,10 +82,9 @@ void vulkan_describe(ptx2spv_device *device, text *out)
     vulkan_probe_target(device);
     describe_driver(gpu, out);
     describe_warps(offer, out);
-    text_printf(out,
-                "  limits: %u threads and %u bytes of shared memory for a block, %" PRIu64 " MiB in one allocation\n",
-                gpu->properties.core.limits.maxComputeWorkGroupInvocations, offer->max_shared_bytes,
-                gpu->properties.core11.maxMemoryAllocationSize >> 20);
+    text_printf(out, "  limits: %u threads and %u bytes of shared memory for a block\n",
+                gpu->properties.core.limits.maxComputeWorkGroupInvocations, offer->max_shared_bytes);
+    describe_memory(device, out);
     text_printf(out, "  textures: %s\n",
                 target_has_all(offer, STORAGE_IMAGE_FEATURES)   ? "Vulkan images"
                 : target_has_all(offer, SAMPLED_IMAGE_FEATURES) ? "Vulkan images, but surfaces lie in plain memory"

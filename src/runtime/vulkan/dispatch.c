@@ -119,7 +119,7 @@ static void pass_parameters(dispatcher *job)
     if (!job->buffers->parameters)
         job->buffers->parameters = device_allocate(device, PARAMETER_BUFFER_BYTES);
     pass(job, HIDDEN_PARAMETERS, &job->buffers->parameters);
-    device_range to = device_find_range(device, job->buffers->parameters, align_up(size, sizeof(uint32_t)));
+    device_range to = device_first_piece(device, job->buffers->parameters, align_up(size, sizeof(uint32_t)));
     if (size)
         job->gpu->vk.CmdUpdateBuffer(job->stream ? vulkan_stream_command(job->stream)->commands : recorded_command(job),
                                      buffer_of(to)->buffer, offset_of(to), to.size, job->request->parameters);
@@ -248,7 +248,7 @@ static ptx2spv_address record_empty_workspace(vulkan_device *gpu, VkCommandBuffe
 {
     if (!gpu->recorded_workspace)
         gpu->recorded_workspace = device_allocate(gpu->common, GRID_WORKSPACE_BYTES);
-    device_range workspace = device_find_range(gpu->common, gpu->recorded_workspace, GRID_WORKSPACE_BYTES);
+    device_range workspace = device_first_piece(gpu->common, gpu->recorded_workspace, GRID_WORKSPACE_BYTES);
     vulkan_barrier(gpu, commands, DEVICE_STAGES, DEVICE_ACCESSES);
     gpu->vk.CmdFillBuffer(commands, buffer_of(workspace)->buffer, offset_of(workspace), workspace.size, 0);
     vulkan_barrier(gpu, commands, DEVICE_STAGES, DEVICE_ACCESSES);

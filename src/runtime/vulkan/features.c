@@ -145,6 +145,14 @@ static const struct extra {
     EXTRA(executables, pipelineExecutableInfo),
 };
 
+/* These serve to choose addresses (window.c), which we do only on a device that we create. */
+static const struct extra address_extras[] = {
+    EXTRA(core.features, sparseBinding),
+    EXTRA(core.features, sparseResidencyBuffer),
+    EXTRA(core.features, sparseResidencyAliased),
+    EXTRA(core12, bufferDeviceAddressCaptureReplay),
+};
+
 static VkBool32 *flag_at(feature_chain *chain, size_t offset)
 {
     return (VkBool32 *)((char *)chain + offset);
@@ -154,6 +162,15 @@ bool vulkan_has_extension(const vulkan_device *gpu, const char *name)
 {
     array_for_each (&gpu->extensions, extension) {
         if (name && strcmp(extension->extensionName, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool vulkan_uses_feature(const vulkan_device *gpu, const char *name)
+{
+    array_for_each (&gpu->wanted.features, flag) {
+        if (strcmp(flag->name, name) == 0)
             return true;
     }
     return false;
@@ -284,6 +301,8 @@ static void list_wanted(vulkan_device *gpu, feature_chain *offered, const VkDevi
     }
     for (const struct extra *extra = extras; extra < extras + COUNT_OF(extras); extra++)
         consider(gpu, offered, extra->offset, extra->name, created);
+    for (size_t i = 0; i < COUNT_OF(address_extras) && !gpu->common->is_adopted && !wants_plain_addresses(); i++)
+        consider(gpu, offered, address_extras[i].offset, address_extras[i].name, NULL);
     for (const struct link *link = links; link < links + COUNT_OF(links); link++)
         consider_extension(gpu, link->extension);
     for (size_t i = 0; i < COUNT_OF(plain_extensions); i++)

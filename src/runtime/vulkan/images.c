@@ -73,8 +73,8 @@ static void destroy(ptx2spv_image *image)
     vulkan_free_memory(gpu, own->memory);
 }
 
-static void record_copy(VkCommandBuffer commands, const ptx2spv_image *image, const image_box *box, device_range range,
-                        const uint32_t pitches[2], bool to_image)
+static void record_piece(VkCommandBuffer commands, const ptx2spv_image *image, const image_box *box, device_range range,
+                         const uint32_t pitches[2], bool to_image)
 {
     const vulkan_device *gpu = vulkan_of(image->device);
     VkImage handle = ((const vulkan_image *)image->native)->image;
@@ -93,7 +93,34 @@ static void record_copy(VkCommandBuffer commands, const ptx2spv_image *image, co
         gpu->vk.CmdCopyImageToBuffer(commands, handle, VK_IMAGE_LAYOUT_GENERAL, buffer_of(range)->buffer, 1, &region);
 }
 
-static void transfer(ptx2spv_stream *stream, ptx2spv_image *image, const image_box *box, device_range buffer,
+/* Memory that is not one piece is copied slice by slice, in the parts that each piece holds. */
+static void record_copy(VkCommandBuffer commands, const ptx2spv_image *image, const image_box *box,
+                        ptx2spv_address address, const uint32_t pitches[2], bool to_image)
+{
+    uint64_t texel = image->texel_bytes;
+    row_layout rows = {box->size[0] * texel, box->size[1], pitches[0] * texel, pitches[0] * texel};
+    uint64_t slice_pitch = pitches[1] * rows.to_pitch;
+    uint64_t span = (box->size[2] - 1) * slice_pitch + (rows.count - 1) * rows.to_pitch + rows.size;
+    device_range first = device_first_piece(image->device, address, span);
+    if (first.size == span) {
+        record_piece(commands, image, box, first, pitches, to_image);
+        return;
+    }
+    for (uint32_t slice = 0; slice < box->size[2]; slice++) {
+        for (row_part part = {0}; next_row_part(image->device, address + slice * slice_pitch, 0, rows, &part);) {
+            image_box within = *box;
+            within.origin[0] += (uint32_t)(part.column / texel);
+            within.origin[1] += (uint32_t)part.row;
+            within.origin[2] += slice;
+            within.size[0] = (uint32_t)(part.rows.size / texel);
+            within.size[1] = (uint32_t)part.rows.count;
+            within.size[2] = 1;
+            record_piece(commands, image, &within, part.to, pitches, to_image);
+        }
+    }
+}
+
+static void transfer(ptx2spv_stream *stream, ptx2spv_image *image, const image_box *box, ptx2spv_address buffer,
                      const uint32_t pitches[2], bool to_image)
 {
     VkImageUsageFlags needed = to_image ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
@@ -122,7 +149,7 @@ void vulkan_refresh_mirrors(const vulkan_device *gpu, VkCommandBuffer commands)
         separate(gpu, commands);
         for (uint32_t level = 0; level < image->level_count; level++) {
             image_box box = image_level(image, level);
-            record_copy(commands, image, &box, image_level_range(image, level), box.size, false);
+            record_copy(commands, image, &box, image_level_address(image, level), box.size, false);
         }
         separate(gpu, commands);
     }

@@ -23,20 +23,30 @@ static const struct {
     {VK_ERROR_OUT_OF_HOST_MEMORY, PTX2SPV_ERROR_OUT_OF_MEMORY, "out of memory"},
     {VK_ERROR_OUT_OF_DEVICE_MEMORY, PTX2SPV_ERROR_OUT_OF_MEMORY, "out of device memory"},
     {VK_ERROR_TOO_MANY_OBJECTS, PTX2SPV_ERROR_OUT_OF_MEMORY, "the driver has too many objects"},
+    {VK_ERROR_MEMORY_MAP_FAILED, PTX2SPV_ERROR_OUT_OF_MEMORY,
+     "the system gives the process no more memory or addresses (see ulimit -v)"},
+    {VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS, PTX2SPV_ERROR_OUT_OF_MEMORY,
+     "the driver refused the address that we chose; PTX2SPV_PLAIN_ADDRESSES=1 leaves the choice to it"},
+    {VK_ERROR_INVALID_EXTERNAL_HANDLE, PTX2SPV_ERROR_OUT_OF_MEMORY,
+     "the driver cannot pin these pages; some take only private memory that is not a file's"},
     {VK_ERROR_DEVICE_LOST, PTX2SPV_ERROR_DEVICE,
      "the device was lost, as after a kernel's bad access or too long a run; the interpreter finds bad accesses"},
     {VK_ERROR_INITIALIZATION_FAILED, PTX2SPV_ERROR_DEVICE, "the driver failed to start"},
 };
 
-void vulkan_check(ptx2spv_context *context, VkResult result, const char *action)
+noreturn void vulkan_fail(ptx2spv_context *context, VkResult result, const char *action)
 {
-    if (result >= VK_SUCCESS)
-        return;
     for (size_t i = 0; i < COUNT_OF(failures); i++) {
         if (failures[i].result == result)
             context_fail(context, failures[i].status, NO_LOCATION, "cannot %s: %s", action, failures[i].cause);
     }
     context_fail(context, PTX2SPV_ERROR_DEVICE, NO_LOCATION, "cannot %s: the driver gave VkResult %d", action, result);
+}
+
+void vulkan_check(ptx2spv_context *context, VkResult result, const char *action)
+{
+    if (result < VK_SUCCESS)
+        vulkan_fail(context, result, action);
 }
 
 static noreturn void no_device(ptx2spv_context *context, const char *cause)

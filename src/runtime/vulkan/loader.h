@@ -32,5 +32,6 @@ void vulkan_load_device_functions(vulkan_api *api, VkDevice device);
 
 /* Fails unless the result is a success. `action` follows the words "cannot". */
 void vulkan_check(ptx2spv_context *context, VkResult result, const char *action);
+noreturn void vulkan_fail(ptx2spv_context *context, VkResult result, const char *action);
 
 #endif

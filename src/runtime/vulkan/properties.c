@@ -21,20 +21,18 @@ static uint32_t largest_local_heap(const VkPhysicalDeviceMemoryProperties *memor
     return largest;
 }
 
-static uint64_t max_allocation_bytes(const vulkan_device *gpu)
+static uint64_t max_buffer_bytes(const vulkan_device *gpu)
 {
     VkPhysicalDeviceMaintenance4Properties buffers = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
                                                       .maxBufferSize = UINT64_MAX};
     if (gpu->properties.core.apiVersion >= VK_API_VERSION_1_3 || vulkan_has_extension(gpu, "VK_KHR_maintenance4"))
         vulkan_query_properties(gpu, &buffers);
-    /* An allocation is rounded up, and so is its buffer's address. */
-    return min_u64(gpu->properties.core11.maxMemoryAllocationSize, buffers.maxBufferSize) -
-           2 * (uint64_t)ALLOCATION_ALIGNMENT;
+    return buffers.maxBufferSize;
 }
 
 /* Whether device addresses are also host pointers. Vulkan does not say, so this allocates a buffer and compares the
  * two. Only a CPU device is tried, since on any other they could be equal only by chance. */
-static bool has_unified_addresses(vulkan_device *gpu)
+static bool has_host_addresses(vulkan_device *gpu)
 {
     vulkan_buffer trial = {BUFFER_HOST};
     if (gpu->properties.core.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU)
@@ -73,18 +71,19 @@ void vulkan_read_properties(vulkan_device *gpu)
     const vulkan_properties *all = &gpu->properties;
     const VkPhysicalDeviceLimits *limits = &all->core.limits;
     gpu->memory.import_alignment = import_alignment(gpu);
+    gpu->memory.max_buffer_bytes = max_buffer_bytes(gpu);
     gpu->queue.timestamp_bits = vulkan_queue_family(gpu, gpu->queue_family).timestampValidBits;
     gpu->has_clock = can_read_clock(gpu);
     uint64_t *out = gpu->common->properties;
     out[PTX2SPV_PROPERTY_MEMORY_BYTES] = all->memory.memoryHeaps[largest_local_heap(&all->memory)].size;
-    out[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = max_allocation_bytes(gpu);
+    out[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] = vulkan_max_ordinary_bytes(gpu);
     out[PTX2SPV_PROPERTY_MAX_BLOCK_THREADS] = min_u64(limits->maxComputeWorkGroupInvocations, MAX_BLOCK_THREADS);
     out[PTX2SPV_PROPERTY_SHARED_BYTES] = limits->maxComputeSharedMemorySize;
     vulkan_read_multiprocessors(gpu);
     out[PTX2SPV_PROPERTY_IS_CPU] = gpu->properties.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     out[PTX2SPV_PROPERTY_IS_INTEGRATED] = all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
                                           all->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    out[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = has_unified_addresses(gpu);
+    out[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = gpu->memory.has_host_addresses = has_host_addresses(gpu);
     out[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY] = gpu->memory.import_alignment != 0;
     out[PTX2SPV_PROPERTY_TIMES_EVENTS] = gpu->queue.timestamp_bits != 0;
     out[PTX2SPV_PROPERTY_VENDOR_ID] = all->core.vendorID;
@@ -106,5 +105,5 @@ uint64_t vulkan_free_bytes(ptx2spv_device *device)
     gpu->vk.GetPhysicalDeviceMemoryProperties2(gpu->physical, &chain);
     uint32_t heap = largest_local_heap(&gpu->properties.memory);
     uint64_t untaken = budget.heapBudget[heap] - min_u64(budget.heapUsage[heap], budget.heapBudget[heap]);
-    return min_u64(left, untaken + vulkan_unused_bytes(gpu));
+    return min_u64(left, untaken + gpu->memory.pools[POOL_DEVICE].gap_bytes);
 }

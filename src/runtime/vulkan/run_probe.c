@@ -38,8 +38,24 @@ static void run(void *data)
     job->pipeline = vulkan_create_pipeline(job->gpu, &job->shader, &request);
     job->buffer = device_allocate(device, job->size);
     device_write(device, job->buffer, job->data, job->size);
-    vulkan_dispatch(job->gpu, &job->shader, job->pipeline, &job->buffer, (const uint32_t[]){1, 1, 1});
+    uint64_t own_address = job->buffer + device->target.address_offset;
+    vulkan_dispatch(job->gpu, &job->shader, job->pipeline, &own_address, (const uint32_t[]){1, 1, 1});
     device_read(device, job->data, job->buffer, job->size);
+}
+
+void vulkan_run_uncached_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size)
+{
+    ptx2spv_device *device = gpu->common;
+    probe_run job = {gpu, spirv, lanes, data, size};
+    ptx2spv_status status = context_try(device->context, run, &job);
+    /* Queued commands refer to the objects that are destroyed below, so they must never run. */
+    if (status && job.buffer)
+        vulkan_break_queue(gpu, VK_ERROR_UNKNOWN);
+    device_free(device, job.buffer);
+    gpu->vk.DestroyPipeline(gpu->device, job.pipeline, NULL);
+    vulkan_destroy_shader(gpu, &job.shader);
+    if (status)
+        context_rethrow(device->context);
 }
 
 void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size)
@@ -52,15 +68,6 @@ void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes
         memcpy(data, earlier, size);
         return;
     }
-    probe_run job = {gpu, spirv, lanes, data, size};
-    ptx2spv_status status = context_try(device->context, run, &job);
-    /* Queued commands refer to the objects that are destroyed below, so they must never run. */
-    if (status && job.buffer)
-        vulkan_break_queue(gpu, VK_ERROR_UNKNOWN);
-    device_free(device, job.buffer);
-    gpu->vk.DestroyPipeline(gpu->device, job.pipeline, NULL);
-    vulkan_destroy_shader(gpu, &job.shader);
-    if (status)
-        context_rethrow(device->context);
+    vulkan_run_uncached_probe(gpu, spirv, lanes, data, size);
     cache_store(device_scratch(device), &cache, probe_key(gpu, spirv), data, size);
 }

@@ -101,6 +101,7 @@ void vulkan_take_queues(vulkan_device *gpu, const VkDeviceCreateInfo *created);
  * features and extensions that it enables count. */
 void vulkan_read_device(vulkan_device *gpu, uint32_t api_version, const VkDeviceCreateInfo *created);
 bool vulkan_has_extension(const vulkan_device *gpu, const char *name);
+bool vulkan_uses_feature(const vulkan_device *gpu, const char *name);
 
 /* target.c */
 void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *out);
@@ -193,6 +194,7 @@ void vulkan_probe_target(ptx2spv_device *device);
 /* run_probe.c: runs a shader as one workgroup, and passes it the address of a copy of `data`, which is then read back.
  * Unless `lanes` is 0, the pipeline requires full subgroups of that size. */
 void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size);
+void vulkan_run_uncached_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size);
 
 /* coopmats.c: fills in `target.coopmats`. */
 void vulkan_probe_coopmats(vulkan_device *gpu);

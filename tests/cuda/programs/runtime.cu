@@ -29,6 +29,9 @@ int main()
     test_failures();
     test_failure_without_wait();
     test_reset_of_heap();
+    // A managed variable starts afresh once no device has it loaded.
+    for (int device = 0; cudaSetDevice(device) == cudaSuccess; device++)
+        OK(cudaDeviceReset());
     if (attribute(cudaDevAttrManagedMemory))
         CHECK(shared_total == 5);
     return failures;

@@ -1,0 +1,263 @@
+/* Finds out whether a device lets us choose its addresses, and unifies them with the host's.
+ *
+ * Vulkan will not put device memory at a host address, but a constant distance serves, since kernels can add it. It
+ * promises only that an address that it once gave can be asked for again, so a driver may refuse ours, or accept them
+ * and do something else. Hence nothing is used until a kernel has read and written such memory on this device. */
+#include "runtime/vulkan/state.h"
+#include "spirv/words.h"
+#include "support/bits.h"
+#include "support/pages.h"
+
+#include <string.h>
+
+/* The system scatters a process's mappings over at most one zone, so the window is nearly always the same from run to
+ * run, and cached translations stay valid. */
+#define ZONE_BYTES (UINT64_C(1) << 44)
+#define MAX_PIECE_BYTES (UINT64_C(2) << 30)
+
+enum {
+    SEPARATION_SHIFT = 48,
+    /* The probe touches the last word of one piece and the first of the next, in device memory and then in pinned. */
+    WORDS_IN_RANGE = 2,
+    RANGE_COUNT = 2,
+    MAX_PROBED_WORDS = WORDS_IN_RANGE * RANGE_COUNT
+};
+
+static const uint32_t seeds[WORDS_IN_RANGE] = {0x600df00d, 0x7ea11eaf};
+
+enum {
+    ID_MAIN = 1,
+    ID_VOID,
+    ID_MAIN_TYPE,
+    ID_U32,
+    ID_U64,
+    ID_WORD_POINTER,
+    ID_ADDRESS_POINTER,
+    ID_BLOCK,
+    ID_BLOCK_POINTER,
+    ID_MEMBER_POINTER,
+    ID_CONSTANTS,
+    ID_ZERO,
+    ID_STEP,
+    ID_LABEL,
+    ID_MEMBER,
+    ID_FIRST_VALUE,
+    IDS_FOR_WORD = 6,
+    ID_BOUND = ID_FIRST_VALUE + 1 + IDS_FOR_WORD * MAX_PROBED_WORDS
+};
+
+#define PUT(op, ...) spirv_write(memory, out, op, SPIRV_WORDS(__VA_ARGS__))
+
+static void write_declarations(arena *memory, u32_array *out)
+{
+    const uint32_t spirv_1_5 = 0x10500;
+    spirv_append(memory, out, SPIRV_WORDS(SpvMagicNumber, spirv_1_5, 0, ID_BOUND, 0));
+    PUT(SpvOpCapability, SpvCapabilityShader);
+    PUT(SpvOpCapability, SpvCapabilityInt64);
+    PUT(SpvOpCapability, SpvCapabilityPhysicalStorageBufferAddresses);
+    PUT(SpvOpMemoryModel, SpvAddressingModelPhysicalStorageBuffer64, SpvMemoryModelGLSL450);
+    uint32_t start = spirv_begin(memory, out, SpvOpEntryPoint);
+    spirv_append(memory, out, SPIRV_WORDS(SpvExecutionModelGLCompute, ID_MAIN));
+    spirv_append_string(memory, out, "main");
+    array_push(memory, out, ID_CONSTANTS);
+    spirv_end(memory, out, start);
+    PUT(SpvOpExecutionMode, ID_MAIN, SpvExecutionModeLocalSize, 1, 1, 1);
+    PUT(SpvOpDecorate, ID_BLOCK, SpvDecorationBlock);
+    PUT(SpvOpMemberDecorate, ID_BLOCK, 0, SpvDecorationOffset, 0);
+    PUT(SpvOpTypeVoid, ID_VOID);
+    PUT(SpvOpTypeFunction, ID_MAIN_TYPE, ID_VOID);
+    PUT(SpvOpTypeInt, ID_U32, 32, 0);
+    PUT(SpvOpTypeInt, ID_U64, 64, 0);
+    PUT(SpvOpTypePointer, ID_WORD_POINTER, SpvStorageClassPhysicalStorageBuffer, ID_U32);
+    PUT(SpvOpTypePointer, ID_ADDRESS_POINTER, SpvStorageClassPhysicalStorageBuffer, ID_U64);
+    PUT(SpvOpTypeStruct, ID_BLOCK, ID_U64);
+    PUT(SpvOpTypePointer, ID_BLOCK_POINTER, SpvStorageClassPushConstant, ID_BLOCK);
+    PUT(SpvOpTypePointer, ID_MEMBER_POINTER, SpvStorageClassPushConstant, ID_U64);
+    PUT(SpvOpVariable, ID_BLOCK_POINTER, ID_CONSTANTS, SpvStorageClassPushConstant);
+    PUT(SpvOpConstant, ID_U32, ID_ZERO, 0);
+    PUT(SpvOpConstant, ID_U64, ID_STEP, sizeof(uint64_t), 0);
+}
+
+/* A shader that is given a list of addresses, and inverts the word at each. */
+static u32_array write_shader(arena *memory, unsigned word_count)
+{
+    u32_array spirv = {0};
+    u32_array *out = &spirv;
+    write_declarations(memory, out);
+    PUT(SpvOpFunction, ID_VOID, ID_MAIN, SpvFunctionControlMaskNone, ID_MAIN_TYPE);
+    PUT(SpvOpLabel, ID_LABEL);
+    PUT(SpvOpAccessChain, ID_MEMBER_POINTER, ID_MEMBER, ID_CONSTANTS, ID_ZERO);
+    PUT(SpvOpLoad, ID_U64, ID_FIRST_VALUE, ID_MEMBER);
+    for (uint32_t entry = ID_FIRST_VALUE; word_count--; entry += IDS_FOR_WORD) {
+        PUT(SpvOpConvertUToPtr, ID_ADDRESS_POINTER, entry + 1, entry);
+        PUT(SpvOpLoad, ID_U64, entry + 2, entry + 1, SpvMemoryAccessAlignedMask, sizeof(uint64_t));
+        PUT(SpvOpConvertUToPtr, ID_WORD_POINTER, entry + 3, entry + 2);
+        PUT(SpvOpLoad, ID_U32, entry + 4, entry + 3, SpvMemoryAccessAlignedMask, sizeof(uint32_t));
+        PUT(SpvOpNot, ID_U32, entry + 5, entry + 4);
+        PUT(SpvOpStore, entry + 3, entry + 5, SpvMemoryAccessAlignedMask, sizeof(uint32_t));
+        PUT(SpvOpIAdd, ID_U64, entry + IDS_FOR_WORD, entry, ID_STEP);
+    }
+    spirv_write(memory, out, SpvOpReturn, NULL, 0);
+    spirv_write(memory, out, SpvOpFunctionEnd, NULL, 0);
+    return spirv;
+}
+
+typedef struct trial {
+    vulkan_device *gpu;
+    placed_range ranges[RANGE_COUNT];
+    unsigned placed_count;
+    bool is_listed;
+    bool works[RANGE_COUNT];
+} trial;
+
+static bool are_inverted(const uint32_t *words)
+{
+    return words[0] == ~seeds[0] && words[1] == ~seeds[1];
+}
+
+static void run_trial(void *data)
+{
+    trial *job = data;
+    ptx2spv_device *device = job->gpu->common;
+    const uint64_t seam = GRANULE_BYTES - sizeof(uint32_t);
+    index_add(device, (allocation){job->ranges[0].address, job->ranges[0].size, .kind = PTX2SPV_MEMORY_INTERNAL});
+    job->is_listed = true;
+    device_write(device, job->ranges[0].address + seam, seeds, sizeof seeds);
+    uint32_t *pinned = job->placed_count > 1 ? memcpy(job->ranges[1].host + seam, seeds, sizeof seeds) : NULL;
+    uint64_t addresses[MAX_PROBED_WORDS] = {0};
+    unsigned word_count = job->placed_count * WORDS_IN_RANGE;
+    for (unsigned i = 0; i < word_count; i++)
+        addresses[i] = job->ranges[i / WORDS_IN_RANGE].address + seam + i % WORDS_IN_RANGE * sizeof(uint32_t) +
+                       device->target.address_offset;
+    u32_array spirv = write_shader(device_scratch(device), word_count);
+    vulkan_run_uncached_probe(job->gpu, &spirv, 0, addresses, sizeof addresses);
+    uint32_t words[WORDS_IN_RANGE];
+    device_read(device, words, job->ranges[0].address + seam, sizeof words);
+    job->works[0] = are_inverted(words);
+    job->works[1] = pinned && are_inverted(pinned);
+}
+
+static uint64_t largest_piece(const vulkan_device *gpu)
+{
+    uint64_t bytes = MAX_PIECE_BYTES;
+    while (bytes > min_u64(gpu->memory.max_buffer_bytes, gpu->properties.core11.maxMemoryAllocationSize))
+        bytes /= 2;
+    return bytes;
+}
+
+/* Adopts the placement if a kernel proves it. Otherwise it returns what went wrong. */
+static const char *try_placement(vulkan_device *gpu, placement tried)
+{
+    static const buffer_kind kinds[RANGE_COUNT] = {BUFFER_DEVICE, BUFFER_IMPORTED};
+    vulkan_memory *memory = &gpu->memory;
+    ptx2spv_device *device = gpu->common;
+    trial job = {gpu, {{.size = 2 * GRANULE_BYTES}, {.size = 2 * GRANULE_BYTES}}};
+    unsigned wanted = tried == PLACEMENT_SPARSE && memory->spans_take_imports ? RANGE_COUNT : 1;
+    memory->placement = tried;
+    memory->piece_bytes = GRANULE_BYTES;
+    while (job.placed_count < wanted &&
+           vulkan_place(gpu, kinds[job.placed_count], &job.ranges[job.placed_count]) == VK_SUCCESS)
+        job.placed_count++;
+    /* After a failure, queued commands may refer to the buffers that are destroyed below. */
+    if (job.placed_count && context_try(device->context, run_trial, &job))
+        device->backend->finish(device);
+    if (job.is_listed)
+        index_remove(device, index_find_address(device, job.ranges[0].address, 1));
+    for (unsigned i = 0; i < job.placed_count; i++)
+        vulkan_unplace(gpu, &job.ranges[i]);
+    memory->placement = job.works[0] ? tried : PLACEMENT_NONE;
+    memory->places_host_pages = job.works[0] && job.works[1];
+    memory->piece_bytes = largest_piece(gpu);
+    if (!job.placed_count)
+        return "the driver refused the addresses that we chose";
+    return job.works[0] ? NULL : "a kernel did not see memory at the addresses that we chose";
+}
+
+/* The driver's own choice for a replayable allocation shows which addresses it has for those. RADV gives its highest.
+ * The zone of the host's mappings goes two zones below that, which leaves a free one on each side. */
+static const char *choose_window(vulkan_device *gpu)
+{
+    vulkan_buffer anchor = {BUFFER_DEVICE};
+    if (!vulkan_uses_feature(gpu, "bufferDeviceAddressCaptureReplay") ||
+        vulkan_create_replayed_buffer(gpu, &anchor, GRANULE_BYTES, 0) != VK_SUCCESS)
+        return "the driver does not let us choose addresses (bufferDeviceAddressCaptureReplay)";
+    VkDeviceMemoryOpaqueCaptureAddressInfo info = {VK_STRUCTURE_TYPE_DEVICE_MEMORY_OPAQUE_CAPTURE_ADDRESS_INFO, NULL,
+                                                   anchor.memory};
+    uint64_t address = anchor.address + gpu->common->target.address_offset;
+    bool is_plain = gpu->vk.GetDeviceMemoryOpaqueCaptureAddress(gpu->device, &info) == address;
+    vulkan_destroy_buffer(gpu, &anchor);
+    uint8_t *sample = pages_reserve(GRANULE_BYTES, GRANULE_BYTES, 0);
+    gpu->memory.window = (address / ZONE_BYTES - 2 - (uintptr_t)sample / ZONE_BYTES) * ZONE_BYTES;
+    pages_release(sample, GRANULE_BYTES);
+    return is_plain && address >= 4 * ZONE_BYTES ? NULL : "the driver's addresses cannot follow the host's";
+}
+
+/* Returns why the device has no virtual memory, or NULL if it has. */
+static const char *choose_placement(vulkan_device *gpu)
+{
+    vulkan_memory *memory = &gpu->memory;
+    if (gpu->common->is_adopted)
+        return "an application's device keeps the addresses that the application knows";
+    if (wants_plain_addresses())
+        return PLAIN_ADDRESSES_CAUSE;
+    if (gpu->has_no_hardware || !target_has(&gpu->common->target, FEATURE_INT64))
+        return "it cannot run the kernel that would prove its addresses";
+    if (memory->has_host_addresses && memory->import_alignment && GRANULE_BYTES % memory->import_alignment == 0) {
+        memory->placement = PLACEMENT_HOST;
+        memory->places_host_pages = true;
+        memory->piece_bytes = largest_piece(gpu);
+        return NULL;
+    }
+    const char *cause = choose_window(gpu);
+    if (cause)
+        return cause;
+    cause = vulkan_check_sparse(gpu);
+    cause = cause ? cause : try_placement(gpu, PLACEMENT_SPARSE);
+    if (cause)
+        try_placement(gpu, PLACEMENT_ADJACENT);
+    return cause;
+}
+
+void vulkan_probe_addresses(ptx2spv_device *device)
+{
+    vulkan_device *gpu = vulkan_of(device);
+    if (gpu->memory.has_probed)
+        return;
+    gpu->memory.has_probed = true;
+    device->why_no_virtual_memory = "the host ran out of memory while its addresses were tested";
+    device->why_no_virtual_memory = choose_placement(gpu);
+    uint64_t *properties = device->properties;
+    properties[PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES] = device->why_no_virtual_memory ? 0 : GRANULE_BYTES;
+    if (gpu->memory.placement)
+        properties[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES] =
+            max_u64(properties[PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES], properties[PTX2SPV_PROPERTY_MEMORY_BYTES]);
+}
+
+static void set_offset(ptx2spv_device *device, uint64_t offset)
+{
+    vulkan_drop_spare_blocks(vulkan_of(device));
+    device->target.address_offset = offset;
+}
+
+/* Addresses that are the host's pointers are different already. */
+void vulkan_separate(ptx2spv_device *device, unsigned number)
+{
+    if (!vulkan_of(device)->memory.has_host_addresses)
+        set_offset(device, (uint64_t)number << SEPARATION_SHIFT);
+}
+
+const char *vulkan_why_not_unified(const ptx2spv_device *device)
+{
+    return device->why_no_virtual_memory ? device->why_no_virtual_memory
+                                         : "a kernel could not see the host's memory in a sparse buffer";
+}
+
+void vulkan_unify(ptx2spv_device *device)
+{
+    const vulkan_memory *memory = &vulkan_of(device)->memory;
+    vulkan_probe_addresses(device);
+    if (!memory->places_host_pages)
+        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s cannot have the host's addresses: %s",
+                    device->target.name, vulkan_why_not_unified(device));
+    set_offset(device, memory->window);
+}
