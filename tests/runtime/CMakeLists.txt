@@ -27,7 +27,7 @@ function(add_runtime_test name)
     endforeach()
 endfunction()
 
-foreach(name addresses clocks embedding launch memory streams threads)
+foreach(name addresses clocks embedding launch memory queues streams threads)
     add_runtime_test(${name} plain strict)
 endforeach()
 add_runtime_test(cache plain)
@@ -49,6 +49,9 @@ add_test(NAME runtime-inspect-mesa-26
          COMMAND ${with_driver} radeon-gfx1201 ${PROJECT_SOURCE_DIR}/tests/devices/radeon/under-shim
                  $<TARGET_FILE:test-runtime-inspect>)
 set_tests_properties(runtime-inspect runtime-inspect-mesa-26 PROPERTIES LABELS radv)
+
+add_test(NAME runtime-queues-gfx1100 COMMAND ${with_driver} radeon-gfx1100 $<TARGET_FILE:test-runtime-queues>)
+set_tests_properties(runtime-queues-gfx1100 PROPERTIES LABELS radv)
 
 add_runtime_test(polling)
 foreach(processor gfx900 gfx1030 gfx1100 gfx1201)

@@ -1,6 +1,5 @@
-/* Opens the batches that queue.h describes, and makes room in them for commands, staged bytes and timestamps. */
+/* Opens the batches that queue.h describes, and makes room in them for commands and staged bytes. */
 #include "runtime/vulkan/state.h"
-#include "support/bits.h"
 
 enum {
     MAX_BATCH_COMMANDS = 256,
@@ -12,30 +11,6 @@ void vulkan_barrier(const vulkan_device *gpu, VkCommandBuffer commands, VkPipeli
 {
     VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, DEVICE_WRITES, accesses};
     gpu->vk.CmdPipelineBarrier(commands, DEVICE_STAGES, stages, 0, 1, &memory, 0, NULL, 0, NULL);
-}
-
-void vulkan_write_time(const vulkan_device *gpu, const command_batch *batch, step_moment moment)
-{
-    if (!batch->times)
-        return;
-    gpu->vk.CmdResetQueryPool(batch->commands, batch->times, moment, 1);
-    gpu->vk.CmdWriteTimestamp(batch->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch->times, moment);
-}
-
-uint64_t vulkan_read_time(vulkan_device *gpu, const command_batch *done, step_moment moment)
-{
-    uint64_t ticks = 0;
-    vulkan_check_queue(gpu,
-                       gpu->vk.GetQueryPoolResults(gpu->device, done->times, moment, 1, sizeof ticks, &ticks,
-                                                   sizeof ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
-    return ticks;
-}
-
-/* The counter may have fewer than 64 bits, and wrap. */
-double vulkan_nanoseconds(const vulkan_device *gpu, uint64_t start_ticks, uint64_t end_ticks)
-{
-    int64_t ticks = sign_extend(end_ticks - start_ticks, gpu->queue.timestamp_bits);
-    return (double)ticks * gpu->properties.core.limits.timestampPeriod;
 }
 
 static void create_batch(vulkan_device *gpu)
@@ -52,12 +27,7 @@ static void create_batch(vulkan_device *gpu)
     VkCommandBufferAllocateInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, NULL, pool,
                                         VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
     vulkan_try(gpu, gpu->vk.AllocateCommandBuffers(gpu->device, &info, &batch->commands), action);
-    VkQueryPool times = VK_NULL_HANDLE;
-    VkQueryPoolCreateInfo times_info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                        .queryCount = MOMENT_COUNT};
-    if (gpu->queue.timestamp_bits)
-        vulkan_try(gpu, gpu->vk.CreateQueryPool(gpu->device, &times_info, NULL, &times), "create timestamps");
-    batch->times = times;
+    vulkan_create_times(gpu, batch);
     gpu->queue.unused_batches = &batch->step;
 }
 
@@ -195,9 +165,9 @@ command_batch *vulkan_transfer_command(ptx2spv_stream *stream, uint64_t staged_b
 
 void vulkan_destroy_batches(vulkan_device *gpu)
 {
-    for (const command_batch *batch = gpu->queue.created; batch; batch = batch->next_created) {
+    for (command_batch *batch = gpu->queue.created; batch; batch = batch->next_created) {
         gpu->vk.DestroyCommandPool(gpu->device, batch->pool, NULL);
-        gpu->vk.DestroyQueryPool(gpu->device, batch->times, NULL);
+        vulkan_destroy_times(gpu, batch);
     }
     for (staging_buffer *staging = gpu->queue.staging; staging; staging = staging->next)
         vulkan_destroy_buffer(gpu, &staging->buffer);

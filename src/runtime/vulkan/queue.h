@@ -83,6 +83,7 @@ typedef struct command_batch {
     VkCommandPool pool;
     VkCommandBuffer commands;
     VkQueryPool times; /* A query for each step_moment, if the queue has timestamps. */
+    vulkan_buffer copied_times;
     uint32_t command_count;
     VkPipeline pipeline; /* The one that is bound. */
     staging_buffer *staging;
@@ -235,10 +236,15 @@ command_batch *vulkan_transfer_command(ptx2spv_stream *stream, uint64_t staged_b
 VkCommandBuffer vulkan_next_command(vulkan_device *gpu);
 void vulkan_barrier(const vulkan_device *gpu, VkCommandBuffer commands, VkPipelineStageFlags stages,
                     VkAccessFlags accesses);
+void vulkan_destroy_batches(vulkan_device *gpu);
+
+/* timestamps.c */
+
+void vulkan_create_times(vulkan_device *gpu, command_batch *batch);
 void vulkan_write_time(const vulkan_device *gpu, const command_batch *batch, step_moment moment);
 uint64_t vulkan_read_time(vulkan_device *gpu, const command_batch *done, step_moment moment);
 double vulkan_nanoseconds(const vulkan_device *gpu, uint64_t start_ticks, uint64_t end_ticks);
-void vulkan_destroy_batches(vulkan_device *gpu);
+void vulkan_destroy_times(vulkan_device *gpu, command_batch *batch);
 
 /* submit.c. These do not fail, but record an error in `broken`. */
 

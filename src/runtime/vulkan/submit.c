@@ -115,10 +115,10 @@ static VkResult submit_to(const vulkan_device *gpu, const device_queue *queue, c
 static void submit_oldest(vulkan_device *gpu)
 {
     command_batch *batch = gpu->queue.open;
-    vulkan_barrier(gpu, batch->commands, VK_PIPELINE_STAGE_HOST_BIT,
-                   VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
     if (batch->kernel_count || batch->step.events[AT_END])
         vulkan_write_time(gpu, batch, AT_END);
+    vulkan_barrier(gpu, batch->commands, VK_PIPELINE_STAGE_HOST_BIT,
+                   VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
     device_queue *queue = choose_queue(gpu, batch);
     if (!vulkan_is_usable(gpu, flush_staging(gpu, batch->staging)) ||
         !vulkan_is_usable(gpu, gpu->vk.EndCommandBuffer(batch->commands)) ||

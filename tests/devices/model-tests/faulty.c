@@ -137,6 +137,34 @@ static void import_outlives_its_pages(rig *card)
     }
 BROKEN_RULES(DEFINE)
 
+static void commands_go_to_another_family(rig *card)
+{
+    card->queue = card->sparse_queue;
+    begin_commands(card);
+    run_commands(card);
+}
+
+static void compute_queue_of_mesa_25_binds(rig *card)
+{
+    card->sparse_queue = card->queue;
+    bind_pages(card);
+}
+
+static void queue_was_not_created(rig *card)
+{
+    vkGetDeviceQueue(card->device, 0, 0, &card->queue);
+}
+
+static void signal_does_not_raise_its_semaphore(rig *card)
+{
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL, VK_SEMAPHORE_TYPE_TIMELINE,
+                                      2};
+    VkSemaphoreSignalInfo signal = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, .value = 1};
+    vkCreateSemaphore(card->device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type}, NULL,
+                      &signal.semaphore);
+    vkSignalSemaphore(card->device, &signal);
+}
+
 #define CASE(function) #function, function
 #define ROW(name, rule, statement) {CASE(name), rule, .uses_no_queue = true},
 
@@ -152,6 +180,10 @@ const test_case faulty_cases[] = {
     {CASE(sparse_space_of_mesa_25_is_exceeded), "00911", "MEMORY=mesa25"},
     {CASE(sparse_binding_is_not_enabled), "00915"},
     {CASE(capture_replay_is_not_enabled), "03330"},
+    {CASE(commands_go_to_another_family), "00074"},
+    {CASE(compute_queue_of_mesa_25_binds), "queuetype", "MEMORY=mesa25"},
+    {CASE(queue_was_not_created), "00385", .uses_no_queue = true},
+    {CASE(signal_does_not_raise_its_semaphore), "03258", .uses_no_queue = true},
     {CASE(import_outlives_its_pages), "unmapped before", .uses_no_queue = true},
     BROKEN_RULES(ROW){NULL},
 };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     LINE_CAPACITY = 2048
@@ -57,4 +58,11 @@ void *grow(void *items, size_t count, size_t item_size)
         items = checked(realloc(items, (count ? 2 * count : 1) * item_size));
     memset((char *)items + count * item_size, 0, item_size);
     return items;
+}
+
+uint64_t host_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

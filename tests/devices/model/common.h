@@ -16,6 +16,9 @@
 PRINTS(1) void report(const char *format, ...);
 PRINTS(1) noreturn void give_up(const char *format, ...);
 
+/* The devices' clocks are the host's, so that a kernel's timed wait takes that long. */
+uint64_t host_nanoseconds(void);
+
 /* Zeroed, and never NULL. */
 void *allocate(size_t size);
 void *duplicate(const void *bytes, size_t size);

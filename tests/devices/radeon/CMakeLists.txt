@@ -30,7 +30,7 @@ target_include_directories(radeon-compiler SYSTEM PRIVATE ${DRM_INCLUDE_DIRS})
 
 file(GLOB sources CONFIGURE_DEPENDS vulkan/*.c)
 add_library(vulkan_virtual_radeon MODULE radv/protocol.c ${sources} ${model}/buffers.c ${model}/card.c ${model}/memory.c
-                                         ${model}/sparse.c)
+                                         ${model}/queues.c ${model}/sparse.c ${model}/sync.c)
 target_compile_definitions(vulkan_virtual_radeon PRIVATE UNDER_SHIM="${PROJECT_SOURCE_DIR}/under-shim"
                                                          COMPILE_SERVER="$<TARGET_FILE:radeon-compiler>")
 target_compile_options(vulkan_virtual_radeon PRIVATE -Wno-unused-parameter)

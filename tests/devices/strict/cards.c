@@ -104,18 +104,25 @@ VkResult strictCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo 
     bool is_hidden = replay && *replay;
     if (is_hidden)
         *replay = VK_FALSE;
-    VkResult result = wrapped.CreateDevice(physical, info, callbacks, device);
+    VkDeviceCreateInfo real = *info;
+    real.queueCreateInfoCount = 1;
+    real.pQueueCreateInfos =
+        &(VkDeviceQueueCreateInfo){VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueCount = 1, &(const float){1}};
+    VkResult result = wrapped.CreateDevice(physical, &real, callbacks, device);
     if (is_hidden)
         *replay = VK_TRUE;
     if (result == VK_SUCCESS) {
         page_table_of(card_of(physical));
         open_device(*device, physical, info);
+        open_queues(*device, info);
+        open_real_queue(*device);
     }
     return result;
 }
 
 void strictDestroyDevice(VkDevice device, const VkAllocationCallbacks *callbacks)
 {
+    close_queues(device);
     close_windows(device);
     close_device(device);
     wrapped.DestroyDevice(device, callbacks);

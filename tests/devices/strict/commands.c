@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum {
+    TIMESTAMP_BITS = 36,
     MAX_RECORDINGS = 4096,
     MAX_TIMESTAMPS = 8192
 };
@@ -48,11 +49,14 @@ typedef struct timestamp {
 
 typedef struct recording {
     VkCommandBuffer commands;
+    uint32_t family;
     compute_state state;
     held_command *held;
     uint64_t groups;
     used_memory used;
 } recording;
+
+const uint32_t timestamp_bits = TIMESTAMP_BITS;
 
 static recording recordings[MAX_RECORDINGS];
 static timestamp timestamps[MAX_TIMESTAMPS];
@@ -70,6 +74,21 @@ static recording *recording_of(VkCommandBuffer commands)
     found->commands = commands;
     pthread_mutex_unlock(&strict_lock);
     return found;
+}
+
+void set_family(VkCommandBuffer commands, uint32_t family)
+{
+    recording_of(commands)->family = family;
+}
+
+uint32_t family_of(VkCommandBuffer commands)
+{
+    return recording_of(commands)->family;
+}
+
+const used_memory *memory_used_by(VkCommandBuffer commands)
+{
+    return &recording_of(commands)->used;
 }
 
 static void hold(VkCommandBuffer commands, held_command model, const void *data, size_t size)
@@ -90,6 +109,7 @@ static void replay(VkCommandBuffer commands, used_memory *used, const held_comma
     const compute_state *state = &command->state;
     switch (command->kind) {
     case DISPATCH:
+        used->needs_lavapipe = true;
         wrapped.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, state->pipeline);
         if (state->constant_bytes)
             wrapped.CmdPushConstants(commands, state->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, state->constant_bytes,
@@ -124,7 +144,8 @@ VkResult strictBeginCommandBuffer(VkCommandBuffer commands, const VkCommandBuffe
         own->held = abandoned->earlier;
     own->state = (compute_state){0};
     own->groups = 0;
-    own->used.pieces.count = 0;
+    own->used.pieces.count = own->used.transfer_count = 0;
+    own->used.needs_lavapipe = false;
     return wrapped.BeginCommandBuffer(commands, info);
 }
 
@@ -227,23 +248,23 @@ static timestamp *timestamp_of(VkQueryPool pool, uint32_t query)
 
 void strictCmdWriteTimestamp(VkCommandBuffer commands, VkPipelineStageFlagBits stage, VkQueryPool pool, uint32_t query)
 {
+    (void)stage;
     uint64_t groups = recording_of(commands)->groups;
     pthread_mutex_lock(&strict_lock);
     *timestamp_of(pool, query) = (timestamp){pool, query, commands, groups};
     pthread_mutex_unlock(&strict_lock);
-    wrapped.CmdWriteTimestamp(commands, stage, pool, query);
 }
 
 /* The runtime reads one 64-bit result at a time. */
 VkResult strictGetQueryPoolResults(VkDevice device, VkQueryPool pool, uint32_t query, uint32_t count, size_t size,
                                    void *results, VkDeviceSize stride, VkQueryResultFlags flags)
 {
-    VkResult result = wrapped.GetQueryPoolResults(device, pool, query, count, size, results, stride, flags);
+    (void)device, (void)count, (void)size, (void)stride, (void)flags;
     pthread_mutex_lock(&strict_lock);
     uint64_t ticks = (uint64_t)((double)timestamp_of(pool, query)->nanoseconds / STRICT_TICK_NANOSECONDS);
     *(uint64_t *)results = ticks % (UINT64_C(1) << TIMESTAMP_BITS);
     pthread_mutex_unlock(&strict_lock);
-    return result;
+    return VK_SUCCESS;
 }
 
 static uint64_t pass_time(VkCommandBuffer commands)
@@ -275,12 +296,12 @@ VkResult strictQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *in
     strict_driver_controls.submissions++;
     if (taken > STRICT_WATCHDOG_NANOSECONDS)
         strict_driver_controls.is_lost = true;
-    return wrapped.QueueSubmit(queue, count, infos, fence);
+    return modelQueueSubmit(queue, count, infos, fence);
 }
 
 VkResult strictWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t timeout)
 {
     strict_driver_controls.waits += timeout != 0;
-    VkResult result = wrapped.WaitSemaphores(device, info, timeout);
-    return strict_driver_controls.is_lost ? VK_ERROR_DEVICE_LOST : result;
+    VkResult result = modelWaitSemaphores(device, info, timeout);
+    return result == VK_SUCCESS && strict_driver_controls.is_lost ? VK_ERROR_DEVICE_LOST : result;
 }

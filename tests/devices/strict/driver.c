@@ -56,7 +56,7 @@ void find_wrapped_functions(VkInstance instance)
 
 static void refuse_unmodelled(void)
 {
-    give_up("a function is called that is not modelled, and lavapipe would not know its buffer or memory");
+    give_up("a function is called that is not modelled, and lavapipe would not know its buffer, memory or queue");
 }
 
 static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction found)
@@ -66,10 +66,15 @@ static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction found)
     static const struct replacement {
         const char *name;
         PFN_vkVoidFunction own;
-    } rows[] = {{"vkBindBufferMemory2", refuse_unmodelled}, {"vkBindImageMemory2", refuse_unmodelled},
-                {"vkCmdCopyBuffer2", refuse_unmodelled},    {"vkCmdDispatchIndirect", refuse_unmodelled},
-                {"vkCreateBufferView", refuse_unmodelled},  {"vkGetBufferMemoryRequirements2", refuse_unmodelled},
-                REPLACED(OWN) MEMORY_FUNCTIONS(MODELLED)};
+    } rows[] = {{"vkBindBufferMemory2", refuse_unmodelled},
+                {"vkBindImageMemory2", refuse_unmodelled},
+                {"vkCmdCopyBuffer2", refuse_unmodelled},
+                {"vkCmdDispatchIndirect", refuse_unmodelled},
+                {"vkCreateBufferView", refuse_unmodelled},
+                {"vkGetBufferMemoryRequirements2", refuse_unmodelled},
+                {"vkGetDeviceQueue2", refuse_unmodelled},
+                {"vkQueueSubmit2", refuse_unmodelled},
+                REPLACED(OWN) MEMORY_FUNCTIONS(MODELLED) QUEUE_FUNCTIONS(MODELLED)};
 #undef OWN
 #undef MODELLED
     for (const struct replacement *row = rows; found && row < rows + COUNT_OF(rows); row++) {
@@ -119,14 +124,4 @@ void strictGetPhysicalDeviceProperties2(VkPhysicalDevice physical, VkPhysicalDev
     wrapped.GetPhysicalDeviceProperties2(physical, properties);
     tighten(&properties->properties);
     amend_properties(physical, &properties->properties, properties->pNext);
-}
-
-void strictGetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,
-                                                  VkQueueFamilyProperties *families)
-{
-    wrapped.GetPhysicalDeviceQueueFamilyProperties(physical, count, families);
-    for (uint32_t i = 0; families && i < *count; i++) {
-        families[i].timestampValidBits = TIMESTAMP_BITS;
-        families[i].queueFlags = (families[i].queueFlags & ~VK_QUEUE_SPARSE_BINDING_BIT) | sparse_queue_flag();
-    }
 }

@@ -2,49 +2,49 @@
 #ifndef TESTS_STRICT_DRIVER_H
 #define TESTS_STRICT_DRIVER_H
 
-#include "card.h"
+#include "queues.h"
 #include "strict.h"
 
 #include <pthread.h>
 
 /* The functions that it replaces. */
-#define REPLACED(X)                           \
-    X(BeginCommandBuffer)                     \
-    X(BindImageMemory)                        \
-    X(CmdBindDescriptorSets)                  \
-    X(CmdBindPipeline)                        \
-    X(CmdCopyBuffer)                          \
-    X(CmdCopyBufferToImage)                   \
-    X(CmdCopyImageToBuffer)                   \
-    X(CmdDispatch)                            \
-    X(CmdDispatchBase)                        \
-    X(CmdFillBuffer)                          \
-    X(CmdPipelineBarrier)                     \
-    X(CmdPushConstants)                       \
-    X(CmdUpdateBuffer)                        \
-    X(CmdWriteTimestamp)                      \
-    X(CreateDevice)                           \
-    X(CreateImage)                            \
-    X(CreateInstance)                         \
-    X(CreateShaderModule)                     \
-    X(DestroyDevice)                          \
-    X(DestroyInstance)                        \
-    X(EndCommandBuffer)                       \
-    X(EnumeratePhysicalDevices)               \
-    X(GetDeviceProcAddr)                      \
-    X(GetImageMemoryRequirements)             \
-    X(GetPhysicalDeviceFeatures)              \
-    X(GetPhysicalDeviceFeatures2)             \
-    X(GetPhysicalDeviceProperties)            \
-    X(GetPhysicalDeviceProperties2)           \
-    X(GetPhysicalDeviceQueueFamilyProperties) \
-    X(GetQueryPoolResults)                    \
-    X(QueueBindSparse)                        \
-    X(QueueSubmit)                            \
+#define REPLACED(X)                 \
+    X(AllocateCommandBuffers)       \
+    X(BeginCommandBuffer)           \
+    X(BindImageMemory)              \
+    X(CmdBindDescriptorSets)        \
+    X(CmdBindPipeline)              \
+    X(CmdCopyBuffer)                \
+    X(CmdCopyBufferToImage)         \
+    X(CmdCopyImageToBuffer)         \
+    X(CmdDispatch)                  \
+    X(CmdDispatchBase)              \
+    X(CmdFillBuffer)                \
+    X(CmdPipelineBarrier)           \
+    X(CmdPushConstants)             \
+    X(CmdUpdateBuffer)              \
+    X(CmdWriteTimestamp)            \
+    X(CreateCommandPool)            \
+    X(CreateDevice)                 \
+    X(CreateImage)                  \
+    X(CreateInstance)               \
+    X(CreateShaderModule)           \
+    X(DestroyDevice)                \
+    X(DestroyInstance)              \
+    X(EndCommandBuffer)             \
+    X(EnumeratePhysicalDevices)     \
+    X(GetDeviceProcAddr)            \
+    X(GetImageMemoryRequirements)   \
+    X(GetPhysicalDeviceFeatures)    \
+    X(GetPhysicalDeviceFeatures2)   \
+    X(GetPhysicalDeviceProperties)  \
+    X(GetPhysicalDeviceProperties2) \
+    X(GetQueryPoolResults)          \
+    X(QueueSubmit)                  \
     X(WaitSemaphores)
 
 /* Those that it only calls. */
-#define CALLED(X) X(QueueWaitIdle)
+#define CALLED(X) X(GetDeviceQueue) X(QueueWaitIdle)
 
 #define MEMBER(name) PFN_vk##name name;
 typedef struct wrapped_functions {
@@ -63,8 +63,7 @@ REPLACED(DECLARE)
 #undef DECLARE
 
 enum {
-    PUSH_CONSTANT_BYTES = 128,
-    TIMESTAMP_BITS = 36
+    PUSH_CONSTANT_BYTES = 128
 };
 
 extern strict_controls strict_driver_controls;
@@ -92,10 +91,21 @@ void close_windows(VkDevice device);
 
 /* transfers.c */
 
+/* A copy or, with no source, a fill. */
+typedef struct host_transfer {
+    uint8_t *to;
+    const uint8_t *from;
+    uint64_t size;
+    uint32_t word;
+} host_transfer;
+
 /* What the transfers of one command buffer reach. */
 typedef struct used_memory {
     const card *card;
     region_list pieces;
+    host_transfer *transfers;
+    size_t transfer_count;
+    bool needs_lavapipe; /* It has commands besides those. */
 } used_memory;
 
 typedef struct image_copy {
@@ -108,12 +118,21 @@ typedef struct image_copy {
 } image_copy;
 
 void check_used_memory(const used_memory *used);
+void run_on_host(const used_memory *used);
 void replay_copy(VkCommandBuffer commands, used_memory *used, VkBuffer from, VkBuffer to, VkBufferCopy whole);
 void replay_image_copy(const image_copy *copy, uint32_t count, const VkBufferImageCopy *boxes);
 
 /* An update, or with no `bytes` a fill. */
 void replay_write(VkCommandBuffer commands, used_memory *used, VkBuffer to, uint64_t offset, uint64_t whole_size,
                   const void *bytes, uint32_t word);
+
+/* commands.c */
+
+const used_memory *memory_used_by(VkCommandBuffer commands);
+void set_family(VkCommandBuffer commands, uint32_t family);
+
+/* queues.c */
+void open_real_queue(VkDevice device);
 
 /* page_table.c */
 

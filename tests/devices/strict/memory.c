@@ -136,29 +136,3 @@ VkResult strictBindImageMemory(VkDevice device, VkImage image, VkDeviceMemory me
     window_place place = find_window(device, memory->pages.host + offset);
     return wrapped.BindImageMemory(device, image, place.memory, place.offset);
 }
-
-/* The bindings take effect in the call, so it blocks until a batch's waits are over. */
-VkResult strictQueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *batches, VkFence fence)
-{
-    VkResult result = strict_driver_controls.is_lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
-    for (const VkBindSparseInfo *batch = batches; result == VK_SUCCESS && batch < batches + count; batch++) {
-        VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-        const VkTimelineSemaphoreSubmitInfo *values =
-            find_structure(batch, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
-        for (uint32_t i = 0; result == VK_SUCCESS && i < batch->waitSemaphoreCount; i++) {
-            VkTimelineSemaphoreSubmitInfo value = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 1,
-                                                   values ? &values->pWaitSemaphoreValues[i] : &(uint64_t){0}};
-            VkSubmitInfo wait = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &value, 1, &batch->pWaitSemaphores[i], &stage};
-            wrapped.QueueSubmit(queue, 1, &wait, VK_NULL_HANDLE);
-            result = wrapped.QueueWaitIdle(queue);
-        }
-        if (batch->bufferBindCount)
-            apply_sparse_batch(
-                check_sparse_batch(batch->pBufferBinds->buffer->device->handle, sparse_queue_flag(), batch));
-        VkSubmitInfo signals = {VK_STRUCTURE_TYPE_SUBMIT_INFO, batch->pNext,
-                                .signalSemaphoreCount = batch->signalSemaphoreCount, batch->pSignalSemaphores};
-        if (result == VK_SUCCESS && batch->signalSemaphoreCount)
-            result = wrapped.QueueSubmit(queue, 1, &signals, VK_NULL_HANDLE);
-    }
-    return result == VK_SUCCESS && fence ? wrapped.QueueSubmit(queue, 0, NULL, fence) : result;
-}

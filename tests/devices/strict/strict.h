@@ -11,6 +11,7 @@
  * - Under STRICT_SMALL it allows few allocations, in small heaps, so the runtime must sub-allocate and check the
  * limits.
  * - It runs commands with no barrier between them in reverse, so each stream must be ordered.
+ * - It has RADV's queue families, and its queues run independently, so only a semaphore orders two batches.
  * - It has 128 bytes of push constants, so parameters must move to a buffer.
  * - Its timestamps have 36 bits and start just before they wrap, so they must be subtracted modulo their width.
  * - It loses the device after a long submission, so long launches must be split. */

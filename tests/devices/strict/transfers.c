@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct known_image {
     VkImage handle;
@@ -38,12 +39,30 @@ void check_used_memory(const used_memory *used)
     }
 }
 
+static uint8_t *last_piece(const used_memory *used)
+{
+    return used->pieces.items[used->pieces.count - 1].host;
+}
+
+void run_on_host(const used_memory *used)
+{
+    for (size_t i = 0; i < used->transfer_count; i++) {
+        host_transfer each = used->transfers[i];
+        if (each.from)
+            memcpy(each.to, each.from, each.size);
+        for (uint64_t at = 0; !each.from && at < each.size; at += sizeof each.word)
+            memcpy(each.to + at, &each.word, sizeof each.word);
+    }
+}
+
 void replay_copy(VkCommandBuffer commands, used_memory *used, VkBuffer from, VkBuffer to, VkBufferCopy whole)
 {
     for (uint64_t done = 0, size; done < whole.size; done += size) {
         size = whole.size - done;
         window_place source = take_piece(used, from, whole.srcOffset + done, &size);
+        const uint8_t *bytes = last_piece(used);
         window_place target = take_piece(used, to, whole.dstOffset + done, &size);
+        *APPEND(used->transfers, used->transfer_count) = (host_transfer){last_piece(used), bytes, size};
         wrapped.CmdCopyBuffer(commands, source.buffer, target.buffer, 1,
                               &(VkBufferCopy){source.offset, target.offset, size});
     }
@@ -55,6 +74,8 @@ void replay_write(VkCommandBuffer commands, used_memory *used, VkBuffer to, uint
     for (uint64_t done = 0, size; done < whole_size; done += size) {
         size = whole_size - done;
         window_place target = take_piece(used, to, offset + done, &size);
+        *APPEND(used->transfers, used->transfer_count) = (host_transfer){last_piece(used), NULL, size, word};
+        used->needs_lavapipe |= bytes != NULL;
         if (bytes)
             wrapped.CmdUpdateBuffer(commands, target.buffer, target.offset, size, (const uint8_t *)bytes + done);
         else
@@ -149,6 +170,7 @@ static void replay_box(const image_copy *copy, VkBufferImageCopy box, uint64_t t
 void replay_image_copy(const image_copy *copy, uint32_t count, const VkBufferImageCopy *boxes)
 {
     uint32_t texel = texel_bytes(copy->image);
+    copy->used->needs_lavapipe = true;
     for (uint32_t i = 0; i < count; i++) {
         VkBufferImageCopy box = boxes[i];
         require(box.bufferOffset % texel == 0, "vkCmdCopyBufferToImage-dstImage-07975",

@@ -8,7 +8,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     FIRST_RESIDENT_GROUPS = 4,
@@ -25,13 +24,6 @@ typedef struct scheduler {
     size_t group_count;
     size_t running;
 } scheduler;
-
-uint64_t host_nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 void fault(const wave *self, const char *format, ...)
 {

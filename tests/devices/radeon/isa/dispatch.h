@@ -51,7 +51,4 @@ unsigned allocated_vectors(const dispatch *work);
 /* Runs it to its end, or to its first fault. Any thread may call this. */
 bool dispatch_run(const dispatch *work, failure *cause);
 
-/* The clocks are the host's, so that a kernel's timed wait takes that long. */
-uint64_t host_nanoseconds(void);
-
 #endif

@@ -26,6 +26,7 @@ typedef struct command {
 
 struct VkCommandBuffer_T {
     VK_LOADER_DATA loader;
+    uint32_t family;
     command *commands;
     size_t count;
     VkPipeline pipeline;
@@ -34,6 +35,7 @@ struct VkCommandBuffer_T {
 
 /* A buffer that is freed stays here, empty, until its pool goes. */
 struct VkCommandPool_T {
+    uint32_t family;
     VkCommandBuffer *buffers;
     size_t count;
 };
@@ -43,14 +45,14 @@ static VkResult reset_buffer(VkCommandBuffer buffer, VkCommandBufferResetFlags f
     for (size_t i = 0; i < buffer->count; i++)
         free(buffer->commands[i].owned);
     free(buffer->commands);
-    *buffer = (struct VkCommandBuffer_T){buffer->loader};
+    *buffer = (struct VkCommandBuffer_T){buffer->loader, buffer->family};
     return VK_SUCCESS;
 }
 
 static VkResult create_pool(VkDevice device, const VkCommandPoolCreateInfo *info,
                             const VkAllocationCallbacks *callbacks, VkCommandPool *pool)
 {
-    *pool = allocate(sizeof **pool);
+    *pool = duplicate(&(struct VkCommandPool_T){info->queueFamilyIndex}, sizeof **pool);
     return VK_SUCCESS;
 }
 
@@ -83,7 +85,7 @@ static VkResult allocate_buffers(VkDevice device, const VkCommandBufferAllocateI
 {
     VkCommandPool pool = info->commandPool;
     for (uint32_t i = 0; i < info->commandBufferCount; i++) {
-        buffers[i] = duplicate(&(struct VkCommandBuffer_T){{ICD_LOADER_MAGIC}}, sizeof *buffers[i]);
+        buffers[i] = duplicate(&(struct VkCommandBuffer_T){{ICD_LOADER_MAGIC}, pool->family}, sizeof *buffers[i]);
         *APPEND(pool->buffers, pool->count) = buffers[i];
     }
     return VK_SUCCESS;
@@ -195,20 +197,27 @@ static bool run_command(const command *next, const region *arguments)
         return run_pipeline(next->pipeline, arguments, next->first_group, next->group_count);
     case COMMAND_STAMP:
     case COMMAND_CLEAR_STAMP:
-        set_counter(next->queries->device, &next->queries->stamps[next->word],
-                    next->kind == COMMAND_STAMP ? (uint64_t)ticks : 0);
+        set_counter(stamp_of(next->queries, next->word), next->kind == COMMAND_STAMP ? (uint64_t)ticks : 0);
         break;
     }
     return true;
 }
 
-bool run_commands(VkCommandBuffer buffer, const region *arguments)
+bool run_commands(VkDevice device, VkCommandBuffer commands)
 {
-    for (size_t i = 0; i < buffer->count; i++) {
-        if (!run_command(&buffer->commands[i], arguments))
-            return false;
-    }
-    return true;
+    region arguments = allocate_region(WINDOW_NEAR, DISPATCH_ARGUMENT_BYTES);
+    if (!arguments.host)
+        give_up("there is no room for a dispatch's arguments");
+    size_t done = 0;
+    while (done < commands->count && run_command(&commands->commands[done], &arguments))
+        done++;
+    free_region(arguments.address);
+    return done == commands->count;
+}
+
+uint32_t family_of(VkCommandBuffer commands)
+{
+    return commands->family;
 }
 
 const offered_function command_functions[] = {

@@ -4,9 +4,9 @@
 #ifndef RADEON_VULKAN_DRIVER_H
 #define RADEON_VULKAN_DRIVER_H
 
-#include "card.h"
 #include "isa/address_space.h"
 #include "isa/dispatch.h"
+#include "queues.h"
 #include "radv/protocol.h"
 
 #include <pthread.h>
@@ -15,8 +15,7 @@
 #include <vulkan/vk_icd.h>
 
 enum {
-    PUSH_CONSTANT_CAPACITY = 256,
-    QUEUES = 4
+    PUSH_CONSTANT_CAPACITY = 256
 };
 
 typedef struct offered_function {
@@ -32,7 +31,7 @@ typedef struct offered_function {
 
 /* Each ends in a row with no name. */
 extern const offered_function physical_functions[], memory_functions[], pipeline_functions[], command_functions[],
-    queue_functions[], sync_functions[];
+    device_functions[], query_functions[];
 
 /* Implements Vulkan's two-call idiom, in which a NULL `to` asks for the count. With `keeps_headers`, each item's sType
  * and pNext stay the caller's. */
@@ -68,30 +67,10 @@ enum {
 };
 bool run_pipeline(VkPipeline pipeline, const region *arguments, const uint32_t first[3], const uint32_t count[3]);
 
-/* commands.c: returns false after a fault, which it has reported. */
-bool run_commands(VkCommandBuffer buffer, const region *arguments);
-
-/* sync.c: semaphores, fences and queries are all counters, under one lock. */
-
-typedef struct counter {
-    uint64_t value;
-    bool is_binary;
-} counter;
-
-struct VkDevice_T {
-    VK_LOADER_DATA loader;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool is_lost;
-    VkQueue queues[QUEUES];
-};
-
-struct VkQueryPool_T {
-    VkDevice device;
-    counter stamps[]; /* 0 until it is written. */
-};
-
-void set_counter(VkDevice device, counter *changed, uint64_t value);
-VkResult wait_for_counter(VkDevice device, const counter *watched, uint64_t value);
+/* queries.c: a pool is an array of counters, each 0 until it is written. */
+static inline counter *stamp_of(VkQueryPool pool, uint32_t query)
+{
+    return (counter *)pool + query;
+}
 
 #endif

@@ -60,8 +60,8 @@ static const offered_function own_functions[] = {
 static PFN_vkVoidFunction find_function(const char *name)
 {
     static const offered_function *const tables[] = {own_functions,      physical_functions, memory_functions,
-                                                     pipeline_functions, command_functions,  queue_functions,
-                                                     sync_functions};
+                                                     pipeline_functions, command_functions,  device_functions,
+                                                     query_functions};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (const offered_function *offered = tables[i]; offered->name; offered++) {
             if (!strcmp(name, offered->name))

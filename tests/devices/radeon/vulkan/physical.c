@@ -27,12 +27,6 @@ static const char *const modelled_extensions[] = {
  */
 static const int unanswered_structures[] = {56, 1000270001, 1000562002};
 
-static VkQueueFamilyProperties only_family(void)
-{
-    return (VkQueueFamilyProperties){
-        VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT | sparse_queue_flag(), QUEUES, 64, {1, 1, 1}};
-}
-
 struct VkPhysicalDevice_T {
     VK_LOADER_DATA loader;
     card *card;
@@ -149,18 +143,6 @@ static VkResult list_matrices(VkPhysicalDevice physical, uint32_t *count, matrix
     return give_list(count, matrices, radv.matrices, radv.matrix_bytes / sizeof *matrices, sizeof *matrices, true);
 }
 
-static void list_families(VkPhysicalDevice physical, uint32_t *count, VkQueueFamilyProperties *families)
-{
-    VkQueueFamilyProperties family = only_family();
-    give_list(count, families, &family, 1, sizeof *families, false);
-}
-
-static void list_families2(VkPhysicalDevice physical, uint32_t *count, VkQueueFamilyProperties2 *families)
-{
-    give_list(count, families, &(VkQueueFamilyProperties2){.queueFamilyProperties = only_family()}, 1, sizeof *families,
-              true);
-}
-
 static void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures *features)
 {
     *features = radv.core.features;
@@ -229,8 +211,6 @@ const offered_function physical_functions[] = {
     OFFER(GetPhysicalDeviceImageFormatProperties, get_image_format),
     OFFER(GetPhysicalDeviceProperties, get_properties),
     OFFER(GetPhysicalDeviceProperties2, get_properties2),
-    OFFER(GetPhysicalDeviceQueueFamilyProperties, list_families),
-    OFFER(GetPhysicalDeviceQueueFamilyProperties2, list_families2),
     OFFER(GetPhysicalDeviceSparseImageFormatProperties, list_sparse_formats),
     {NULL},
 };
