@@ -142,24 +142,39 @@ static void a_plain_card_has_neither_feature(rig *card)
     CHECK(!card->features.sparseBinding && !card->has_capture_replay && !card->limits.sparseAddressSpaceSize);
 }
 
-/* The first two addresses are those that RADV gives on the DRM shim. */
-static void addresses_are_given_and_refused_as_by_radv(rig *card)
+/* These three expect what RADV answers on the DRM shim. */
+static void check_top_addresses(const rig *card, uint64_t top_allocation)
 {
     VkBuffer buffer = new_buffer(card, (buffer_request){PAGE, SPARSE | REPLAYABLE});
     VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, buffer};
     CHECK(vkGetBufferOpaqueCaptureAddress(card->device, &info) == 0xffffffffffdf0000);
     CHECK(address_of(card, new_buffer(card, (buffer_request){2 * GIB, SPARSE | REPLAYABLE})) == 0xffffffff7fc00000);
-    VkBuffer taken = new_buffer(card, (buffer_request){GIB, SPARSE | REPLAYABLE, CHOSEN});
-    const uint64_t refused[] = {0x7f0000000000, CHOSEN - 2 * MIB, CHOSEN + GIB - 2 * MIB, CHOSEN + GIB + PAGE,
-                                -2 * MIB};
+    CHECK(opaque_address(card, new_memory(card, (memory_request){2 * MIB, REPLAYABLE_MEMORY})) == top_allocation);
+}
+
+static void mesa_26_1_has_one_range_of_addresses(rig *card)
+{
+    check_top_addresses(card, 0xffffffff7fa00000);
+    new_memory(card, (memory_request){2 * MIB, REPLAYABLE_MEMORY, CHOSEN});
+}
+
+static void addresses_are_given_and_refused_as_by_mesa_26_2(rig *card)
+{
+    check_top_addresses(card, 0xffffbfff7fa00000);
+    const uint64_t low = CHOSEN & ~RESIDENCY_BIT;
+    VkBuffer taken = new_buffer(card, (buffer_request){GIB, SPARSE | REPLAYABLE, low});
+    CHECK(address_of(card, taken) == CHOSEN);
+    const uint64_t refused[] = {0x7f0000000000, low - 2 * MIB, low + GIB - 2 * MIB, low + GIB + PAGE, CHOSEN, -2 * MIB};
     for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
-        CHECK(try_buffer(card, (buffer_request){4 * MIB, SPARSE | REPLAYABLE, refused[i]}, &buffer) ==
+        CHECK(try_buffer(card, (buffer_request){4 * MIB, SPARSE | REPLAYABLE, refused[i]}, &(VkBuffer){0}) ==
               VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS);
         CHECK(try_memory(card, (memory_request){4 * MIB, REPLAYABLE_MEMORY, refused[i]}, &(VkDeviceMemory){0}) ==
               VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS);
     }
     vkDestroyBuffer(card->device, taken, NULL);
-    new_memory(card, (memory_request){GIB, REPLAYABLE_MEMORY, CHOSEN});
+    CHECK(try_memory(card, (memory_request){GIB, REPLAYABLE_MEMORY, CHOSEN}, &(VkDeviceMemory){0}) ==
+          VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS);
+    new_memory(card, (memory_request){GIB, REPLAYABLE_MEMORY, low});
 }
 
 static void only_anonymous_private_pages_are_imported(rig *card)
@@ -203,7 +218,8 @@ const test_case working_cases[] = {
     {CASE(imports_in_sparse_buffers_can_go_unseen), .setting = "MEMORY=unseen-imports"},
     {CASE(mesa_25_has_adjacent_allocations), .setting = "MEMORY=mesa25"},
     {CASE(a_plain_card_has_neither_feature), .setting = "MEMORY=plain"},
-    {CASE(addresses_are_given_and_refused_as_by_radv), .uses_no_queue = true},
+    {CASE(mesa_26_1_has_one_range_of_addresses), .setting = "MEMORY=mesa26.1"},
+    {CASE(addresses_are_given_and_refused_as_by_mesa_26_2), .uses_no_queue = true},
     {CASE(only_anonymous_private_pages_are_imported), .uses_no_queue = true},
     {CASE(a_heap_fills_and_empties), .uses_no_queue = true},
     {NULL},

@@ -93,7 +93,7 @@ uint64_t reserve_next(address_map *map, address_range *range, uint64_t size, voi
 uint64_t reserve_from_top(address_map *map, uint64_t size, uint64_t alignment, void *owner)
 {
     pthread_mutex_lock(&lock);
-    uint64_t address = (ADDRESSES_END - size) & -alignment;
+    uint64_t address = ((ADDRESSES_END & ~map->residency_bit) - size) & -alignment;
     for (const region *taken; (taken = first_overlap(&map->reserved, address, size));)
         address = (taken->address - size) & -alignment;
     if (address < FAR_WINDOW_START)
@@ -159,6 +159,16 @@ static region find(const region_list *list, uint64_t address)
 region find_mapping(const address_map *map, uint64_t address)
 {
     return find(&map->mapped, address);
+}
+
+region find_mapping_or_alias(const address_map *map, uint64_t address)
+{
+    region found = find_mapping(map, address);
+    if (found.size || address & map->residency_bit)
+        return found;
+    found = find_mapping(map, address | map->residency_bit);
+    found.address &= ~map->residency_bit;
+    return found;
 }
 
 region find_reservation(const address_map *map, uint64_t address)

@@ -12,6 +12,10 @@
 #define FAR_WINDOW_BYTES (UINT64_C(1) << 43)
 #define ADDRESSES_END UINT64_C(0xffffffffffe00000)
 
+/* From Mesa 26.2, RADV allocates only addresses that have this bit clear, on all processors but gfx9. It sets the bit
+ * in the address of a buffer with sparse residency. Scalar loads clear it again, and find the same memory there. */
+#define RESIDENCY_BIT (UINT64_C(1) << 46)
+
 enum {
     HOST_PAGE_BYTES = 4096,
     DEVICE_PAGE_BYTES = 64 << 10
@@ -33,6 +37,7 @@ typedef struct region_list {
 typedef struct address_map {
     region_list reserved;
     region_list mapped;
+    _Atomic uint64_t residency_bit; /* RESIDENCY_BIT, or 0 if the driver has none. */
     /* If it is set, it hears of each change of `mapped`, under the lock. A NULL `host` means unmapped. */
     void (*watcher)(const struct address_map *map, region changed);
 } address_map;
@@ -61,6 +66,9 @@ void map_addresses(address_map *map, region mapping);
 /* Each gives the region that holds the address, or one of size 0. */
 region find_mapping(const address_map *map, uint64_t address);
 region find_reservation(const address_map *map, uint64_t address);
+
+/* Also finds a mapping by its address without the residency bit. */
+region find_mapping_or_alias(const address_map *map, uint64_t address);
 
 /* The first mapping of that owner's which starts at the address or later, or one of size 0. */
 region next_mapping_of(const address_map *map, const void *owner, uint64_t address);

@@ -85,7 +85,7 @@ void modelDestroyBuffer(VkDevice device, VkBuffer buffer, const VkAllocationCall
     require(!buffer->pending_binds || buffer->device->is_lost, "vkDestroyBuffer-buffer-00922",
             "a buffer is destroyed while a sparse binding waits");
     if (is_sparse(buffer)) {
-        release_addresses(&buffer->device->card->addresses, buffer->address);
+        unplace(buffer->device->card, buffer->address);
         buffer->device->sparse_bytes -= requirements_of(buffer).size;
     }
     free(buffer);

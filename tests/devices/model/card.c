@@ -21,8 +21,10 @@ static opened_device *devices;
 
 bool has_switch(memory_switch wanted)
 {
-    static const char *const names[] = {
-        [SWITCH_MESA25] = "mesa25", [SWITCH_PLAIN] = "plain", [SWITCH_UNSEEN_IMPORTS] = "unseen-imports"};
+    static const char *const names[] = {[SWITCH_MESA25] = "mesa25",
+                                        [SWITCH_MESA26_1] = "mesa26.1",
+                                        [SWITCH_PLAIN] = "plain",
+                                        [SWITCH_UNSEEN_IMPORTS] = "unseen-imports"};
     bool is_found = false;
     const char *word = getenv(SWITCH_PREFIX "_MEMORY");
     for (size_t length; word && *word; word += length + (word[length] == ',')) {
@@ -31,7 +33,8 @@ bool has_switch(memory_switch wanted)
         while (known < COUNT_OF(names) && (strlen(names[known]) != length || strncmp(word, names[known], length) != 0))
             known++;
         if (known == COUNT_OF(names))
-            give_up(SWITCH_PREFIX "_MEMORY takes mesa25, plain and unseen-imports, not '%.*s'", (int)length, word);
+            give_up(SWITCH_PREFIX "_MEMORY takes mesa25, mesa26.1, plain and unseen-imports, not '%.*s'", (int)length,
+                    word);
         is_found |= known == wanted;
     }
     return is_found;
@@ -59,16 +62,36 @@ void require(bool holds, const char *rule, const char *fault)
         give_up("%s (%s)", fault, rule);
 }
 
-uint64_t place(card *owner, uint64_t size, bool is_replayable, uint64_t chosen, VkBuffer sparse)
+static uint64_t reserve(card *owner, uint64_t size, bool is_replayable, uint64_t chosen, VkBuffer sparse)
 {
     uint64_t alignment = size >= FRAGMENT_BYTES ? FRAGMENT_BYTES : sparse ? DEVICE_PAGE_BYTES : ALLOCATION_ALIGNMENT;
+    uint64_t end = ADDRESSES_END & ~owner->addresses.residency_bit;
     if (!is_replayable)
         return reserve_next(&owner->addresses, &owner->ordinary, size, sparse);
     if (!chosen)
         return reserve_from_top(&owner->addresses, size, alignment, sparse);
-    if (chosen < FAR_WINDOW_START || chosen > ADDRESSES_END - size || chosen % alignment)
+    if (chosen < FAR_WINDOW_START || chosen > end - size || chosen % alignment)
         return 0;
     return reserve_at(&owner->addresses, chosen, size, sparse) ? chosen : 0;
+}
+
+uint64_t place(card *owner, uint64_t size, bool is_replayable, uint64_t chosen, VkBuffer sparse)
+{
+    /* Mesa 26 keeps a page after each allocation on gfx9, so that two cannot be adjacent. */
+    if (!sparse && design()->is_gfx9 && !has_switch(SWITCH_MESA25))
+        size += HOST_PAGE_BYTES;
+    uint64_t bit = sparse && sparse->flags & VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT ? owner->addresses.residency_bit : 0;
+    uint64_t address = reserve(owner, size, is_replayable, chosen & ~bit, sparse);
+    if (address && bit)
+        reserve_at(&owner->addresses, address |= bit, size, sparse);
+    return address;
+}
+
+void unplace(card *owner, uint64_t address)
+{
+    release_addresses(&owner->addresses, address);
+    if (address & owner->addresses.residency_bit)
+        release_addresses(&owner->addresses, address & ~owner->addresses.residency_bit);
 }
 
 static opened_device read_request(const VkDeviceCreateInfo *info)
@@ -105,6 +128,8 @@ void open_device(VkDevice handle, VkPhysicalDevice physical, const VkDeviceCreat
     *device = read_request(info);
     device->handle = handle;
     device->card = card_of(physical);
+    if (!design()->is_gfx9 && !has_switch(SWITCH_MESA25) && !has_switch(SWITCH_MESA26_1))
+        device->card->addresses.residency_bit = RESIDENCY_BIT;
     pthread_mutex_lock(&lock);
     device->next = devices;
     devices = device;

@@ -48,8 +48,8 @@ typedef struct card_design {
     uint32_t max_allocations;
     uint64_t max_allocation_bytes;
     uint32_t atom_bytes;
-    uint32_t skew;    /* How far off its page an allocation starts, unless it is imported or replayable. */
-    uint32_t padding; /* The addresses that an allocation takes beyond its size. */
+    uint32_t skew; /* How far off its page an allocation starts, unless it is imported or replayable. */
+    bool is_gfx9;
     _Atomic uint32_t *allocation_tally; /* If it is set, it counts the allocations of all devices. */
 } card_design;
 
@@ -63,6 +63,7 @@ card *card_of(VkPhysicalDevice physical);
 /* The words of the environment variable SWITCH_PREFIX "_MEMORY". The build defines the prefix. */
 typedef enum memory_switch {
     SWITCH_MESA25,
+    SWITCH_MESA26_1,
     SWITCH_PLAIN,
     SWITCH_UNSEEN_IMPORTS
 } memory_switch;
@@ -115,6 +116,7 @@ void require(bool holds, const char *rule, const char *fault);
 
 /* Reserves addresses as RADV does. `chosen` is 0 for any. Returns 0 if it cannot be had. */
 uint64_t place(card *owner, uint64_t size, bool is_replayable, uint64_t chosen, VkBuffer sparse);
+void unplace(card *owner, uint64_t address);
 
 /* memory.c */
 

@@ -105,7 +105,7 @@ static VkResult give_pages(VkDeviceMemory memory, uint64_t chosen)
     uint64_t skew = skew_of(memory);
     if (memory->is_imported && !is_anonymous(pages->host, pages->size))
         return VK_ERROR_INVALID_EXTERNAL_HANDLE;
-    uint64_t address = place(owner, align_up(skew + pages->size, HOST_PAGE_BYTES) + design()->padding,
+    uint64_t address = place(owner, align_up(skew + pages->size, HOST_PAGE_BYTES),
                              memory->flags & VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT, chosen, NULL);
     if (!address)
         return VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS;

@@ -15,7 +15,7 @@ static const region *find_recent(machine *owner, uint64_t address)
     memmove(recent + 1, recent, (RECENT_REGIONS - 1) * sizeof *recent);
     *recent = find_region(address);
     if (!recent->size && owner->work->card_addresses)
-        *recent = find_mapping(owner->work->card_addresses, address);
+        *recent = find_mapping_or_alias(owner->work->card_addresses, address);
     return recent;
 }
 

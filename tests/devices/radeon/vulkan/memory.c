@@ -8,9 +8,7 @@ static void describe_memory(void)
     const VkPhysicalDeviceLimits *limits = &description()->properties.limits;
     radeon = (card_design){description()->memory, .max_allocations = limits->maxMemoryAllocationCount, RADV_MAX_BYTES,
                            (uint32_t)limits->nonCoherentAtomSize};
-    /* Mesa 26 keeps a page after each allocation on gfx900, so that two cannot be adjacent. */
-    if (chosen_processor()->generation == 9 && !has_switch(SWITCH_MESA25))
-        radeon.padding = HOST_PAGE_BYTES;
+    radeon.is_gfx9 = chosen_processor()->generation == 9;
     const VkMemoryType *types = radeon.memory.memoryTypes;
     for (uint32_t i = 0; i < radeon.memory.memoryTypeCount; i++) {
         /* A type that repeats the one before has 32-bit addresses, and is for descriptors. */
