@@ -148,8 +148,9 @@ placed_buffer *vulkan_find_placed_buffer(const vulkan_device *gpu, ptx2spv_addre
 
 /* sparse.c */
 
-/* Why the device cannot have PLACEMENT_SPARSE, or NULL if it may. That also sets `sparse_needs`. */
-const char *vulkan_check_sparse(vulkan_device *gpu);
+/* Why the device cannot have PLACEMENT_SPARSE, or NULL if it may. That also sets `sparse_needs`, and gives the device
+ * address that the driver chooses for a replayable sparse buffer. */
+const char *vulkan_check_sparse(vulkan_device *gpu, uint64_t *anchor);
 
 /* After a failure nothing is bound. */
 VkResult vulkan_bind(vulkan_device *gpu, ptx2spv_address address, uint64_t size, const physical_memory *memory);

@@ -34,7 +34,7 @@ static VkResult create_span(const vulkan_device *gpu, uint64_t opaque, VkBuffer 
     return gpu->vk.CreateBuffer(gpu->device, &info, NULL, span);
 }
 
-const char *vulkan_check_sparse(vulkan_device *gpu)
+const char *vulkan_check_sparse(vulkan_device *gpu, uint64_t *anchor)
 {
     vulkan_memory *memory = &gpu->memory;
     if (!gpu->sparse_queue || !vulkan_uses_feature(gpu, "sparseBinding") ||
@@ -47,8 +47,8 @@ const char *vulkan_check_sparse(vulkan_device *gpu)
     if (memory->max_buffer_bytes < SPAN_BYTES || create_span(gpu, 0, &trial) != VK_SUCCESS)
         return "the driver refused a sparse buffer of 2 GiB";
     VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = trial};
-    bool is_plain =
-        gpu->vk.GetBufferOpaqueCaptureAddress(gpu->device, &info) == gpu->vk.GetBufferDeviceAddress(gpu->device, &info);
+    *anchor = gpu->vk.GetBufferDeviceAddress(gpu->device, &info);
+    bool is_plain = gpu->vk.GetBufferOpaqueCaptureAddress(gpu->device, &info) == *anchor;
     gpu->vk.GetBufferMemoryRequirements(gpu->device, trial, &memory->sparse_needs);
     gpu->vk.DestroyBuffer(gpu->device, trial, NULL);
     if (!is_plain)

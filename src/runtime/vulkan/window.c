@@ -14,6 +14,7 @@
  * run, and cached translations stay valid. */
 #define ZONE_BYTES (UINT64_C(1) << 44)
 #define MAX_PIECE_BYTES (UINT64_C(2) << 30)
+#define CANNOT_FOLLOW "the driver's addresses cannot follow the host's"
 
 enum {
     SEPARATION_SHIFT = 48,
@@ -145,15 +146,30 @@ static uint64_t largest_piece(const vulkan_device *gpu)
     return bytes;
 }
 
-/* Adopts the placement if a kernel proves it. Otherwise it returns what went wrong. */
-static const char *try_placement(vulkan_device *gpu, placement tried)
+/* The driver's own choice of a replayable address, the anchor, shows which addresses it has for those. RADV gives its
+ * highest. The zone of the host's mappings goes two zones below that, which leaves a free one on each side. Each
+ * placement has its own anchor, because from Mesa 26.2 RADV keeps sparse buffers in the upper half of its addresses,
+ * and all else in the lower. */
+static uint64_t window_below(uint64_t anchor)
 {
+    uint8_t *sample = pages_reserve(GRANULE_BYTES, GRANULE_BYTES, 0);
+    uint64_t window = (anchor / ZONE_BYTES - 2 - (uintptr_t)sample / ZONE_BYTES) * ZONE_BYTES;
+    pages_release(sample, GRANULE_BYTES);
+    return window;
+}
+
+/* Adopts the placement if a kernel proves it. Otherwise it returns what went wrong. */
+static const char *try_placement(vulkan_device *gpu, placement tried, uint64_t anchor)
+{
+    if (anchor < 4 * ZONE_BYTES)
+        return CANNOT_FOLLOW;
     static const buffer_kind kinds[RANGE_COUNT] = {BUFFER_DEVICE, BUFFER_IMPORTED};
     vulkan_memory *memory = &gpu->memory;
     ptx2spv_device *device = gpu->common;
     trial job = {gpu, {{.size = 2 * GRANULE_BYTES}, {.size = 2 * GRANULE_BYTES}}};
     unsigned wanted = tried == PLACEMENT_SPARSE && memory->spans_take_imports ? RANGE_COUNT : 1;
     memory->placement = tried;
+    memory->window = window_below(anchor);
     memory->piece_bytes = GRANULE_BYTES;
     while (job.placed_count < wanted &&
            vulkan_place(gpu, kinds[job.placed_count], &job.ranges[job.placed_count]) == VK_SUCCESS)
@@ -173,23 +189,19 @@ static const char *try_placement(vulkan_device *gpu, placement tried)
     return job.works[0] ? NULL : "a kernel did not see memory at the addresses that we chose";
 }
 
-/* The driver's own choice for a replayable allocation shows which addresses it has for those. RADV gives its highest.
- * The zone of the host's mappings goes two zones below that, which leaves a free one on each side. */
-static const char *choose_window(vulkan_device *gpu)
+/* Gives the device address that the driver chooses for a replayable allocation, or returns why it cannot. */
+static const char *find_anchor(vulkan_device *gpu, uint64_t *anchor)
 {
-    vulkan_buffer anchor = {BUFFER_DEVICE};
+    vulkan_buffer buffer = {BUFFER_DEVICE};
     if (!vulkan_uses_feature(gpu, "bufferDeviceAddressCaptureReplay") ||
-        vulkan_create_replayed_buffer(gpu, &anchor, GRANULE_BYTES, 0) != VK_SUCCESS)
+        vulkan_create_replayed_buffer(gpu, &buffer, GRANULE_BYTES, 0) != VK_SUCCESS)
         return "the driver does not let us choose addresses (bufferDeviceAddressCaptureReplay)";
     VkDeviceMemoryOpaqueCaptureAddressInfo info = {VK_STRUCTURE_TYPE_DEVICE_MEMORY_OPAQUE_CAPTURE_ADDRESS_INFO, NULL,
-                                                   anchor.memory};
-    uint64_t address = anchor.address + gpu->common->target.address_offset;
-    bool is_plain = gpu->vk.GetDeviceMemoryOpaqueCaptureAddress(gpu->device, &info) == address;
-    vulkan_destroy_buffer(gpu, &anchor);
-    uint8_t *sample = pages_reserve(GRANULE_BYTES, GRANULE_BYTES, 0);
-    gpu->memory.window = (address / ZONE_BYTES - 2 - (uintptr_t)sample / ZONE_BYTES) * ZONE_BYTES;
-    pages_release(sample, GRANULE_BYTES);
-    return is_plain && address >= 4 * ZONE_BYTES ? NULL : "the driver's addresses cannot follow the host's";
+                                                   buffer.memory};
+    *anchor = buffer.address + gpu->common->target.address_offset;
+    bool is_plain = gpu->vk.GetDeviceMemoryOpaqueCaptureAddress(gpu->device, &info) == *anchor;
+    vulkan_destroy_buffer(gpu, &buffer);
+    return is_plain ? NULL : CANNOT_FOLLOW;
 }
 
 /* Returns why the device has no virtual memory, or NULL if it has. */
@@ -208,13 +220,15 @@ static const char *choose_placement(vulkan_device *gpu)
         memory->piece_bytes = largest_piece(gpu);
         return NULL;
     }
-    const char *cause = choose_window(gpu);
+    uint64_t anchor;
+    uint64_t sparse_anchor;
+    const char *cause = find_anchor(gpu, &anchor);
     if (cause)
         return cause;
-    cause = vulkan_check_sparse(gpu);
-    cause = cause ? cause : try_placement(gpu, PLACEMENT_SPARSE);
+    cause = vulkan_check_sparse(gpu, &sparse_anchor);
+    cause = cause ? cause : try_placement(gpu, PLACEMENT_SPARSE, sparse_anchor);
     if (cause)
-        try_placement(gpu, PLACEMENT_ADJACENT);
+        try_placement(gpu, PLACEMENT_ADJACENT, anchor);
     return cause;
 }
 
