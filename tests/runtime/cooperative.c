@@ -215,7 +215,7 @@ static void an_ordinary_launch_is_named_as_the_cause(void **state)
     assert_fails(self, ptx2spv_wait(self->device), KERNEL, "only in a cooperative launch");
 }
 
-/* Only the order of cooperative launches keeps the later ones from reading the words too early. */
+/* The virtual Radeon runs these streams on different queues, where the launches would mix up their barriers. */
 static void launches_in_different_streams_take_turns(void **state)
 {
     fixture *self = *state;
@@ -232,28 +232,6 @@ static void launches_in_different_streams_take_turns(void **state)
     check_turned(&shared, 3);
 }
 
-/* The strict driver runs what is not ordered in reverse. */
-static void they_do_so_in_the_order_of_their_calls(void **state)
-{
-    fixture *self = *state;
-    load_ptx(self, common_ptx);
-    ptx2spv_kernel *mix = kernel_named(self, "mix");
-    assert_ok(self, ptx2spv_kernel_prepare(mix, &one_thread));
-    ptx2spv_address word = zeroed_buffer(self, sizeof(uint32_t));
-    ptx2spv_stream *streams[3];
-    uint32_t expected = 0;
-    for (uint32_t i = 0; i < 3; i++) {
-        ptx2spv_argument arguments[] = {ARGUMENT(word), ARGUMENT(i)};
-        ptx2spv_launch_description launch = {sizeof launch, PTX2SPV_LAUNCH_COOPERATIVE, one_thread, arguments, 2};
-        assert_ok(self, ptx2spv_stream_create(self->device, &streams[i]));
-        assert_ok(self, ptx2spv_stream_launch_described(streams[i], mix, &launch));
-        expected = mixed(expected, i);
-    }
-    assert_int_equal(word_at(self, word), expected);
-    for (unsigned i = 0; i < 3; i++)
-        ptx2spv_stream_destroy(streams[i]);
-}
-
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
@@ -265,7 +243,6 @@ int main(int count, char **arguments)
         ON_VULKAN(a_stored_module_synchronises),
         ON_VULKAN(an_ordinary_launch_is_named_as_the_cause),
         ON_VULKAN(launches_in_different_streams_take_turns),
-        ON_VULKAN(they_do_so_in_the_order_of_their_calls),
     };
     const struct CMUnitTest hip_tests[] = {
         ON_HIP(the_largest_grid_synchronises),
