@@ -81,8 +81,7 @@ static ir_value workspace_half(ir_builder *builder, uint32_t shift, unsigned axi
 }
 
 /* Each block is presented as a cluster of its own. CUDA's cooperative groups take the address of the grid's workspace
- * from two of the %envreg registers (cooperative_groups/details/driver_abi.h). PTX leaves the %pm counters undefined.
- */
+ * from two of the %envreg registers (their details/driver_abi.h). PTX leaves the %pm counters undefined. */
 static const special_register specials[] = {
     {"%tid", launch_value, WITH_AXIS, IR_SPECIAL_THREAD_ID},
     {"%ntid", launch_value, WITH_AXIS, IR_SPECIAL_BLOCK_SIZE},

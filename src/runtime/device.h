@@ -247,8 +247,10 @@ struct ptx2spv_kernel {
     const kernel_variant *unchecked;
     /* It was recorded into an application's command buffer. That may run at any time, so it stays `unchecked`. */
     bool is_recorded;
-    bool was_cooperative; /* Its latest launch was. */
-    bool is_measured;     /* The members below are known. The last three are as in kernel_survey. */
+    uint32_t asked_threads; /* In the latest question about its occupancy. */
+    uint32_t search_steps;  /* How many such questions in a row have each had one warp less. */
+    bool was_cooperative;   /* Its latest launch was. */
+    bool is_measured;       /* The members below are known. The last three are as in kernel_survey. */
     uint32_t static_shared_bytes;
     uint32_t local_bytes;
     bool reads_smid;

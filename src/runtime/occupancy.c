@@ -15,6 +15,10 @@ enum {
     NOMINAL_THREADS = MULTIPROCESSOR_WARPS * WARP_SIZE
 };
 
+enum {
+    FEWEST_SEARCHED_THREADS = 128
+};
+
 static void set_default(ptx2spv_device *device, ptx2spv_property property, uint64_t value)
 {
     if (!device->properties[property])
@@ -45,6 +49,12 @@ static uint32_t count_by_limits(ptx2spv_kernel *kernel, const ptx2spv_shape *sha
     return (uint32_t)max_u64(min_u64(min_u64(by_threads, by_memory), own[PTX2SPV_PROPERTY_MULTIPROCESSOR_BLOCKS]), 1);
 }
 
+/* The blocks that fit whatever the compiled kernel takes. */
+static uint32_t count_certain(const ptx2spv_device *device, uint32_t threads)
+{
+    return !compute_unit_is_rdna(&device->compute_unit) || threads <= ALWAYS_FITTING_THREADS;
+}
+
 static uint32_t count_for_shape(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
 {
     const ptx2spv_device *device = kernel->module->device;
@@ -52,9 +62,7 @@ static uint32_t count_for_shape(ptx2spv_kernel *kernel, const ptx2spv_shape *sha
     uint32_t found = device->backend->count_resident(kernel, shape);
     if (!kernel_measured(kernel)->may_wait_for_blocks)
         return (uint32_t)max_u64(min_u64(found, most), 1);
-    if (found != UNKNOWN_OCCUPANCY)
-        return (uint32_t)min_u64(found, most);
-    return !compute_unit_is_rdna(&device->compute_unit) || shape_threads(shape) <= ALWAYS_FITTING_THREADS;
+    return found == UNKNOWN_OCCUPANCY ? count_certain(device, shape_threads(shape)) : (uint32_t)min_u64(found, most);
 }
 
 /* The question gives only the number of threads, and each shape of them is compiled by itself. This guesses the shape
@@ -80,15 +88,20 @@ static ptx2spv_shape costliest_shape(uint32_t threads, uint32_t dynamic_shared_b
     return shape;
 }
 
+static bool can_launch(const ptx2spv_kernel *kernel, uint32_t threads, uint32_t dynamic_shared_bytes)
+{
+    const uint32_t *fixed = kernel_fixed_block(kernel);
+    return threads <= kernel_max_block_threads(kernel) && (!fixed || threads == fixed[0] * fixed[1] * fixed[2]) &&
+           kernel_takes_shared_bytes(kernel, dynamic_shared_bytes);
+}
+
 static uint32_t count_for_threads(ptx2spv_kernel *kernel, uint32_t threads, uint32_t dynamic_shared_bytes)
 {
     ptx2spv_shape likely = likely_shape(kernel, threads, dynamic_shared_bytes);
-    if (threads != shape_threads(&likely) || threads > kernel_max_block_threads(kernel) ||
-        !kernel_takes_shared_bytes(kernel, dynamic_shared_bytes))
-        return 0;
     uint32_t blocks = count_for_shape(kernel, &likely);
     const ptx2spv_kernel *measured = kernel_measured(kernel);
-    if (kernel_fixed_block(kernel) || !measured->may_wait_for_blocks || !(measured->thread_axes & (AXIS_Y | AXIS_Z)))
+    if (!blocks || kernel_fixed_block(kernel) || !measured->may_wait_for_blocks ||
+        !(measured->thread_axes & (AXIS_Y | AXIS_Z)))
         return blocks;
     ptx2spv_shape costliest = costliest_shape(threads, dynamic_shared_bytes);
     return (uint32_t)min_u64(blocks, count_for_shape(kernel, &costliest));
@@ -110,12 +123,30 @@ typedef struct question {
     uint32_t blocks;
 } question;
 
+/* CUDA's headers look for the best block by asking about each size in turn, from the largest down, a warp at a time.
+ * Compiling all 32 could take minutes. So from the third question of such a search, only a few powers of two are
+ * compiled. A kernel that reads %smid is an exception: it is promised that no more blocks run than it is told. */
+static bool is_passed_over(ptx2spv_kernel *kernel, uint32_t threads)
+{
+    kernel->search_steps = threads + WARP_SIZE == kernel->asked_threads ? kernel->search_steps + 1 : 0;
+    kernel->asked_threads = threads;
+    return kernel->search_steps > 1 && !(is_power_of_two(threads) && threads >= FEWEST_SEARCHED_THREADS) &&
+           kernel->module->device->compute_unit.simds && !kernel_measured(kernel)->reads_smid;
+}
+
 static void answer(void *data)
 {
     question *job = data;
     if (!job->threads)
         device_fail(job->kernel->module->device, PTX2SPV_ERROR_USAGE, "a block has at least one thread");
-    job->blocks = count_for_threads(job->kernel, job->threads, job->dynamic_shared_bytes);
+    if (!can_launch(job->kernel, job->threads, job->dynamic_shared_bytes))
+        job->blocks = 0;
+    else if (!is_passed_over(job->kernel, job->threads))
+        job->blocks = count_for_threads(job->kernel, job->threads, job->dynamic_shared_bytes);
+    else if (job->kernel->may_wait_for_blocks)
+        job->blocks = count_certain(job->kernel->module->device, job->threads);
+    else
+        job->blocks = 1;
 }
 
 ptx2spv_status ptx2spv_kernel_occupancy(ptx2spv_kernel *kernel, uint32_t threads, uint32_t dynamic_shared_bytes,

@@ -136,6 +136,16 @@ static void any_other_is_told_of_a_whole_one(void **state)
     assert_int_equal(occupancy(self, 1025, 0), 0);
 }
 
+/* A size that is passed over shows by its count, which is lower than when it is asked about alone. */
+static void a_search_compiles_only_some_sizes(void **state)
+{
+    fixture *self = *state;
+    load_census(self, 1, true);
+    assert_true(occupancy(self, 192, 0) > 1 && occupancy(self, 160, 0) > 1 && occupancy(self, 128, 0) > 1);
+    assert_int_equal(occupancy(self, 96, 0), 1);
+    assert_true(occupancy(self, 96, 0) > 1);
+}
+
 int main(int count, char **arguments)
 {
     if (count != 3)
@@ -148,6 +158,7 @@ int main(int count, char **arguments)
         cmocka_unit_test_setup_teardown(registers_limit_the_blocks, open, close_fixture),
         cmocka_unit_test_setup_teardown(only_a_kernel_that_may_wait_is_told_of_half_a_block, open, close_fixture),
         cmocka_unit_test_setup_teardown(any_other_is_told_of_a_whole_one, open, close_fixture),
+        cmocka_unit_test_setup_teardown(a_search_compiles_only_some_sizes, open, close_fixture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

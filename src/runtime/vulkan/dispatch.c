@@ -1,7 +1,6 @@
 /* Records a launch as one or more dispatches, and fills in the push constants that the module ABI defines. A grid is
  * split if it exceeds the device's limits, if it would run for too long (pacing.c), if its shared memory has moved
- * to global memory and would need too much of that, or if it reads %smid. One that stays whole is within those limits,
- * or is let past them. */
+ * to global memory and would need too much of that, or if it reads %smid. A request that `stays_whole` never is. */
 #include "runtime/vulkan/images.h"
 #include "support/bits.h"
 
