@@ -89,6 +89,13 @@ static void capture_replay_is_not_enabled(rig *card)
     new_memory(card, (memory_request){PAGE, REPLAYABLE_MEMORY});
 }
 
+static void copy_overlaps_itself(rig *card)
+{
+    VkBuffer buffer = new_buffer(card, (buffer_request){PAGE, SPARSE});
+    begin_commands(card);
+    vkCmdCopyBuffer(card->commands, buffer, buffer, 2, (VkBufferCopy[]){{0, 16, 8}, {20, 32, 8}});
+}
+
 static void import_outlives_its_pages(rig *card)
 {
     uint32_t *pages = host_pages(PAGE);
@@ -184,6 +191,7 @@ const test_case faulty_cases[] = {
     {CASE(compute_queue_of_mesa_25_binds), "queuetype", "MEMORY=mesa25"},
     {CASE(queue_was_not_created), "00385", .uses_no_queue = true},
     {CASE(signal_does_not_raise_its_semaphore), "03258", .uses_no_queue = true},
+    {CASE(copy_overlaps_itself), "00117", .uses_no_queue = true},
     {CASE(import_outlives_its_pages), "unmapped before", .uses_no_queue = true},
     BROKEN_RULES(ROW){NULL},
 };

@@ -166,9 +166,12 @@ void check_copy(VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy *
     require(from->device == to->device, "vkCmdCopyBuffer-commonparent", "a copy names buffers of two devices");
     for (const VkBufferCopy *piece = pieces; piece < pieces + count; piece++) {
         uint64_t source = transfer_address(from, piece->srcOffset, piece->size, VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
-        uint64_t target = transfer_address(to, piece->dstOffset, piece->size, VK_BUFFER_USAGE_TRANSFER_DST_BIT);
-        require(max_u64(source, target) - min_u64(source, target) >= piece->size, "vkCmdCopyBuffer-pRegions-00117",
-                "the two sides of a copy overlap");
+        transfer_address(to, piece->dstOffset, piece->size, VK_BUFFER_USAGE_TRANSFER_DST_BIT);
+        for (const VkBufferCopy *other = pieces; other < pieces + count; other++) {
+            uint64_t target = to->address + other->dstOffset;
+            require(source - target >= other->size && target - source >= piece->size, "vkCmdCopyBuffer-pRegions-00117",
+                    "the two sides of a copy overlap");
+        }
     }
 }
 

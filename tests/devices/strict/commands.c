@@ -69,7 +69,7 @@ static recording *recording_of(VkCommandBuffer commands)
     recording *found = recordings;
     while (found->commands && found->commands != commands) {
         if (++found == recordings + MAX_RECORDINGS)
-            strict_refuse("too many command buffers");
+            give_up("too many command buffers");
     }
     found->commands = commands;
     pthread_mutex_unlock(&strict_lock);
@@ -94,7 +94,7 @@ const used_memory *memory_used_by(VkCommandBuffer commands)
 static void hold(VkCommandBuffer commands, held_command model, const void *data, size_t size)
 {
     recording *own = recording_of(commands);
-    held_command *command = strict_allocate(sizeof *command + size);
+    held_command *command = allocate(sizeof *command + size);
     *command = model;
     command->earlier = own->held;
     command->state = own->state;
@@ -184,7 +184,7 @@ void strictCmdPushConstants(VkCommandBuffer commands, VkPipelineLayout layout, V
 {
     (void)stages;
     if (offset + size > PUSH_CONSTANT_BYTES)
-        strict_refuse("more push constants than maxPushConstantsSize");
+        give_up("more push constants than maxPushConstantsSize");
     compute_state *state = &recording_of(commands)->state;
     state->layout = layout;
     state->constant_bytes = offset + size;
@@ -241,7 +241,7 @@ static timestamp *timestamp_of(VkQueryPool pool, uint32_t query)
     timestamp *found = timestamps;
     while (found->pool && (found->pool != pool || found->query != query)) {
         if (++found == timestamps + MAX_TIMESTAMPS)
-            strict_refuse("too many timestamps");
+            give_up("too many timestamps");
     }
     return found;
 }

@@ -2,7 +2,6 @@
 #include "driver.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,26 +11,12 @@ wrapped_functions wrapped;
 
 static void *lavapipe;
 
-void strict_refuse(const char *cause)
-{
-    fprintf(stderr, "strict driver: %s\n", cause);
-    abort();
-}
-
-void *strict_allocate(size_t size)
-{
-    void *memory = calloc(1, size);
-    if (!memory)
-        strict_refuse("out of memory");
-    return memory;
-}
-
 __attribute__((constructor)) static void open_lavapipe(void)
 {
     const char *path = getenv("STRICT_DRIVER_WRAPS");
     lavapipe = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     if (!lavapipe)
-        strict_refuse("there is no driver to wrap; run under build/tests/strict/run");
+        give_up("there is no driver to wrap; run under build/tests/strict/run");
     find_wrapped_functions(VK_NULL_HANDLE);
 }
 

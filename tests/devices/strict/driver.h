@@ -69,12 +69,6 @@ enum {
 extern strict_controls strict_driver_controls;
 extern pthread_mutex_t strict_lock;
 
-/* Ends the process, when the program does what the specification forbids. */
-noreturn void strict_refuse(const char *cause);
-
-/* Zeroed host memory, and never NULL. */
-void *strict_allocate(size_t size);
-
 /* memory.c */
 
 /* A window starts at each multiple of this in the host's addresses, and is twice as long. */
