@@ -11,5 +11,9 @@ add_executable(cudart-bench cudart.c)
 target_compile_definitions(cudart-bench PRIVATE CUDART_MAJOR=13)
 target_link_libraries(cudart-bench PRIVATE ptx2spv test-fatbins drop-in-cudart13)
 
+add_executable(allocation-bench allocation.c)
+target_compile_definitions(allocation-bench PRIVATE CUDART_MAJOR=13)
+target_link_libraries(allocation-bench PRIVATE drop-in-cudart13 m)
+
 add_executable(structurizer-benchmark structurizer.c)
 target_link_libraries(structurizer-benchmark PRIVATE structurizer-support)

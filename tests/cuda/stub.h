@@ -14,6 +14,7 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_b
 cudaError_t cudaLaunchKernel(const void *entry, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
                              CUstream stream);
 cudaError_t cudaMalloc(CUdeviceptr *address, size_t size);
+cudaError_t cudaFree(CUdeviceptr address);
 cudaError_t cudaMemset(CUdeviceptr to, int byte, size_t size);
 cudaError_t cudaMemcpy(void *to, const void *from, size_t size, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, cudaMemcpyKind kind);
