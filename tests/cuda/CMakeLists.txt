@@ -89,6 +89,9 @@ add_addresses_test(radeon-mesa25 RADEON_MEMORY=mesa25 large ${on_radeon})
 add_addresses_test(radeon-unseen-imports RADEON_MEMORY=unseen-imports "virtual;large" ${on_radeon})
 set_tests_properties(cuda-addresses-radeon cuda-addresses-radeon-mesa25 cuda-addresses-radeon-unseen-imports
                      PROPERTIES LABELS radv)
+add_addresses_test(causes STRICT_MEMORY=plain "" ${strict} ${exec})
+set_tests_properties(cuda-addresses-causes PROPERTIES PASS_REGULAR_EXPRESSION
+                     "Replay., so managed memory is not.*5368709120 bytes[^\n]*Replay.*no virtual memory[^\n]*Replay")
 set_tests_properties(cuda-addresses-lavapipe cuda-addresses-strict PROPERTIES LABELS device)
 
 add_test(NAME cuda-on-hip COMMAND ${with_driver} radeon-gfx1100 ${exec} --backend hip ${built}/driver)

@@ -212,6 +212,42 @@ static void unified_addresses_are_chosen_first(void **state)
     assert_fails(self, ptx2spv_share(self->device, self->device, zeroed_buffer(self, 4)), USAGE, "did not come from");
 }
 
+static const char managed_ptx[] = PTX_HEADER ".global .u32 own = 7;\n"
+                                             ".global .attribute(.managed) .align 512 .u32 total[2] = {1, 30};\n"
+                                             ".global .u64 second = total + 4;\n"
+                                             ".entry add() { .reg .u64 %p; .reg .u32 %a, %b;\n"
+                                             "  atom.global.add.u32 %a, [own], 1; red.global.add.u32 [total], %a;\n"
+                                             "  ld.global.u64 %p, [second]; red.global.add.u32 [%p], 1; ret; }\n";
+
+static void two_modules_share_their_managed_variables(void **state)
+{
+    fixture *self = *state;
+    assert_ok(self, ptx2spv_device_unify_addresses(self->device));
+    load_ptx(self, managed_ptx);
+    ptx2spv_module *modules[] = {self->module, NULL};
+    assert_ok(self, ptx2spv_module_load(self->device, self->program, NULL, &modules[1]));
+    size_t size;
+    void *pinned;
+    ptx2spv_address address;
+    assert_ok(self, ptx2spv_module_managed_size(self->module, &size));
+    assert_ok(self, ptx2spv_allocate_host(self->device, size, &pinned, &address));
+    assert_fails(self, ptx2spv_module_place_managed(self->module, &size, 1), USAGE, "need pinned memory");
+    for (int i = 0; i < 2; i++) {
+        ptx2spv_kernel *add;
+        assert_ok(self, ptx2spv_module_place_managed(modules[i], pinned, i == 0));
+        assert_ok(self, ptx2spv_module_find_kernel(modules[i], "add", &add));
+        assert_ok(self, ptx2spv_launch(add, &one_thread, NULL, 0));
+        assert_ok(self, ptx2spv_wait(self->device));
+    }
+    assert_fails(self, ptx2spv_module_place_managed(self->module, pinned, 0), USAGE, "already");
+    assert_ok(self, ptx2spv_module_find_variable(modules[1], "own", &address, NULL));
+    assert_int_equal(word_at(self, address), 8);
+    assert_ok(self, ptx2spv_module_find_variable(modules[1], "total", &address, NULL));
+    assert_int_equal(address % 512, 0);
+    assert_memory_equal((void *)(uintptr_t)address, ((uint32_t[]){15, 32}), 8);
+    ptx2spv_module_destroy(modules[1]);
+}
+
 static void stored_modules_are_kept_from_shifted_addresses(void **state)
 {
     const fixture *self = *state;
@@ -231,9 +267,13 @@ static void stored_modules_are_kept_from_shifted_addresses(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_BOTH(rows_cross_from_one_mapping_into_the_next),        ON_BOTH(an_image_is_copied_across_mappings),
-        ON_BOTH(memory_keeps_its_bytes_from_mapping_to_mapping),   ON_BOTH(misuse_of_virtual_memory_is_refused),
-        ON_VULKAN(an_allocation_may_be_larger_than_a_buffer),      ON_BOTH(unified_addresses_are_chosen_first),
+        ON_BOTH(rows_cross_from_one_mapping_into_the_next),
+        ON_BOTH(an_image_is_copied_across_mappings),
+        ON_BOTH(memory_keeps_its_bytes_from_mapping_to_mapping),
+        ON_BOTH(misuse_of_virtual_memory_is_refused),
+        ON_VULKAN(an_allocation_may_be_larger_than_a_buffer),
+        ON_BOTH(unified_addresses_are_chosen_first),
+        ON_BOTH(two_modules_share_their_managed_variables),
         ON_VULKAN(stored_modules_are_kept_from_shifted_addresses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,10 +5,7 @@
 
 static bool is_on_device(CUmemorytype type, CUdeviceptr address)
 {
-    if (type == CU_MEMORYTYPE_ARRAY || type == CU_MEMORYTYPE_HOST)
-        return type == CU_MEMORYTYPE_ARRAY;
-    ptx2spv_memory_kind kind = locate(address, type).kind;
-    return kind == PTX2SPV_MEMORY_DEVICE || kind == PTX2SPV_MEMORY_VIRTUAL;
+    return type == CU_MEMORYTYPE_ARRAY || (type != CU_MEMORYTYPE_HOST && is_device_memory(address));
 }
 
 static CUresult copy_async(CUDA_MEMCPY3D copy, CUstream stream)

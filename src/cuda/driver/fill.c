@@ -30,8 +30,7 @@ static CUresult fill_async(CUDA_MEMSET_NODE_PARAMS fill, CUstream stream)
 static CUresult fill_and_wait(CUDA_MEMSET_NODE_PARAMS fill)
 {
     TRY(fill_async(fill, NULL));
-    return locate(fill.dst, CU_MEMORYTYPE_DEVICE).kind == PTX2SPV_MEMORY_DEVICE ? CUDA_SUCCESS
-                                                                                : cuStreamSynchronize(NULL);
+    return is_device_memory(fill.dst) ? CUDA_SUCCESS : cuStreamSynchronize(NULL);
 }
 
 #define FILL_CALLS(bits, type)                                                                                        \

@@ -89,6 +89,12 @@ allocation *allocation_at(CUdeviceptr address)
     return memory && memory->kind <= ALLOCATION_MANAGED ? memory : NULL;
 }
 
+bool is_device_memory(CUdeviceptr address)
+{
+    ptx2spv_memory_kind kind = locate(address, CU_MEMORYTYPE_DEVICE).kind;
+    return kind == PTX2SPV_MEMORY_DEVICE || kind == PTX2SPV_MEMORY_VIRTUAL;
+}
+
 bool is_managed(const located_memory *memory)
 {
     const allocation *record = allocation_of(memory);

@@ -53,6 +53,8 @@ allocation *allocation_of(const located_memory *memory);
 /* Returns NULL unless the address is the start of a device or managed allocation. */
 allocation *allocation_at(CUdeviceptr address);
 
+/* Whether the address is in memory that the program allocated or mapped on a device, which the host cannot see. */
+bool is_device_memory(CUdeviceptr address);
 bool is_managed(const located_memory *memory);
 
 /* Destroys the allocation if the program has freed it and no graph refers to it. */
