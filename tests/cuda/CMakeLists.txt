@@ -41,6 +41,7 @@ endfunction()
 
 compile_cuda(runtime.cu)
 compile_cuda(addresses.cu)
+compile_cuda(streams.cu)
 compile_cuda(algorithms.cu)
 compile_cuda(cooperative.cu)
 compile_cuda(driver.cpp)
@@ -49,6 +50,7 @@ compile_cuda(linked_part.cu -rdc=true)
 add_custom_command(OUTPUT linked_device.o DEPENDS linked.o linked_part.o
                    COMMAND ${nvcc} -dlink linked.o linked_part.o -o linked_device.o)
 add_cuda_program(runtime drop-in-cudart13)
+add_cuda_program(streams drop-in-cudart13)
 add_cuda_program(addresses "drop-in-cudart13;drop-in-cuda")
 add_cuda_program(algorithms drop-in-cudart13)
 add_cuda_program(cooperative "drop-in-cudart13;drop-in-cuda")
@@ -99,6 +101,13 @@ add_test(NAME cuda-on-radv COMMAND ${with_driver} radeon-gfx1100 ${exec} ${built
 set_tests_properties(cuda-on-hip cuda-on-radv PROPERTIES ENVIRONMENT PTX2SPV_CACHE=off)
 # Its caches read whole lines round registered host memory, which AddressSanitizer would report.
 set_tests_properties(cuda-on-radv PROPERTIES LABELS radv)
+
+add_test(NAME cuda-streams COMMAND ${exec} ${built}/streams)
+add_test(NAME cuda-streams-strict COMMAND ${strict} ${exec} ${built}/streams)
+add_test(NAME cuda-exit COMMAND sh -c "\"$@\"; echo status $?" - ${exec} ${built}/streams exit)
+set_tests_properties(cuda-streams cuda-streams-strict cuda-exit PROPERTIES LABELS device SKIP_RETURN_CODE 77)
+set_tests_properties(cuda-exit PROPERTIES PASS_REGULAR_EXPRESSION
+                     "from a kernel that ended\na destructor got cudaErrorCudartUnloading\nstatus 42\n$")
 
 add_test(NAME cuda-cooperative-strict COMMAND ${strict} ${exec} ${built}/cooperative)
 add_test(NAME cuda-cooperative-interpreted COMMAND ${exec} --backend interp ${built}/cooperative)

@@ -45,6 +45,7 @@ typedef struct emitter {
     width_set float_widths; /* Those of the float types that are declared. */
     bool computes_floats;
     bool flushes_denormals;
+    bool widens_scopes; /* See emit_must_widen_scopes(). */
 
     const ir_function *function;
     spirv_id *value_ids;
@@ -111,6 +112,7 @@ void emit_extended(emitter *out, uint32_t number);
 /* integer.c, float.c, memory.c, special.c: each writes the current instruction. */
 void emit_integer(emitter *out);
 void emit_float(emitter *out);
+bool emit_must_widen_scopes(const pass_context *pass);
 void emit_access(emitter *out);
 void emit_fence(emitter *out);
 void emit_barrier(emitter *out);

@@ -19,13 +19,37 @@ enum {
     RELEASES = SpvMemorySemanticsMakeAvailableMask | ORDERED_STORAGE
 };
 
-/* A launch runs on one queue, so QueueFamily scope covers all of its threads. Device scope would need another
- * feature. */
+/* All streams run in one queue family, so QueueFamily scope covers the threads of every launch. Device scope would need
+ * another feature. */
 static spirv_id scope_id(emitter *out, ir_scope scope)
 {
     if (scope == IR_SCOPE_SUBGROUP)
         return emit_word(out, SpvScopeSubgroup);
     return emit_word(out, scope == IR_SCOPE_BLOCK ? SpvScopeWorkgroup : SpvScopeQueueFamily);
+}
+
+static bool orders_device(const ir_instruction *instruction)
+{
+    ir_mode mode = instruction->mode;
+    return mode.order > IR_ORDER_RELAXED && mode.scope != IR_SCOPE_BLOCK && mode.scope != IR_SCOPE_SUBGROUP;
+}
+
+/* Without CAN_PASS_ON_WRITES, each thread must itself make its writes available to the device, and those of other
+ * blocks visible. So in a kernel that has a device-wide fence, whatever orders global memory takes that scope. */
+bool emit_must_widen_scopes(const pass_context *pass)
+{
+    if (target_can(pass->target, CAN_PASS_ON_WRITES))
+        return false;
+    ir_for_each_function (pass->module, function) {
+        if (ir_has_any(function, orders_device))
+            return true;
+    }
+    return false;
+}
+
+static spirv_id memory_scope_id(emitter *out, ir_mode mode)
+{
+    return scope_id(out, out->widens_scopes && mode.order > IR_ORDER_RELAXED ? IR_SCOPE_DEVICE : mode.scope);
 }
 
 /* Sequential consistency becomes AcquireRelease, the strongest order that Vulkan has. */
@@ -87,7 +111,7 @@ static void write_atomic(emitter *out, spirv_id pointer)
                                     [IR_ATOMIC_UMAX] = SpvOpAtomicUMax,         [IR_ATOMIC_SMIN] = SpvOpAtomicSMin,
                                     [IR_ATOMIC_SMAX] = SpvOpAtomicSMax,         [IR_ATOMIC_FADD] = SpvOpAtomicFAddEXT};
     ir_mode mode = out->instruction->mode;
-    spirv_id scope = scope_id(out, mode.scope);
+    spirv_id scope = memory_scope_id(out, mode);
     uint32_t volatility = ir_is_volatile(mode) ? SpvMemorySemanticsVolatileMask : 0;
     spirv_id semantics = emit_word(out, semantics_of(mode.order) | volatility);
     if (out->instruction->op == IR_LOAD) {
@@ -130,7 +154,7 @@ static uint32_t ordered_images(const emitter *out)
  * later access has begun. */
 void emit_fence(emitter *out)
 {
-    spirv_id scope = scope_id(out, out->instruction->mode.scope);
+    spirv_id scope = memory_scope_id(out, out->instruction->mode);
     spirv_id semantics = emit_word(out, semantics_of(out->instruction->mode.order) | ordered_images(out));
     if (out->instruction->mode.order != IR_ORDER_SEQUENTIAL) {
         emit_to(out, SECTION_CODE, SpvOpMemoryBarrier, SPIRV_WORDS(scope, semantics));
@@ -163,7 +187,8 @@ void emit_barrier(emitter *out)
     spirv_id semantics = emit_word(out, (semantics_of(IR_ORDER_ACQUIRE_RELEASE) & ~left_out) | ordered_images(out));
     if (flags & IR_AFTER_READS)
         order_global_accesses(out, scope, SpvMemorySemanticsReleaseMask);
-    emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, scope, semantics));
+    spirv_id memory_scope = out->widens_scopes && !left_out ? scope_id(out, IR_SCOPE_DEVICE) : scope;
+    emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, memory_scope, semantics));
     if (flags & IR_AFTER_READS)
         order_global_accesses(out, scope, SpvMemorySemanticsAcquireMask);
 }

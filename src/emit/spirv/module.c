@@ -41,6 +41,7 @@ u32_array emit_spirv(const pass_context *pass, reflection *described)
 {
     const ir_module *module = pass->module;
     emitter out = {pass, described, pass_scratch(pass), .bound = 1};
+    out.widens_scopes = emit_must_widen_scopes(pass);
     const feature_set for_warps = FEATURE_BIT(FEATURE_FULL_SUBGROUPS) | FEATURE_BIT(FEATURE_MAXIMAL_RECONVERGENCE) |
                                   FEATURE_BIT(FEATURE_SUBGROUP_SIZE_CONTROL);
     if (described->subgroup_size)

@@ -9,7 +9,7 @@
 
 /* A block of POOL_PINNED is aligned to this size, so another device can tell its extent from a pointer into it. */
 static const uint64_t block_bytes[POOL_COUNT] = {
-    [POOL_DEVICE] = 64 << 20, [POOL_HOST] = 4 << 20, [POOL_PINNED] = 4 << 20};
+    [POOL_DEVICE] = 64 << 20, [POOL_HOST] = 4 << 20, [POOL_PINNED] = 4 << 20, [POOL_COHERENT] = 4 << 20};
 
 typedef struct memory_block {
     tree_node node;       /* In `borrowed`, if it is. */
@@ -153,7 +153,7 @@ static VkResult create_block(vulkan_device *gpu, pool_kind pool, buffer_kind kin
 /* Returns a gap that is large enough, or else a segment that is a whole block. */
 static memory_segment *add_block(vulkan_device *gpu, pool_kind pool, uint64_t size)
 {
-    buffer_kind kind = pool == POOL_DEVICE ? BUFFER_DEVICE : BUFFER_HOST;
+    buffer_kind kind = pool == POOL_DEVICE ? BUFFER_DEVICE : pool == POOL_COHERENT ? BUFFER_COHERENT : BUFFER_HOST;
     bool is_small = size <= block_bytes[pool] / 2;
     memory_block *block;
     VkResult result = create_block(gpu, pool, kind, is_small ? block_bytes[pool] : size, &block);
@@ -235,7 +235,10 @@ allocation vulkan_allocate(ptx2spv_device *device, uint64_t size)
 
 allocation vulkan_allocate_host(ptx2spv_device *device, uint64_t size, bool is_pinned)
 {
-    return allocate_from(device, is_pinned && device->is_unified ? POOL_PINNED : POOL_HOST, size);
+    if (is_pinned && device->is_unified)
+        return allocate_from(device, POOL_PINNED, size);
+    return allocate_from(device, is_pinned && vulkan_has_coherent_memory(vulkan_of(device)) ? POOL_COHERENT : POOL_HOST,
+                         size);
 }
 
 static allocation use_part(vulkan_device *gpu, memory_block *block, ptx2spv_address address, uint64_t size, void *host)

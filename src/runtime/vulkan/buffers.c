@@ -7,7 +7,8 @@ enum {
     VISIBLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT,
     COHERENT = VISIBLE | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
     CACHED = VISIBLE | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, /* The host reads uncached memory very slowly. */
-    PLAIN = LOCAL | COHERENT | CACHED /* Types with any other property need a feature that we do not enable. */
+    BYPASSING = VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD,
+    PLAIN = LOCAL | COHERENT | CACHED /* Types with any other property need a feature, and are slower. */
 };
 
 /* Vulkan promises that some type has LOCAL, and that some type has COHERENT. */
@@ -19,6 +20,7 @@ static const struct kind_rules {
 } rules[] = {
     [BUFFER_DEVICE] = {KERNEL_USAGE, LOCAL, LOCAL, COHERENT | CACHED},
     [BUFFER_HOST] = {KERNEL_USAGE, COHERENT | CACHED, COHERENT, COHERENT},
+    [BUFFER_COHERENT] = {KERNEL_USAGE, BYPASSING | COHERENT | CACHED, BYPASSING | COHERENT | CACHED, COHERENT},
     [BUFFER_SPILLED] = {KERNEL_USAGE, LOCAL, 0, COHERENT | CACHED},
     [BUFFER_STAGING] = {TRANSFER_USAGE, CACHED, VISIBLE, VISIBLE},
     [BUFFER_IMPORTED] = {KERNEL_USAGE, COHERENT | CACHED, COHERENT, UINT32_MAX},
@@ -37,14 +39,16 @@ static VkResult allocate_memory(vulkan_device *gpu, const struct kind_rules *kin
         return VK_ERROR_TOO_MANY_OBJECTS;
     const VkPhysicalDeviceMemoryProperties *offer = &gpu->properties.memory;
     const VkMemoryPropertyFlags choices[] = {kind->preferred, kind->required};
+    VkMemoryPropertyFlags allowed = PLAIN;
+    if (kind->required & BYPASSING)
+        allowed |= BYPASSING | VK_MEMORY_PROPERTY_DEVICE_UNCACHED_BIT_AMD;
     info->allocationSize = needs.size;
     VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
     for (const VkMemoryPropertyFlags *wanted = choices; wanted < choices + COUNT_OF(choices); wanted++) {
         for (uint32_t index = 0; index < offer->memoryTypeCount; index++) {
             const VkMemoryType *type = &offer->memoryTypes[index];
             if (!(needs.memoryTypeBits >> index & 1) || *wanted & ~type->propertyFlags ||
-                type->propertyFlags & ~(VkMemoryPropertyFlags)PLAIN ||
-                needs.size > offer->memoryHeaps[type->heapIndex].size)
+                type->propertyFlags & ~allowed || needs.size > offer->memoryHeaps[type->heapIndex].size)
                 continue;
             needs.memoryTypeBits &= ~(1U << index);
             info->memoryTypeIndex = index;

@@ -23,6 +23,7 @@ typedef enum buffer_kind {
     BUFFER_DEVICE,   /* Device-local. */
     BUFFER_SPILLED,  /* Replaces BUFFER_DEVICE when that is full. Any memory will do. */
     BUFFER_HOST,     /* Host-coherent, and accessible to kernels. */
+    BUFFER_COHERENT, /* The same, and coherent even while a kernel runs. See coherence.c. */
     BUFFER_STAGING,  /* Host-visible, but perhaps not coherent. */
     BUFFER_IMPORTED, /* Over the host's own pages. */
     BUFFER_SPARSE,   /* It has no memory of its own. */
@@ -72,7 +73,8 @@ typedef struct placed_range {
 typedef enum pool_kind {
     POOL_DEVICE,
     POOL_HOST,
-    POOL_PINNED, /* Takes the place of POOL_HOST on a unified device, for memory that the program points to. */
+    POOL_PINNED,   /* Takes the place of POOL_HOST on a unified device, for memory that the program points to. */
+    POOL_COHERENT, /* Does so on any other device that has BUFFER_COHERENT. */
     POOL_COUNT
 } pool_kind;
 
@@ -87,6 +89,9 @@ typedef struct vulkan_memory {
     uint64_t import_alignment;
     uint64_t max_buffer_bytes;
     bool has_host_addresses; /* A buffer's address is its mapped pointer, as on lavapipe. */
+
+    bool has_probed_coherence;
+    bool has_coherence;
 
     bool has_probed;
     placement placement;

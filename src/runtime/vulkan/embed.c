@@ -105,6 +105,7 @@ static void adopt(void *data)
     gpu->queue.queues[gpu->queue.queue_count++].handle = job->queue;
     vulkan_use_device(gpu, job->logical);
     vulkan_probe_target(job->device);
+    vulkan_has_coherent_memory(gpu);
 }
 
 ptx2spv_status ptx2spv_vulkan_adopt(const ptx2spv_vulkan_setup *setup, const VkDeviceCreateInfo *created,

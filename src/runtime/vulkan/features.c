@@ -41,6 +41,7 @@ typedef struct feature_chain {
     VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product;
     cooperative_matrix_features matrices;
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
+    VkPhysicalDeviceCoherentMemoryFeaturesAMD coherence;
     /* Not in the chain: the float controls are properties, which need no enabling. */
     VkPhysicalDeviceVulkan12Properties floats;
 } feature_chain;
@@ -68,6 +69,7 @@ static const struct link {
     {AT(matrices), COOPERATIVE_MATRIX_STRUCTURE, 0, "VK_KHR_cooperative_matrix"},
     {AT(executables), STRUCTURE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), 0,
      "VK_KHR_pipeline_executable_properties"},
+    {AT(coherence), STRUCTURE(COHERENT_MEMORY_FEATURES_AMD), 0, "VK_AMD_device_coherent_memory"},
 };
 
 /* Extensions with no features of their own. Only with the first may timestamps of two submissions be compared. */
@@ -142,7 +144,8 @@ static const struct extra {
     EXTRA(core12, timelineSemaphore),           EXTRA(core12, vulkanMemoryModelDeviceScope),
     EXTRA(core12, scalarBlockLayout),           EXTRA(core12, shaderSubgroupExtendedTypes),
     EXTRA(maintenance4, maintenance4),          EXTRA(shared_layout, workgroupMemoryExplicitLayoutScalarBlockLayout),
-    EXTRA(executables, pipelineExecutableInfo),
+    EXTRA(executables, pipelineExecutableInfo), EXTRA(core12, vulkanMemoryModelAvailabilityVisibilityChains),
+    EXTRA(coherence, deviceCoherentMemory),
 };
 
 /* These serve to choose addresses (window.c), which we do only on a device that we create. */

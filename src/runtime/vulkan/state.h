@@ -196,6 +196,12 @@ void vulkan_probe_target(ptx2spv_device *device);
 void vulkan_run_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size);
 void vulkan_run_uncached_probe(vulkan_device *gpu, const u32_array *spirv, uint32_t lanes, void *data, size_t size);
 
+/* inverter.c: the atomic form needs vulkanMemoryModelDeviceScope. */
+u32_array vulkan_write_inverter(arena *memory, unsigned word_count, bool is_atomic);
+
+/* coherence.c: whether BUFFER_COHERENT may be used. The first call may run a probe. */
+bool vulkan_has_coherent_memory(vulkan_device *gpu);
+
 /* coopmats.c: fills in `target.coopmats`. */
 void vulkan_probe_coopmats(vulkan_device *gpu);
 

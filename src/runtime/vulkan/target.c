@@ -81,6 +81,8 @@ void vulkan_fill_target(const vulkan_device *gpu, feature_set features, target *
     read_subgroup_sizes(gpu, out);
     target_use_vulkan(out, kind_of_driver(&gpu->properties.core12),
                       quirks_of_driver(&gpu->properties) & ~quirks_hidden());
+    if (vulkan_uses_feature(gpu, "vulkanMemoryModelAvailabilityVisibilityChains"))
+        out->capabilities |= CAPABILITY_BIT(CAN_PASS_ON_WRITES);
     const VkPhysicalDeviceVulkan12Properties *controls = &gpu->properties.core12;
     out->tied_denormals = tie_control(out, controls->denormBehaviorIndependence, FEATURE_DENORM_PRESERVE16);
     out->tied_roundings = tie_control(out, controls->roundingModeIndependence, FEATURE_ROUND_NEAREST16);

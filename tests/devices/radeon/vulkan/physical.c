@@ -8,6 +8,7 @@
 static const char *const modelled_extensions[] = {
     "VK_AMD_shader_core_properties",
     "VK_AMD_shader_core_properties2",
+    "VK_AMD_device_coherent_memory",
     "VK_EXT_external_memory_host",
     "VK_EXT_memory_budget",
     "VK_EXT_shader_atomic_float",
