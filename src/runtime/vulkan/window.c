@@ -60,6 +60,12 @@ static void run_trial(void *data)
     job->works[1] = pinned && are_inverted(pinned);
 }
 
+static void finish_trial(void *data)
+{
+    ptx2spv_device *device = data;
+    device->backend->finish(device);
+}
+
 static uint64_t largest_piece(const vulkan_device *gpu)
 {
     uint64_t bytes = MAX_PIECE_BYTES;
@@ -96,9 +102,10 @@ static const char *try_placement(vulkan_device *gpu, placement tried, uint64_t a
     while (job.placed_count < wanted &&
            vulkan_place(gpu, kinds[job.placed_count], &job.ranges[job.placed_count]) == VK_SUCCESS)
         job.placed_count++;
-    /* After a failure, queued commands may refer to the buffers that are destroyed below. */
+    /* After a failure, queued commands may refer to the buffers that are destroyed below. Waiting for them fails too if
+     * the device is lost, and the placement must still be undone. */
     if (job.placed_count && context_try(device->context, run_trial, &job))
-        device->backend->finish(device);
+        context_try(device->context, finish_trial, device);
     if (job.is_listed)
         index_remove(device, index_find_address(device, job.ranges[0].address, 1));
     for (unsigned i = 0; i < job.placed_count; i++)

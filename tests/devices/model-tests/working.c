@@ -128,6 +128,13 @@ static void imports_in_sparse_buffers_can_go_unseen(rig *card)
     CHECK(kernel_finds_pattern(card, page.address) && !kernel_finds_pattern(card, CHOSEN));
 }
 
+/* Only RADV's code uses that address, so the strict driver leaves it unmapped. */
+static void a_sparse_buffer_is_seen_without_the_residency_bit(rig *card)
+{
+    import_at_chosen_address(card, page_with_pattern(card).words);
+    CHECK(kernel_finds_pattern(card, is_strict() ? CHOSEN : CHOSEN & ~RESIDENCY_BIT));
+}
+
 static void mesa_25_has_adjacent_allocations(rig *card)
 {
     CHECK(card->limits.sparseAddressSpaceSize < 4 * GIB);
@@ -216,6 +223,7 @@ const test_case working_cases[] = {
     {CASE(a_binding_waits_and_signals)},
     {CASE(two_cards_share_an_import_and_nothing_else), .setting = "DEVICES=2"},
     {CASE(imports_in_sparse_buffers_can_go_unseen), .setting = "MEMORY=unseen-imports"},
+    {CASE(a_sparse_buffer_is_seen_without_the_residency_bit)},
     {CASE(mesa_25_has_adjacent_allocations), .setting = "MEMORY=mesa25"},
     {CASE(a_plain_card_has_neither_feature), .setting = "MEMORY=plain"},
     {CASE(mesa_26_1_has_one_range_of_addresses), .setting = "MEMORY=mesa26.1"},
