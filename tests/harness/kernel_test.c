@@ -17,7 +17,7 @@ enum {
 
 static const char usage[] =
     "usage: kernel-test [OPTION...] FILE_OR_FOLDER...\n"
-    "  --on MODE,...    translate, interp, vulkan, portable, twin (the default), bare, lockstep, cuda, hip\n"
+    "  --on MODE,...    translate, interp, vulkan, portable, twin (the default), unified, bare, lockstep, cuda, hip\n"
     "  --device N       the Vulkan device\n"
     "  --hip-device N   the HIP device\n"
     "  --optimized      at -O2 alone\n"

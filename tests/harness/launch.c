@@ -25,6 +25,7 @@ static const named_device named_devices[] = {
     {"lockstep8", PTX2SPV_BACKEND_INTERPRETER, 3},
     {"vulkan", PTX2SPV_BACKEND_VULKAN},
     {"bare", PTX2SPV_BACKEND_VULKAN},
+    {"unified", PTX2SPV_BACKEND_VULKAN},
     {"hip", PTX2SPV_BACKEND_HIP},
 };
 
@@ -76,7 +77,8 @@ ptx2spv_status open_named_device(ptx2spv_context *context, const char *name, siz
         return open_bare_device(context, index, device);
     if (named->backend == PTX2SPV_BACKEND_INTERPRETER)
         index = named->interpreter_index;
-    return ptx2spv_device_open(context, named->backend, index, device);
+    TRY(ptx2spv_device_open(context, named->backend, index, device));
+    return strcmp(name, "unified") == 0 ? ptx2spv_device_unify_addresses(*device) : PTX2SPV_OK;
 }
 
 bool lacks_floats(const ptx2spv_device *device, unsigned bits)

@@ -21,8 +21,9 @@
             return tried;              \
     } while (0)
 
-/* The names are "interp", "lockstep8", "lockstep32", "lockstep64", "vulkan", "bare" and "hip". "bare" is the Vulkan
- * device as load_bare() needs it. */
+/* The names are "interp", "lockstep8", "lockstep32", "lockstep64", "vulkan", "bare", "unified" and "hip". "bare" is
+ * the Vulkan device as load_bare() needs it. "unified" is the Vulkan device with one address space, as libcuda has it,
+ * and fails to open if the driver allows none. */
 bool is_device_name(const char *name);
 
 /* `index` chooses among the Vulkan or HIP devices. The interpreter's devices ignore it. */

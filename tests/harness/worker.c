@@ -24,6 +24,7 @@ static const test_mode modes[] = {
     {"lockstep", "lockstep64", "lockstep64", FORM_PTX, true},
     {"lockstep", "lockstep8", "lockstep8", FORM_PTX, true},
     {"vulkan", "vulkan", "vulkan", FORM_PTX, true},
+    {"unified", "unified", "unified", FORM_PTX, true},
     {"portable", "portable", "vulkan", FORM_PORTABLE},
     {"bare", "bare", "bare", FORM_BARE},
     {"twin", "twin", "vulkan", FORM_TWIN},
@@ -90,7 +91,8 @@ static executor *open_device(worker *self, const test_mode *mode)
         *device = runs_on(mode, "cuda") ? open_cuda_executor(self->memory)
                                         : open_library_executor(self->memory, mode->device, index);
     }
-    if ((runs_on(mode, "vulkan") || runs_on(mode, "bare")) && self->asked->validation_layer)
+    bool is_vulkan = runs_on(mode, "vulkan") || runs_on(mode, "bare") || runs_on(mode, "unified");
+    if (is_vulkan && self->asked->validation_layer)
         require_validation_layer(self->memory);
     return *device;
 }
@@ -102,7 +104,8 @@ static const char *find_skip_reason(const test_case *current)
         if (runs_on(current->mode, "cuda") && run->error.status != PTX2SPV_OK)
             return "it expects one of ptx2spv's errors";
     }
-    const char *tags[] = {current->mode->name, current->mode->label, what->optimize ? "O2" : "O0", what->ptx->compiler};
+    const char *name = runs_on(current->mode, "unified") ? "vulkan" : current->mode->name;
+    const char *tags[] = {name, current->mode->label, what->optimize ? "O2" : "O0", what->ptx->compiler};
     const executor *device = current->play.device;
     return test_skip_reason(what->test, tags, COUNT_OF(tags), device ? device->description : NULL);
 }

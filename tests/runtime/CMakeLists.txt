@@ -36,7 +36,7 @@ add_runtime_test(variants plain)
 add_runtime_test(faults unvalidated)
 
 add_test(NAME kernels-launch-strict
-         COMMAND ${strict} $<TARGET_FILE:kernel-test-program> --on vulkan tests/kernels/launch tests/kernels/services
+         COMMAND ${strict} $<TARGET_FILE:kernel-test-program> --on unified tests/kernels/launch tests/kernels/services
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 validate_on_device(kernels-launch-strict)
 set_tests_properties(kernels-launch-strict PROPERTIES SKIP_RETURN_CODE 77)

@@ -35,7 +35,7 @@ typedef struct bench {
     bool with_hip;
     bool with_assembly;
     executor *vulkan;
-    executor *rival;         /* NVIDIA's driver, our HIP device, or the bare Vulkan device. */
+    executor *rival;         /* NVIDIA's driver, our HIP device, or the one that the benchmark names. */
     ARRAY(player *) players; /* Stopped after each file. */
     ARRAY(bench_row) rows;
 } bench;
@@ -45,12 +45,14 @@ typedef struct bench_kind {
     bool needs_device;
     void (*measure)(bench *self, const test_file *test);
     bench_column columns[MAX_COLUMNS];
+    const char *rival; /* A second Vulkan device that it needs, by its name in launch.h, or NULL. */
 } bench_kind;
 
 extern const bench_kind run_time_benchmark;
 extern const bench_kind counts_benchmark;
 extern const bench_kind passes_benchmark;
 extern const bench_kind careful_benchmark;
+extern const bench_kind unified_benchmark;
 extern const bench_kind translation_benchmark;
 
 /* Whether the PTX is optimised, as that of a benchmark should be. */

@@ -1,5 +1,5 @@
 /* Compares what the virtual Radeon executes for each kernel with what it does for its twin, for the kernel without one
- * pass, or for its portable module with no constant set. */
+ * pass, for its portable module with no constant set, or with one address space. */
 #include "bench.h"
 
 #include <stdlib.h>
@@ -57,9 +57,8 @@ static counts run_counted(const bench *self, player *play)
                     find_count(self, line, " scratch="), find_count(self, line, " matrix=")};
 }
 
-static counts count(bench *self, subject what)
+static counts count_on(bench *self, executor *device, subject what)
 {
-    executor *device = what.form == FORM_BARE ? self->rival : self->vulkan;
     player *play = bench_load(self, device, what);
     counts result = run_counted(self, play);
     const ptx2spv_inspection *inspection;
@@ -76,6 +75,11 @@ static counts count(bench *self, subject what)
         fprintf(self->report, "### %s, %s, %s\n\n```\n%s```\n\n", what.test->name, what.ptx->compiler, form,
                 inspection->assembly);
     return result;
+}
+
+static counts count(bench *self, subject what)
+{
+    return count_on(self, self->vulkan, what);
 }
 
 static void measure(bench *self, const test_file *test)
@@ -161,7 +165,7 @@ static void measure_careful(bench *self, const test_file *test)
         if (!is_benchmarked(ptx))
             continue;
         counts told = count(self, (subject){test, ptx, FORM_PORTABLE, .optimize = true});
-        counts bare = count(self, (subject){test, ptx, FORM_BARE, .optimize = true});
+        counts bare = count_on(self, self->rival, (subject){test, ptx, FORM_BARE, .optimize = true});
         if (bare.instructions == told.instructions)
             continue;
         double *values = bench_add_row(self, test, ptx);
@@ -172,8 +176,34 @@ static void measure_careful(bench *self, const test_file *test)
 }
 
 const bench_kind careful_benchmark = {
-    "careful",
+    "careful",       .needs_device = true,
+    measure_careful, {{"instructions with the constants"}, {"without", 2, true}, {"cycles without", 2, true}},
+    .rival = "bare",
+};
+
+static void measure_unified(bench *self, const test_file *test)
+{
+    array_for_each (&test->variants, ptx) {
+        if (!is_benchmarked(ptx))
+            continue;
+        subject what = {test, ptx, FORM_PTX, .optimize = true};
+        counts plain = count(self, what);
+        counts unified = count_on(self, self->rival, what);
+        double *values = bench_add_row(self, test, ptx);
+        values[0] = plain.instructions;
+        values[1] = unified.instructions / plain.instructions;
+        values[2] = unified.cycles / plain.cycles;
+        values[3] = unified.registers / plain.registers;
+    }
+}
+
+const bench_kind unified_benchmark = {
+    "unified",
     .needs_device = true,
-    measure_careful,
-    {{"instructions with the constants"}, {"without", 2, true}, {"cycles without", 2, true}},
+    measure_unified,
+    {{"instructions with device addresses"},
+     {"with one address space", 3, true},
+     {"cycles", 3, true},
+     {"VGPRs", 3, true}},
+    .rival = "unified",
 };

@@ -12,7 +12,7 @@ enum {
 };
 
 static const char usage[] =
-    "usage: kernel-bench time|counts|passes|careful|translation [OPTION...] FILE_OR_FOLDER...\n"
+    "usage: kernel-bench time|counts|passes|careful|unified|translation [OPTION...] FILE_OR_FOLDER...\n"
     "  --device N       the Vulkan device\n"
     "  --compiled DIR   where the build left what it made from .cu files\n"
     "  --cpu-time       time: count this process's CPU time, for a driver that runs on the CPU\n"
@@ -30,8 +30,8 @@ static const struct option options[] = {
     {0},
 };
 
-static const bench_kind *const kinds[] = {&run_time_benchmark, &counts_benchmark, &passes_benchmark, &careful_benchmark,
-                                          &translation_benchmark};
+static const bench_kind *const kinds[] = {&run_time_benchmark, &counts_benchmark,  &passes_benchmark,
+                                          &careful_benchmark,  &unified_benchmark, &translation_benchmark};
 static const char *const compilers[MAX_COMPILERS] = {"clang", "nvcc"};
 
 bool is_benchmarked(const test_ptx *ptx)
@@ -140,8 +140,8 @@ static void open_devices(void *data)
     bench *self = work->owner;
     if (work->kind->needs_device)
         self->vulkan = open_library_executor(self->memory, "vulkan", self->vulkan_device);
-    if (work->kind == &careful_benchmark)
-        self->rival = open_library_executor(self->memory, "bare", self->vulkan_device);
+    if (work->kind->rival)
+        self->rival = open_library_executor(self->memory, work->kind->rival, self->vulkan_device);
     else if (self->with_cuda)
         self->rival = open_cuda_executor(self->memory);
     else if (self->with_hip)

@@ -18,7 +18,8 @@ enum {
 
 static const char usage[] =
     "usage: test-random [OPTION...] RUNNER...\n"
-    "A runner is interp, lockstep8, lockstep32, lockstep64, vulkan, portable or hip, with -O0 after it or not.\n"
+    "A runner is interp, lockstep8, lockstep32, lockstep64, vulkan, unified, portable or hip, with -O0 after it\n"
+    "or not.\n"
     "  --first SEED          from 1000000 on, threads wait for each other and meet from different places\n"
     "  --count N\n"
     "  --without TOPIC       leave out a topic of generator.h; may be repeated\n"
