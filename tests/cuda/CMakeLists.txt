@@ -75,7 +75,7 @@ set_tests_properties(cuda-runtime-two-devices PROPERTIES ENVIRONMENT CUDA_VISIBL
 function(add_addresses_test name environment features)
     add_test(NAME cuda-addresses-${name} COMMAND ${ARGN} ${built}/addresses ${features})
     set_tests_properties(cuda-addresses-${name} PROPERTIES SKIP_RETURN_CODE 77
-                         ENVIRONMENT "CUDA_VISIBLE_DEVICES=0,1;STRICT_DEVICES=2;RADEON_DEVICES=2;${environment}")
+                         ENVIRONMENT "CUDA_VISIBLE_DEVICES=0,1;STRICT_DEVICES=2;RADEON_DEVICES=2;MOCK_HIP_DEVICES=2;${environment}")
 endfunction()
 set(on_radeon ${with_driver} radeon-gfx1100 ${exec})
 add_addresses_test(interpreted "" "unified;virtual;large" ${exec} --backend interp)
@@ -89,6 +89,8 @@ add_addresses_test(strict-turned-off PTX2SPV_PLAIN_ADDRESSES=1 "" ${strict} ${ex
 add_addresses_test(radeon "" "unified;virtual;large" ${on_radeon})
 add_addresses_test(radeon-mesa25 RADEON_MEMORY=mesa25 large ${on_radeon})
 add_addresses_test(radeon-unseen-imports RADEON_MEMORY=unseen-imports "virtual;large" ${on_radeon})
+add_addresses_test(hip MOCK_HIP_FAULTS=access_from_start "unified;virtual;large" ${on_radeon} --backend hip)
+add_addresses_test(hip-own MOCK_HIP_FAULTS=pinned_elsewhere,lost_mappings large ${on_radeon} --backend hip)
 set_tests_properties(cuda-addresses-radeon cuda-addresses-radeon-mesa25 cuda-addresses-radeon-unseen-imports
                      PROPERTIES LABELS radv)
 add_addresses_test(causes STRICT_MEMORY=plain "" ${strict} ${exec})

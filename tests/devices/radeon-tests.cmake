@@ -14,12 +14,17 @@ add_test(NAME radeon-self-test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/radeon/self-t
 
 set(first_seed 200)
 foreach(processor gfx1100 gfx1201 gfx1030 gfx900)
-    add_radeon_test(kernels ${processor} kernel-test-program --on vulkan,portable,twin shaders/kernels tests/kernels)
+    # Half of them have one address space, as under libcuda.
+    set(mode vulkan)
+    if(processor MATCHES "gfx1201|gfx1030")
+        set(mode unified)
+    endif()
+    add_radeon_test(kernels ${processor} kernel-test-program --on ${mode},portable,twin shaders/kernels tests/kernels)
     set_tests_properties(radeon-${processor}-kernels PROPERTIES COST 100)
     add_radeon_test(integers ${processor} test-integers vulkan)
     add_radeon_test(floats ${processor} test-float-conformance vulkan)
-    add_radeon_test(matrices ${processor} test-matrices vulkan)
-    add_radeon_test(random ${processor} test-random --first ${first_seed} --count 100 vulkan)
+    add_radeon_test(matrices ${processor} test-matrices ${mode})
+    add_radeon_test(random ${processor} test-random --first ${first_seed} --count 100 ${mode})
     math(EXPR first_seed "${first_seed} + 100")
     if(NVCC_PROGRAM)
         add_radeon_test(libdevice ${processor} test-float-libdevice ${PROJECT_BINARY_DIR}/tests/libdevice.ptx vulkan 2048)
@@ -64,7 +69,9 @@ foreach(name embedding launch memory stored streams threads variants)
     add_radeon_test(${name} gfx1100 test-runtime-${name})
 endforeach()
 add_radeon_test(hip-variants gfx1100 test-runtime-variants hip)
-set_property(TEST radeon-gfx1100-hip-variants APPEND PROPERTY ENVIRONMENT MOCK_HIP_DEVICES=2) # The fixture opens the second.
+add_radeon_test(hip-addresses gfx1201 test-runtime-addresses hip)
+# The fixture opens the second.
+set_property(TEST radeon-gfx1100-hip-variants radeon-gfx1201-hip-addresses APPEND PROPERTY ENVIRONMENT MOCK_HIP_DEVICES=2)
 add_radeon_test(clock gfx900 test-runtime-clocks vulkan)
 add_radeon_test(clock gfx90a test-runtime-clocks hip)
 

@@ -264,7 +264,7 @@ static void stored_modules_are_kept_from_shifted_addresses(void **state)
     assert_fails(self, ptx2spv_module_load_spirv(self->device, "", 0, "{}", &module), USAGE, "cannot load SPIR-V");
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         ON_BOTH(rows_cross_from_one_mapping_into_the_next),
@@ -276,5 +276,12 @@ int main(void)
         ON_BOTH(two_modules_share_their_managed_variables),
         ON_VULKAN(stored_modules_are_kept_from_shifted_addresses),
     };
+    const struct CMUnitTest hip_tests[] = {
+        ON_HIP(rows_cross_from_one_mapping_into_the_next),      ON_HIP(an_image_is_copied_across_mappings),
+        ON_HIP(memory_keeps_its_bytes_from_mapping_to_mapping), ON_HIP(misuse_of_virtual_memory_is_refused),
+        ON_HIP(an_allocation_may_be_larger_than_a_buffer),      ON_HIP(unified_addresses_are_chosen_first),
+    };
+    if (count > 1 && strcmp(arguments[1], "hip") == 0)
+        return cmocka_run_group_tests(hip_tests, NULL, NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@ typedef struct hip_stream_object *hip_stream;
 typedef struct hip_event_object *hip_event;
 typedef struct hip_module_object *hip_module;
 typedef struct hip_function_object *hip_function;
+typedef struct hip_physical_object *hip_physical;
 
 /* CONSTANT(our name, HIP's, value) */
 #define HIP_CONSTANTS(CONSTANT)                                                              \
@@ -17,19 +18,27 @@ typedef struct hip_function_object *hip_function;
     CONSTANT(ROCM_OUT_OF_MEMORY, hipErrorOutOfMemory, 2)                                     \
     CONSTANT(ROCM_NO_DEVICE, hipErrorNoDevice, 100)                                          \
     CONSTANT(ROCM_NOT_READY, hipErrorNotReady, 600)                                          \
+    CONSTANT(ROCM_ALREADY_REGISTERED, hipErrorHostMemoryAlreadyRegistered, 712)              \
     CONSTANT(ROCM_LAUNCH_FAILURE, hipErrorLaunchFailure, 719)                                \
     CONSTANT(ROCM_COPY_BY_ADDRESS, hipMemcpyDefault, 4)                                      \
     CONSTANT(ROCM_STREAM_NON_BLOCKING, hipStreamNonBlocking, 1)                              \
+    CONSTANT(ROCM_HOST_PORTABLE, hipHostMallocPortable, 1)                                   \
     CONSTANT(ROCM_HOST_MAPPED, hipHostMallocMapped, 2)                                       \
     CONSTANT(ROCM_HOST_COHERENT, hipHostMallocCoherent, 0x40000000)                          \
     CONSTANT(ROCM_REGISTER_MAPPED, hipHostRegisterMapped, 2)                                 \
     CONSTANT(ROCM_MULTIPROCESSOR_THREADS, hipDeviceAttributeMaxThreadsPerMultiProcessor, 57) \
+    CONSTANT(ROCM_LOCATION_DEVICE, hipMemLocationTypeDevice, 1)                              \
+    CONSTANT(ROCM_PHYSICAL_PINNED, hipMemAllocationTypePinned, 1)                            \
+    CONSTANT(ROCM_READ_WRITE, hipMemAccessFlagsProtReadWrite, 3)                             \
+    CONSTANT(ROCM_SMALLEST_GRANULE, hipMemAllocationGranularityMinimum, 0)                   \
     CONSTANT(ROCM_FUNCTION_SHARED_BYTES, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)            \
     CONSTANT(ROCM_FUNCTION_LOCAL_BYTES, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)              \
     CONSTANT(ROCM_FUNCTION_REGISTERS, HIP_FUNC_ATTRIBUTE_NUM_REGS, 4)
 
 /* Newer than Debian 12's headers. */
-#define HIP_6_CONSTANTS(CONSTANT) CONSTANT(ROCM_WALL_CLOCK_KILOHERTZ, hipDeviceAttributeWallClockRate, 10017)
+#define HIP_6_CONSTANTS(CONSTANT)                                                             \
+    CONSTANT(ROCM_HAS_VIRTUAL_MEMORY, hipDeviceAttributeVirtualMemoryManagementSupported, 89) \
+    CONSTANT(ROCM_WALL_CLOCK_KILOHERTZ, hipDeviceAttributeWallClockRate, 10017)
 
 enum {
 #define CONSTANT(ours, theirs, value) ours = (value),
@@ -64,6 +73,25 @@ typedef struct hip_properties {
     char gcnArchName[256];
     char after_architecture[56];
 } hip_properties;
+
+/* hipMemLocation, hipMemAccessDesc, and hipMemAllocationProp as it is from ROCm 6. */
+typedef struct hip_location {
+    int type;
+    int id;
+} hip_location;
+
+typedef struct hip_access {
+    hip_location location;
+    int flags;
+} hip_access;
+
+typedef struct hip_physical_properties {
+    int type;
+    int requestedHandleType;
+    hip_location location;
+    void *win32HandleMetaData;
+    unsigned allocFlags;
+} hip_physical_properties;
 
 /* FUNCTION(name without "hip", parameters). Each returns a status. */
 #define HIP_FUNCTIONS(FUNCTION)                                                                                \
@@ -108,6 +136,18 @@ typedef struct hip_properties {
     FUNCTION(ModuleLaunchKernel, hip_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,     \
              unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, hip_stream stream,   \
              void **parameters, void **extra)
+
+/* A library may lack these. */
+#define HIP_VIRTUAL_FUNCTIONS(FUNCTION)                                                                            \
+    FUNCTION(MemGetAllocationGranularity, size_t *granule, const hip_physical_properties *properties, int option)  \
+    FUNCTION(MemAddressReserve, void **start, size_t size, size_t alignment, void *hint, unsigned long long flags) \
+    FUNCTION(MemAddressFree, void *start, size_t size)                                                             \
+    FUNCTION(MemCreate, hip_physical *physical, size_t size, const hip_physical_properties *properties,            \
+             unsigned long long flags)                                                                             \
+    FUNCTION(MemRelease, hip_physical physical)                                                                    \
+    FUNCTION(MemMap, void *start, size_t size, size_t offset, hip_physical physical, unsigned long long flags)     \
+    FUNCTION(MemUnmap, void *start, size_t size)                                                                   \
+    FUNCTION(MemSetAccess, void *start, size_t size, const hip_access *accesses, size_t count)
 
 typedef const char *hip_error_string(int status);
 

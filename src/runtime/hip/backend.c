@@ -49,6 +49,12 @@ static int start(arena *scratch, hip_calls *calls)
 #define FUNCTION(name, ...) calls->name = (int (*)(__VA_ARGS__))find_call(scratch, library, "hip" #name);
     HIP_FUNCTIONS(FUNCTION)
 #undef FUNCTION
+    calls->has_virtual_memory = true;
+#define FUNCTION(name, ...)                                                     \
+    calls->name = (int (*)(__VA_ARGS__))os_find_function(library, "hip" #name); \
+    calls->has_virtual_memory &= calls->name != NULL;
+    HIP_VIRTUAL_FUNCTIONS(FUNCTION)
+#undef FUNCTION
     calls->GetErrorString = (hip_error_string *)find_call(scratch, library, "hipGetErrorString");
     int count = 0;
     int status = calls->Init(0);
@@ -121,8 +127,9 @@ static void open_device(ptx2spv_device *device, size_t index)
     hip_read_multiprocessors(device);
     own[PTX2SPV_PROPERTY_IS_INTEGRATED] = !!properties->integrated;
     own[PTX2SPV_PROPERTY_MAPS_HOST_MEMORY] = !!properties->canMapHostMemory;
-    device->why_no_virtual_memory = "HIP's is not used";
-    own[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = own[PTX2SPV_PROPERTY_TIMES_EVENTS] = true;
+    gpu->why_not_unified = hip_check_addresses(device);
+    own[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = !gpu->why_not_unified;
+    own[PTX2SPV_PROPERTY_TIMES_EVENTS] = true;
     own[PTX2SPV_PROPERTY_VENDOR_ID] = AMD_VENDOR_ID;
     memcpy(&own[PTX2SPV_PROPERTY_UUID_LOW], properties->uuid, sizeof *own);
     memcpy(&own[PTX2SPV_PROPERTY_UUID_HIGH], properties->uuid + sizeof *own, sizeof *own);
@@ -145,6 +152,11 @@ static void probe_target(ptx2spv_device *device)
     (void)device;
 }
 
+static void describe_memory(text *out, const char *kind, const char *why_not)
+{
+    text_printf(out, "  %s memory: %s%s\n", kind, why_not ? "none, since " : "yes", why_not ? why_not : "");
+}
+
 static void describe(ptx2spv_device *device, text *out)
 {
     const target *own = &device->target;
@@ -159,6 +171,9 @@ static void describe(ptx2spv_device *device, text *out)
                 version / VERSION_MAJOR_SCALE, version % VERSION_MAJOR_SCALE / VERSION_MINOR_SCALE,
                 own->min_subgroup_size == WARP_SIZE ? "a wave of 32 lanes" : "half a wave of 64 lanes",
                 own->max_shared_bytes, own->max_push_constant_bytes);
+    hip_addresses.probe(device);
+    describe_memory(out, "managed", wants_plain_addresses() ? PLAIN_ADDRESSES_CAUSE : hip_of(device)->why_not_unified);
+    describe_memory(out, "virtual", device->why_no_virtual_memory);
 }
 
 const backend hip_backend = {

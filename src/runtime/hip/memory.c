@@ -1,37 +1,72 @@
 /* Allocations, copies and fills for HIP. Each maps onto one or a few of HIP's own calls. */
 #include "runtime/hip/state.h"
 
+#include <inttypes.h>
+
+/* For a call that takes device memory. */
+void hip_check_allocation(ptx2spv_device *device, int status, const char *name, uint64_t size)
+{
+    if (status == ROCM_OUT_OF_MEMORY)
+        device_fail(device, PTX2SPV_ERROR_OUT_OF_MEMORY,
+                    "cannot allocate %" PRIu64 " bytes for %s: %s refused, and %" PRIu64 " are free", size,
+                    device->target.name, name, hip_free_bytes(device));
+    hip_check(device, status, name);
+}
+
 allocation hip_allocate(ptx2spv_device *device, uint64_t size)
 {
     void *address = NULL;
-    HIP_CALL(device, Malloc, &address, size);
+    device_check_size(device, size, device->properties[PTX2SPV_PROPERTY_MEMORY_BYTES]);
+    hip_check_allocation(device, hip_enter(device)->Malloc(&address, size), "hipMalloc", size);
     return (allocation){(uintptr_t)address, size};
 }
 
-/* `backing` is what hipHostFree() takes, and is NULL for memory that was only registered. */
-static allocation reach_host(ptx2spv_device *device, allocation pinned)
+/* `backing` is what hipHostFree() takes, and is NULL for memory that was only registered or is borrowed. */
+static allocation reach_host(ptx2spv_device *device, allocation pinned, bool must_be_same)
 {
     void *address = NULL;
     int status = hip_enter(device)->HostGetDevicePointer(&address, pinned.host, 0);
-    if (status)
+    bool has_moved = must_be_same && address != pinned.host;
+    if (status || has_moved)
         hip_free(device, &pinned);
     hip_check(device, status, "hipHostGetDevicePointer");
+    if (has_moved)
+        device_fail(device, PTX2SPV_ERROR_DEVICE, "%s has the pinned memory at %p at another address, %p",
+                    device->target.name, (void *)pinned.host, address);
     pinned.address = (uintptr_t)address;
     return pinned;
 }
 
 allocation hip_allocate_host(ptx2spv_device *device, uint64_t size, bool is_pinned)
 {
-    (void)is_pinned;
     void *host = NULL;
-    HIP_CALL(device, HostMalloc, &host, size, ROCM_HOST_MAPPED | ROCM_HOST_COHERENT);
-    return reach_host(device, (allocation){.size = size, .backing = host, .host = host});
+    HIP_CALL(device, HostMalloc, &host, size, ROCM_PINNED);
+    return reach_host(device, (allocation){.size = size, .backing = host, .host = host},
+                      is_pinned && device->properties[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES]);
 }
 
+allocation hip_share_host(ptx2spv_device *device, void *host, uint64_t size)
+{
+    return reach_host(device, (allocation){.size = size, .host = host, .is_borrowed = true}, true);
+}
+
+static bool is_one_registration(const hip_calls *hip, uint8_t *host, uint64_t size)
+{
+    void *first = NULL;
+    void *last = NULL;
+    return !hip->HostGetDevicePointer(&first, host, 0) && !hip->HostGetDevicePointer(&last, host + size - 1, 0) &&
+           (uintptr_t)last - (uintptr_t)first == size - 1;
+}
+
+/* HIP registers memory once for all devices, so a unified device borrows what another has registered. */
 allocation hip_map_host(ptx2spv_device *device, void *host, uint64_t size)
 {
-    HIP_CALL(device, HostRegister, host, size, ROCM_REGISTER_MAPPED);
-    return reach_host(device, (allocation){.size = size, .host = host});
+    const hip_calls *hip = hip_enter(device);
+    int status = hip->HostRegister(host, size, ROCM_REGISTER_MAPPED);
+    bool is_borrowed = status == ROCM_ALREADY_REGISTERED && device->is_unified && is_one_registration(hip, host, size);
+    if (!is_borrowed)
+        hip_check(device, status, "hipHostRegister");
+    return reach_host(device, (allocation){.size = size, .host = host, .is_borrowed = is_borrowed}, false);
 }
 
 void hip_free(ptx2spv_device *device, const allocation *idle)
@@ -39,10 +74,10 @@ void hip_free(ptx2spv_device *device, const allocation *idle)
     const hip_calls *hip = hip_enter(device);
     if (idle->backing)
         hip->HostFree(idle->backing);
-    else if (idle->host)
-        hip->HostUnregister(idle->host);
-    else
+    else if (!idle->host)
         hip->Free(hip_pointer(idle->address));
+    else if (!idle->is_borrowed)
+        hip->HostUnregister(idle->host);
 }
 
 uint64_t hip_free_bytes(ptx2spv_device *device)
@@ -111,20 +146,3 @@ void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout
     if (stream->kind == STREAM_ALL)
         HIP_CALL(stream->device, StreamSynchronize, stream->state);
 }
-
-static void unify(ptx2spv_device *device)
-{
-    allocation trial = hip_allocate_host(device, ALLOCATION_ALIGNMENT, true);
-    hip_free(device, &trial);
-    if (trial.address != (uintptr_t)trial.host)
-        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s has pinned memory at another address than the host",
-                    device->target.name);
-}
-
-static allocation share_host(ptx2spv_device *device, void *host, uint64_t size)
-{
-    (void)host, (void)size;
-    device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "HIP devices do not share pinned memory");
-}
-
-const address_backend hip_addresses = {.unify = unify, .share_host = share_host};

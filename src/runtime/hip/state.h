@@ -7,10 +7,15 @@
 #include "runtime/device.h"
 #include "runtime/hip/api.h"
 
+/* Pinned memory that every device reaches, and that the host may use while a kernel runs. */
+#define ROCM_PINNED (ROCM_HOST_PORTABLE | ROCM_HOST_MAPPED | ROCM_HOST_COHERENT)
+
 typedef struct hip_calls {
 #define FUNCTION(name, ...) int (*name)(__VA_ARGS__);
     HIP_FUNCTIONS(FUNCTION)
+    HIP_VIRTUAL_FUNCTIONS(FUNCTION)
 #undef FUNCTION
+    bool has_virtual_memory; /* The library has all of those. */
     hip_error_string *GetErrorString;
 } hip_calls;
 
@@ -19,6 +24,8 @@ typedef struct hip_device {
     int ordinal;
     bool is_open;
     hip_properties properties;
+    const char *why_not_unified; /* NULL if its addresses are the host's. */
+    bool has_probed_addresses;
     /* A buffer that all launches share, for parameters and shared memory that were moved to global memory. */
     ptx2spv_address overflow;
     uint64_t overflow_size;
@@ -41,9 +48,11 @@ void hip_check(const ptx2spv_device *device, int status, const char *name);
 #define HIP_CALL(device, name, ...) hip_check(device, hip_enter(device)->name(__VA_ARGS__), "hip" #name)
 
 /* memory.c */
+void hip_check_allocation(ptx2spv_device *device, int status, const char *name, uint64_t size);
 allocation hip_allocate(ptx2spv_device *device, uint64_t size);
 allocation hip_allocate_host(ptx2spv_device *device, uint64_t size, bool is_pinned);
 allocation hip_map_host(ptx2spv_device *device, void *host, uint64_t size);
+allocation hip_share_host(ptx2spv_device *device, void *host, uint64_t size);
 void hip_free(ptx2spv_device *device, const allocation *idle);
 uint64_t hip_free_bytes(ptx2spv_device *device);
 void hip_write(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows);
@@ -51,7 +60,9 @@ void hip_read(ptx2spv_stream *stream, void *to, device_range from, row_layout ro
 void hip_copy(ptx2spv_stream *stream, device_range to, device_range from, row_layout rows);
 void hip_fill(ptx2spv_stream *stream, device_range to, uint32_t word, row_layout rows);
 
+/* addresses.c. The function returns why the device's addresses are not the host's, or NULL if they are. */
 extern const address_backend hip_addresses;
+const char *hip_check_addresses(const ptx2spv_device *device);
 
 /* streams.c */
 extern const stream_backend hip_streams;

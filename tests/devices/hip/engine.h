@@ -6,6 +6,15 @@
 #include "runtime/hip/api.h"
 
 #include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Whether MOCK_HIP_FAULTS names this way to fall short. docs/internals/virtual-radeon.md lists them. */
+static inline bool has_fault(const char *name)
+{
+    const char *faults = getenv("MOCK_HIP_FAULTS");
+    return faults && strstr(faults, name);
+}
 
 typedef struct engine_launch {
     int device;
@@ -23,15 +32,20 @@ int engine_clock_kilohertz(void);
 int engine_multiprocessor_threads(void);
 
 /* Returns a device address, or NULL if there is no room. If `pointer` is not NULL, this allocates pinned host memory,
- * and stores the host's pointer to it there. */
-void *engine_allocate(size_t size, void **pointer);
-void engine_free(void *address, void *pointer);
+ * which every device reaches, and stores the host's pointer to it there. */
+void *engine_allocate(int device, size_t size, void **pointer);
+void engine_free(int device, void *address, void *pointer);
 const char *engine_write(void *to, const void *from, size_t size);
 const char *engine_read(void *to, const void *from, size_t size);
 
 /* Makes existing host memory visible to the device. Returns its device address, or NULL. */
 void *engine_register(void *host, size_t size);
 void engine_unregister(void *address);
+
+/* Only the virtual Radeon has these three. The last shows pages to a device, or with NULL takes them away. */
+void *engine_create_pages(size_t size);
+void engine_destroy_pages(void *pages, size_t size);
+void engine_map(int device, void *address, size_t size, void *pages);
 
 const char *engine_load(const void *image, void **module);
 const char *engine_find(void *module, const char *name, void **function);

@@ -80,8 +80,9 @@ int engine_multiprocessor_threads(void)
     return 1024;
 }
 
-void *engine_allocate(size_t size, void **pointer)
+void *engine_allocate(int device, size_t size, void **pointer)
 {
+    (void)device;
     void *address = NULL;
     if (!pointer)
         cuda.MemAlloc_v2(&address, size);
@@ -90,8 +91,9 @@ void *engine_allocate(size_t size, void **pointer)
     return address;
 }
 
-void engine_free(void *address, void *pointer)
+void engine_free(int device, void *address, void *pointer)
 {
+    (void)device;
     if (pointer)
         cuda.MemFreeHost(pointer);
     else

@@ -68,6 +68,13 @@ bool is_stream(hip_stream stream)
     return !stream || is(stream, STREAM);
 }
 
+double milliseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
 /* A call that frees has no way to fail its caller. */
 int destroy(void *handle, object_kind kind)
 {
@@ -91,6 +98,8 @@ static __attribute__((destructor)) void report_leaks(void)
 
 const char *hipGetErrorString(int status)
 {
+    if (status == ROCM_ALREADY_REGISTERED)
+        return "the memory is registered already";
     return status == ROCM_NO_DEVICE ? "no device" : status == ROCM_OUT_OF_MEMORY ? "out of memory" : latest_cause;
 }
 
@@ -139,6 +148,10 @@ int hipDeviceGetAttribute(int *value, int attribute, int device)
 {
     ENTER;
     REQUIRE(device >= 0 && device < device_count);
+    if (attribute == ROCM_HAS_VIRTUAL_MEMORY) {
+        *value = !has_fault("no_virtual_memory");
+        return ROCM_SUCCESS;
+    }
     REQUIRE(attribute == ROCM_WALL_CLOCK_KILOHERTZ || attribute == ROCM_MULTIPROCESSOR_THREADS);
     *value = attribute == ROCM_WALL_CLOCK_KILOHERTZ ? engine_clock_kilohertz() : engine_multiprocessor_threads();
     return ROCM_SUCCESS;
@@ -221,9 +234,7 @@ int hipEventRecord(hip_event event, hip_stream stream)
 {
     ENTER;
     REQUIRE(is(event, EVENT) && is_stream(stream));
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    ((object *)event)->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+    ((object *)event)->milliseconds = milliseconds_now();
     return ROCM_SUCCESS;
 }
 

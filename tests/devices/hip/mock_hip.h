@@ -6,6 +6,7 @@
 
 #define FUNCTION(name, ...) __attribute__((visibility("default"))) int hip##name(__VA_ARGS__);
 HIP_FUNCTIONS(FUNCTION)
+HIP_VIRTUAL_FUNCTIONS(FUNCTION)
 __attribute__((visibility("default"))) hip_error_string hipGetErrorString;
 
 enum {
@@ -17,6 +18,9 @@ typedef enum object_kind {
     DEVICE_MEMORY,
     HOST_MEMORY,
     REGISTERED_MEMORY,
+    MAPPING, /* The last kind that a copy can reach. */
+    RESERVATION,
+    PHYSICAL,
     STREAM,
     EVENT,
     MODULE,
@@ -30,8 +34,8 @@ typedef struct object {
     char *address; /* The device address, for memory. */
     size_t size;
     void *own;            /* The host's pointer to memory, or the engine's handle. */
-    struct object *owner; /* A kernel's module. */
-    double milliseconds;  /* When an event was recorded, or 0. */
+    struct object *owner; /* A kernel's module, or a mapping's physical memory. */
+    double milliseconds;  /* When an event was recorded or a mapping made accessible, or 0. */
 } object;
 
 extern object objects[MAX_OBJECTS];
@@ -61,5 +65,8 @@ int destroy(void *handle, object_kind kind);
 /* Whether the handle is of that kind, and the current device's. */
 bool is(const void *handle, object_kind kind);
 bool is_stream(hip_stream stream);
+
+double milliseconds_now(void);
+size_t free_device_bytes(void);
 
 #endif

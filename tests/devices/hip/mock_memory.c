@@ -4,33 +4,59 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+enum {
+    FILL_BYTES = 1 << 20,     /* How much of a fill is written at a time. */
+    SETTLING_MILLISECONDS = 2 /* How long a mapping takes to reach a gfx12 under ROCm 7.2. */
+};
+
 static object *find_memory(const void *address, size_t size)
 {
     for (object *each = objects; each < objects_end; each++) {
         uintptr_t offset = (uintptr_t)address - (uintptr_t)each->address;
-        if (each->kind && offset < each->size && size <= each->size - offset)
+        if (each->kind && each->kind <= MAPPING && offset < each->size && size <= each->size - offset)
             return each;
     }
     return NULL;
 }
 
-static object *find_pointer(const void *host)
+/* Pinned memory of any device that overlaps the range. */
+static object *find_pointer(const void *host, size_t size)
 {
+    const char *start = host;
     for (object *each = objects; each < objects_end; each++) {
-        if (each->own == host && (each->kind == HOST_MEMORY || each->kind == REGISTERED_MEMORY))
+        bool is_pinned = each->kind == HOST_MEMORY || each->kind == REGISTERED_MEMORY;
+        if (is_pinned && start < (char *)each->own + each->size && (char *)each->own < start + size)
             return each;
     }
     return NULL;
+}
+
+static object *find_start(const void *host)
+{
+    object *memory = find_pointer(host, 1);
+    return memory && memory->own == host ? memory : NULL;
+}
+
+static hip_properties own_properties(void)
+{
+    hip_properties properties;
+    engine_describe(current_device, &properties);
+    return properties;
+}
+
+size_t free_device_bytes(void)
+{
+    size_t left = own_properties().totalGlobalMem;
+    for (const object *each = objects; each < objects_end; each++)
+        left -= is(each, DEVICE_MEMORY) || is(each, PHYSICAL) ? each->size : 0;
+    return left;
 }
 
 int hipMemGetInfo(size_t *free_bytes, size_t *total_bytes)
 {
     ENTER;
-    hip_properties properties;
-    engine_describe(current_device, &properties);
-    *free_bytes = *total_bytes = properties.totalGlobalMem;
-    for (const object *each = objects; each < objects_end; each++)
-        *free_bytes -= is(each, DEVICE_MEMORY) ? each->size : 0;
+    *free_bytes = free_device_bytes();
+    *total_bytes = own_properties().totalGlobalMem;
     return ROCM_SUCCESS;
 }
 
@@ -39,7 +65,9 @@ static int allocate(void **result, size_t size, object_kind kind)
     ENTER;
     REQUIRE(size);
     void *host = NULL;
-    char *address = engine_allocate(size, kind == HOST_MEMORY ? &host : NULL);
+    if (kind == DEVICE_MEMORY && size > free_device_bytes())
+        return ROCM_OUT_OF_MEMORY;
+    char *address = engine_allocate(current_device, size, kind == HOST_MEMORY ? &host : NULL);
     if (!address)
         return ROCM_OUT_OF_MEMORY;
     create((object){kind, .address = address, .size = size, .own = host});
@@ -54,7 +82,7 @@ int hipMalloc(void **address, size_t size)
 
 int hipHostMalloc(void **host, size_t size, unsigned flags)
 {
-    REQUIRE(flags & ROCM_HOST_MAPPED);
+    REQUIRE(flags & ROCM_HOST_MAPPED && flags & ROCM_HOST_PORTABLE);
     return allocate(host, size, HOST_MEMORY);
 }
 
@@ -63,23 +91,25 @@ int hipFree(void *address)
     ENTER;
     object *memory = find_memory(address, 1);
     destroy(memory && memory->address == address ? memory : NULL, DEVICE_MEMORY);
-    engine_free(address, NULL);
+    engine_free(current_device, address, NULL);
     return ROCM_SUCCESS;
 }
 
 int hipHostFree(void *host)
 {
     ENTER;
-    object *memory = find_pointer(host);
+    object *memory = find_start(host);
     destroy(memory, HOST_MEMORY);
-    engine_free(memory->address, host);
+    engine_free(current_device, memory->address, host);
     return ROCM_SUCCESS;
 }
 
 int hipHostRegister(void *host, size_t size, unsigned flags)
 {
     ENTER;
-    REQUIRE(size && flags == ROCM_REGISTER_MAPPED && !find_pointer(host));
+    REQUIRE(size && flags == ROCM_REGISTER_MAPPED);
+    if (find_pointer(host, size))
+        return ROCM_ALREADY_REGISTERED;
     char *address = engine_register(host, size);
     REQUIRE(address);
     create((object){REGISTERED_MEMORY, .address = address, .size = size, .own = host});
@@ -89,7 +119,7 @@ int hipHostRegister(void *host, size_t size, unsigned flags)
 int hipHostUnregister(void *host)
 {
     ENTER;
-    object *memory = find_pointer(host);
+    object *memory = find_start(host);
     destroy(memory, REGISTERED_MEMORY);
     engine_unregister(memory->address);
     return ROCM_SUCCESS;
@@ -98,9 +128,22 @@ int hipHostUnregister(void *host)
 int hipHostGetDevicePointer(void **address, void *host, unsigned flags)
 {
     ENTER;
-    REQUIRE(!flags && find_pointer(host));
-    *address = find_pointer(host)->address;
+    const object *memory = find_pointer(host, 1);
+    REQUIRE(!flags && memory);
+    *address = memory->address + ((char *)host - (char *)memory->own);
     return ROCM_SUCCESS;
+}
+
+/* Whether the current device may use the address, if that is of any memory of HIP's. */
+static bool is_reachable(const void *address)
+{
+    const object *memory = find_memory(address, 1);
+    if (!memory || memory->kind == HOST_MEMORY || memory->kind == REGISTERED_MEMORY)
+        return true;
+    if (memory->kind == DEVICE_MEMORY || !is(memory, MAPPING))
+        return is(memory, DEVICE_MEMORY);
+    bool settles = strncmp(own_properties().gcnArchName, "gfx12", strlen("gfx12")) == 0;
+    return memory->milliseconds > 0 && (!settles || milliseconds_now() - memory->milliseconds > SETTLING_MILLISECONDS);
 }
 
 static const char *copy(char *to, const char *from, size_t size)
@@ -121,7 +164,7 @@ int hipMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pi
 {
     ENTER;
     REQUIRE(kind == ROCM_COPY_BY_ADDRESS && is_stream(stream) && height && width <= to_pitch && width <= from_pitch);
-    REQUIRE(find_memory(to, 1) || find_memory(from, 1));
+    REQUIRE((find_memory(to, 1) || find_memory(from, 1)) && is_reachable(to) && is_reachable(from));
     REQUIRE(find_memory(to, 1) == find_memory(to, (height - 1) * to_pitch + width));
     REQUIRE(find_memory(from, 1) == find_memory(from, (height - 1) * from_pitch + width));
     const char *cause = NULL;
@@ -139,10 +182,14 @@ static int fill(void *to, const void *value, size_t value_size, size_t count, hi
 {
     ENTER;
     REQUIRE(is_stream(stream) && count && (uintptr_t)to % value_size == 0 && find_memory(to, count * value_size));
-    char *bytes = malloc(count * value_size);
-    for (size_t i = 0; i < count * value_size; i++)
+    REQUIRE(is_reachable(to));
+    size_t size = count * value_size;
+    char *bytes = malloc(FILL_BYTES);
+    for (size_t i = 0; i < size && i < FILL_BYTES; i++)
         bytes[i] = ((const char *)value)[i & (value_size - 1)];
-    const char *cause = engine_write(to, bytes, count * value_size);
+    const char *cause = NULL;
+    for (size_t done = 0; done < size && !cause; done += FILL_BYTES)
+        cause = engine_write((char *)to + done, bytes, size - done < FILL_BYTES ? size - done : FILL_BYTES);
     free(bytes);
     return refuse(cause);
 }

@@ -36,9 +36,10 @@ target_compile_definitions(vulkan_virtual_radeon PRIVATE UNDER_SHIM="${PROJECT_S
 target_compile_options(vulkan_virtual_radeon PRIVATE -Wno-unused-parameter)
 
 file(GLOB sources CONFIGURE_DEPENDS hip/*.c)
-add_library(hip-engine OBJECT ${sources})
+add_library(hip-engine OBJECT ${sources} ${root}/src/support/pages.c)
 target_include_directories(hip-engine PUBLIC ${root}/tests/devices/hip ${root}/include)
-add_library(amdhip64 MODULE ${root}/tests/devices/hip/mock_hip.c ${root}/tests/devices/hip/mock_memory.c)
+add_library(amdhip64 MODULE ${root}/tests/devices/hip/mock_hip.c ${root}/tests/devices/hip/mock_memory.c
+                            ${root}/tests/devices/hip/mock_virtual.c)
 set_target_properties(amdhip64 PROPERTIES SUFFIX .so.7 LIBRARY_OUTPUT_DIRECTORY hip)
 target_link_libraries(amdhip64 PRIVATE hip-engine)
 

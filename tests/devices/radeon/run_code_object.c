@@ -18,7 +18,7 @@ int main(void)
     if (!fread(file, 1, sizeof file, stdin))
         give_up("standard input holds no code object");
     uint32_t words[THREADS] = {0};
-    void *arguments[] = {engine_allocate(sizeof words, NULL), words};
+    void *arguments[] = {engine_allocate(0, sizeof words, NULL), words};
     engine_write(arguments[0], words, sizeof words);
     engine_launch launch = {.grid = {1, 1, 1}, {THREADS, 1, 1}, .arguments = arguments, sizeof arguments};
     void *module = NULL;

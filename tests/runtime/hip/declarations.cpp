@@ -37,16 +37,25 @@ SAME_TYPE(hipEvent_t, hip_event)
 SAME_TYPE(hipModule_t, hip_module)
 SAME_TYPE(hipFunction_t, hip_function)
 SAME_TYPE(hipDeviceProp_t, hip_properties)
+SAME_TYPE(hipMemGenericAllocationHandle_t, hip_physical)
+SAME_TYPE(hipMemAllocationProp, hip_physical_properties)
+SAME_TYPE(hipMemAccessDesc, hip_access)
+
+#define SAME_MEMBER(theirs, name)                                                 \
+    static_assert(sizeof(ours<theirs>::type) == sizeof(theirs) &&                 \
+                  offsetof(ours<theirs>::type, name) == offsetof(theirs, name) && \
+                  sizeof ours<theirs>::type::name == sizeof theirs::name);
+SAME_MEMBER(hipMemAccessDesc, location.type)
+SAME_MEMBER(hipMemAccessDesc, location.id)
+SAME_MEMBER(hipMemAccessDesc, flags)
 
 #define CHECK(function, ...) static_assert(std::is_same_v<ours<decltype(function)>::type, __VA_ARGS__>, #function);
 
 #if HIP_VERSION_MAJOR < 6
 int hipGetDevicePropertiesR0600(hip_properties *, int);
-#pragma message "these headers lack hipGetDevicePropertiesR0600 and its structure"
+#pragma message "these headers lack hipGetDevicePropertiesR0600, its structure, and the hipMemAllocationProp of ROCm 6"
 #else
-#define MEMBER(name)                                                                   \
-    static_assert(offsetof(hip_properties, name) == offsetof(hipDeviceProp_t, name) && \
-                  sizeof hip_properties::name == sizeof hipDeviceProp_t::name);
+#define MEMBER(name) SAME_MEMBER(hipDeviceProp_t, name)
 MEMBER(name)
 MEMBER(uuid)
 MEMBER(totalGlobalMem)
@@ -58,11 +67,16 @@ MEMBER(multiProcessorCount)
 MEMBER(integrated)
 MEMBER(canMapHostMemory)
 MEMBER(gcnArchName)
-static_assert(sizeof(hip_properties) == sizeof(hipDeviceProp_t));
+SAME_MEMBER(hipMemAllocationProp, type)
+SAME_MEMBER(hipMemAllocationProp, requestedHandleType)
+SAME_MEMBER(hipMemAllocationProp, location)
+SAME_MEMBER(hipMemAllocationProp, win32HandleMetaData)
+SAME_MEMBER(hipMemAllocationProp, allocFlags)
 #endif
 
 #define FUNCTION(name, ...) CHECK(hip##name, int(__VA_ARGS__))
 HIP_FUNCTIONS(FUNCTION)
+HIP_VIRTUAL_FUNCTIONS(FUNCTION)
 CHECK(hipGetErrorString, hip_error_string)
 
 #define CONSTANT(own, theirs, value) static_assert(int(own) == int(theirs), #theirs);

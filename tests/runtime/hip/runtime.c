@@ -44,8 +44,9 @@ static void exhausted_memory_is_an_error(void **state)
     fixture *self = *state;
     ptx2spv_address address;
     uint64_t total = property(self, PTX2SPV_PROPERTY_MEMORY_BYTES);
-    assert_fails(self, ptx2spv_allocate(self->device, total + 1, &address), OUT_OF_MEMORY, "");
+    assert_fails(self, ptx2spv_allocate(self->device, total + 1, &address), OUT_OF_MEMORY, "there are only");
     zeroed_buffer(self, 4096);
+    assert_fails(self, ptx2spv_allocate(self->device, total, &address), OUT_OF_MEMORY, "are free");
     assert_int_equal(property(self, PTX2SPV_PROPERTY_FREE_MEMORY_BYTES), total - 4096);
 }
 
@@ -91,6 +92,87 @@ static void kernels_reach_host_memory(void **state)
     assert_int_equal(*(uint32_t *)pinned, 205);
     assert_int_equal(own, 105);
     assert_ok(self, ptx2spv_free(self->device, addresses[1]));
+}
+
+static ptx2spv_device *open_other(const fixture *self)
+{
+    ptx2spv_device *other;
+    assert_ok(self, ptx2spv_device_open(self->context, PTX2SPV_BACKEND_HIP, 0, &other));
+    return other;
+}
+
+static void two_devices_reach_the_same_host_memory(void **state)
+{
+    fixture *self = *state;
+    ptx2spv_device *other = open_other(self);
+    uint32_t own[3] = {100};
+    uint32_t *pinned;
+    ptx2spv_address addresses[2];
+    assert_ok(self, ptx2spv_device_unify_addresses(other));
+    assert_ok(self, ptx2spv_allocate_host(other, sizeof *pinned, (void **)&pinned, &addresses[0]));
+    assert_ok(self, ptx2spv_map_host(other, own, 2 * sizeof *own, &addresses[1]));
+    assert_fails(self, ptx2spv_map_host(self->device, own, sizeof *own, &addresses[1]), DEVICE, "registered already");
+    assert_ok(self, ptx2spv_device_unify_addresses(self->device));
+    assert_fails(self, ptx2spv_map_host(self->device, own, sizeof own, &addresses[1]), DEVICE, "registered already");
+    assert_ok(self, ptx2spv_map_host(self->device, own, sizeof *own, &addresses[1]));
+    assert_ok(self, ptx2spv_share(self->device, other, addresses[0]));
+    *pinned = 200;
+    load_ptx(self, count_blocks);
+    for (int i = 0; i < 2; i++) {
+        launch_count(self, ptx2spv_device_stream(self->device), 2, addresses[i]);
+        assert_ok(self, ptx2spv_free(self->device, addresses[i]));
+    }
+    assert_int_equal(*pinned, 205);
+    assert_int_equal(own[0], 105);
+    ptx2spv_device_destroy(other);
+}
+
+static void memory_of_another_device_is_reached_by_copies_alone(void **state)
+{
+    fixture *self = *state;
+    ptx2spv_device *other = open_other(self);
+    ptx2spv_address own = zeroed_buffer(self, 4);
+    ptx2spv_address foreign;
+    assert_ok(self, create_buffer(other, &(uint32_t){7}, 4, &foreign));
+    assert_ok(self, ptx2spv_copy_between_devices(self->device, own, other, foreign, 4));
+    assert_int_equal(word_at(self, own), 7);
+    load_ptx(self, count_blocks);
+    launch_count(self, ptx2spv_device_stream(self->device), 1, foreign);
+    assert_fails(self, ptx2spv_wait(self->device), DEVICE, "lie in no allocation");
+    ptx2spv_device_destroy(other);
+}
+
+static void what_hip_lacks_is_refused_with_the_cause(void **state)
+{
+    static const struct {
+        const char *fault;
+        const char *not_unified;
+        const char *no_virtual_memory;
+    } cases[] = {
+        {"pinned_elsewhere", "at another address"},
+        {"unreserved", "the host may use its addresses"},
+        {"no_virtual_memory", NULL, "does not offer it"},
+        {"lost_mappings", NULL, "a trial"},
+        {"access_from_start"},
+    };
+    fixture *self = *state;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        setenv("MOCK_HIP_FAULTS", cases[i].fault, 1);
+        ptx2spv_device *device = open_other(self);
+        uint64_t is_unified;
+        ptx2spv_address start;
+        assert_ok(self, ptx2spv_device_get(device, PTX2SPV_PROPERTY_UNIFIED_ADDRESSES, &is_unified));
+        assert_int_equal(is_unified, !cases[i].not_unified);
+        if (cases[i].not_unified)
+            assert_fails(self, ptx2spv_device_unify_addresses(device), MISSING_FEATURE, cases[i].not_unified);
+        ptx2spv_status status = ptx2spv_reserve(device, 2 << 20, 0, 0, &start);
+        if (cases[i].no_virtual_memory)
+            assert_fails(self, status, MISSING_FEATURE, cases[i].no_virtual_memory);
+        else
+            assert_ok(self, status);
+        ptx2spv_device_destroy(device);
+    }
+    unsetenv("MOCK_HIP_FAULTS");
 }
 
 static void a_grid_past_the_limit_is_split(void **state)
@@ -176,6 +258,9 @@ int main(void)
         ON_HIP(exhausted_memory_is_an_error),
         ON_HIP(rows_are_copied_and_filled),
         ON_HIP(kernels_reach_host_memory),
+        ON_HIP(two_devices_reach_the_same_host_memory),
+        ON_HIP(memory_of_another_device_is_reached_by_copies_alone),
+        ON_HIP(what_hip_lacks_is_refused_with_the_cause),
         ON_HIP(a_grid_past_the_limit_is_split),
         ON_HIP(streams_and_events_work_from_another_thread),
         ON_HIP(a_fault_on_the_device_is_an_error),

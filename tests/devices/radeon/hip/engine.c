@@ -1,10 +1,12 @@
 /* What runs kernels behind the test-only libamdhip64 of tests/devices/hip: the interpreter, on real code objects. */
 #include "engine.h"
 #include "hip/code_object.h"
+#include "support/pages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     LDS_BYTES = 64 << 10,
@@ -12,6 +14,8 @@ enum {
     WAVE_SCRATCH_BLOCK_BYTES = 1024,
     GARBAGE = 0xbd,
     GARBAGE_LIMIT = 16 << 20, /* Of one allocation, so that a large one costs no pages. */
+    HUGE_PAGE_BYTES = 2 << 20,
+    MAX_DEVICES = 8,
     MAX_ARGUMENT_BYTES = 4096
 };
 
@@ -46,11 +50,12 @@ typedef struct launch_memory {
 } launch_memory;
 
 static failure latest_failure;
+static address_map cards[MAX_DEVICES]; /* The memory that only that device's kernels reach. */
 
 int engine_start(void)
 {
     const char *count = getenv("MOCK_HIP_DEVICES");
-    return count ? (int)strtol(count, NULL, 10) : 1;
+    return count ? (int)min_u64(strtoul(count, NULL, 10), MAX_DEVICES) : 1;
 }
 
 /* On RDNA, ROCm counts workgroup processors unless it is told not to. */
@@ -85,20 +90,58 @@ int engine_clock_kilohertz(void)
     return (int)chosen_processor()->crystal_kilohertz;
 }
 
-void *engine_allocate(size_t size, void **pointer)
+void *engine_create_pages(size_t size)
 {
-    region memory = size > MEMORY_BYTES ? (region){0} : allocate_region(pointer ? WINDOW_HOST : WINDOW_FAR, size);
-    if (memory.host)
-        memset(memory.host, GARBAGE, min_u64(size, GARBAGE_LIMIT));
-    if (pointer)
-        *pointer = memory.host;
-    return as_pointer(memory.address);
+    uint8_t *pages = size > MEMORY_BYTES ? NULL : allocate_pages(size);
+    return pages ? memset(pages, GARBAGE, min_u64(size, GARBAGE_LIMIT)) : NULL;
 }
 
-void engine_free(void *address, void *pointer)
+void engine_destroy_pages(void *pages, size_t size)
 {
-    (void)pointer;
-    free_region((uintptr_t)address);
+    munmap(pages, size);
+}
+
+void engine_map(int device, void *address, size_t size, void *pages)
+{
+    map_addresses(&cards[device], (region){(uintptr_t)address, size, pages});
+}
+
+/* As on ROCm, device memory has addresses that the process has reserved, and that the host cannot read. A gap follows
+ * each allocation. */
+static uint64_t reserved_bytes(uint64_t size)
+{
+    return align_up(size + 1, HUGE_PAGE_BYTES);
+}
+
+void *engine_allocate(int device, size_t size, void **pointer)
+{
+    void *pages = engine_create_pages(size);
+    if (!pages)
+        return NULL;
+    if (pointer) {
+        *pointer = pages;
+        return as_pointer(map_region(has_fault("pinned_elsewhere") ? WINDOW_FAR : WINDOW_HOST, pages, size));
+    }
+    uint8_t *address = pages_reserve(reserved_bytes(size), HUGE_PAGE_BYTES, 0);
+    if (!address)
+        give_up("the process's addresses are used up");
+    engine_map(device, address, size, pages);
+    if (has_fault("unreserved"))
+        pages_release(address, reserved_bytes(size));
+    return address;
+}
+
+void engine_free(int device, void *address, void *pointer)
+{
+    if (pointer) {
+        free_region((uintptr_t)address);
+        return;
+    }
+    region memory = find_mapping(&cards[device], (uintptr_t)address);
+    engine_map(device, address, memory.size, NULL);
+    engine_destroy_pages(memory.host, memory.size);
+    if (!has_fault("unreserved"))
+        pages_release(address, reserved_bytes(memory.size));
 }
 
 void *engine_register(void *host, size_t size)
@@ -114,6 +157,8 @@ void engine_unregister(void *address)
 static uint8_t *host_bytes(const void *address)
 {
     region memory = find_region((uintptr_t)address);
+    for (int device = 0; device < MAX_DEVICES && !memory.size; device++)
+        memory = find_mapping(&cards[device], (uintptr_t)address);
     return memory.host + ((uintptr_t)address - memory.address);
 }
 
@@ -217,6 +262,7 @@ const char *engine_run(void *function, const engine_launch *launch)
                      .lds_bytes = (uint32_t)align_up(descriptor->lds_bytes + launch->shared_bytes, LDS_BLOCK_BYTES),
                      .wave_scratch_bytes = (uint32_t)align_up((uint64_t)descriptor->scratch_bytes * kernel->lanes,
                                                               WAVE_SCRATCH_BLOCK_BYTES),
+                     .card_addresses = &cards[launch->device],
                      .tick_nanoseconds = 1e6 / engine_clock_kilohertz()};
     memcpy(work.resources, descriptor->resources, sizeof work.resources);
     memcpy(work.block, launch->block, sizeof work.block);
