@@ -62,6 +62,7 @@ static CUresult open_device(ptx2spv_backend backend, size_t index)
     device->ordinal = device_count++;
     device->index = index;
     TRY(join_address_space(device));
+    device->is_cpu = device_property(device, PTX2SPV_PROPERTY_IS_CPU);
     device->max_block_threads = (uint32_t)device_property(device, PTX2SPV_PROPERTY_MAX_BLOCK_THREADS);
     device->primary = create_context(device);
     return reset_buffers(device);

@@ -83,6 +83,7 @@ struct cuda_device {
     bool is_unified; /* Pinned memory has the same address on host and device. */
     char why_not_unified[512];
     atomic_bool has_said_why;
+    bool is_cpu;
     uint32_t max_block_threads;
     atomic_uint separate_address_count; /* How many host allocations have another address on the device. */
     atomic_uint pending_host_functions; /* How many are queued in streams and have not yet returned. */

@@ -1,9 +1,10 @@
 /* What libcuda does when the process forks or exits. */
-#define _POSIX_C_SOURCE 200809L
+#define _DEFAULT_SOURCE
 #include "cuda/driver/driver.h"
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,47 +13,45 @@ static const double grace_seconds = 2;
 
 static pid_t starting_process;
 static atomic_bool has_begun_to_exit;
-static pthread_t exiting_thread;
+static volatile sig_atomic_t exit_status;
 
 bool is_exiting(void)
 {
     return has_begun_to_exit;
 }
 
-static void park_or_die(int number)
+static void exit_now(int signal_number)
 {
-    while (!pthread_equal(pthread_self(), exiting_thread))
-        pause();
-    signal(number, SIG_DFL);
-    raise(number);
+    (void)signal_number;
+    _exit(exit_status);
 }
 
-/* A driver that runs kernels on the CPU cannot be told to stop, and its exit handlers free the code and the compiler
- * that its threads are using. A thread that then faults sleeps until the process has ended, so the program's own
- * handlers still run, and its exit status stands. */
-static void survive_driver_threads(void)
+/* A driver that runs kernels on the CPU cannot be told to stop, and its exit handlers free the compiler that its
+ * threads may be using. Those handlers cannot be skipped without skipping the program's too. So all of them run, and a
+ * fault from here on ends the process with the status that the program gave. */
+static void exit_on_faults(int status)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGABRT};
-    exiting_thread = pthread_self();
+    fflush(stdout);
+    exit_status = status;
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-        sigaction(faults[i], &(struct sigaction){.sa_handler = park_or_die}, NULL);
+        sigaction(faults[i], &(struct sigaction){.sa_handler = exit_now}, NULL);
 }
 
 /* The devices stay open, since the program's destructors may still call CUDA. If a kernel is still running those calls
  * fail, as they do in CUDA, because many would wait for it. */
-static void finish_work(void)
+static void finish_work(int status, void *unused)
 {
+    (void)unused;
     has_begun_to_exit = true;
-    bool is_all_done = true;
     for (int i = 0; device_at(i) && getpid() == starting_process; i++) {
         int is_done;
         result_of(NULL, ptx2spv_wait_at_exit(device_at(i)->backing, grace_seconds, &is_done));
-        is_all_done &= is_done;
+        if (!is_done)
+            stop_calls(CUDA_ERROR_DEINITIALIZED);
+        if (!is_done && device_at(i)->is_cpu)
+            exit_on_faults(status);
     }
-    if (is_all_done)
-        return;
-    stop_calls(CUDA_ERROR_DEINITIALIZED);
-    survive_driver_threads();
 }
 
 /* After fork() the child has none of the Vulkan driver's threads, so all its calls must fail. */
@@ -64,6 +63,6 @@ static void stop_in_child(void)
 void watch_process(void)
 {
     starting_process = getpid();
-    atexit(finish_work);
+    on_exit(finish_work, NULL);
     pthread_atfork(NULL, NULL, stop_in_child);
 }

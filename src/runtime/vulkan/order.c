@@ -76,6 +76,7 @@ point_array vulkan_unfinished(const ptx2spv_stream *stream)
     vulkan_device *gpu = vulkan_of(stream->device);
     vulkan_check_queue(gpu, VK_SUCCESS);
     point_array points = {0};
+    add_unfinished(stream->device, &points, (stream_point){&gpu->queue.own, gpu->queue.common_step});
     for (vulkan_stream *each = &gpu->queue.own; each; each = each->next) {
         if (each != vulkan_stream_of(stream) && !is_ordered_with(stream, each))
             continue;
@@ -83,7 +84,6 @@ point_array vulkan_unfinished(const ptx2spv_stream *stream)
         for (uint32_t i = 0; i < each->awaited.count; i++)
             add_unfinished(stream->device, &points, each->awaited.items[i]);
     }
-    add_unfinished(stream->device, &points, (stream_point){&gpu->queue.own, gpu->queue.common_step});
     return points;
 }
 
