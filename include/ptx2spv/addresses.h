@@ -17,6 +17,10 @@ extern "C" {
  * stored SPIR-V, and cannot be the target of ptx2spv_options_set_device(). */
 PTX2SPV_API ptx2spv_status ptx2spv_device_unify_addresses(ptx2spv_device *device);
 
+/* Trying that may lose the device on a faulty driver, which gives PTX2SPV_ERROR_DEVICE. Then open it again, and call
+ * this first. It does for one device what PTX2SPV_PLAIN_ADDRESSES=1 does for all. */
+PTX2SPV_API ptx2spv_status ptx2spv_device_keep_addresses(ptx2spv_device *device);
+
 /* Two devices may hand out the same addresses, unless each is given a different number, up to 31. A device starts with
  * 0. Any other has the rules and the cost of ptx2spv_device_unify_addresses(), and is given before that call. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_separate_addresses(ptx2spv_device *device, unsigned number);

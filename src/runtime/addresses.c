@@ -21,11 +21,6 @@ typedef struct call {
     uint64_t size;
 } call;
 
-bool wants_plain_addresses(void)
-{
-    return os_environment_lists("PTX2SPV_PLAIN_ADDRESSES", "1");
-}
-
 void device_need_own_addresses(const ptx2spv_device *device, const char *action)
 {
     if (device->target.address_offset)
@@ -50,9 +45,9 @@ static void unify(void *data)
     if (device->is_unified)
         return;
     check_unused(device);
-    if (wants_plain_addresses())
-        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE,
-                    "%s cannot have the host's addresses: " PLAIN_ADDRESSES_CAUSE, device->target.name);
+    if (device->why_plain)
+        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s cannot have the host's addresses: %s",
+                    device->target.name, device->why_plain);
     device->backend->addresses->unify(device);
     device->properties[PTX2SPV_PROPERTY_UNIFIED_ADDRESSES] = device->is_unified = true;
 }
@@ -60,6 +55,19 @@ static void unify(void *data)
 ptx2spv_status ptx2spv_device_unify_addresses(ptx2spv_device *device)
 {
     return device_call(device, unify, device);
+}
+
+static void keep(void *data)
+{
+    ptx2spv_device *device = data;
+    if (device->is_unified)
+        device_fail(device, PTX2SPV_ERROR_USAGE, "the device's addresses are unified already");
+    device->why_plain = "it was told to keep its own";
+}
+
+ptx2spv_status ptx2spv_device_keep_addresses(ptx2spv_device *device)
+{
+    return device_call(device, keep, device);
 }
 
 static void separate(void *data)

@@ -110,6 +110,8 @@ static void create_device(void *data)
     *device = (ptx2spv_device){.context = job->context, .memory = job->memory, .backend = chosen, .stream = {device}};
     device->all_streams = (ptx2spv_stream){device, .kind = STREAM_ALL};
     device->cache = cache;
+    if (os_environment_lists("PTX2SPV_PLAIN_ADDRESSES", "1"))
+        device->why_plain = "PTX2SPV_PLAIN_ADDRESSES is set";
     os_create_mutex(&device->lock);
     for (unsigned which = 0; which < SERVICE_COUNT; which++)
         device->services[which].capacity = DEFAULT_SERVICE_BYTES;
@@ -207,7 +209,7 @@ uint64_t device_query(ptx2spv_device *device, ptx2spv_property property)
     if (property == PTX2SPV_PROPERTY_FREE_MEMORY_BYTES)
         return (runner->free_bytes ? runner->free_bytes : device_unallocated_bytes)(device);
     bool is_granule = property == PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES;
-    if (is_granule && wants_plain_addresses())
+    if (is_granule && device->why_plain)
         return 0;
     if ((is_granule || property == PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES) && runner->addresses->probe)
         runner->addresses->probe(device);

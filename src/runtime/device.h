@@ -199,6 +199,8 @@ struct ptx2spv_device {
      * queue. */
     bool is_adopted;
     bool is_unified; /* ptx2spv_device_unify_addresses() has succeeded. */
+    /* Why unified addresses, virtual memory and whatever else chooses addresses are turned off, or NULL. */
+    const char *why_plain;
     bool has_loaded_module;
     const char *why_no_virtual_memory; /* The back end sets this where the granule is 0. */
     disk_cache cache;

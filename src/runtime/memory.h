@@ -103,10 +103,6 @@ device_range device_first_piece(const ptx2spv_device *device, ptx2spv_address ad
 
 /* addresses.c */
 
-/* Whether the user has turned off unified addresses, virtual memory and whatever else chooses a device's addresses. */
-bool wants_plain_addresses(void);
-#define PLAIN_ADDRESSES_CAUSE "PTX2SPV_PLAIN_ADDRESSES is set"
-
 /* Fails if the device's kernels must be translated for it alone. `action` is what the user was trying to do. */
 void device_need_own_addresses(const ptx2spv_device *device, const char *action);
 

@@ -33,7 +33,7 @@ static uint64_t check_granules(const call *job, ptx2spv_address address)
     uint64_t granule = device_query(device, PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES);
     if (!granule)
         device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s has no virtual memory: %s", device->target.name,
-                    wants_plain_addresses() ? PLAIN_ADDRESSES_CAUSE : device->why_no_virtual_memory);
+                    device->why_plain ? device->why_plain : device->why_no_virtual_memory);
     if (!job->size || (job->size | address) % granule || job->size > UINT64_MAX - address)
         refuse(job, "%" PRIu64 " bytes at 0x%" PRIx64 " are not whole granules of %" PRIu64 " bytes", job->size,
                address, granule);

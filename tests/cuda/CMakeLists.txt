@@ -85,6 +85,7 @@ add_addresses_test(strict-mesa26.1 STRICT_MEMORY=mesa26.1 "unified;virtual;large
 add_addresses_test(strict-mesa25 STRICT_MEMORY=mesa25 large ${strict} ${exec})
 add_addresses_test(strict-plain STRICT_MEMORY=plain "" ${strict} ${exec})
 add_addresses_test(strict-unseen-imports STRICT_MEMORY=unseen-imports "virtual;large" ${strict} ${exec})
+add_addresses_test(strict-lost STRICT_MEMORY=fatal-binding "" ${strict} ${exec})
 add_addresses_test(strict-turned-off PTX2SPV_PLAIN_ADDRESSES=1 "" ${strict} ${exec})
 add_addresses_test(radeon "" "unified;virtual;large" ${on_radeon})
 add_addresses_test(radeon-mesa25 RADEON_MEMORY=mesa25 large ${on_radeon})

@@ -212,6 +212,29 @@ static void unified_addresses_are_chosen_first(void **state)
     assert_fails(self, ptx2spv_share(self->device, self->device, zeroed_buffer(self, 4)), USAGE, "did not come from");
 }
 
+static void one_card_can_be_opened_twice(void **state)
+{
+    const fixture *self = *state;
+    ptx2spv_device *devices[] = {self->device, NULL};
+    ptx2spv_address words[2];
+    assert_ok(self, ptx2spv_device_open(self->context, PTX2SPV_BACKEND_VULKAN, 0, &devices[1]));
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(self, ptx2spv_device_unify_addresses(devices[i]));
+        assert_ok(self, ptx2spv_allocate(devices[i], 4, &words[i]));
+    }
+    uint32_t *pinned;
+    ptx2spv_address address;
+    assert_ok(self, ptx2spv_allocate_host(devices[0], sizeof *pinned, (void **)&pinned, &address));
+    assert_ok(self, ptx2spv_share(devices[1], devices[0], address));
+    *pinned = 42;
+    assert_ok(self, ptx2spv_copy_on_device(devices[1], words[1], address, sizeof *pinned));
+    assert_fails(self, ptx2spv_copy_between_devices(devices[0], words[0], devices[1], words[1], 5), USAGE,
+                 "pass the end");
+    assert_ok(self, ptx2spv_copy_between_devices(devices[0], words[0], devices[1], words[1], sizeof *pinned));
+    assert_int_equal(word_at(self, words[0]), 42);
+    ptx2spv_device_destroy(devices[1]);
+}
+
 static const char managed_ptx[] = PTX_HEADER ".global .u32 own = 7;\n"
                                              ".global .attribute(.managed) .align 512 .u32 total[2] = {1, 30};\n"
                                              ".global .u64 second = total + 4;\n"
@@ -267,13 +290,10 @@ static void stored_modules_are_kept_from_shifted_addresses(void **state)
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
-        ON_BOTH(rows_cross_from_one_mapping_into_the_next),
-        ON_BOTH(an_image_is_copied_across_mappings),
-        ON_BOTH(memory_keeps_its_bytes_from_mapping_to_mapping),
-        ON_BOTH(misuse_of_virtual_memory_is_refused),
-        ON_VULKAN(an_allocation_may_be_larger_than_a_buffer),
-        ON_BOTH(unified_addresses_are_chosen_first),
-        ON_BOTH(two_modules_share_their_managed_variables),
+        ON_BOTH(rows_cross_from_one_mapping_into_the_next),        ON_BOTH(an_image_is_copied_across_mappings),
+        ON_BOTH(memory_keeps_its_bytes_from_mapping_to_mapping),   ON_BOTH(misuse_of_virtual_memory_is_refused),
+        ON_VULKAN(an_allocation_may_be_larger_than_a_buffer),      ON_BOTH(unified_addresses_are_chosen_first),
+        ON_BOTH(two_modules_share_their_managed_variables),        ON_VULKAN(one_card_can_be_opened_twice),
         ON_VULKAN(stored_modules_are_kept_from_shifted_addresses),
     };
     const struct CMUnitTest hip_tests[] = {

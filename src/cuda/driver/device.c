@@ -57,11 +57,10 @@ static void print_message(void *user, ptx2spv_message_kind kind, const char *tex
 static CUresult open_device(ptx2spv_backend backend, size_t index)
 {
     cuda_device *device = &devices[device_count];
-    if (result_of(NULL, ptx2spv_device_open(process_context, backend, index, &device->backing)))
-        return CUDA_ERROR_NO_DEVICE;
-    device->ordinal = device_count++;
+    device->ordinal = device_count;
     device->index = index;
-    TRY(join_address_space(device));
+    TRY(open_in_address_space(device, backend));
+    device_count++;
     device->is_cpu = device_property(device, PTX2SPV_PROPERTY_IS_CPU);
     device->max_block_threads = (uint32_t)device_property(device, PTX2SPV_PROPERTY_MAX_BLOCK_THREADS);
     device->primary = create_context(device);

@@ -197,8 +197,8 @@ int attribute_value(const cuda_device *device, CUdevice_attribute attribute);
 void watch_process(void);
 bool is_exiting(void);
 
-/* host_memory.c: gives a device addresses that no other has, and the host's if it can have those. */
-CUresult join_address_space(cuda_device *device);
+/* host_memory.c: opens a device with addresses that no other has, and with the host's if it can have those. */
+CUresult open_in_address_space(cuda_device *device, ptx2spv_backend backend);
 
 /* context.c */
 

@@ -5,16 +5,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-CUresult join_address_space(cuda_device *device)
+static CUresult open_apart(cuda_device *device, ptx2spv_backend backend)
 {
-    TRY(result_of(NULL, ptx2spv_device_separate_addresses(device->backing, (unsigned)device->ordinal)));
+    if (result_of(NULL, ptx2spv_device_open(libptx2spv_context(), backend, device->index, &device->backing)))
+        return CUDA_ERROR_NO_DEVICE;
+    return result_of(NULL, ptx2spv_device_separate_addresses(device->backing, (unsigned)device->ordinal));
+}
+
+CUresult open_in_address_space(cuda_device *device, ptx2spv_backend backend)
+{
+    TRY(open_apart(device, backend));
     ptx2spv_status status = ptx2spv_device_unify_addresses(device->backing);
     device->is_unified = !status;
-    if (status != PTX2SPV_ERROR_MISSING_FEATURE)
+    if (status != PTX2SPV_ERROR_MISSING_FEATURE && status != PTX2SPV_ERROR_DEVICE)
         return result_of(NULL, status);
     const char *cause = ptx2spv_context_error(libptx2spv_context());
     snprintf(device->why_not_unified, sizeof device->why_not_unified, "%.*s", (int)strcspn(cause, "\n"), cause);
-    return CUDA_SUCCESS;
+    if (status == PTX2SPV_ERROR_MISSING_FEATURE)
+        return CUDA_SUCCESS;
+    ptx2spv_cuda_say("warning: the device was lost while its addresses were tested, and is opened again with its own; "
+                     "PTX2SPV_PLAIN_ADDRESSES=1 skips the test");
+    ptx2spv_device_destroy(device->backing);
+    return THEN(open_apart(device, backend), result_of(NULL, ptx2spv_device_keep_addresses(device->backing)));
 }
 
 CUresult need_managed_memory(cuda_device *device)

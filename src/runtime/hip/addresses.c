@@ -178,8 +178,8 @@ static bool passes_trial(ptx2spv_device *device)
 static const char *why_no_virtual_memory(ptx2spv_device *device)
 {
     const hip_calls *hip = hip_enter(device);
-    if (wants_plain_addresses())
-        return PLAIN_ADDRESSES_CAUSE;
+    if (device->why_plain)
+        return device->why_plain;
     if (!hip->has_virtual_memory)
         return "this libamdhip64 lacks the calls for it";
     int is_supported = 0;

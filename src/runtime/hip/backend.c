@@ -172,7 +172,7 @@ static void describe(ptx2spv_device *device, text *out)
                 own->min_subgroup_size == WARP_SIZE ? "a wave of 32 lanes" : "half a wave of 64 lanes",
                 own->max_shared_bytes, own->max_push_constant_bytes);
     hip_addresses.probe(device);
-    describe_memory(out, "managed", wants_plain_addresses() ? PLAIN_ADDRESSES_CAUSE : hip_of(device)->why_not_unified);
+    describe_memory(out, "managed", device->why_plain ? device->why_plain : hip_of(device)->why_not_unified);
     describe_memory(out, "virtual", device->why_no_virtual_memory);
 }
 

@@ -92,6 +92,7 @@ static void close_device(ptx2spv_device *device)
     if (gpu->device) {
         vulkan_destroy_queue(gpu);
         vulkan_drop_spare_blocks(gpu);
+        gpu->vk.DestroyBuffer(gpu->device, gpu->memory.claim, NULL);
         if (!device->is_adopted)
             gpu->vk.DestroyDevice(gpu->device, NULL);
     }

@@ -105,6 +105,7 @@ void vulkan_drop_spare_blocks(vulkan_device *gpu)
             drop_empty_block(gpu, pool->spare);
         pool->spare = NULL;
     }
+    vulkan_drop_empty_span(gpu);
 }
 
 noreturn void vulkan_fail_to_allocate(const vulkan_device *gpu, VkResult result, uint64_t size)

@@ -97,10 +97,12 @@ typedef struct vulkan_memory {
     placement placement;
     bool places_host_pages; /* Kernels see imported memory that was placed. */
     uint64_t window;
+    VkBuffer claim;       /* Keeps other devices on the same card from taking the same window. */
     uint64_t piece_bytes; /* The most that one allocation of placed memory has. A power of two. */
     tree placed;
     placed_buffer *unused_buffers;
     uint64_t sparse_bytes;
+    placed_buffer *emptied_span; /* It may have had bindings since. */
     bool spans_take_imports;
     VkMemoryRequirements sparse_needs;
 
@@ -157,9 +159,13 @@ placed_buffer *vulkan_find_placed_buffer(const vulkan_device *gpu, ptx2spv_addre
  * address that the driver chooses for a replayable sparse buffer. */
 const char *vulkan_check_sparse(vulkan_device *gpu, uint64_t *anchor);
 
+/* Takes a granule of the device's own addresses with the buffer `claim`. False if the driver refuses. */
+bool vulkan_claim_address(vulkan_device *gpu, uint64_t address);
+
 /* After a failure nothing is bound. */
 VkResult vulkan_bind(vulkan_device *gpu, ptx2spv_address address, uint64_t size, const physical_memory *memory);
 void vulkan_unbind(vulkan_device *gpu, ptx2spv_address address, uint64_t size);
+void vulkan_drop_empty_span(vulkan_device *gpu);
 
 /* placed.c */
 
@@ -192,7 +198,7 @@ device_range vulkan_first_piece(const ptx2spv_device *device, device_range range
 /* The largest allocation that needs no placement. */
 uint64_t vulkan_max_ordinary_bytes(const vulkan_device *gpu);
 
-/* Frees the empty blocks that were kept for reuse. */
+/* Frees the empty blocks, and the empty span, that were kept for reuse. */
 void vulkan_drop_spare_blocks(vulkan_device *gpu);
 
 /* Fails with the cause of the driver's refusal of `size` bytes, and with how much is in use. */

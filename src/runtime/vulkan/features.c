@@ -304,7 +304,7 @@ static void list_wanted(vulkan_device *gpu, feature_chain *offered, const VkDevi
     }
     for (const struct extra *extra = extras; extra < extras + COUNT_OF(extras); extra++)
         consider(gpu, offered, extra->offset, extra->name, created);
-    for (size_t i = 0; i < COUNT_OF(address_extras) && !gpu->common->is_adopted && !wants_plain_addresses(); i++)
+    for (size_t i = 0; i < COUNT_OF(address_extras) && !gpu->common->is_adopted && !gpu->common->why_plain; i++)
         consider(gpu, offered, address_extras[i].offset, address_extras[i].name, NULL);
     for (const struct link *link = links; link < links + COUNT_OF(links); link++)
         consider_extension(gpu, link->extension);

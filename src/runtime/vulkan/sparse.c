@@ -1,6 +1,7 @@
 /* Binds memory at chosen addresses. A buffer must be smaller than 4 GiB on most drivers, so the addresses are covered
  * by adjacent sparse buffers, the spans. Each is created at its capture-replay address when something is first bound in
- * it, and destroyed when nothing is. */
+ * it, and destroyed when nothing is. The last to empty is kept, since making one takes RADV hundreds of system calls.
+ */
 #include "runtime/vulkan/state.h"
 #include "support/bits.h"
 
@@ -24,13 +25,13 @@ static bool can_import_into_spans(const vulkan_device *gpu)
            !(features & VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT);
 }
 
-static VkResult create_span(const vulkan_device *gpu, uint64_t opaque, VkBuffer *span)
+static VkResult create_span(const vulkan_device *gpu, uint64_t opaque, uint64_t size, VkBuffer *span)
 {
     VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
                                                  IMPORT_TYPE};
     VkBufferOpaqueCaptureAddressCreateInfo chosen = {VK_STRUCTURE_TYPE_BUFFER_OPAQUE_CAPTURE_ADDRESS_CREATE_INFO,
                                                      gpu->memory.spans_take_imports ? &external : NULL, opaque};
-    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, &chosen, SPAN_FLAGS, SPAN_BYTES, KERNEL_USAGE};
+    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, &chosen, SPAN_FLAGS, size, KERNEL_USAGE};
     return gpu->vk.CreateBuffer(gpu->device, &info, NULL, span);
 }
 
@@ -44,7 +45,7 @@ const char *vulkan_check_sparse(vulkan_device *gpu, uint64_t *anchor)
         return "the driver has too few sparse addresses (RADV has enough from Mesa 26)";
     memory->spans_take_imports = can_import_into_spans(gpu);
     VkBuffer trial;
-    if (memory->max_buffer_bytes < SPAN_BYTES || create_span(gpu, 0, &trial) != VK_SUCCESS)
+    if (memory->max_buffer_bytes < SPAN_BYTES || create_span(gpu, 0, SPAN_BYTES, &trial) != VK_SUCCESS)
         return "the driver refused a sparse buffer of 2 GiB";
     VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = trial};
     *anchor = gpu->vk.GetBufferDeviceAddress(gpu->device, &info);
@@ -54,6 +55,15 @@ const char *vulkan_check_sparse(vulkan_device *gpu, uint64_t *anchor)
     if (!is_plain)
         return "the driver does not let us choose a sparse buffer's address";
     return GRANULE_BYTES % memory->sparse_needs.alignment ? "the driver's sparse blocks are too large" : NULL;
+}
+
+bool vulkan_claim_address(vulkan_device *gpu, uint64_t address)
+{
+    VkBuffer created;
+    if (create_span(gpu, address, GRANULE_BYTES, &created) != VK_SUCCESS)
+        return false;
+    gpu->memory.claim = created;
+    return true;
 }
 
 static VkResult find_span(vulkan_device *gpu, ptx2spv_address address, placed_buffer **span)
@@ -66,7 +76,7 @@ static VkResult find_span(vulkan_device *gpu, ptx2spv_address address, placed_bu
     ptx2spv_address start = address - address % SPAN_BYTES;
     *span = vulkan_next_placed_buffer(gpu, BUFFER_SPARSE, SPAN_BYTES);
     VkBuffer created;
-    VkResult result = create_span(gpu, start + gpu->common->target.address_offset, &created);
+    VkResult result = create_span(gpu, start + gpu->common->target.address_offset, SPAN_BYTES, &created);
     if (result != VK_SUCCESS)
         return result;
     (*span)->buffer = (vulkan_buffer){BUFFER_SPARSE, created, .address = vulkan_buffer_address(gpu, created)};
@@ -75,14 +85,18 @@ static VkResult find_span(vulkan_device *gpu, ptx2spv_address address, placed_bu
     return result;
 }
 
-static void drop_span(vulkan_device *gpu, placed_buffer *span)
+void vulkan_drop_empty_span(vulkan_device *gpu)
 {
+    placed_buffer *span = gpu->memory.emptied_span;
+    gpu->memory.emptied_span = NULL;
+    if (!span || span->bound_bytes)
+        return;
     gpu->memory.sparse_bytes -= SPAN_BYTES;
     vulkan_drop_placed_buffer(gpu, span);
 }
 
 /* Waiting for the fence orders the binding before everything that the host submits later, on any queue. */
-static VkResult change_binding(const vulkan_device *gpu, const placed_buffer *span, VkSparseMemoryBind binding)
+static VkResult change_binding(vulkan_device *gpu, const placed_buffer *span, VkSparseMemoryBind binding)
 {
     VkSparseBufferMemoryBindInfo buffer = {span->buffer.buffer, 1, &binding};
     VkBindSparseInfo info = {VK_STRUCTURE_TYPE_BIND_SPARSE_INFO, .bufferBindCount = 1, .pBufferBinds = &buffer};
@@ -95,6 +109,8 @@ static VkResult change_binding(const vulkan_device *gpu, const placed_buffer *sp
     if (result == VK_SUCCESS)
         result = gpu->vk.WaitForFences(gpu->device, 1, &done, VK_TRUE, UINT64_MAX);
     gpu->vk.DestroyFence(gpu->device, done, NULL);
+    if (result == VK_ERROR_DEVICE_LOST)
+        vulkan_break_queue(gpu, result);
     return result;
 }
 
@@ -130,10 +146,11 @@ void vulkan_unbind(vulkan_device *gpu, ptx2spv_address address, uint64_t size)
         VkSparseMemoryBind binding = {(address + done) % SPAN_BYTES};
         binding.size = min_u64(size - done, SPAN_BYTES - binding.resourceOffset);
         span->bound_bytes -= binding.size;
-        if (span->bound_bytes)
-            change_binding(gpu, span, binding);
-        else
-            drop_span(gpu, span);
+        change_binding(gpu, span, binding);
+        if (!span->bound_bytes && span != gpu->memory.emptied_span) {
+            vulkan_drop_empty_span(gpu);
+            gpu->memory.emptied_span = span;
+        }
         done += binding.size;
     }
 }

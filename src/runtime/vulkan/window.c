@@ -12,11 +12,14 @@
 /* The system scatters a process's mappings over at most one zone, so the window is nearly always the same from run to
  * run, and cached translations stay valid. */
 #define ZONE_BYTES (UINT64_C(1) << 44)
+#define WINDOW_STEP_BYTES (UINT64_C(1) << 40)
 #define MAX_PIECE_BYTES (UINT64_C(2) << 30)
 #define CANNOT_FOLLOW "the driver's addresses cannot follow the host's"
+#define REFUSED "the driver refused the addresses that we chose"
 
 enum {
     SEPARATION_SHIFT = 48,
+    MAX_WINDOWS = 8,
     /* The probe touches the last word of one piece and the first of the next, in device memory and then in pinned. */
     WORDS_IN_RANGE = 2,
     RANGE_COUNT = 2,
@@ -86,6 +89,19 @@ static uint64_t window_below(uint64_t anchor)
     return window;
 }
 
+/* A card's addresses are shared by all the devices that a process opens on it, and two that had one window would want
+ * the same spans. So each claims one of a few addresses below the anchor's zone, and moves its window down to match. */
+static bool claim_window(vulkan_device *gpu, uint64_t anchor)
+{
+    for (uint64_t steps = 0; steps < MAX_WINDOWS; steps++) {
+        if (vulkan_claim_address(gpu, anchor - anchor % ZONE_BYTES - (steps + 1) * MAX_PIECE_BYTES)) {
+            gpu->memory.window -= steps * WINDOW_STEP_BYTES;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Adopts the placement if a kernel proves it. Otherwise it returns what went wrong. */
 static const char *try_placement(vulkan_device *gpu, placement tried, uint64_t anchor)
 {
@@ -96,8 +112,10 @@ static const char *try_placement(vulkan_device *gpu, placement tried, uint64_t a
     ptx2spv_device *device = gpu->common;
     trial job = {gpu, {{.size = 2 * GRANULE_BYTES}, {.size = 2 * GRANULE_BYTES}}};
     unsigned wanted = tried == PLACEMENT_SPARSE && memory->spans_take_imports ? RANGE_COUNT : 1;
-    memory->placement = tried;
     memory->window = window_below(anchor);
+    if (tried == PLACEMENT_SPARSE && !claim_window(gpu, anchor))
+        return REFUSED;
+    memory->placement = tried;
     memory->piece_bytes = GRANULE_BYTES;
     while (job.placed_count < wanted &&
            vulkan_place(gpu, kinds[job.placed_count], &job.ranges[job.placed_count]) == VK_SUCCESS)
@@ -110,11 +128,12 @@ static const char *try_placement(vulkan_device *gpu, placement tried, uint64_t a
         index_remove(device, index_find_address(device, job.ranges[0].address, 1));
     for (unsigned i = 0; i < job.placed_count; i++)
         vulkan_unplace(gpu, &job.ranges[i]);
+    vulkan_drop_empty_span(gpu);
     memory->placement = job.works[0] ? tried : PLACEMENT_NONE;
     memory->places_host_pages = job.works[0] && job.works[1];
     memory->piece_bytes = largest_piece(gpu);
     if (!job.placed_count)
-        return "the driver refused the addresses that we chose";
+        return REFUSED;
     return job.works[0] ? NULL : "a kernel did not see memory at the addresses that we chose";
 }
 
@@ -139,8 +158,8 @@ static const char *choose_placement(vulkan_device *gpu)
     vulkan_memory *memory = &gpu->memory;
     if (gpu->common->is_adopted)
         return "an application's device keeps the addresses that the application knows";
-    if (wants_plain_addresses())
-        return PLAIN_ADDRESSES_CAUSE;
+    if (gpu->common->why_plain)
+        return gpu->common->why_plain;
     if (gpu->has_no_hardware || !target_has(&gpu->common->target, FEATURE_INT64))
         return "it cannot run the kernel that would prove its addresses";
     if (memory->has_host_addresses && memory->import_alignment && GRANULE_BYTES % memory->import_alignment == 0) {
@@ -199,6 +218,7 @@ void vulkan_unify(ptx2spv_device *device)
 {
     const vulkan_memory *memory = &vulkan_of(device)->memory;
     vulkan_probe_addresses(device);
+    vulkan_try(vulkan_of(device), vulkan_of(device)->queue.broken, "test the addresses that we chose");
     if (!memory->places_host_pages)
         device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s cannot have the host's addresses: %s",
                     device->target.name, vulkan_why_not_unified(device));

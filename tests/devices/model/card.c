@@ -24,7 +24,8 @@ bool has_switch(memory_switch wanted)
     static const char *const names[] = {[SWITCH_MESA25] = "mesa25",
                                         [SWITCH_MESA26_1] = "mesa26.1",
                                         [SWITCH_PLAIN] = "plain",
-                                        [SWITCH_UNSEEN_IMPORTS] = "unseen-imports"};
+                                        [SWITCH_UNSEEN_IMPORTS] = "unseen-imports",
+                                        [SWITCH_FATAL_BINDING] = "fatal-binding"};
     bool is_found = false;
     const char *word = getenv(SWITCH_PREFIX "_MEMORY");
     for (size_t length; word && *word; word += length + (word[length] == ',')) {
@@ -33,8 +34,8 @@ bool has_switch(memory_switch wanted)
         while (known < COUNT_OF(names) && (strlen(names[known]) != length || strncmp(word, names[known], length) != 0))
             known++;
         if (known == COUNT_OF(names))
-            give_up(SWITCH_PREFIX "_MEMORY takes mesa25, mesa26.1, plain and unseen-imports, not '%.*s'", (int)length,
-                    word);
+            give_up(SWITCH_PREFIX "_MEMORY takes mesa25, mesa26.1, plain, unseen-imports and fatal-binding, not '%.*s'",
+                    (int)length, word);
         is_found |= known == wanted;
     }
     return is_found;

@@ -65,7 +65,8 @@ typedef enum memory_switch {
     SWITCH_MESA25,
     SWITCH_MESA26_1,
     SWITCH_PLAIN,
-    SWITCH_UNSEEN_IMPORTS
+    SWITCH_UNSEEN_IMPORTS,
+    SWITCH_FATAL_BINDING
 } memory_switch;
 
 bool has_switch(memory_switch wanted);

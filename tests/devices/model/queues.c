@@ -202,6 +202,10 @@ VkResult modelQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *bat
 
 VkResult modelQueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *batches, VkFence fence)
 {
+    if (has_switch(SWITCH_FATAL_BINDING)) {
+        lose_device(queue->device);
+        return VK_ERROR_DEVICE_LOST;
+    }
     begin_call(queue, fence);
     for (const VkBindSparseInfo *batch = batches; batch < batches + count; batch++) {
         sparse_batch *bindings = check_sparse_batch(queue->device, describe_family(queue->family).queueFlags, batch);
