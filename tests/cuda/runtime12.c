@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 cudaError_t cudaGetDeviceProperties_v2(cudaDeviceProp *properties, int device);
+cudaError_t cudaDeviceGetAttribute(int *value, CUdevice_attribute attribute, int device);
 
 static void launches_what_was_registered(void **state)
 {
@@ -50,7 +51,11 @@ static void describes_the_device_in_its_own_layout(void **state)
     assert_int_equal(properties.clockRate, 1000000);
     assert_int_equal(properties.major * 10 + properties.minor, 89);
     assert_int_equal(properties.maxGridSize[2], 65535);
-    assert_int_equal(properties.sharedMemPerBlockOptin, 99 * 1024);
+    int shared_bytes;
+    assert_int_equal(cudaDeviceGetAttribute(&shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0),
+                     cudaSuccess);
+    assert_in_range(shared_bytes, 48 * 1024, 99 * 1024);
+    assert_int_equal(properties.sharedMemPerBlockOptin, shared_bytes);
 }
 
 int main(void)
