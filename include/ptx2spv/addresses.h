@@ -21,13 +21,14 @@ PTX2SPV_API ptx2spv_status ptx2spv_device_unify_addresses(ptx2spv_device *device
  * this first. It does for one device what PTX2SPV_PLAIN_ADDRESSES=1 does for all. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_keep_addresses(ptx2spv_device *device);
 
-/* Two devices may hand out the same addresses, unless each is given a different number, up to 31. A device starts with
- * 0. Any other has the rules and the cost of ptx2spv_device_unify_addresses(), and is given before that call. */
+/* Tells a device that it is one of several, before its addresses are unified. Two may hand out the same addresses
+ * unless each is given a different number, from 0 to 31. Any but 0 has the cost of ptx2spv_device_unify_addresses().
+ * Some drivers can unify only a device that was not told this, and give only that one coherent pinned memory. */
 PTX2SPV_API ptx2spv_status ptx2spv_device_separate_addresses(ptx2spv_device *device, unsigned number);
 
-/* Lets `device` use a range of `owner` at the same address. Both must be unified, and of one back end. The address is
- * one that ptx2spv_allocate_host() or ptx2spv_reserve() gave. Undo it with ptx2spv_free() or ptx2spv_unreserve() on
- * `device`, before the owner gives the range up. */
+/* Lets `device` use a range of `owner` at the same address. Both must be separated and unified, and of one back end.
+ * The address is one that ptx2spv_allocate_host() or ptx2spv_reserve() gave. Undo it with ptx2spv_free() or
+ * ptx2spv_unreserve() on `device`, before the owner gives the range up. */
 PTX2SPV_API ptx2spv_status ptx2spv_share(ptx2spv_device *device, ptx2spv_device *owner, ptx2spv_address address);
 
 /* A module's .managed variables can lie apart from its others, which then stay in the device's own memory. The modules

@@ -80,6 +80,7 @@ static void separate(void *data)
     if (device->is_unified)
         device_fail(device, PTX2SPV_ERROR_USAGE, "separate a device's addresses before unifying them");
     check_unused(device);
+    device->is_separated = true;
     if (device->backend->addresses->separate)
         device->backend->addresses->separate(device, job->number);
 }
@@ -89,13 +90,19 @@ ptx2spv_status ptx2spv_device_separate_addresses(ptx2spv_device *device, unsigne
     return device_call(device, separate, &(call){device, number});
 }
 
+static bool can_share(const ptx2spv_device *device)
+{
+    return device->is_separated && device->is_unified;
+}
+
 static void share(void *data)
 {
     call *job = data;
     ptx2spv_device *device = job->device;
     ptx2spv_memory range = job->shared.range;
-    if (!device->is_unified || !job->owner->is_unified || device->backend != job->owner->backend)
-        device_fail(device, PTX2SPV_ERROR_USAGE, "only unified devices of one back end can share addresses");
+    if (!can_share(device) || !can_share(job->owner) || device->backend != job->owner->backend)
+        device_fail(device, PTX2SPV_ERROR_USAGE,
+                    "only devices of one back end that were separated and unified can share addresses");
     if (job->shared.offset || (job->shared.kind != PTX2SPV_MEMORY_HOST && job->shared.kind != PTX2SPV_MEMORY_RESERVED))
         device_fail(device, PTX2SPV_ERROR_USAGE,
                     "the address 0x%" PRIx64 " did not come from ptx2spv_allocate_host() or ptx2spv_reserve()",

@@ -198,7 +198,8 @@ struct ptx2spv_device {
     /* The application created the Vulkan device. Recording a launch into its command buffers must not need the
      * queue. */
     bool is_adopted;
-    bool is_unified; /* ptx2spv_device_unify_addresses() has succeeded. */
+    bool is_unified;   /* ptx2spv_device_unify_addresses() has succeeded. */
+    bool is_separated; /* It has a number among other devices. */
     /* Why unified addresses, virtual memory and whatever else chooses addresses are turned off, or NULL. */
     const char *why_plain;
     bool has_loaded_module;

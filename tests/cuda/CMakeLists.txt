@@ -71,7 +71,8 @@ add_test(NAME cuda-algorithms-interpreted COMMAND ${exec} --backend interp ${bui
 add_test(NAME cuda-runtime-two-devices COMMAND ${exec} --backend interp ${built}/runtime)
 set_tests_properties(cuda-runtime-two-devices PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=0,1)
 
-# add_addresses_test(NAME ENVIRONMENT FEATURES COMMAND...): two devices, which must have those features and no others.
+# add_addresses_test(NAME ENVIRONMENT FEATURES COMMAND...): two devices, unless ENVIRONMENT hides one. They must
+# have those features and no others.
 function(add_addresses_test name environment features)
     add_test(NAME cuda-addresses-${name} COMMAND ${ARGN} ${built}/addresses ${features})
     set_tests_properties(cuda-addresses-${name} PROPERTIES SKIP_RETURN_CODE 77
@@ -90,9 +91,16 @@ add_addresses_test(strict-turned-off PTX2SPV_PLAIN_ADDRESSES=1 "" ${strict} ${ex
 add_addresses_test(radeon "" "unified;virtual;large" ${on_radeon})
 add_addresses_test(radeon-mesa25 RADEON_MEMORY=mesa25 large ${on_radeon})
 add_addresses_test(radeon-unseen-imports RADEON_MEMORY=unseen-imports "virtual;large" ${on_radeon})
+set(alone CUDA_VISIBLE_DEVICES=0)
+add_addresses_test(radeon-alone ${alone} "unified;virtual;large" ${on_radeon})
+add_addresses_test(radeon-alone-mesa25 "${alone};RADEON_MEMORY=mesa25" "unified;large" ${on_radeon})
+add_addresses_test(radeon-alone-plain "${alone};RADEON_MEMORY=plain" unified ${on_radeon})
+add_addresses_test(radeon-alone-uncached "${alone};PTX2SPV_HIDE_FEATURES=deviceCoherentMemory" "unified;virtual;large" ${on_radeon})
 add_addresses_test(hip MOCK_HIP_FAULTS=access_from_start "unified;virtual;large" ${on_radeon} --backend hip)
 add_addresses_test(hip-own MOCK_HIP_FAULTS=pinned_elsewhere,lost_mappings large ${on_radeon} --backend hip)
 set_tests_properties(cuda-addresses-radeon cuda-addresses-radeon-mesa25 cuda-addresses-radeon-unseen-imports
+                     cuda-addresses-radeon-alone cuda-addresses-radeon-alone-mesa25 cuda-addresses-radeon-alone-plain
+                     cuda-addresses-radeon-alone-uncached
                      PROPERTIES LABELS radv)
 add_addresses_test(causes STRICT_MEMORY=plain "" ${strict} ${exec})
 set_tests_properties(cuda-addresses-causes PROPERTIES PASS_REGULAR_EXPRESSION

@@ -208,8 +208,7 @@ static void unified_addresses_are_chosen_first(void **state)
     assert_ok(self, launch_mix(ptx2spv_device_stream(self->device), kernel_named(self, "mix"), address, 2));
     assert_ok(self, ptx2spv_wait(self->device));
     assert_int_equal(*word, mixed(4, 2));
-    assert_fails(self, ptx2spv_share(self->device, self->device, address), USAGE, "already");
-    assert_fails(self, ptx2spv_share(self->device, self->device, zeroed_buffer(self, 4)), USAGE, "did not come from");
+    assert_fails(self, ptx2spv_share(self->device, self->device, address), USAGE, "separated and unified");
 }
 
 static void one_card_can_be_opened_twice(void **state)
@@ -219,6 +218,7 @@ static void one_card_can_be_opened_twice(void **state)
     ptx2spv_address words[2];
     assert_ok(self, ptx2spv_device_open(self->context, PTX2SPV_BACKEND_VULKAN, 0, &devices[1]));
     for (size_t i = 0; i < 2; i++) {
+        assert_ok(self, ptx2spv_device_separate_addresses(devices[i], (unsigned)i));
         assert_ok(self, ptx2spv_device_unify_addresses(devices[i]));
         assert_ok(self, ptx2spv_allocate(devices[i], 4, &words[i]));
     }
@@ -226,6 +226,8 @@ static void one_card_can_be_opened_twice(void **state)
     ptx2spv_address address;
     assert_ok(self, ptx2spv_allocate_host(devices[0], sizeof *pinned, (void **)&pinned, &address));
     assert_ok(self, ptx2spv_share(devices[1], devices[0], address));
+    assert_fails(self, ptx2spv_share(devices[1], devices[0], address), USAGE, "already");
+    assert_fails(self, ptx2spv_share(devices[1], devices[0], words[0]), USAGE, "did not come from");
     *pinned = 42;
     assert_ok(self, ptx2spv_copy_on_device(devices[1], words[1], address, sizeof *pinned));
     assert_fails(self, ptx2spv_copy_between_devices(devices[0], words[0], devices[1], words[1], 5), USAGE,

@@ -94,11 +94,19 @@ static void pinned_memory_is_coherent_where_the_device_has_that(void **state)
     assert_int_equal(kind_of_pinned(*state), BUFFER_HOST);
 }
 
+static void unified_pinned_memory_is_coherent_too(void **state)
+{
+    fixture *self = *state;
+    assert_ok(self, ptx2spv_device_unify_addresses(self->device));
+    assert_int_equal(kind_of_pinned(self) == BUFFER_COHERENT, is_radeon(self));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_VULKAN(a_barrier_is_widened_only_where_a_fence_cannot_pass_writes_on),
         ON_VULKAN(pinned_memory_is_coherent_where_the_device_has_that),
+        ON_VULKAN(unified_pinned_memory_is_coherent_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

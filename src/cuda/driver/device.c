@@ -54,12 +54,12 @@ static void print_message(void *user, ptx2spv_message_kind kind, const char *tex
     fflush(stream);
 }
 
-static CUresult open_device(ptx2spv_backend backend, size_t index)
+static CUresult open_device(ptx2spv_backend backend, size_t index, bool is_alone)
 {
     cuda_device *device = &devices[device_count];
     device->ordinal = device_count;
     device->index = index;
-    TRY(open_in_address_space(device, backend));
+    TRY(open_in_address_space(device, backend, is_alone));
     device_count++;
     device->is_cpu = device_property(device, PTX2SPV_PROPERTY_IS_CPU);
     device->max_block_threads = (uint32_t)device_property(device, PTX2SPV_PROPERTY_MAX_BLOCK_THREADS);
@@ -76,14 +76,18 @@ static CUresult open_devices(void)
     if (result_of(NULL, ptx2spv_device_count(process_context, backend, &count)))
         return CUDA_ERROR_NO_DEVICE;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    for (const char *at = visible ? visible : "0"; isdigit((unsigned char)*at) && device_count < MAX_DEVICES;) {
+    size_t indices[MAX_DEVICES];
+    size_t listed = 0;
+    for (const char *at = visible ? visible : "0"; isdigit((unsigned char)*at) && listed < MAX_DEVICES;) {
         char *end;
         size_t index = strtoul(at, &end, 10);
         if (index >= count)
             break;
-        TRY(open_device(backend, index));
+        indices[listed++] = index;
         at = end + strspn(end, ", ");
     }
+    for (size_t i = 0; i < listed; i++)
+        TRY(open_device(backend, indices[i], listed == 1));
     if (device_count)
         return CUDA_SUCCESS;
     ptx2spv_cuda_say("CUDA_VISIBLE_DEVICES='%s' names no device; 'ptx2spv devices' gives their numbers",

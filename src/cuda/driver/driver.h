@@ -198,7 +198,7 @@ void watch_process(void);
 bool is_exiting(void);
 
 /* host_memory.c: opens a device with addresses that no other has, and with the host's if it can have those. */
-CUresult open_in_address_space(cuda_device *device, ptx2spv_backend backend);
+CUresult open_in_address_space(cuda_device *device, ptx2spv_backend backend, bool is_alone);
 
 /* context.c */
 

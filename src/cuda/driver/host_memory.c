@@ -5,16 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static CUresult open_apart(cuda_device *device, ptx2spv_backend backend)
+static CUresult open_apart(cuda_device *device, ptx2spv_backend backend, bool is_alone)
 {
     if (result_of(NULL, ptx2spv_device_open(libptx2spv_context(), backend, device->index, &device->backing)))
         return CUDA_ERROR_NO_DEVICE;
+    if (is_alone)
+        return CUDA_SUCCESS;
     return result_of(NULL, ptx2spv_device_separate_addresses(device->backing, (unsigned)device->ordinal));
 }
 
-CUresult open_in_address_space(cuda_device *device, ptx2spv_backend backend)
+CUresult open_in_address_space(cuda_device *device, ptx2spv_backend backend, bool is_alone)
 {
-    TRY(open_apart(device, backend));
+    TRY(open_apart(device, backend, is_alone));
     ptx2spv_status status = ptx2spv_device_unify_addresses(device->backing);
     device->is_unified = !status;
     if (status != PTX2SPV_ERROR_MISSING_FEATURE && status != PTX2SPV_ERROR_DEVICE)
@@ -26,7 +28,7 @@ CUresult open_in_address_space(cuda_device *device, ptx2spv_backend backend)
     ptx2spv_cuda_say("warning: the device was lost while its addresses were tested, and is opened again with its own; "
                      "PTX2SPV_PLAIN_ADDRESSES=1 skips the test");
     ptx2spv_device_destroy(device->backing);
-    return THEN(open_apart(device, backend), result_of(NULL, ptx2spv_device_keep_addresses(device->backing)));
+    return THEN(open_apart(device, backend, is_alone), result_of(NULL, ptx2spv_device_keep_addresses(device->backing)));
 }
 
 CUresult need_managed_memory(cuda_device *device)

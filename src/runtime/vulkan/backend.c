@@ -1,5 +1,6 @@
 /* The entry to the Vulkan back end. It opens and closes a device, and holds the table of the back end's functions. */
 #include "runtime/vulkan/images.h"
+#include "support/pages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -93,6 +94,7 @@ static void close_device(ptx2spv_device *device)
         vulkan_destroy_queue(gpu);
         vulkan_drop_spare_blocks(gpu);
         gpu->vk.DestroyBuffer(gpu->device, gpu->memory.claim, NULL);
+        pages_release(gpu->memory.mirror_claim, GRANULE_BYTES);
         if (!device->is_adopted)
             gpu->vk.DestroyDevice(gpu->device, NULL);
     }

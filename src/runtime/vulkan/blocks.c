@@ -128,8 +128,10 @@ uint64_t vulkan_max_ordinary_bytes(const vulkan_device *gpu)
 
 static bool must_be_placed(const vulkan_device *gpu, pool_kind pool, uint64_t size)
 {
-    return pool == POOL_PINNED || size > vulkan_max_ordinary_bytes(gpu) ||
-           (pool == POOL_DEVICE && gpu->common->is_unified && !gpu->memory.has_host_addresses);
+    if (size > vulkan_max_ordinary_bytes(gpu))
+        return true;
+    return gpu->common->is_unified && !gpu->memory.mirror_claim &&
+           (pool == POOL_PINNED || (pool == POOL_DEVICE && !gpu->memory.has_host_addresses));
 }
 
 static VkResult create_block(vulkan_device *gpu, pool_kind pool, buffer_kind kind, uint64_t size, memory_block **block)
@@ -142,7 +144,9 @@ static VkResult create_block(vulkan_device *gpu, pool_kind pool, buffer_kind kin
         made.address = made.placed.address;
         made.host = made.placed.host;
     } else {
-        result = vulkan_create_buffer(gpu, &made.buffer, size + ALLOCATION_ALIGNMENT, NULL);
+        result = gpu->memory.mirror_claim && (pool == POOL_PINNED || pool == POOL_COHERENT)
+                     ? vulkan_create_mirrored_buffer(gpu, &made.buffer, size)
+                     : vulkan_create_buffer(gpu, &made.buffer, size + ALLOCATION_ALIGNMENT, NULL);
         made.address = align_up(made.buffer.address, ALLOCATION_ALIGNMENT);
         made.host = made.buffer.mapped ? made.buffer.mapped + (made.address - made.buffer.address) : NULL;
     }
@@ -236,10 +240,13 @@ allocation vulkan_allocate(ptx2spv_device *device, uint64_t size)
 
 allocation vulkan_allocate_host(ptx2spv_device *device, uint64_t size, bool is_pinned)
 {
-    if (is_pinned && device->is_unified)
-        return allocate_from(device, POOL_PINNED, size);
-    return allocate_from(device, is_pinned && vulkan_has_coherent_memory(vulkan_of(device)) ? POOL_COHERENT : POOL_HOST,
-                         size);
+    vulkan_device *gpu = vulkan_of(device);
+    if (!is_pinned)
+        return allocate_from(device, POOL_HOST, size);
+    bool is_imported = device->is_unified && !gpu->memory.mirror_claim;
+    if (!is_imported && vulkan_has_coherent_memory(gpu))
+        return allocate_from(device, POOL_COHERENT, size);
+    return allocate_from(device, device->is_unified ? POOL_PINNED : POOL_HOST, size);
 }
 
 static allocation use_part(vulkan_device *gpu, memory_block *block, ptx2spv_address address, uint64_t size, void *host)

@@ -1,6 +1,7 @@
 /* Creates buffers, and chooses a memory type for each kind from a table of preferred and required properties. It does
  * not assume that the host can map device-local memory, or that a device address is a host pointer. */
 #include "runtime/vulkan/state.h"
+#include "support/bits.h"
 
 enum {
     LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
@@ -99,6 +100,7 @@ typedef struct memory_source {
     uint64_t host_bytes;
     bool is_replayed;
     uint64_t opaque;
+    bool is_mirrored;
 } memory_source;
 
 static VkResult allocate_from_source(vulkan_device *gpu, buffer_kind kind, VkMemoryRequirements needs,
@@ -133,6 +135,8 @@ static VkResult give_memory(vulkan_device *gpu, vulkan_buffer *buffer, memory_so
     VkMemoryRequirements needs;
     uint32_t type;
     gpu->vk.GetBufferMemoryRequirements(gpu->device, buffer->buffer, &needs);
+    if (source.is_mirrored)
+        needs.size = align_up(needs.size, gpu->memory.mirror_alignment);
     VkResult result = allocate_from_source(gpu, buffer->kind, needs, source, &buffer->memory, &type);
     if (result == VK_SUCCESS)
         result = gpu->vk.BindBufferMemory(gpu->device, buffer->buffer, buffer->memory, 0);
@@ -140,6 +144,8 @@ static VkResult give_memory(vulkan_device *gpu, vulkan_buffer *buffer, memory_so
         return result;
     if (has_address(buffer->kind))
         buffer->address = vulkan_buffer_address(gpu, buffer->buffer);
+    if (source.is_mirrored)
+        return vulkan_map_mirror(gpu, buffer, needs.size);
     void *mapped = source.host;
     if (!(rules[buffer->kind].mapped_with & ~gpu->properties.memory.memoryTypes[type].propertyFlags))
         result = gpu->vk.MapMemory(gpu->device, buffer->memory, 0, VK_WHOLE_SIZE, 0, &mapped);
@@ -172,6 +178,11 @@ VkResult vulkan_create_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_
 VkResult vulkan_create_replayed_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, uint64_t opaque)
 {
     return create_buffer(gpu, buffer, size, (memory_source){.is_replayed = true, .opaque = opaque});
+}
+
+VkResult vulkan_create_mirrored_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size)
+{
+    return create_buffer(gpu, buffer, size, (memory_source){.is_mirrored = true});
 }
 
 void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer)

@@ -3,6 +3,7 @@
  * - buffers.c creates buffers, and chooses their memory.
  * - sparse.c binds memory into sparse buffers at chosen addresses.
  * - placed.c puts memory of any size at addresses that the host has reserved, and provides virtual memory.
+ * - mirrors.c does the opposite, and puts the host's mapping at a fixed distance from the driver's address.
  * - window.c finds out how a device can do that, and unifies its addresses.
  * - blocks.c cuts allocations from all of these.
  *
@@ -16,6 +17,10 @@
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 #define KERNEL_USAGE (TRANSFER_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
 #define IMPORT_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+
+/* The system scatters a process's mappings over at most one zone, so the window is nearly always the same from run to
+ * run, and cached translations stay valid. */
+#define ZONE_BYTES (UINT64_C(1) << 44)
 
 typedef struct vulkan_device vulkan_device;
 
@@ -74,7 +79,7 @@ typedef enum pool_kind {
     POOL_DEVICE,
     POOL_HOST,
     POOL_PINNED,   /* Takes the place of POOL_HOST on a unified device, for memory that the program points to. */
-    POOL_COHERENT, /* Does so on any other device that has BUFFER_COHERENT. */
+    POOL_COHERENT, /* Takes the place of both where the device has BUFFER_COHERENT, unless that must be imported. */
     POOL_COUNT
 } pool_kind;
 
@@ -106,6 +111,11 @@ typedef struct vulkan_memory {
     bool spans_take_imports;
     VkMemoryRequirements sparse_needs;
 
+    bool can_mirror;
+    uint64_t mirror_alignment;
+    uint64_t first_mirror; /* The host address of the one that was tested. */
+    uint8_t *mirror_claim; /* Set if pinned memory is mirrored. It keeps other devices from doing the same. */
+
     memory_pool pools[POOL_COUNT];
     tree borrowed; /* The blocks that hold other devices' pinned memory, by address. */
     struct memory_block *unused_blocks;
@@ -130,6 +140,9 @@ VkResult vulkan_create_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_
 
 /* The same, with memory at this capture-replay address, or at one that the driver chooses if it is 0. */
 VkResult vulkan_create_replayed_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size, uint64_t opaque);
+
+/* The same, for host-visible memory that vulkan_map_mirror() maps. */
+VkResult vulkan_create_mirrored_buffer(vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size);
 void vulkan_destroy_buffer(vulkan_device *gpu, vulkan_buffer *buffer);
 ptx2spv_address vulkan_buffer_address(const vulkan_device *gpu, VkBuffer buffer);
 
@@ -175,6 +188,19 @@ VkResult vulkan_place(vulkan_device *gpu, buffer_kind kind, placed_range *range)
 void vulkan_unplace(vulkan_device *gpu, const placed_range *range);
 
 extern const address_backend vulkan_addresses;
+
+/* mirrors.c */
+
+VkResult vulkan_map_mirror(const vulkan_device *gpu, vulkan_buffer *buffer, uint64_t size);
+
+/* Has a kernel prove it, for the present `window`. */
+bool vulkan_can_mirror(vulkan_device *gpu);
+
+/* Sets `mirror_claim`, unless another device of the process has those host addresses. */
+bool vulkan_claim_mirrors(vulkan_device *gpu);
+
+/* coherence.c: whether a kernel and the host see each other's writes to a mapped buffer, which is then destroyed. */
+bool vulkan_try_host_buffer(vulkan_device *gpu, vulkan_buffer *buffer, bool is_atomic);
 
 /* window.c */
 

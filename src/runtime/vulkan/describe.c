@@ -54,11 +54,13 @@ static void describe_memory(ptx2spv_device *device, text *out)
 {
     text_printf(out, "  memory: %" PRIu64 " MiB in one allocation, ",
                 device_query(device, PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES) >> 20);
-    if (vulkan_of(device)->memory.places_host_pages)
-        text_printf(out, "managed and virtual memory\n");
-    else
-        text_printf(out, "no managed%s memory, since %s\n", device->why_no_virtual_memory ? " or virtual" : "",
-                    vulkan_why_not_unified(device));
+    const vulkan_memory *memory = &vulkan_of(device)->memory;
+    bool is_managed = memory->places_host_pages || memory->can_mirror;
+    text_printf(out, "%smanaged memory, %svirtual memory", is_managed ? "" : "no ",
+                device->why_no_virtual_memory ? "no " : "");
+    if (!is_managed || device->why_no_virtual_memory)
+        text_printf(out, ", since %s", vulkan_why_not_unified(device));
+    text_printf(out, "\n");
 }
 
 /* Nothing is written where the device has them all. */

@@ -13,6 +13,9 @@ enum {
 /* These are declared here because the oldest Vulkan headers that we support lack them. */
 #define MAXIMAL_RECONVERGENCE_VERSION VK_MAKE_API_VERSION(0, 1, 3, 276)
 #define MAXIMAL_RECONVERGENCE_STRUCTURE ((VkStructureType)1000434000)
+#define PLACED_MAPS_STRUCTURE ((VkStructureType)1000272000)
+#define PLACED_MAPS_EXTENSION "VK_EXT_map_memory_placed"
+#define MAP_MEMORY_2_EXTENSION "VK_KHR_map_memory2"
 #define COOPERATIVE_MATRIX_STRUCTURE ((VkStructureType)1000506000)
 
 typedef struct cooperative_matrix_features {
@@ -28,6 +31,14 @@ typedef struct maximal_reconvergence_features {
     VkBool32 shaderMaximalReconvergence;
 } maximal_reconvergence_features;
 
+typedef struct placed_map_features {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 memoryMapPlaced;
+    VkBool32 memoryMapRangePlaced;
+    VkBool32 memoryUnmapReserve;
+} placed_map_features;
+
 typedef struct feature_chain {
     VkPhysicalDeviceFeatures2 core;
     VkPhysicalDeviceVulkan11Features core11;
@@ -42,6 +53,7 @@ typedef struct feature_chain {
     cooperative_matrix_features matrices;
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
     VkPhysicalDeviceCoherentMemoryFeaturesAMD coherence;
+    placed_map_features placed_maps;
     /* Not in the chain: the float controls are properties, which need no enabling. */
     VkPhysicalDeviceVulkan12Properties floats;
 } feature_chain;
@@ -70,15 +82,15 @@ static const struct link {
     {AT(executables), STRUCTURE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), 0,
      "VK_KHR_pipeline_executable_properties"},
     {AT(coherence), STRUCTURE(COHERENT_MEMORY_FEATURES_AMD), 0, "VK_AMD_device_coherent_memory"},
+    {AT(placed_maps), PLACED_MAPS_STRUCTURE, 0, PLACED_MAPS_EXTENSION},
 };
 
 /* Extensions with no features of their own. Only with the first may timestamps of two submissions be compared. */
-static const char *const plain_extensions[] = {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME,
-                                               VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
-                                               VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,
-                                               VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME,
-                                               VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME,
-                                               VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME};
+static const char *const plain_extensions[] = {
+    VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME,  VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
+    VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,          MAP_MEMORY_2_EXTENSION,
+    VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME,
+    VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME};
 
 /* Where each row of features.def lies in a feature_chain. A row with no line here does not compile. */
 #define MEMBER_BUFFER_DEVICE_ADDRESS core12.bufferDeviceAddress
@@ -150,10 +162,9 @@ static const struct extra {
 
 /* These serve to choose addresses (window.c), which we do only on a device that we create. */
 static const struct extra address_extras[] = {
-    EXTRA(core.features, sparseBinding),
-    EXTRA(core.features, sparseResidencyBuffer),
-    EXTRA(core.features, sparseResidencyAliased),
-    EXTRA(core12, bufferDeviceAddressCaptureReplay),
+    EXTRA(core.features, sparseBinding),          EXTRA(core.features, sparseResidencyBuffer),
+    EXTRA(core.features, sparseResidencyAliased), EXTRA(core12, bufferDeviceAddressCaptureReplay),
+    EXTRA(placed_maps, memoryMapPlaced),
 };
 
 static VkBool32 *flag_at(feature_chain *chain, size_t offset)
@@ -218,6 +229,9 @@ static void read_extensions(vulkan_device *gpu, const VkDeviceCreateInfo *create
     for (uint32_t i = 0; i < count; i++) {
         const char *name = gpu->extensions.items[i].extensionName;
         if (created && !vulkan_enables_extension(created, name))
+            continue;
+        bool places_maps = strcmp(name, PLACED_MAPS_EXTENSION) == 0 || strcmp(name, MAP_MEMORY_2_EXTENSION) == 0;
+        if (places_maps && (hides_newer || gpu->common->is_adopted))
             continue;
         if (!hides_newer || (strcmp(name, feature_table[FEATURE_MAXIMAL_RECONVERGENCE].extension) != 0 &&
                              strcmp(name, feature_table[FEATURE_COOPERATIVE_MATRIX].extension) != 0))

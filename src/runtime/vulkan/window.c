@@ -9,9 +9,6 @@
 
 #include <string.h>
 
-/* The system scatters a process's mappings over at most one zone, so the window is nearly always the same from run to
- * run, and cached translations stay valid. */
-#define ZONE_BYTES (UINT64_C(1) << 44)
 #define WINDOW_STEP_BYTES (UINT64_C(1) << 40)
 #define MAX_PIECE_BYTES (UINT64_C(2) << 30)
 #define CANNOT_FOLLOW "the driver's addresses cannot follow the host's"
@@ -20,6 +17,7 @@
 enum {
     SEPARATION_SHIFT = 48,
     MAX_WINDOWS = 8,
+    EMPTY_ZONE = 2,
     /* The probe touches the last word of one piece and the first of the next, in device memory and then in pinned. */
     WORDS_IN_RANGE = 2,
     RANGE_COUNT = 2,
@@ -155,6 +153,34 @@ static const char *find_anchor(vulkan_device *gpu, uint64_t *anchor)
 /* Returns why the device has no virtual memory, or NULL if it has. */
 static const char *choose_placement(vulkan_device *gpu)
 {
+    uint64_t anchor;
+    uint64_t sparse_anchor;
+    const char *cause = find_anchor(gpu, &anchor);
+    if (cause)
+        return cause;
+    cause = vulkan_check_sparse(gpu, &sparse_anchor);
+    cause = cause ? cause : try_placement(gpu, PLACEMENT_SPARSE, sparse_anchor);
+    if (cause)
+        try_placement(gpu, PLACEMENT_ADJACENT, anchor);
+    return cause;
+}
+
+/* With no placement, the window need only put the driver's own addresses in a zone that the host leaves empty. */
+static void try_mirrors(void *data)
+{
+    vulkan_device *gpu = data;
+    vulkan_buffer sample = {BUFFER_HOST};
+    if (!gpu->memory.placement && vulkan_create_buffer(gpu, &sample, ALLOCATION_ALIGNMENT, NULL) == VK_SUCCESS) {
+        gpu->memory.window =
+            ((sample.address + gpu->common->target.address_offset) / ZONE_BYTES - EMPTY_ZONE) * ZONE_BYTES;
+        vulkan_destroy_buffer(gpu, &sample);
+    }
+    gpu->memory.can_mirror = vulkan_can_mirror(gpu);
+}
+
+/* Returns why the device has no virtual memory, or NULL if it has. */
+static const char *probe(vulkan_device *gpu)
+{
     vulkan_memory *memory = &gpu->memory;
     if (gpu->common->is_adopted)
         return "an application's device keeps the addresses that the application knows";
@@ -168,15 +194,8 @@ static const char *choose_placement(vulkan_device *gpu)
         memory->piece_bytes = largest_piece(gpu);
         return NULL;
     }
-    uint64_t anchor;
-    uint64_t sparse_anchor;
-    const char *cause = find_anchor(gpu, &anchor);
-    if (cause)
-        return cause;
-    cause = vulkan_check_sparse(gpu, &sparse_anchor);
-    cause = cause ? cause : try_placement(gpu, PLACEMENT_SPARSE, sparse_anchor);
-    if (cause)
-        try_placement(gpu, PLACEMENT_ADJACENT, anchor);
+    const char *cause = choose_placement(gpu);
+    context_try(gpu->common->context, try_mirrors, gpu);
     return cause;
 }
 
@@ -187,7 +206,7 @@ void vulkan_probe_addresses(ptx2spv_device *device)
         return;
     gpu->memory.has_probed = true;
     device->why_no_virtual_memory = "the host ran out of memory while its addresses were tested";
-    device->why_no_virtual_memory = choose_placement(gpu);
+    device->why_no_virtual_memory = probe(gpu);
     uint64_t *properties = device->properties;
     properties[PTX2SPV_PROPERTY_VIRTUAL_GRANULE_BYTES] = device->why_no_virtual_memory ? 0 : GRANULE_BYTES;
     if (gpu->memory.placement)
@@ -216,11 +235,13 @@ const char *vulkan_why_not_unified(const ptx2spv_device *device)
 
 void vulkan_unify(ptx2spv_device *device)
 {
-    const vulkan_memory *memory = &vulkan_of(device)->memory;
+    vulkan_device *gpu = vulkan_of(device);
     vulkan_probe_addresses(device);
-    vulkan_try(vulkan_of(device), vulkan_of(device)->queue.broken, "test the addresses that we chose");
-    if (!memory->places_host_pages)
-        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s cannot have the host's addresses: %s",
-                    device->target.name, vulkan_why_not_unified(device));
-    set_offset(device, memory->window);
+    vulkan_try(gpu, gpu->queue.broken, "test the addresses that we chose");
+    bool mirrors = gpu->memory.can_mirror && !device->is_separated && vulkan_claim_mirrors(gpu);
+    if (!mirrors && !gpu->memory.places_host_pages)
+        device_fail(device, PTX2SPV_ERROR_MISSING_FEATURE, "%s cannot have the host's addresses%s: %s",
+                    device->target.name, gpu->memory.can_mirror ? " beside another device" : "",
+                    vulkan_why_not_unified(device));
+    set_offset(device, gpu->memory.window);
 }

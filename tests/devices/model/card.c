@@ -108,6 +108,8 @@ static opened_device read_request(const VkDeviceCreateInfo *info)
                             .has_capture_replay = (core12 && core12->bufferDeviceAddressCaptureReplay) ||
                                                   (own && own->bufferDeviceAddressCaptureReplay),
                             .has_device_coherence = coherence && coherence->deviceCoherentMemory};
+    const VkBaseOutStructure *placed = find_structure(info, PLACED_MAP_FEATURES);
+    device.has_placed_maps = placed && *(const VkBool32 *)(placed + 1);
     if (core || info->pEnabledFeatures)
         device.features = core ? core->features : *info->pEnabledFeatures;
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++)

@@ -89,6 +89,7 @@ typedef struct opened_device {
     bool has_capture_replay;
     bool has_device_coherence;
     bool has_imports;
+    bool has_placed_maps;
     _Atomic bool is_lost; /* It will apply no more bindings. */
     _Atomic uint32_t allocation_count;
     _Atomic uint64_t sparse_bytes;
@@ -132,6 +133,11 @@ struct VkDeviceMemory_T {
     uint8_t *decoy;     /* What a sparse buffer gets for an import, under SWITCH_UNSEEN_IMPORTS. */
     _Atomic uint32_t pending_binds;
 };
+
+/* vkMapMemory2KHR with VK_EXT_map_memory_placed, which are newer than the oldest supported headers. */
+#define PLACED_MAP_FEATURES ((VkStructureType)1000272000)
+struct memory_map_info;
+VkResult map_memory_placed(VkDevice device, const struct memory_map_info *info, void **pointer);
 
 /* buffers.c */
 

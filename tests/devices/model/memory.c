@@ -212,6 +212,39 @@ VkResult modelMapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize off
     return VK_SUCCESS;
 }
 
+struct memory_map_info {
+    VkBaseInStructure header;
+    VkMemoryMapFlags flags;
+    VkDeviceMemory memory;
+    VkDeviceSize offset;
+    VkDeviceSize size;
+};
+
+/* As on RADV, whatever was at the address is replaced. */
+VkResult map_memory_placed(VkDevice device, const struct memory_map_info *info, void **pointer)
+{
+    const VkBaseInStructure *placed = find_structure(info, (VkStructureType)1000272002);
+    VkDeviceMemory memory = info->memory;
+    if (info->flags != 1)
+        give_up("vkMapMemory2KHR is modelled only with VK_MEMORY_MAP_PLACED_BIT_EXT");
+    require(device_of(device)->has_placed_maps, "VkMemoryMapInfo-flags-09569", "memoryMapPlaced is not enabled");
+    require(placed, "VkMemoryMapInfo-flags-09570", "a placed mapping has no address");
+    void *address = *(void *const *)(placed + 1);
+    require(!info->offset && info->size == VK_WHOLE_SIZE, "VkMemoryMapInfo-flags-09572",
+            "only a part of a memory is placed");
+    require(memory->pages.size % HOST_PAGE_BYTES == 0, "VkMemoryMapInfo-flags-09651",
+            "a placed memory is not whole pages");
+    require(!memory->is_imported, "VkMemoryMapInfo-flags-09575", "imported memory is placed");
+    require((uintptr_t)address % HOST_PAGE_BYTES == 0, "VkMemoryMapPlacedInfoEXT-pPlacedAddress-09577",
+            "a placed mapping's address is not aligned");
+    if (mremap(memory->pages.host, memory->pages.size, memory->pages.size, MREMAP_MAYMOVE | MREMAP_FIXED, address) ==
+        MAP_FAILED)
+        return VK_ERROR_MEMORY_MAP_FAILED;
+    memory->pages.host = address;
+    map_addresses(&memory->device->card->addresses, memory->pages);
+    return modelMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, pointer);
+}
+
 void modelUnmapMemory(VkDevice device, VkDeviceMemory memory)
 {
     require(memory->is_mapped, "vkUnmapMemory-memory-00689", "memory is unmapped that is not mapped");

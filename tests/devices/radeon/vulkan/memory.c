@@ -27,4 +27,5 @@ const card_design *design(void)
 }
 
 #define ROW(name) OFFER(name, model##name),
-const offered_function memory_functions[] = {MEMORY_FUNCTIONS(ROW){NULL}};
+const offered_function memory_functions[] = {
+    MEMORY_FUNCTIONS(ROW){"vkMapMemory2KHR", (PFN_vkVoidFunction)map_memory_placed}, {NULL}};
