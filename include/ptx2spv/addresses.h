@@ -46,7 +46,7 @@ PTX2SPV_API ptx2spv_status ptx2spv_copy_between_devices(ptx2spv_device *to_devic
  * separately, and then mapped together, so that an array can grow without moving. Every size and address here is a
  * multiple of the granule. Kernels, copies and fills may cross from one mapping into the next. */
 
-/* `alignment` is 0 or a power of two. `hint` is 0, or the address to use if it is free. */
+/* `alignment` is 0 or a power of two. `hint` is 0, or the address to use if it is free and the device can reach it. */
 PTX2SPV_API ptx2spv_status ptx2spv_reserve(ptx2spv_device *device, size_t size, size_t alignment, ptx2spv_address hint,
                                            ptx2spv_address *address);
 

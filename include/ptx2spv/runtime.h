@@ -100,7 +100,8 @@ PTX2SPV_API ptx2spv_status ptx2spv_allocate_host(ptx2spv_device *device, size_t 
 /* Makes memory that the caller owns behave like that of ptx2spv_allocate_host(), until its address is freed. */
 PTX2SPV_API ptx2spv_status ptx2spv_map_host(ptx2spv_device *device, void *host, size_t size, ptx2spv_address *address);
 
-/* Waits until the device is idle, then frees memory of any of those three kinds. Accepts 0. */
+/* Waits until the device is idle, then frees memory of any of those three kinds. Accepts 0. A lost device frees it too,
+ * and gives PTX2SPV_ERROR_DEVICE. */
 PTX2SPV_API ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address address);
 
 /* The numbers are stable, and later versions may add kinds. Take one that you do not know for an address that belongs

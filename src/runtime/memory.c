@@ -179,16 +179,28 @@ ptx2spv_status ptx2spv_map_host(ptx2spv_device *device, void *host, size_t size,
     return status;
 }
 
+static void wait_until_idle(void *data)
+{
+    ptx2spv_device *device = data;
+    stream_drain(&device->all_streams);
+    device_synchronize(device);
+}
+
+/* A lost device lets go of memory too, since the host's pages and addresses will be used again. */
 static void release(void *data)
 {
     call *job = data;
-    stream_drain(&job->device->all_streams);
+    ptx2spv_context *context = job->device->context;
+    ptx2spv_status waited = context_try(context, wait_until_idle, job->device);
+    if (waited && waited != PTX2SPV_ERROR_DEVICE)
+        context_rethrow(context);
     const allocation *owner = index_find_address(job->device, job->address, 1);
     if (!owner || owner->address != job->address || owner->kind == PTX2SPV_MEMORY_INTERNAL || owner->physical)
         device_fail(job->device, PTX2SPV_ERROR_USAGE,
                     "the address 0x%" PRIx64 " did not come from ptx2spv_allocate(), or is free already", job->address);
-    device_synchronize(job->device);
     device_free(job->device, job->address);
+    if (waited)
+        context_rethrow(context);
 }
 
 ptx2spv_status ptx2spv_free(ptx2spv_device *device, ptx2spv_address address)

@@ -163,15 +163,20 @@ static void misuse_of_virtual_memory_is_refused(void **state)
     assert_fails(self, ptx2spv_fill(self->device, start + 2 * granule, 0, 1), USAGE, "in no allocation");
 }
 
+static void need_memory(const fixture *self, uint64_t size)
+{
+    if (property(self, PTX2SPV_PROPERTY_MEMORY_BYTES) < size) {
+        print_message("skipped: the device has less than %u GiB\n", (unsigned)(size >> 30));
+        skip();
+    }
+}
+
 /* The device is not unified, so the kernel runs as a stored module would. */
 static void an_allocation_may_be_larger_than_a_buffer(void **state)
 {
     fixture *self = *state;
     const uint64_t size = UINT64_C(5) << 30;
-    if (property(self, PTX2SPV_PROPERTY_MEMORY_BYTES) < size) {
-        print_message("skipped: the device has less than 5 GiB\n");
-        skip();
-    }
+    need_memory(self, size);
     ptx2spv_address start;
     assert_true(property(self, PTX2SPV_PROPERTY_MAX_ALLOCATION_BYTES) >= size);
     assert_ok(self, ptx2spv_allocate(self->device, size, &start));
@@ -186,6 +191,22 @@ static void an_allocation_may_be_larger_than_a_buffer(void **state)
         assert_int_equal(word_at(self, start + offsets[i]), mixed(i, 7));
     assert_ok(self, ptx2spv_free(self->device, start));
     assert_fails(self, ptx2spv_allocate(self->device, (size_t)1 << 50, &start), OUT_OF_MEMORY, "there are only");
+}
+
+/* Nothing has yet asked for the addresses to be tested, and these sizes round up to around the largest buffer. */
+static void sizes_near_the_largest_buffer_can_be_allocated(void **state)
+{
+    const fixture *self = *state;
+    const uint64_t limit = UINT64_C(4) << 30;
+    need_memory(self, limit);
+    for (uint64_t shortfall = 1024; shortfall; shortfall -= 128) {
+        ptx2spv_address start;
+        uint64_t size = limit - shortfall;
+        assert_ok(self, ptx2spv_allocate(self->device, size, &start));
+        assert_ok(self, ptx2spv_fill(self->device, start + size - 4, 1, 4));
+        assert_int_equal(word_at(self, start + size - 4), 0x01010101);
+        assert_ok(self, ptx2spv_free(self->device, start));
+    }
 }
 
 static void unified_addresses_are_chosen_first(void **state)
@@ -292,11 +313,16 @@ static void stored_modules_are_kept_from_shifted_addresses(void **state)
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
-        ON_BOTH(rows_cross_from_one_mapping_into_the_next),        ON_BOTH(an_image_is_copied_across_mappings),
-        ON_BOTH(memory_keeps_its_bytes_from_mapping_to_mapping),   ON_BOTH(misuse_of_virtual_memory_is_refused),
-        ON_VULKAN(an_allocation_may_be_larger_than_a_buffer),      ON_BOTH(unified_addresses_are_chosen_first),
-        ON_BOTH(two_modules_share_their_managed_variables),        ON_VULKAN(one_card_can_be_opened_twice),
+        ON_BOTH(rows_cross_from_one_mapping_into_the_next),
+        ON_BOTH(an_image_is_copied_across_mappings),
+        ON_BOTH(memory_keeps_its_bytes_from_mapping_to_mapping),
+        ON_BOTH(misuse_of_virtual_memory_is_refused),
+        ON_VULKAN(an_allocation_may_be_larger_than_a_buffer),
+        ON_BOTH(unified_addresses_are_chosen_first),
+        ON_BOTH(two_modules_share_their_managed_variables),
+        ON_VULKAN(one_card_can_be_opened_twice),
         ON_VULKAN(stored_modules_are_kept_from_shifted_addresses),
+        ON_VULKAN(sizes_near_the_largest_buffer_can_be_allocated),
     };
     const struct CMUnitTest hip_tests[] = {
         ON_HIP(rows_cross_from_one_mapping_into_the_next),      ON_HIP(an_image_is_copied_across_mappings),

@@ -103,6 +103,8 @@ static void a_lost_device_is_an_error_from_then_on(void **state)
     assert_fails(self, launch_mix(stream, mix, word, 1), DEVICE, "the device was lost");
     assert_fails(self, ptx2spv_copy_to_host(self->device, &(uint32_t){0}, word, 4), DEVICE, "the device was lost");
     assert_fails(self, ptx2spv_event_record(event, stream), DEVICE, "the device was lost");
+    assert_fails(self, ptx2spv_free(self->device, word), DEVICE, "the device was lost");
+    assert_int_equal(ptx2spv_find_address(self->device, word, NULL), PTX2SPV_MEMORY_NONE);
     ptx2spv_event_destroy(event);
     close_fixture(state);
     assert_true(was_called);
@@ -146,6 +148,19 @@ static void exhausted_memory_is_an_error_that_passes(void **state)
     assert_int_equal(word_at(self, buffers[0]), 7);
 }
 
+static void small_allocations_share_the_drivers_on_a_full_device(void **state)
+{
+    const fixture *self = *state;
+    ptx2spv_address address;
+    assert_ok(self, ptx2spv_device_unify_addresses(self->device));
+    for (unsigned i = 0; i < 4; i++)
+        assert_ok(self, ptx2spv_allocate(self->device, STRICT_HEAP_BYTES / 4 - (1 << 20), &address));
+    for (unsigned i = 0; i < 10 * STRICT_MAX_ALLOCATIONS; i++)
+        assert_ok(self, ptx2spv_allocate(self->device, 10000, &address));
+    assert_ok(self, ptx2spv_fill(self->device, address, 1, 4));
+    assert_int_equal(word_at(self, address), 0x01010101);
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, open_device, close_device)
 
 int main(void)
@@ -157,10 +172,14 @@ int main(void)
         return 1;
     }
     const struct CMUnitTest tests[] = {
-        TEST(a_stored_module_is_spread_unless_it_would_notice), TEST(a_long_grid_is_spread_over_submissions),
-        TEST(slow_launches_do_not_share_a_submission),          TEST(a_quick_kernel_soon_needs_few_submissions),
-        TEST(a_lost_device_is_an_error_from_then_on),           TEST(small_allocations_share_the_drivers),
+        TEST(a_stored_module_is_spread_unless_it_would_notice),
+        TEST(a_long_grid_is_spread_over_submissions),
+        TEST(slow_launches_do_not_share_a_submission),
+        TEST(a_quick_kernel_soon_needs_few_submissions),
+        TEST(a_lost_device_is_an_error_from_then_on),
+        TEST(small_allocations_share_the_drivers),
         TEST(exhausted_memory_is_an_error_that_passes),
+        TEST(small_allocations_share_the_drivers_on_a_full_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

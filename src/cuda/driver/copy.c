@@ -91,11 +91,14 @@ static ptx2spv_status copy_on_own_device(const copy_end *end, const ptx2spv_plac
     return PTX2SPV_OK;
 }
 
-/* Handles a copy that the stream's device cannot do alone: within the host, on another device, or between two devices.
- * It waits for the stream, and then copies outside it. */
-static CUresult copy_through_host(CUstream stream, const copy_end *to, const copy_end *from, const size_t size[3])
+CUresult wait_for_default_stream(const cuda_device *device)
 {
-    TRY(wait_for_stream(stream));
+    return device ? result_of(context_on(device->ordinal), ptx2spv_stream_wait(ptx2spv_device_stream(device->backing)))
+                  : CUDA_SUCCESS;
+}
+
+static CUresult copy_on_default_streams(const copy_end *to, const copy_end *from, const size_t size[3])
+{
     if (!to->device || !from->device)
         return result_of(NULL, copy_on_own_device(to->device ? to : from, &to->place, &from->place, size));
     if (!to->place.image && !from->place.image && size[1] * size[2] == 1)
@@ -107,10 +110,17 @@ static CUresult copy_through_host(CUstream stream, const copy_end *to, const cop
     ptx2spv_status status = copy_on_own_device(from, &middle, &from->place, size);
     if (!status)
         status = copy_on_own_device(to, &to->place, &middle, size);
-    if (!status)
-        status = ptx2spv_wait(to->device->backing);
     free(middle.host);
     return result_of(NULL, status);
+}
+
+/* Handles a copy that the stream's device cannot do alone: within the host, on another device, or between two devices.
+ * It waits for the stream, and then copies outside it, so it must also wait until the bytes have arrived. */
+static CUresult copy_through_host(CUstream stream, const copy_end *to, const copy_end *from, const size_t size[3])
+{
+    TRY(wait_for_stream(stream));
+    TRY(THEN(wait_for_default_stream(from->device), wait_for_default_stream(to->device)));
+    return THEN(copy_on_default_streams(to, from, size), wait_for_default_stream(to->device));
 }
 
 /* Host memory may have been found on another device than the stream's, which may reach it too. */

@@ -18,7 +18,7 @@ CUresult run_fill(CUstream stream, const CUDA_MEMSET_NODE_PARAMS *fill)
     ptx2spv_stream *other = ptx2spv_device_stream(memory.device->backing);
     TRY(wait_for_stream(stream));
     TRY(result_of(NULL, ptx2spv_stream_fill(other, address, fill->value, fill->elementSize, &region)));
-    return result_of(NULL, ptx2spv_stream_wait(other));
+    return wait_for_default_stream(memory.device);
 }
 
 static CUresult fill_async(CUDA_MEMSET_NODE_PARAMS fill, CUstream stream)

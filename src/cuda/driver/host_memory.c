@@ -40,13 +40,20 @@ CUresult need_managed_memory(cuda_device *device)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
+/* A lost device tells its own contexts so, and the others go on without it. */
+static CUresult result_unless_lost(const cuda_device *other, ptx2spv_status status)
+{
+    bool is_lost = status == PTX2SPV_ERROR_DEVICE && ptx2spv_query(other->backing, &(int){0}) == PTX2SPV_ERROR_DEVICE;
+    return is_lost ? CUDA_SUCCESS : result_of(NULL, status);
+}
+
 void leave_other_devices(allocation *memory)
 {
     for (CUdevice i = 0; memory->on_others && device_at(i); i++) {
         if (!memory->on_others[i])
             continue;
         device_at(i)->separate_address_count -= memory->on_others[i] != address_of(memory->host);
-        result_of(NULL, ptx2spv_free(device_at(i)->backing, memory->on_others[i]));
+        result_unless_lost(device_at(i), ptx2spv_free(device_at(i)->backing, memory->on_others[i]));
     }
     free(memory->on_others);
 }
@@ -54,9 +61,11 @@ void leave_other_devices(allocation *memory)
 static CUresult reach_from(cuda_device *other, allocation *memory)
 {
     ptx2spv_address address = memory->base.key;
-    TRY(result_of(NULL, memory->kind == ALLOCATION_REGISTERED
-                            ? ptx2spv_map_host(other->backing, memory->host, memory->size, &address)
-                            : ptx2spv_share(other->backing, memory->base.device->backing, address)));
+    ptx2spv_status status = memory->kind == ALLOCATION_REGISTERED
+                                ? ptx2spv_map_host(other->backing, memory->host, memory->size, &address)
+                                : ptx2spv_share(other->backing, memory->base.device->backing, address);
+    if (status)
+        return result_unless_lost(other, status);
     memory->on_others = memory->on_others ?: ptx2spv_cuda_new(MAX_DEVICES, sizeof *memory->on_others);
     memory->on_others[other->ordinal] = address;
     other->separate_address_count += address != address_of(memory->host);
@@ -123,14 +132,12 @@ CUresult allocate_for_variables(CUcontext context, size_t size, allocation **res
 static CUresult register_host(CUcontext context, void *host, size_t size, unsigned flags)
 {
     ptx2spv_memory where = {0, host, size};
-    if (!host || !size)
+    if (!host || !size || size > UINT64_MAX - address_of(host) || is_device_memory(address_of(host)))
         return CUDA_ERROR_INVALID_VALUE;
     if (!device_property(context->device, PTX2SPV_PROPERTY_MAPS_HOST_MEMORY))
         return ptx2spv_cuda_refuse("registering host memory, on this device,");
-    if (ptx2spv_find_pointer(device_of(context), host, NULL) ||
-        ptx2spv_find_pointer(device_of(context), (char *)host + size - 1, NULL))
-        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    TRY(result_of(context, ptx2spv_map_host(device_of(context), host, size, &where.address)));
+    ptx2spv_status status = ptx2spv_map_host(device_of(context), host, size, &where.address);
+    TRY(status == PTX2SPV_ERROR_USAGE ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : result_of(context, status));
     return make_portable(register_allocation(context, ALLOCATION_REGISTERED, where, flags));
 }
 

@@ -67,6 +67,20 @@ CUresult need_managed_memory(cuda_device *device);
 CUresult allocate_for_variables(CUcontext context, size_t size, allocation **result);
 void leave_other_devices(allocation *memory);
 
+/* virtual_memory.c */
+
+/* What cuMemMap() made. Its key is its address. */
+typedef struct mapping {
+    object base;
+    size_t size;
+    struct physical *memory;
+    ptx2spv_memory reserved; /* The reservation that it starts in. */
+    int access;              /* Only recorded: a kernel is not stopped from an access that this does not allow. */
+} mapping;
+
+/* NULL for any other kind of memory. */
+mapping *mapping_of(const located_memory *memory);
+
 /* pool.c */
 
 CUmemoryPool create_pool(CUcontext context);

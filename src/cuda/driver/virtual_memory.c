@@ -32,13 +32,6 @@ typedef struct physical {
     size_t mappings;
 } physical;
 
-typedef struct mapping {
-    object base;
-    size_t size;
-    physical *memory;
-    int access; /* Only recorded: a kernel is not stopped from an access that this does not allow. */
-} mapping;
-
 static cuda_device *device_at_location(CUmemLocation location)
 {
     return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? device_at(location.id) : NULL;
@@ -189,10 +182,12 @@ static CUresult claim(cuda_device *device, CUdeviceptr address, size_t size)
 static CUresult map_memory(CUdeviceptr address, size_t size, physical *memory)
 {
     TRY(memory ? claim(memory->device, address, size) : CUDA_ERROR_INVALID_VALUE);
+    ptx2spv_memory reserved = locate(address, CU_MEMORYTYPE_DEVICE).whole;
     TRY(result_of(NULL, ptx2spv_map(memory->backing, address, size)));
     mapping *added = create_unowned_object(sizeof *added, KIND_MAPPING, address);
     added->size = size;
     added->memory = memory;
+    added->reserved = reserved;
     memory->mappings++;
     return CUDA_SUCCESS;
 }
@@ -208,9 +203,15 @@ static mapping *mapping_at(CUdeviceptr start)
     return find_keyed_object(KIND_MAPPING, NULL, start);
 }
 
+mapping *mapping_of(const located_memory *memory)
+{
+    return memory->kind == PTX2SPV_MEMORY_VIRTUAL ? mapping_at(memory->whole.address) : NULL;
+}
+
 static mapping *mapping_around(CUdeviceptr address)
 {
-    return mapping_at(locate(address, CU_MEMORYTYPE_DEVICE).whole.address);
+    located_memory memory = locate(address, CU_MEMORYTYPE_DEVICE);
+    return mapping_of(&memory);
 }
 
 static CUresult check_whole_mappings(CUdeviceptr address, size_t size)

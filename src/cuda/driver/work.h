@@ -113,6 +113,10 @@ CUresult set_cooperative(launch *work, bool is_cooperative);
 /* copy.c, fill.c and event.c */
 
 CUresult run_copy(CUstream stream, const CUDA_MEMCPY3D *copy);
+
+/* Waits for the default stream of a device that need not be the current one, or for nothing if it is NULL. A kernel's
+ * failure goes to that device's contexts. */
+CUresult wait_for_default_stream(const cuda_device *device);
 /* A copy from pageable memory reads it during the call. This form first waits for any host function earlier in the
  * stream, which might still write that memory. */
 CUresult run_copy_in_order(CUstream stream, const CUDA_MEMCPY3D *copy);

@@ -58,14 +58,17 @@ static bool is_one_registration(const hip_calls *hip, uint8_t *host, uint64_t si
            (uintptr_t)last - (uintptr_t)first == size - 1;
 }
 
-/* HIP registers memory once for all devices, so a unified device borrows what another has registered. */
+/* HIP registers memory once for all devices, so a unified device borrows what another has registered. A refusal
+ * is the fault of the pages, and not of the device. */
 allocation hip_map_host(ptx2spv_device *device, void *host, uint64_t size)
 {
     const hip_calls *hip = hip_enter(device);
     int status = hip->HostRegister(host, size, ROCM_REGISTER_MAPPED);
     bool is_borrowed = status == ROCM_ALREADY_REGISTERED && device->is_unified && is_one_registration(hip, host, size);
-    if (!is_borrowed)
-        hip_check(device, status, "hipHostRegister");
+    if (status && !is_borrowed)
+        device_fail(device, status == ROCM_ALREADY_REGISTERED ? PTX2SPV_ERROR_USAGE : PTX2SPV_ERROR_OUT_OF_MEMORY,
+                    "cannot map %" PRIu64 " bytes at %p: hipHostRegister failed on %s: %s", size, host,
+                    device->target.name, hip->GetErrorString(status));
     return reach_host(device, (allocation){.size = size, .host = host, .is_borrowed = is_borrowed}, false);
 }
 

@@ -122,8 +122,8 @@ noreturn void vulkan_fail_to_allocate(const vulkan_device *gpu, VkResult result,
 /* An allocation is rounded up, and so is its buffer's address, since Vulkan promises less alignment than CUDA does. */
 uint64_t vulkan_max_ordinary_bytes(const vulkan_device *gpu)
 {
-    return min_u64(gpu->properties.core11.maxMemoryAllocationSize, gpu->memory.max_buffer_bytes) -
-           2 * (uint64_t)ALLOCATION_ALIGNMENT;
+    uint64_t limit = min_u64(gpu->properties.core11.maxMemoryAllocationSize, gpu->memory.max_buffer_bytes);
+    return limit - limit % ALLOCATION_ALIGNMENT - ALLOCATION_ALIGNMENT;
 }
 
 static bool must_be_placed(const vulkan_device *gpu, pool_kind pool, uint64_t size)
@@ -155,26 +155,29 @@ static VkResult create_block(vulkan_device *gpu, pool_kind pool, buffer_kind kin
     return result;
 }
 
-/* Returns a gap that is large enough, or else a segment that is a whole block. */
+/* Returns a gap that is large enough, or else a segment that is a whole block. When memory is short, small allocations
+ * still share a granule. */
 static memory_segment *add_block(vulkan_device *gpu, pool_kind pool, uint64_t size)
 {
     buffer_kind kind = pool == POOL_DEVICE ? BUFFER_DEVICE : pool == POOL_COHERENT ? BUFFER_COHERENT : BUFFER_HOST;
     bool is_small = size <= block_bytes[pool] / 2;
+    uint64_t taken = is_small ? block_bytes[pool] : size;
     memory_block *block;
-    VkResult result = create_block(gpu, pool, kind, is_small ? block_bytes[pool] : size, &block);
-    if (result == VK_SUCCESS && is_small) {
-        block->pool = &gpu->memory.pools[pool];
-        block->first = new_segment(gpu, block, block->address, block_bytes[pool]);
-        open_gap(block->first);
-        return block->first;
-    }
-    if (result != VK_SUCCESS && !(pool == POOL_PINNED && is_small)) {
+    VkResult result = create_block(gpu, pool, kind, taken, &block);
+    if (result != VK_SUCCESS) {
         vulkan_drop_spare_blocks(gpu);
-        result = create_block(gpu, pool, pool == POOL_DEVICE ? BUFFER_SPILLED : kind, size, &block);
+        if (pool != POOL_PINNED)
+            taken = max_u64(size, GRANULE_BYTES);
+        result = create_block(gpu, pool, pool == POOL_DEVICE ? BUFFER_SPILLED : kind, taken, &block);
     }
     if (result != VK_SUCCESS)
         vulkan_fail_to_allocate(gpu, result, size);
-    return new_segment(gpu, block, block->address, size);
+    block->first = new_segment(gpu, block, block->address, taken);
+    if (taken > size) {
+        block->pool = &gpu->memory.pools[pool];
+        open_gap(block->first);
+    }
+    return block->first;
 }
 
 /* Takes the start of a gap. */
@@ -259,11 +262,11 @@ static allocation use_part(vulkan_device *gpu, memory_block *block, ptx2spv_addr
 allocation vulkan_map_host(ptx2spv_device *device, void *host, uint64_t size)
 {
     vulkan_device *gpu = vulkan_of(device);
-    if (size > vulkan_max_ordinary_bytes(gpu))
-        refuse_size(gpu, size, "the program's own memory is imported as one buffer");
     make_room(gpu);
     uint64_t lead = (uintptr_t)host % gpu->memory.import_alignment;
     uint64_t whole = align_up(lead + size, gpu->memory.import_alignment);
+    if (max_u64(size, whole) > vulkan_max_ordinary_bytes(gpu))
+        refuse_size(gpu, max_u64(size, whole), "the program's own memory is imported as one buffer");
     memory_block made = {.buffer = {BUFFER_IMPORTED}};
     vulkan_try(gpu, vulkan_create_buffer(gpu, &made.buffer, whole, (uint8_t *)host - lead), "map host memory");
     return use_part(gpu, new_block(gpu, made), made.buffer.address + lead, size, host);
@@ -323,7 +326,7 @@ static void give_back(vulkan_device *gpu, memory_segment *segment)
     open_gap(segment);
 }
 
-/* One empty block is kept, so that allocating and freeing in a loop does not reach the driver. */
+/* One empty block is kept, so that allocating and freeing in a loop does not reach the driver, but not a slow one. */
 void vulkan_free(ptx2spv_device *device, const allocation *idle)
 {
     vulkan_device *gpu = vulkan_of(device);
@@ -334,7 +337,7 @@ void vulkan_free(ptx2spv_device *device, const allocation *idle)
         return;
     if (!block->pool)
         drop_block(gpu, block);
-    else if (block->pool->spare)
+    else if (block->pool->spare || block->buffer.kind == BUFFER_SPILLED)
         drop_empty_block(gpu, block);
     else
         block->pool->spare = block;

@@ -102,6 +102,7 @@ typedef struct vulkan_memory {
     placement placement;
     bool places_host_pages; /* Kernels see imported memory that was placed. */
     uint64_t window;
+    uint64_t anchor;      /* The driver's own address that the window lies below. See window.c. */
     VkBuffer claim;       /* Keeps other devices on the same card from taking the same window. */
     uint64_t piece_bytes; /* The most that one allocation of placed memory has. A power of two. */
     tree placed;
@@ -205,6 +206,10 @@ bool vulkan_try_host_buffer(vulkan_device *gpu, vulkan_buffer *buffer, bool is_a
 /* window.c */
 
 void vulkan_probe_addresses(ptx2spv_device *device);
+
+/* Whether a range that starts at this host address can be placed. That is so wherever the system itself maps pages. */
+bool vulkan_is_in_window(const vulkan_device *gpu, uint64_t host);
+
 void vulkan_separate(ptx2spv_device *device, unsigned number);
 void vulkan_unify(ptx2spv_device *device);
 

@@ -121,8 +121,10 @@ void vulkan_unplace(vulkan_device *gpu, const placed_range *range)
 
 static ptx2spv_address reserve(ptx2spv_device *device, uint64_t size, uint64_t alignment, ptx2spv_address hint)
 {
-    uint64_t bias = bias_of(vulkan_of(device));
-    return virtual_reserve_on_host(device, size, alignment, hint ? hint - bias : 0) + bias;
+    const vulkan_device *gpu = vulkan_of(device);
+    uint64_t bias = bias_of(gpu);
+    bool takes_hint = hint && vulkan_is_in_window(gpu, hint - bias);
+    return virtual_reserve_on_host(device, size, alignment, takes_hint ? hint - bias : 0) + bias;
 }
 
 static void unreserve(ptx2spv_device *device, ptx2spv_address address, uint64_t size)

@@ -87,6 +87,12 @@ static uint64_t window_below(uint64_t anchor)
     return window;
 }
 
+bool vulkan_is_in_window(const vulkan_device *gpu, uint64_t host)
+{
+    uint64_t zones_below = gpu->memory.anchor / ZONE_BYTES - (host + gpu->memory.window) / ZONE_BYTES;
+    return gpu->memory.placement == PLACEMENT_HOST || zones_below == 2 || zones_below == 3;
+}
+
 /* A card's addresses are shared by all the devices that a process opens on it, and two that had one window would want
  * the same spans. So each claims one of a few addresses below the anchor's zone, and moves its window down to match. */
 static bool claim_window(vulkan_device *gpu, uint64_t anchor)
@@ -110,6 +116,7 @@ static const char *try_placement(vulkan_device *gpu, placement tried, uint64_t a
     ptx2spv_device *device = gpu->common;
     trial job = {gpu, {{.size = 2 * GRANULE_BYTES}, {.size = 2 * GRANULE_BYTES}}};
     unsigned wanted = tried == PLACEMENT_SPARSE && memory->spans_take_imports ? RANGE_COUNT : 1;
+    memory->anchor = anchor;
     memory->window = window_below(anchor);
     if (tried == PLACEMENT_SPARSE && !claim_window(gpu, anchor))
         return REFUSED;

@@ -1,12 +1,14 @@
-// usage: addresses [unified] [virtual] [large]
+// usage: addresses [unified] [virtual] [large] [losable]
 // One address space, virtual memory, large allocations and copies between devices. The arguments name what the devices
-// must have. They must report, and refuse, the rest.
+// must have. They must report, and refuse, the rest. A `losable` device is lost when a kernel uses a bad pointer.
 #include "check.cuh"
 
+#include <chrono>
 #include <cstring>
 #include <cuda.h>
 #include <set>
 #include <string>
+#include <thread>
 
 constexpr size_t MiB = 1 << 20;
 
@@ -122,6 +124,21 @@ static void pass_pinned_parameters()
     OK(cudaFreeHost(pinned));
 }
 
+// A refusal must leave the context usable.
+static void register_twice()
+{
+    ints own(3000);
+    OK(cudaHostRegister(&own[1000], 1000 * sizeof(int), 0));
+    EXPECT(cudaErrorHostMemoryAlreadyRegistered, cudaHostRegister(own.data(), own.size() * sizeof(int), 0));
+    OK(cudaSetDevice(device_count() - 1));
+    cudaError_t again = cudaHostRegister(&own[1000], 1000 * sizeof(int), 0);
+    // A device with addresses of its own may register the memory for itself.
+    EXPECT(again ? cudaErrorHostMemoryAlreadyRegistered : cudaSuccess, again ? again : cudaHostUnregister(&own[1000]));
+    OK(cudaDeviceSynchronize());
+    OK(cudaSetDevice(0));
+    OK(cudaHostUnregister(&own[1000]));
+}
+
 // Each pair of words straddles a place where two buffers may meet.
 static void use_large_allocation(size_t size)
 {
@@ -172,6 +189,85 @@ static void copy_between_devices()
     CHECK(attributes.device == 1);
     OK(cudaFree(first));
     OK(cudaFree(second));
+}
+
+// The copy has arrived when its stream is idle, though the other device is slow to take it.
+static void copy_to_a_busy_device()
+{
+    const int sent = 42;
+    int found = 0;
+    cudaStream_t apart;
+    OK(cudaSetDevice(1));
+    int *target = on_device(ints{0});
+    OK(cudaStreamCreateWithFlags(&apart, cudaStreamNonBlocking));
+    OK(cudaLaunchHostFunc(
+        0, [](void *) { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }, nullptr));
+    OK(cudaSetDevice(0));
+    OK(cudaMemcpyAsync(target, &sent, sizeof sent, cudaMemcpyDefault, 0));
+    OK(cudaStreamSynchronize(0));
+    OK(cudaMemcpyAsync(&found, target, sizeof found, cudaMemcpyDefault, apart));
+    OK(cudaStreamSynchronize(apart));
+    CHECK(found == sent);
+    OK(cudaStreamDestroy(apart));
+    OK(cudaFree(target));
+}
+
+__global__ void trap()
+{
+    __trap();
+}
+
+// Whichever call first meets a kernel's failure, it stays with that kernel's device until a reset.
+static void meet_failure_of_other_device(cudaError_t (*meet)(int *))
+{
+    OK(cudaSetDevice(1));
+    int *memory = on_device(ints{0});
+    trap<<<1, 1>>>();
+    OK(cudaSetDevice(0));
+    meet(memory);
+    OK(cudaDeviceSynchronize());
+    OK(cudaSetDevice(1));
+    EXPECT(cudaErrorLaunchFailure, cudaDeviceSynchronize());
+    OK(cudaDeviceReset());
+    OK(cudaSetDevice(0));
+}
+
+static void outlive_other_device()
+{
+    unsigned *pinned;
+    OK(cudaMallocHost(&pinned, sizeof *pinned));
+    OK(cudaSetDevice(1));
+    add_at<<<1, 1>>>(nullptr, 0, 1);
+    EXPECT(cudaErrorLaunchFailure, cudaDeviceSynchronize());
+    OK(cudaSetDevice(0));
+    OK(cudaFreeHost(pinned));
+    pass_pinned_parameters();
+}
+
+template <class T> static T pointer_attribute(CUpointer_attribute which, CUdeviceptr pointer)
+{
+    T value;
+    std::memset(&value, 0xab, sizeof value);
+    OK(cuPointerGetAttribute(&value, which, pointer));
+    return value;
+}
+
+static void describe_pointers()
+{
+    CUdeviceptr plain, pooled;
+    CUmemoryPool pool;
+    void *host;
+    OK(cuMemAlloc(&plain, 100));
+    OK(cuMemAllocAsync(&pooled, 100, nullptr));
+    OK(cuDeviceGetMemPool(&pool, 0));
+    CHECK(pointer_attribute<CUmemoryPool>(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, pooled + 1) == pool);
+    CHECK(pointer_attribute<CUmemoryPool>(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, plain) == nullptr);
+    CHECK(pointer_attribute<unsigned>(CU_POINTER_ATTRIBUTE_MAPPED, plain) == 1);
+    CHECK(pointer_attribute<unsigned>(CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, plain) == 0);
+    CHECK(pointer_attribute<unsigned>(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, plain) == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    EXPECT(CUDA_ERROR_INVALID_VALUE, cuPointerGetAttribute(&host, CU_POINTER_ATTRIBUTE_HOST_POINTER, plain));
+    OK(cuMemFreeAsync(pooled, nullptr));
+    OK(cuMemFree(plain));
 }
 
 static CUmemAllocationProp memory_of(int device)
@@ -238,6 +334,18 @@ static void keep_handles()
     OK(cuMemSetAccess(start, 2 * MiB, &access, 1));
     OK(cuMemGetAccess(&flags, &properties.location, start + 8));
     CHECK(flags == CU_MEM_ACCESS_FLAGS_PROT_READ);
+    EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemGetAccess(&flags, &properties.location, start + 2 * MiB));
+    EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemRetainAllocationHandle(&again, (void *)(start + 2 * MiB)));
+    CHECK(pointer_attribute<unsigned>(CU_POINTER_ATTRIBUTE_MAPPED, start + 2 * MiB) == 0);
+    OK(cuMemMap(start + 2 * MiB, 2 * MiB, 0, handle, 0));
+    CHECK(pointer_attribute<CUdeviceptr>(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, start + 3 * MiB) == start);
+    CHECK(pointer_attribute<size_t>(CU_POINTER_ATTRIBUTE_RANGE_SIZE, start + 3 * MiB) == 4 * MiB);
+    CHECK(pointer_attribute<CUdeviceptr>(CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, start + 3 * MiB) == start + 2 * MiB);
+    CHECK(pointer_attribute<size_t>(CU_POINTER_ATTRIBUTE_MAPPING_SIZE, start + 3 * MiB) == 2 * MiB);
+    CHECK(pointer_attribute<unsigned>(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, start) == CU_MEM_ACCESS_FLAGS_PROT_READ);
+    CHECK(pointer_attribute<uint64_t>(CU_POINTER_ATTRIBUTE_BUFFER_ID, start) !=
+          pointer_attribute<uint64_t>(CU_POINTER_ATTRIBUTE_BUFFER_ID, start + 2 * MiB));
+    OK(cuMemUnmap(start + 2 * MiB, 2 * MiB));
     OK(cuMemRelease(handle));
     EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemRelease(handle));
     OK(cuMemRetainAllocationHandle(&again, (void *)(start + 8)));
@@ -247,6 +355,25 @@ static void keep_handles()
     CHECK(!std::memcmp(&told, &properties, sizeof told));
     OK(cuMemRelease(again));
     OK(cuMemAddressFree(start, 4 * MiB));
+}
+
+// A hint may be ignored, but whatever is reserved must be usable.
+static void reserve_far_away(CUdeviceptr hint)
+{
+    CUmemAllocationProp properties = memory_of(0);
+    CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUmemGenericAllocationHandle handle;
+    CUdeviceptr start;
+    OK(cuMemAddressReserve(&start, 2 * MiB, 0, hint, 0));
+    OK(cuMemCreate(&handle, 2 * MiB, &properties, 0));
+    OK(cuMemMap(start, 2 * MiB, 0, handle, 0));
+    OK(cuMemSetAccess(start, 2 * MiB, &access, 1));
+    OK(cuMemsetD32(start, 40, 1));
+    add_at<<<1, 1>>>((unsigned *)start, 0, 2);
+    CHECK(on_host((int *)start, 1) == ints{42});
+    OK(cuMemUnmap(start, 2 * MiB));
+    OK(cuMemRelease(handle));
+    OK(cuMemAddressFree(start, 2 * MiB));
 }
 
 int main(int count, char **arguments)
@@ -260,6 +387,8 @@ int main(int count, char **arguments)
     CHECK(attribute(cudaDevAttrUnifiedAddressing) == (int)has.count("unified"));
     CHECK(attribute(cudaDevAttrManagedMemory) == (int)has.count("unified"));
     pass_pinned_parameters();
+    register_twice();
+    describe_pointers();
     if (has.count("unified"))
         use_one_address_space();
     else
@@ -272,10 +401,21 @@ int main(int count, char **arguments)
         for (int device = 0; device < (has.count("unified") ? device_count() : 1); device++)
             grow_pool(device);
         keep_handles();
+        for (CUdeviceptr tebibytes : {1, 80, 100})
+            reserve_far_away(tebibytes << 40);
     } else {
         EXPECT(CUDA_ERROR_NOT_SUPPORTED, cuMemAddressReserve((CUdeviceptr *)&memory, 2 * MiB, 0, 0, 0));
     }
-    if (device_count() > 1)
+    if (device_count() > 1) {
         copy_between_devices();
+        copy_to_a_busy_device();
+        meet_failure_of_other_device([](int *memory) { return cudaMemset(memory, 0, sizeof *memory); });
+        meet_failure_of_other_device([](int *memory) {
+            int copy;
+            return cudaMemcpy(&copy, memory, sizeof copy, cudaMemcpyDefault);
+        });
+        if (has.count("losable"))
+            outlive_other_device();
+    }
     return failures;
 }

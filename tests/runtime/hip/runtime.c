@@ -108,12 +108,14 @@ static void two_devices_reach_the_same_host_memory(void **state)
     uint32_t own[3] = {100};
     uint32_t *pinned;
     ptx2spv_address addresses[2];
+    assert_ok(self, ptx2spv_device_separate_addresses(self->device, 0));
+    assert_ok(self, ptx2spv_device_separate_addresses(other, 1));
     assert_ok(self, ptx2spv_device_unify_addresses(other));
     assert_ok(self, ptx2spv_allocate_host(other, sizeof *pinned, (void **)&pinned, &addresses[0]));
     assert_ok(self, ptx2spv_map_host(other, own, 2 * sizeof *own, &addresses[1]));
-    assert_fails(self, ptx2spv_map_host(self->device, own, sizeof *own, &addresses[1]), DEVICE, "registered already");
+    assert_fails(self, ptx2spv_map_host(self->device, own, sizeof *own, &addresses[1]), USAGE, "registered already");
     assert_ok(self, ptx2spv_device_unify_addresses(self->device));
-    assert_fails(self, ptx2spv_map_host(self->device, own, sizeof own, &addresses[1]), DEVICE, "registered already");
+    assert_fails(self, ptx2spv_map_host(self->device, own, sizeof own, &addresses[1]), USAGE, "registered already");
     assert_ok(self, ptx2spv_map_host(self->device, own, sizeof *own, &addresses[1]));
     assert_ok(self, ptx2spv_share(self->device, other, addresses[0]));
     *pinned = 200;
