@@ -212,10 +212,17 @@ static void set_variables(lifter *state)
     }
 }
 
-/* The loops in printf and malloc look like polling loops, but no builtin ever waits for another thread. Saying so keeps
- * their kernels from being scheduled as if they did. */
+static bool is_barrier(const ir_instruction *instruction)
+{
+    return instruction->op == IR_BARRIER || instruction->op == IR_NAMED_BARRIER;
+}
+
+/* The loops in printf and malloc look like polling loops, but only a builtin with a barrier ever waits for another
+ * thread. Saying so keeps their kernels from being scheduled as if they did. */
 static void mark_builtin_accesses(ir_function *function)
 {
+    if (ir_has_any(function, is_barrier))
+        return;
     ir_for_each_value (function, value) {
         ir_instruction *instruction = ir_at(function, value);
         if (instruction->mode.order != IR_ORDER_WEAK)

@@ -12,9 +12,10 @@ enum {
     FIRST_INDEPENDENT_ARCHITECTURE = 70 /* The first whose threads each have a program counter. */
 };
 
-/* The functions that CUDA's driver supplies to every module (PTX Writer's Guide to Interoperability, "System calls").
- */
-static const char *const system_calls[] = {"vprintf", "malloc", "free", "__assertfail"};
+/* The functions that CUDA's driver supplies to every module (PTX Writer's Guide to Interoperability, "System calls"),
+ * and two of its device runtime. */
+static const char *const system_calls[] = {
+    "vprintf", "malloc", "free", "__assertfail", "cudaCGGetIntrinsicHandle", "cudaCGSynchronize"};
 
 ir_type ptx_passing_type(const ptx_variable *variable, uint32_t *count)
 {

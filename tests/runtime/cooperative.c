@@ -2,6 +2,7 @@
  * Cooperative launches, through the public API. */
 #include "fixture.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -10,66 +11,85 @@ enum {
     RADEON_SHARED_BYTES = 40000 /* A compute unit holds one such block, which keeps the emulated grid small. */
 };
 
+/* Synchronises the grid by the workspace, as CUDA's cooperative groups do. */
+static const char own_sync[] = ".func grid_sync() {\n"
+                               "    .reg .pred p;\n"
+                               "    .reg .u32 high, low, step, before, now;\n"
+                               "    .reg .b64 workspace;\n"
+                               "    mov.u32 high, %envreg1;\n"
+                               "    mov.u32 low, %envreg2;\n"
+                               "    mov.b64 workspace, {low, high};\n"
+                               "    setp.eq.u64 p, workspace, 0;\n"
+                               "    @p trap;\n"
+                               "    bar.sync 0;\n"
+                               "    mov.u32 step, %tid.x;\n"
+                               "    setp.ne.u32 p, step, 0;\n"
+                               "    @p bra done;\n"
+                               "    mov.u32 step, %ctaid.x;\n"
+                               "    setp.eq.u32 p, step, 0;\n"
+                               "    mov.u32 step, %nctaid.x;\n"
+                               "    sub.u32 step, 0x80000001, step;\n"
+                               "    selp.u32 step, step, 1, p;\n"
+                               "    atom.add.release.gpu.u32 before, [workspace + 4], step;\n"
+                               "wait:\n"
+                               "    ld.acquire.gpu.u32 now, [workspace + 4];\n"
+                               "    xor.b32 now, now, before;\n"
+                               "    setp.ge.s32 p, now, 0;\n"
+                               "    @p bra wait;\n"
+                               "done:\n"
+                               "    bar.sync 0;\n"
+                               "}\n";
+
+/* The same by CUDA's device runtime, as Numba does. */
+static const char supplied_sync[] =
+    ".extern .func (.param .b64 handle) cudaCGGetIntrinsicHandle(.param .b32 scope);\n"
+    ".extern .func (.param .b32 status) cudaCGSynchronize(.param .b64 handle, .param .b32 flags);\n"
+    ".func grid_sync() {\n"
+    "    .reg .b64 handle;\n"
+    "    .reg .b32 status;\n"
+    "    call (handle), cudaCGGetIntrinsicHandle, (1);\n"
+    "    call (status), cudaCGSynchronize, (handle, 0);\n"
+    "}\n";
+
 /* In each round, a block reads the next block's word into its shared memory, and then makes that plus 1 its own. The
- * grid synchronises after each step, by the workspace that CUDA's cooperative groups use. With `rounds` at 0, the first
- * block traps while the others wait for it. */
-static const char ring_ptx[] = PTX_HEADER ".extern .shared .align 4 .b8 tile[];\n"
-                                          ".func grid_sync() {\n"
-                                          "    .reg .pred p;\n"
-                                          "    .reg .u32 high, low, step, before, now;\n"
-                                          "    .reg .b64 workspace;\n"
-                                          "    mov.u32 high, %envreg1;\n"
-                                          "    mov.u32 low, %envreg2;\n"
-                                          "    mov.b64 workspace, {low, high};\n"
-                                          "    setp.eq.u64 p, workspace, 0;\n"
-                                          "    @p trap;\n"
-                                          "    bar.sync 0;\n"
-                                          "    mov.u32 step, %tid.x;\n"
-                                          "    setp.ne.u32 p, step, 0;\n"
-                                          "    @p bra done;\n"
-                                          "    mov.u32 step, %ctaid.x;\n"
-                                          "    setp.eq.u32 p, step, 0;\n"
-                                          "    mov.u32 step, %nctaid.x;\n"
-                                          "    sub.u32 step, 0x80000001, step;\n"
-                                          "    selp.u32 step, step, 1, p;\n"
-                                          "    atom.add.release.gpu.u32 before, [workspace + 4], step;\n"
-                                          "wait:\n"
-                                          "    ld.acquire.gpu.u32 now, [workspace + 4];\n"
-                                          "    xor.b32 now, now, before;\n"
-                                          "    setp.ge.s32 p, now, 0;\n"
-                                          "    @p bra wait;\n"
-                                          "done:\n"
-                                          "    bar.sync 0;\n"
-                                          "}\n"
-                                          ".entry ring(.param .u64 words, .param .u32 rounds) {\n"
-                                          "    .reg .pred p, is_last;\n"
-                                          "    .reg .u32 block, other, left, word;\n"
-                                          "    .reg .u64 own, next;\n"
-                                          "    ld.param.u64 own, [words];\n"
-                                          "    ld.param.u32 left, [rounds];\n"
-                                          "    mov.u32 block, %ctaid.x;\n"
-                                          "    or.b32 word, block, left;\n"
-                                          "    setp.eq.u32 p, word, 0;\n"
-                                          "    @p trap;\n"
-                                          "    mov.u32 other, %tid.x;\n"
-                                          "    setp.eq.u32 is_last, other, 95;\n"
-                                          "    mov.u32 word, %nctaid.x;\n"
-                                          "    add.u32 other, block, 1;\n"
-                                          "    rem.u32 other, other, word;\n"
-                                          "    mad.wide.u32 next, other, 4, own;\n"
-                                          "    mad.wide.u32 own, block, 4, own;\n"
-                                          "round:\n"
-                                          "    @is_last ld.global.u32 word, [next];\n"
-                                          "    @is_last st.shared.u32 [tile], word;\n"
-                                          "    call grid_sync;\n"
-                                          "    ld.shared.u32 word, [tile];\n"
-                                          "    add.u32 word, word, 1;\n"
-                                          "    @is_last st.global.u32 [own], word;\n"
-                                          "    call grid_sync;\n"
-                                          "    sub.u32 left, left, 1;\n"
-                                          "    setp.gt.s32 p, left, 0;\n"
-                                          "    @p bra round;\n"
-                                          "}\n";
+ * grid synchronises after each step. With `rounds` at 0, the first block traps while the others wait for it. */
+static const char ring_ptx[] = ".extern .shared .align 4 .b8 tile[];\n"
+                               ".entry ring(.param .u64 words, .param .u32 rounds) {\n"
+                               "    .reg .pred p, is_last;\n"
+                               "    .reg .u32 block, other, left, word;\n"
+                               "    .reg .u64 own, next;\n"
+                               "    ld.param.u64 own, [words];\n"
+                               "    ld.param.u32 left, [rounds];\n"
+                               "    mov.u32 block, %ctaid.x;\n"
+                               "    or.b32 word, block, left;\n"
+                               "    setp.eq.u32 p, word, 0;\n"
+                               "    @p trap;\n"
+                               "    mov.u32 other, %tid.x;\n"
+                               "    setp.eq.u32 is_last, other, 95;\n"
+                               "    mov.u32 word, %nctaid.x;\n"
+                               "    add.u32 other, block, 1;\n"
+                               "    rem.u32 other, other, word;\n"
+                               "    mad.wide.u32 next, other, 4, own;\n"
+                               "    mad.wide.u32 own, block, 4, own;\n"
+                               "round:\n"
+                               "    @is_last ld.global.u32 word, [next];\n"
+                               "    @is_last st.shared.u32 [tile], word;\n"
+                               "    call grid_sync;\n"
+                               "    ld.shared.u32 word, [tile];\n"
+                               "    add.u32 word, word, 1;\n"
+                               "    @is_last st.global.u32 [own], word;\n"
+                               "    call grid_sync;\n"
+                               "    sub.u32 left, left, 1;\n"
+                               "    setp.gt.s32 p, left, 0;\n"
+                               "    @p bra round;\n"
+                               "}\n";
+
+static void load_ring(fixture *self, const char *sync)
+{
+    char text[sizeof PTX_HEADER + sizeof own_sync + sizeof supplied_sync + sizeof ring_ptx];
+    snprintf(text, sizeof text, "%s%s%s", PTX_HEADER, sync, ring_ptx);
+    load_ptx(self, text);
+}
 
 typedef struct ring {
     const fixture *owner;
@@ -121,14 +141,24 @@ static void check_ring(const fixture *self, uint32_t shared_bytes)
 
 static void the_largest_grid_synchronises(void **state)
 {
-    load_ptx(*state, ring_ptx);
+    load_ring(*state, own_sync);
     check_ring(*state, sizeof(uint32_t));
+}
+
+static void the_device_runtime_synchronises_it_too(void **state)
+{
+    fixture *self = *state;
+    load_ring(self, supplied_sync);
+    check_ring(self, RADEON_SHARED_BYTES);
+    ring ordinary = make_ring(self, RADEON_SHARED_BYTES);
+    assert_ok(self, turn(&ordinary, ROUNDS, 0));
+    assert_fails(self, ptx2spv_wait(self->device), KERNEL, "trap");
 }
 
 static void a_larger_grid_is_refused(void **state)
 {
     fixture *self = *state;
-    load_ptx(self, ring_ptx);
+    load_ring(self, own_sync);
     ring larger = make_ring(self, RADEON_SHARED_BYTES);
     uint32_t blocks;
     uint64_t multiprocessors;
@@ -144,7 +174,7 @@ static void a_larger_grid_is_refused(void **state)
 
 static void shared_memory_may_move_to_global_memory(void **state)
 {
-    load_ptx(*state, ring_ptx);
+    load_ring(*state, own_sync);
     check_ring(*state, 99 << 10);
 }
 
@@ -188,7 +218,7 @@ static void a_grid_that_waits_is_not_split_to_save_memory(void **state)
 
 static void a_stored_module_synchronises(void **state)
 {
-    load_ptx(*state, ring_ptx);
+    load_ring(*state, own_sync);
     reload_portable(*state, "ring");
     check_ring(*state, 22000);
 }
@@ -196,7 +226,7 @@ static void a_stored_module_synchronises(void **state)
 static void a_failed_launch_does_not_spoil_the_next(void **state)
 {
     fixture *self = *state;
-    load_ptx(self, ring_ptx);
+    load_ring(self, own_sync);
     ring failing = make_ring(self, RADEON_SHARED_BYTES);
     assert_ok(self, turn(&failing, ROUNDS, 0));
     assert_fails(self, ptx2spv_wait(self->device), KERNEL, "trap");
@@ -209,7 +239,7 @@ static void a_failed_launch_does_not_spoil_the_next(void **state)
 static void an_ordinary_launch_is_named_as_the_cause(void **state)
 {
     fixture *self = *state;
-    load_ptx(self, ring_ptx);
+    load_ring(self, own_sync);
     ring ordinary = make_ring(self, RADEON_SHARED_BYTES);
     assert_ok(self, turn(&ordinary, ROUNDS, 0));
     assert_fails(self, ptx2spv_wait(self->device), KERNEL, "only in a cooperative launch");
@@ -219,7 +249,7 @@ static void an_ordinary_launch_is_named_as_the_cause(void **state)
 static void launches_in_different_streams_take_turns(void **state)
 {
     fixture *self = *state;
-    load_ptx(self, ring_ptx);
+    load_ring(self, own_sync);
     ring shared = make_ring(self, RADEON_SHARED_BYTES);
     ptx2spv_stream *streams[3];
     for (unsigned i = 0; i < 3; i++)
@@ -236,6 +266,7 @@ int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         ON_BOTH(the_largest_grid_synchronises),
+        ON_BOTH(the_device_runtime_synchronises_it_too),
         ON_BOTH(a_larger_grid_is_refused),
         ON_BOTH(a_failed_launch_does_not_spoil_the_next),
         ON_VULKAN(shared_memory_may_move_to_global_memory),
@@ -246,6 +277,7 @@ int main(int count, char **arguments)
     };
     const struct CMUnitTest hip_tests[] = {
         ON_HIP(the_largest_grid_synchronises),
+        ON_HIP(the_device_runtime_synchronises_it_too),
         ON_HIP(a_larger_grid_is_refused),
         ON_HIP(a_failed_launch_does_not_spoil_the_next),
         ON_HIP(shared_memory_may_move_to_global_memory),
