@@ -214,7 +214,10 @@ typedef enum ptx2spv_attribute {
     PTX2SPV_ATTRIBUTE_CONSTANT_BYTES = 4, /* Of the module's .const variables. */
     /* The first request for either of these two translates the kernel. */
     PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES = 5,
-    PTX2SPV_ATTRIBUTE_LOCAL_BYTES = 6 /* For each thread. */
+    PTX2SPV_ATTRIBUTE_LOCAL_BYTES = 6, /* For each thread. */
+    /* The same as MAX_BLOCK_THREADS, or less where so large a block has an occupancy of 0 and the kernel sets no bound
+     * of its own. This may compile the kernel. */
+    PTX2SPV_ATTRIBUTE_MAX_FITTING_THREADS = 7
 } ptx2spv_attribute;
 
 PTX2SPV_API ptx2spv_status ptx2spv_kernel_get(ptx2spv_kernel *kernel, ptx2spv_attribute attribute, uint64_t *value);

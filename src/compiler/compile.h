@@ -58,7 +58,7 @@ typedef struct kernel_survey {
     bool uses_services;
     bool reads_smid;
     unsigned thread_axes;     /* The axes of %tid that it reads. */
-    bool may_wait_for_blocks; /* It has what any wait for another block needs: a read that may see that one's write. */
+    bool may_wait_for_blocks; /* It has what any wait for another block needs: a loop that may poll global memory. */
     location_array traps;     /* The instructions that may fail a launch. */
 } kernel_survey;
 

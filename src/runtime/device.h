@@ -251,7 +251,7 @@ struct ptx2spv_kernel {
     /* It was recorded into an application's command buffer. That may run at any time, so it stays `unchecked`. */
     bool is_recorded;
     uint32_t asked_threads; /* In the latest question about its occupancy. */
-    uint32_t search_steps;  /* How many such questions in a row have each had one warp less. */
+    uint32_t search_steps;  /* How far a search for its best block has come, or 0 if there is none (occupancy.c). */
     bool was_cooperative;   /* Its latest launch was. */
     bool is_measured;       /* The members below are known. The last three are as in kernel_survey. */
     uint32_t static_shared_bytes;
@@ -359,6 +359,9 @@ void occupancy_set_properties(ptx2spv_device *device);
 /* How many blocks of a launch the whole device holds at once, which is at least 1. It may release the device's lock for
  * a time. */
 uint64_t occupancy_of_device(ptx2spv_kernel *kernel, const ptx2spv_shape *shape);
+
+/* PTX2SPV_ATTRIBUTE_MAX_FITTING_THREADS. It too may release the lock. */
+uint32_t occupancy_largest_block(ptx2spv_kernel *kernel);
 
 /* cooperative.c */
 

@@ -92,6 +92,8 @@ static uint64_t attribute_of(ptx2spv_kernel *kernel, ptx2spv_attribute attribute
         return kernel->signature->parameter_bytes;
     case PTX2SPV_ATTRIBUTE_MAX_BLOCK_THREADS:
         return kernel_max_block_threads(kernel);
+    case PTX2SPV_ATTRIBUTE_MAX_FITTING_THREADS:
+        return occupancy_largest_block(kernel);
     case PTX2SPV_ATTRIBUTE_ARCHITECTURE:
         return parsed ? parsed->kernels.items[kernel->index]->module->architecture : 0;
     case PTX2SPV_ATTRIBUTE_CONSTANT_BYTES:

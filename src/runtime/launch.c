@@ -154,6 +154,7 @@ kernel_variant *launch_prepare(ptx2spv_kernel *kernel, const ptx2spv_launch_desc
         prepared = device->backend->prepare(kernel, request->shape);
     }
     request->number = ++device->launch_count;
+    kernel->search_steps = 0;
     kernel->was_cooperative = request->is_cooperative;
     if (prepared->needs_variables)
         request->variables = module_variables(kernel->module);

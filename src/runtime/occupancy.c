@@ -4,7 +4,7 @@
  *
  * Two cases have no count that is both true and useful: the driver does not say what the kernel takes, or a block needs
  * two compute units (compute_unit.h). A kernel that may wait for another block then gets the count that is certain. Any
- * other cannot tell when its blocks run, and gets the one that keeps the device busy. */
+ * other does not depend on when its blocks run, and gets the one that keeps the device busy. */
 #include "runtime/device.h"
 #include "support/bits.h"
 
@@ -116,6 +116,19 @@ uint64_t occupancy_of_device(ptx2spv_kernel *kernel, const ptx2spv_shape *shape)
     return blocks ? blocks * multiprocessors : max_u64(multiprocessors / 2, 1);
 }
 
+/* In CUDA a kernel's registers lower its largest block in the same way, unless it has launch bounds. */
+uint32_t occupancy_largest_block(ptx2spv_kernel *kernel)
+{
+    const ptx2spv_device *device = kernel->module->device;
+    uint32_t threads = (uint32_t)kernel_max_block_threads(kernel);
+    bool is_bounded = kernel_fixed_block(kernel) || kernel->signature->max_threads;
+    while (!is_bounded && !count_certain(device, threads) && kernel_measured(kernel)->may_wait_for_blocks &&
+           !count_for_threads(kernel, threads, 0))
+        threads /= 2;
+    kernel->search_steps = 1;
+    return threads;
+}
+
 typedef struct question {
     ptx2spv_kernel *kernel;
     uint32_t threads;
@@ -123,14 +136,18 @@ typedef struct question {
     uint32_t blocks;
 } question;
 
-/* CUDA's headers look for the best block by asking about each size in turn, from the largest down, a warp at a time.
- * Compiling all 32 could take minutes. So from the third question of such a search, only a few powers of two are
- * compiled. A kernel that reads %smid is an exception: it is promised that no more blocks run than it is told. */
+/* CUDA's headers look for the best block by reading the largest, and then asking about each size in turn, from there
+ * down, a warp at a time. Compiling all 32 could take minutes. So from the third question of such a search, only a few
+ * powers of two are compiled. Any other question ends the search, as does a launch. A kernel that reads %smid is an
+ * exception: it is promised that no more blocks run than it is told. */
 static bool is_passed_over(ptx2spv_kernel *kernel, uint32_t threads)
 {
-    kernel->search_steps = threads + WARP_SIZE == kernel->asked_threads ? kernel->search_steps + 1 : 0;
+    uint32_t step = kernel->search_steps;
+    if (step > 1 && threads + WARP_SIZE != align_up(kernel->asked_threads, WARP_SIZE))
+        step = 0;
+    kernel->search_steps = step ? step + 1 : 0;
     kernel->asked_threads = threads;
-    return kernel->search_steps > 1 && !(is_power_of_two(threads) && threads >= FEWEST_SEARCHED_THREADS) &&
+    return step > 2 && !(is_power_of_two(threads) && threads >= FEWEST_SEARCHED_THREADS) &&
            kernel->module->device->compute_unit.simds && !kernel_measured(kernel)->reads_smid;
 }
 

@@ -71,6 +71,7 @@ add_radeon_test(runtime-queues queues gfx1100)
 add_radeon_test(runtime-cooperative cooperative gfx1100)
 add_radeon_test(hip-cooperative cooperative gfx1030 hip)
 add_radeon_test(runtime-occupancy occupancy gfx900 vulkan 64)
+add_radeon_test(runtime-occupancy occupancy gfx1030 vulkan 60)
 add_radeon_test(runtime-occupancy occupancy gfx1201 vulkan 64)
 add_radeon_test(hip-occupancy occupancy gfx1100 hip 96)
 

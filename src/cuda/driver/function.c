@@ -25,7 +25,7 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute, CUfunc
 {
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        return GIVE(value, (int)function->max_block_threads);
+        return give_kernel_attribute(value, function, PTX2SPV_ATTRIBUTE_MAX_FITTING_THREADS);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
         return give_kernel_attribute(value, function, PTX2SPV_ATTRIBUTE_STATIC_SHARED_BYTES);
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:

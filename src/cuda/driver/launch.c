@@ -14,8 +14,12 @@ static CUresult check_shape(CUfunction function, const ptx2spv_shape *shape)
     const uint32_t *grid = shape->grid;
     const uint32_t *block = shape->block;
     uint64_t area = (uint64_t)block[0] * block[1];
-    if (!grid[0] || !grid[1] || !grid[2] || grid[0] > INT32_MAX || grid[1] > UINT16_MAX || grid[2] > UINT16_MAX ||
-        !area || !block[2] || block[2] > MAX_BLOCK_DEPTH || area > function->max_block_threads / block[2])
+    bool is_empty = !grid[0] || !grid[1] || !grid[2];
+    if (is_empty && function->unfitting_threads && area * block[2] == function->unfitting_threads)
+        ptx2spv_cuda_say("the grid of %s is empty, and its occupancy is 0 for blocks of %" PRIu64 " threads; use fewer",
+                         ptx2spv_kernel_name(function->backing), area * block[2]);
+    if (is_empty || grid[0] > INT32_MAX || grid[1] > UINT16_MAX || grid[2] > UINT16_MAX || !area || !block[2] ||
+        block[2] > MAX_BLOCK_DEPTH || area > function->max_block_threads / block[2])
         return CUDA_ERROR_INVALID_VALUE;
     return allows_dynamic_shared(function, shape->dynamic_shared_bytes) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

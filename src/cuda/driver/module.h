@@ -42,7 +42,8 @@ struct CUfunc_st {
     uint32_t max_block_threads;
     int max_dynamic_shared_bytes; /* As the program set it, or 0. */
     int preferred_carveout;
-    atomic_int launch_error; /* Why it cannot be translated, once a launch has reported that. */
+    atomic_uint unfitting_threads; /* The latest block that it can launch, but was told an occupancy of 0 for. */
+    atomic_int launch_error;       /* Why it cannot be translated, once a launch has reported that. */
 };
 
 static inline bool allows_dynamic_shared(CUfunction function, size_t bytes)

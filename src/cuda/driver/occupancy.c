@@ -18,6 +18,8 @@ static CUresult count_blocks(int *blocks, CUfunction function, int threads, size
         return CUDA_SUCCESS;
     TRY(result_of(function->module->base.context,
                   ptx2spv_kernel_occupancy(function->backing, (uint32_t)threads, (uint32_t)dynamic_bytes, &count)));
+    if (!count && (uint32_t)threads <= function->max_block_threads)
+        function->unfitting_threads = (uint32_t)threads;
     return GIVE(blocks, (int)count);
 }
 
@@ -40,8 +42,10 @@ static CUresult suggest_block(int *grid, int *block, CUfunction function, CUoccu
                               size_t dynamic_bytes, int limit)
 {
     TRY(limit < 0 ? CUDA_ERROR_INVALID_VALUE : THEN(GIVE(grid, 0), GIVE(block, 0)));
-    if (!limit || (uint32_t)limit > function->max_block_threads)
-        limit = (int)function->max_block_threads;
+    int largest;
+    TRY(give_kernel_attribute(&largest, function, PTX2SPV_ATTRIBUTE_MAX_FITTING_THREADS));
+    if (!limit || limit > largest)
+        limit = largest;
     int full = device_attribute(function, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
     int most = 0;
     for (int threads = limit; threads > 0 && most < full; threads = (threads - 1) / WARP_THREADS * WARP_THREADS) {
