@@ -70,7 +70,7 @@ void target_use_vulkan(target *device, unsigned drivers, quirk_set quirks)
     if (drivers == DRIVER_LAVAPIPE)
         floats[FLOAT_32].rounds_division = floats[FLOAT_64].rounds_division = true;
     if (drivers == DRIVER_RADV) {
-        device->capabilities |= CAN(FENCE_SEQUENTIALLY) | CAN(KEEP_WARPS_IN_STEP) | CAN(PASS_ON_WRITES);
+        device->capabilities |= CAN(FENCE_SEQUENTIALLY) | CAN(KEEP_WARPS_IN_STEP);
         floats[FLOAT_16].orders_zeros = floats[FLOAT_32].orders_zeros = floats[FLOAT_64].orders_zeros = true;
         floats[FLOAT_32].precise_functions = floats[FLOAT_32].flushes_on_request = true;
     }

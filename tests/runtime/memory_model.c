@@ -66,12 +66,13 @@ static void a_barrier_is_widened_only_where_a_fence_cannot_pass_writes_on(void *
     load_ptx(*state, ptx);
     assert_int_equal(barrier_scope(*state, "publishes", "vulkan1.2"), SpvScopeQueueFamily);
     assert_int_equal(barrier_scope(*state, "keeps", "vulkan1.2"), SpvScopeWorkgroup);
-    assert_int_equal(barrier_scope(*state, "publishes", "gfx1100"), SpvScopeWorkgroup);
-    assert_int_equal(barrier_scope(*state, "publishes", NULL), SpvScopeWorkgroup);
+    assert_int_equal(barrier_scope(*state, "publishes", "gfx1100"), SpvScopeQueueFamily);
+    assert_int_equal(barrier_scope(*state, "keeps", "gfx1100"), SpvScopeWorkgroup);
+    assert_int_equal(barrier_scope(*state, "publishes", NULL),
+                     is_radeon(*state) ? SpvScopeQueueFamily : SpvScopeWorkgroup);
     reopen_without(state, "vulkanMemoryModelAvailabilityVisibilityChains");
     load_ptx(*state, ptx);
-    assert_int_equal(barrier_scope(*state, "publishes", NULL),
-                     is_radeon(*state) ? SpvScopeWorkgroup : SpvScopeQueueFamily);
+    assert_int_equal(barrier_scope(*state, "publishes", NULL), SpvScopeQueueFamily);
 }
 
 static buffer_kind kind_of_pinned(fixture *self)

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # usage: memory_instructions.sh PTX2SPV radv|clang PROCESSOR KERNEL_TEST
 # Reads AMD's machine code for what the virtual Radeon cannot show by running it: that a strong access of 8 or 16 bytes
-# is one instruction with no lock, and that fence.sc waits for the stores before it.
+# is one instruction with no lock, that fence.sc waits for the stores before it, and that a barrier waits for what
+# another wave's fence then publishes.
 
 with_driver=$(realpath "$(dirname "$0")/../../tools/with-driver")
 litmus=$(realpath "$(dirname "$0")/../kernels/atomics/weak_store_buffering.ptx")
@@ -11,7 +12,7 @@ source "$(dirname "$0")/../cli/common.sh"
 
 # keep_accesses: leaves in `assembly` the instructions of `listing` that access memory or wait for it.
 keep_accesses() {
-    grep -E '^\s+(global_|flat_|buffer_|ds_|s_wait)' listing >assembly
+    grep -E '^\s+(global_|flat_|buffer_|ds_|s_wait|s_barrier)' listing >assembly
 }
 
 # on_radv COMMAND...: leaves in `listing` the last kernel that the command compiles. The runtime's probes come first.
@@ -110,6 +111,17 @@ for fence in fence.sc.gpu membar.gl membar.sys; do
         finds 0 atomic
     done
 done
+
+# waits_before_barrier ACCESS INSTRUCTION WAIT. On gfx9, LLVM relies on the order of a compute unit's accesses instead.
+waits_before_barrier() {
+    compile "mov.u32 w0, 0; st.shared.u32 [in_shared], sum; $1; bar.sync 0; ld.shared.u32 w1, [tile + 400];
+             @p fence.acq_rel.gpu; @p st.relaxed.gpu.global.u32 [start + 4096], w1; st.global.u32 [at + 8], w0;"
+    holds grep -qE "$3" <(sed -n "/global_$2/,\$p" assembly | sed '/s_barrier/q')
+}
+if [[ $compiler-$processor != clang-gfx9* ]]; then
+    waits_before_barrier "st.global.u32 [at], sum" store "$wait_for_stores"
+    waits_before_barrier "ld.global.u32 w0, [at]" load 's_wait_loadcnt(_dscnt)? 0x0|vmcnt\(0\)'
+fi
 
 # A portable module cannot have RADV's own fence.
 if [[ $compiler == radv ]]; then

@@ -186,7 +186,8 @@ void emit_barrier(emitter *out)
         left_out = SpvMemorySemanticsMakeAvailableMask | SpvMemorySemanticsMakeVisibleMask;
     spirv_id semantics = emit_word(out, (semantics_of(IR_ORDER_ACQUIRE_RELEASE) & ~left_out) | ordered_images(out));
     if (flags & IR_AFTER_READS)
-        order_global_accesses(out, scope, SpvMemorySemanticsReleaseMask);
+        order_global_accesses(out, out->widens_scopes && !is_subgroup ? scope_id(out, IR_SCOPE_DEVICE) : scope,
+                              SpvMemorySemanticsReleaseMask);
     spirv_id memory_scope = out->widens_scopes && !left_out ? scope_id(out, IR_SCOPE_DEVICE) : scope;
     emit_to(out, SECTION_CODE, SpvOpControlBarrier, SPIRV_WORDS(scope, memory_scope, semantics));
     if (flags & IR_AFTER_READS)
