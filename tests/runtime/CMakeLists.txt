@@ -27,7 +27,7 @@ function(add_runtime_test name)
     endforeach()
 endfunction()
 
-foreach(name addresses clocks embedding launch memory queues streams threads)
+foreach(name addresses clocks embedding launch memory queues random_streams streams threads)
     add_runtime_test(${name} plain strict)
 endforeach()
 add_runtime_test(cache plain)
