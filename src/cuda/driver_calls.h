@@ -186,7 +186,10 @@ EXPORT CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice de
 EXPORT CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,
                                       CUstream stream);
 EXPORT CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream);
+EXPORT CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D *copy);
 EXPORT CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy);
+EXPORT CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                             size_t size);
 EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                                   size_t size, CUstream stream);
 EXPORT CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height,

@@ -50,9 +50,11 @@ void device_relock(ptx2spv_device *device, arena *scratch)
 
 void device_without_lock(ptx2spv_device *device, void (*body)(void *data), void *data)
 {
+    device->unlocked_jobs++;
     arena *scratch = device_unlock(device);
     ptx2spv_status status = context_try(device->context, body, data);
     device_relock(device, scratch);
+    device->unlocked_jobs--;
     if (status)
         context_rethrow(device->context);
 }
@@ -270,8 +272,7 @@ ptx2spv_status ptx2spv_device_set_limit(ptx2spv_device *device, ptx2spv_limit li
 static void reset_limits(void *data)
 {
     ptx2spv_device *device = data;
-    stream_drain(&device->all_streams);
-    device_synchronize(device);
+    device_synchronize_unlocked(device);
     if (device->unchecked.count)
         device_fail(device, PTX2SPV_ERROR_USAGE,
                     "a recorded launch of '%s' may still use the buffers; destroy its module",
@@ -315,6 +316,12 @@ void device_synchronize(ptx2spv_device *device)
 {
     device->backend->finish(device);
     services_collect(device);
+}
+
+void device_synchronize_unlocked(ptx2spv_device *device)
+{
+    stream_drain(&device->all_streams);
+    device_synchronize(device);
 }
 
 void device_report_failure(ptx2spv_device *device)

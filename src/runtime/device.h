@@ -207,6 +207,7 @@ struct ptx2spv_device {
     disk_cache cache;
     uint64_t launch_count;
     os_mutex lock;
+    uint32_t unlocked_jobs; /* The threads that are in device_without_lock(), translating or compiling. */
     ptx2spv_stream stream;
     ptx2spv_stream all_streams;
     bool destroyed_stream_may_print;
@@ -296,6 +297,9 @@ void device_defer_failure(ptx2spv_device *device, ptx2spv_failure kind, const ch
 
 /* Waits for all queued work, and then calls services_collect(). A kernel's failure is saved, not reported. */
 void device_synchronize(ptx2spv_device *device);
+
+/* The same, but it first waits with the lock released, so that another thread can still stop a kernel that polls. */
+void device_synchronize_unlocked(ptx2spv_device *device);
 /* Fails with the saved failure of a kernel, if there is one, and forgets it. */
 void device_report_failure(ptx2spv_device *device);
 

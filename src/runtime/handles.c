@@ -266,7 +266,7 @@ static void destroy(void *data)
 {
     call *job = data;
     image_set *set = device_images(job->device);
-    device_synchronize(job->device);
+    device_synchronize_unlocked(job->device);
     array_for_each (&set->handles, handle) {
         if (handle->address != job->handle.address)
             continue;

@@ -155,7 +155,7 @@ static void release(void *data)
 
 static void synchronize(void *device)
 {
-    device_synchronize(device);
+    device_synchronize_unlocked(device);
 }
 
 /* The image is released even if waiting fails, because a lost device is not running anything either. */

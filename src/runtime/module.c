@@ -117,8 +117,7 @@ ptx2spv_status ptx2spv_module_load_spirv(ptx2spv_device *device, const void *spi
 static void synchronize(void *data)
 {
     ptx2spv_device *device = data;
-    stream_drain(&device->all_streams);
-    device_synchronize(device);
+    device_synchronize_unlocked(device);
 }
 
 static void set_options(void *data)

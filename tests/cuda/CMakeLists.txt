@@ -113,7 +113,7 @@ set_tests_properties(cuda-on-hip cuda-on-radv PROPERTIES ENVIRONMENT PTX2SPV_CAC
 # Its caches read whole lines round registered host memory, which AddressSanitizer would report.
 set_tests_properties(cuda-on-radv PROPERTIES LABELS radv)
 
-add_test(NAME cuda-streams COMMAND ${exec} ${built}/streams)
+add_test(NAME cuda-streams COMMAND ${exec} ${built}/streams real-time)
 add_test(NAME cuda-streams-strict COMMAND ${strict} ${exec} ${built}/streams)
 add_test(NAME cuda-exit COMMAND sh -c "\"$@\"; echo status $?" - ${exec} ${built}/streams exit)
 set_tests_properties(cuda-streams cuda-streams-strict cuda-exit PROPERTIES LABELS device SKIP_RETURN_CODE 77)

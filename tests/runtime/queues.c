@@ -14,6 +14,9 @@ static const char waiting_ptx[] = PTX_HEADER
     "  ld.param.u64 %a, [word]; ld.param.u32 %t, [term]; ld.global.u32 %v, [%a]; mad.lo.u32 %v, %v, 3, %t;\n"
     "  st.global.u32 [%a], %v; }\n"
     ".entry greet() { .reg .u64 %a; .reg .u32 %n; cvta.global.u64 %a, greeting; call (%n), vprintf, (%a, 0); }\n"
+    ".entry sample(.param .b64 texture, .param .u64 out) { .reg .b64 %h, %a; .reg .b32 %v;\n"
+    "  ld.param.b64 %h, [texture]; ld.param.u64 %a, [out]; tex.1d.v4.u32.f32 {%v, _, _, _}, [%h, {0f00000000}];\n"
+    "  st.global.b32 [%a], %v; }\n"
     ".entry fails() { trap; }\n";
 
 static const ptx2spv_region one_word = {sizeof(uint32_t)};
@@ -286,6 +289,75 @@ static void kernels_of_many_streams_run_beside_one_that_waits(void **state)
     ptx2spv_stream_destroy(waiter);
 }
 
+static void wait_on_host(void *flag, ptx2spv_failure failure)
+{
+    (void)failure;
+    while (!*(atomic_bool *)flag)
+        pause_briefly();
+}
+
+/* Vulkan has no such border, so the texture reads a mirror, and the surface makes each launch refresh that. A slow
+ * refresh in one stream would put old texels under the kernel of another. */
+static void launches_that_refresh_a_mirror_do_not_overlap(void **state)
+{
+    fixture *self = *state;
+    if (strstr(ptx2spv_device_name(self->device), "Radeon")) {
+        print_message("skipped: the virtual Radeon has no images\n");
+        skip();
+    }
+    ptx2spv_image *image;
+    ptx2spv_handle texture;
+    ptx2spv_handle surface;
+    const ptx2spv_image_description description = {{PTX2SPV_CHANNEL_U32, 1}, 1, .flags = PTX2SPV_IMAGE_SURFACE};
+    load_kernels(self);
+    assert_ok(self, ptx2spv_image_create(self->device, &description, &image));
+    assert_ok(self, ptx2spv_surface_create(image, 0, &surface));
+    const ptx2spv_texture_description bordered = {image, .address_modes = {PTX2SPV_ADDRESS_BORDER},
+                                                  .border.integers = {9}};
+    assert_ok(self, ptx2spv_texture_create(self->device, &bordered, &texture));
+    ptx2spv_kernel *sample = kernel_named(self, "sample");
+    ptx2spv_address out = zeroed_buffer(self, sizeof(uint32_t));
+    const ptx2spv_argument arguments[] = {ARGUMENT(texture), ARGUMENT(out)};
+    ptx2spv_stream *streams[] = {new_stream(self, BLOCKING), new_stream(self, BLOCKING)};
+    assert_ok(self, ptx2spv_launch(sample, &one_thread, arguments, 2));
+    atomic_bool may_go = false;
+    assert_ok(self, ptx2spv_wait(self->device));
+    assert_ok(self, ptx2spv_stream_call(streams[0], wait_on_host, &may_go));
+    for (unsigned i = 0; i < 2; i++)
+        assert_ok(self, ptx2spv_stream_launch(streams[i], sample, &one_thread, arguments, 2));
+    bool stays_busy = true;
+    for (unsigned i = 0; i < 50; i++, pause_briefly())
+        stays_busy &= is_busy(self, streams[1]);
+    may_go = true;
+    assert_ok(self, ptx2spv_wait(self->device));
+    for (unsigned i = 0; i < 2; i++)
+        ptx2spv_stream_destroy(streams[i]);
+    assert_true(stays_busy);
+}
+
+/* A GPU may keep pinned memory in its cache while a kernel runs, and the kernel would not see the host's write. */
+static void the_device_copies_to_pinned_memory_beside_a_kernel(void **state)
+{
+    fixture *self = *state;
+    const strict_controls *strict = find_strict_controls();
+    if (!strict || strstr(ptx2spv_device_name(self->device), "Radeon")) {
+        print_message("skipped: it needs the strict driver, whose pinned memory is not coherent\n");
+        skip();
+    }
+    load_kernels(self);
+    pinned word = new_pinned(self, 0);
+    ptx2spv_stream *waiter = new_stream(self, BLOCKING);
+    ptx2spv_stream *other = new_stream(self, BLOCKING);
+    ptx2spv_address flag = start_waiting(self, waiter);
+    uint32_t before = strict->submissions;
+    assert_ok(self, ptx2spv_stream_copy_to_device(other, word.address, &(uint32_t){1}, &one_word));
+    assert_ok(self, ptx2spv_stream_wait(other));
+    uint32_t after = strict->submissions;
+    stop_waiting(self, other, flag);
+    ptx2spv_stream_destroy(waiter);
+    assert_true(after > before && *word.word == 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -296,6 +368,8 @@ int main(void)
         ON_VULKAN(a_wait_delivers_output_and_failures_beside_a_kernel),
         ON_BOTH(a_non_blocking_stream_follows_a_fill_that_waited_for_nothing),
         ON_VULKAN(kernels_of_many_streams_run_beside_one_that_waits),
+        ON_VULKAN(launches_that_refresh_a_mirror_do_not_overlap),
+        ON_VULKAN(the_device_copies_to_pinned_memory_beside_a_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

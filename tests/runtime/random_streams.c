@@ -1,5 +1,5 @@
-/* Random work on a few words, in streams of every kind, against a model on the host. Each use of a word is ordered after
- * the one before in just one of the ways that the API promises. An argument gives the number of seeds. */
+/* Random work on a few words, in streams of every kind, against a model on the host. Each use of a word is ordered
+ * after the one before in just one of the ways that the API promises. An argument gives the number of seeds. */
 #include "fixture.h"
 
 #include <stdlib.h>
@@ -53,8 +53,8 @@ static void create_stream(model *state, int which)
 static void hand_to_event(model *state, word *used)
 {
     if (used->user != NO_STREAM)
-        assert_ok(state->self, (below(state, 2) ? ptx2spv_event_record : ptx2spv_event_mark)(
-                                   used->event, state->streams[used->user]));
+        assert_ok(state->self, (below(state, 2) ? ptx2spv_event_record
+                                                : ptx2spv_event_mark)(used->event, state->streams[used->user]));
     used->user = NO_STREAM;
 }
 

@@ -287,7 +287,7 @@ static CUresult synchronize(CUcontext context)
     if (invalidate_captures(context, false))
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     TRY(result_of(context, ptx2spv_wait(device_of(context))));
-    trim_pool_to_threshold(context->pool);
+    trim_pools_to_thresholds(context);
     return CUDA_SUCCESS;
 }
 

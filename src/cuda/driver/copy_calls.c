@@ -129,6 +129,20 @@ static CUresult check_peers(CUcontext to, CUcontext from)
     return is_live(to, KIND_CONTEXT) && is_live(from, KIND_CONTEXT) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
+static CUresult wait_for_context(CUcontext context)
+{
+    return result_of(context, ptx2spv_wait(device_of(context)));
+}
+
+/* CUDA orders this copy with all the work of three contexts, even that of their non-blocking streams. */
+static CUresult copy_between_peers(CUDA_MEMCPY3D copy, CUcontext to, CUcontext from)
+{
+    CUstream stream = NULL;
+    TRY(THEN(check_peers(to, from), THEN(find_stream(&stream), check_not_captured(stream))));
+    TRY(THEN(wait_for_context(stream->base.context), THEN(wait_for_context(to), wait_for_context(from))));
+    return THEN(run_copy(stream, &copy), wait_for_stream(stream));
+}
+
 EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                                   size_t size, CUstream stream)
 {
@@ -138,21 +152,17 @@ EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdevice
 EXPORT CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                              size_t size)
 {
-    return LOGGED(cuMemcpyPeerAsync(to, to_context, from, from_context, size, NULL));
+    return STARTED(copy_between_peers(on_device(to, from, size), to_context, from_context));
 }
 
 /* CUDA_MEMCPY3D_PEER is a CUDA_MEMCPY3D with the contexts in its two reserved members. */
-static CUresult check_peers_of(const CUDA_MEMCPY3D *copy)
-{
-    return copy ? check_peers(copy->reserved1, copy->reserved0) : CUDA_ERROR_INVALID_VALUE;
-}
-
 EXPORT CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D *copy)
 {
-    return STARTED(THEN(check_peers_of(copy), copy_and_wait(*copy)));
+    return STARTED(copy ? copy_between_peers(*copy, copy->reserved1, copy->reserved0) : CUDA_ERROR_INVALID_VALUE);
 }
 
 EXPORT CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
-    return STARTED(THEN(check_peers_of(copy), copy_async(*copy, stream)));
+    return STARTED(copy ? THEN(check_peers(copy->reserved1, copy->reserved0), copy_async(*copy, stream))
+                        : CUDA_ERROR_INVALID_VALUE);
 }

@@ -71,6 +71,7 @@ struct CUctx_st {
     atomic_int sticky_error; /* Once this is set, calls that need the context return it. */
     size_t limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1];
     CUfunc_cache cache_preference;
+    LIST_HEAD(, CUmemPoolHandle_st) pools;
     CUmemoryPool default_pool;
     CUmemoryPool pool;
     CUstream default_stream;

@@ -65,6 +65,7 @@ static void release_graph(void *self)
         destroy_object(graph->nodes.items[i]);
     free(graph->nodes.items);
     free(graph->order.items);
+    ptx2spv_event_destroy(graph->launch_end);
 }
 
 CUgraph create_graph(object_kind kind)

@@ -47,7 +47,7 @@ static CUresult sort(CUgraph graph)
     return is_acyclic ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult run_graph(CUstream stream, CUgraph graph)
+static CUresult run_nodes(CUstream stream, CUgraph graph)
 {
     TRY(LOCKED(sort(graph)));
     for (size_t i = 0; i < graph->order.count; i++) {
@@ -58,6 +58,27 @@ CUresult run_graph(CUstream stream, CUgraph graph)
                                                     : run_operation(stream, work));
     }
     return CUDA_SUCCESS;
+}
+
+/* CUDA orders each launch of an executable graph after the one before, whatever their streams. */
+static CUresult follow_previous_launch(CUstream stream, CUgraph executable)
+{
+    CUcontext context = stream->base.context;
+    if (executable->launch_end)
+        TRY(result_of(context, ptx2spv_stream_follow(stream->backing, executable->launch_end)));
+    if (executable->launch_end && executable->launch_device == context->device)
+        return CUDA_SUCCESS;
+    ptx2spv_event_destroy(executable->launch_end);
+    executable->launch_device = context->device;
+    return result_of(context, ptx2spv_event_create(device_of(context), &executable->launch_end));
+}
+
+CUresult run_graph(CUstream stream, CUgraph graph)
+{
+    if (graph->base.kind != KIND_EXECUTABLE_GRAPH)
+        return run_nodes(stream, graph);
+    TRY(THEN(follow_previous_launch(stream, graph), run_nodes(stream, graph)));
+    return result_of(stream->base.context, ptx2spv_event_mark(graph->launch_end, stream->backing));
 }
 
 static CUresult instantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags)

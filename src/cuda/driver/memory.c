@@ -36,7 +36,7 @@ CUresult allocate_on_device(CUcontext context, size_t size, allocation **result)
     ptx2spv_memory where = {.size = size};
     ptx2spv_status status = ptx2spv_allocate(device_of(context), size, &where.address);
     if (status == PTX2SPV_ERROR_OUT_OF_MEMORY) {
-        cuMemPoolTrimTo(context->pool, 0);
+        empty_pools(context);
         status = ptx2spv_allocate(device_of(context), size, &where.address);
     }
     TRY(result_of(context, status));

@@ -84,7 +84,10 @@ mapping *mapping_of(const located_memory *memory);
 /* pool.c */
 
 CUmemoryPool create_pool(CUcontext context);
-void trim_pool_to_threshold(CUmemoryPool pool);
+
+/* Both release spare blocks in all the context's pools. The first stops if the device is busy, and the second waits. */
+void trim_pools_to_thresholds(CUcontext context);
+void empty_pools(CUcontext context);
 void leave_pool(allocation *memory);
 
 /* arrays.c */

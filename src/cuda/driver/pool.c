@@ -17,6 +17,7 @@ TAILQ_HEAD(spare_list, allocation);
 
 struct CUmemPoolHandle_st {
     object base;
+    LIST_ENTRY(CUmemPoolHandle_st) among_pools;
     struct spare_list bins[BIN_COUNT]; /* By size, each with the oldest first. */
     uint64_t attributes[CU_MEMPOOL_ATTR_USED_MEM_HIGH + 1];
 };
@@ -85,9 +86,20 @@ static CUresult trim(CUmemoryPool pool, uint64_t kept_bytes)
     return LOCKED(release_spares(pool, kept_bytes, false));
 }
 
-void trim_pool_to_threshold(CUmemoryPool pool)
+void trim_pools_to_thresholds(CUcontext context)
 {
-    LOCKED(release_spares(pool, pool->attributes[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD], true));
+    lock_objects();
+    for (CUmemoryPool pool = LIST_FIRST(&context->pools); pool; pool = LIST_NEXT(pool, among_pools))
+        release_spares(pool, pool->attributes[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD], true);
+    unlock_objects();
+}
+
+void empty_pools(CUcontext context)
+{
+    lock_objects();
+    for (CUmemoryPool pool = LIST_FIRST(&context->pools); pool; pool = LIST_NEXT(pool, among_pools))
+        trim(pool, 0);
+    unlock_objects();
 }
 
 /* Blocks that the program still uses outlive the pool, as ordinary allocations. */
@@ -103,6 +115,7 @@ static void release_pool(void *self)
     }
     if (context->pool == pool)
         context->pool = context->default_pool;
+    LIST_REMOVE(pool, among_pools);
     unlock_objects();
 }
 
@@ -113,6 +126,9 @@ CUmemoryPool create_pool(CUcontext context)
         pool->attributes[i] = 1;
     for (unsigned bin = 0; bin < BIN_COUNT; bin++)
         TAILQ_INIT(&pool->bins[bin]);
+    lock_objects();
+    LIST_INSERT_HEAD(&context->pools, pool, among_pools);
+    unlock_objects();
     return pool;
 }
 
@@ -153,10 +169,7 @@ static allocation *find_spare(CUmemoryPool pool, size_t size, CUstream stream)
 
 static CUresult grow_pool(CUmemoryPool pool, size_t size, allocation **added)
 {
-    CUresult result = allocate_on_device(pool->base.context, size, added);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && spare_bytes(pool))
-        result = THEN(trim(pool, 0), allocate_on_device(pool->base.context, size, added));
-    TRY(result);
+    TRY(allocate_on_device(pool->base.context, size, added));
     (*added)->pool = pool;
     count_bytes(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, size);
     return CUDA_SUCCESS;
@@ -184,6 +197,7 @@ static CUresult allocate_from_pool(CUdeviceptr *address, size_t size, CUmemoryPo
     return GIVE(address, memory->base.key);
 }
 
+/* A block that came from no pool joins the current one. */
 static CUresult free_to_pool(CUdeviceptr address, CUstream stream)
 {
     allocation *memory = allocation_at(address);
@@ -192,19 +206,24 @@ static CUresult free_to_pool(CUdeviceptr address, CUstream stream)
         TRY(describe_free(&freeing, address));
         return submit(stream, &freeing);
     }
-    if (!memory || memory->is_freed || !memory->pool || memory->base.context != stream->base.context)
+    if (!memory || memory->is_freed || memory->kind != ALLOCATION_DEVICE ||
+        memory->base.context != stream->base.context)
         return cuMemFree_v2(address);
     CUcontext context = memory->base.context;
-    CUmemoryPool pool = memory->pool;
+    CUmemoryPool pool = memory->pool ? memory->pool : context->pool;
     if (!memory->freed_at)
         TRY(result_of(context, ptx2spv_event_create(device_of(context), &memory->freed_at)));
     TRY(result_of(context, ptx2spv_event_mark(memory->freed_at, stream->backing)));
     memory->is_freed = true;
-    count_bytes(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, -memory->size);
+    if (memory->pool)
+        count_bytes(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, -memory->size);
+    else
+        count_bytes(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, memory->size);
+    memory->pool = pool;
     memory->freed_in = stream->base.id;
     TAILQ_INSERT_TAIL(&pool->bins[bin_of(memory->size)], memory, among_spares);
     if (spare_bytes(pool) > MAX_SURPLUS_BYTES)
-        trim_pool_to_threshold(pool);
+        trim_pools_to_thresholds(context);
     return CUDA_SUCCESS;
 }
 

@@ -52,6 +52,8 @@ struct CUgraph_st {
     node_list nodes;
     node_list order; /* The nodes in topological order, once the graph is part of an executable one. */
     unsigned long long flags;
+    ptx2spv_event *launch_end; /* Marked after each launch of an executable graph, on `launch_device`. */
+    const cuda_device *launch_device;
 };
 
 typedef struct capture capture;

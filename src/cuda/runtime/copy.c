@@ -89,15 +89,19 @@ cudaError_t describe_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DParms *requested
     return describe_bytes(copy, box);
 }
 
-/* The addresses say which devices are meant, so their numbers are only checked. */
+/* The result is a CUDA_MEMCPY3D_PEER, which has its contexts in the two reserved members. */
 static cudaError_t describe_peer_box(CUDA_MEMCPY3D *copy, const cudaMemcpy3DPeerParms *box)
 {
-    CUcontext unused;
+    CUcontext to;
+    CUcontext from;
     if (!box)
         return cudaErrorInvalidValue;
-    TRY(THEN(primary_context(box->dstDevice, &unused), primary_context(box->srcDevice, &unused)));
-    return describe_box(copy, &(cudaMemcpy3DParms){box->srcArray, box->srcPos, box->srcPtr, box->dstArray, box->dstPos,
-                                                   box->dstPtr, box->extent, cudaMemcpyDefault});
+    TRY(THEN(primary_context(box->dstDevice, &to), primary_context(box->srcDevice, &from)));
+    TRY(describe_box(copy, &(cudaMemcpy3DParms){box->srcArray, box->srcPos, box->srcPtr, box->dstArray, box->dstPos,
+                                                box->dstPtr, box->extent, cudaMemcpyDefault}));
+    copy->reserved0 = from;
+    copy->reserved1 = to;
+    return cudaSuccess;
 }
 
 /* A NULL `stream` pointer selects the synchronous form. */
@@ -136,7 +140,18 @@ COPY_CALLS(cudaMemcpy2DToArray, ROWS(.dstArray = to, .dstPos = {x, y}, .srcPtr =
 COPY_CALLS(cudaMemcpy2DFromArray, ROWS(.dstPtr = {to, pitch}, .srcArray = from, .srcPos = {x, y}), void *to,
            size_t pitch, CUarray from, size_t x, size_t y, size_t row_bytes, size_t rows, cudaMemcpyKind kind)
 COPY_CALLS(cudaMemcpy3D, describe_box(&copy, box), const cudaMemcpy3DParms *box)
-COPY_CALLS(cudaMemcpy3DPeer, describe_peer_box(&copy, box), const cudaMemcpy3DPeerParms *box)
+
+EXPORT cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *box)
+{
+    CUDA_MEMCPY3D copy;
+    return IN_CONTEXT(THEN(describe_peer_box(&copy, box), cuMemcpy3DPeer(&copy)));
+}
+
+EXPORT cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *box, CUstream stream)
+{
+    CUDA_MEMCPY3D copy;
+    return IN_CONTEXT(THEN(describe_peer_box(&copy, box), cuMemcpy3DAsync_v2(&copy, stream)));
+}
 
 EXPORT cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y, CUarray from, size_t from_x,
                                             size_t from_y, size_t row_bytes, size_t rows, cudaMemcpyKind kind)
@@ -193,12 +208,13 @@ EXPORT cudaError_t cudaMemcpyFromArrayAsync(void *to, CUarray from, size_t x, si
 }
 
 static cudaError_t copy_peer(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device, size_t size,
-                             CUstream stream)
+                             const CUstream *stream)
 {
     CUcontext to_context;
     CUcontext from_context;
     TRY(THEN(primary_context(to_device, &to_context), primary_context(from_device, &from_context)));
-    return cuMemcpyPeerAsync(to, to_context, from, from_context, size, stream);
+    return stream ? cuMemcpyPeerAsync(to, to_context, from, from_context, size, *stream)
+                  : cuMemcpyPeer(to, to_context, from, from_context, size);
 }
 
 EXPORT cudaError_t cudaMemcpyPeer(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device, size_t size)
@@ -209,5 +225,5 @@ EXPORT cudaError_t cudaMemcpyPeer(CUdeviceptr to, int to_device, CUdeviceptr fro
 EXPORT cudaError_t cudaMemcpyPeerAsync(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device, size_t size,
                                        CUstream stream)
 {
-    return IN_CONTEXT(copy_peer(to, to_device, from, from_device, size, stream));
+    return IN_CONTEXT(copy_peer(to, to_device, from, from_device, size, &stream));
 }

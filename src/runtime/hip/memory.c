@@ -101,8 +101,11 @@ static void copy_rows(ptx2spv_stream *stream, void *to, const void *from, row_la
                  ROCM_COPY_BY_ADDRESS, stream->state);
 }
 
+/* A program's copy first waits for its stream with the lock released, so that other threads can go on. */
 void hip_write(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows)
 {
+    if (stream->kind != STREAM_ALL)
+        stream_drain(stream);
     copy_rows(stream, hip_pointer(to.address), from, rows);
     HIP_CALL(stream->device, StreamSynchronize, stream->state);
 }

@@ -44,6 +44,7 @@ static void begin_batch(vulkan_device *gpu, command_batch *batch)
     gpu->vk.CmdPipelineBarrier(batch->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT,
                                DEVICE_STAGES, 0, 1, &memory, 0, NULL, 0, NULL);
     batch->command_count = batch->kernel_count = 0;
+    batch->was_seen_empty = false;
     batch->pipeline = VK_NULL_HANDLE;
     batch->staging = NULL;
     batch->nanoseconds = 0;

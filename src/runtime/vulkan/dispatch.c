@@ -234,7 +234,8 @@ void vulkan_launch(ptx2spv_kernel *kernel, kernel_variant *prepared, const launc
 {
     vulkan_device *gpu = vulkan_of(kernel->module->device);
     vulkan_stream *stream = vulkan_order(request->stream);
-    bool is_alone = runs_alone((const vulkan_variant *)prepared);
+    const vulkan_variant *variant = (const vulkan_variant *)prepared;
+    bool is_alone = runs_alone(variant) || (variant->shader.has_bindings && vulkan_has_mirrors_to_refresh(gpu));
     if (is_alone)
         vulkan_follow(gpu, stream, gpu->queue.latest_alone);
     dispatch_grid(kernel, prepared, request, VK_NULL_HANDLE);

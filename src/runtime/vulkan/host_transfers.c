@@ -20,10 +20,15 @@ typedef struct queuing {
 } queuing;
 
 /* A host pointer to the range, or NULL if the device must do the copy. An adopted device always must, because only the
- * queue orders it after the application's own work. */
+ * queue orders it after the application's own work. So must one with a queue to spare, if a running kernel may have
+ * the memory in its cache. */
 static uint8_t *mapped_bytes(const ptx2spv_stream *stream, device_range range)
 {
-    return buffer_of(range)->mapped && !stream->device->is_adopted ? buffer_of(range)->mapped + offset_of(range) : NULL;
+    const vulkan_buffer *buffer = buffer_of(range);
+    if (!buffer->mapped || stream->device->is_adopted)
+        return NULL;
+    bool can_cache = buffer->kind != BUFFER_COHERENT && vulkan_of(stream->device)->queue.queue_count > 1;
+    return can_cache && vulkan_has_other_kernels(stream) ? NULL : buffer->mapped + offset_of(range);
 }
 
 static void fill_row(const host_transfer *job, uint64_t offset)
@@ -83,7 +88,7 @@ static void wait_for(ptx2spv_stream *stream)
 {
     point_array points = vulkan_unfinished(stream);
     array_for_each (&points, point)
-        vulkan_wait(vulkan_of(stream->device), *point);
+        vulkan_wait_in_copy(stream, *point);
 }
 
 bool vulkan_write_on_host(ptx2spv_stream *stream, device_range to, const void *from, row_layout rows)

@@ -138,13 +138,29 @@ static void separate(const vulkan_device *gpu, VkCommandBuffer commands)
                                NULL);
 }
 
+static bool needs_refresh(const ptx2spv_image *image)
+{
+    return image->native && image->texels && image->has_other_writers;
+}
+
+bool vulkan_has_mirrors_to_refresh(const vulkan_device *gpu)
+{
+    if (!has_textures_in_memory(gpu->common))
+        return false;
+    array_for_each (&gpu->common->images->images, entry) {
+        if (needs_refresh(*entry))
+            return true;
+    }
+    return false;
+}
+
 void vulkan_refresh_mirrors(const vulkan_device *gpu, VkCommandBuffer commands)
 {
     if (!has_textures_in_memory(gpu->common))
         return;
     array_for_each (&gpu->common->images->images, entry) {
         const ptx2spv_image *image = *entry;
-        if (!image->native || !image->texels || !image->has_other_writers)
+        if (!needs_refresh(image))
             continue;
         separate(gpu, commands);
         for (uint32_t level = 0; level < image->level_count; level++) {

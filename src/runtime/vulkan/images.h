@@ -21,7 +21,9 @@ extern const image_backend vulkan_images;
 /* The format of unsigned integers through which a surface sees texels of this size. */
 VkFormat vulkan_surface_format(uint32_t texel_bytes);
 
-/* Copies each image that may have changed to its mirror. */
+/* The second copies each image that may have changed to its mirror. Two launches that do so must not overlap, or the
+ * slower copy could put old texels under the other's kernel. */
+bool vulkan_has_mirrors_to_refresh(const vulkan_device *gpu);
 void vulkan_refresh_mirrors(const vulkan_device *gpu, VkCommandBuffer commands);
 
 /* descriptors.c */

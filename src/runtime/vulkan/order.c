@@ -97,15 +97,20 @@ bool vulkan_has_caught_up(const ptx2spv_stream *stream)
     return true;
 }
 
-/* On an adopted device all work goes to the queue, because only that orders it after the application's own. */
-bool vulkan_is_held_up(const ptx2spv_stream *stream)
+bool vulkan_has_other_kernels(const ptx2spv_stream *stream)
 {
     vulkan_device *gpu = vulkan_of(stream->device);
     const vulkan_stream *self = vulkan_stream_of(stream);
-    if (gpu->queue.queue_count > 1 || stream->device->is_adopted || gpu->queue.kernel_batches == self->kernel_batches)
-        return false;
-    vulkan_poll_all(gpu);
+    if (gpu->queue.kernel_batches > self->kernel_batches)
+        vulkan_poll_all(gpu);
     return gpu->queue.kernel_batches > self->kernel_batches;
+}
+
+/* On an adopted device all work goes to the queue, because only that orders it after the application's own. */
+bool vulkan_is_held_up(const ptx2spv_stream *stream)
+{
+    return vulkan_of(stream->device)->queue.queue_count == 1 && !stream->device->is_adopted &&
+           vulkan_has_other_kernels(stream);
 }
 
 /* CUDA does not order a cudaMemset() before later work in a non-blocking stream. But on an idle device it starts at

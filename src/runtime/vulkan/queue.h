@@ -85,6 +85,7 @@ typedef struct command_batch {
     VkQueryPool times; /* A query for each step_moment, if the queue has timestamps. */
     vulkan_buffer copied_times;
     uint32_t command_count;
+    bool was_seen_empty; /* By the worker. */
     VkPipeline pipeline; /* The one that is bound. */
     staging_buffer *staging;
     batch_kernel kernels[MAX_BATCH_KERNELS];
@@ -192,6 +193,10 @@ bool vulkan_is_done(vulkan_device *gpu, stream_point point);
 void vulkan_wait(vulkan_device *gpu, stream_point point);
 void vulkan_wait_unlocked(vulkan_device *gpu, stream_point point);
 
+/* Releases the lock in a program's copy, so that other threads can go on. The runtime's own copies rely on keeping it.
+ */
+void vulkan_wait_in_copy(const ptx2spv_stream *stream, stream_point point);
+
 void vulkan_finish(ptx2spv_device *device);
 void vulkan_destroy_queue(vulkan_device *gpu);
 
@@ -215,6 +220,9 @@ point_array vulkan_unfinished(const ptx2spv_stream *stream);
 
 /* Whether there are no such points. It submits nothing. */
 bool vulkan_has_caught_up(const ptx2spv_stream *stream);
+
+/* Whether a kernel of another stream may be queued or running. */
+bool vulkan_has_other_kernels(const ptx2spv_stream *stream);
 
 /* Whether a command would have to wait, in the device's only queue, behind another stream's kernel. */
 bool vulkan_is_held_up(const ptx2spv_stream *stream);

@@ -166,6 +166,11 @@ void vulkan_wait_unlocked(vulkan_device *gpu, stream_point point)
     retire(gpu, point);
 }
 
+void vulkan_wait_in_copy(const ptx2spv_stream *stream, stream_point point)
+{
+    (stream->kind == STREAM_ALL ? vulkan_wait : vulkan_wait_unlocked)(vulkan_of(stream->device), point);
+}
+
 void vulkan_finish(ptx2spv_device *device)
 {
     vulkan_device *gpu = vulkan_of(device);

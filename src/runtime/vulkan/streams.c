@@ -103,6 +103,7 @@ static void record(ptx2spv_event *event, ptx2spv_stream *stream)
         if (is_new && !batch->step.awaited.count) {
             vulkan_write_time(gpu, batch, AT_START);
             take_time(own, &batch->step, AT_START);
+            vulkan_watch_batches(gpu);
             return;
         }
         take_time(own, &batch->step, AT_END);

@@ -60,7 +60,7 @@ void vulkan_write(ptx2spv_stream *stream, device_range to, const void *from, row
     piece next;
     for (uint64_t done = 0; next_piece(rows, &done, STAGING_BYTES, &next);) {
         if (done > PIECES_IN_FLIGHT * (uint64_t)STAGING_BYTES)
-            vulkan_wait(gpu, (stream_point){self, self->queued + 1 - PIECES_IN_FLIGHT});
+            vulkan_wait_in_copy(stream, (stream_point){self, self->queued + 1 - PIECES_IN_FLIGHT});
         reserve_staging(stream, &next);
         const vulkan_buffer *staging = &next.staging->buffer;
         uint64_t at = next.staged_at;

@@ -123,16 +123,26 @@ static void make_call(vulkan_device *gpu, host_call **link)
     os_wake_all(&worker->changed);
 }
 
-/* Returns whether there was an open batch with commands. */
+/* A batch with no command holds an event. It is given one pause to get the commands that the event is to time, or as
+ * long as their kernel takes to compile. After that the program may be timing the host. */
+static bool awaits_commands(const vulkan_device *gpu, command_batch *batch)
+{
+    if (batch->command_count)
+        return false;
+    bool was_seen_empty = batch->was_seen_empty;
+    batch->was_seen_empty = !gpu->common->unlocked_jobs;
+    return !was_seen_empty || gpu->common->unlocked_jobs;
+}
+
+/* Returns whether there was an open batch. */
 static bool submit_for_idle_streams(vulkan_device *gpu, watcher *state)
 {
-    bool has_work = false;
+    bool has_work = gpu->queue.open && !gpu->queue.broken;
     const vulkan_stream *last_idle = NULL;
-    for (const command_batch *batch = gpu->queue.open; batch && !gpu->queue.broken; batch = batch->next_open) {
+    for (command_batch *batch = gpu->queue.open; batch && !gpu->queue.broken; batch = batch->next_open) {
         stream_point previous = {batch->step.point.stream, batch->step.point.step - 1};
-        if (!batch->command_count)
+        if (awaits_commands(gpu, batch))
             continue;
-        has_work = true;
         if (has_passed(gpu, previous))
             last_idle = previous.stream;
         else

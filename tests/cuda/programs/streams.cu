@@ -1,7 +1,9 @@
 // What must not wait for a kernel that runs until the host stops it. With the argument `exit`, main returns instead.
+// The argument `real-time` says that the device's clock is not simulated.
 #include "check.cuh"
 
 #include <cstring>
+#include <thread>
 #include <unistd.h>
 
 __global__ void until(volatile int *stop, volatile int *started)
@@ -67,6 +69,125 @@ static void test_freeing(cudaStream_t waiter, cudaStream_t other)
     stop_waiting(stop, other);
 }
 
+static bool stays_busy(cudaStream_t stream)
+{
+    cudaStreamQuery(stream);
+    usleep(30000);
+    return cudaStreamQuery(stream) == cudaErrorNotReady;
+}
+
+static void test_launches_of_one_graph(cudaStream_t waiter, cudaStream_t other)
+{
+    int calls = 0;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    OK(cudaStreamBeginCapture(waiter, cudaStreamCaptureModeGlobal));
+    OK(cudaLaunchHostFunc(
+        waiter, [](void *count) { ++*(int *)count; }, &calls));
+    OK(cudaStreamEndCapture(waiter, &graph));
+    OK(cudaGraphInstantiate(&executable, graph));
+    int *stop = start_waiting(waiter);
+    OK(cudaGraphLaunch(executable, waiter));
+    OK(cudaGraphLaunch(executable, other));
+    CHECK(stays_busy(other));
+    OK(cudaGraphExecDestroy(executable));
+    stop_waiting(stop, 0);
+    CHECK(calls == 2);
+}
+
+static void test_freeing_what_no_pool_gave(cudaStream_t waiter, cudaStream_t other)
+{
+    int *plain = on_device(ints{0});
+    int *stop = start_waiting(waiter);
+    OK(cudaFreeAsync(plain, waiter));
+    stop_waiting(stop, other);
+    EXPECT(cudaErrorInvalidValue, cudaFree(plain));
+}
+
+static void test_trimming_every_pool(cudaStream_t stream)
+{
+    cudaMemPoolProps properties = {cudaMemAllocationTypePinned, cudaMemHandleTypeNone, {cudaMemLocationTypeDevice, 0}};
+    cudaMemPool_t pool;
+    void *block;
+    uint64_t reserved = 1;
+    OK(cudaMemPoolCreate(&pool, &properties));
+    OK(cudaMallocFromPoolAsync(&block, 100, pool, stream));
+    OK(cudaFreeAsync(block, stream));
+    OK(cudaDeviceSynchronize());
+    OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
+    CHECK(reserved == 0);
+    OK(cudaMemPoolDestroy(pool));
+}
+
+// Another thread's call waits for the kernel, and must not keep this thread from stopping it.
+template <class Call> static void stop_beside(cudaStream_t waiter, cudaStream_t other, Call call)
+{
+    int *stop = start_waiting(waiter);
+    std::thread waiting(call);
+    usleep(30000);
+    stop_waiting(stop, other);
+    waiting.join();
+}
+
+static void test_threads_that_wait(cudaStream_t waiter, cudaStream_t other)
+{
+    const ints values(2 << 20, 7);
+    int *large = on_device(ints(values.size()));
+    cudaResourceDesc resource = {cudaResourceTypeArray};
+    cudaTextureDesc sampling = {};
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+    cudaTextureObject_t texture;
+    OK(cudaMallocArray(&resource.res.array.array, &format, 4));
+    OK(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));
+    stop_beside(waiter, other, [&] {
+        OK(cudaMemcpyAsync(large, values.data(), values.size() * sizeof(int), cudaMemcpyHostToDevice, waiter));
+    });
+    CHECK(on_host(large, values.size()) == values);
+    stop_beside(waiter, other, [&] { OK(cudaDestroyTextureObject(texture)); });
+    stop_beside(waiter, other, [&] { OK(cudaFreeArray(resource.res.array.array)); });
+}
+
+// Runs `call` while the kernel is running, and another thread stops the kernel soon afterwards.
+template <class Call> static void stop_during(int *stop, cudaStream_t other, Call call)
+{
+    std::thread stopping([=] {
+        usleep(30000);
+        stop_waiting(stop, other);
+    });
+    call();
+    stopping.join();
+}
+
+static void test_copy_between_peers(cudaStream_t waiter, cudaStream_t other)
+{
+    int *copy = on_device(ints{0, 0});
+    int *stop = start_waiting(waiter);
+    stop_during(stop, other, [&] { OK(cudaMemcpyPeer(copy, 0, stop, 0, sizeof(int))); });
+    stop = start_waiting(waiter);
+    cudaMemcpy3DPeerParms box = {};
+    box.srcPtr = make_cudaPitchedPtr(stop, sizeof(int), sizeof(int), 1);
+    box.dstPtr = make_cudaPitchedPtr(copy + 1, sizeof(int), sizeof(int), 1);
+    box.extent = make_cudaExtent(sizeof(int), 1, 1);
+    stop_during(stop, other, [&] { OK(cudaMemcpy3DPeer(&box)); });
+    CHECK(on_host(copy, 2) == ints{1, 1});
+}
+
+static void test_timing_the_host(cudaStream_t stream)
+{
+    cudaEvent_t start, end;
+    float milliseconds = 0;
+    OK(cudaEventCreate(&start));
+    OK(cudaEventCreate(&end));
+    for (int pause = 20000; pause < 5000000 && milliseconds < 10; pause *= 2) {
+        OK(cudaEventRecord(start, stream));
+        usleep(pause);
+        OK(cudaEventRecord(end, stream));
+        OK(cudaEventSynchronize(end));
+        OK(cudaEventElapsedTime(&milliseconds, start, end));
+    }
+    CHECK(milliseconds >= 10);
+}
+
 static struct last_words {
     int *memory;
     ~last_words()
@@ -87,5 +208,12 @@ int main(int count, char **arguments)
     }
     test_default_stream(first);
     test_freeing(first, second);
+    test_freeing_what_no_pool_gave(first, second);
+    test_trimming_every_pool(first);
+    test_launches_of_one_graph(first, second);
+    test_threads_that_wait(first, second);
+    test_copy_between_peers(first, second);
+    if (count > 1 && !std::strcmp(arguments[1], "real-time"))
+        test_timing_the_host(first);
     return failures;
 }
