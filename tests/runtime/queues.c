@@ -84,6 +84,18 @@ static ptx2spv_address start_waiting(const fixture *self, ptx2spv_stream *stream
     return flag;
 }
 
+/* The strict driver runs the kernels of its queues one at a time and in any order, so there a kernel that was launched
+ * earlier must end before one that waits begins. This is no wait, which would deliver output and failures. */
+static void let_kernels_end(const fixture *self, ptx2spv_stream *stream)
+{
+    if (!find_strict_controls())
+        return;
+    pinned ended = new_pinned(self, 0);
+    assert_ok(self, ptx2spv_stream_fill(stream, ended.address, 1, 1, &one_word));
+    while (!*ended.word)
+        pause_briefly();
+}
+
 static void stop_waiting(const fixture *self, ptx2spv_stream *stream, ptx2spv_address flag)
 {
     assert_ok(self, ptx2spv_stream_fill(stream, flag, 1, 1, &one_word));
@@ -143,6 +155,7 @@ static void copies_callbacks_and_events_keep_their_order_beside_a_kernel(void **
     pinned late = new_pinned(self, 0);
     ptx2spv_address words = zeroed_buffer(self, 12);
     assert_ok(self, launch_mix(other, kernel_named(self, "mix"), words, 5));
+    let_kernels_end(self, other);
     ptx2spv_address flag = start_waiting(self, waiter);
     assert_ok(self, ptx2spv_stream_call(waiter, mix_on_host, late.word));
     assert_ok(self, ptx2spv_event_record(events[0], other));
@@ -229,6 +242,7 @@ static void a_wait_delivers_output_and_failures_beside_a_kernel(void **state)
     ptx2spv_stream *other = new_stream(self, BLOCKING);
     assert_ok(self, ptx2spv_stream_launch(other, kernel_named(self, "greet"), &one_thread, NULL, 0));
     assert_ok(self, ptx2spv_stream_launch(other, kernel_named(self, "fails"), &one_thread, NULL, 0));
+    let_kernels_end(self, other);
     ptx2spv_address flag = start_waiting(self, waiter);
     assert_fails(self, ptx2spv_stream_wait(other), KERNEL, "trap");
     assert_string_equal(self->printed, "hi");
@@ -343,6 +357,7 @@ static void the_device_copies_to_pinned_memory_beside_a_kernel(void **state)
     if (!strict || strstr(ptx2spv_device_name(self->device), "Radeon")) {
         print_message("skipped: it needs the strict driver, whose pinned memory is not coherent\n");
         skip();
+        return;
     }
     load_kernels(self);
     pinned word = new_pinned(self, 0);
