@@ -96,6 +96,17 @@ void modelGetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemory
     *requirements = requirements_of(buffer);
 }
 
+/* Newer validation layers call this themselves. */
+void modelGetBufferMemoryRequirements2(VkDevice device, const VkBufferMemoryRequirementsInfo2 *info,
+                                       VkMemoryRequirements2 *requirements)
+{
+    VkMemoryDedicatedRequirements *dedicated =
+        find_structure(requirements, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS);
+    requirements->memoryRequirements = requirements_of(info->buffer);
+    if (dedicated)
+        dedicated->prefersDedicatedAllocation = dedicated->requiresDedicatedAllocation = VK_FALSE;
+}
+
 void check_binding(VkBuffer buffer, VkDeviceMemory memory, uint64_t offset, uint64_t size)
 {
     VkMemoryRequirements needs = requirements_of(buffer);

@@ -18,6 +18,7 @@
     X(FreeMemory)                                \
     X(GetBufferDeviceAddress)                    \
     X(GetBufferMemoryRequirements)               \
+    X(GetBufferMemoryRequirements2)              \
     X(GetBufferOpaqueCaptureAddress)             \
     X(GetDeviceMemoryOpaqueCaptureAddress)       \
     X(GetMemoryHostPointerPropertiesEXT)         \

@@ -51,15 +51,11 @@ static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction found)
     static const struct replacement {
         const char *name;
         PFN_vkVoidFunction own;
-    } rows[] = {{"vkBindBufferMemory2", refuse_unmodelled},
-                {"vkBindImageMemory2", refuse_unmodelled},
-                {"vkCmdCopyBuffer2", refuse_unmodelled},
-                {"vkCmdDispatchIndirect", refuse_unmodelled},
-                {"vkCreateBufferView", refuse_unmodelled},
-                {"vkGetBufferMemoryRequirements2", refuse_unmodelled},
-                {"vkGetDeviceQueue2", refuse_unmodelled},
-                {"vkQueueSubmit2", refuse_unmodelled},
-                REPLACED(OWN) MEMORY_FUNCTIONS(MODELLED) QUEUE_FUNCTIONS(MODELLED)};
+    } rows[] = {
+        {"vkBindBufferMemory2", refuse_unmodelled}, {"vkBindImageMemory2", refuse_unmodelled},
+        {"vkCmdCopyBuffer2", refuse_unmodelled},    {"vkCmdDispatchIndirect", refuse_unmodelled},
+        {"vkCreateBufferView", refuse_unmodelled},  {"vkGetDeviceQueue2", refuse_unmodelled},
+        {"vkQueueSubmit2", refuse_unmodelled},      REPLACED(OWN) MEMORY_FUNCTIONS(MODELLED) QUEUE_FUNCTIONS(MODELLED)};
 #undef OWN
 #undef MODELLED
     for (const struct replacement *row = rows; found && row < rows + COUNT_OF(rows); row++) {
