@@ -382,8 +382,9 @@ void cooperative_close(ptx2spv_device *device);
 /* The address of the module's variables. The first call allocates and initializes them. */
 ptx2spv_address module_variables(ptx2spv_module *module);
 
-/* The body of a device_call() that does so for a module, if it has any, and waits until they are initialized. */
-void module_place_variables(void *module);
+/* The body of a device_call() that does so for the module `data`, if it has any, and waits until they are initialized.
+ */
+void module_place_variables(void *data);
 
 /* services.c */
 

@@ -27,9 +27,11 @@ function(add_runtime_test name)
     endforeach()
 endfunction()
 
-foreach(name addresses clocks embedding launch memory queues random_streams streams threads)
+foreach(name addresses clocks embedding launch memory queues streams threads)
     add_runtime_test(${name} plain strict)
 endforeach()
+# The layer cannot follow an order between two queues that passes through the host's vkSignalSemaphore, and reports a race.
+add_runtime_test(random_streams plain unvalidated)
 add_runtime_test(cache plain)
 add_runtime_test(stored plain)
 add_runtime_test(variants plain)

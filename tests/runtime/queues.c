@@ -132,6 +132,7 @@ static void any_transfer_stops_a_kernel_in_another_stream(void **state)
             assert_ok(self, ptx2spv_stream_fill(other, flag, 1, 1, &one_word));
         while (!*after.word)
             pause_briefly();
+        assert_ok(self, ptx2spv_stream_wait(other));
         assert_int_equal(word_at(self, flag), i % 3 == 2 ? 0x01010101 : 1);
         ptx2spv_stream_destroy(waiter);
         ptx2spv_stream_destroy(other);
