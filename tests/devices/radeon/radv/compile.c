@@ -177,6 +177,11 @@ void serve_compile(driver *radv)
     } else {
         send_part(CLIENT, &(compiled_shader){result}, sizeof(compiled_shader));
     }
-    radv->DestroyPipeline(radv->device, pipeline, NULL);
+    /* Whenever RADV's allocation for code falls empty, its next one is twice as large, and send_shader() sends that
+     * whole. So the first pipeline stays. */
+    if (radv->first_pipeline)
+        radv->DestroyPipeline(radv->device, pipeline, NULL);
+    else
+        radv->first_pipeline = pipeline;
     radv->DestroyPipelineLayout(radv->device, layout, NULL);
 }

@@ -43,6 +43,7 @@ typedef struct driver {
     VkDevice device; /* Made at the first compile, with what follows. */
     VkQueue queue;
     VkCommandBuffer commands;
+    VkPipeline first_pipeline;
 } driver;
 
 enum {
