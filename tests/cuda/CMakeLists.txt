@@ -27,6 +27,11 @@ set(nvcc ${NVCC_PROGRAM} -gencode arch=compute_75,code=compute_75 -Xcompiler -fP
 # compile_cuda(SOURCE OPTION...): makes the object of that name. CMake links it, so that it gets the sanitizers.
 function(compile_cuda source)
     cmake_path(GET source STEM name)
+    if(PTX2SPV_KERNELS_FROM)
+        set(compiled ${PTX2SPV_KERNELS_FROM}/tests/cuda/${name}.o)
+        add_custom_command(OUTPUT ${name}.o DEPENDS ${compiled} COMMAND ${CMAKE_COMMAND} -E copy ${compiled} ${name}.o)
+        return()
+    endif()
     add_custom_command(OUTPUT ${name}.o DEPENDS programs/${source} DEPFILE ${name}.d
                        COMMAND ${nvcc} -std=c++17 ${ARGN} -MD -MF ${name}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/programs/${source}
                                -o ${built}/${name}.o)

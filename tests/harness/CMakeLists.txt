@@ -7,7 +7,7 @@ if(NOT NVCC_PROGRAM)
     message(NOTICE "nvcc was not found, so the CUDA test kernels go through clang alone")
 endif()
 
-set(PTX2SPV_KERNELS_FROM "" CACHE PATH "Another build of this source, whose compiled test kernels this one uses")
+set(PTX2SPV_KERNELS_FROM "" CACHE PATH "Another build of this source, whose compiled CUDA tests this one uses")
 set(compiled_root ${PROJECT_BINARY_DIR}/kernels)
 file(GLOB cuda_headers CONFIGURE_DEPENDS cuda/*.cuh ${PROJECT_SOURCE_DIR}/shaders/cuda/*.cuh)
 file(GLOB twin_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/twins/*.glsl)
