@@ -148,6 +148,7 @@ static const row pipeline[] = {
     {FUNCTION(lower_fractions),       FOR_QUIRK, .needs = L(FLOATS), .quirk = QUIRK_FRACTIONS},
     {FUNCTION(lower_single_lanes),    FOR_QUIRK, .needs = L(GRID), .quirk = QUIRK_SINGLE_LANES},
     {FUNCTION(lower_constant_carries), FOR_QUIRK, .needs = L(GRID), .quirk = QUIRK_CONSTANT_CARRIES},
+    {FUNCTION(lower_bit_merges),      FOR_QUIRK, .needs = L(GRID) | L(INTEGERS), .quirk = QUIRK_BIT_MERGES},
     {MODULE(lower_volatile_reads),    FOR_QUIRK, .needs = L(ATOMICS), .quirk = QUIRK_VOLATILE_READS},
     {MODULE(lower_stores_before_atomics), FOR_QUIRK, .needs = L(ATOMICS), .quirk = QUIRK_STORES_BEFORE_ATOMICS},
     {FUNCTION(lower_structurize),     REQUIRED,  L(STRUCTURE)},

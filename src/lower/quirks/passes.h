@@ -4,6 +4,7 @@
 
 #include "ir/pass.h"
 
+bool lower_bit_merges(const pass_context *pass, ir_function *function);
 bool lower_constant_carries(const pass_context *pass, ir_function *function);
 bool lower_single_lanes(const pass_context *pass, ir_function *function);
 bool lower_float_choices(const pass_context *pass, ir_function *function);
