@@ -4,9 +4,9 @@
  *
  *     p ? (x & k) | (y & ~k) : x    ->    p ? ((x & k) | (y & ~k)) ^ zero : x
  *
- * Lavapipe makes a choice of every assignment under a branch, and LLVM finds merges in many spellings. So for that device
- * all that may be a merge gets the zero. A portable module must stay quick on a GPU, and gets it only where a select or
- * phi is seen to make the choice. */
+ * Lavapipe makes a choice of every assignment under a branch, and LLVM finds merges in many spellings. So for that
+ * device all that may be a merge gets the zero. A portable module must stay quick on a GPU, and gets it only where a
+ * select or phi is seen to make the choice. */
 #include "ir/builder.h"
 #include "lower/quirks/passes.h"
 
@@ -65,7 +65,7 @@ static bool may_merge(const ir_function *function, ir_value value)
     return masked >= (merge->op == IR_XOR ? 1 : 2);
 }
 
-/* Marks the merges that a select or phi chooses in the place of one of their sources. A phi in a loop may be the source. */
+/* Marks the merges that a select or phi chooses in the place of one of their sources. A loop's phi may be that. */
 static void mark_chosen(const ir_function *function, ir_value choice, bool *is_marked)
 {
     const ir_instruction *instruction = ir_at(function, choice);
