@@ -27,11 +27,13 @@ function(add_runtime_test name)
     endforeach()
 endfunction()
 
-foreach(name addresses clocks embedding launch memory queues streams threads)
+foreach(name addresses clocks embedding launch memory queues random_streams streams threads)
     add_runtime_test(${name} plain strict)
 endforeach()
-# The layer cannot follow an order between two queues that passes through the host's vkSignalSemaphore, and reports a race.
-add_runtime_test(random_streams plain unvalidated)
+# The layer's search for hazards between submissions cannot follow an order that passes through the host's
+# vkSignalSemaphore. It also reports false ones, or crashes, if one thread waits while another submits.
+set_property(TEST runtime-random_streams-strict runtime-threads runtime-threads-strict APPEND
+             PROPERTY ENVIRONMENT VK_KHRONOS_VALIDATION_SYNCVAL_SUBMIT_TIME_VALIDATION=false)
 add_runtime_test(cache plain)
 add_runtime_test(stored plain)
 add_runtime_test(variants plain)
