@@ -170,13 +170,6 @@ static value_facts of_comparison(const derivation *in)
     return with_bits(in, is_uniform ? 0 : in->result.varying, 1);
 }
 
-static ir_value without_casts(const ir_function *function, ir_value value)
-{
-    while (ir_op_of(function, value) == IR_BITCAST)
-        value = ir_operand(function, value, 0);
-    return value;
-}
-
 static bool is_constant(const ir_function *function, ir_value value, uint32_t index, uint64_t bits)
 {
     const ir_instruction *operand = ir_at(function, ir_operand(function, value, index));
@@ -193,12 +186,12 @@ static bool is_constant(const ir_function *function, ir_value value, uint32_t in
 static uint8_t butterfly_bit(const derivation *in, uint32_t side)
 {
     const ir_function *function = in->function;
-    ir_value shuffle = without_casts(function, ir_operand(function, in->value, side));
+    ir_value shuffle = ir_without_casts(function, ir_operand(function, in->value, side));
     if (ir_op_of(function, shuffle) != IR_SHUFFLE || uniformity_floor(in->analysis, shuffle) == DIVERGENT ||
         ir_at(function, shuffle)->mode.kind != IR_SHUFFLE_BUTTERFLY ||
         !is_constant(function, shuffle, 2, ALL_LANE_BITS) ||
-        without_casts(function, ir_operand(function, shuffle, 0)) !=
-            without_casts(function, ir_operand(function, in->value, !side)))
+        ir_without_casts(function, ir_operand(function, shuffle, 0)) !=
+            ir_without_casts(function, ir_operand(function, in->value, !side)))
         return 0;
     const ir_instruction *distance = ir_at(function, ir_operand(function, shuffle, 1));
     return distance->op == IR_CONSTANT && is_power_of_two(distance->immediate) ? (uint8_t)distance->immediate : 0;

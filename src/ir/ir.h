@@ -226,6 +226,13 @@ static inline bool ir_may_poll(const ir_instruction *instruction)
     return ir_may_synchronize(instruction) && !(instruction->mode.flags & IR_NEVER_POLLS);
 }
 
+static inline ir_value ir_without_casts(const ir_function *function, ir_value value)
+{
+    while (ir_op_of(function, value) == IR_BITCAST)
+        value = ir_operand(function, value, 0);
+    return value;
+}
+
 static inline bool ir_is_constant(const ir_function *function, ir_value value)
 {
     return ir_op_of(function, value) == IR_CONSTANT;

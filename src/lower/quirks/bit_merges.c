@@ -8,19 +8,12 @@
  * device all that may be a merge gets the zero. A portable module must stay quick on a GPU, and gets it only where a
  * select or phi is seen to make the choice. */
 #include "ir/builder.h"
+#include "lower/quirks/hidden_zero.h"
 #include "lower/quirks/passes.h"
 
 enum {
-    MAX_DEPTH = 4,
-    SIGN_SHIFT = 31
+    MAX_DEPTH = 4
 };
-
-static ir_value without_casts(const ir_function *function, ir_value value)
-{
-    while (ir_op_of(function, value) == IR_BITCAST)
-        value = ir_operand(function, value, 0);
-    return value;
-}
 
 static bool is_shift(ir_op op)
 {
@@ -36,7 +29,7 @@ static bool clears_bits(const ir_function *function, ir_value value)
 /* Whether the value is made from only some of the bits of `source`, or with IR_NO_VALUE from some of any value's. */
 static bool takes_part(const ir_function *function, ir_value value, ir_value source, bool is_cleared, int depth)
 {
-    value = without_casts(function, value);
+    value = ir_without_casts(function, value);
     if (is_cleared && (!source || value == source))
         return true;
     ir_op op = ir_op_of(function, value);
@@ -73,24 +66,15 @@ static void mark_chosen(const ir_function *function, ir_value choice, bool *is_m
         return;
     uint32_t first = instruction->op == IR_SELECT;
     for (uint32_t i = first; i < instruction->operand_count; i++) {
-        ir_value merge = without_casts(function, ir_operand(function, choice, i));
+        ir_value merge = ir_without_casts(function, ir_operand(function, choice, i));
         if (!may_merge(function, merge))
             continue;
         is_marked[merge] |= takes_part(function, merge, choice, false, 0);
         for (uint32_t j = first; j < instruction->operand_count && !is_marked[merge]; j++) {
-            ir_value other = without_casts(function, ir_operand(function, choice, j));
+            ir_value other = ir_without_casts(function, ir_operand(function, choice, j));
             is_marked[merge] = !ir_is_constant(function, other) && takes_part(function, merge, other, false, 0);
         }
     }
-}
-
-/* The shift is signed, so that the driver knows none of the bits. */
-static ir_value build_unknown_zero(ir_function *function)
-{
-    ir_builder builder = ir_builder_before(function, ir_block_at(function, IR_ENTRY_BLOCK)->first);
-    ir_value block_x = ir_build_special(&builder, IR_SPECIAL_BLOCK_ID, 0);
-    return ir_build(&builder, IR_SSHR, IR_I32, (ir_mode){.flags = IR_NATIVE},
-                    IR_OPERANDS(block_x, ir_constant(function, IR_I32, SIGN_SHIFT)));
 }
 
 static void hide_merge(ir_function *function, ir_value merge, ir_value zero)
@@ -116,7 +100,7 @@ bool lower_bit_merges(const pass_context *pass, ir_function *function)
     for (ir_value merge = 0; merge < count; merge++) {
         if (!is_marked[merge])
             continue;
-        zero = zero ? zero : build_unknown_zero(function);
+        zero = zero ? zero : build_hidden_zero(function, IR_SSHR);
         hide_merge(function, merge, zero);
     }
     arena_destroy(scratch);

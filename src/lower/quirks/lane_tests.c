@@ -7,12 +7,9 @@
  * For the first quirk, that is done where the result may decide whether to add one. For the second it is done to every
  * such test, because the driver makes "and" and "or" out of nested branches, selects and phis too. */
 #include "ir/builder.h"
+#include "lower/quirks/hidden_zero.h"
 #include "lower/quirks/passes.h"
 #include "support/bits.h"
-
-enum {
-    SIGN_SHIFT = 31
-};
 
 /* What may be left of a value once the driver has simplified it, and has unrolled the loops around it. */
 enum {
@@ -64,14 +61,6 @@ static const uint8_t *find_dependences(arena *scratch, const ir_function *functi
     return known;
 }
 
-static ir_value build_hidden_zero(ir_function *function)
-{
-    ir_builder builder = ir_builder_before(function, ir_block_at(function, IR_ENTRY_BLOCK)->first);
-    ir_value block_x = ir_build_special(&builder, IR_SPECIAL_BLOCK_ID, 0);
-    return ir_build(&builder, IR_USHR, IR_I32, (ir_mode){.flags = IR_NATIVE},
-                    IR_OPERANDS(block_x, ir_constant(function, IR_I32, SIGN_SHIFT)));
-}
-
 static void hide_test(ir_function *function, ir_value test, ir_value zero)
 {
     ir_builder builder = ir_builder_before(function, test);
@@ -94,7 +83,7 @@ static bool hide_tests(arena *scratch, ir_function *function, const bool *is_cho
         if ((op != IR_COMPARE && op != IR_FCOMPARE) || known[*value] != (HAS_THREAD | IS_EVALUABLE) ||
             (is_chosen && !is_chosen[*value]))
             continue;
-        zero = zero ? zero : build_hidden_zero(function);
+        zero = zero ? zero : build_hidden_zero(function, IR_USHR);
         hide_test(function, *value, zero);
     }
     return zero;

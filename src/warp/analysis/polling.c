@@ -37,10 +37,7 @@ static bool is_inside(const slicer *state, ir_value value)
 /* An operand with its bitcasts stripped, because a compare-and-swap loop on floats converts to integers and back. */
 static ir_value operand_without_bitcasts(const ir_function *function, ir_value user, uint32_t index)
 {
-    ir_value value = ir_operand(function, user, index);
-    while (ir_op_of(function, value) == IR_BITCAST)
-        value = ir_operand(function, value, 0);
-    return value;
+    return ir_without_casts(function, ir_operand(function, user, index));
 }
 
 /* Whether `read` gives the contents of the swap's address, afresh in each iteration. */
